@@ -1,0 +1,23 @@
+"""Everything that a rule may look at."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from leakcheck.flow.facts import Facts, Model
+    from leakcheck.recompute.evaluation import Evaluation
+    from leakcheck.tables.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Project:
+    facts: Facts
+    datasets: list[Dataset]
+    evaluations: list[Evaluation]
+
+    @property
+    def models(self) -> list[Model]:
+        """The models whose training rows could be followed."""
+        return [model for model in self.facts.models if model.rows]

@@ -1,0 +1,68 @@
+"""What a rule reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from leakcheck.places import Place
+
+if TYPE_CHECKING:
+    from leakcheck.flow.facts import Model
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class TraceStep(NamedTuple):
+    place: Place
+    note: str
+
+
+class Bar(NamedTuple):
+    label: str
+    value: float
+    rows: int | None = None
+
+
+class Chart(NamedTuple):
+    """Evidence to draw. It holds aggregates only: no label names a value of under 10 rows."""
+
+    title: str
+    bars: tuple[Bar, ...]
+    shares: bool = True  # the values lie between 0 and 1
+
+
+@dataclass(frozen=True)
+class Impact:
+    """A score with the fault and without it."""
+
+    metric: str
+    as_written: float
+    corrected: float
+    noise: float | None = None  # a smaller difference is no measurable effect
+    substitutions: tuple[str, ...] = ()  # where the replay differs from the user's code
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause. Findings with the same rule, place and columns are merged."""
+
+    message: str  # the user's own names go in `backticks`
+    help: str
+    place: Place  # the step at fault; for a column, the fit
+    trace: tuple[TraceStep, ...] = ()  # from the read to the score, `place` included
+    columns: tuple[str, ...] = ()  # the culprits only
+    evidence: tuple[str, ...] = ()
+    chart: Chart | None = None
+    models: tuple[Model, ...] = ()  # those that the fault reaches
+    cause: object = None  # the fact that replay mends: a Step, a Resample, a group column's name
+    severity: Severity | None = None  # None takes the rule's
+    rule: str = ""  # filled in by the registry
+    impact: Impact | None = None
+    unmeasured: str | None = None  # why an audit has no impact for it
+    fingerprint: str = ""

@@ -1,0 +1,229 @@
+"""How two symbolic row sets relate. Each answer is proved, or it is "unknown"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from leakcheck.flow.amounts import ZERO, Amount, Length
+from leakcheck.flow.rows import Event, Part, Reorder, Resample, Rows, Side, Span, Where
+from leakcheck.places import Place
+
+MAX_PARTS = 12
+Narrowing = Side | Span | Where
+
+
+class Relation(Enum):
+    DISJOINT = "disjoint"
+    OVERLAPPING = "overlapping"
+    UNKNOWN = "unknown"
+
+
+class Division(NamedTuple):
+    """The step that sets one row set apart from another of the same source."""
+
+    event: Narrowing  # on the second set's side
+    before: tuple[Event, ...]  # what had happened to its rows until then
+
+    @property
+    def place(self) -> Place:
+        return self.event.place
+
+    @property
+    def grouped(self) -> bool:
+        return isinstance(self.event, Side) and self.event.split.grouped
+
+    @property
+    def random(self) -> bool:
+        """Whether single rows were dealt to the sides at random."""
+        if isinstance(self.event, Where) or self.grouped:
+            return False
+        if isinstance(self.event, Side) and self.event.split.random:
+            return True
+        for event in reversed(self.before):
+            if isinstance(event, Reorder):
+                return event.random
+            if isinstance(event, Side) and event.split.random and not event.split.folds:
+                return not event.split.grouped
+        return False
+
+
+def relation(first: Rows, second: Rows) -> Relation:
+    if not first or not second:
+        return Relation.UNKNOWN
+    found = {_relate_parts(a, b) for a in first.parts for b in second.parts}
+    if Relation.OVERLAPPING in found:
+        return Relation.OVERLAPPING
+    return Relation.UNKNOWN if Relation.UNKNOWN in found else Relation.DISJOINT
+
+
+def overlap(first: Rows, second: Rows) -> bool:
+    return relation(first, second) is Relation.OVERLAPPING
+
+
+def disjoint(first: Rows, second: Rows) -> bool:
+    """Different sources count as disjoint: whether they share rows is for the data to say."""
+    return relation(first, second) is Relation.DISJOINT
+
+
+def covers(outer: Rows, inner: Rows) -> bool:
+    """Whether every row of `inner` is in `outer`."""
+    return bool(inner) and all(any(_contains(a, b) for a in outer.parts) for b in inner.parts)
+
+
+def same(first: Rows, second: Rows) -> bool:
+    return covers(first, second) and covers(second, first)
+
+
+def divisions(first: Rows, second: Rows) -> Iterator[Division]:
+    """What divides each pair of parts that come from one source."""
+    for a in first.parts:
+        for b in second.parts:
+            if a.source == b.source and (found := _division(a, b)):
+                yield found
+
+
+def division(first: Rows, second: Rows) -> Division | None:
+    return next(divisions(first, second), None)
+
+
+def union(row_sets: Iterable[Rows]) -> Rows:
+    """All the rows, with the sides of a split joined into their parent again."""
+    known = [rows for rows in row_sets if rows]
+    parts = list(dict.fromkeys(part for rows in known for part in rows.parts))[: MAX_PARTS * 2]
+    while joined := next(_joins(parts), None):
+        a, b, parent = joined
+        parts = list(dict.fromkeys(parent if part in (a, b) else part for part in parts))
+    return Rows(tuple(parts[:MAX_PARTS]), known[0].cleaning if known else ())
+
+
+def length(rows: Rows) -> Amount:
+    if len(rows.parts) == 1 and (history := rows.parts[0].history):
+        last = history[-1]
+        if isinstance(last, Span):
+            return _stop(last).minus(last.start or ZERO)
+        if isinstance(last, Reorder):
+            return length(Rows((Part(rows.parts[0].source, history[:-1]),)))
+    return Amount.of(Length(rows))
+
+
+def opposite(event: Narrowing) -> Narrowing | None:
+    """The rest of the rows that `event` chose from, where one event can say that."""
+    if isinstance(event, Side):
+        return Side(event.split, 1 - event.index) if event.index < 2 else None
+    if isinstance(event, Where):
+        op = {"==": "!=", "!=": "==", "<": ">", ">": "<"}[event.op]
+        condition = event.condition and event.condition._replace(op="~", args=(event.condition,))
+        return Where(event.subject, op, event.value, event.place, condition, event.columns)
+    if (event.start is None) == (event.stop is None):
+        return None
+    return Span(event.over, event.stop, event.start, event.place)
+
+
+def _joins(parts: list[Part]) -> Iterator[tuple[Part, Part, Part]]:
+    for index, a in enumerate(parts):
+        last = a.history[-1] if a.history else None
+        if not isinstance(last, Narrowing) or (isinstance(last, Side) and last.split.ways > 2):
+            continue
+        rest = opposite(last)
+        for b in parts[index + 1 :]:
+            if b.source == a.source and b.history == (*a.history[:-1], rest):
+                yield a, b, Part(a.source, a.history[:-1])
+
+
+def _narrowings(part: Part) -> list[Narrowing]:
+    return [event for event in part.history if isinstance(event, Narrowing)]
+
+
+def _division(a: Part, b: Part) -> Division | None:
+    ours = _narrowings(a)
+    for index, event in enumerate(b.history):
+        if isinstance(event, Narrowing) and any(_excludes(other, event) for other in ours):
+            return Division(event, b.history[:index])
+    return None
+
+
+def _relate_parts(a: Part, b: Part) -> Relation:
+    if a.source != b.source or _division(a, b):
+        return Relation.DISJOINT
+    ours, theirs = _narrowings(a), _narrowings(b)
+    only_ours = [event for event in ours if event not in theirs]
+    only_theirs = [event for event in theirs if event not in ours]
+    if all(_meets(x, y) for x in only_ours for y in only_theirs):
+        return Relation.OVERLAPPING
+    return Relation.UNKNOWN
+
+
+def _contains(outer: Part, inner: Part) -> bool:
+    if outer.source != inner.source:
+        return False
+    thinned = (e for e in outer.history if isinstance(e, Resample) and not e.adds)
+    if any(event not in inner.history for event in thinned):
+        return False
+    narrow = _narrowings(inner)
+    return all(any(_within(event, wide) for event in narrow) for wide in _narrowings(outer))
+
+
+def _stop(span: Span) -> Amount:
+    if span.stop is not None:
+        return span.stop
+    return length(span.over) if isinstance(span.over, Rows) else Amount.of(Length(span.over))
+
+
+def _ends_before(a: Span, b: Span) -> bool:
+    if a.stop is None or b.start is None:
+        return False
+    gap = b.start.minus(a.stop)
+    # A later slice that starts a fixed few rows early does so to fill its first window.
+    return gap.sign in (0, 1) or (not gap.terms and bool(a.stop.terms))
+
+
+def _excludes(a: Narrowing, b: Narrowing) -> bool:
+    if isinstance(a, Side) and isinstance(b, Side):
+        return a.split == b.split and a.index != b.index
+    if isinstance(a, Span) and isinstance(b, Span):
+        return a.over == b.over and (_ends_before(a, b) or _ends_before(b, a))
+    if isinstance(a, Where) and isinstance(b, Where) and a.subject == b.subject:
+        if a.value == b.value:
+            return a.op != b.op and not ("!=" in (a.op, b.op) and "==" not in (a.op, b.op))
+        if a.op == b.op == "==":
+            return not isinstance(a.value, Amount) and not isinstance(b.value, Amount)
+        low, high = (a, b) if a.op == "<" or b.op == ">" else (b, a)
+        return low.op in "<==" and high.op in ">==" and _below(low.value, high.value)
+    return False
+
+
+def _below(a: object, b: object) -> bool:
+    if isinstance(a, Amount) and isinstance(b, Amount):
+        return b.minus(a).sign == 1
+    if isinstance(a, str) and isinstance(b, str):
+        return a[:4].isdigit() and a < b  # only dates that start with the year sort as text
+    return isinstance(a, int | float) and isinstance(b, int | float) and a < b
+
+
+def _within(inner: Narrowing, outer: Narrowing) -> bool:
+    if isinstance(inner, Span) and isinstance(outer, Span) and inner.over == outer.over:
+        starts_inside = (inner.start or ZERO).minus(outer.start or ZERO).sign in (0, 1)
+        stops_inside = outer.stop is None or outer.stop.minus(_stop(inner)).sign in (0, 1)
+        return starts_inside and stops_inside
+    return inner == outer
+
+
+def _meets(a: Narrowing, b: Narrowing) -> bool:
+    """Whether two different narrowings surely leave rows in common."""
+    if isinstance(a, Span) and isinstance(b, Span):
+        if a.over != b.over:
+            return False
+        if _within(a, b) or _within(b, a) or a.start == b.start or a.stop == b.stop:
+            return True
+        return all(
+            x.stop is None or x.stop.minus(y.start or ZERO).sign == 1 for x, y in ((a, b), (b, a))
+        )
+    if isinstance(a, Side) and isinstance(b, Side) and a.split.seeded and b.split.seeded:
+        # One seed can deal the same permutation twice, whatever else differs between the calls.
+        seeds = [side.split.call.kwargs.get("random_state") for side in (a, b)]
+        differ = all(isinstance(seed, int) for seed in seeds) and seeds[0] != seeds[1]
+        other_fold = a.split.folds and b.split.folds and a.place == b.place
+        return other_fold or (differ and a.split.random and b.split.random)
+    return any(isinstance(event, Side) and event.split.random for event in (a, b))

@@ -1,0 +1,36 @@
+"""What the interpreter needs from the project. It opens no file itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from leakcheck.project.code import CodeFile
+
+
+class Located(NamedTuple):
+    path: Path  # where the file is, or else where it would be
+    exists: bool
+    guessed: bool = False  # only its base name matched
+
+
+class Files(Protocol):
+    root: Path
+
+    def code(self, path: Path) -> CodeFile | None:
+        """A script or notebook, parsed once. None if it cannot be read."""
+
+    def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
+        """The project's module, `__init__.py` or package folder of that name, nearest first."""
+
+    def locate(self, written: str, near: Path) -> Located | None:
+        """The file or folder that code in `near` names so. None if it is out of bounds."""
+
+    def document(self, path: Path) -> Any:
+        """A small JSON, YAML, TOML or INI file as plain data. None if it cannot be read."""
+
+
+# A table's column names with their `Column.dtype`, given pandas' read options. None if unknown.
+Headers = Callable[[Path, Mapping[str, Any]], Sequence[tuple[str, str | None]] | None]

@@ -1,0 +1,1 @@
+"""What each library's calls mean."""

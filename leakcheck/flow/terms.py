@@ -1,0 +1,65 @@
+"""Plain descriptions of what the code computes, for rules to read and replay to rebuild."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Opaque:
+    """An argument whose value the code does not reveal."""
+
+    def __repr__(self) -> str:
+        return "OPAQUE"
+
+
+OPAQUE = Opaque()
+
+
+class Call(NamedTuple):
+    """A library class or function with its arguments.
+
+    `name` is dotted as the code imports it, such as `sklearn.svm.SVC`. An argument is a constant,
+    a list, tuple or dict of arguments, another `Call`, a `Reference` or `OPAQUE`.
+    """
+
+    name: str
+    args: tuple[Any, ...] = ()
+    kwargs: Mapping[str, Any] = {}
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+class Reference(NamedTuple):
+    """A library function or class that is passed, not called: `chi2` in `SelectKBest(chi2)`."""
+
+    name: str
+
+
+class Formula(NamedTuple):
+    """How a column or a mask comes from the source table's own columns.
+
+    | `op` | `args` |
+    |---|---|
+    | `column` | its name in the file |
+    | `constant` | the value |
+    | `+ - * / // % ** == != < <= > >= & \\|` | two formulas |
+    | `~ neg abs log log1p exp sqrt isna notna` | one formula |
+    | `isin`, `map`, `replace` | a formula, then a tuple of values or of (old, new) pairs |
+    | `fillna` | two formulas |
+    | `where` | three formulas: the condition, then the values for true and false |
+    | `shift`, `diff`, `pct_change` | a formula, then the number of periods |
+    | `rolling` | a formula, the window, the statistic's name, and whether it is centred |
+    """
+
+    op: str
+    args: tuple[Any, ...]
+
+    @property
+    def columns(self) -> frozenset[str]:
+        if self.op == "column":
+            return frozenset(self.args)
+        parts = (arg.columns for arg in self.args if isinstance(arg, Formula))
+        return frozenset().union(*parts)

@@ -1,0 +1,1 @@
+"""Write a result in each output format."""

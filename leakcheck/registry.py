@@ -1,0 +1,50 @@
+"""How a rule declares itself, and how the rules are found."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from leakcheck.findings import Finding, Severity
+
+if TYPE_CHECKING:
+    from leakcheck.context import Project
+
+Check = Callable[["Project"], Iterator[Finding]]
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: Severity
+    check: Check
+    needs_data: bool  # it can say nothing, or less, without the tables
+
+    @property
+    def documentation(self) -> str:
+        return sys.modules[self.check.__module__].__doc__ or ""
+
+    @property
+    def summary(self) -> str:
+        return self.documentation.partition("\n")[0]
+
+    def run(self, project: Project) -> Iterator[Finding]:
+        for finding in self.check(project):
+            yield replace(finding, rule=self.name, severity=finding.severity or self.severity)
+
+
+def rule(name: str, severity: Severity, *, needs_data: bool = False) -> Callable[[Check], Rule]:
+    """Declare a module's `check` function as a rule."""
+    return lambda check: Rule(name, severity, check, needs_data)
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    package = importlib.import_module("leakcheck.rules")
+    names = (f"{package.__name__}.{found.name}" for found in pkgutil.iter_modules(package.__path__))
+    rules: list[Rule] = [importlib.import_module(name).check for name in names]
+    return {found.name: found for found in rules}

@@ -1,0 +1,1 @@
+"""Read, sample, profile and compare tables."""

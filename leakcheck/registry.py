@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakcheck.findings import Finding, Severity
+from leakcheck.places import InputError
 
 if TYPE_CHECKING:
     from leakcheck.context import Project
@@ -48,3 +49,20 @@ def all_rules() -> dict[str, Rule]:
     names = (f"{package.__name__}.{found.name}" for found in pkgutil.iter_modules(package.__path__))
     rules: list[Rule] = [importlib.import_module(name).check for name in names]
     return {found.name: found for found in rules}
+
+
+def known_rules(names: Iterable[str], where: str) -> tuple[str, ...]:
+    """The names, once each is known to be a rule's."""
+    names = tuple(names)
+    for name in names:
+        if name not in all_rules():
+            raise InputError(f"{where}: {unknown_name('rule', name, all_rules())}")
+    return names
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is unknown, and suggest the nearest known one."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
+    return f"unknown {kind} `{name}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")

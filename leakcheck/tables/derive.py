@@ -1,0 +1,145 @@
+"""Compute a column or a mask that the code derives, from its formula."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakcheck.flow.terms import Formula
+
+_ROLLING = frozenset({"mean", "sum", "min", "max", "std", "var", "median", "count"})
+
+
+class Underivable(Exception):
+    """The formula cannot be computed on this table. The message says why."""
+
+
+def derive(formula: Formula, table: pd.DataFrame) -> pd.Series:
+    """The formula's value for each row. Shifts and windows follow the table's row order."""
+    try:
+        with np.errstate(all="ignore"):
+            return _series(formula, table)
+    except (TypeError, ValueError, ArithmeticError, NotImplementedError, RecursionError) as error:
+        raise Underivable(f"its values do not fit the operation `{formula.op}`") from error
+
+
+def _series(formula: Formula, table: pd.DataFrame) -> pd.Series:
+    value = _value(formula, table)
+    return value if isinstance(value, pd.Series) else pd.Series(value, index=table.index)
+
+
+def _value(formula: Formula, table: pd.DataFrame) -> Any:
+    op, args = formula
+    if op == "constant":
+        return args[0]
+    if op == "column":
+        if args[0] not in table.columns:
+            raise Underivable(f"the table has no column `{args[0]}`")
+        column = table[args[0]]
+        is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+        return column.astype(object) if is_coded else column
+    first = _series(args[0], table)
+    if op in _COMPARISONS:
+        return _compare(op, first, _value(args[1], table))
+    if op in _ARITHMETIC:
+        return _calculate(op, first, _series(args[1], table))
+    if op in _UNARY:
+        return _UNARY[op](first)
+    if op in _WITH_CONSTANTS:
+        return _WITH_CONSTANTS[op](first, *args[1:])
+    if op == "fillna":
+        return _choose(first.notna(), first, _series(args[1], table))
+    if op == "where":
+        return _choose(_truth(first), _series(args[1], table), _series(args[2], table))
+    raise Underivable(f"the operation `{op}` is not supported")
+
+
+def _compare(op: str, left: pd.Series, right: Any) -> pd.Series:
+    if isinstance(right, str) and pd.api.types.infer_dtype(left) == "date":
+        left = pd.to_datetime(left)
+    return _COMPARISONS[op](left, right).fillna(op == "!=").astype(bool)
+
+
+def _calculate(op: str, left: pd.Series, right: pd.Series) -> pd.Series:
+    if op in "&|":
+        return _ARITHMETIC[op](_truth(left), _truth(right))
+    if op not in "+-":
+        # Floats keep `text * 10**9` and `9 ** 9 ** 9` from taking all memory and time.
+        left, right = left.astype(float), right.astype(float)
+    return _ARITHMETIC[op](_counted(left), _counted(right))
+
+
+def _counted(values: pd.Series) -> pd.Series:
+    return values.astype(float) if pd.api.types.is_bool_dtype(values) else values
+
+
+def _truth(values: pd.Series) -> pd.Series:
+    if values.dtype == bool:
+        return values
+    return values.astype(object).where(values.notna(), False).astype(bool)
+
+
+def _choose(condition: pd.Series, chosen: pd.Series, other: pd.Series) -> pd.Series:
+    if chosen.dtype.kind not in "iufb" or other.dtype.kind not in "iufb":
+        chosen, other = chosen.astype(object), other.astype(object)
+    return pd.Series(np.where(condition, chosen, other), index=condition.index).infer_objects()
+
+
+def _replace(values: pd.Series, pairs: tuple[tuple[Any, Any], ...]) -> pd.Series:
+    changes = dict(pairs)
+    return _choose(values.isin(list(changes)), values.map(changes), values)
+
+
+def _rolling(values: pd.Series, window: int, statistic: str, centred: bool) -> pd.Series:
+    if statistic not in _ROLLING:
+        raise Underivable(f"the window statistic `{statistic}` is not supported")
+    return getattr(values.astype(float).rolling(window, center=centred), statistic)()
+
+
+def _numeric(function: Callable[[Any], Any]) -> Callable[[pd.Series], pd.Series]:
+    return lambda values: function(values.astype(float))
+
+
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "&": operator.and_,
+    "|": operator.or_,
+}
+_UNARY: dict[str, Callable[[pd.Series], pd.Series]] = {
+    "~": lambda values: ~_truth(values),
+    "neg": _numeric(np.negative),
+    "abs": _numeric(np.abs),
+    "log": _numeric(np.log),
+    "log1p": _numeric(np.log1p),
+    "exp": _numeric(np.exp),
+    "sqrt": _numeric(np.sqrt),
+    "isna": pd.isna,
+    "notna": pd.notna,
+}
+_WITH_CONSTANTS: dict[str, Callable[..., pd.Series]] = {
+    "isin": lambda values, wanted: values.isin(list(wanted)),
+    "map": lambda values, pairs: values.map(dict(pairs)),
+    "replace": _replace,
+    "shift": lambda values, periods: values.shift(periods),
+    "diff": lambda values, periods: _counted(values).diff(periods),
+    "pct_change": lambda values, periods: values / values.shift(periods) - 1,
+    "rolling": _rolling,
+}

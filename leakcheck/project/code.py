@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from leakcheck.places import Skipped
@@ -19,6 +20,10 @@ class Cell:
     output: str = ""  # stored output, as plain text
     html: str = ""  # stored HTML tables
     execution_count: int | None = None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.source.split("\n")
 
 
 @dataclass

@@ -1,0 +1,81 @@
+"""Settings files that the project's code loads, as plain data."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+MAX_DOCUMENT_BYTES = 1_000_000
+MAX_DOCUMENT_VALUES = 200_000
+MAX_DOCUMENT_DEPTH = 50
+
+
+def read_document(path: Path) -> Any:
+    """None if the file is absent, malformed or past a limit. An INI file gives its sections."""
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_DOCUMENT_BYTES:
+            return None
+        document = _PARSERS.get(path.suffix.lower(), _yaml)(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    return document if _is_small(document) else None
+
+
+def _toml(data: bytes) -> Any:
+    import tomllib
+
+    return tomllib.loads(data.decode("utf-8-sig"))
+
+
+def _ini(data: bytes) -> Any:
+    import configparser
+
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(data.decode("utf-8-sig"))
+    except configparser.Error as error:
+        raise ValueError(error) from error
+    return {name: dict(section) for name, section in parser.items()}
+
+
+def _yaml(data: bytes) -> Any:
+    import yaml
+
+    loader = yaml.SafeLoader(data)
+    try:
+        node = loader.get_single_node()
+        # Merge keys multiply while values are built, so the nodes are counted first.
+        if node is None or not _is_small(node, lambda item: getattr(item, "value", item)):
+            return None
+        return loader.construct_document(node)  # type: ignore[no-untyped-call]
+    except yaml.YAMLError as error:
+        raise ValueError(error) from error
+
+
+def _is_small(document: Any, content: Callable[[Any], Any] = lambda item: item) -> bool:
+    """Aliases count each time that they appear, so bombs and cycles fail."""
+    level = [document]
+    total = 0
+    for _ in range(MAX_DOCUMENT_DEPTH):
+        below: list[Any] = []
+        for item in map(content, level):
+            if isinstance(item, dict | list | tuple):
+                total += len(item)
+                if total > MAX_DOCUMENT_VALUES:
+                    return False
+                below += item.values() if isinstance(item, dict) else item
+        if not below:
+            return True
+        level = below
+    return False
+
+
+_PARSERS: dict[str, Callable[[bytes], Any]] = {
+    ".json": json.loads,
+    ".toml": _toml,
+    ".ini": _ini,
+    ".cfg": _ini,
+    ".conf": _ini,
+}

@@ -1,0 +1,95 @@
+"""A table and a label, bound to the models that learn from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.findings import TraceStep
+from leakcheck.flow.facts import Model, Score
+from leakcheck.places import Place
+from leakcheck.tables.summaries import Comparison, Profile
+from leakcheck.tables.table import Pairing, Subject, View
+from leakcheck.tables.verdicts import Verdicts
+from leakcheck.traces import trace_of
+
+
+class Use(NamedTuple):
+    """Source columns that surely reach a model. With no code, `model` is None."""
+
+    place: Place  # where to report: the fit, or else the table
+    columns: tuple[str, ...]  # as they are, or cast, filled, scaled or coded
+    model: Model | None = None
+
+
+class Holdout(NamedTuple):
+    """Held-out rows that the data can tell from the training rows: no random split of one table."""
+
+    pairing: Pairing
+    comparison: Comparison
+    place: Place  # the split or the read of the held-out rows; with no code, their table
+    scored: tuple[tuple[Model, Score], ...] = ()  # empty with no code
+
+
+@dataclass(eq=False)
+class Dataset:
+    """With no models, it stands for a table and a declared target: all else is a feature."""
+
+    view: View
+    subject: Subject
+    dtypes: dict[str, str | None] = field(default_factory=dict)  # empty if the data is absent
+    models: list[Model] = field(default_factory=list)
+    unavailable: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    profile: Profile | None = None  # None if there is neither data nor a committed profile
+    from_profile_file: bool = False
+    holdouts: list[Holdout] = field(default_factory=list)
+
+    @property
+    def path(self) -> Path:
+        return self.view.table.path
+
+    @property
+    def target(self) -> str | None:
+        return self.subject.name
+
+    @property
+    def group(self) -> str | None:
+        return self.subject.group
+
+    @property
+    def time(self) -> str | None:
+        return self.subject.time
+
+    @property
+    def rows(self) -> int | None:
+        """How many pass the code's filters, before any split."""
+        return self.profile.rows if self.profile else None
+
+    @property
+    def classes(self) -> dict[str, int]:
+        return self.profile.classes if self.profile else {}
+
+    @property
+    def verdicts(self) -> Verdicts:
+        """On every column of the table, whether or not a model uses it."""
+        return self.profile.verdicts if self.profile else Verdicts(self.target, None, 0)
+
+    @property
+    def uses(self) -> list[Use]:
+        if not self.models:
+            sides = {name for condition in self.view.conditions for name in condition.columns}
+            features = (name for name in self.dtypes if name != self.target and name not in sides)
+            return [Use(Place(self.path), tuple(features))]
+        return [Use(model.place, tuple(model.features.origins), model) for model in self.models]
+
+    def holdout_trace(self, holdout: Holdout, note: str) -> tuple[TraceStep, ...]:
+        """The trace of a fault in how the rows were held out."""
+        fault = TraceStep(holdout.place, note)
+        if holdout.scored:
+            model, score = holdout.scored[0]
+            return trace_of(model, fault, score=score)
+        if holdout.place.path == self.path:
+            return (fault,)
+        return TraceStep(Place(self.path), "the training rows"), fault

@@ -1,0 +1,103 @@
+"""What scans of the tables found. These records are cached and committed in profiles.
+
+They hold aggregates and row numbers only. Row numbers count a file's data rows from 1.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from leakcheck.tables.verdicts import Verdicts
+
+RARE_CLASSES = "(rare classes)"  # stands for those too small to be named
+
+
+class Copies(NamedTuple):
+    """Of `rows` rows, those that repeat another, beyond what chance explains."""
+
+    rows: int
+    identical: int = 0
+    relabelled: int = 0  # equal but for the `ignored` columns, letter case or spacing
+    near: int = 0  # equal but for rounding or a tiny jitter
+    by_chance: int = 0  # how many equal rows the columns' few values would give anyway
+    ignored: tuple[str, ...] = ()  # identifiers and timestamps
+    pairs: tuple[tuple[int, int], ...] = ()  # the first few: a row, and the row that it repeats
+
+    @property
+    def count(self) -> int:
+        return self.identical + self.relabelled + self.near
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any] | None) -> Copies | None:
+        if data is None:
+            return None
+        pairs = tuple((row, original) for row, original in data["pairs"])
+        return cls(**{**data, "ignored": tuple(data["ignored"]), "pairs": pairs})
+
+
+class Profile(NamedTuple):
+    """One view of a table, with one label."""
+
+    rows: int
+    classes: dict[str, int]  # rows by class, the largest first; empty for a regression
+    verdicts: Verdicts
+    duplicates: Copies | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "classes": self.classes,
+            "verdicts": self.verdicts.to_json(),
+            "duplicates": self.duplicates and self.duplicates._asdict(),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Profile:
+        classes = {name: int(rows) for name, rows in dict(data["classes"]).items()}
+        verdicts = Verdicts.from_json(data["verdicts"])
+        return cls(int(data["rows"]), classes, verdicts, Copies.from_json(data["duplicates"]))
+
+
+class Shift(NamedTuple):
+    """A column whose values differ between the sides, by a `distance` between 0 and 1."""
+
+    column: str
+    distance: float
+
+
+class Periods(NamedTuple):
+    """Of `dated` training rows, `late` come after the earliest held-out time."""
+
+    dated: int
+    late: int
+    first_late: tuple[int, ...] = ()
+
+
+class Comparison(NamedTuple):
+    """Training rows against held-out rows."""
+
+    train_rows: int
+    test_rows: int
+    classes: dict[str, tuple[int, int]]  # rows by class, in training and held out
+    class_runs: int = 0  # stretches of one class in the training table, in its order
+    copies: Copies | None = None
+    shifts: tuple[Shift, ...] = ()  # the largest first
+    periods: Periods | None = None
+    known_entities: dict[str, float] = {}  # noqa: RUF012  # held-out share that training has too
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "copies": self.copies and self.copies._asdict()}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Comparison:
+        periods = data["periods"]
+        return cls(
+            int(data["train_rows"]),
+            int(data["test_rows"]),
+            {name: (int(train), int(test)) for name, (train, test) in data["classes"].items()},
+            int(data["class_runs"]),
+            Copies.from_json(data["copies"]),
+            tuple(Shift(*shift) for shift in data["shifts"]),
+            periods and Periods(periods[0], periods[1], tuple(periods[2])),
+            dict(data["known_entities"]),
+        )

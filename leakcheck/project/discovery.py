@@ -6,12 +6,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-from leakcheck.places import InputError, Place, Skipped
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from leakcheck.places import Place, Skipped
+from leakcheck.project.ignoring import Patterns, gitignore, leaves_out
 
 CODE_ENDINGS = (".py", ".ipynb")
 PARQUET_ENDINGS = (".parquet", ".pq", ".parq")
@@ -34,73 +31,12 @@ TOOL_FOLDERS = frozenset(
     }
 )
 ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
-
-
-class Patterns(NamedTuple):
-    """Patterns in the syntax of .gitignore, which apply under `folder`."""
-
-    folder: str  # ends in a separator
-    spec: GitIgnoreSpec
-
-    def verdict(self, path: str, is_folder: bool) -> bool | None:
-        """True if they leave the path out, False if they bring it back, None if they are silent."""
-        if not path.startswith(self.folder):
-            return None
-        relative = path[len(self.folder) :] + ("/" if is_folder else "")
-        return self.spec.check_file(relative).include
-
-
-def patterns(folder: str | Path, lines: Iterable[str]) -> tuple[Patterns, ...]:
-    """Nothing when no line holds a pattern, which spares the import."""
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
-    if not lines:
-        return ()
-    from pathspec import GitIgnoreSpec
-
-    return (Patterns(os.path.join(folder, ""), GitIgnoreSpec.from_lines(lines)),)
-
-
-def exclusions(root: Path, lines: Sequence[str]) -> tuple[Patterns, ...]:
-    try:
-        return patterns(root, lines)
-    except ValueError as error:
-        raise InputError(f"`exclude` has a bad pattern: {error}") from error
-
-
-def leaves_out(rules: Sequence[Patterns], path: str, is_folder: bool) -> bool:
-    for rule in reversed(rules):
-        if (verdict := rule.verdict(path, is_folder)) is not None:
-            return verdict
-    return False
-
-
-def _gitignore(folder: str) -> tuple[Patterns, ...]:
-    file = Path(folder, ".gitignore")
-    if file.is_symlink() or not file.is_file():  # git follows no link to one either
-        return ()
-    lines = file.read_text("utf-8-sig", "replace").splitlines()
-    try:
-        return patterns(folder, lines)
-    except ValueError:
-        return patterns(folder, filter(_is_pattern, lines))
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line, where pathspec rejects the whole file."""
-    try:
-        patterns("", [line])
-    except ValueError:
-        return False
-    return True
+SIDECAR_PREFIXES = ("._", "~$")  # macOS's resource forks, and Excel's locks
 
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as found:
         return sorted(found, key=lambda entry: entry.name)
-
-
-def is_environment(entries: Iterable[os.DirEntry[str]]) -> bool:
-    return any(entry.name in ENVIRONMENT_MARKERS for entry in entries)
 
 
 def is_partitioned(folder: str, entries: Sequence[os.DirEntry[str]]) -> bool:
@@ -144,49 +80,50 @@ def discover(tops: Iterable[Path], exclude: Sequence[Patterns]) -> Listing:
     """
     listing = Listing()
     seen: set[str] = set()
-
-    def visit(top: str, inherited: tuple[Patterns, ...]) -> None:
-        pending = [(top, inherited)]
-        while pending:
-            folder, ignored = pending.pop()
-            if folder in seen:
-                continue
-            seen.add(folder)
-            try:
-                entries = entries_of(folder)
-                if folder != top and is_environment(entries):
-                    continue
-                if is_partitioned(folder, entries):
-                    listing.tables.append(Path(folder))
-                    continue
-                if any(entry.name == ".gitignore" for entry in entries):
-                    ignored += _gitignore(folder)
-            except OSError as error:
-                reason = f"the folder cannot be listed: {error.strerror}"
-                listing.skipped.append(Skipped(Place(Path(folder)), reason, unreadable=True))
-                continue
-            for entry in entries:
-                is_folder = entry.is_dir(follow_symlinks=False)
-                if not is_folder and not entry.is_file(follow_symlinks=False):
-                    continue
-                if entry.name in TOOL_FOLDERS or entry.name.startswith(("._", "~$")):
-                    continue
-                if any(leaves_out(rules, entry.path, is_folder) for rules in (exclude, ignored)):
-                    continue
-                if is_folder:
-                    pending.append((entry.path, ignored))
-                else:
-                    listing.add(entry.path)
-
-    for top in tops:
-        if top.is_dir():
-            visit(str(top), ())
-        elif top.is_file():
-            listing.add(str(top))
-    listing.code = sorted(set(listing.code), key=str)
-    listing.tables = sorted(set(listing.tables), key=str)
+    for top in map(str, tops):
+        if os.path.isdir(top):
+            _walk(top, exclude, listing, seen)
+        elif os.path.isfile(top):
+            listing.add(top)
+    listing.code = sorted(dict.fromkeys(listing.code), key=str)
+    listing.tables = sorted(dict.fromkeys(listing.tables), key=str)
     listing.others = sorted(set(listing.others))
     return listing
+
+
+def _walk(top: str, exclude: Sequence[Patterns], listing: Listing, seen: set[str]) -> None:
+    pending: list[tuple[str, tuple[Patterns, ...]]] = [(top, ())]
+    while pending:
+        folder, ignored = pending.pop()
+        if folder in seen:
+            continue
+        try:
+            entries = entries_of(folder)
+            if folder != top and any(entry.name in ENVIRONMENT_MARKERS for entry in entries):
+                continue
+            if is_partitioned(folder, entries):
+                listing.tables.append(Path(folder))
+                entries = []
+            if any(e.name == ".gitignore" and e.is_file(follow_symlinks=False) for e in entries):
+                ignored += (gitignore(folder),)
+        except OSError as error:
+            reason = f"the folder cannot be listed: {error.strerror}"
+            listing.skipped.append(Skipped(Place(Path(folder)), reason, unreadable=True))
+            entries = []
+        seen.add(folder)
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if (
+                entry.name in TOOL_FOLDERS
+                or entry.name.startswith(SIDECAR_PREFIXES)
+                or leaves_out(exclude, entry.path, is_folder)
+                or leaves_out(ignored, entry.path, is_folder)
+            ):
+                continue
+            if is_folder:
+                pending.append((entry.path, ignored))
+            elif entry.is_file(follow_symlinks=False):
+                listing.add(entry.path)
 
 
 def everything_under(top: Path) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+DOCUMENT_ENDINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
 MAX_DOCUMENT_BYTES = 1_000_000
 MAX_DOCUMENT_VALUES = 200_000
 MAX_DOCUMENT_DEPTH = 50
@@ -49,7 +50,7 @@ def _yaml(data: bytes) -> Any:
         # Merge keys multiply while values are built, so the nodes are counted first.
         if node is None or not _is_small(node, lambda item: getattr(item, "value", item)):
             return None
-        return loader.construct_document(node)  # type: ignore[no-untyped-call]
+        return loader.construct_document(node)
     except yaml.YAMLError as error:
         raise ValueError(error) from error
 

@@ -5,131 +5,172 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
+from typing import TYPE_CHECKING
 
 from leakcheck.flow.inputs import Located
+from leakcheck.project.bounds import Bounds, is_part, resolved
 from leakcheck.project.discovery import everything_under
 
+if TYPE_CHECKING:
+    from leakcheck.project.survey import Survey
+
 MAX_PATH_LENGTH = 1024
-_URL = re.compile(r"[a-z][a-z0-9+]+:/", re.IGNORECASE)
-_ANCHOR = re.compile(r"[a-z]:/|/|~", re.IGNORECASE)
-
-
-def resolved(path: Path) -> Path:
-    """Unlike `Path.resolve`, this takes a link loop as it stands."""
-    return Path(os.path.realpath(path))
+MAX_PATH_PARTS = 64
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+:/")
+_ANCHOR = re.compile(r"[A-Za-z]:/|/|~")
+_HOSTED = re.compile(r"(?:\.\./input|kaggle/input|content|g?drive/My ?Drive)/")
+_OUTPUT_FOLDERS = ("/kaggle/working/", "/tmp/")
+# Every other project has a file of such a name.
+_COMMON_NAME = re.compile(r"(?:[xy]_)?(?:train|test|val|valid|data|dataset|model|config|params)\.")
 
 
 class Locator:
-    """`bounds` are the root, the named paths and the data folder, with links resolved."""
-
     def __init__(
-        self, root: Path, named: Sequence[Path], data_dir: Path | None, working_dir: Path
+        self, bounds: Bounds, survey: Survey, data_dir: Path | None, working_dir: Path
     ) -> None:
-        self._root = root
+        self._bounds = bounds
+        self._survey = survey
         self._data_dir = data_dir
         self._working_dir = working_dir
-        self._bounds = list(dict.fromkeys([root, *named, *([data_dir] if data_dir else [])]))
-        self._prefixes = tuple(os.path.join(bound, "") for bound in self._bounds)
-        self._absent: dict[tuple[str, ...], list[tuple[Path, Path]]] = defaultdict(list)
 
-    def may_read(self, path: Path) -> bool:
-        return self._within(resolved(path))
-
-    def _within(self, path: Path) -> bool:
-        return os.path.join(path, "").startswith(self._prefixes)
-
-    def folders_above(self, near: Path) -> Iterator[Path]:
-        """The folder of `near`, then its parents as far as they are within bounds."""
-        yield near.parent
-        for folder in near.parent.parents:
-            if not self._within(folder):
-                break
-            yield folder
-
-    def locate(self, written: str, near: Path) -> Located | None:
-        if not written.strip() or len(written) > MAX_PATH_LENGTH or "\0" in written:
-            return None
+    def locate(self, written: str, near: Path, writing: bool) -> Located | None:
         text = written.replace("\\", "/")
-        if _URL.match(text):
-            return self._guess(PurePosixPath(unquote(re.split("[?#]", text)[0])).parts, near)
-        parts = PurePosixPath(text).parts
-        if _ANCHOR.match(text):
-            # Judged by its text first, so that nothing outside the project is touched.
-            path = Path(os.path.normpath(text))
-            if not self._within(path):
-                return self._guess(parts, near)
-            if found := self._existing(Path(path.anchor), path.parts[1:]):
-                return Located(found, exists=True)
-            return self._would_be(path)
-        return self._relative(parts, near)
+        if len(text) > MAX_PATH_LENGTH or not text.strip() or not text.isprintable():
+            return None
+        if is_url := bool(_URL.match(text)):
+            from urllib.parse import unquote
 
-    def _relative(self, parts: tuple[str, ...], near: Path) -> Located | None:
-        bases = list(dict.fromkeys([*self.folders_above(near), self._root, self._working_dir]))
+            text = unquote(re.split("[?#]", text)[0])
+        parts = PurePosixPath(text).parts
+        if len(parts) > MAX_PATH_PARTS or not text.isprintable():
+            return None
+        if not is_url and not _ANCHOR.match(text):
+            return self._relative(parts, near, writing)
+        # Judged by its text first, so that nothing outside the project is touched.
+        path = Path(os.path.normpath(text))
+        if self._bounds.holds(path):
+            found = self._existing(path, ())
+            return Located(found, exists=True) if found else self._would_be(path)
+        if writing or (text.startswith(_OUTPUT_FOLDERS) and self._is_written(parts, near)):
+            return None
+        return self._in_data_dir(parts[1:], guessed=True) or self._guess(parts, near)
+
+    def _relative(self, parts: tuple[str, ...], near: Path, writing: bool) -> Located | None:
+        above = self._bounds.folders_above(near)
+        bases = list(dict.fromkeys([*above, self._working_dir]))
         for base in bases:
             if found := self._existing(base, parts):
                 return Located(found, exists=True)
-        if self._data_dir:
-            for start in range(len(parts)):
-                if found := self._existing(self._data_dir, parts[start:]):
-                    return Located(found, exists=True)
-        return self._guess(parts, near) or self._absent_file(parts, bases)
+        found_elsewhere = self._in_data_dir(parts, guessed=False)
+        if found_elsewhere:
+            return found_elsewhere
+        would_be = self._absent(parts, near, bases)
+        if writing or not parts:
+            return would_be
+        is_foreign = not would_be or bool(_HOSTED.match("/".join(parts)))
+        guess = self._guess(parts, near, own_only=not is_foreign)
+        if guess and not is_foreign:
+            # `build/train.csv` is not `data/train.csv`, though `train.csv` may be.
+            ours = [part.lower() for part in parts if part != ".."]
+            project = self._bounds.project_of(near)
+            theirs = os.path.relpath(guess.path, project).lower().split(os.sep)
+            agrees = all(a == b for a, b in zip(ours[::-1], theirs[::-1], strict=False))
+            if not agrees or self._is_written(parts, near):
+                return would_be
+        return guess or would_be
+
+    def _is_written(self, parts: Sequence[str], near: Path) -> bool:
+        project = self._bounds.project_of(near)
+        return any(path.is_relative_to(project) for path in self._survey.writers(parts[-1]))
+
+    def _in_data_dir(self, parts: Sequence[str], guessed: bool) -> Located | None:
+        """The data folder may stand for any leading part of the path."""
+        for start in range(len(parts)):
+            if self._data_dir and (found := self._existing(self._data_dir, parts[start:])):
+                return Located(found, exists=True, guessed=guessed)
+        return None
 
     def _existing(self, base: Path, parts: Sequence[str]) -> Path | None:
         path = Path(os.path.normpath(base.joinpath(*parts)))
-        if not self._within(path):
-            return None
-        found = resolved(path) if os.path.exists(path) else self._in_other_case(path)
-        return found if found and self._within(found) else None
+        found = self._in_any_case(path) if self._bounds.holds(path) else None
+        return found if found and self._bounds.holds(found) else None
 
-    def _in_other_case(self, path: Path) -> Path | None:
+    def _in_any_case(self, path: Path) -> Path | None:
         """Code from Windows and macOS need not spell a name as the disk does."""
         if os.path.exists(path):
             return resolved(path)
-        folder = self._in_other_case(path.parent) if self._within(path.parent) else None
-        if not folder or not self._within(folder):
-            return None
+        folder = self._existing(path.parent, ()) if path.name else None
         try:
-            names = [name for name in os.listdir(folder) if name.lower() == path.name.lower()]
+            names = os.listdir(folder) if folder else []
         except OSError:
             return None
-        if len(names) != 1 or not os.path.exists(folder / names[0]):
-            return None
-        return resolved(folder / names[0])
+        wanted = path.name.lower()
+        names = [name for name in names if name.lower() == wanted]
+        if folder and len(names) == 1 and os.path.exists(folder / names[0]):
+            return resolved(folder / names[0])
+        return None
 
-    def _absent_file(self, parts: tuple[str, ...], bases: list[Path]) -> Located | None:
-        """Scripts in different folders agree on it when they start from the same base."""
+    def _absent(self, parts: Sequence[str], near: Path, bases: list[Path]) -> Located | None:
+        """Start from the project's folder, so that scripts in different folders agree."""
+        project = self._bounds.project_of(near)
+        bases = [base for base in bases if base.is_relative_to(project)] or bases
+        if ".." not in parts:
+            bases = [project, *bases]
         paths = [Path(os.path.normpath(base.joinpath(*parts))) for base in bases]
-        paths = [path for path in paths if self._within(path)]
-        if not paths:
-            return None
-        return self._would_be(paths[0] if ".." in parts else paths[-1])
+        paths = [path for path in paths if self._bounds.holds(path)]
+        # A folder that is there shows where the code is run, unless it is a package of that name.
+        housed = (
+            path
+            for path in paths
+            if os.path.isdir(path.parent) and not os.path.exists(path.parent / "__init__.py")
+        )
+        return self._would_be(next(housed, paths[0])) if paths else None
 
     def _would_be(self, path: Path) -> Located | None:
         path = resolved(path)
-        return Located(path, exists=False) if self._within(path) else None
+        return Located(path, exists=False) if self._bounds.holds(path) else None
 
-    def _guess(self, parts: Sequence[str], near: Path) -> Located | None:
+    def _guess(self, parts: Sequence[str], near: Path, own_only: bool = False) -> Located | None:
         """The only file of that base name in the nearest folder that has any."""
-        namesakes = self._by_name.get(parts[-1].lower(), []) if parts else []
-        if not namesakes:
-            return None
-        for folder in (*self.folders_above(near), *self._bounds):
+        name = parts[-1].lower()
+        namesakes = self._by_name.get(name, [])
+        folders = [*self._bounds.folders_above(near), *self._bounds.tops]
+        for folder in folders if namesakes else ():
             prefix = os.path.join(folder, "")
-            if under := [path for path in namesakes if path.startswith(prefix)]:
-                found = resolved(Path(under[0]))
-                if len(under) == 1 and self._within(found) and found.exists():
-                    return Located(found, exists=True, guessed=True)
+            under = [Path(path) for path in namesakes if path.startswith(prefix)]
+            if own_only or _COMMON_NAME.match(name):
+                under = [path for path in under if not self._is_anothers(path, folder, near)]
+            if under:
+                found = _closest_spelling(under, parts)
+                if found and self._bounds.may_read(found) and os.path.exists(found):
+                    return Located(resolved(found), exists=True, guessed=True)
                 return None
         return None
 
+    def _is_anothers(self, path: Path, common: Path, near: Path) -> bool:
+        """Whether it lies in a neighbouring folder that has code of its own."""
+        branch = common / path.relative_to(common).parts[0]
+        if near.is_relative_to(branch):
+            return True  # it was turned down a level below
+        return not is_part(branch) and branch in self._survey.code_folders
+
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        paths = {path for bound in self._bounds for path in everything_under(bound)}
         index = defaultdict(list)
-        for path in sorted(paths):
+        for path in {path for top in self._bounds.tops for path in everything_under(top)}:
             index[os.path.basename(path).lower()].append(path)
         return index
+
+
+def _closest_spelling(paths: list[Path], parts: Sequence[str]) -> Path | None:
+    """Among namesakes, the only one whose folders end as the code's do."""
+    for depth, part in enumerate(reversed(parts), 1):
+        paths = [
+            p for p in paths if len(p.parts) >= depth and p.parts[-depth].lower() == part.lower()
+        ]
+        if len(paths) <= 1:
+            break
+    return paths[0] if len(paths) == 1 else None

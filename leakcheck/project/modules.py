@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from leakcheck.project.locator import Locator, resolved
+from leakcheck.project.bounds import Bounds, resolved
 
 # A project's own `xgboost.py` or vendored `sklearn/` never stands in for these.
 LIBRARIES = frozenset(
@@ -29,71 +30,110 @@ LIBRARIES = frozenset(
 # Libraries whose names projects also like for their own modules. Only a file that Python itself
 # would find first takes their place.
 SHADOWABLE = sys.stdlib_module_names | {"datasets", "evaluate"}
+MAX_NAMESAKES = 100  # a name that more folders hold is never searched for far away
+
+
+def importable_name(name: str) -> str:
+    """An identifier for a file such as `01 prepare.ipynb`, by which a relative import finds it."""
+    return re.sub(r"\W|^(?=\d)", "_", name)
 
 
 class Modules:
-    def __init__(self, locator: Locator, code_files: Callable[[], Sequence[Path]]) -> None:
-        self._locator = locator
+    def __init__(self, bounds: Bounds, code_files: Callable[[], Sequence[Path]]) -> None:
+        self._bounds = bounds
         self._code_files = code_files
-        self._found: dict[tuple[str, Path, int], Path | None] = {}
+        self._candidates: dict[tuple[str, Path, int], list[Path]] = {}
+        self._listings: dict[Path, dict[str, str]] = {}
 
     def find(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
-        key = dotted, importer, level
-        if key not in self._found:
-            self._found[key] = self._search(dotted.split(".") if dotted else [], importer, level)
-        return self._found[key]
+        parts = dotted.split(".") if dotted else []
+        if not level and (not parts or parts[0] in LIBRARIES):
+            return None
+        key = dotted, importer.parent, level
+        if key not in self._candidates:
+            self._candidates[key] = self._search(parts, importer, level)
+        # A script named after the library that it imports does not mean itself.
+        return next((path for path in self._candidates[key] if level or path != importer), None)
 
-    def _search(self, parts: list[str], importer: Path, level: int) -> Path | None:
-        if not all(part.isidentifier() for part in parts):
-            return None
+    def _search(self, parts: list[str], importer: Path, level: int) -> list[Path]:
         if level:
-            parents = importer.parents
-            return self._under(parents[level - 1], parts) if level <= len(parents) else None
-        if not parts or parts[0] in LIBRARIES or parts[0] not in self._homes:
-            return None
-        folder = None
-        for base in self._bases(parts[0], importer):
-            found = self._under(base, parts)
-            if found and found != importer:
-                if found.suffix == ".py":
-                    return found
-                folder = folder or found
-        return None if parts[0] in SHADOWABLE else folder
+            bases = list(importer.parents)[level - 1 : level]
+            found = [self._under(base, parts, (".py", ".ipynb")) for base in bases]
+            return [path for path in found if path]
+        found = [self._under(base, parts, (".py",)) for base in self._bases(parts[0], importer)]
+        files = [path for path in found if path and path.suffix == ".py"]
+        if files or parts[0] in SHADOWABLE:
+            return files
+        # As in Python, a namespace package comes last. A folder of data is none.
+        return [path for path in found if path and path.parent in self._homes.get(path.name, ())]
 
     def _bases(self, name: str, importer: Path) -> Iterator[Path]:
-        """The folders that may be on `sys.path` and hold `name`, nearest first."""
-        homes = self._homes[name]
-        above = list(self._locator.folders_above(importer))
-        for folder in above:
-            yield from (home for home in (folder, folder / "src") if home in homes)
-            if name in sys.stdlib_module_names:
-                return
-        if name in SHADOWABLE:
+        """The folders that may be on `sys.path`, nearest first."""
+        if name in sys.stdlib_module_names:
+            if "__init__.py" not in self._listing(importer.parent):
+                yield importer.parent
             return
-        # Elsewhere it takes `sys.path.append`, PYTHONPATH or an install: trust a unique match.
+        above = self._bounds.folders_above(importer)
         for folder in above:
+            yield folder
+            if "src" in self._listing(folder):
+                yield folder / "src"
+        # Anywhere else takes `sys.path.append`, PYTHONPATH or an install: trust a unique match.
+        homes = () if name in SHADOWABLE else self._homes.get(name, ())
+        if len(homes) > MAX_NAMESAKES:
+            return
+        homes = [home for home in homes if "__init__.py" not in self._listing(home)] or homes
+        for folder in above if homes else ():
             if under := [home for home in homes if home.is_relative_to(folder)]:
                 yield from under if len(under) == 1 else ()
                 return
+            if folder == self._bounds.project_of(importer):
+                return
 
-    def _under(self, base: Path, parts: list[str]) -> Path | None:
-        stem = base.joinpath(*parts)
-        for path in (stem / "__init__.py", *([Path(f"{stem}.py")] if parts else [])):
-            if self._locator.may_read(path) and os.path.isfile(path):
+    def _under(self, folder: Path, parts: list[str], endings: tuple[str, ...]) -> Path | None:
+        for part in parts[:-1]:
+            if part not in self._listing(folder):
+                return None
+            folder /= self._listing(folder)[part]
+        names = self._listing(folder)
+        options = []
+        if not parts or parts[-1] in names:
+            package = folder / names[parts[-1]] if parts else folder
+            options = [package / "__init__.py", package]
+        if parts:
+            files = (parts[-1] + ending for ending in endings)
+            options[1:1] = [folder / names[file] for file in files if file in names]
+        for path in options:
+            is_there = os.path.isfile if path.suffix in endings else os.path.isdir
+            if self._bounds.may_read(path) and is_there(path):
                 return resolved(path)
-        return resolved(stem) if self._locator.may_read(stem) and os.path.isdir(stem) else None
+        return None
+
+    def _listing(self, folder: Path) -> dict[str, str]:
+        """A folder's names on disk, by the name that an import would use. Ignored ones count."""
+        if folder not in self._listings:
+            try:
+                names = sorted(os.listdir(folder)) if self._bounds.may_read(folder) else []
+            except OSError:
+                names = []
+            odd = (
+                (stem, ending)
+                for stem, ending in map(os.path.splitext, names)
+                if not stem.isidentifier()
+            )
+            aliases = {importable_name(stem) + ending: stem + ending for stem, ending in odd}
+            self._listings[folder] = aliases | {name: name for name in names}
+        return self._listings[folder]
 
     @cached_property
-    def _homes(self) -> dict[str, set[Path]]:
+    def _homes(self) -> dict[str, Collection[Path]]:
         """For each module or package name, the folders that hold it."""
-        homes = defaultdict(set)
-        folders = set()
-        for path in self._code_files():
-            if path.suffix == ".py":
-                folder = path.parent
-                homes[path.stem].add(folder)
-                while folder not in folders and folder.name:
-                    folders.add(folder)
-                    homes[folder.name].add(folder.parent)
-                    folder = folder.parent
-        return dict(homes)
+        homes: dict[str, set[str]] = defaultdict(set)
+        for path in map(str, self._code_files()):
+            if path.endswith(".py"):
+                folder, name = os.path.split(path[:-3])
+                while name and folder not in homes[name]:
+                    homes[name].add(folder)
+                    folder, name = os.path.split(folder)
+        paths = {folder: Path(folder) for folder in set().union(*homes.values())}
+        return {name: [paths[folder] for folder in sorted(found)] for name, found in homes.items()}

@@ -1,34 +1,40 @@
-"""Read a script or a notebook into cells."""
+"""Read a script or a notebook from disk, within limits."""
 
 from __future__ import annotations
 
-import ast
-import json
-from importlib.util import decode_source
 from pathlib import Path
 
-from leakcheck.places import InputError, Place, Skipped
-from leakcheck.project.code import Cell, CodeFile
+from leakcheck.places import InputError
+from leakcheck.project.code import CodeFile
+from leakcheck.project.scripts import read_script
+
+MAX_SCRIPT_BYTES = 5_000_000
+MAX_NOTEBOOK_BYTES = 300_000_000
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def is_notebook(path: Path) -> bool:
+    return path.name.lower().endswith(".ipynb")
+
+
+def code_bytes(path: Path) -> bytes:
+    """Raises `InputError` if they cannot be had."""
+    limit = MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_SCRIPT_BYTES
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"it is larger than the limit of {limit // 10**6} MB")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from error
+    if data.startswith(LFS_POINTER):
+        raise InputError("it is a Git LFS pointer, not the file itself: run `git lfs pull`")
+    return data
 
 
 def read_code(path: Path) -> CodeFile:
     """Raises `InputError` for a file that gives nothing at all."""
-    try:
-        if path.suffix != ".ipynb":
-            source = decode_source(path.read_bytes())
-            return CodeFile(path, [Cell(None, source, ast.parse(source))])
-        cells = json.loads(path.read_bytes()).get("cells", [])
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(str(error)) from error
-    code = CodeFile(path, [], is_notebook=True)
-    for number, cell in enumerate(cells, 1):
-        if cell["cell_type"] == "code":
-            source = "".join(cell["source"])
-            lines = ["" if line.startswith(("%", "!")) else line for line in source.split("\n")]
-            try:
-                tree = ast.parse("\n".join(lines))
-            except SyntaxError as error:
-                tree = None
-                code.skipped.append(Skipped(Place(path, error.lineno, number), error.msg))
-            code.cells.append(Cell(number, source, tree, "", "", cell.get("execution_count")))
-    return code
+    if not is_notebook(path):
+        return read_script(path, code_bytes(path))
+    from leakcheck.project.notebooks import read_notebook
+
+    return read_notebook(path, code_bytes(path))

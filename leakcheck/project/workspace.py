@@ -6,16 +6,22 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leakcheck.flow.inputs import Located
 from leakcheck.places import InputError, Place, Skipped
-from leakcheck.project import discovery
+from leakcheck.project import discovery, ignoring
+from leakcheck.project.bounds import Bounds, resolved
 from leakcheck.project.code import Cell, CodeFile
-from leakcheck.project.documents import read_document
-from leakcheck.project.locator import Locator, resolved
+from leakcheck.project.documents import DOCUMENT_ENDINGS, read_document
+from leakcheck.project.entries import Entries
+from leakcheck.project.locator import Locator
 from leakcheck.project.modules import Modules
-from leakcheck.project.reading import read_code
+from leakcheck.project.reading import code_bytes, read_code
+from leakcheck.project.survey import Survey
+
+if TYPE_CHECKING:
+    from leakcheck.project.statements import Statement
 
 
 class Workspace:
@@ -34,20 +40,22 @@ class Workspace:
         working_dir: Path | None = None,
     ) -> None:
         self.root = resolved(root)
-        self._exclude = discovery.exclusions(self.root, exclude)
+        self._exclude = ignoring.exclusions(self.root, exclude)
         named = [resolved(path) for path in paths] or [self.root]
         self.paths = [path for path in dict.fromkeys(named) if not self.is_excluded(path)]
+        data_dir = data_dir and resolved(data_dir)
+        self._bounds = Bounds(self.root, [*named, *([data_dir] if data_dir else [])])
+        self._survey = Survey(lambda: self._listing)
         self._locator = Locator(
-            self.root,
-            named,
-            resolved(data_dir) if data_dir else None,
-            resolved(working_dir or Path.cwd()),
+            self._bounds, self._survey, data_dir, resolved(working_dir or Path.cwd())
         )
-        self._modules = Modules(self._locator, lambda: self.code_files)
+        self._modules = Modules(self._bounds, lambda: self.code_files)
         self._code: dict[Path, CodeFile | None] = {}
         self._unreadable: list[Skipped] = []
-        self._located: dict[tuple[str, Path], Located | None] = {}
+        self._located: dict[tuple[str, Path, bool], Located | None] = {}
         self._documents: dict[Path, Any] = {}
+        self._file_lines: dict[Path, dict[int | None, list[int]]] = {}
+        self._statements: dict[tuple[Path, int | None], list[Statement]] = {}
 
     @cached_property
     def _listing(self) -> discovery.Listing:
@@ -70,8 +78,19 @@ class Workspace:
 
     @cached_property
     def entries(self) -> list[Path]:
-        """The code files that are worth interpreting."""
-        return self.code_files
+        """The code files that are worth interpreting, given the named paths."""
+        entries = Entries(self._survey, self._modules, self._bounds)
+        if any(map(self.root.is_relative_to, self.paths)):
+            chosen = entries.among(self.code_files)
+        else:
+            prefixes = tuple(os.path.join(path, "") for path in self.paths)
+            settings = (path for path in self._listing.others if path.endswith(DOCUMENT_ENDINGS))
+            files: list[Path | str] = [*self.code_files, *self.tables, *settings]
+            under = [Path(path) for path in files if str(path).startswith(prefixes)]
+            chosen = entries.around([*self.paths, *under])
+        # A named file is always read, so that damage to it is reported.
+        chosen.update(self.paths)
+        return [path for path in self.code_files if path in chosen]
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -81,7 +100,7 @@ class Workspace:
 
     def may_read(self, path: Path) -> bool:
         """Whether it lies under the root, a named path or the data folder, links resolved."""
-        return self._locator.may_read(path)
+        return self._bounds.may_read(path)
 
     def is_named(self, path: Path) -> bool:
         """Whether it is a named path or lies under one, and is not excluded."""
@@ -89,9 +108,14 @@ class Workspace:
 
     def is_excluded(self, path: Path) -> bool:
         """Whether the `exclude` setting covers it."""
-        return bool(self._exclude) and discovery.leaves_out(
-            self._exclude, str(path), os.path.isdir(path)
+        return bool(self._exclude) and any(
+            ignoring.leaves_out(self._exclude, str(part), part != path or os.path.isdir(path))
+            for part in (path, *path.parents)
         )
+
+    def project_of(self, path: Path) -> Path:
+        """The folder of the project that a file belongs to: one root can hold several."""
+        return self._bounds.project_of(path)
 
     def code(self, path: Path) -> CodeFile | None:
         if path not in self._code:
@@ -106,10 +130,11 @@ class Workspace:
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         return self._modules.find(dotted, importer, level)
 
-    def locate(self, written: str, near: Path) -> Located | None:
-        key = written, near.parent
+    def locate(self, written: str, near: Path, *, writing: bool = False) -> Located | None:
+        """A file that the code is `writing` is never guessed from its base name."""
+        key = written, near.parent, writing
         if key not in self._located:
-            self._located[key] = self._locator.locate(written, near)
+            self._located[key] = self._locator.locate(written, near, writing)
         return self._located[key]
 
     def document(self, path: Path) -> Any:
@@ -133,12 +158,27 @@ class Workspace:
 
     def file_line(self, place: Place) -> int | None:
         """The line in the file on disk: in a notebook, that of the JSON which holds the code."""
-        return place.line
+        code = self.code(place.path) if place.cell else None
+        if code is None:
+            return place.line
+        if place.path not in self._file_lines:
+            from leakcheck.project.notebooks import lines_in_file
+
+            self._file_lines[place.path] = lines_in_file(code_bytes(place.path), code.cells)
+        lines = self._file_lines[place.path].get(place.cell)
+        return lines[min(place.line or 1, len(lines)) - 1] if lines else None
 
     def statement_comments(self, place: Place) -> list[str]:
         """The comments on the statement at a place, and on the lines right above it.
 
         Of a compound statement, only the header counts.
         """
-        line = self.source_line(place) or ""
-        return [line[line.index("#") :]] if "#" in line else []
+        from leakcheck.project.statements import comments_at, statements
+
+        cell = self.cell(place)
+        if cell is None or place.line is None or "#" not in cell.source:
+            return []
+        key = place.path, place.cell
+        if key not in self._statements:
+            self._statements[key] = list(statements(cell.source))
+        return comments_at(self._statements[key], place.line)

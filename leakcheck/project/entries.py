@@ -1,0 +1,148 @@
+"""Choose the code files that are worth interpreting."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+
+from leakcheck.project.bounds import Bounds
+from leakcheck.project.modules import Modules
+from leakcheck.project.survey import ANY_NAME, Mention, Survey, base_name
+
+# One evaluation script is enough to excuse a final fit, so only the nearest are interpreted.
+MAX_EVALUATION_SCRIPTS = 8
+
+
+class Entries:
+    def __init__(self, survey: Survey, modules: Modules, bounds: Bounds) -> None:
+        self._survey = survey
+        self._modules = modules
+        self._bounds = bounds
+        self._imported: dict[Path, set[Path]] = {}
+
+    def among(self, files: Collection[Path]) -> set[Path]:
+        """Those that handle data or models, themselves or through what they import."""
+        chosen = set(filter(self._survey.is_data_like, files))
+        plain = set(files) - chosen
+        return _closure(chosen, lambda module: self._importers(module, within=plain))
+
+    def around(self, named: list[Path]) -> set[Path]:
+        """The code that can affect the named files, or be affected by them."""
+        texts = self._survey.texts
+        code = [path for path in named if path in texts]
+        related = _closure(code, self._importers)
+        # A named table or settings file is, to its readers, like one that was just written.
+        pending = [
+            (path, Mention(base_name(path.name), reads=False, writes=True))
+            for path in named
+            if path not in texts
+        ]
+        searched: set[Path] = set()
+        asked: set[tuple[Path, Mention]] = set()
+        fresh = set(related)
+        while fresh or pending:
+            used = _closure(fresh, self._imports, known=searched)
+            searched |= used
+            pending += ((path, found) for path in used for found in self._survey.mentions(path))
+            partners: set[Path] = set()
+            while pending:
+                path, mention = pending.pop()
+                if (path, mention) not in asked:
+                    asked.add((path, mention))
+                    for other in self._partners(path, mention):
+                        if other in texts:
+                            partners.add(other)
+                        else:
+                            pending.append((other, Mention(other.name.lower(), False, True)))
+            fresh = _closure(partners, self._importers, known=related)
+            related |= fresh
+        chosen = self.among(searched) & related
+        return chosen | self._evaluation_scripts(chosen)
+
+    def _partners(self, path: Path, mention: Mention) -> Iterator[Path]:
+        """The files that may write what this one reads, or read what it writes."""
+        index = self._survey.mentioning
+        stem, ending = os.path.splitext(mention.name)
+        names = [mention.name, ANY_NAME + ending]
+        if stem == ANY_NAME:
+            names = [name for name in index if name.endswith(ending)]
+        for name in names:
+            is_exact = name == mention.name and stem != ANY_NAME
+            for other, theirs in index.get(name, ()):
+                meet = (mention.reads and theirs.writes) or (mention.writes and theirs.reads)
+                if meet and self._share_files(path, other, is_exact):
+                    yield other
+
+    def _share_files(self, one: Path, other: Path, by_exact_name: bool) -> bool:
+        """Whether a file name in both can mean one file. Across projects, a path must lead over."""
+        ours, theirs = self._bounds.project_of(one), self._bounds.project_of(other)
+        if ours == theirs or not by_exact_name:
+            return ours == theirs
+        for file, start, goal in ((one, ours, theirs), (other, theirs, ours)):
+            text = self._survey.texts.get(file) or b""
+            if start.is_relative_to(goal):
+                if b"../" in text or b"parent" in text or one not in self._survey.texts:
+                    return True
+            elif os.fsencode(goal.name) + b"/" in text or (
+                b"../" in text and file.parent == start and start.parent == goal.parent
+            ):
+                return True
+        return False
+
+    def _evaluation_scripts(self, chosen: set[Path]) -> set[Path]:
+        """Those that could show that a model trained here is evaluated elsewhere."""
+        survey = self._survey
+        lacking = {path.parent for path in chosen if not survey.shows_split(path)}
+        if not lacking:
+            return set()
+        candidates = [path for path in survey.texts if survey.may_evaluate(path)]
+        candidates = [path for path in candidates if survey.is_data_like(path)]
+        nearest: set[Path] = set()
+        for folder in lacking:
+            candidates.sort(key=lambda path: (-_shared_depth(path, folder), str(path)))
+            nearest.update(candidates[:MAX_EVALUATION_SCRIPTS])
+        return nearest
+
+    def _imports(self, path: Path) -> set[Path]:
+        if path not in self._imported:
+            names = {
+                (".".join(parts[:length]), level)
+                for dotted, level in self._survey.imports(path)
+                for parts in [dotted.split(".")]
+                for length in range(1, len(parts) + 1)
+            }
+            found = (self._modules.find(dotted, path, level) for dotted, level in names)
+            self._imported[path] = {file for file in found if file in self._survey.texts and file}
+        return self._imported[path]
+
+    def _importers(self, module: Path, within: set[Path] | None = None) -> list[Path]:
+        if within is not None and not within:
+            return []
+        candidates = self._survey.may_import(module)
+        return [
+            path
+            for path in candidates
+            if (within is None or path in within) and module in self._imports(path)
+        ]
+
+
+def _shared_depth(path: Path, folder: Path) -> int:
+    pairs = zip(path.parts, folder.parts, strict=False)
+    return next((depth for depth, (a, b) in enumerate(pairs) if a != b), len(folder.parts))
+
+
+def _closure(
+    start: Iterable[Path],
+    neighbours: Callable[[Path], Iterable[Path]],
+    known: frozenset[Path] | set[Path] = frozenset(),
+) -> set[Path]:
+    """All that can be reached from `start` without passing through `known`."""
+    reached = set(start) - known
+    pending = list(reached)
+    while pending:
+        for path in neighbours(pending.pop()):
+            if path not in reached and path not in known:
+                reached.add(path)
+                pending.append(path)
+    return reached

@@ -1,0 +1,200 @@
+"""What a search of the raw text tells about every code file, far faster than parsing."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.places import InputError
+from leakcheck.project.discovery import Listing
+from leakcheck.project.documents import DOCUMENT_ENDINGS, MAX_DOCUMENT_BYTES
+from leakcheck.project.modules import importable_name
+from leakcheck.project.reading import code_bytes, is_notebook
+
+_DATA_WORDS = (
+    *(b"sklearn", b"pandas", b"numpy", b"polars", b"torch", b"tensorflow", b"keras", b"pyspark"),
+    *(b"xgboost", b"lightgbm", b"catboost", b"statsmodels", b"imblearn", b"transformers"),
+    *(b"load_dataset", b"joblib", b"pyarrow", b"optuna", b"pycaret", b"fastai", b"import csv"),
+    *(b".fit(", b".fit_", b"predict", b"accuracy", b"read_csv", b"to_csv", b"_parquet"),
+    b"\0",  # UTF-16 would hide all of these
+)
+_EVALUATION_WORDS = (
+    *(b"_split(", b"Split(", b"KFold", b"cross_val", b"SearchCV", b"score(", b"_error("),
+    *(b".evaluate(", b"classification_report", b"confusion_matrix", b"accuracy"),
+)
+_IMPORT = re.compile(rb"import[ \t(]+(?:(?<=\()[^)]{0,5000}|(?:[^\n#;\\]|\\\r?\n)*)")
+_FROM = re.compile(rb"from[ \t]+(\.*)([\w.]*)[ \t]+\Z")
+_IMPORTED_NAME = re.compile(r"(?:^|,)\s*(?:#.*\s*)*([\w.]+)")
+_RUN = re.compile(rb"""%run\b[^\n]*""")
+_FILE_ENDING = re.compile(
+    rb"\.(?:[ct]sv|parquet|pq|feather|arrow|jsonl?|ndjson|xls[xm]?|np[yz]|pkl|pickle|joblib|sav"
+    rb"|h5|hdf5|keras|pth?|ckpt|cbm|ubj|bin|model|data?|txt|ya?ml|toml|ini|cfg|gz|zip)"
+    rb"""(?=["'\r\n]|\.(?:gz|bz2|xz|zst|zip)|\Z)"""
+)
+_NAME_START = re.compile(rb"""["'/\\=\n]|: |- """)
+_WRITE = re.compile(rb"""\.to_|write|save|dump|sink_|["'][wax]b?["']""")
+_READ = re.compile(rb"read_|scan_|load|genfromtxt")
+ANY_NAME = "*"  # stands for a name that the code builds
+
+
+class Import(NamedTuple):
+    dotted: str
+    level: int
+
+
+class Mention(NamedTuple):
+    """A data or settings file that some text names. Unclear use counts as both kinds."""
+
+    name: str  # the base name, in lower case
+    reads: bool
+    writes: bool
+
+
+def base_name(name: str) -> str:
+    return re.sub(r"\.(?:gz|bz2|xz|zst|zip)$", "", name.lower())
+
+
+class Survey:
+    def __init__(self, listing: Callable[[], Listing]) -> None:
+        self._listing = listing
+        self._mentions: dict[Path, set[Mention]] = {}
+
+    @cached_property
+    def texts(self) -> dict[Path, bytes | None]:
+        """Each code file's code. None where it cannot be read."""
+        return {path: _code_text(path) for path in self._listing().code}
+
+    @cached_property
+    def code_folders(self) -> set[Path]:
+        folders = {path.parent for path in self._listing().code}
+        return folders | {above for folder in folders for above in folder.parents}
+
+    def is_data_like(self, path: Path) -> bool:
+        """Unreadable files count, so that they are reported."""
+        text = self.texts.get(path)
+        return text is None or any(map(text.__contains__, _DATA_WORDS))
+
+    def may_evaluate(self, path: Path) -> bool:
+        return any(map((self.texts.get(path) or b"").__contains__, _EVALUATION_WORDS))
+
+    def shows_split(self, path: Path) -> bool:
+        return b"= train_test_split(" in (self.texts.get(path) or b"")
+
+    def imports(self, path: Path) -> Iterator[Import]:
+        """Everything that may be a module: `from a import b` gives `a` and `a.b`."""
+        text = self.texts.get(path) or b""
+        for found in _IMPORT.finditer(text):
+            start = found.start()
+            names = _IMPORTED_NAME.findall(found[0][6:].decode(errors="replace").strip(" \t("))
+            if source := _FROM.search(text, text.rfind(b"\n", 0, start) + 1, start):
+                package, level = source[2].decode(), len(source[1])
+                yield Import(package, level)
+                yield from (Import(f"{package}.{name}".lstrip("."), level) for name in names)
+            else:
+                yield from (Import(name, 0) for name in names)
+        for found in _RUN.finditer(text):
+            from leakcheck.project.magics import module_run
+
+            if module := module_run(found[0][4:].decode(errors="replace")):
+                yield Import(module.lstrip("."), len(module) - len(module.lstrip(".")))
+
+    def may_import(self, module: Path) -> list[Path]:
+        """The files with an import that has the module's name in it."""
+        name = module.parent.name if module.stem == "__init__" else module.stem
+        found = self._importing.get(importable_name(name).encode(), [])
+        if module.stem == "__init__":  # `from . import name`
+            found = found + [path for path in self.texts if path.parent == module.parent]
+        return found
+
+    @cached_property
+    def _importing(self) -> dict[bytes, list[Path]]:
+        index = defaultdict(list)
+        for path, text in self.texts.items():
+            if not text:
+                continue
+            lines = [
+                text[text.rfind(b"\n", 0, found.start()) + 1 : found.end()]
+                for found in _IMPORT.finditer(text)
+            ]
+            if b"%run" in text:
+                lines += (found.dotted.encode() for found in self.imports(path))
+            for word in set(b" ".join(lines).translate(_WORDS_ONLY).split()):
+                index[word].append(path)
+        return index
+
+    def mentions(self, path: Path) -> set[Mention]:
+        if path not in self._mentions:
+            text = self.texts[path] if path in self.texts else _document_text(path)
+            self._mentions[path] = set(_mentions(text or b""))
+        return self._mentions[path]
+
+    @cached_property
+    def mentioning(self) -> dict[str, list[tuple[Path, Mention]]]:
+        """For each file name, the code and the settings files that name it."""
+        index = defaultdict(list)
+        for path in self.texts:
+            for mention in self.mentions(path):
+                index[mention.name].append((path, mention))
+        for document in self._listing().others:
+            name = document.rpartition("/")[2].rpartition("\\")[2].lower()
+            if name.endswith(DOCUMENT_ENDINGS) and (name in index or name.startswith("config.")):
+                for mention in self.mentions(Path(document)):
+                    index[mention.name].append((Path(document), mention))
+        return dict(index)
+
+    def writers(self, name: str) -> list[Path]:
+        """The code files that may write a file of that name."""
+        return [
+            path
+            for path, mention in self.mentioning.get(base_name(name), [])
+            if mention.writes and (not mention.reads or self._may_write(path))
+        ]
+
+    def _may_write(self, path: Path) -> bool:
+        """A path that is kept in a variable or a setting can be written anywhere."""
+        text = self.texts.get(path)
+        return text is None or b".to_csv" in text or not _READ.search(text)
+
+
+_WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or b == 95 else 32 for b in range(256))
+
+
+def _code_text(path: Path) -> bytes | None:
+    try:
+        data = code_bytes(path)
+        if not is_notebook(path):
+            return data
+        from leakcheck.project.notebooks import code_of
+
+        return code_of(data).encode()
+    except InputError:
+        return None
+
+
+def _document_text(path: Path) -> bytes | None:
+    if not path.name.lower().endswith(DOCUMENT_ENDINGS):
+        return None
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_DOCUMENT_BYTES)
+    except OSError:
+        return None
+
+
+def _mentions(text: bytes) -> Iterator[Mention]:
+    for ending in _FILE_ENDING.finditer(text):
+        start = ending.start()
+        before = text[max(start - 300, 0) : start].rpartition(b"\n")[2]
+        after = text[ending.end() : ending.end() + 30].partition(b"\n")[0]
+        is_quoted = b'"' in after or b"'" in after
+        if not is_quoted and (b"import " in before or not re.search(rb"[:=/-]", before)):
+            continue
+        stem = _NAME_START.split(before)[-1].strip().decode(errors="replace")
+        is_built = not stem or any(mark in stem for mark in "{}*%$")
+        name = (ANY_NAME if is_built else stem) + ending[0].decode()
+        reads, writes = bool(_READ.search(before)), bool(_WRITE.search(before + after))
+        yield Mention(base_name(name), reads or not writes, writes or not reads)

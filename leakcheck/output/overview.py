@@ -1,0 +1,78 @@
+"""The parts of the JSON report that say what was looked at: models, tables and clean results."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from leakcheck.output.stages import stages_of
+from leakcheck.places import Place
+
+if TYPE_CHECKING:
+    from leakcheck.output.places import Presenter
+    from leakcheck.recompute.replay import ModelScores
+    from leakcheck.result import Coverage, Result
+    from leakcheck.tables.dataset import Dataset
+
+
+def overview(result: Result, show: Presenter) -> dict[str, Any]:
+    return {
+        "project": result.root.name,
+        "models": [_model(coverage, show) for coverage in result.models],
+        "tables": [_table(dataset, show) for dataset in result.tables],
+        "verified": [
+            {"rule": rule, "statement": statement, "places": [show.place(at) for at in places]}
+            for rule, statement, places in result.verified
+        ],
+        "credits": [
+            {"path": show.path(table), "column": column, "evidence": evidence}
+            for table, column, evidence in result.credits
+        ],
+    }
+
+
+def _model(coverage: Coverage, show: Presenter) -> dict[str, Any]:
+    model, scores = coverage.model, coverage.scores
+    features = model.features
+    return {
+        **show.place(model.place),
+        "estimator": model.estimator.short_name,
+        "task": model.task,
+        "label": model.label.name if model.label else None,
+        "features": None if features.rest else len(features.columns) or None,
+        "unfollowed": model.unfollowed,
+        "findings": [finding.fingerprint for finding in coverage.findings],
+        "score": _score(scores) if scores and scores.as_written is not None else None,
+        "unmeasured": scores.unmeasured if scores else None,
+        "stages": [
+            {
+                "kind": stage.kind,
+                "names": stage.names,
+                **show.place(stage.place or Place(model.place.path)),
+                "findings": [finding.fingerprint for finding in stage.findings],
+            }
+            for stage in stages_of(model, coverage.findings)
+        ],
+    }
+
+
+def _score(scores: ModelScores) -> dict[str, Any]:
+    return {
+        "metric": scores.metric,
+        "as_written": scores.as_written,
+        "corrected": scores.corrected,
+        "noise": scores.noise,
+        "baseline": scores.baseline,
+        "training": scores.training,
+        "test_rows": scores.test_rows,
+        "substitutions": list(scores.substitutions),
+    }
+
+
+def _table(dataset: Dataset, show: Presenter) -> dict[str, Any]:
+    return {
+        "path": show.path(dataset.path),
+        "rows": dataset.rows,
+        "columns": len(dataset.dtypes) or None,
+        "target": dataset.target,
+        "from_profile": dataset.from_profile_file,
+    }

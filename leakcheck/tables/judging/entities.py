@@ -1,0 +1,128 @@
+"""Keys of patients, users or devices that have several rows, and that the label goes with."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from leakcheck.findings import Bar, Chart
+from leakcheck.tables import names
+from leakcheck.tables.judging.label import Label, look_up, pair_counts
+from leakcheck.tables.judging.values import Values
+from leakcheck.tables.verdicts import Entity, Kind
+
+MOST_ENTITIES = 3
+MOST_COMPARED = 40
+_KEY = re.compile(r"[A-Za-z]{0,12}[-_ #]?\d+|[0-9a-fA-F-]{8,}")
+_LAST_PART = re.compile(r"(?<=\d)[-_/. ][A-Za-z]{0,10}_?\d{1,4}(\.[A-Za-z]\w{1,3})?$")
+
+
+@dataclass
+class EntitySearch:
+    columns: list[Values]
+    label: Label
+    sampled: float  # the sample's share of the table
+    declared: str | None
+
+    def run(self) -> list[Entity]:
+        found = [entity for column in self.columns if (entity := self._judge(column))]
+        found.sort(key=lambda e: (not e.declared, not names.says_actor(e.column), -e.count))
+        named = [e for e in found if e.declared or names.says_actor(e.column)]
+        return named[:MOST_ENTITIES] or found[:1]
+
+    def _judge(self, column: Values) -> Entity | None:
+        declared = column.name == self.declared
+        if not declared and (column.is_calendar or (column.ordered and not column.whole)):
+            return None
+        if self._repeats(column):
+            key, needed = column, 0.0 if declared else self._share_needed(column)
+        elif column.kind is Kind.TEXT and (prefix := _prefix(column)) and self._repeats(prefix):
+            key, needed = prefix, 0.5
+        else:
+            return None
+        if needed is None:
+            return None
+        share, sigmas = self.label.strength(key.codes, key.present)
+        if share < needed or sigmas < (3 if declared else 6):
+            return None
+        named = declared or key is not column or _is_named(column)
+        if not named and not self._is_fingerprinted(key, share):
+            return None
+        what = "values" if key is column else "prefixes"
+        evidence = (
+            f"its {key.distinct:,} {what} share {key.filled:,} rows, and explain {share:.0%} of "
+            f"the variation in `{self.label.name}`"
+        )
+        bars = (
+            Bar(f"between its {what}", round(share, 3)),
+            Bar("within them", round(1 - share, 3)),
+        )
+        chart = Chart(f"Variation in `{self.label.name}`, by `{column.name}`", bars)
+        over_time = share < 0.999 and self._is_panel(key)
+        return Entity(
+            column.name, key.distinct, evidence, chart, key is not column, declared, over_time
+        )
+
+    def _repeats(self, key: Values) -> bool:
+        """Whether a typical row has siblings in the whole table."""
+        counts = key.counts[:-1]
+        if key.distinct < 3 or key.filled < len(key.codes) / 2 or key.filled - key.distinct < 15:
+            return False
+        siblings = (key.filled - key.distinct) / key.filled / self.sampled
+        return bool(siblings >= 0.4 and (counts.max() <= key.filled / 2))
+
+    def _share_needed(self, column: Values) -> float | None:
+        """How much of the label it must explain. The less it looks like a key, the more."""
+        if names.says_category(column.name) or names.says_time(column.name):
+            return None
+        coded = column.ordered or all(map(_KEY.fullmatch, column.texts))
+        if names.says_actor(column.name):
+            keyed = names.says_id(column.name) or names.says_numbering(column.name)
+            return 0.05 if column.distinct >= (4 if keyed else 6 if coded else 15) else None
+        if column.distinct < max(15, 3 * len(self.label.sizes) * self.label.has_classes):
+            return None
+        if names.says_id(column.name):
+            return 0.1 if len(names.words(column.name)) == 1 else 0.3
+        return 0.3 if coded else None
+
+    def _is_fingerprinted(self, key: Values, share: float) -> bool:
+        """Without a telling name: its order means nothing, and its values are used evenly."""
+        counts = key.counts[:-1]
+        if key.ordered:
+            neighbours = self.label.strength(np.where(key.present, key.codes // 2, key.distinct))
+            spread = counts.std() / counts.mean()
+            if neighbours.share > 0.8 * share or spread > min(0.7, 1.3 / counts.mean() ** 0.5):
+                return False
+        others = [c for c in self.columns if c is not key and c.kind is Kind.NUMBER]
+        traits = (
+            Label(column.take(column.present), False, 1).strength(key.codes[column.present])
+            for column in others[:MOST_COMPARED]
+        )
+        marked = any(trait.share >= 0.3 and trait.sigmas >= 6 for trait in traits)
+        return marked or (not key.ordered and counts.mean() <= 30)
+
+    def _is_panel(self, key: Values) -> bool:
+        """Whether the same dates recur for most entities, once each."""
+        for time in self.columns:
+            if time.is_calendar and time.distinct >= 5:
+                pairs = len(pair_counts(key.codes, time.codes)[0])
+                complete = pairs / self.sampled >= 0.5 * key.distinct * time.distinct
+                if complete and look_up(key.codes, time.codes).skill < 0.5:
+                    return True
+        return False
+
+
+def _is_named(column: Values) -> bool:
+    return names.says_actor(column.name) or names.says_id(column.name)
+
+
+def _prefix(column: Values) -> Values | None:
+    """`S01_take3` without its last part."""
+    if not all(map(_LAST_PART.search, column.texts)) or names.says_time(column.name):
+        return None
+    starts = pd.Series([*(_LAST_PART.sub("", text) for text in column.levels), None], dtype=object)
+    prefix = Values.of(column.name, starts.iloc[column.codes])
+    return prefix if prefix.distinct >= 8 else None

@@ -1,0 +1,80 @@
+"""Try each mechanism on each column, the plainest first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from leakcheck.tables.judging import arithmetic, class_leaks, joint_leaks, number_leaks, slices
+from leakcheck.tables.judging.label import Label
+from leakcheck.tables.judging.rivals import Rivals
+from leakcheck.tables.judging.values import Array, Values
+from leakcheck.tables.verdicts import Leak
+
+Test = Callable[[Values, Label, Rivals], Leak | None]
+WORTH_TESTING = 3.0  # standard deviations from chance
+MOST_SLICES = 2  # pure slices in more columns are how the classes really lie
+MOST_FORMULAS = 3
+
+
+def find_leaks(columns: list[Values], label: Label, searched: Array) -> list[Leak]:
+    strengths = {c: label.strength(c.binned() if c.ordered else c.codes) for c in columns}
+    related = {c: s.share for c, s in strengths.items() if s.sigmas >= WORTH_TESTING}
+    search = _Search(columns, label, Rivals(related))
+    if label.has_classes:
+        search.classes(searched)
+    else:
+        search.numbers(searched)
+    return sorted(search.leaks, key=lambda leak: leak.columns)
+
+
+class _Search:
+    """A column that is found to leak is tested no further, and is no rival to the others."""
+
+    def __init__(self, columns: list[Values], label: Label, rivals: Rivals) -> None:
+        self.columns, self.label, self.rivals = columns, label, rivals
+        self.leaks: list[Leak] = []
+
+    @property
+    def related(self) -> list[Values]:
+        return list(self.rivals.strengths)
+
+    def classes(self, searched: Array) -> None:
+        self.exhaust(class_leaks.copy, class_leaks.gap)
+        self.add(joint_leaks.parts(self.related, self.label))
+        self.add(joint_leaks.flags(self.columns, self.label, self.rivals))
+        self.exhaust(class_leaks.threshold, class_leaks.recoding, class_leaks.copy, class_leaks.gap)
+        if self.label.values.numeric and len(self.label.sizes) > 2:
+            self.formulas(searched)
+        self.add([arithmetic.cut_formula(self.related, self.label, searched)])
+        if len(sliced := self.each(slices.pure_slice)) <= MOST_SLICES:
+            self.add(sliced)
+
+    def numbers(self, searched: Array) -> None:
+        self.add(number_leaks.copy(column, self.label, self.rivals) for column in self.columns)
+        self.exhaust(number_leaks.monotone, number_leaks.bands, number_leaks.recoding)
+        self.formulas(searched)
+        self.add(self.each(number_leaks.near_copy))
+
+    def formulas(self, searched: Array) -> None:
+        for _ in range(MOST_FORMULAS):
+            if not (leak := arithmetic.formula(self.columns, self.label, searched)):
+                break
+            self.add([leak])
+
+    def exhaust(self, *tests: Test) -> None:
+        """One leak can pass for another's honest rival, so test again after each find."""
+        before = None
+        while before != len(self.leaks):
+            before = len(self.leaks)
+            for test in tests:
+                self.add(self.each(test))
+
+    def each(self, test: Test) -> list[Leak]:
+        return [leak for c in self.related if (leak := test(c, self.label, self.rivals))]
+
+    def add(self, found: Iterable[Leak | None]) -> None:
+        leaks = [leak for leak in found if leak]
+        if names := {name for leak in leaks for name in leak.columns}:
+            self.leaks += leaks
+            self.columns = [column for column in self.columns if column.name not in names]
+            self.rivals = self.rivals.without(names)

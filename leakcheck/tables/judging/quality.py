@@ -1,0 +1,109 @@
+"""Plain facts about a table: its columns' kinds, its dates' order, and faults in its label."""
+
+from __future__ import annotations
+
+import re
+from itertools import permutations
+
+import numpy as np
+
+from leakcheck.tables.judging.values import Array, Values
+from leakcheck.tables.verdicts import ColumnSummary, DateOrder, Kind, LabelProblems
+
+ROWS_LISTED = 50
+MOST_DATES = 20
+MOST_CODES = 60
+BROKEN_SHARE = 0.05
+DAY = 86_400
+_PERSONAL = {
+    "email addresses": re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+"),
+    "phone numbers": re.compile(r"\+\d[\d ()-]{8,16}|\(?\d{3}\)?[ -]\d{3}-\d{4}"),
+    "social security numbers": re.compile(r"\d{3}-\d\d-\d{4}"),
+    "IP addresses": re.compile(r"\d{1,3}(\.\d{1,3}){3}"),
+}
+
+
+def summarise(column: Values) -> ColumnSummary:
+    spread, codes = None, False
+    if column.numeric and column.distinct > 1:
+        numbers = column.numbers[np.isfinite(column.numbers)]
+        spread = float(f"{numbers.std():.2g}") if len(numbers) else None
+    if column.kind is Kind.NUMBER and column.distinct <= MOST_CODES and column.whole:
+        span = column.levels[-1] - column.levels[0]
+        codes = bool(column.levels[0] in (0, 1) and span < 1.2 * column.distinct)
+    texts = column.texts[:20]
+    looks = (what for what, form in _PERSONAL.items() if all(map(form.fullmatch, texts)))
+    personal = next(looks, None) if texts else None
+    return ColumnSummary(column.name, column.kind, column.distinct, spread, codes, personal)
+
+
+def _after(earlier: Values, later: Values, row_numbers: Array) -> DateOrder:
+    """A date without a time of day is neither before nor after a moment on that day."""
+    first, second = earlier.numbers, later.numbers
+    if not (earlier.levels % DAY).any() or not (later.levels % DAY).any():
+        first, second = first // DAY, second // DAY
+    rows = row_numbers[second > first]
+    compared = int((earlier.present & later.present).sum())
+    return DateOrder(earlier.name, later.name, compared, len(rows), _first(rows))
+
+
+def _first(rows: Array) -> tuple[int, ...]:
+    return tuple(np.sort(rows)[:ROWS_LISTED].tolist())
+
+
+def late_dates(columns: list[Values], time: str | None, row_numbers: Array) -> list[DateOrder]:
+    dates = {column.name: column for column in columns if column.is_date}
+    if time not in dates:
+        return []
+    orders = (_after(dates[time], column, row_numbers) for column in dates.values())
+    return [order for order in orders if order.count]
+
+
+def broken_dates(columns: list[Values], row_numbers: Array) -> list[DateOrder]:
+    dates = [column for column in columns if column.is_date][:MOST_DATES]
+    orders = {(a, b): _after(a, b, row_numbers) for a, b in permutations(dates, 2)}
+    return [
+        order
+        for (a, b), order in orders.items()
+        if 0 < order.count <= BROKEN_SHARE * orders[b, a].count and _is_a_wall(a, b, order.count)
+    ]
+
+
+def _is_a_wall(first: Values, second: Values, broken: int) -> bool:
+    """Whether gaps crowd up to zero and stop, unlike two unrelated dates that seldom cross."""
+    gaps = first.numbers - second.numbers
+    kept, crossed = gaps[gaps >= 0], -gaps[gaps < 0]
+    return bool((kept <= max(np.median(crossed), np.quantile(kept, 0.1))).sum() >= 4 * broken) or (
+        bool(np.quantile(kept, 0.9) < 0.1 * np.ptp(first.levels))
+    )
+
+
+def label_problems(
+    label: Values, features: Array | None, has_classes: bool, row_numbers: Array
+) -> LabelProblems:
+    """`features` holds a hash of each row's features, where equal rows are not down to chance."""
+    missing = row_numbers[~label.present]
+    conflicting = row_numbers[:0]
+    if features is not None and has_classes:
+        known = label.present
+        rows = np.unique(features[known], return_inverse=True)[1]
+        pairs = np.unique(rows * label.distinct + label.codes[known])
+        conflicting = row_numbers[known][(np.bincount(pairs // label.distinct) > 1)[rows]]
+    return LabelProblems(len(missing), _first(missing), len(conflicting), _first(conflicting))
+
+
+def row_hashes(columns: list[Values], rows: int) -> Array:
+    hashes = np.zeros(rows, np.uint64)
+    for column in columns:
+        hashes = (hashes + column.codes.astype(np.uint64) + np.uint64(1)) * np.uint64(
+            0x9E3779B97F4A7C15
+        )
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def repeats_are_telling(columns: list[Values], rows: int) -> bool:
+    """Whether the columns vary so much that two rows should never be equal by chance."""
+    # Columns depend on each other, so only the most varied few count.
+    matches = sorted(float(((column.counts / rows) ** 2).sum()) for column in columns)[:6]
+    return bool(np.prod(matches) * rows < 1e-3)

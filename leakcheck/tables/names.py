@@ -1,0 +1,85 @@
+"""What a column's name suggests. A name only ever supports evidence from the values."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+|#|[^\W\d_]+")
+_SAVED_INDEX = re.compile(r"(Unnamed: 0(\.\d+)*|__index_level_\d+__|level_0|row\.?names|)", re.I)
+_ID = _set("id uuid guid uid identifier")
+_NUMBERING = _set("# no nr nbr num number code key serial ref idx")
+_ROW = _set("index idx row rowid rownum recordid sno srno slno obs")
+_ACTORS = _set(
+    """account animal applicant athlete author borrower cardholder chick child client cow customer
+    cust device donor driver employee engine household individual learner machine member mouse
+    participant pat patient person player pupil rat respondent robot sensor speaker student subj
+    subject tester turbine unit user vehicle visitor volunteer worker writer"""
+)
+_THINGS = _set(
+    """booking case claim doc image invoice item listing loan movie order passenger policy post
+    product record sample session ticket transaction trip tweet"""
+)
+_CATEGORIES = _set(
+    """airline airport area branch brand campaign category channel city class cluster company
+    country county course department dept destination district format genre group hotel item job
+    language level location make manufacturer market model movie neighborhood neighbourhood
+    occupation origin postal postcode product province region route segment shop sku source species
+    state station status store team town type zip zipcode zone"""
+)
+_TIMES = _set(
+    """age date datetime day days epoch hour hours minute minutes month months period quarter sec
+    second seconds t time timestamp ts week weeks year years yr"""
+)
+
+
+@lru_cache(maxsize=16_384)
+def words(name: str) -> tuple[str, ...]:
+    """`customerID`, `customer_id` and `customerid` all give `customer` and `id`."""
+    found: list[str] = []
+    for word in map(str.lower, _WORD.findall(name)):
+        glued = word.endswith("id") and (word[:-2] in _ACTORS or word[:-2] in _THINGS)
+        found += [word[:-2], "id"] if glued else [word]
+    return tuple(found)
+
+
+def is_saved_index(name: str) -> bool:
+    return bool(_SAVED_INDEX.fullmatch(name))
+
+
+def says_id(name: str) -> bool:
+    """Whether it starts or ends with an ID token, or is a usual name for row numbers."""
+    parts = words(name)
+    if is_saved_index(name) or parts == ("#",) or "".join(parts) in _ROW:
+        return True
+    return bool(parts) and (parts[-1] in _ID or (parts[0] in _ID and not parts[-1].isdigit()))
+
+
+def says_numbering(name: str) -> bool:
+    """Weaker than `says_id`: `Serial No.`, `policy_number`."""
+    parts = words(name)
+    return bool(parts) and parts[-1] in _NUMBERING
+
+
+def _subject(name: str) -> str:
+    rest = [word for word in words(name) if word not in _ID | _NUMBERING | {"name"}]
+    return rest[-1] if rest else ""
+
+
+def says_actor(name: str) -> bool:
+    """`patient`, `user_id` and `subject#`, but not `customer_type` or `cost_per_user`."""
+    keyed = says_id(name) or says_numbering(name)
+    return _subject(name) in _ACTORS and (keyed or len(set(words(name)) - {"name"}) == 1)
+
+
+def says_category(name: str) -> bool:
+    return _subject(name) in _CATEGORIES
+
+
+def says_time(name: str) -> bool:
+    return not says_id(name) and not _TIMES.isdisjoint(words(name))

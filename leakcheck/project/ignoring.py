@@ -68,10 +68,10 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
-def exclusions(root: Path, lines: Sequence[str]) -> tuple[Patterns, ...]:
+def exclusions(root: Path, lines: Sequence[str], setting: str = "exclude") -> tuple[Patterns, ...]:
     for line in lines:
         if not _is_pattern(line):
-            raise InputError(f"`exclude` has a malformed pattern: {line!r}")
+            raise InputError(f"`{setting}` has a malformed pattern: {line!r}")
     return (Patterns(root, lines),) if lines else ()
 
 
@@ -87,3 +87,11 @@ def leaves_out(rules: Sequence[Patterns], path: str, is_folder: bool) -> bool:
         if (verdict := rule.verdict(path, is_folder)) is not None:
             return verdict
     return False
+
+
+def covers(rules: Sequence[Patterns], path: Path) -> bool:
+    """Whether they leave out the path, or a folder above it."""
+    return bool(rules) and any(
+        leaves_out(rules, str(part), is_folder=part != path or os.path.isdir(path))
+        for part in (path, *path.parents)
+    )

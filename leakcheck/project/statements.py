@@ -22,6 +22,8 @@ _ESCAPE = re.compile(
 _ESCAPED_LINE = re.compile(r"(?:[^\n\\]+|\\\n?)*+")
 _TOKEN = re.compile(r"""\#[^\n]*|'''|\"\"\"|\\\n|['"()\[\]{}\n]""")
 _PREFIX = re.compile(r"(?<!\w)[rbuft]{1,2}\Z", re.IGNORECASE)
+# After the colon of `{name:`, a quote is a fill character or part of a date's format.
+_PLAIN_FIELD = re.compile(r"[\w.]+:")
 _IN_STRING = re.compile(r"""\\[^{}]|['"{}\n]""")
 
 
@@ -110,22 +112,3 @@ def _string(source: str, quote_at: int, nesting: int) -> tuple[int, int]:
         elif token[0] == "}" and depth:
             depth, in_format = depth - 1, False
     return first, len(source)
-
-
-# After the colon of `{name:`, a quote is a fill character or part of a date's format.
-_PLAIN_FIELD = re.compile(r"[\w.]+:")
-
-
-def comments_at(lines: list[Statement], line: int) -> list[str]:
-    """The comments of the statement on that line, and of the comment lines right above it."""
-    index = next((i for i, statement in enumerate(lines) if statement.last_line >= line), None)
-    if index is None:
-        return []
-    first = index
-    while first and lines[first - 1].text.lstrip().startswith("#"):
-        first -= 1
-    return [
-        statement.text[start:end]
-        for statement in lines[first : index + 1]
-        for start, end in statement.comments
-    ]

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from leakcheck.flow.inputs import Located
 from leakcheck.places import InputError, Place, Skipped
@@ -19,9 +19,6 @@ from leakcheck.project.locator import Locator
 from leakcheck.project.modules import Modules
 from leakcheck.project.reading import code_bytes, read_code
 from leakcheck.project.survey import Survey
-
-if TYPE_CHECKING:
-    from leakcheck.project.statements import Statement
 
 
 class Workspace:
@@ -55,7 +52,6 @@ class Workspace:
         self._located: dict[tuple[str, Path, bool], Located | None] = {}
         self._documents: dict[Path, Any] = {}
         self._file_lines: dict[Path, dict[int | None, list[int]]] = {}
-        self._statements: dict[tuple[Path, int | None], list[Statement]] = {}
 
     @cached_property
     def _listing(self) -> discovery.Listing:
@@ -108,10 +104,7 @@ class Workspace:
 
     def is_excluded(self, path: Path) -> bool:
         """Whether the `exclude` setting covers it."""
-        return bool(self._exclude) and any(
-            ignoring.leaves_out(self._exclude, str(part), part != path or os.path.isdir(path))
-            for part in (path, *path.parents)
-        )
+        return ignoring.covers(self._exclude, path)
 
     def project_of(self, path: Path) -> Path:
         """The folder of the project that a file belongs to: one root can hold several."""
@@ -167,18 +160,3 @@ class Workspace:
             self._file_lines[place.path] = lines_in_file(code_bytes(place.path), code.cells)
         lines = self._file_lines[place.path].get(place.cell)
         return lines[min(place.line or 1, len(lines)) - 1] if lines else None
-
-    def statement_comments(self, place: Place) -> list[str]:
-        """The comments on the statement at a place, and on the lines right above it.
-
-        Of a compound statement, only the header counts.
-        """
-        from leakcheck.project.statements import comments_at, statements
-
-        cell = self.cell(place)
-        if cell is None or place.line is None or "#" not in cell.source:
-            return []
-        key = place.path, place.cell
-        if key not in self._statements:
-            self._statements[key] = list(statements(cell.source))
-        return comments_at(self._statements[key], place.line)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +50,7 @@ class Settings:
     file: Path | None = None
     exclude: tuple[str, ...] = ()  # gitignore patterns, from the root
     select: tuple[str, ...] = ()  # empty means the default rules
+    extend_select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     per_file_ignores: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     severity: Mapping[str, Severity] = field(default_factory=dict)
@@ -60,34 +61,55 @@ class Settings:
     datasets: tuple[DatasetSettings, ...] = ()
     evaluations: tuple[EvaluationSettings, ...] = ()
     # These come from the command line alone.
-    data_dirs: tuple[Path, ...] = ()
+    data_dir: Path | None = None
     target: str | None = None
     group: str | None = None
     time: str | None = None
+    hook: bool = False  # pre-commit named the paths
 
 
-def find_settings(paths: Sequence[Path], cwd: Path) -> Settings:
-    """The settings nearest to the named paths, which are absolute, or else the defaults."""
-    start = _common_folder(paths) if paths else cwd
-    for folder in (start, *start.parents):
-        for name in ("leakcheck.toml", "pyproject.toml"):
-            if (table := _table_in(folder / name)) is not None:
-                return _parse(table, folder / name)
-        if (folder / ".git").exists():
-            break
-    home = next((up for up in (cwd, *cwd.parents) if (up / ".git").exists()), cwd)
-    if all(path.is_relative_to(home) for path in paths):
-        return Settings(home)
-    if any(path.is_relative_to(home) for path in paths):
-        return find_settings([path for path in paths if path.is_relative_to(home)], cwd)
-    first = _common_folder(paths[:1])
-    return Settings(start if any(_common_folder([path]) == start for path in paths) else first)
+def projects_of(paths: Sequence[Path], cwd: Path) -> list[tuple[Settings, list[Path]]]:
+    """Group the named paths, which are absolute, by the settings that apply to them."""
+    nearest: dict[Path, Settings | None] = {}
+
+    def settings_above(folder: Path) -> Settings | None:
+        if folder not in nearest:
+            found = _settings_in(folder)
+            is_top = folder == folder.parent or (folder / ".git").exists()
+            nearest[folder] = found if found or is_top else settings_above(folder.parent)
+        return nearest[folder]
+
+    home = _repository(cwd) or cwd
+    is_project = home not in (Path.home(), home.parent) or _repository(cwd) is not None
+    projects: dict[Path, tuple[Settings, list[Path]]] = {}
+    outside = []
+    for path in paths or [cwd]:
+        folder = path if path.is_dir() else path.parent
+        settings = settings_above(folder)
+        if not settings and is_project and (_repository(folder) or home) == home:
+            settings = Settings(home) if folder.is_relative_to(home) else None
+        if settings:
+            projects.setdefault(settings.root, (settings, []))[1].append(path)
+        else:
+            outside.append(path)
+    if outside and not projects:
+        root = next(filter(Path.is_dir, outside), outside[0].parent)
+        projects[root] = Settings(root), []
+    # An outside path with no settings, such as a shared table, belongs with the others named.
+    groups = list(projects.values())
+    groups[0][1].extend(outside)
+    return groups
 
 
-def _common_folder(paths: Iterable[Path]) -> Path:
-    first, *others = {path if path.is_dir() else path.parent for path in paths}
-    shared = (up for up in first.parents if all(other.is_relative_to(up) for other in others))
-    return first if all(other.is_relative_to(first) for other in others) else next(shared, first)
+def _repository(folder: Path) -> Path | None:
+    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
+
+
+def _settings_in(folder: Path) -> Settings | None:
+    for file in (folder / "leakcheck.toml", folder / "pyproject.toml"):
+        if (table := _table_in(file)) is not None:
+            return _parse(table, file)
+    return None
 
 
 def _table_in(file: Path) -> dict[str, Any] | None:
@@ -178,6 +200,7 @@ def _parse(entries: dict[str, Any], file: Path) -> Settings:
         file=file,
         exclude=table.texts("exclude"),
         select=table.rules("select"),
+        extend_select=table.rules("extend-select"),
         ignore=table.rules("ignore"),
         per_file_ignores={pattern: per_file.rules(pattern) for pattern in per_file.entries},
         severity={

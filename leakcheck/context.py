@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from leakcheck.flow.facts import Facts, Model
     from leakcheck.recompute.evaluation import Evaluation
+    from leakcheck.recompute.replay import ModelScores
+    from leakcheck.suppress import Suppression
     from leakcheck.tables.dataset import Dataset
 
 
@@ -16,6 +19,8 @@ class Project:
     facts: Facts
     datasets: list[Dataset]
     evaluations: list[Evaluation]
+    replayed: Sequence[ModelScores] = ()  # in an audit, for the notes
+    idle_suppressions: Sequence[Suppression] = ()  # known once the other rules have run
 
     @property
     def models(self) -> list[Model]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakcheck.places import Place
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from leakcheck.flow.facts import Model
 
 
@@ -66,3 +69,24 @@ class Finding:
     impact: Impact | None = None
     unmeasured: str | None = None  # why an audit has no impact for it
     fingerprint: str = ""
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        is_note = self.severity is Severity.NOTE
+        return is_note, self.place.order, self.rule, self.columns, self.message
+
+    @property
+    def tables(self) -> set[Path]:
+        """The files that its models learn from or are scored on, and the file that it is in."""
+        return {self.place.path}.union(*map(tables_of, self.models))
+
+
+def tables_of(model: Model) -> set[Path]:
+    every = (model.rows, *(score.rows for score in model.scores))
+    return {source.path for rows in every for source in rows.sources if source.path}
+
+
+def listed(names: Iterable[str]) -> str:
+    """Such as "`a`, `b` and `c`"."""
+    *first, last = [f"`{name}`" for name in names] or [""]
+    return f"{', '.join(first)} and {last}" if first else last

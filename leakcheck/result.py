@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakcheck.findings import Finding, Impact, Severity
+from leakcheck.findings import Finding, Severity
 from leakcheck.places import Place, Skipped
 
 if TYPE_CHECKING:
     from leakcheck.flow.facts import Model
+    from leakcheck.project.workspace import Workspace
     from leakcheck.recompute.evaluation import Evaluation
+    from leakcheck.recompute.replay import ModelScores
+    from leakcheck.tables.dataset import Dataset
+
+_FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARNING}}
 
 
 class Suppressed(NamedTuple):
@@ -27,8 +31,7 @@ class Coverage(NamedTuple):
 
     model: Model
     findings: tuple[Finding, ...] = ()  # the reported ones that reach it
-    score: Impact | None = None  # by replay: as written, and with every fault mended
-    unmeasured: str | None = None  # why an audit has no score for it
+    scores: ModelScores | None = None  # by replay, in an audit
 
     @property
     def followed(self) -> bool:
@@ -36,7 +39,7 @@ class Coverage(NamedTuple):
 
 
 class Verified(NamedTuple):
-    """A rule that had something to judge and raised nothing there."""
+    """A rule that had something to judge at `places`, and raised nothing there."""
 
     rule: str
     statement: str
@@ -52,34 +55,97 @@ class Credit(NamedTuple):
 
 
 @dataclass
+class Sources:
+    """The source text behind places, from each project of a run."""
+
+    workspaces: list[Workspace] = field(default_factory=list)
+
+    def source_line(self, place: Place) -> str | None:
+        return next(filter(None, (space.source_line(place) for space in self.workspaces)), None)
+
+    def file_line(self, place: Place) -> int | None:
+        if place.cell is None:
+            return place.line
+        return next(filter(None, (space.file_line(place) for space in self.workspaces)), None)
+
+
+@dataclass(repr=False)
 class Result:
-    """Findings are sorted by place. Paths are absolute; outputs show them relative to `cwd`."""
+    """Findings are sorted by place, notes last. Paths are absolute."""
 
     command: str  # `check`, `audit` or `metrics`
     root: Path
-    cwd: Path
+    cwd: Path  # the outputs show paths relative to it
     findings: list[Finding] = field(default_factory=list)
+    failing: list[Finding] = field(default_factory=list)  # those at or above `fail-on`
     suppressed: list[Suppressed] = field(default_factory=list)
     evaluations: list[Evaluation] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)  # why the job was not wholly done
+    failures: list[Skipped] = field(default_factory=list)  # those that leave the job undone
     models: list[Coverage] = field(default_factory=list)
     verified: list[Verified] = field(default_factory=list)
     credits: list[Credit] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)  # why a rule could not run
     files: list[Path] = field(default_factory=list)  # the code that was checked
-    tables: list[Path] = field(default_factory=list)
-    fail_on: str = "warning"
-    strict: bool = False
-    source_line: Callable[[Place], str | None] = field(default=lambda _: None, repr=False)
+    tables: list[Dataset] = field(default_factory=list)
+    strict: bool = False  # anything skipped leaves the job undone
+    sources: Sources = field(default_factory=Sources)
+
+    def report(self, findings: list[Finding], fail_on: str) -> None:
+        self.findings = findings
+        self.failing = [found for found in findings if found.severity in _FAILING.get(fail_on, ())]
+
+    def absorb(self, other: Result) -> None:
+        """Add the result of another project that the same command named."""
+        for name, value in vars(other).items():
+            if isinstance(value, list):
+                getattr(self, name).extend(value)
+        self.findings.sort(key=lambda found: found.order)
+        self.unchecked |= other.unchecked
+        self.strict |= other.strict
+        self.sources.workspaces += other.sources.workspaces
 
     @property
-    def failing(self) -> list[Finding]:
-        """The findings at or above `fail_on`."""
-        levels = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
-        return [found for found in self.findings if found.severity in levels.get(self.fail_on, [])]
+    def table_paths(self) -> set[Path]:
+        """The tables that were read, or that the committed profile stood in for."""
+        read = [dataset for dataset in self.tables if dataset.profile]
+        held_out = (holdout.pairing.test.table.path for each in read for holdout in each.holdouts)
+        return {*(dataset.path for dataset in read), *held_out}
 
     @property
     def exit_status(self) -> int:
         if self.failures or (self.strict and self.skipped):
             return 2
         return 1 if self.failing else 0
+
+    def assert_clean(self) -> None:
+        """Raise `AssertionError`, with the findings, where the command would exit with 1 or 2."""
+        __tracebackhide__ = True
+        if self.exit_status:
+            raise AssertionError(f"leakcheck did not pass:\n\n{self}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        from leakcheck.output.json import document
+
+        return document(self)
+
+    def to_html(self) -> str:
+        """The HTML report."""
+        from leakcheck.output.html import render
+
+        return render(self)
+
+    def __repr__(self) -> str:
+        from leakcheck.output.text import render
+
+        return render(self).rstrip()
+
+    def _repr_html_(self) -> str:
+        """For Jupyter. The frame keeps the report's styles apart from the notebook's."""
+        from html import escape
+
+        return (
+            '<iframe title="leakcheck report" sandbox="" '
+            f'style="width:100%;height:40rem;border:0" srcdoc="{escape(self.to_html())}"></iframe>'
+        )

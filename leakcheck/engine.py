@@ -1,0 +1,251 @@
+"""The pipeline: files, facts and profiles, rules, replay, result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leakcheck import baseline, coverage
+from leakcheck.config import Settings
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, tables_of
+from leakcheck.flow.facts import Facts, Model
+from leakcheck.flow.program import trace
+from leakcheck.merging import apply_precedence, merge, merge_notes
+from leakcheck.places import Skipped
+from leakcheck.recompute.gather import gather_evaluations
+from leakcheck.registry import Rule, all_rules
+from leakcheck.result import Result, Sources, Suppressed
+from leakcheck.scope import Scope
+from leakcheck.selection import enabled_rules, isolated, run_rules
+from leakcheck.suppress import Excuses, Suppression
+from leakcheck.tables.gather import gather_datasets
+from leakcheck.tables.store import TableStore
+
+if TYPE_CHECKING:
+    from leakcheck.recompute.evaluation import Evaluation
+    from leakcheck.tables.dataset import Dataset
+
+# Told what is being done, and how many steps are done of how many.
+Progress = Callable[[str, int, int], None]
+
+_UNUSED_SUPPRESSION = "unused-suppression"
+
+
+class Run:
+    """One command on one project."""
+
+    def __init__(
+        self,
+        command: str,
+        settings: Settings,
+        paths: Sequence[Path],
+        cwd: Path,
+        progress: Progress | None = None,
+    ) -> None:
+        self.settings = settings
+        self.scope = Scope(settings, paths, cwd)
+        self.store = TableStore(self.scope.root, self.scope.may_read)
+        self.result = Result(
+            command, self.scope.root, cwd, strict=settings.strict, sources=Sources([self.scope])
+        )
+        self._progress: Progress = progress or (lambda *_: None)
+        self._rules = enabled_rules(settings, notes=command == "audit")
+        self._excuses = Excuses(settings, self.scope)
+        self._identities = baseline.Identities(self.scope.root, self.result.sources)
+        self._known = baseline.read(settings.baseline) if settings.baseline else []
+        self._skipped: list[Skipped] = []
+        self._raised: list[Finding] = []
+
+    def read_project(self) -> Project:
+        """Trace the code, then profile the tables and recompute the scores that it points to."""
+        facts = Facts()
+        evaluations: list[Evaluation] = []
+        self._progress("Reading code", 0, 3)
+        self.result.files = list(filter(self.scope.names, self.scope.code_files))
+        with isolated("tracing the code", self.result):
+            facts = trace(self.scope.entries, self.scope, self.store.header)
+        self._progress("Reading tables", 1, 3)
+        datasets = self.read_tables(facts, self.scope.tables)
+        self._progress("Recomputing scores", 2, 3)
+        with isolated("recomputing scores", self.result):
+            configured = self.settings.evaluations
+            evaluations, skipped = gather_evaluations(facts, configured, self.scope)
+            self._skipped += skipped
+        self._skipped += facts.skipped
+        self._skipped += [self._about_code(skip) for skip in self.scope.skipped]
+        return Project(facts, datasets, evaluations)
+
+    def read_tables(self, facts: Facts, listed: list[Path]) -> list[Dataset]:
+        settings = self.settings
+        datasets: list[Dataset] = []
+        named = sorted(set(listed).intersection(self.scope.paths), key=self.scope.paths.index)
+        with isolated("reading tables", self.result):
+            datasets, skipped = gather_datasets(
+                facts, settings, self.store, named=named, listed=listed, hook=settings.hook
+            )
+            self._skipped += skipped
+        return datasets
+
+    def _about_code(self, skip: Skipped) -> Skipped:
+        """Unreadable code leaves the job undone only if the user asked for that very file."""
+        return skip._replace(unreadable=skip.unreadable and skip.place.path in self.scope.paths)
+
+    def judge(self, project: Project, *, whole: bool = False) -> Result:
+        """Run the rules. With `whole`, report all of `project`, whichever paths were named."""
+        result = self.result
+        holds = (lambda _: True) if whole else self.scope.holds
+        rules = [rule for rule in self._rules.values() if rule.name != _UNUSED_SUPPRESSION]
+        notes = [rule for rule in rules if rule.severity is Severity.NOTE]
+
+        findings = self._findings((rule for rule in rules if rule not in notes), project)
+        findings = list(filter(holds, findings))
+        shown = project if whole else self._named_part(project, findings)
+        if result.command == "audit":
+            findings, project = self._replay(findings, project, shown)
+        findings += filter(holds, self._findings(notes, project))
+        self._note_unchecked(project)
+        if not whole and (last := self._rules.get(_UNUSED_SUPPRESSION)):
+            idle = self._idle_suppressions(project)
+            findings += self._findings([last], replace(project, idle_suppressions=idle))
+
+        excused = sorted(self._excuses.suppressed, key=lambda each: each.finding.order)
+        result.suppressed = [
+            Suppressed(self._identities.fingerprinted(finding), by)
+            for finding, by in excused
+            if holds(finding)
+        ]
+        findings = self._beyond_baseline(sorted(findings, key=lambda found: found.order))
+        result.report(findings, self.settings.fail_on)
+        self._summarise(shown, project, whole)
+        return result
+
+    def _findings(self, rules: Iterable[Rule], project: Project) -> list[Finding]:
+        raised = merge(run_rules(rules, project, self.settings, self.result))
+        self._raised += raised
+        left = self._excuses.by_review(apply_precedence(self._excuses.by_file(raised)))
+        # Before the named paths narrow them, so that a fingerprint does not depend on those.
+        return [self._identities.fingerprinted(finding) for finding in merge_notes(left)]
+
+    def _named_part(self, project: Project, findings: list[Finding]) -> Project:
+        touches = self.scope.touches
+        reached = {model for finding in findings for model in finding.models}
+        models = [m for m in project.facts.models if m in reached or self.scope.holds_model(m)]
+        reached.update(models)
+        claims = {each.predictions: each.claims for each in self.settings.evaluations}
+        return Project(
+            replace(project.facts, models=models),
+            [d for d in project.datasets if touches([d.path]) or reached.intersection(d.models)],
+            [
+                each
+                for each in project.evaluations
+                if each.model in reached
+                or touches([each.place.path, claims.get(each.place.path) or each.place.path])
+            ],
+        )
+
+    def _replay(
+        self, findings: list[Finding], project: Project, shown: Project
+    ) -> tuple[list[Finding], Project]:
+        from leakcheck.recompute.replay import measure
+
+        def tell(done: int, total: int, model: Model) -> None:
+            self._progress(f"Replaying {model.place.path.name}:{model.place.line}", done, total)
+
+        with isolated("replay", self.result):
+            findings, replayed = measure(findings, shown, self.store, tell)
+            project = replace(project, replayed=replayed)
+        return findings, project
+
+    def _note_unchecked(self, project: Project) -> None:
+        has_data = any(dataset.profile for dataset in project.datasets)
+        raised = {finding.rule for finding in self._raised}
+        for name, rule in self._rules.items():
+            if rule.needs_data and not has_data and name not in raised:
+                self.result.unchecked.setdefault(name, "no table with a known label was read")
+
+    def _idle_suppressions(self, project: Project) -> list[Suppression]:
+        """The comments that excused nothing, though their rule had every chance to fire."""
+        models = project.facts.models
+        blind = {skip.place.path for skip in self._skipped}
+        blind.update(path for m in models if m.unfollowed for path in (m.entry, m.place.path))
+        profiled = {model for d in project.datasets if d.profile for model in d.models}
+        dataless = {path for m in models if m not in profiled for path in (m.entry, m.place.path)}
+        # With these rules too, the data can raise a finding that the code alone does not.
+        reads_data = {"train-test-overlap", "shuffled-time-split", "label-in-features"}
+
+        def could_run(rule: str, path: Path) -> bool:
+            if rule not in self._rules or rule in self.result.unchecked or path in blind:
+                return False
+            if self._rules[rule].severity is Severity.NOTE and self.result.command != "audit":
+                return False
+            needs_data = self._rules[rule].needs_data or rule in reads_data
+            return not (self.result.failures or (needs_data and path in dataless))
+
+        comments = (
+            comment
+            for path in filter(self.scope.names, self.scope.entries)
+            for comment in self._excuses.comments(path)
+        )
+        return [
+            comment
+            for comment in comments
+            if not comment.used
+            and (comment.rule not in all_rules() or could_run(comment.rule, comment.place.path))
+        ]
+
+    def _beyond_baseline(self, findings: list[Finding]) -> list[Finding]:
+        if not self._known:
+            return findings
+        is_known = baseline.matched(self._known, list(map(self._identities.entry, findings)))
+        pairs = list(zip(findings, is_known, strict=True))
+        self.result.suppressed += [Suppressed(found, "baseline") for found, known in pairs if known]
+        return [found for found, known in pairs if not known]
+
+    def baseline_entries(self) -> list[baseline.Entry]:
+        alarms = (found for found in self.result.findings if found.severity is not Severity.NOTE)
+        return list(map(self._identities.entry, alarms))
+
+    def _summarise(self, shown: Project, project: Project, whole: bool) -> None:
+        result = self.result
+        result.tables, result.evaluations = shown.datasets, shown.evaluations
+        result.models = coverage.coverage(shown.facts.models, result.findings, project.replayed)
+        ran = self._rules.keys() - result.unchecked.keys()
+        result.verified = list(
+            coverage.verified(result.models, shown.datasets, shown.evaluations, self._raised, ran)
+        )
+        result.credits = coverage.credits(shown.datasets)
+        self.list_skipped(shown, whole=whole)
+
+    def list_skipped(self, shown: Project, *, whole: bool) -> None:
+        result = self.result
+        needed = {path for model in shown.facts.models for path in _files_of(model)}
+        declared = _declared_files(self.settings)
+        skipped = [
+            skip._replace(unreadable=False) if self.settings.hook else skip
+            for skip in self._skipped
+            if whole
+            or skip.unreadable
+            or skip.place.path in needed
+            or (skip.place.path in declared and not self.settings.hook)
+            or self.scope.touches([skip.place.path])
+        ]
+        skipped += [
+            Skipped(entry.model.place, f"the model was not followed: {entry.model.unfollowed}")
+            for entry in result.models
+            if not entry.followed
+        ]
+        skipped += result.failures
+        result.skipped = sorted(set(skipped), key=lambda skip: (skip.place.order, skip[1:]))
+        result.failures += [skip for skip in result.skipped if skip.unreadable]
+
+
+def _files_of(model: Model) -> set[Path]:
+    return {model.entry, model.place.path, *tables_of(model)}
+
+
+def _declared_files(settings: Settings) -> set[Path | None]:
+    tables = (path for each in settings.datasets for path in (each.path, each.test))
+    return {*tables, *(p for each in settings.evaluations for p in (each.predictions, each.claims))}

@@ -1,0 +1,127 @@
+"""The JSON report. Every other format is drawn from this document, so all share its masking."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from leakcheck import __version__
+from leakcheck.findings import Finding, Severity
+from leakcheck.output.overview import overview
+from leakcheck.output.places import Presenter
+from leakcheck.output.secrets import mask
+
+if TYPE_CHECKING:
+    from leakcheck.recompute.evaluation import Evaluation
+    from leakcheck.result import Result
+
+SCHEMA_VERSION = 1
+Document = dict[str, Any]
+
+
+def render(result: Result) -> str:
+    return dump(document(result))
+
+
+def dump(data: object) -> str:
+    return json.dumps(data, indent=2) + "\n"
+
+
+def document(result: Result) -> Document:
+    show = Presenter(result)
+    failures = set(result.failures)
+    report = {
+        "schema_version": SCHEMA_VERSION,
+        "version": __version__,
+        "command": result.command,
+        "summary": _summary(result),
+        "findings": [_finding(finding, show) for finding in result.findings],
+        "evaluations": [_evaluation(evaluation, show) for evaluation in result.evaluations],
+        "skipped": [
+            {**show.place(skip.place), "reason": skip.reason, "failure": skip in failures}
+            for skip in result.skipped
+        ],
+        "suppressed": [{**_finding(finding, show), "by": by} for finding, by in result.suppressed],
+        "unchecked": [{"rule": rule, "reason": why} for rule, why in result.unchecked.items()],
+        **overview(result, show),
+    }
+    return {key: _plain(value) for key, value in report.items()}
+
+
+def _summary(result: Result) -> Document:
+    counts = Counter(finding.severity for finding in result.findings)
+    return {
+        "files": len(result.files),
+        "tables": len(result.table_paths),
+        "models": len(result.models),
+        "followed": sum(entry.followed for entry in result.models),
+        **{f"{severity}s": counts[severity] for severity in Severity},
+        "suppressed": len(result.suppressed),
+        "skipped": len(result.skipped),
+        "exit_status": result.exit_status,
+    }
+
+
+def _finding(finding: Finding, show: Presenter) -> Document:
+    chart = finding.chart
+    return {
+        "rule": finding.rule,
+        "severity": str(finding.severity),
+        "message": finding.message,
+        "help": finding.help,
+        **show.place(finding.place),
+        **show.excerpt(finding.place),
+        "columns": finding.columns,
+        "evidence": finding.evidence,
+        "trace": [show.step(*step) for step in finding.trace],
+        "chart": chart and {**chart._asdict(), "bars": [bar._asdict() for bar in chart.bars]},
+        "impact": finding.impact and asdict(finding.impact),
+        "unmeasured": finding.unmeasured,
+        "models": [show.place(place) for place in dict.fromkeys(m.place for m in finding.models)],
+        "fingerprint": finding.fingerprint,
+    }
+
+
+def _evaluation(evaluation: Evaluation, show: Presenter) -> Document:
+    return {
+        **show.place(evaluation.place),
+        "origin": evaluation.origin,
+        "side": evaluation.side or None,
+        "task": evaluation.task,
+        "rows": evaluation.rows,
+        "metrics": dict(evaluation.metrics),
+        "intervals": dict(evaluation.intervals),
+        "baseline": dict(evaluation.baseline),
+        "claimed": dict(evaluation.claimed),
+        "mismatches": [
+            {
+                **show.place(claim.place),
+                "metric": claim.metric,
+                "claimed": claim.value,
+                "recomputed": recomputed,
+            }
+            for claim, recomputed in evaluation.mismatches
+        ],
+        "positive": evaluation.positive,
+        "confusion": evaluation.confusion and evaluation.confusion._asdict(),
+        "classes": [figures._asdict() for figures in evaluation.classes],
+        "curve": [point._asdict() for point in evaluation.curve],
+        "training": dict(evaluation.training),
+        "remarks": evaluation.remarks,
+    }
+
+
+def _plain(value: Any) -> Any:
+    """JSON's own types, with secrets masked. Rounding hides the last digits' run-to-run noise."""
+    if isinstance(value, str):
+        return mask(str(value))
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.10g}") if math.isfinite(value) else None
+    return value

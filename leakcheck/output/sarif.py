@@ -1,0 +1,94 @@
+"""SARIF 2.1.0, as GitHub code scanning takes it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from leakcheck.output.json import Document, document, dump
+from leakcheck.output.wording import full_message, harmless
+from leakcheck.registry import Rule, all_rules
+
+if TYPE_CHECKING:
+    from leakcheck.result import Result
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+# In a message, brackets would make a link and braces a placeholder.
+_LITERAL = str.maketrans({"[": "\\[", "]": "\\]", "\\": "\\\\", "{": "{{", "}": "}}"})
+
+
+def render(result: Result) -> str:
+    report = document(result)
+    names = sorted(all_rules())
+    notifications = [
+        {
+            "level": "error" if skip["failure"] else "note",
+            "message": _message(harmless(skip["reason"])),
+            "locations": [{"physicalLocation": {"artifactLocation": _artifact(skip)}}],
+        }
+        for skip in report["skipped"]
+    ]
+    driver = {
+        "name": "leakcheck",
+        "semanticVersion": report["version"],
+        "rules": [_rule(all_rules()[name]) for name in names],
+    }
+    invocation = {
+        "executionSuccessful": report["summary"]["exit_status"] != 2,
+        "toolExecutionNotifications": notifications,
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(found, names.index(found["rule"])) for found in report["findings"]],
+    }
+    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _rule(rule: Rule) -> Document:
+    return {
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": rule.summary},
+        "help": {"text": rule.documentation, "markdown": rule.documentation},
+        "defaultConfiguration": {"level": str(rule.severity)},
+        "properties": {"tags": ["correctness", "machine-learning"]},
+    }
+
+
+def _result(finding: Document, rule_index: int) -> Document:
+    result = {
+        "ruleId": finding["rule"],
+        "ruleIndex": rule_index,
+        "level": finding["severity"],
+        "message": _message("\n".join(full_message(finding))),
+        "locations": [_location(finding)],
+        "partialFingerprints": {"leakcheck/v1": finding["fingerprint"]},
+    }
+    steps = [
+        {"location": {**_location(step), "message": _message(harmless(step["note"]))}}
+        for step in finding["trace"]
+    ]
+    if steps:
+        result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    return result
+
+
+def _location(place: Document) -> Document:
+    region = {"startLine": place["file_line"] or 1}
+    # Offsets in a cell, or in a line that was masked or cut, are not those of the file.
+    source = place["source"]
+    if source and place["cell"] is None and "***" not in source and "…" not in source:
+        region |= {"startColumn": place["start"] + 1, "endColumn": place["end"] + 1}
+    return {"physicalLocation": {"artifactLocation": _artifact(place), "region": region}}
+
+
+def _artifact(place: Document) -> Document:
+    return {"uri": quote(place["path"], errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
+
+
+def _message(text: str) -> Document:
+    return {"text": text.translate(_LITERAL)}

@@ -1,0 +1,55 @@
+"""Manners on stdout and stderr."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from leakcheck.output.secrets import mask
+from leakcheck.output.wording import harmless
+
+_QUIET_SECONDS = 0.3  # quick work shows no bar
+_BAR_WIDTH = 20
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_colour() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or _is_terminal(sys.stdout)
+
+
+def tell(message: str) -> None:
+    """One line on stderr, with paths from the working directory."""
+    here = os.path.join(os.getcwd(), "")
+    message = message if here == os.sep else message.replace(here, "")
+    print(harmless(mask(message)), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on stderr, if that is a terminal. It is wiped at the end."""
+    started, drawn = time.monotonic(), False
+
+    def draw(what: str, done: int, total: int) -> None:
+        nonlocal drawn
+        if _is_terminal(sys.stderr) and time.monotonic() - started >= _QUIET_SECONDS:
+            filled = _BAR_WIDTH * done // max(total, 1)
+            line = f"[{'#' * filled:<{_BAR_WIDTH}}] {done}/{total} {harmless(what)}"
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
+            drawn = True
+
+    try:
+        yield draw
+    finally:
+        if drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

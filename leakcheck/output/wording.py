@@ -1,0 +1,62 @@
+"""Phrases that several formats share. They take parts of the JSON document."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from leakcheck.output.places import location
+from leakcheck.recompute.evaluation import TITLES
+
+# Control characters, and those that reorder or break a line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """One line that cannot steer a terminal or a CI log."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(parts: list[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else "".join(parts)
+
+
+def metric_name(metric: str) -> str:
+    return TITLES.get(metric, metric.replace("_", " "))
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:.3g}" if 0 < abs(value) < 10**-digits else f"{value:,.{digits}f}"
+
+
+def cost(finding: dict[str, Any]) -> str | None:
+    """What replay measured for a finding, or why it could not."""
+    impact = finding["impact"]
+    if not impact:
+        return finding["unmeasured"] and f"not measured: {finding['unmeasured']}"
+    before, after = impact["as_written"], impact["corrected"]
+    digits = 2 if figure(before, 2) != figure(after, 2) or before == after else 3
+    written = f"{metric_name(impact['metric'])} is {figure(before, digits)} as written"
+    if finding["rule"] == "accuracy-on-imbalanced":
+        return f"{written}, and balanced accuracy is {figure(after, digits)}"
+    both = f"{written} and {figure(after, digits)} corrected"
+    is_noise = None not in (before, after) and abs(before - after) <= (impact["noise"] or 0)
+    return f"no measurable effect: {both}" if is_noise else both
+
+
+def remarks(finding: dict[str, Any]) -> list[str]:
+    """The evidence, then the cost."""
+    return [*finding["evidence"], *filter(None, [cost(finding)])]
+
+
+def full_message(finding: dict[str, Any]) -> list[str]:
+    """The lines of a finding, for formats that show no source."""
+    where = [f"at {location(finding)}"] if finding["cell"] else []
+    lines = [finding["message"], *where, *remarks(finding), f"help: {finding['help']}"]
+    return list(map(harmless, lines))

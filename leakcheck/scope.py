@@ -1,0 +1,80 @@
+"""Named paths choose what is reported. The rest of the project is context."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+from leakcheck.config import Settings
+from leakcheck.findings import Finding, tables_of
+from leakcheck.flow.facts import Model
+from leakcheck.flow.inputs import Located
+from leakcheck.project.documents import DOCUMENT_ENDINGS
+from leakcheck.project.workspace import Workspace
+
+_OWN_FILES = ("leakcheck.toml", "leakcheck-profile.json")
+
+
+class Scope(Workspace):
+    """A workspace that notes which file uses which, to know what a named file affects."""
+
+    def __init__(self, settings: Settings, paths: Sequence[Path], cwd: Path) -> None:
+        own = {settings.file, settings.baseline, *(settings.root / name for name in _OWN_FILES)}
+        # A change to leakcheck's own files can change any finding.
+        everything = [] if own.isdisjoint(paths) else [settings.root]
+        super().__init__(
+            settings.root,
+            [*everything, *paths],
+            data_dir=settings.data_dir,
+            exclude=settings.exclude,
+            working_dir=cwd,
+        )
+        self._hook = settings.hook
+        self._users: dict[Path, set[Path]] = defaultdict(set)
+        self.names = cache(self.is_named)
+
+    def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
+        if found := super().module(dotted, importer, level):
+            self._users[found].add(importer)
+        return found
+
+    def locate(self, written: str, near: Path, *, writing: bool = False) -> Located | None:
+        found = super().locate(written, near, writing=writing)
+        if found and found.path.name.endswith(DOCUMENT_ENDINGS):
+            self._users[found.path].add(near)
+        return found
+
+    @cached_property
+    def _affected(self) -> set[Path]:
+        """The files that use a named one, however indirectly. Complete once the code is traced."""
+        affected: set[Path] = set()
+        pending = list(filter(self.names, self._users))
+        while pending:
+            users = self._users.get(pending.pop(), set()) - affected
+            affected |= users
+            pending += users
+        return affected
+
+    def touches(self, paths: Iterable[Path]) -> bool:
+        """Whether one of them is named, or is a partitioned table with a named part."""
+        return any(self.names(path) or path in self._above_named for path in paths)
+
+    @cached_property
+    def _above_named(self) -> set[Path]:
+        return {folder for path in self.paths for folder in path.parents}
+
+    def holds_model(self, model: Model) -> bool:
+        steps = (step.place for step in model.features.steps)
+        places = (model.place, *steps, *(score.place for score in model.scores))
+        return self.touches((model.entry, *tables_of(model), *(place.path for place in places)))
+
+    def holds(self, finding: Finding) -> bool:
+        if self.is_excluded(finding.place.path):
+            return False
+        entries = {model.entry for model in finding.models}
+        if self.touches({*finding.tables, *entries, *(step.place.path for step in finding.trace)}):
+            return True
+        # A list of columns to drop can be anywhere in the imports, and is no step of a trace.
+        return (self._hook or bool(finding.columns)) and not entries.isdisjoint(self._affected)

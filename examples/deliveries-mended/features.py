@@ -1,0 +1,19 @@
+"""Turn the order log into model inputs."""
+
+from pathlib import Path
+
+import pandas as pd
+
+ORDERS = Path(__file__).parent / "data" / "orders.csv"
+
+
+def load_orders():
+    orders = pd.read_csv(ORDERS, parse_dates=["ordered_at"])
+    orders["rush_hour"] = orders["ordered_at"].dt.hour.between(17, 19)
+    return orders
+
+
+def features_and_label(orders):
+    # The voucher, and the number of a rebooked order, are known only after the delivery.
+    features = orders.drop(columns=["late", "ordered_at", "order_id", "voucher_eur"])
+    return pd.get_dummies(features, columns=["weather", "vehicle"]), orders["late"]

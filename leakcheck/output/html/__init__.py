@@ -1,0 +1,54 @@
+"""The HTML report: one offline page with no scripts, drawn from the JSON document alone."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from leakcheck.output import text, wording
+from leakcheck.output.html import charts, costs, markup, outline
+from leakcheck.output.json import Document, document
+from leakcheck.output.places import location
+
+if TYPE_CHECKING:
+    from leakcheck.result import Result
+
+
+def render(result: Result) -> str:
+    return page(document(result))
+
+
+def page(report: Document) -> str:
+    template = _templates().get_template("report.html")
+    return template.render(
+        report=report, outline=outline.Outline(report), summary=text.summary(report)
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("leakcheck.templates", "."),
+        autoescape=True,
+        finalize=markup.visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"charts": charts, "costs": costs}
+    templates.filters |= {
+        "cost": wording.cost,
+        "counted": wording.counted,
+        "figure": wording.figure,
+        "highlighted": markup.highlighted,
+        "location": location,
+        "metric_name": wording.metric_name,
+        "prose": markup.prose,
+        "remarks": wording.remarks,
+        "sentence": markup.sentence,
+        "thousands": "{:,}".format,
+        "trace": outline.trace,
+    }
+    return templates

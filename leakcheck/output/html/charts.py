@@ -1,0 +1,74 @@
+"""Where figures fall on the page's charts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from leakcheck.output.html.costs import LOWER_IS_BETTER
+from leakcheck.output.json import Document
+from leakcheck.output.wording import figure
+
+
+class Scale(NamedTuple):
+    """An axis that includes zero, so that lengths compare truly."""
+
+    low: float
+    high: float
+
+    def at(self, value: float) -> str:
+        return f"{self._percent(value):.4g}%"
+
+    def length(self, value: float) -> str:
+        """Of a bar from zero. The least is a sliver, which tells "little" from "none"."""
+        length = abs(self._percent(value) - self._percent(0))
+        return f"{max(length, 0.5) if value else 0:.4g}%"
+
+    def _percent(self, value: float) -> float:
+        return 100 * (value - self.low) / (self.high - self.low)
+
+
+def scale(values: Iterable[float | None], *, to_one: bool) -> Scale:
+    known = [0.0, *(value for value in values if value is not None)]
+    low, high = min(known), max(*known, 1.0 if to_one else 0.0)
+    return Scale(low, high if high > low else 1.0)
+
+
+def metric_scale(metric: str, values: Iterable[float | None]) -> Scale:
+    return scale(values, to_one=metric not in LOWER_IS_BETTER)
+
+
+def bar_figure(value: float | None, is_share: bool) -> str:
+    if value is None or not is_share:
+        return f"{value:,.0f}" if value is not None and value == int(value) else figure(value, 2)
+    # Never round "nearly all" or "hardly any" into a certainty.
+    if 0 < value < 0.001 or 0.999 < value < 1:
+        return "<0.1%" if value < 0.5 else ">99.9%"
+    return f"{value:.1%}".replace(".0%", "%")
+
+
+class Curve(NamedTuple):
+    """Polyline points in a box of 100 by 100, and the thresholds at its two ends."""
+
+    precision: str
+    recall: str
+    first: float
+    last: float
+
+
+def curve(points: list[Document]) -> Curve | None:
+    points = [point for point in points if None not in point.values()]
+    thresholds = [point["threshold"] for point in points]
+    if len(set(thresholds)) < 2:
+        return None
+    first, last = min(thresholds), max(thresholds)
+    if first >= 0 and last <= 1:
+        first, last = 0, 1
+
+    def line(key: str) -> str:
+        return " ".join(
+            f"{100 * (point['threshold'] - first) / (last - first):.1f},{100 - 100 * point[key]:.1f}"
+            for point in points
+        )
+
+    return Curve(line("precision"), line("recall"), first, last)

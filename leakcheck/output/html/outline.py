@@ -1,0 +1,104 @@
+"""What the page says first: its verdict, and the order of its findings and models."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from leakcheck.output.html import costs
+from leakcheck.output.json import Document
+from leakcheck.output.places import location
+
+_SEVERITIES = ("error", "warning", "note")
+
+
+class Verdict(NamedTuple):
+    tone: str  # a severity, or `good`
+    headline: str
+
+
+class Outline:
+    """Findings and models are costliest first, each with an `anchor` to link to."""
+
+    def __init__(self, report: Document) -> None:
+        self.findings = _anchored("finding", sorted(report["findings"], key=_finding_rank))
+        self._by_fingerprint = {found["fingerprint"]: found for found in self.findings}
+        self.faults = [found for found in self.findings if found["severity"] != "note"]
+        self.notes = self.findings[len(self.faults) :]
+        self.rules = Counter(found["rule"] for found in self.findings)
+        severities = Counter(found["severity"] for found in self.findings)
+        self.severities = {level: severities[level] for level in _SEVERITIES if severities[level]}
+        self.occurring = {(found["severity"], found["rule"]) for found in self.findings}
+        models = [{**model, "tone": self.tone(model["findings"])} for model in report["models"]]
+        self.models = _anchored("model", sorted(models, key=_model_rank))
+        evaluations = sorted(report["evaluations"], key=lambda each: not each["mismatches"])
+        self.evaluations = _anchored("evaluation", evaluations)
+        self.verdict = _verdict(report, self.faults)
+
+    def findings_of(self, fingerprints: list[str]) -> list[Document]:
+        return [self._by_fingerprint[each] for each in fingerprints]
+
+    def tone(self, fingerprints: list[str]) -> str:
+        """The gravest severity among these findings, notes aside."""
+        levels = {found["severity"] for found in self.findings_of(fingerprints)}
+        return next((level for level in ("error", "warning") if level in levels), "")
+
+
+def _anchored(kind: str, entries: list[Document]) -> list[Document]:
+    return [{**entry, "anchor": f"{kind}-{n}"} for n, entry in enumerate(entries, start=1)]
+
+
+def _finding_rank(finding: Document) -> tuple[bool, float, bool, int]:
+    impact, severity = finding["impact"], finding["severity"]
+    is_note = severity == "note"
+    return is_note, -costs.size(impact), costs.harmless(impact), _SEVERITIES.index(severity)
+
+
+def _model_rank(model: Document) -> tuple[object, ...]:
+    faults = model["tone"] != "error", model["tone"] != "warning"
+    return -costs.size(model["score"]), *faults, not model["score"], bool(model["unfollowed"])
+
+
+def _verdict(report: Document, faults: list[Document]) -> Verdict:
+    counts = report["summary"]
+    many = counts["models"] > 1 or len(report["evaluations"]) > 1
+    if many:
+        scores = "These scores"
+    else:
+        scores = (
+            "This score" if counts["models"] or report["evaluations"] else "A score on this data"
+        )
+    if faults:
+        tone = "error" if counts["errors"] else "warning"
+        if all(costs.harmless(fault["impact"]) for fault in faults):
+            what = "Faults" if faults[1:] else "One fault"
+            return Verdict(tone, f"{what} to mend, with no measurable effect")
+        if not counts["errors"]:
+            return Verdict(tone, f"{scores} may mislead")
+        if any(not model["findings"] for model in report["models"]) and many:
+            scores = "Some of these scores"
+        return Verdict(tone, f"{scores} cannot be trusted yet")
+    if any(skip["failure"] for skip in report["skipped"]):
+        return Verdict("warning", "The check is incomplete")
+    if not (counts["followed"] or counts["tables"] or report["evaluations"]):
+        return Verdict("note", "Nothing here could be checked")
+    if any(excused["severity"] != "note" for excused in report["suppressed"]):
+        return Verdict("note", "No findings but the suppressed ones")
+    if report["skipped"]:
+        return Verdict("note", "No faults found in what could be followed")
+    return Verdict("good", "No faults found")
+
+
+def trace(finding: Document) -> list[Document]:
+    """The steps, each saying which file or cell it is `within` and whether it is at `fault`."""
+    steps = finding["trace"]
+    if finding["source"] and location(finding) not in map(location, steps):
+        steps = [*steps, {**finding, "note": ""}]
+    return [
+        {
+            **step,
+            "within": location({**step, "line": None}),
+            "fault": location(step) == location(finding),
+        }
+        for step in steps
+    ]

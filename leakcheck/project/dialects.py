@@ -20,7 +20,7 @@ _RESPELLINGS: list[tuple[re.Pattern[str], str]] = [
         (r"(?<![\w.])(?<![eE][+-])(0+)[1-9]\d*(?![\w.])", " "),
         (r"^[ \t]*except\b(?:[^,()]|\([^()]*\))+(,)(?=\s*[a-z_]\w*\s*:)", " as "),
         (r"^[ \t]*except\s+[\w.]+((?:\s*,\s*[\w.]*[A-Z][\w.]*)+)\s*:", ""),
-        (rf"{_START}raise\s+[\w.]+\s*(,)[^,]", "or "),
+        (rf"{_START}raise\s+[\w.]+\s*(,)[^,]", " or "),
         (r"\blambda\s*(\()[\w\s,]*\)\s*:", " "),
         (r"\blambda\s*\([\w\s,]*(\))\s*:", " "),
         (r"[(,]\s*(async)\s*=", "non_blocking"),

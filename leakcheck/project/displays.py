@@ -31,6 +31,7 @@ class Grid(NamedTuple):
     index_name: str | None = None
     all_columns: bool = True
     all_rows: bool = True
+    is_nested: bool = False  # the columns have several levels, and `names` is the lowest
 
 
 class Series(NamedTuple):
@@ -64,16 +65,17 @@ def html_grids(html: str) -> Iterator[Grid]:
         head, _, body = table.partition("</thead>")
         headers = _html_rows(head)
         rows = _html_rows(body)
-        if not headers or not rows or "colspan" in head:
+        is_nested = "colspan" in head
+        if len(headers) <= 2 * is_nested or not rows:
             continue
         levels = sum(tag == "h" for tag, _ in rows[0])
-        names = [text for _, text in headers[0][levels:]]
+        names = [text for _, text in headers[-2 if is_nested else 0][levels:]]
         values = [[text for tag, text in row if tag == "d"] for row in rows]
         if not names or "" in names or any(len(row) != len(names) for row in values):
             continue
         index_name = headers[-1][0][1] if levels == 1 and len(headers) > 1 else None
         index = [row[0][1] for row in rows] if levels == 1 else []
-        yield _grid(0, names, values, index, index_name)
+        yield _grid(0, names, values, index, index_name)._replace(is_nested=is_nested)
 
 
 def _html_rows(html: str) -> list[list[tuple[str, str]]]:
@@ -180,7 +182,7 @@ def _indent(line: str) -> int:
 def text_series(lines: list[str]) -> Iterator[Series]:
     for at, line in enumerate(lines):
         footer = _SERIES_FOOTER.match(line) if at and len(line) < MAX_LINE else None
-        if not footer:
+        if not footer or "   " in line:
             continue
         width = len(lines[at - 1])
         items: list[tuple[str, str]] = []

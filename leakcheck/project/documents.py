@@ -44,14 +44,15 @@ def _ini(data: bytes) -> Any:
 def _yaml(data: bytes) -> Any:
     import yaml
 
-    loader = yaml.SafeLoader(data)
     try:
+        loader = yaml.SafeLoader(data)
         node = loader.get_single_node()
         # Merge keys multiply while values are built, so the nodes are counted first.
         if node is None or not _is_small(node, lambda item: getattr(item, "value", item)):
             return None
         return loader.construct_document(node)
-    except yaml.YAMLError as error:
+    # A value that does not fit its tag, such as `!!bool maybe`, escapes as one of the others.
+    except (yaml.YAMLError, LookupError, AttributeError, TypeError) as error:
         raise ValueError(error) from error
 
 

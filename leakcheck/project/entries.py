@@ -93,15 +93,16 @@ class Entries:
     def _evaluation_scripts(self, chosen: set[Path]) -> set[Path]:
         """Those that could show that a model trained here is evaluated elsewhere."""
         survey = self._survey
-        lacking = {path.parent for path in chosen if not survey.shows_split(path)}
-        if not lacking:
-            return set()
-        candidates = [path for path in survey.texts if survey.may_evaluate(path)]
+        project_of = self._bounds.project_of
+        lacking = {path.parent: path for path in chosen if not survey.shows_split(path)}
+        candidates = [path for path in survey.texts if lacking and survey.may_evaluate(path)]
         candidates = [path for path in candidates if survey.is_data_like(path)]
         nearest: set[Path] = set()
-        for folder in lacking:
-            candidates.sort(key=lambda path: (-_shared_depth(path, folder), str(path)))
-            nearest.update(candidates[:MAX_EVALUATION_SCRIPTS])
+        for folder, path in lacking.items():
+            project = project_of(path)
+            fellows = [other for other in candidates if project_of(other) == project]
+            fellows.sort(key=lambda other: -_shared_depth(other, folder))
+            nearest.update(fellows[:MAX_EVALUATION_SCRIPTS])
         return nearest
 
     def _imports(self, path: Path) -> set[Path]:

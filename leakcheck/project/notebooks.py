@@ -19,7 +19,7 @@ MAX_OUTPUT_CHARACTERS = 200_000  # a cell's; the middle of a longer one is left 
 _PYTHONS = ("python", "ipython", "pyspark", "pypy", "sage")
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _SOURCE_KEY = re.compile(r'"(?:source|input)"\s*:\s*')
-_NEXT_ITEM = re.compile(r"[\s,\[]*")
+_NEXT_ITEM = re.compile(r"[\s,]*")
 
 Json = dict[str, Any]
 
@@ -182,7 +182,7 @@ def lines_in_file(data: bytes, cells: list[Cell]) -> dict[int | None, list[int]]
             continue
         if not isinstance(stored, str | list) or _source({"source": stored}) != cell.source:
             continue  # another kind of cell, or metadata
-        lines, end = [], key.end()
+        lines, end = [], key.end() + isinstance(stored, list)
         for _ in stored if isinstance(stored, list) else [stored]:
             gap = _NEXT_ITEM.match(text, end)
             assert gap

@@ -77,7 +77,7 @@ def shown_table(cell: Cell, kind: Kind | None = None) -> ShownTable | None:
     if grids:
         # The text holds a twin of each HTML table, which tells where it came.
         line = printed[-1].line if printed else len(lines) - 1.5
-        found += [(line, _frame(grid)) for grid in grids]
+        found += [(line, _frame(grid)) for grid in grids if not grid.is_nested]
     elif not cell.html:
         found += [(grid.line, _frame(grid)) for grid in printed]
     found.sort(key=lambda pair: pair[0])

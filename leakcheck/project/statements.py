@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 MAX_STRING_NESTING = 20
 _SHELL_WORDS = "pip|pip3|conda|cd|ls|ll|cat|cp|mv|rm|mkdir|matplotlib|load_ext|run|env|time|timeit"
 _ESCAPE = re.compile(
-    rf"""[ \t]*(?:
-        (?P<target>[\w.,()\[\] \t]*[\w)\]][ \t]*=[ \t]*)?(?P<mark>!|%%?(?=[A-Za-z!])|\?)
+    rf"""[ \t]*+(?:
+        (?P<target>[\w.,()\[\] \t]++=[ \t]*)?(?P<mark>!|%%?(?=[A-Za-z!])|\?)
         | (?=(?:{_SHELL_WORDS})(?![ \t]+(?:in|is|if|and|or|not)\b)
              (?:[ \t]+[\w"'~]|[ \t]+--?[A-Za-z]|[ \t]+\.*/\S|[ \t]+\.\.))
     )""",

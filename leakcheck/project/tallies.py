@@ -116,7 +116,7 @@ def _grid_counts(grid: Grid, source: str) -> ShownCounts | None:
     name = grid.index_name
     if not name or not grid.labels or not grid.names:
         return None
-    if tallies == [0] and ("value_counts" in source or groups_by(name, source)):
+    if tallies[:1] == [0] and ("value_counts" in source or groups_by(name, source)):
         return _tally(name, zip(grid.labels, (row[0] for row in grid.rows), strict=True), complete)
     if groups_by(name, source) and ".count()" in source and not _AGGREGATE.search(source):
         # Each column counts its own filled values, so the fullest comes closest.
@@ -126,7 +126,8 @@ def _grid_counts(grid: Grid, source: str) -> ShownCounts | None:
 
 
 def _literal_counts(text: str, source: str) -> Iterator[ShownCounts | None]:
-    mappings = [found for found in _MAPPING.finditer(text) if found[1] or _AS_DICT.search(source)]
+    as_dict = _AS_DICT.search(source)
+    mappings = [found for found in _MAPPING.finditer(text) if found[1] or as_dict]
     for found in (*mappings, *(_PAIR_LIST.finditer(text) if "Counter" in source else ())):
         pairs = [(unquoted(key), n) for key, n in _PAIR.findall(found[found.lastindex or 0])]
         is_numbering = [n for _, n in pairs] == [str(n) for n in range(len(pairs))]

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from leakcheck.output import text, wording
 from leakcheck.output.html import charts, costs, markup, outline
@@ -20,10 +21,25 @@ def render(result: Result) -> str:
     return page(document(result))
 
 
-def page(report: Document) -> str:
-    template = _templates().get_template("report.html")
-    return template.render(
-        report=report, outline=outline.Outline(report), summary=text.summary(report)
+def framed(result: Result) -> str:
+    """For Jupyter. The frame keeps the report's styles apart from the notebook's."""
+    frame = Markup(
+        '<iframe title="leakcheck report" sandbox="" srcdoc="{}" '
+        'style="width:100%;height:40rem;border:0;resize:vertical"></iframe>'
+    )
+    return str(frame.format(page(document(result), in_frame=True)))
+
+
+def page(report: Document, *, in_frame: bool = False) -> str:
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            report=report,
+            outline=outline.Outline(report),
+            summary=text.summary(report),
+            in_frame=in_frame,
+        )
     )
 
 

@@ -23,17 +23,23 @@ class Outline:
     def __init__(self, report: Document) -> None:
         self.findings = _anchored("finding", sorted(report["findings"], key=_finding_rank))
         self._by_fingerprint = {found["fingerprint"]: found for found in self.findings}
-        self.faults = [found for found in self.findings if found["severity"] != "note"]
+        self.faults = _faults(self.findings)
         self.notes = self.findings[len(self.faults) :]
         self.rules = Counter(found["rule"] for found in self.findings)
         severities = Counter(found["severity"] for found in self.findings)
         self.severities = {level: severities[level] for level in _SEVERITIES if severities[level]}
         self.occurring = {(found["severity"], found["rule"]) for found in self.findings}
-        models = [{**model, "tone": self.tone(model["findings"])} for model in report["models"]]
+        excused = {
+            location(at) for found in _faults(report["suppressed"]) for at in found["models"]
+        }
+        models = [
+            {**model, "tone": self.tone(model["findings"]), "excused": location(model) in excused}
+            for model in report["models"]
+        ]
         self.models = _anchored("model", sorted(models, key=_model_rank))
         evaluations = sorted(report["evaluations"], key=lambda each: not each["mismatches"])
         self.evaluations = _anchored("evaluation", evaluations)
-        self.verdict = _verdict(report, self.faults)
+        self.verdict = _verdict(report, self.faults, self.models)
 
     def findings_of(self, fingerprints: list[str]) -> list[Document]:
         return [self._by_fingerprint[each] for each in fingerprints]
@@ -42,6 +48,10 @@ class Outline:
         """The gravest severity among these findings, notes aside."""
         levels = {found["severity"] for found in self.findings_of(fingerprints)}
         return next((level for level in ("error", "warning") if level in levels), "")
+
+
+def _faults(findings: list[Document]) -> list[Document]:
+    return [found for found in findings if found["severity"] != "note"]
 
 
 def _anchored(kind: str, entries: list[Document]) -> list[Document]:
@@ -59,7 +69,7 @@ def _model_rank(model: Document) -> tuple[object, ...]:
     return -costs.size(model["score"]), *faults, not model["score"], bool(model["unfollowed"])
 
 
-def _verdict(report: Document, faults: list[Document]) -> Verdict:
+def _verdict(report: Document, faults: list[Document], models: list[Document]) -> Verdict:
     counts = report["summary"]
     many = counts["models"] > 1 or len(report["evaluations"]) > 1
     if many:
@@ -75,14 +85,14 @@ def _verdict(report: Document, faults: list[Document]) -> Verdict:
             return Verdict(tone, f"{what} to mend, with no measurable effect")
         if not counts["errors"]:
             return Verdict(tone, f"{scores} may mislead")
-        if any(not model["findings"] for model in report["models"]) and many:
+        if many and any(not model["tone"] and not model["unfollowed"] for model in models):
             scores = "Some of these scores"
         return Verdict(tone, f"{scores} cannot be trusted yet")
     if any(skip["failure"] for skip in report["skipped"]):
         return Verdict("warning", "The check is incomplete")
     if not (counts["followed"] or counts["tables"] or report["evaluations"]):
         return Verdict("note", "Nothing here could be checked")
-    if any(excused["severity"] != "note" for excused in report["suppressed"]):
+    if _faults(report["suppressed"]):
         return Verdict("note", "No findings but the suppressed ones")
     if report["skipped"]:
         return Verdict("note", "No faults found in what could be followed")

@@ -66,14 +66,13 @@ def judge(
         has_classes = _has_classes(target, task)
         plain = [column for column in features if column not in naming]
         hashes = quality.row_hashes(plain, len(sample))
-        telling = quality.repeats_are_telling(plain, len(sample))
-        problems = quality.label_problems(
-            target, hashes if telling else None, has_classes, row_numbers
-        )
+        chance = quality.chance_of_twin(plain, len(sample))
+        problems = quality.label_problems(target, hashes, chance, has_classes, row_numbers)
 
         known = target.present
         labelled = {c: c if known.all() else c.take(known) for c in (*features, target)}
-        independence = len(np.unique(hashes[known])) / target.filled if telling else 1.0
+        distinct = len(np.unique(hashes[known])) / target.filled
+        independence = distinct if chance < quality.RARE_TWINS else 1.0
         outcome = Label(labelled[target], has_classes, max(len(features), 1), independence)
         entities = EntitySearch(
             [labelled[column] for column in features], outcome, len(sample) / table_rows, group

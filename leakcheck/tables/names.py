@@ -5,6 +5,15 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+_LAST_PART = re.compile(r"(?<=\d)[-_/. ][A-Za-z]{0,10}_?\d{1,3}(\.[A-Za-z]\w{1,3})?$")
+_DATE_OR_DECIMAL = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+\.\d+|(19|20)\d\d-\d\d")
+
+
+def key_prefix(text: str) -> str | None:
+    """`S01` for `S01_take3`: a numbered part that follows another number is cut off."""
+    found = _LAST_PART.search(text)
+    return text[: found.start()] if found and not _DATE_OR_DECIMAL.fullmatch(text) else None
+
 
 def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -13,6 +22,7 @@ def _set(text: str) -> frozenset[str]:
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+|#|[^\W\d_]+")
 _SAVED_INDEX = re.compile(r"(Unnamed: 0(\.\d+)*|__index_level_\d+__|level_0|row\.?names|)", re.I)
 _ID = _set("id uuid guid uid identifier")
+_AMOUNTS = _set("at count in n no num number of per rating size total years")
 _NUMBERING = _set("# no nr nbr num number code key serial ref idx")
 _ROW = _set("index idx row rowid rownum recordid sno srno slno obs")
 _ACTORS = _set(
@@ -31,6 +41,9 @@ _CATEGORIES = _set(
     language level location make manufacturer market model movie neighborhood neighbourhood
     occupation origin postal postcode product province region route segment shop sku source species
     state station status store team town type zip zipcode zone"""
+)
+_UNORDERED = (_CATEGORIES - {"class", "group", "level", "status", "zone"}) | _set(
+    "color colour ethnicity method nationality race religion sector"
 )
 _TIMES = _set(
     """age date datetime day days epoch hour hours minute minutes month months period quarter sec
@@ -52,11 +65,13 @@ def is_saved_index(name: str) -> bool:
     return bool(_SAVED_INDEX.fullmatch(name))
 
 
+def says_row_number(name: str) -> bool:
+    return is_saved_index(name) or words(name) == ("#",) or "".join(words(name)) in _ROW
+
+
 def says_id(name: str) -> bool:
-    """Whether it starts or ends with an ID token, or is a usual name for row numbers."""
+    """Whether it starts or ends with an ID token."""
     parts = words(name)
-    if is_saved_index(name) or parts == ("#",) or "".join(parts) in _ROW:
-        return True
     return bool(parts) and (parts[-1] in _ID or (parts[0] in _ID and not parts[-1].isdigit()))
 
 
@@ -77,8 +92,18 @@ def says_actor(name: str) -> bool:
     return _subject(name) in _ACTORS and (keyed or len(set(words(name)) - {"name"}) == 1)
 
 
+def says_thing(name: str) -> bool:
+    """`loan_id`, or `id` alone."""
+    return says_id(name) and _subject(name) in (*_THINGS, "")
+
+
 def says_category(name: str) -> bool:
     return _subject(name) in _CATEGORIES
+
+
+def says_unordered(name: str) -> bool:
+    """`city` and `payment_type`, but not `num_city` or `price_per_store`."""
+    return _subject(name) in _UNORDERED and _AMOUNTS.isdisjoint(words(name))
 
 
 def says_time(name: str) -> bool:

@@ -77,6 +77,7 @@ class Entity:
 
     column: str
     count: int  # of entities in the sample
+    share: float  # of the label's variation that they explain
     evidence: str
     chart: Chart
     embedded: bool = False  # the key is only the start of the column's text

@@ -130,10 +130,15 @@ def _sum(terms: list[Values], fit: Fit, label: Label) -> Leak | None:
     signs = np.sign(fit.weights)
     plain = bool((np.abs(fit.weights - signs) <= 0.02).all())
     total = table @ fit.weights + fit.constant
-    constant = abs(fit.constant) > _tolerance(label)
-    text = _sum_text(terms, signs if plain else fit.weights)
+    tolerance = _tolerance(label)
+    constant = abs(fit.constant) > tolerance
+    text = _sum_text(terms, np.where(np.abs(fit.weights - signs) <= 0.02, signs, fit.weights))
     needed = _main_parts(terms, table, target) if plain and signs.min() > 0 else terms
-    if leak := _exact(terms, needed, total, text + " + a constant" * constant, label):
+    # Many freely weighted columns can come close to a smooth label without defining it.
+    credible = plain or len(terms) <= 4 or np.nanmedian(np.abs(total - target)) < 0.02 * tolerance
+    if credible and (
+        leak := _exact(terms, needed, total, text + " + a constant" * constant, label)
+    ):
         return leak
     if (np.abs(fit.weights - signs) > 0.25).any() or label.rows < 100 or len(terms) > MOST_TERMS:
         return None

@@ -17,6 +17,7 @@ EXACT = 0.99
 NEARLY_EXACT = 0.95
 NOISY = 0.85
 PURE = 0.97
+ROWS_FOR_NOISE = 400  # in a smaller table, an honest column is often nearly perfect
 CLOSE_RIVAL = 0.75
 CROWD = 0.3  # a task is easy where three other columns each explain this much
 
@@ -35,9 +36,8 @@ def copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         return None
     first, _, third = rivals.best(column)
     certain = skill >= EXACT or (skill >= NEARLY_EXACT and first < CLOSE_RIVAL)
-    if not certain and (skill < NEARLY_EXACT and (third >= CROWD or first >= CLOSE_RIVAL)):
-        return None
-    if not certain and not label.beyond_chance(_surprise(label, column, skill, classes), 25):
+    doubtful = third >= CROWD or first >= CLOSE_RIVAL or label.rows < ROWS_FOR_NOISE
+    if skill < NEARLY_EXACT and doubtful:
         return None
     same = column.ordered == label.values.ordered and (column.levels == label.values.levels).all()
     same = same and (column.codes == label.codes).sum() == hits
@@ -92,7 +92,9 @@ def threshold(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         return None
     surprise = _surprise(label, column, cuts.skill, len(cuts.classes))
     first, _, third = rivals.best(column)
-    alone = first < CLOSE_RIVAL and (third < CROWD or cuts.skill >= EXACT)
+    alone = first < CLOSE_RIVAL and (
+        cuts.skill >= EXACT or (third < CROWD and label.rows >= ROWS_FOR_NOISE)
+    )
     defined = cuts.sharp and cuts.skill >= (NEARLY_EXACT if alone else EXACT)
     if not label.beyond_chance(surprise, 5 if defined else 40) or not (defined or alone):
         return None

@@ -17,7 +17,6 @@ from leakcheck.tables.verdicts import Entity, Kind
 MOST_ENTITIES = 3
 MOST_COMPARED = 40
 _KEY = re.compile(r"[A-Za-z]{0,12}[-_ #]?\d+|[0-9a-fA-F-]{8,}")
-_LAST_PART = re.compile(r"(?<=\d)[-_/. ][A-Za-z]{0,10}_?\d{1,4}(\.[A-Za-z]\w{1,3})?$")
 
 
 @dataclass
@@ -62,8 +61,9 @@ class EntitySearch:
         )
         chart = Chart(f"Variation in `{self.label.name}`, by `{column.name}`", bars)
         over_time = share < 0.999 and self._is_panel(key)
+        embedded, share = key is not column, round(share, 3)
         return Entity(
-            column.name, key.distinct, evidence, chart, key is not column, declared, over_time
+            column.name, key.distinct, share, evidence, chart, embedded, declared, over_time
         )
 
     def _repeats(self, key: Values) -> bool:
@@ -77,6 +77,8 @@ class EntitySearch:
     def _share_needed(self, column: Values) -> float | None:
         """How much of the label it must explain. The less it looks like a key, the more."""
         if names.says_category(column.name) or names.says_time(column.name):
+            return None
+        if names.says_row_number(column.name):
             return None
         coded = column.ordered or all(map(_KEY.fullmatch, column.texts))
         if names.says_actor(column.name):
@@ -121,8 +123,8 @@ def _is_named(column: Values) -> bool:
 
 def _prefix(column: Values) -> Values | None:
     """`S01_take3` without its last part."""
-    if not all(map(_LAST_PART.search, column.texts)) or names.says_time(column.name):
+    if not all(map(names.key_prefix, column.texts)) or names.says_time(column.name):
         return None
-    starts = pd.Series([*(_LAST_PART.sub("", text) for text in column.levels), None], dtype=object)
+    starts = pd.Series([*map(names.key_prefix, column.levels), None], dtype=object)
     prefix = Values.of(column.name, starts.iloc[column.codes])
     return prefix if prefix.distinct >= 8 else None

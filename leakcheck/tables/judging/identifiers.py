@@ -34,11 +34,12 @@ def why_identifier(column: Values, table_rows: int) -> str | None:
     count = f"{distinct:,} distinct values in {rows:,} rows"
     if names.is_saved_index(column.name):
         return f"it is a saved row index, with {count}"
-    if names.says_id(column.name):
+    if names.says_id(column.name) or names.says_row_number(column.name):
         return f"it is named as an identifier and has {count}"
     if distinct < 0.9 * rows or column.is_calendar:
         return None
-    if names.says_numbering(column.name) and not names.says_category(column.name):
+    numbered = names.says_numbering(column.name) and not names.says_category(column.name)
+    if numbered and (distinct >= 0.98 * rows or names.words(column.name)[-1] != "num"):
         return f"it is named as an identifier and has {count}"
     if column.ordered:
         counter = not names.says_time(column.name) and _is_counter(column, table_rows)

@@ -37,7 +37,8 @@ def copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     ):
         return Leak((column.name,), Mechanism.COPY, evidence, label.chart_by_value(column))
     elsewhere = rank_correlation(column.take(~equal), label.values.take(~equal))
-    if hits < 10 * chance * column.filled or abs(elsewhere) > 0.15:
+    scattered = np.ptp(label.values.ranks[equal]) > 0.5
+    if hits < max(20, 10 * chance * column.filled) or abs(elsewhere) > 0.15 or not scattered:
         return None
     evidence += ", and says nothing in the others"
     return Leak((column.name,), Mechanism.SLICE, evidence, label.chart_by_value(column), False)
@@ -81,7 +82,10 @@ def recoding(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     hits, keys, skill = look_up(column.codes, label.codes)
     if skill < NEARLY_EXACT or not label.beyond_chance(label.information * (1 - keys / label.rows)):
         return None
-    if rivals.best(column)[0] >= CLOSE_RIVAL and abs(rank_correlation(column, label.values)) < 0.99:
+    # Where the label belongs to a school or a county, so do its other measurements.
+    coded = not column.ordered or (column.whole and np.ptp(column.levels) < 2 * column.distinct)
+    alone = coded and rivals.best(column)[0] < CLOSE_RIVAL
+    if not alone and not (column.ordered and abs(rank_correlation(column, label.values)) > 0.99):
         return None
     evidence = (
         f"each of its {keys:,} values goes with one value of `{label.name}`, "
@@ -129,7 +133,9 @@ def near_copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     by_rank = rank_correlation(column, label.values) ** 2
     by_value = np.corrcoef(column.numbers[both], label.values.numbers[both])[0, 1] ** 2
     explained, first = max(by_rank, by_value), rivals.best(column)[0]
-    if not (explained >= NEAR_COPY and by_rank >= 0.95) or first >= CLOSE_RIVAL:
+    if not (explained >= NEAR_COPY and by_rank >= 0.95):
+        return None
+    if first >= (CLOSE_RIVAL if explained >= 0.999 else 0.8):
         return None
     evidence = (
         f"alone it explains {math.floor(explained * 1000) / 10}% of the variation in "

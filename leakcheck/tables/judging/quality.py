@@ -14,6 +14,7 @@ ROWS_LISTED = 50
 MOST_DATES = 20
 MOST_CODES = 60
 BROKEN_SHARE = 0.05
+RARE_TWINS = 0.02
 DAY = 86_400
 _PERSONAL = {
     "email addresses": re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+"),
@@ -79,16 +80,18 @@ def _is_a_wall(first: Values, second: Values, broken: int) -> bool:
 
 
 def label_problems(
-    label: Values, features: Array | None, has_classes: bool, row_numbers: Array
+    label: Values, features: Array, chance: float, has_classes: bool, row_numbers: Array
 ) -> LabelProblems:
-    """`features` holds a hash of each row's features, where equal rows are not down to chance."""
+    """`features` holds a hash of each row's features, and `chance` is that of a twin."""
     missing = row_numbers[~label.present]
     conflicting = row_numbers[:0]
-    if features is not None and has_classes:
+    if chance < RARE_TWINS and has_classes:
         known = label.present
         rows = np.unique(features[known], return_inverse=True)[1]
         pairs = np.unique(rows * label.distinct + label.codes[known])
         conflicting = row_numbers[known][(np.bincount(pairs // label.distinct) > 1)[rows]]
+    if len(conflicting) < 10 * chance * label.filled:
+        conflicting = row_numbers[:0]
     return LabelProblems(len(missing), _first(missing), len(conflicting), _first(conflicting))
 
 
@@ -102,8 +105,8 @@ def row_hashes(columns: list[Values], rows: int) -> Array:
     return hashes
 
 
-def repeats_are_telling(columns: list[Values], rows: int) -> bool:
-    """Whether the columns vary so much that two rows should never be equal by chance."""
+def chance_of_twin(columns: list[Values], rows: int) -> float:
+    """How likely a row is to equal some other, just because the columns have few values."""
     # Columns depend on each other, so only the most varied few count.
     matches = sorted(float(((column.counts / rows) ** 2).sum()) for column in columns)[:6]
-    return bool(np.prod(matches) * rows < 1e-3)
+    return float(np.prod(matches) * rows)

@@ -32,7 +32,7 @@ def pure_slice(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     sliced = sum(sizes.values()) / label.rows
     if len(found) == 1 and (sliced > LARGEST_LONE_SLICE or label.shares[main] > COMMON_CLASS):
         return None
-    if sliced < SMALLEST_SLICE or not label.beyond_chance(surprise, 6):
+    if sliced < SMALLEST_SLICE or not label.beyond_chance(surprise, 10):
         return None
     rest = ~np.any(list(inside.values()), axis=0)
     first, _, third = rivals.best(column)
@@ -67,7 +67,9 @@ def _pure_levels(column: Values, label: Label) -> dict[int, Array]:
             chosen = (odds >= 8) & (hits >= PURE * totals)
         count, size = int(hits[chosen].sum()), int(totals[chosen].sum())
         misses_allowed = min(1 - PURE, 0.1 * (1 - share)) * size
-        if size >= 15 and size - count <= misses_allowed:
+        # A few neighbouring values with many rows each are a few patients or places, not a range.
+        inner = column.ordered and not (chosen[0] or chosen[-1]) and 1 < chosen.sum() < 10
+        if size >= 15 and size - count <= misses_allowed and not inner:
             needed = 4 + np.log(column.distinct)  # a longer column offers more runs to luck
             if purity_surprise(count, size, share) >= needed:
                 found[level] = chosen
@@ -76,7 +78,7 @@ def _pure_levels(column: Values, label: Label) -> dict[int, Array]:
 
 def _says_nothing(column: Values, label: Label, rest: Array, found: dict[int, Array]) -> bool:
     """An honest column shades into its pure end, so the values next to a slice must be mixed."""
-    if rest.mean() < 0.2 or column.take(rest).distinct < 2:
+    if rest.sum() < max(150, 0.2 * label.rows) or column.take(rest).distinct < 2:
         return False
     # One common value, such as zero, must not drown what the other values say.
     for rows in (rest, rest & (column.codes != column.counts.argmax())):

@@ -1,0 +1,133 @@
+"""One patient, user or device has rows on both sides of a split, and the label goes with it.
+
+## Why it matters
+
+Given five recordings of a patient and tested on a sixth, a model only has to recognise the voice.
+The score then says nothing about new patients. The entity's column need not be a feature: it is
+found in the data, also as the prefix of a name such as `S01_take3`, or it is declared as `group`.
+
+Splits by group, by time or by a condition are left alone, as are recommenders and forecasts for
+entities that are followed over the same dates.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import KFold, cross_val_score
+
+takes = pd.read_csv("takes.csv")
+X, y = takes[["pitch", "jitter"]], takes["ill"]
+folds = KFold(5, shuffle=True, random_state=0)
+print(cross_val_score(RandomForestClassifier(), X, y, cv=folds, scoring="f1"))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GroupKFold, cross_val_score
+
+takes = pd.read_csv("takes.csv")
+X, y, patients = takes[["pitch", "jitter"]], takes["ill"], takes["patient"]
+folds = GroupKFold(5)
+print(cross_val_score(RandomForestClassifier(), X, y, groups=patients, cv=folds, scoring="f1"))
+```
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from leakcheck.context import Project
+from leakcheck.findings import Chart, Finding, Severity, TraceStep
+from leakcheck.flow import algebra
+from leakcheck.flow.facts import Model
+from leakcheck.places import Place
+from leakcheck.registry import rule
+from leakcheck.tables import glimpses
+from leakcheck.tables.dataset import Dataset
+from leakcheck.tables.reach import Reach, reaches
+from leakcheck.tables.verdicts import Kind
+from leakcheck.traces import trace_of
+
+SHARED_ROWS = 0.1  # of the held-out rows; a cut by position parts an entity or two
+FIXED_LABEL = 0.9
+
+
+class Key(NamedTuple):
+    column: str
+    embedded: bool
+    evidence: str
+    chart: Chart | None = None
+
+
+@rule("group-overlap", Severity.WARNING, needs_data=True)
+def check(project: Project) -> Iterator[Finding]:
+    for reach in reaches(project):
+        model = reach.model
+        if model and model.family != "recommender" and (key := next(_keys(reach), None)):
+            yield from _random_splits(model, key, reach.sampling)
+    for dataset in project.datasets:
+        yield from _given_splits(dataset)
+
+
+def _keys(reach: Reach) -> Iterator[Key]:
+    for entity in reach.verdicts.entities:
+        if entity.declared or not entity.over_time:
+            yield Key(entity.column, entity.embedded, entity.evidence, entity.chart)
+    if not reach.verdicts.rows and reach.dataset and reach.dataset.group:
+        yield Key(reach.dataset.group, False, "it is declared as the `group`")
+    yield from (Key(*found) for found in glimpses.entities(reach.shown, reach.label))
+
+
+def _random_splits(model: Model, key: Key, sampling: tuple[str, ...]) -> Iterator[Finding]:
+    if any(c.name == "drop_duplicates" and c.columns == (key.column,) for c in model.rows.cleaning):
+        return
+    for score in model.reported:
+        division = algebra.division(model.rows, score.rows)
+        if division and division.random:
+            step = TraceStep(
+                division.place, f"rows are dealt at random, whatever their `{key.column}`"
+            )
+            trace = trace_of(model, step, score=score)
+            yield _finding(key, division.place, trace, (model,), *sampling)
+            return
+
+
+def _given_splits(dataset: Dataset) -> Iterator[Finding]:
+    """Separate files, or a column that names the sides. With dates, they may well be a forecast."""
+    is_dated = any(column.kind is Kind.DATE for column in dataset.verdicts.columns)
+    for holdout in dataset.holdouts:
+        models = tuple(dict.fromkeys(m for m, _ in holdout.scored if m.family != "recommender"))
+        if holdout.scored and not models:
+            continue
+        divided = any(algebra.division(model.rows, score.rows) for model, score in holdout.scored)
+        for entity in dataset.verdicts.entities:
+            shared = holdout.comparison.known_entities.get(entity.column, 0)
+            may_be_forecast = (
+                is_dated or divided or entity.over_time
+            ) and entity.share < FIXED_LABEL
+            if shared >= SHARED_ROWS and not may_be_forecast:
+                key = Key(entity.column, entity.embedded, entity.evidence, entity.chart)
+                trace = dataset.holdout_trace(holdout, "the held-out rows")
+                seen = f"{shared:.0%} of the held-out rows have a `{key.column}` seen in training"
+                yield _finding(key, holdout.place, trace, models, seen)
+                break
+
+
+def _finding(
+    key: Key, place: Place, trace: tuple[TraceStep, ...], models: tuple[Model, ...], *more: str
+) -> Finding:
+    unit = f"prefix of `{key.column}`" if key.embedded else f"`{key.column}`"
+    return Finding(
+        f"rows with the same {unit} are on both sides of the split",
+        f"keep each {unit} on one side, with `GroupShuffleSplit` or `StratifiedGroupKFold`",
+        place,
+        trace,
+        (key.column,),
+        (key.evidence, *more),
+        key.chart,
+        models,
+        cause=key.column,
+    )

@@ -1,0 +1,103 @@
+"""A row identifier, a saved index or an actor's key among the features.
+
+## Why it matters
+
+An identifier says nothing about a new row. Where the table was sorted or collected class by class,
+it predicts the label anyway, and the score measures the file's order. The repeated key of a
+patient, user or device lets a model recognise the actor and skip the task.
+
+It is an error when the identifier predicts the label. Category codes, IDs that feed a recommender
+and text that is vectorised are left alone.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_score
+
+loans = pd.read_csv("loans.csv")
+X = loans.drop(columns="repaid")
+print(cross_val_score(RandomForestClassifier(), X, loans["repaid"], scoring="f1"))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_score
+
+loans = pd.read_csv("loans.csv", index_col="loan_id")
+X = loans.drop(columns="repaid")
+print(cross_val_score(RandomForestClassifier(), X, loans["repaid"], scoring="f1"))
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Chart, Finding, Severity
+from leakcheck.flow.facts import StepKind
+from leakcheck.registry import rule
+from leakcheck.tables import glimpses
+from leakcheck.tables.reach import Reach, once_per_file, reaches
+
+KEY_PREDICTS = 0.5  # of the label's variation
+
+
+@rule("id-feature", Severity.WARNING, needs_data=True)
+@once_per_file
+def check(project: Project) -> Iterator[Finding]:
+    for reach in reaches(project):
+        model = reach.model
+        if not (model and (model.family == "recommender" or model.inference)):
+            columns = set(reach.columns) - _vectorised(reach)
+            yield from (_judged if reach.verdicts.rows else _glimpsed)(reach, columns)
+
+
+def _vectorised(reach: Reach) -> set[str | None]:
+    """A pipeline does not say which columns its vectoriser takes, so it may take any text."""
+    inner = reach.model.inner_steps if reach.model else ()
+    return {
+        column.origin
+        for column in reach.features
+        for step in (*column.steps, *(inner if column.dtype != "int" else ()))
+        if step.kind is StepKind.VECTORISER
+    }
+
+
+def _judged(reach: Reach, columns: set[str]) -> Iterator[Finding]:
+    identifiers = {found.column: found for found in reach.verdicts.identifiers}
+    for name, found in identifiers.items():
+        if name in columns:
+            evidence = filter(None, (found.evidence, found.predicts))
+            yield _finding(reach, name, "rows", bool(found.predicts), *evidence, chart=found.chart)
+    for key in reach.verdicts.entities:
+        is_actor = not (key.embedded or key.over_time or key.column in identifiers)
+        if is_actor and key.column in columns:
+            predicts = key.share >= KEY_PREDICTS
+            yield _finding(reach, key.column, "entities", predicts, key.evidence, chart=key.chart)
+
+
+def _glimpsed(reach: Reach, columns: set[str]) -> Iterator[Finding]:
+    for name in reach.columns:
+        if name in columns and (why := glimpses.why_identifier(name, reach.shown.get(name, ()))):
+            yield _finding(reach, name, "rows", False, why)
+    for name, embedded, why in glimpses.entities(reach.shown, reach.label):
+        if name in columns:
+            yield _finding(reach, name, "rows" if embedded else "entities", False, why)
+
+
+def _finding(
+    reach: Reach, name: str, what: str, predicts: bool, *evidence: str, chart: Chart | None = None
+) -> Finding:
+    outcome = f"predicts `{reach.label}`" if predicts else "is used as a feature"
+    return reach.finding(
+        f"`{name}` identifies {what}, and {outcome}",
+        f"drop `{name}` from the features, or make it the index",
+        [name],
+        *evidence,
+        chart=chart,
+        severity=Severity.ERROR if predicts else Severity.WARNING,
+    )

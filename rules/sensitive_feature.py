@@ -1,0 +1,88 @@
+"""A feature looks like personal data or a protected attribute.
+
+## Why it matters
+
+A model that decides about people by their sex, ethnicity or religion may break the law, and one
+that is trained on their contact details can reveal them. Some uses are sound, in medicine above
+all. Review the column, compare the model's errors between the groups, and list it under `allow`.
+
+The note goes by the column's name, and by values that look like email addresses, phone numbers,
+social security numbers or IP addresses.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+people = pd.read_csv("applicants.csv")
+X = pd.get_dummies(people[["income", "gender"]])
+print(cross_val_score(DecisionTreeClassifier(), X, people["approved"], scoring="f1"))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+people = pd.read_csv("applicants.csv")
+X = people[["income"]]
+print(cross_val_score(DecisionTreeClassifier(), X, people["approved"], scoring="f1"))
+```
+"""
+
+import re
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, listed
+from leakcheck.registry import rule
+from leakcheck.tables.names import words
+from leakcheck.tables.reach import Reach, once_per_file, reaches
+from leakcheck.tables.verdicts import Kind
+
+WHOSE = r"((applicant|client|code|customer|employee|is|patient|person|user) )?"
+PROTECTED = re.compile(
+    WHOSE + r"(sex|gender|male|female|race|race ethnicity|ethnicity|ethnic group|religion|caste"
+    r"|nationality|native country|citizenship|marital( status)?|disability( status)?|pregnant"
+    r"|sexual orientation)( code)?"
+)
+PERSONAL = re.compile(
+    WHOSE + r"(e ?mail( address)?|(phone|mobile|passport|social security) (no|number)|phone|ssn"
+    r"|(first|last|full|sur) ?name|date of birth|birth ?date|dob|(home|street|ip) address)"
+)
+NOT_ABOUT_PEOPLE = {"species", "breed", "animal", "horse"}
+CLINICAL = {"blood", "bp", "bmi", "chol", "cholesterol", "diagnosis", "disease", "glucose"}
+
+
+@rule("sensitive-feature", Severity.NOTE)
+@once_per_file
+def check(project: Project) -> Iterator[Finding]:
+    for reach in reaches(project):
+        known = (*reach.summaries, *reach.columns, reach.label or "")
+        topics = {word for name in known for word in words(name)}
+        if topics & NOT_ABOUT_PEOPLE:
+            continue
+        reasons = {name: why for name in reach.columns if (why := _why(reach, name, topics))}
+        if reasons:
+            yield reach.finding(
+                f"the features include {listed(reasons)}, which may be sensitive",
+                f"drop {listed(reasons)}, or compare errors between groups and use `allow`",
+                reasons,
+                *(f"`{name}` {why}" for name, why in reasons.items()),
+            )
+
+
+def _why(reach: Reach, name: str, topics: set[str]) -> str | None:
+    summary, spaced = reach.summaries.get(name), " ".join(words(name))
+    if summary and summary.personal:
+        return f"holds {summary.personal}"
+    if PERSONAL.fullmatch(spaced) and not (summary and summary.kind in (Kind.FLAG, Kind.CONSTANT)):
+        return "is named as personal data"
+    is_clinical_sex = spaced.endswith(("sex", "gender", "male")) and topics & CLINICAL
+    if PROTECTED.fullmatch(spaced) and not is_clinical_sex:
+        return "is named as a protected attribute"
+    return None

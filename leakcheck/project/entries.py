@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -30,65 +31,57 @@ class Entries:
     def around(self, named: list[Path]) -> set[Path]:
         """The code that can affect the named files, or be affected by them."""
         texts = self._survey.texts
-        code = [path for path in named if path in texts]
-        related = _closure(code, self._importers)
-        # A named table or settings file is, to its readers, like one that was just written.
-        pending = [
-            (path, Mention(base_name(path.name), reads=False, writes=True))
-            for path in named
-            if path not in texts
-        ]
+        related = _closure((path for path in named if path in texts), self._importers)
+        related.update(named)
         searched: set[Path] = set()
-        asked: set[tuple[Path, Mention]] = set()
         fresh = set(related)
-        while fresh or pending:
+        while fresh:
             used = _closure(fresh, self._imports, known=searched)
             searched |= used
-            pending += ((path, found) for path in used for found in self._survey.mentions(path))
             partners: set[Path] = set()
-            while pending:
-                path, mention = pending.pop()
-                if (path, mention) not in asked:
-                    asked.add((path, mention))
-                    for other in self._partners(path, mention):
-                        if other in texts:
-                            partners.add(other)
-                        else:
-                            pending.append((other, Mention(other.name.lower(), False, True)))
+            for path in used:
+                partners.update(self._partners(path, related))
             fresh = _closure(partners, self._importers, known=related)
             related |= fresh
-        chosen = self.among(searched) & related
+        chosen = self.among(searched & texts.keys()) & related
         return chosen | self._evaluation_scripts(chosen)
 
-    def _partners(self, path: Path, mention: Mention) -> Iterator[Path]:
+    def _partners(self, path: Path, known: set[Path]) -> Iterator[Path]:
         """The files that may write what this one reads, or read what it writes."""
-        index = self._survey.mentioning
-        stem, ending = os.path.splitext(mention.name)
-        names = [mention.name, ANY_NAME + ending]
-        if stem == ANY_NAME:
-            names = [name for name in index if name.endswith(ending)]
-        for name in names:
-            is_exact = name == mention.name and stem != ANY_NAME
-            for other, theirs in index.get(name, ()):
+        mentions = self._survey.mentions(path)
+        if path not in self._survey.texts:
+            # To its readers, a table or a settings file is like one that was just written.
+            mentions = mentions | {Mention(base_name(path.name), reads=False, writes=True)}
+        for mention in mentions:
+            for other, theirs in self._survey.mentions_like(mention.name):
                 meet = (mention.reads and theirs.writes) or (mention.writes and theirs.reads)
-                if meet and self._share_files(path, other, is_exact):
+                is_exact = theirs.name == mention.name and not mention.name.startswith(ANY_NAME)
+                if meet and other not in known and self._share_files(path, other, is_exact):
                     yield other
 
     def _share_files(self, one: Path, other: Path, by_exact_name: bool) -> bool:
         """Whether a file name in both can mean one file. Across projects, a path must lead over."""
-        ours, theirs = self._bounds.project_of(one), self._bounds.project_of(other)
+        ours, theirs = self._project_of(one), self._project_of(other)
         if ours == theirs or not by_exact_name:
             return ours == theirs
-        for file, start, goal in ((one, ours, theirs), (other, theirs, ours)):
-            text = self._survey.texts.get(file) or b""
-            if start.is_relative_to(goal):
-                if b"../" in text or b"parent" in text or one not in self._survey.texts:
-                    return True
-            elif os.fsencode(goal.name) + b"/" in text or (
-                b"../" in text and file.parent == start and start.parent == goal.parent
-            ):
-                return True
-        return False
+        return self._may_reach(one, ours, theirs) or self._may_reach(other, theirs, ours)
+
+    def _may_reach(self, file: Path, start: Path, goal: Path) -> bool:
+        """Whether a file of the project `start` may hold a path into the project `goal`."""
+        if file not in self._survey.texts:
+            return start.is_relative_to(goal) or goal.is_relative_to(start)
+        text = self._survey.texts[file] or b""
+        if start.is_relative_to(goal):
+            return b"../" in text or b"parent" in text
+        if b"../" in text and file.parent == start and start.parent == goal.parent:
+            return True
+        return bool(re.search(rb"""["'/]%s["'/]""" % re.escape(os.fsencode(goal.name)), text))
+
+    def _project_of(self, path: Path) -> Path:
+        """A folder of data alone is no project, whatever else it holds."""
+        while path.parent not in self._survey.code_folders and path.parent != path:
+            path = path.parent
+        return self._bounds.project_of(path)
 
     def _evaluation_scripts(self, chosen: set[Path]) -> set[Path]:
         """Those that could show that a model trained here is evaluated elsewhere."""

@@ -36,7 +36,8 @@ class Patterns:
             elif re.fullmatch(r"\*[^*?[\\]*", name):
                 self._endings += (name[1:],)
             else:
-                globs.append(fnmatch.translate(re.sub(r"\\.?|\[.*\]", "*", name)))
+                # What fnmatch might read differently from git is widened to a star.
+                globs.append(fnmatch.translate(re.sub(r"\\.?|\[(?!\w+\]).*", "*", name)))
         self._globs = re.compile("|".join(globs) or "(?!)")
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:

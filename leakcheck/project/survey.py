@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -133,24 +134,36 @@ class Survey:
         return self._mentions[path]
 
     @cached_property
-    def mentioning(self) -> dict[str, list[tuple[Path, Mention]]]:
+    def _mentioning(self) -> dict[str, list[tuple[Path, Mention]]]:
         """For each file name, the code and the settings files that name it."""
         index = defaultdict(list)
         for path in self.texts:
             for mention in self.mentions(path):
                 index[mention.name].append((path, mention))
         for document in self._listing().others:
-            name = document.rpartition("/")[2].rpartition("\\")[2].lower()
+            name = os.path.basename(document).lower()
             if name.endswith(DOCUMENT_ENDINGS) and (name in index or name.startswith("config.")):
                 for mention in self.mentions(Path(document)):
                     index[mention.name].append((Path(document), mention))
         return dict(index)
 
+    def mentions_like(self, name: str) -> list[tuple[Path, Mention]]:
+        """Everywhere that a file of this name may be meant."""
+        stem, ending = os.path.splitext(name)
+        if not _FILE_ENDING.match(os.fsencode(ending)):  # such as a partitioned folder
+            word = re.compile(rb"""["'/]%s["'/]""" % re.escape(os.fsencode(name)), re.IGNORECASE)
+            paths = (path for path, text in self.texts.items() if text and word.search(text))
+            return [(path, Mention(name, reads=True, writes=True)) for path in paths]
+        names = [name, ANY_NAME + ending]
+        if stem == ANY_NAME:
+            names = [other for other in self._mentioning if other.endswith(ending)]
+        return [found for other in names for found in self._mentioning.get(other, ())]
+
     def writers(self, name: str) -> list[Path]:
         """The code files that may write a file of that name."""
         return [
             path
-            for path, mention in self.mentioning.get(base_name(name), [])
+            for path, mention in self._mentioning.get(base_name(name), [])
             if mention.writes and (not mention.reads or self._may_write(path))
         ]
 

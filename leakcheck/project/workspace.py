@@ -40,6 +40,7 @@ class Workspace:
         self._exclude = ignoring.exclusions(self.root, exclude)
         named = [resolved(path) for path in paths] or [self.root]
         self.paths = [path for path in dict.fromkeys(named) if not self.is_excluded(path)]
+        self._named_prefixes = tuple(os.path.join(path, "") for path in self.paths)
         data_dir = data_dir and resolved(data_dir)
         self._bounds = Bounds(self.root, [*named, *([data_dir] if data_dir else [])])
         self._survey = Survey(lambda: self._listing)
@@ -79,11 +80,12 @@ class Workspace:
         if any(map(self.root.is_relative_to, self.paths)):
             chosen = entries.among(self.code_files)
         else:
-            prefixes = tuple(os.path.join(path, "") for path in self.paths)
             settings = (path for path in self._listing.others if path.endswith(DOCUMENT_ENDINGS))
-            files: list[Path | str] = [*self.code_files, *self.tables, *settings]
-            under = [Path(path) for path in files if str(path).startswith(prefixes)]
-            chosen = entries.around([*self.paths, *under])
+            files = [*self.code_files, *self.tables, *map(Path, settings)]
+            named = [*filter(self._is_under_named, files), *filter(os.path.isfile, self.paths)]
+            above = {folder for path in self.paths for folder in path.parents}
+            partitioned = [table for table in self.tables if table in above]
+            chosen = entries.around([*named, *partitioned])
         # A named file is always read, so that damage to it is reported.
         chosen.update(self.paths)
         return [path for path in self.code_files if path in chosen]
@@ -100,7 +102,10 @@ class Workspace:
 
     def is_named(self, path: Path) -> bool:
         """Whether it is a named path or lies under one, and is not excluded."""
-        return any(map(path.is_relative_to, self.paths)) and not self.is_excluded(path)
+        return self._is_under_named(path) and not self.is_excluded(path)
+
+    def _is_under_named(self, path: Path) -> bool:
+        return os.path.join(path, "").startswith(self._named_prefixes)
 
     def is_excluded(self, path: Path) -> bool:
         """Whether the `exclude` setting covers it."""

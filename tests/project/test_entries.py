@@ -65,3 +65,18 @@ def test_notebooks_join_through_run_and_built_names(workspace, names):
 def test_unreadable_files_are_entries_so_that_they_are_reported(workspace, names):
     files = {"a.ipynb": "{", "b.py": "import sklearn".encode("utf-16")}
     assert names(workspace(files).entries) == list(files)
+
+
+@pytest.mark.parametrize(
+    ("named", "written"),
+    [
+        ("lake/sales/day=1/part-0.parquet", "'lake/sales'"),
+        ("lake/sales", "'lake/sales'"),
+        ("data/raw/north.csv", "f'data/raw/{region}.csv'"),
+        ("data/raw/north.csv.gz", "DATA / 'North.csv.gz'"),
+    ],
+)
+def test_a_named_table_brings_its_reader(named, written, workspace, names):
+    tables = ["lake/sales/day=1/part-0.parquet", "data/raw/north.csv", "data/raw/north.csv.gz"]
+    files = dict.fromkeys(tables, "") | {"t.py": f"read({written})\n{SPLIT}", "other.py": SPLIT}
+    assert names(workspace(files, named).entries) == ["t.py"]

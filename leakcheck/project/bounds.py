@@ -26,6 +26,11 @@ def resolved(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def is_under(path: Path, folder: Path) -> bool:
+    """`Path.is_relative_to`, several times faster."""
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
 class Bounds:
     """The root, the named paths and the data folder, all with links resolved."""
 

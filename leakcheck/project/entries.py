@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
-from leakcheck.project.bounds import Bounds
+from leakcheck.project.bounds import Bounds, is_under
 from leakcheck.project.modules import Modules
 from leakcheck.project.survey import ANY_NAME, Mention, Survey, base_name
 
@@ -21,6 +22,7 @@ class Entries:
         self._modules = modules
         self._bounds = bounds
         self._imported: dict[Path, set[Path]] = {}
+        self._project_of = cache(self._find_project)
 
     def among(self, files: Collection[Path]) -> set[Path]:
         """Those that handle data or models, themselves or through what they import."""
@@ -69,15 +71,15 @@ class Entries:
     def _may_reach(self, file: Path, start: Path, goal: Path) -> bool:
         """Whether a file of the project `start` may hold a path into the project `goal`."""
         if file not in self._survey.texts:
-            return start.is_relative_to(goal) or goal.is_relative_to(start)
+            return is_under(start, goal) or is_under(goal, start)
         text = self._survey.texts[file] or b""
-        if start.is_relative_to(goal):
+        if is_under(start, goal):
             return b"../" in text or b"parent" in text
         if b"../" in text and file.parent == start and start.parent == goal.parent:
             return True
         return bool(re.search(rb"""["'/]%s["'/]""" % re.escape(os.fsencode(goal.name)), text))
 
-    def _project_of(self, path: Path) -> Path:
+    def _find_project(self, path: Path) -> Path:
         """A folder of data alone is no project, whatever else it holds."""
         while path.parent not in self._survey.code_folders and path.parent != path:
             path = path.parent
@@ -86,14 +88,13 @@ class Entries:
     def _evaluation_scripts(self, chosen: set[Path]) -> set[Path]:
         """Those that could show that a model trained here is evaluated elsewhere."""
         survey = self._survey
-        project_of = self._bounds.project_of
         lacking = {path.parent: path for path in chosen if not survey.shows_split(path)}
         candidates = [path for path in survey.texts if lacking and survey.may_evaluate(path)]
         candidates = [path for path in candidates if survey.is_data_like(path)]
         nearest: set[Path] = set()
         for folder, path in lacking.items():
-            project = project_of(path)
-            fellows = [other for other in candidates if project_of(other) == project]
+            project = self._project_of(path)
+            fellows = [other for other in candidates if self._project_of(other) == project]
             fellows.sort(key=lambda other: -_shared_depth(other, folder))
             nearest.update(fellows[:MAX_EVALUATION_SCRIPTS])
         return nearest

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from leakcheck.project.bounds import Bounds, resolved
+from leakcheck.project.bounds import Bounds, is_under, resolved
 
 # A project's own `xgboost.py` or vendored `sklearn/` never stands in for these.
 LIBRARIES = frozenset(
@@ -30,7 +30,6 @@ LIBRARIES = frozenset(
 # Libraries whose names projects also like for their own modules. Only a file that Python itself
 # would find first takes their place.
 SHADOWABLE = sys.stdlib_module_names | {"datasets", "evaluate"}
-MAX_NAMESAKES = 100  # a name that more folders hold is never searched for far away
 
 
 def importable_name(name: str) -> str:
@@ -80,14 +79,14 @@ class Modules:
                 yield folder / "src"
         # Anywhere else takes `sys.path.append`, PYTHONPATH or an install: trust a unique match.
         homes = () if name in SHADOWABLE else self._homes.get(name, ())
-        if len(homes) > MAX_NAMESAKES:
+        if not homes:
             return
+        project = self._bounds.project_of(importer)
+        homes = [home for home in homes if is_under(home, project)]
         homes = [home for home in homes if "__init__.py" not in self._listing(home)] or homes
-        for folder in above if homes else ():
-            if under := [home for home in homes if home.is_relative_to(folder)]:
+        for folder in above:
+            if under := [home for home in homes if is_under(home, folder)]:
                 yield from under if len(under) == 1 else ()
-                return
-            if folder == self._bounds.project_of(importer):
                 return
 
     def _under(self, folder: Path, parts: list[str], endings: tuple[str, ...]) -> Path | None:

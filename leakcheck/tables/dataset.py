@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from leakcheck.findings import TraceStep
+from leakcheck.flow.algebra import Division, division
 from leakcheck.flow.facts import Model, Score
 from leakcheck.places import Place
-from leakcheck.tables.summaries import Comparison, Profile
+from leakcheck.tables.selection import is_followed
+from leakcheck.tables.summaries import Comparison, Copies, Profile
 from leakcheck.tables.table import Pairing, Subject, View
 from leakcheck.tables.verdicts import Verdicts
 from leakcheck.traces import trace_of
@@ -43,6 +46,7 @@ class Dataset:
     unavailable: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
     profile: Profile | None = None  # None if there is neither data nor a committed profile
+    duplicates: Copies | None = None  # counted where the code splits the table at random
     from_profile_file: bool = False
     holdouts: list[Holdout] = field(default_factory=list)
 
@@ -79,10 +83,18 @@ class Dataset:
     @property
     def uses(self) -> list[Use]:
         if not self.models:
-            sides = {name for condition in self.view.conditions for name in condition.columns}
+            sides = {name for holdout in self.holdouts for name in holdout.pairing.side_columns}
             features = (name for name in self.dtypes if name != self.target and name not in sides)
             return [Use(Place(self.path), tuple(features))]
         return [Use(model.place, tuple(model.features.origins), model) for model in self.models]
+
+    def random_splits(self) -> Iterator[tuple[Model, Score, Division]]:
+        """Where the code deals this table's single rows to training and held-out sides."""
+        for model in self.models:
+            if is_followed(model.rows, self.dtypes):
+                for score in model.held_out:
+                    if (found := division(model.rows, score.rows)) and found.random:
+                        yield model, score, found
 
     def holdout_trace(self, holdout: Holdout, note: str) -> tuple[TraceStep, ...]:
         """The trace of a fault in how the rows were held out."""

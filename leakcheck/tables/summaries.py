@@ -27,10 +27,11 @@ class Copies(NamedTuple):
     def count(self) -> int:
         return self.identical + self.relabelled + self.near
 
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict()
+
     @classmethod
-    def from_json(cls, data: dict[str, Any] | None) -> Copies | None:
-        if data is None:
-            return None
+    def from_json(cls, data: dict[str, Any]) -> Copies:
         pairs = tuple((row, original) for row, original in data["pairs"])
         return cls(**{**data, "ignored": tuple(data["ignored"]), "pairs": pairs})
 
@@ -41,21 +42,16 @@ class Profile(NamedTuple):
     rows: int
     classes: dict[str, int]  # rows by class, the largest first; empty for a regression
     verdicts: Verdicts
-    duplicates: Copies | None = None
+    sides: dict[str, list[str]] = {}  # noqa: RUF012  # columns of words like `train` and `test`
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "rows": self.rows,
-            "classes": self.classes,
-            "verdicts": self.verdicts.to_json(),
-            "duplicates": self.duplicates and self.duplicates._asdict(),
-        }
+        return {**self._asdict(), "verdicts": self.verdicts.to_json()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Profile:
         classes = {name: int(rows) for name, rows in dict(data["classes"]).items()}
         verdicts = Verdicts.from_json(data["verdicts"])
-        return cls(int(data["rows"]), classes, verdicts, Copies.from_json(data["duplicates"]))
+        return cls(int(data["rows"]), classes, verdicts, dict(data["sides"]))
 
 
 class Shift(NamedTuple):
@@ -79,14 +75,14 @@ class Comparison(NamedTuple):
     train_rows: int
     test_rows: int
     classes: dict[str, tuple[int, int]]  # rows by class, in training and held out
-    class_runs: int = 0  # stretches of one class in the training table, in its order
-    copies: Copies | None = None
+    ordered_by_label: bool = False  # the training table is, and no date explains its order
+    copies: Copies = Copies(0)
     shifts: tuple[Shift, ...] = ()  # the largest first
     periods: Periods | None = None
     known_entities: dict[str, float] = {}  # noqa: RUF012  # held-out share that training has too
 
     def to_json(self) -> dict[str, Any]:
-        return {**self._asdict(), "copies": self.copies and self.copies._asdict()}
+        return {**self._asdict(), "copies": self.copies.to_json()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Comparison:
@@ -95,7 +91,7 @@ class Comparison(NamedTuple):
             int(data["train_rows"]),
             int(data["test_rows"]),
             {name: (int(train), int(test)) for name, (train, test) in data["classes"].items()},
-            int(data["class_runs"]),
+            bool(data["ordered_by_label"]),
             Copies.from_json(data["copies"]),
             tuple(Shift(*shift) for shift in data["shifts"]),
             periods and Periods(periods[0], periods[1], tuple(periods[2])),

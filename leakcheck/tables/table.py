@@ -23,6 +23,10 @@ class AbsentTable(TableError):
     """The checkout lacks the data: there is no file, or only a pointer to it."""
 
 
+class UnfitFormula(TableError):
+    """The code's label or row filter cannot be computed on the table as it is stored."""
+
+
 class Table(NamedTuple):
     """A file, or a folder of partitions, with read options by pandas' names."""
 
@@ -34,8 +38,15 @@ class Schema(NamedTuple):
     """Every column of the file, whatever `usecols` and `index_col` say."""
 
     dtypes: dict[str, str | None]  # `int`, `float`, `bool`, `text` or `date`; None if nested
-    index: tuple[str, ...] = ()  # those that pandas restores as the index
-    remarks: tuple[str, ...] = ()  # what could not be read, or not without guessing
+    index_columns: tuple[str, ...] = ()  # those that pandas restores as the index
+    remarks: Mapping[str, str] = {}  # by column: why it cannot be read, or not without guessing
+
+    def to_json(self) -> dict[str, Any]:
+        return {"columns": self.dtypes, "index": self.index_columns, "remarks": self.remarks}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Schema:
+        return cls(dict(data["columns"]), tuple(data["index"]), dict(data["remarks"]))
 
 
 class View(NamedTuple):
@@ -70,3 +81,15 @@ class Pairing(NamedTuple):
     train: View
     test: View
     stretches: tuple[Stretch, Stretch] | None = None
+
+    @property
+    def side_columns(self) -> frozenset[str]:
+        """The columns that say which side a row is on."""
+        ours, theirs = self.train.conditions, self.test.conditions
+        differing = (c for c in (*ours, *theirs) if (c in ours) != (c in theirs))
+        return frozenset(name for condition in differing for name in condition.columns)
+
+
+class Sample(NamedTuple):
+    frame: Any  # a pandas DataFrame in file order, whose index holds row numbers from 1
+    table_rows: int

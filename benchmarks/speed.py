@@ -51,7 +51,9 @@ CASES = {
     "1m-cached": Case("1m-csv", "check", "read_csv", 0.2, cached=True),
     "1m-audit": Case("1m-csv", "audit", "read_csv", 6),
     "1m-profile": Case("1m-csv", "profile", "read_csv"),
-    "1m-api": Case("1m-csv", "python: import leakcheck; leakcheck.check('.')", "read_csv"),
+    "1m-api": Case(
+        "1m-csv", "python: import leakcheck; assert leakcheck.check().findings", "read_csv"
+    ),
     "1m-parquet": Case("1m-parquet", "check", "read_parquet"),
     "10m-csv": Case("10m-csv", "check", "1m-csv", 11, 1000),
     "10m-parquet": Case("10m-parquet", "check", "1m-parquet", 11, 1000),
@@ -77,6 +79,7 @@ class Cost(NamedTuple):
     seconds: float  # of CPU, user and system, on all cores
     megabytes: float
     output: str
+    has_findings: bool
 
 
 class Failed(Exception):
@@ -99,7 +102,8 @@ def run(folder: Path, *arguments: str) -> Cost:
         if (child.returncode and not has_findings) or "Traceback (most recent" in complaint:
             raise Failed(f"exit {child.returncode}: {complaint[-200:]}")
         unit = 1 if sys.platform == "darwin" else 1024
-        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6, output.read(99))
+        seconds = usage.ru_utime + usage.ru_stime
+        return Cost(seconds, usage.ru_maxrss * unit / 1e6, output.read(99), has_findings)
 
 
 class Bench:
@@ -133,6 +137,9 @@ class Bench:
             if case.cached:
                 run(folder, *arguments)
             costs.append(run(folder, *arguments))
+        is_faulty = case.command.startswith(("check", "audit")) and case.input != "code"
+        if is_faulty and not costs[0].has_findings:
+            raise Failed("the planted fault was not found")
         return min(costs)
 
     def _floor(self, floor: str, name: str) -> float:

@@ -66,9 +66,8 @@ def curve(points: list[Document]) -> Curve | None:
         first, last = 0, 1
 
     def line(key: str) -> str:
-        return " ".join(
-            f"{100 * (point['threshold'] - first) / (last - first):.1f},{100 - 100 * point[key]:.1f}"
-            for point in points
-        )
+        across = (100 * (threshold - first) / (last - first) for threshold in thresholds)
+        down = (100 - 100 * point[key] for point in points)
+        return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True))
 
     return Curve(line("precision"), line("recall"), first, last)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -169,7 +170,7 @@ class _Table:
 
     def path(self, key: str) -> Path | None:
         value = self.text(key)
-        return (self.file.parent / value).resolve() if value else None
+        return Path(os.path.realpath(self.file.parent / value)) if value else None
 
     def required_path(self, key: str) -> Path:
         if not (path := self.path(key)):
@@ -214,6 +215,8 @@ def _parse(entries: dict[str, Any], file: Path) -> Settings:
         evaluations=table.each("evaluations", _evaluation),
     )
     table.finish()
+    if settings.baseline and not settings.baseline.is_relative_to(file.parent):
+        raise InputError(f"{file}: `baseline` lies outside the project")
     return settings
 
 

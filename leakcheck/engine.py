@@ -68,7 +68,11 @@ class Run:
         with isolated("tracing the code", self.result):
             facts = trace(self.scope.entries, self.scope, self.store.header)
         self._progress("Reading tables", 1, 3)
-        datasets = self.read_tables(facts, self.scope.tables)
+        tables = self.scope.tables
+        if self.settings.target and not self.settings.hook:  # then `iris.data` is a table too
+            tables = [*tables, *self.scope.named_others]
+        datasets = self.read_tables(facts, tables)
+        self._skipped += self.scope.passed_over({*tables, *(read.path for read in facts.sources)})
         self._progress("Recomputing scores", 2, 3)
         with isolated("recomputing scores", self.result):
             configured = self.settings.evaluations
@@ -81,7 +85,7 @@ class Run:
     def read_tables(self, facts: Facts, listed: list[Path]) -> list[Dataset]:
         settings = self.settings
         datasets: list[Dataset] = []
-        named = sorted(set(listed).intersection(self.scope.paths), key=self.scope.paths.index)
+        named = list(filter(set(listed).__contains__, self.scope.paths))
         with isolated("reading tables", self.result):
             datasets, skipped = gather_datasets(
                 facts, settings, self.store, named=named, listed=listed, hook=settings.hook

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from leakcheck.config import Settings
 from leakcheck.findings import Finding, tables_of
 from leakcheck.flow.facts import Model
 from leakcheck.flow.inputs import Located
+from leakcheck.places import Place, Skipped
+from leakcheck.project.bounds import resolved
 from leakcheck.project.documents import DOCUMENT_ENDINGS
 from leakcheck.project.workspace import Workspace
 
@@ -24,9 +26,14 @@ class Scope(Workspace):
         own = {settings.file, settings.baseline, *(settings.root / name for name in _OWN_FILES)}
         # A change to leakcheck's own files can change any finding.
         everything = [] if own.isdisjoint(paths) else [settings.root]
+        tracked = [resolved(path.with_suffix("")) for path in paths if path.suffix == ".dvc"]
         super().__init__(
             settings.root,
-            [*everything, *paths],
+            [
+                *everything,
+                *paths,
+                *(path for path in tracked if path.is_relative_to(settings.root)),
+            ],
             data_dir=settings.data_dir,
             exclude=settings.exclude,
             working_dir=cwd,
@@ -56,6 +63,22 @@ class Scope(Workspace):
             affected |= users
             pending += users
         return affected
+
+    @cached_property
+    def named_others(self) -> list[Path]:
+        """The named files whose ending is not that of code, a table or settings."""
+        known = {*self.code_files, *self.tables}
+        files = (path for path in self.paths if path not in known and path.is_file())
+        return [path for path in files if not path.name.endswith(DOCUMENT_ENDINGS)]
+
+    def passed_over(self, read: Collection[Path | None]) -> Iterator[Skipped]:
+        """The named files that nothing reads, so that naming one never looks like a pass."""
+        for path in self.named_others:
+            if path.suffix == ".dvc":
+                if not path.with_suffix("").exists():
+                    yield Skipped(Place(path), "a DVC pointer: the checkout lacks its data")
+            elif path not in read:
+                yield Skipped(Place(path), "its name is not that of a script, notebook or table")
 
     def touches(self, paths: Iterable[Path]) -> bool:
         """Whether one of them is named, or is a partitioned table with a named part."""

@@ -142,3 +142,75 @@ def expect(project):
         return result
 
     return run
+
+
+@pytest.fixture
+def orders():
+    """`orders(rows, seed)` makes a table in which `refund` gives away `late`."""
+    import numpy as np
+    import pandas as pd
+
+    def make(rows=600, seed=0):
+        random = np.random.default_rng(seed)
+        distance = random.gamma(4, 1.5, rows).round(2)
+        late = (distance + random.normal(0, 4, rows) > 8).astype(int)
+        columns = {
+            "distance_km": distance,
+            "basket": random.gamma(3, 9, rows).round(2),
+            "refund": (late * random.uniform(2, 30, rows)).round(2),
+            "late": late,
+        }
+        return pd.DataFrame(columns)
+
+    return make
+
+
+@pytest.fixture
+def shop(project, orders):
+    """A clean project. It leaks once features.py stops dropping `refund`."""
+    features = """
+        DROPPED = ["refund", "late"]
+
+
+        def inputs(table):
+            return table.drop(columns=DROPPED)
+    """
+    train = """
+        import pandas as pd
+        from features import inputs
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.metrics import roc_auc_score
+        from sklearn.model_selection import train_test_split
+
+        orders = pd.read_csv("data/train.csv")
+        X, y = inputs(orders), orders["late"]
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
+        model = LogisticRegression()
+        model.fit(X_train, y_train)
+        print(roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
+    """
+    return project.write({"data/train.csv": orders(), "features.py": features, "train.py": train})
+
+
+@pytest.fixture
+def leaky_shop(shop):
+    shop.edit("features.py", '"refund", ', "")
+    return shop
+
+
+@pytest.fixture
+def early_scaling():
+    """A script that needs no table, and raises `fit-before-split` on line 8."""
+    return _dedented("""
+        from sklearn.datasets import load_wine
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.metrics import f1_score
+        from sklearn.model_selection import train_test_split
+        from sklearn.preprocessing import StandardScaler
+
+        X, y = load_wine(return_X_y=True)
+        X = StandardScaler().fit_transform(X)
+        X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
+        model = LogisticRegression().fit(X_train, y_train)
+        print(f1_score(y_test, model.predict(X_test), average="macro"))
+    """)

@@ -7,12 +7,16 @@ from functools import cache, lru_cache
 MASK = "***"
 
 _NAME = (
-    r"(?:pass(?:word|wd|phrase|code)?|pwd?|secrets?|token|credentials?|authorization|signature"
+    r"(?:pass(?:word|wd|phrase|code)|pwd|secrets?|token|credentials?|authorization|signature"
     r"|(?:api|access|account|secret|private|auth|license|kaggle|wandb|subscription)[_-]?key"
-    r"(?:_id)?|(?<![a-z])(?:auth|sas|sig))\d?"
+    r"(?:_id)?|(?<![a-z])(?:auth|pass|pw|sas|sig))\d?"
 )
 _LITERAL = r"""[rbfu]{0,2}(?P<quote>"{3}|'{3}|["'])(?P<secret>(?:\\.|(?!(?P=quote)).)+)"""
-_HINT = re.compile(r"[=:@]|bearer|basic|env|_|-|akia|aiza|eyj", re.IGNORECASE)
+# Every pattern needs one of these. Most text has none, and then they are never even compiled.
+_HINT = re.compile(
+    r"@|pass|pw|secret|token|credential|auth|sas|sig|key|code=|login|bearer|basic"
+    r"|gh[pousr]_|github_pat|glpat|sk-|xox|aiza|eyj|hf_|akia"
+)
 # In code, `password=settings.password,` holds no secret.
 _EXPRESSION = re.compile(r"[A-Za-z_][\w.]*(?:[(\[]|[,)](?:[\s.)]|$))")
 
@@ -24,7 +28,8 @@ def _patterns() -> list[re.Pattern[str]]:
         r"""https?://(?P<secret>[^\s/:@"'`]{1,400})(?::[^\s/@]{0,400})?@(?P<token>)""",
         r"""(?:["'`]|thin:)\w{1,100}/(?P<secret>[^\s/@"'`]{1,200})@[\w/]""",  # Oracle
         rf"""{_NAME}(?:["']\]?)?\s*(?::\s*str\s*)?[=:]\s*{_LITERAL}""",
-        rf"""(?:getenv|get|setdefault)\(\s*["']\w{{0,100}}{_NAME}["'],\s*(?:default=)?{_LITERAL}""",
+        rf"""\(\s*["'][\w.-]{{0,100}}{_NAME}["'],\s*(?:default=)?{_LITERAL}""",  # a default
+        rf"""(?:options|headers|params)\s*=.{{0,200}}?\bkey["']?\s*[=:]\s*{_LITERAL}""",
         rf"""auth(?:\s*=\s*)?\(\s*[^,()]{{1,200}},\s*{_LITERAL}""",
         rf"""login\(\s*(?:key\s*=\s*)?{_LITERAL}""",
         rf"""(?:{_NAME}|[?&](?:\w{{0,20}}key|code))=(?P<secret>\{{[^}}]*\}}|[^\s;&"'`=][^\s;&"'`]*)"""
@@ -52,7 +57,7 @@ def _found(text: str) -> Iterator[tuple[int, int]]:
 @lru_cache(maxsize=4096)
 def _spans(text: str) -> tuple[tuple[int, int], ...]:
     spans: list[tuple[int, int]] = []
-    for start, end in sorted(_found(text)) if _HINT.search(text) else ():
+    for start, end in sorted(_found(text)) if _HINT.search(text.lower()) else ():
         if spans and start <= spans[-1][1]:
             spans[-1] = spans[-1][0], max(end, spans[-1][1])
         else:

@@ -56,6 +56,8 @@ def _finding(finding: Document, pen: Pen) -> Iterator[str]:
     runs = [list(run) for _, run in groupby(steps, lambda step: (step["path"], step["cell"]))]
     for run in runs:
         if run[0]["source"] is None:
+            if len(steps) == 1:  # the table that the heading names
+                break
             notes = (f"{location(step)}: {step['note']}" for step in run if step["note"])
             yield from (pen(f"{pad}:::", "margin") + f" {pen(note)}" for note in notes)
             continue

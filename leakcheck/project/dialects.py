@@ -17,10 +17,10 @@ _RESPELLINGS: list[tuple[re.Pattern[str], str]] = [
     for pattern, replacement in [
         (r"(<>)", "!="),
         (r"(?<![\w.])(?:\d+|0[xX][\da-fA-F]+)([lL])\b", " "),
-        (r"(?<![\w.])(?<![eE][+-])(0+)[1-9]\d*(?![\w.])", " "),
+        (r"(?<![\w.])(?<![eE][+-])(0+)[1-9]\d*[lL]?(?![\w.])", " "),
         (r"^[ \t]*except\b(?:[^,()]|\([^()]*\))+(,)(?=\s*[a-z_]\w*\s*:)", " as "),
-        (r"^[ \t]*except\s+[\w.]+((?:\s*,\s*[\w.]*[A-Z][\w.]*)+)\s*:", ""),
-        (rf"{_START}raise\s+[\w.]+\s*(,)[^,]", " or "),
+        (r"^[ \t]*except\s+[\w.]+((?:\s*,\s*(?:[\w.]*[A-Z][\w.]*|\([\w, ]*\)))+)\s*:", ""),
+        (rf"{_START}raise\s+[\w.\[\]]+\s*(,)", ";"),
         (r"\blambda\s*(\()[\w\s,]*\)\s*:", " "),
         (r"\blambda\s*\([\w\s,]*(\))\s*:", " "),
         (r"[(,]\s*(async)\s*=", "non_blocking"),

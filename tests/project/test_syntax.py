@@ -29,7 +29,7 @@ SAME = [
     ("if a: print x; y = 1", "if a: print(x); y = 1"),
     ("print >>log, x\nprint z\nprint(y, end='')", "print(log, x)\nprint(z)\nprint(y, end='')"),
     ("print (a + b) / 2, c\nexec 'x'", "print((a + b) / 2, c)\nexec('x')"),
-    ("try: pass\nexcept (A, B), e: raise C, 'x'", "try: pass\nexcept (A, B) as e: raise C or 'x'"),
+    ("try: pass\nexcept (A, B), e: raise C, 'x'", "try: pass\nexcept (A, B) as e: raise C; 'x'"),
     ("x = `a` <> 10L + 007 + 1e-05 + 1.05", "x = repr(a) != 10 + 7 + 1e-05 + 1.05"),
     ("f(lambda (a, b): a, async=True)", "f(lambda a, b: a, non_blocking=True)"),
     ("x = ur'a', 'C:\\Users'", "x = 'a', r'C:\\Users'"),

@@ -77,16 +77,18 @@ class Analyst:
         first, second = pairing.stretches or (Stretch(), Stretch())
         trained, held = _mask(first, len(train)), _mask(second, len(test))
         ours, others = _sample_of(train, trained), _sample_of(test, held)
+        counts = _class_counts(train, trained), _class_counts(test, held)
         timeless = (name for name in train.plan.content if ours[name].dtype.kind != "M")
         return Comparison(
             int(trained.sum()),
             int(held.sum()),
-            _nameable(_class_counts(train, trained), _class_counts(test, held)),
+            _nameable(*counts),
             _ordered_by_label(train),
             copies,
             tuple(find_shifts(ours, others, (name for name in timeless if name != subject.time))),
             _periods(train, trained, test, held),
             {name: _known_share(ours[name], others[name]) for name in entities if name in columns},
+            sum(rows for name, rows in counts[1].items() if counts[0] and name not in counts[0]),
         )
 
     def _columns(self, view: View, subject: Subject) -> list[str]:

@@ -17,6 +17,9 @@ from leakcheck.tables.table import Pairing, Subject, View
 from leakcheck.tables.verdicts import Verdicts
 from leakcheck.traces import trace_of
 
+_DIFFERENT = 0.3  # the share of one side that would need another class for the sides to agree
+_SIZEABLE = 0.02  # of the rows: a class that both sides should have
+
 
 class Use(NamedTuple):
     """Source columns that surely reach a model. With no code, `model` is None."""
@@ -33,6 +36,10 @@ class Holdout(NamedTuple):
     comparison: Comparison
     place: Place  # the split or the read of the held-out rows; with no code, their table
     scored: tuple[tuple[Model, Score], ...] = ()  # empty with no code
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(dict.fromkeys(model for model, _ in self.scored))
 
 
 @dataclass(eq=False)
@@ -95,6 +102,19 @@ class Dataset:
                 for score in model.held_out:
                     if (found := division(model.rows, score.rows)) and found.random:
                         yield model, score, found
+
+    def is_cut_in_label_order(self, holdout: Holdout) -> bool:
+        """Whether a cut by position leaves different classes on its sides, and time is not why."""
+        sides = holdout.comparison
+        columns = (column for model in holdout.models for column in model.features.every)
+        in_time = self.time or any(column.past or column.future for column in columns)
+        if in_time or not (holdout.pairing.stretches and self.classes and sides.ordered_by_label):
+            return False
+        one_sided = (
+            sum(rows) >= _SIZEABLE * (sides.train_rows + sides.test_rows) and not all(rows)
+            for rows in sides.classes.values()
+        )
+        return sides.class_distance >= _DIFFERENT or any(one_sided)
 
     def holdout_trace(self, holdout: Holdout, note: str) -> tuple[TraceStep, ...]:
         """The trace of a fault in how the rows were held out."""

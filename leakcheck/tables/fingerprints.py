@@ -48,6 +48,12 @@ class Prints(NamedTuple):
     discrete: Hashes  # leaves out the measures too
     measures: NDArray[np.float32]  # one row for each measure
 
+    def keep(self, rows: NDArray[np.bool_]) -> Prints:
+        near = rows[: len(self.discrete)]  # the last two may cover only the first rows
+        return Prints(
+            self.whole[rows], self.content[rows], self.discrete[near], self.measures[:, near]
+        )
+
 
 def make_plan(fragment: pa.Table, columns: Sequence[str], label: str | None) -> Plan:
     head = fragment.slice(0, _PLANNING_ROWS)
@@ -74,7 +80,8 @@ def make_plan(fragment: pa.Table, columns: Sequence[str], label: str | None) -> 
 
 def _keys(head: pa.Table, unique: list[str]) -> list[str]:
     """Among columns of distinct values, those that name a row rather than describe it."""
-    keys, numbers = [], []
+    keys: list[str] = []
+    numbers: list[str] = []
     for name in unique:
         column = head[name].combine_chunks()
         if column.type == DATE or (column.type == TEXT and _are_codes(column)):

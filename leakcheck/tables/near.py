@@ -112,7 +112,7 @@ def _cells(
 def _gaps(left: Measures, right: Measures) -> Measures:
     """NaN, which is within no tolerance, where only one is missing."""
     with np.errstate(invalid="ignore", over="ignore"):
-        gaps = np.abs(left - right)
+        gaps: Measures = np.abs(left - right)
     gaps[(left == right) | (np.isnan(left) & np.isnan(right))] = 0
     return gaps
 

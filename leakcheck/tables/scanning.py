@@ -66,8 +66,7 @@ class _Scanner:
         self._classes: dict[str, int] | None = {}
         self._parts: dict[str, list[NDArray[Any]]] = {}
 
-    def run(self, fragments: Iterator[pa.Table], compared: Sequence[str] | Plan) -> Scan:
-        plan = compared if isinstance(compared, Plan) else None
+    def run(self, fragments: Iterator[pa.Table], plan: Sequence[str] | Plan) -> Scan:
         read = kept = 0
         for whole in fragments:
             numbers = np.arange(read + 1, read + len(whole) + 1, dtype=np.uint32)
@@ -75,10 +74,11 @@ class _Scanner:
             fragment, numbers = self._passing(whole, numbers)
             if not len(fragment):
                 continue
-            plan = plan or make_plan(fragment, list(compared), self._subject.name)  # type: ignore[arg-type]
+            if not isinstance(plan, Plan):
+                plan = make_plan(fragment, plan, self._subject.name)
             self._summarise(fragment, numbers, plan, near=kept < NEAR_ROWS)
             kept += len(fragment)
-        if plan is None or not kept:
+        if not isinstance(plan, Plan) or not kept:
             raise Underivable("no row passes the filter")
         return self._merged(plan)
 
@@ -126,7 +126,7 @@ class _Scanner:
                 codes = [-1 if n is None else known.setdefault(n, len(known)) for n in names]
                 if len(known) <= _MOST_CLASSES:
                     positions = label.indices.fill_null(len(codes)).to_numpy()
-                    return np.array([*codes, -1], np.int16)[positions]
+                    return np.array([*codes, -1], np.int16).take(np.asarray(positions))
         self._classes = None
         return np.full(len(fragment), -1, np.int16)
 
@@ -151,7 +151,7 @@ def _without_repeats(found: Scan) -> Scan:
     return Scan(
         found.plan,
         numbers,
-        Prints(*(values[..., first[: values.shape[-1]]] for values in found.prints)),
+        found.prints.keep(first),
         found.classes,
         found.codes[first],
         None if found.times is None else found.times[first],

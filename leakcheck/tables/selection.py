@@ -21,7 +21,7 @@ def subject_of(label: Column | None, columns: Collection[str]) -> Subject:
     formula = label.formula
     if formula and formula.columns and formula.columns <= set(columns):
         if _only_recodes(formula):
-            return Subject(*formula.columns)
+            return Subject(min(formula.columns))
         return Subject(label.origin or label.name or "label", formula)
     return Subject(label.origin if label.origin in columns else None)
 
@@ -110,8 +110,8 @@ def _held_out_by(split: Split, rows: int) -> list[Stretch]:
     test_size, train_size = options.get("test_size"), options.get("train_size")
     if test_size is None and isinstance(train_size, int | float):
         cut = train_size if isinstance(train_size, int) else int(train_size * rows)
-    elif isinstance(size := 0.25 if test_size is None else test_size, int | float):
-        cut = rows - (size if isinstance(size, int) else math.ceil(size * rows))
+    elif isinstance(held := 0.25 if test_size is None else test_size, int | float):
+        cut = rows - (held if isinstance(held, int) else math.ceil(held * rows))
     else:
         return []
     return [Stretch(cut, rows)] if 0 < cut < rows else []

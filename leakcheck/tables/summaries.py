@@ -24,7 +24,7 @@ class Copies(NamedTuple):
     pairs: tuple[tuple[int, int], ...] = ()  # the first few: a row, and the row that it repeats
 
     @property
-    def count(self) -> int:
+    def total(self) -> int:
         return self.identical + self.relabelled + self.near
 
     def to_json(self) -> dict[str, Any]:
@@ -80,6 +80,19 @@ class Comparison(NamedTuple):
     shifts: tuple[Shift, ...] = ()  # the largest first
     periods: Periods | None = None
     known_entities: dict[str, float] = {}  # noqa: RUF012  # held-out share that training has too
+    unseen: int = 0  # held-out rows of a class that training lacks
+
+    @property
+    def class_gaps(self) -> dict[str, float]:
+        """How far each class's share of one side is from its share of the other."""
+        return {
+            name: abs(trained / max(self.train_rows, 1) - held / max(self.test_rows, 1))
+            for name, (trained, held) in self.classes.items()
+        }
+
+    @property
+    def class_distance(self) -> float:
+        return sum(self.class_gaps.values()) / 2
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "copies": self.copies.to_json()}
@@ -96,4 +109,5 @@ class Comparison(NamedTuple):
             tuple(Shift(*shift) for shift in data["shifts"]),
             periods and Periods(periods[0], periods[1], tuple(periods[2])),
             dict(data["known_entities"]),
+            int(data["unseen"]),
         )

@@ -13,6 +13,23 @@ if TYPE_CHECKING:
 
 CLASSIFICATION = "classification"
 REGRESSION = "regression"
+TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "mcc": "MCC",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "mae": "MAE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "r2": "R²",
+}
+ERRORS = frozenset({"log_loss", "brier", "mae", "mse", "rmse"})  # lower is better
 
 
 class Confusion(NamedTuple):
@@ -44,6 +61,7 @@ class Claim(NamedTuple):
     rounding: float  # how far the true value may lie from it, given its digits
     place: Place
     name: str = ""  # as the project writes it
+    side: str = ""  # `train`, `validation` or `test`, if its name says
 
 
 class Mismatch(NamedTuple):
@@ -70,10 +88,18 @@ class Evaluation:
     curve: tuple[CurvePoint, ...] = ()  # by rising threshold
     training: Mapping[str, float] = field(default_factory=dict)  # the same model's training scores
     remarks: tuple[str, ...] = ()  # what was assumed or left out, for the reader
+    side: str = ""  # `train`, `validation` or `test`, if a heading says which rows these are
+    deliberate: bool = False  # a dummy baseline or a clustering, which is not meant to score well
+    slack: float = 0.0  # how far the metrics may be off, when rebuilt from rounded figures
     # What other averagings and positive classes give, and metrics that only claims name.
     alternatives: Mapping[str, tuple[float, ...]] = field(default_factory=dict, repr=False)
     model: Model | None = field(default=None, repr=False)
     score: Score | None = field(default=None, repr=False)  # the call whose output is stored
+
+    @property
+    def title(self) -> str:
+        is_file = self.origin == "predictions"
+        return f"`{self.place.path.name}`" if is_file else f"the stored {self.origin}"
 
 
 class PredictionOptions(NamedTuple):
@@ -85,3 +111,8 @@ class PredictionOptions(NamedTuple):
     positive: str | None = None
     threshold: float | None = None
     task: str | None = None
+
+
+def shown(value: float) -> str:
+    """A score as messages print it."""
+    return f"{value:.3f}" if 0.01 <= abs(value) < 1000 or not value else f"{value:,.6g}"

@@ -35,7 +35,7 @@ def _series(formula: Formula, table: pd.DataFrame) -> pd.Series:
 def _value(formula: Formula, table: pd.DataFrame) -> Any:
     op, args = formula
     if op == "constant":
-        return args[0]
+        return _trimmed(args[0])
     if op == "column":
         if args[0] not in table.columns:
             raise Underivable(f"the table has no column `{args[0]}`")
@@ -50,12 +50,19 @@ def _value(formula: Formula, table: pd.DataFrame) -> Any:
     if op in _UNARY:
         return _UNARY[op](first)
     if op in _WITH_CONSTANTS:
-        return _WITH_CONSTANTS[op](first, *args[1:])
+        return _WITH_CONSTANTS[op](first, *_trimmed(args[1:]))
     if op == "fillna":
         return _choose(first.notna(), first, _series(args[1], table))
     if op == "where":
         return _choose(_truth(first), _series(args[1], table), _series(args[2], table))
     raise Underivable(f"the operation `{op}` is not supported")
+
+
+def _trimmed(constant: Any) -> Any:
+    """Tables are read with their text trimmed, so the code's `" >50K"` must be too."""
+    if isinstance(constant, tuple):
+        return tuple(map(_trimmed, constant))
+    return constant.strip() if isinstance(constant, str) else constant
 
 
 def _compare(op: str, left: pd.Series, right: Any) -> pd.Series:

@@ -1,0 +1,164 @@
+"""One model's score with all of its faults and with none, and what each fault costs it."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from leakcheck.findings import Finding, Impact
+from leakcheck.flow import algebra
+from leakcheck.flow.facts import Model, Score
+from leakcheck.recompute.evaluation import TITLES, shown
+from leakcheck.recompute.replay import ModelScores
+from leakcheck.recompute.replaying import mends
+from leakcheck.recompute.replaying.limits import Unmeasurable
+from leakcheck.recompute.replaying.material import Shelf
+from leakcheck.recompute.replaying.mends import NOTHING, Change, Plan
+from leakcheck.recompute.replaying.scoring import Metric, Outcome, noise
+from leakcheck.recompute.replaying.trial import Trial
+
+MAX_FINDINGS = 12  # of one model
+MAX_COLUMNS_APART = 4
+
+
+class Cost(NamedTuple):
+    impact: Impact
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass
+class Costing:
+    """`costs` holds, by each finding's number, its cost or the reason why there is none."""
+
+    scores: ModelScores
+    costs: dict[int, Cost | str] = field(default_factory=dict)
+    work: float = 0.0
+
+
+def cost_model(
+    model: Model, findings: Mapping[int, Finding], time: str | None, shelf: Shelf, work: float
+) -> Costing:
+    with warnings.catch_warnings(), np.errstate(all="ignore"), threadpool_limits(1):
+        warnings.simplefilter("ignore")
+        try:
+            return _cost(model, findings, time, shelf, work)
+        except Unmeasurable as error:
+            return Costing(
+                ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
+            )
+
+
+def _cost(
+    model: Model, findings: Mapping[int, Finding], time: str | None, shelf: Shelf, work: float
+) -> Costing:
+    score = _headline(model, findings)
+    outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
+    trial = Trial(model, score, shelf, work / min(outcomes, 2 + MAX_FINDINGS))
+    as_written = trial.outcome(NOTHING)
+    costs: dict[int, Cost | str] = {}
+    plans: dict[int, Plan] = {}
+    for number, finding in findings.items():
+        try:
+            plans[number] = _workable(mends.plan_for(finding, model, score, time), trial, finding)
+        except Unmeasurable as error:
+            costs[number] = str(error)
+    everything = NOTHING.union(*plans.values())
+    corrected = trial.outcome(everything)
+    for index, (number, plan) in enumerate(plans.items()):
+        try:
+            if index >= MAX_FINDINGS:
+                raise Unmeasurable(f"only {MAX_FINDINGS} findings of one model are replayed")
+            is_imbalance = findings[number].rule == mends.IMBALANCE
+            costs[number] = (
+                _imbalance(trial, corrected) if is_imbalance else _one(trial, plan, everything)
+            )
+        except Unmeasurable as error:
+            costs[number] = str(error)
+    notes = tuple(trial.material.notes)
+    scores = ModelScores(
+        model,
+        trial.metric.name,
+        as_written.value,
+        corrected.value if everything else None,
+        noise(as_written, corrected) if everything else None,
+        corrected.baseline,
+        corrected.training if math.isfinite(corrected.training) else None,
+        round(len(corrected.pooled.ids) / trial.material.share),
+        notes,
+    )
+    return Costing(scores, costs, trial.work)
+
+
+def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
+    """The score to replay: one that a finding names, held out, and a single number, if there is."""
+    traced = {step.place for finding in findings.values() for step in finding.trace}
+    scores = [score for score in model.scores if score.rows]
+    faulty = [score.rows for score in scores if score.place in traced]
+
+    def rank(score: Score) -> tuple[bool, ...]:
+        return (
+            algebra.same(model.rows, score.rows),
+            score.rows not in faulty,
+            score.watched,
+            score.metric not in (*TITLES, "default"),
+        )
+
+    return min(scores, key=rank, default=None)
+
+
+def _workable(plan: Plan, trial: Trial, finding: Finding) -> Plan:
+    """The mends of a finding that the replay can make."""
+    usable, reason = set(), "the finding names nothing that a replay could change"
+    for mend in sorted(plan, key=repr):
+        try:
+            trial.check(mend)
+            usable.add(mend)
+        except Unmeasurable as error:
+            reason = str(error)
+    if not usable and finding.rule != mends.IMBALANCE:
+        raise Unmeasurable(reason)
+    return frozenset(usable)
+
+
+def _one(trial: Trial, plan: Plan, everything: Plan) -> Cost:
+    """Leaks mask each other, so a fault is measured with all the others mended."""
+    faulty, corrected = trial.outcome(everything - plan), trial.outcome(everything)
+    evidence = []
+    columns = mends.subjects(plan, Change.DROP_SOURCE) + mends.subjects(plan, Change.DROP_FEATURE)
+    for mend in sorted(plan, key=repr) if 1 < len(columns) <= MAX_COLUMNS_APART else ():
+        alone = trial.outcome(everything - {mend}).value
+        evidence.append(
+            f"with `{mend.subject}` alone, {TITLES[trial.metric.name]} is {shown(alone)}"
+            f" against {shown(corrected.value)}"
+        )
+    notes = tuple(trial.material.notes)
+    if everything - plan:
+        notes = ("the model's other faults are mended in both scores", *notes)
+    impact = Impact(
+        trial.metric.name, faulty.value, corrected.value, noise(faulty, corrected), notes
+    )
+    return Cost(impact, tuple(evidence))
+
+
+def _imbalance(trial: Trial, outcome: Outcome) -> Cost:
+    material = trial.material
+    if not material.classifies:
+        raise Unmeasurable("the model predicts no classes")
+    _, truth, predicted, _ = outcome.pooled
+    classes, counts = np.unique(truth, return_counts=True)
+    rare = classes[counts.argmin()]
+    accuracy, balanced = (Metric(n).of(outcome.pooled) for n in ("accuracy", "balanced_accuracy"))
+    name = f"class `{material.classes[rare]}`" if counts.min() >= 10 else "the rarest class"
+    recall = np.mean(predicted[truth == rare] == rare)
+    evidence = (
+        f"accuracy is {shown(accuracy)}, and {shown(counts.max() / len(truth))} for always guessing"
+        f" the largest class; recall of {name} is {shown(recall)}"
+    )
+    notes = ("the corrected score is the balanced accuracy", *material.notes)
+    return Cost(Impact("accuracy", accuracy, balanced, None, notes), (evidence,))

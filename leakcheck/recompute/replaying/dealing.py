@@ -1,0 +1,169 @@
+"""Turn symbolic row sets into the rows themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from leakcheck.flow.amounts import Amount, Length
+from leakcheck.flow.rows import Event, Part, Reorder, Resample, Rows, Side, Span, Split, Where
+from leakcheck.recompute.replaying import splitting
+from leakcheck.recompute.replaying.limits import Unmeasurable
+from leakcheck.recompute.replaying.material import Material
+from leakcheck.recompute.replaying.picks import Array, Picks
+from leakcheck.recompute.replaying.resampling import blends, resample
+from leakcheck.recompute.replaying.splitting import Sides
+
+Parts = tuple[Part, ...]
+
+
+class Dealer:
+    """Replays each part's history. `turning` is the cross-validation whose `fold` changes.
+
+    The `skipped` resamplings are left out. Of the rows marked in `repeats`, none is dealt.
+    """
+
+    def __init__(
+        self,
+        material: Material,
+        positions: Callable[[], Array],
+        dividing: Event | None,
+        skipped: Collection[Resample] = (),
+        repeats: Array | None = None,
+    ) -> None:
+        self.material, self._positions = material, positions
+        self._dividing, self._skipped, self._repeats = dividing, skipped, repeats
+        self.turning = dividing.split if isinstance(dividing, Side) else None
+        self.fold = 0
+        self.folds = 1
+        self._sides: dict[tuple[Split, bytes], list[Sides]] = {}
+        self._dealt: dict[tuple[Parts, int], Picks] = {}
+        self._given: dict[Resample, Array] = {}
+
+    def rows(self, rows: Rows) -> Picks:
+        return self._parts(tuple(part for part in rows.parts if part.source in self.material.ids))
+
+    def resampled(self, event: Resample, rows: Picks) -> Picks:
+        """Apply a skipped resampling to the training rows alone."""
+        given = self._given.get(event)
+        is_ours = np.ones(len(rows), bool) if given is None else np.isin(rows.ids, given)
+        share = self.material.share * (1 if given is None else is_ours.sum() / max(1, len(given)))
+        return Picks.joined([rows[~is_ours], self._resample(event, rows[is_ours], rows, share)])
+
+    def _parts(self, parts: Parts) -> Picks:
+        """An event that ends several parts happened to their concatenation."""
+        if (parts, self.fold) not in self._dealt:
+            before: dict[Event, list[Part]] = {}
+            pieces: list[Event | Part] = []
+            for part in parts:
+                if not part.history:
+                    pieces.append(part)
+                    continue
+                if part.history[-1] not in before:
+                    pieces.append(part.history[-1])
+                before.setdefault(part.history[-1], []).append(_earlier(part))
+            dealt = [
+                self._source(p) if isinstance(p, Part) else self._apply(p, tuple(before[p]))
+                for p in pieces
+            ]
+            joined = Picks.joined(dealt or [Picks.of(np.arange(0))])
+            if len(dealt) > 1 and any(event in self._skipped for event in before):
+                joined = Picks.of(np.unique(joined.ids))  # the table as it was before
+            self._dealt[parts, self.fold] = joined
+        return self._dealt[parts, self.fold]
+
+    def _source(self, part: Part) -> Picks:
+        ids = self.material.ids[part.source]
+        return Picks.of(ids if self._repeats is None else ids[~self._repeats[ids]])
+
+    def _apply(self, event: Event, parts: Parts) -> Picks:
+        rows = self._parts(parts)
+        match event:
+            case Side():
+                return rows[self._side(event, rows)]
+            case Span():
+                start, stop = (self._position(end, rows) for end in (event.start, event.stop))
+                return rows[start:stop]
+            case Where():
+                return self._where(event, rows)
+            case Reorder(random=True):
+                seed = event.seed if event.seed and 0 < event.seed < 2**32 else 0
+                return rows[check_random_state(seed).permutation(len(rows))]
+            case Reorder():
+                return rows[self.material.sorting(rows.ids, event.by)]
+            case Resample() if event in self._skipped:
+                self._given[event] = rows.ids
+                return rows
+            case Resample():
+                wider = [_earlier(p) if _ends_in_filter(p) else p for p in parts]
+                among = self._parts(tuple(dict.fromkeys(wider)))
+                return self._resample(event, rows, among, self.material.share)
+
+    def _resample(self, event: Resample, rows: Picks, among: Picks, share: float) -> Picks:
+        call, material = event.call, self.material
+        if not material.classifies and not {"n", "n_samples", "frac"} & set(call.kwargs):
+            raise Unmeasurable(f"the size that `{call.short_name}` resamples to is not known")
+        if call.name.startswith("imblearn") and not call.short_name.startswith(("Random", "SMOTE")):
+            how = "SMOTE" if blends(call) else "random resampling"
+            material.notes[f"{how} stands in for `{call.short_name}`"] = None
+        return resample(call, event.adds, rows, among, material.label, share, self._positions)
+
+    def _side(self, side: Side, rows: Picks) -> Array:
+        split, material = side.split, self.material
+        key = split, rows.ids.tobytes()
+        if key not in self._sides:
+            if split.ways > 2:
+                raise Unmeasurable(f"`{split.call.short_name}` deals more than two sides")
+            if split.random and not split.seeded:
+                material.notes["the split has no seed, so the code's own score varies"] = None
+            groups = group_codes(material, split.group)[rows.ids] if split.grouped else None
+            given = (
+                split.call,
+                material.label[rows.ids],
+                groups,
+                material.classifies,
+                material.share,
+            )
+            self._sides[key] = splitting.folds(*given) if split.folds else [splitting.cut(*given)]
+        if split != self.turning:
+            return self._sides[key][0][side.index]
+        self.folds = len(self._sides[key])
+        return self._sides[key][self.fold % self.folds][side.index]
+
+    def _position(self, amount: Amount | None, rows: Picks) -> int | None:
+        if amount is None:
+            return None
+        position = amount.constant * self.material.share
+        for quantity, weight in amount.terms:
+            if not isinstance(quantity, Length):
+                raise Unmeasurable("the rows are cut at a position that the code does not reveal")
+            whole = self.rows(quantity.of) if isinstance(quantity.of, Rows) else rows
+            position += weight * len(whole)
+        return int(position + 1e-6)
+
+    def _where(self, event: Where, rows: Picks) -> Picks:
+        mask = self.material.values(event.condition)
+        if mask is not None:
+            return rows[mask.to_numpy()[rows.ids] == 1]
+        if isinstance(self._dividing, Where) and event.subject == self._dividing.subject:
+            raise Unmeasurable("the rows are split by a condition that cannot be rebuilt")
+        self.material.notes[f"the row filter at line {event.place.line} is left out"] = None
+        return rows
+
+
+def group_codes(material: Material, name: str | None) -> Array:
+    if name not in material.frame.columns:
+        raise Unmeasurable("the column that groups the rows is not in the table")
+    codes: Array = pd.factorize(material.frame[name], sort=True)[0]
+    return codes
+
+
+def _earlier(part: Part) -> Part:
+    return Part(part.source, part.history[:-1])
+
+
+def _ends_in_filter(part: Part) -> bool:
+    return bool(part.history) and isinstance(part.history[-1], Where)

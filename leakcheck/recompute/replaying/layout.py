@@ -1,0 +1,157 @@
+"""The training and the held-out rows of each fold, as written or with some faults mended."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from leakcheck.flow import algebra
+from leakcheck.flow.facts import Model, Score, Step
+from leakcheck.flow.rows import Part, Resample, Rows, Side, Span, Where
+from leakcheck.flow.terms import Call
+from leakcheck.recompute.replaying import splitting
+from leakcheck.recompute.replaying.dealing import Dealer, group_codes
+from leakcheck.recompute.replaying.material import Material, formula_of
+from leakcheck.recompute.replaying.mends import Change, Plan, subjects
+from leakcheck.recompute.replaying.picks import Array, Picks
+
+_REDEALS = {Change.CROSS_VALIDATE, Change.BY_GROUP, Change.BY_TIME, Change.AT_RANDOM}
+_LARGE = 10_000  # rows; from here, one split is as steady as five folds
+
+
+class Fold(NamedTuple):
+    train: Picks
+    test: Picks
+    fitted_on: dict[Step, Array]
+
+
+class Layout:
+    """A model that the code never scores is cross-validated."""
+
+    def __init__(
+        self,
+        model: Model,
+        score: Score | None,
+        material: Material,
+        plan: Plan,
+        positions: Callable[[], Array],
+    ) -> None:
+        self._model, self._material, self._plan = model, material, plan
+        self._test = score.rows if score else model.rows
+        self._steps = [*model.features.steps, *(score.features.steps if score else ())]
+        self._changes = {mend.change for mend in plan}
+        if score is None:
+            self._changes.add(Change.CROSS_VALIDATE)
+        self._redeals = bool(self._changes & _REDEALS)
+        division = algebra.division(model.rows, self._test)
+        turns = (side for side in self._test.events(Side) if side.split.folds)
+        self._dividing = division.event if division else next(turns, None)
+        shared = list(self._test.events(Resample))
+        skipped = []
+        if self._changes & {Change.RESAMPLE_LATER, Change.CROSS_VALIDATE}:
+            skipped += [event for event in shared if event.adds]
+        if self._redeals:
+            skipped += [event for event in model.rows.events(Resample) if event not in shared]
+        self._later = [event for event in model.rows.events(Resample) if event in skipped]
+        self._twins = self._row_keys() if Change.DISTINCT in self._changes else None
+        self.dealer = Dealer(material, positions, self._dividing, skipped, self._repeats())
+
+    def folds(self) -> Iterator[Fold]:
+        for train, test in self._redealt() if self._redeals else self._as_split():
+            if Change.UNSEEN in self._changes:
+                train = self._unseen(train, test)
+            if self._twins is not None:
+                train = train[~np.isin(self._twins[train.ids], self._twins[test.ids])]
+            fitted_on = {step: self._fitted_on(step, train, test) for step in self._steps}
+            for event in self._later:
+                train = self.dealer.resampled(event, train)
+            labelled = self._material.labelled
+            yield Fold(train[labelled[train.ids]], test[labelled[test.ids]], fitted_on)
+
+    def _as_split(self) -> Iterator[tuple[Picks, Picks]]:
+        dealer = self.dealer
+        while dealer.fold < dealer.folds:
+            yield dealer.rows(self._model.rows), dealer.rows(self._test)
+            dealer.fold += 1
+
+    def _redealt(self) -> Iterator[tuple[Picks, Picks]]:
+        material = self._material
+        train, test = self.dealer.rows(self._model.rows), self.dealer.rows(self._test)
+        pool = Picks.joined([train, test[~np.isin(test.ids, train.ids)]])
+        rank = np.zeros(len(material.frame), int)
+        rank[material.order] = np.arange(len(material.order))
+        pool = pool[np.argsort(rank[pool.ids], kind="stable")]
+        for time in subjects(self._plan, Change.BY_TIME):
+            pool = pool[material.sorting(pool.ids, (str(time),))]
+        names = subjects(self._plan, Change.BY_GROUP)
+        groups = group_codes(material, str(names[0]))[pool.ids] if names else None
+        call, is_folded = self._new_split(len(test) / max(1, len(pool)), len(pool), bool(names))
+        given = call, material.label[pool.ids], groups, material.classifies, 1.0
+        for first, second in splitting.folds(*given) if is_folded else [splitting.cut(*given)]:
+            yield pool[first], pool[second]
+
+    def _new_split(self, test_share: float, rows: int, grouped: bool) -> tuple[Call, bool]:
+        """The mended split keeps the size, the folds and the seed of the code's own."""
+        split = self._dividing.split if isinstance(self._dividing, Side) else None
+        written = split.call if split else Call("")
+        is_folded = bool(split and split.folds)
+        in_order = Change.BY_TIME in self._changes
+        if Change.CROSS_VALIDATE in self._changes:
+            is_folded, test_share = rows < _LARGE, 0.25
+            in_order = in_order or self._material.is_ordered
+        elif isinstance(stated := written.kwargs.get("test_size"), float):
+            test_share = stated
+        in_order = in_order and not grouped
+        options = {"random_state": splitting.seed_of(written), "shuffle": not in_order}
+        if is_folded:
+            count = max(2, splitting.fold_count(written)) if split and split.folds else 5
+            name = "TimeSeriesSplit" if in_order else "StratifiedKFold"
+            return Call(name, (count,), options), True
+        return Call("train_test_split", (), {**options, "test_size": test_share}), False
+
+    def _unseen(self, train: Picks, test: Picks) -> Picks:
+        unseen = train[~np.isin(train.ids, test.ids)]
+        # The split's other side holds the same rows, in the order that mended code would have.
+        last = self._test.parts[0].history[-1:]
+        if (
+            last
+            and isinstance(last[0], Side | Span | Where)
+            and (rest := algebra.opposite(last[0]))
+        ):
+            parts = (Part(part.source, (*part.history[:-1], rest)) for part in self._test.parts)
+            other = self.dealer.rows(Rows(tuple(parts)))
+            if np.array_equal(np.sort(other.ids), np.sort(unseen.ids)):
+                return other
+        return unseen
+
+    def _fitted_on(self, step: Step, train: Picks, test: Picks) -> Array:
+        if step.place in subjects(self._plan, Change.REFIT):
+            return train.ids
+        if Change.CROSS_VALIDATE in self._changes and step.learns:
+            return train.ids
+        if Change.UNSEEN in self._changes and algebra.same(step.rows, self._model.rows):
+            return train.ids
+        if self._redeals and algebra.disjoint(step.rows, self._test):
+            return train.ids
+        if self._redeals and algebra.disjoint(step.rows, self._model.rows):
+            return test.ids
+        ids = self.dealer.rows(step.rows).ids
+        return ids if len(ids) else train.ids
+
+    def _row_keys(self) -> Array:
+        """Equal for rows that the model cannot tell apart, with the same label."""
+        material = self._material
+        columns = (material.values(formula_of(c)) for c in material.columns(self._model.features))
+        known = [pd.Series(material.label), *(values for values in columns if values is not None)]
+        keys: Array = pd.util.hash_pandas_object(pd.concat(known, axis=1), index=False).to_numpy()
+        return keys
+
+    def _repeats(self) -> Array | None:
+        """Within one table, repeats are dropped before the split."""
+        if self._twins is None or self._model.rows.sources != self._test.sources:
+            return None
+        repeats: Array = pd.Series(self._twins).duplicated().to_numpy()
+        return repeats

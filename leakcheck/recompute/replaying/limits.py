@@ -1,0 +1,90 @@
+"""How much work a replay may do. Work is estimated, never timed, so results are repeatable."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+WHOLE_TABLE_ROWS = 60_000  # a table up to this size is used whole, so its split is the user's own
+SAMPLE_ROWS = 20_000  # of a larger one
+ORDERED_TABLE_ROWS = 300_000  # lags and windows need every row
+MAX_CELLS = 20_000_000
+MAX_FOLDS = 10
+MIN_ROWS = 500  # the training rows are not thinned below this
+# In rough seconds of one core.
+MODEL_WORK = 24.0
+FURTHER_MODEL_WORK = 3.0  # for a model that no finding still waits for
+PROJECT_WORK = 60.0
+# scikit-learn ships these tables, so loading them downloads nothing.
+BUNDLED = ("load_breast_cancer", "load_diabetes", "load_digits", "load_iris", "load_wine")
+
+
+class Unmeasurable(Exception):
+    """The message says why there is no score."""
+
+
+def fit_work(estimator: Any, rows: int, width: int, classes: int) -> float:
+    """The rough cost of fitting a scikit-learn estimator, with those inside it, and predicting."""
+    name, own = type(estimator).__name__, vars(estimator)
+    if name == "Pipeline":
+        work = 0.0
+        for _, step in estimator.steps:
+            work += fit_work(step, rows, width, classes)
+            width = _width_after(step, width)
+        return work
+    members = [item[1] for key in _MEMBERS for item in own.get(key) or ()]
+    members += [own[key] for key in ("estimator", "final_estimator") if own.get(key) is not None]
+    inner = sum(fit_work(member, rows, width, classes) for member in members)
+    if name == "GridSearchCV":
+        return inner * (1 + 5 * len(estimator.param_grid))
+    if name.startswith(("AdaBoost", "Bagging")):
+        depth = 1 if name.startswith("Ada") else None
+        return int(own["n_estimators"]) * (inner or _tree(rows, width, depth))
+    if name.startswith(("RFE", "Sequential")):
+        return inner * width * (1 if name == "RFE" else 5)
+    if members:
+        return inner * (6 if name.startswith(("Stacking", "Calibrated")) else 1) + 0.005
+    return 0.005 + _single(name, own, rows, width, classes if classes > 2 else 1)
+
+
+_MEMBERS = ("estimators", "transformers", "transformer_list")
+
+
+def _width_after(step: Any, width: int) -> int:
+    if type(step).__name__ == "PolynomialFeatures":
+        return math.comb(width + step.degree, step.degree)
+    kept = getattr(step, "k", None) or getattr(step, "n_components", None)
+    return min(width, kept) if isinstance(kept, int) else width
+
+
+def _tree(rows: int, width: float, depth: int | None) -> float:
+    levels = min(depth or 99, 1.3 * math.log2(rows + 2))
+    return 0.001 + 5e-8 * rows * (width + 1) * levels
+
+
+def _single(name: str, own: dict[str, Any], rows: int, width: int, outputs: int) -> float:
+    if name.startswith("Hist"):
+        return int(own["max_iter"]) * outputs * (0.002 + 6e-9 * rows * width + 1e-5 * width)
+    if "max_depth" in own:
+        tried = width**0.5 if own.get("max_features") in ("sqrt", "log2") else width
+        trees = int(own.get("n_estimators", 1)) * (outputs if "Boosting" in name else 1)
+        return trees * _tree(rows, tried, own["max_depth"])
+    if name in ("SVC", "SVR", "NuSVC", "NuSVR"):
+        return (5 if own.get("probability") is True else 1) * 1e-9 * rows**2 * (30 + width)
+    if name.startswith(("KNeighbors", "KNNImputer")):
+        return 1e-10 * rows**2 * (20 + width) * (10 if name == "KNNImputer" else 1)
+    if name.startswith("MLP"):
+        sizes = [width, *own["hidden_layer_sizes"], outputs]
+        weights = sum(sizes[index] * size for index, size in enumerate(sizes[1:]))
+        return float(min(own["max_iter"], 300) * rows * (2e-6 + 4e-10 * weights))
+    rounds = min(own.get("max_iter") or 20, 300) * (30 if name.endswith("CV") else 1)
+    return float(2e-9 * rows * width * (rounds * outputs + min(width, rows)))
+
+
+def check_width(estimator: Any, rows: int, width: int) -> None:
+    """Refuse polynomial features, however deeply nested, that would not fit in memory."""
+    for part in (estimator, *estimator.get_params().values()):
+        if type(part).__name__ == "PolynomialFeatures":
+            width = _width_after(part, width)
+            if rows * width > 3 * MAX_CELLS:
+                raise Unmeasurable("its polynomial features are too many to train on")

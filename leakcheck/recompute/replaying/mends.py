@@ -1,0 +1,84 @@
+"""What a replay changes to take a finding's fault away."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from leakcheck.findings import Finding
+from leakcheck.flow import algebra
+from leakcheck.flow.facts import Model, Score, Step
+from leakcheck.recompute.replaying.limits import Unmeasurable
+
+
+class Change(Enum):
+    DROP_SOURCE = auto()  # a column of the table, and all that is computed from it
+    DROP_FEATURE = auto()  # a feature by name; one over a window gets the past rows only
+    REFIT = auto()  # the steps at a place, on the training rows
+    RESAMPLE_LATER = auto()
+    UNSEEN = auto()  # take the held-out rows out of the training rows
+    DISTINCT = auto()  # drop repeated rows
+    CROSS_VALIDATE = auto()
+    BY_GROUP = auto()
+    BY_TIME = auto()
+    AT_RANDOM = auto()
+
+
+class Mend(NamedTuple):
+    change: Change
+    subject: Hashable = None
+
+
+Plan = frozenset[Mend]
+NOTHING: Plan = frozenset()
+
+_BY_COLUMN = {
+    "leaky-column": Change.DROP_SOURCE,
+    "id-feature": Change.DROP_SOURCE,
+    "post-outcome-feature": Change.DROP_SOURCE,
+    "label-in-features": Change.DROP_FEATURE,
+    "future-in-features": Change.DROP_FEATURE,
+}
+_WHOLE = {
+    "resample-before-split": Change.RESAMPLE_LATER,
+    "no-holdout": Change.CROSS_VALIDATE,
+    "unshuffled-split": Change.AT_RANDOM,
+}
+_BY_STEP = ("fit-before-split", "fit-on-test")
+IMBALANCE = "accuracy-on-imbalanced"
+REPLAYED = frozenset(
+    {*_BY_COLUMN, *_WHOLE, *_BY_STEP, IMBALANCE}
+    | {"train-test-overlap", "group-overlap", "shuffled-time-split"}
+)
+NEVER_REPLAYED = {
+    "tuned-on-test": "its cost shows only on rows that the project has not used yet",
+    "missing-split": "the code computes no score to correct",
+}
+
+
+def plan_for(finding: Finding, model: Model, score: Score | None, time: str | None) -> Plan:
+    rule, cause = finding.rule, finding.cause
+    if rule in _BY_COLUMN:
+        return frozenset(Mend(_BY_COLUMN[rule], name) for name in finding.columns)
+    if rule in _WHOLE:
+        return frozenset({Mend(_WHOLE[rule])})
+    if rule in _BY_STEP:
+        causes = cause if isinstance(cause, tuple) else (cause,)
+        places = [step.place for step in causes if isinstance(step, Step)] or [finding.place]
+        return frozenset(Mend(Change.REFIT, place) for place in places)
+    if rule == "train-test-overlap":
+        if score is None:
+            raise Unmeasurable("the model is not scored")
+        is_in_data = algebra.disjoint(model.rows, score.rows)
+        return frozenset({Mend(Change.DISTINCT if is_in_data else Change.UNSEEN)})
+    if rule == "group-overlap":
+        name = cause if isinstance(cause, str) else next(iter(finding.columns), None)
+        return frozenset({Mend(Change.BY_GROUP, name)})
+    if rule == "shuffled-time-split":
+        return frozenset({Mend(Change.BY_TIME, time)})
+    return NOTHING
+
+
+def subjects(plan: Plan, change: Change) -> list[Hashable]:
+    return sorted((mend.subject for mend in plan if mend.change is change), key=repr)

@@ -1,0 +1,243 @@
+"""Train and score one model, with any set of its faults mended."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from leakcheck.flow.facts import Model, Score, StepKind
+from leakcheck.flow.rows import Resample
+from leakcheck.recompute.replaying import limits
+from leakcheck.recompute.replaying.columns import Feature, features_of, is_touched
+from leakcheck.recompute.replaying.dealing import group_codes
+from leakcheck.recompute.replaying.estimators import Builder
+from leakcheck.recompute.replaying.layout import Fold, Layout
+from leakcheck.recompute.replaying.limits import Unmeasurable
+from leakcheck.recompute.replaying.material import Material, Shelf, formula_of
+from leakcheck.recompute.replaying.mends import NOTHING, Change, Mend, Plan
+from leakcheck.recompute.replaying.picks import Array, Picks, scatter
+from leakcheck.recompute.replaying.preparing import (
+    FIT_ERRORS,
+    Block,
+    Preparer,
+    coded,
+    filled,
+    is_composite,
+    picked,
+    text_columns,
+)
+from leakcheck.recompute.replaying.resampling import resample
+from leakcheck.recompute.replaying.scoring import Outcome, Predictions, metric_of
+
+MAX_TRAINING_SCORED = 2_000
+FEWEST_TREES = 40
+_RAW, _CODED, _FILLED, _REFERENCE = range(4)  # what is tried, in turn, to make a fit work
+
+
+class Trial:
+    """`allowance` is the work for one outcome. The first outcome fixes how the rest are thinned."""
+
+    def __init__(self, model: Model, score: Score | None, shelf: Shelf, allowance: float) -> None:
+        self._model, self._score, self._allowance = model, score, allowance
+        self.material = Material(model, score, shelf)
+        self.metric = metric_of(score, self.material)
+        self.work = 0.0
+        self._preparer = Preparer(self.material)
+        self._outcomes: dict[Plan, Outcome] = {}
+        self._written = [feature.name for feature in self._features(NOTHING)[0]]
+        self._attempt = _RAW
+        self._kept: float | None = None  # the share of the rows that is trained on
+        self._searches = True
+        self._fewer_trees = False
+        if score is None:
+            self.material.notes["the code scores nothing, so rows are held out at random"] = None
+
+    def outcome(self, plan: Plan) -> Outcome:
+        if plan not in self._outcomes:
+            try:
+                self._outcomes[plan] = self._run(plan)
+            except FIT_ERRORS as error:
+                # A library's message may quote the data, so only its kind is passed on.
+                reason = f"its split or its fit fails on this data ({type(error).__name__})"
+                raise Unmeasurable(reason) from error
+        return self._outcomes[plan]
+
+    def check(self, mend: Mend) -> None:
+        """Refuse a mend of something that the replay lacks: it would show as no effect."""
+        material = self.material
+        if mend.change in (Change.DROP_FEATURE, Change.DROP_SOURCE):
+            columns = [c for c in material.columns(self._model.features) if is_touched(c, mend)]
+            if not any(material.values(formula_of(column)) is not None for column in columns):
+                raise Unmeasurable(f"`{mend.subject}` is computed in a way that cannot be rebuilt")
+        elif mend.change is Change.REFIT:
+            if not any(step.place == mend.subject for step in self._preparer.applied):
+                raise Unmeasurable("the step at fault cannot be rebuilt")
+        elif mend.change is Change.DISTINCT and material.share < 1:
+            raise Unmeasurable("the table is replayed from a sample, which loses repeated rows")
+        elif mend.change is Change.BY_GROUP:
+            group_codes(material, str(mend.subject))
+        elif mend.change is Change.RESAMPLE_LATER:
+            events = self._score.rows.events(Resample) if self._score else ()
+            if not any(event.adds for event in events):
+                raise Unmeasurable("the resampled rows do not reach the replayed score")
+
+    def _features(self, plan: Plan) -> tuple[list[Feature], list[Feature] | None]:
+        """Those for training, and those of the held-out rows where their steps differ."""
+        model = self._model
+        ours = features_of(model.features, self.material, plan, model.label)
+        if self._score is None or self._score.features.steps == model.features.steps:
+            return ours, None
+        scored = {c.name: c for c in self.material.columns(self._score.features)}
+        theirs = [f._replace(column=scored.get(f.column.name, f.column)) for f in ours]
+        return ours, theirs
+
+    def _run(self, plan: Plan) -> Outcome:
+        ours, theirs = self._features(plan)
+        layout = Layout(self._model, self._score, self.material, plan, self._positions(ours))
+        folds = list(layout.folds())
+        results, training = [], []
+        for fold in folds:
+            if len(fold.train) < 2 or not len(fold.test):
+                raise Unmeasurable("no rows are left on one side of the split")
+            matrix = self._preparer.matrix(ours, fold.fitted_on)
+            held_out = self._preparer.matrix(theirs, fold.fitted_on) if theirs else matrix
+            if held_out.shape[1] != matrix.shape[1]:
+                raise Unmeasurable("its held-out rows get other columns than its training rows")
+            if self._kept is None:
+                self._fit_to_allowance(matrix, len(fold.train), self._allowance / len(folds))
+            tested, trained = self._fold(fold, matrix, held_out, ours)
+            results.append(tested)
+            training.append(self.metric.of(trained))
+        return Outcome(self.metric, results, float(np.mean(training)))
+
+    def _positions(self, features: list[Feature]) -> Callable[[], Array]:
+        """Where rows lie, for finding a row's neighbours."""
+
+        @cache
+        def positions() -> Array:
+            plain = [f._replace(column=f.column._replace(steps=())) for f in features]
+            points: Array = filled(coded(self._preparer.matrix(plain, {}))).to_numpy(float)
+            scalers = [s for s in self._model.features.steps if s.kind is StepKind.SCALER]
+            if any(not any(step.rows.events(Resample)) for step in scalers):
+                points = points / np.maximum(points.std(axis=0), 1e-12)
+            return points
+
+        return positions
+
+    def _estimator(self, matrix: Block) -> tuple[Any, Builder]:
+        material, model = self.material, self._model
+        builder = Builder(
+            {}, material.classifies, self._written, text_columns(matrix), self._searches
+        )
+        family = "linear" if sparse.issparse(matrix) else model.family
+        build = builder.reference if self._attempt == _REFERENCE else builder.model
+        estimator = build(model.estimator, family)
+        if self._fewer_trees:
+            for key, value in estimator.get_params().items():
+                if key.endswith("n_estimators") and _is_forest(estimator, key):
+                    estimator.set_params(**{key: min(value, FEWEST_TREES)})
+                    builder.notes[f"the forest has {min(value, FEWEST_TREES)} trees"] = None
+        return estimator, builder
+
+    def _work(self, matrix: Block, rows: float) -> float:
+        estimator = self._estimator(matrix)[0]
+        limits.check_width(estimator, int(rows), matrix.shape[1])
+        width = (
+            matrix.nnz // matrix.shape[0] * 4 + 1 if sparse.issparse(matrix) else matrix.shape[1]
+        )
+        return limits.fit_work(estimator, int(rows), width, len(self.material.classes))
+
+    def _fit_to_allowance(self, matrix: Block, rows: int, allowance: float) -> None:
+        """Give up the search, then trees, then rows, and at last the user's model."""
+        self._searches = self._work(matrix, rows) <= allowance
+        self._fewer_trees = self._work(matrix, rows) > allowance
+        kept = 1.0
+        while self._work(matrix, rows * kept) > allowance and rows * kept > limits.MIN_ROWS:
+            kept *= 0.8
+        if self._work(matrix, rows * kept) > 4 * allowance + 1:
+            if self._attempt == _REFERENCE:
+                raise Unmeasurable("even a reference model would take too long to train")
+            self._attempt = _REFERENCE
+            return self._fit_to_allowance(matrix, rows, allowance)
+        self._kept = kept
+        if kept < 1:
+            self.material.notes[f"it is trained on {kept:.0%} of its rows, to bound the work"] = (
+                None
+            )
+
+    def _fold(
+        self, fold: Fold, matrix: Block, held_out: Block, features: list[Feature]
+    ) -> tuple[Predictions, Predictions]:
+        """The predictions for the held-out rows, and for some of the training rows."""
+        train, test = fold.train, fold.test
+        if self._kept is not None and self._kept < 1:
+            train = train[scatter(train.ids) < self._kept]
+            # A held-out row that was also trained on must stay so.
+            if np.isin(test.ids, fold.train.ids).any():
+                test = test[scatter(test.ids) < self._kept]
+        self.work += self._work(matrix, len(train))
+        while True:
+            estimator, builder = self._estimator(matrix)
+            if self._attempt == _RAW and not is_composite(estimator):
+                self._attempt = _CODED
+            fitted = train
+            for call in builder.samplers:
+                adds = "under_sampling" not in call.name
+                labels, positions = self.material.label, self._positions(features)
+                fitted = resample(call, adds, fitted, fitted, labels, 1.0, positions)
+            ours = self._shaped(matrix, estimator)
+            theirs = ours if held_out is matrix else self._shaped(held_out, estimator)
+            try:
+                estimator.fit(picked(ours, fitted), self.material.label[fitted.ids])
+                tested = self._predict(estimator, theirs, test)
+            except FIT_ERRORS:
+                if self._attempt == _REFERENCE:
+                    raise
+                self._attempt += 1
+                continue
+            self.material.notes.update(builder.notes)
+            seen = train[:: 1 + len(train) // MAX_TRAINING_SCORED]
+            return tested, self._predict(estimator, ours, seen)
+
+    def _shaped(self, matrix: Block, estimator: Any) -> Block:
+        if sparse.issparse(matrix):
+            is_small = matrix.shape[0] * matrix.shape[1] < limits.MAX_CELLS
+            is_dense = self._attempt == _FILLED and is_small
+            return pd.DataFrame(matrix.toarray()) if is_dense else matrix
+        if self._attempt == _RAW:
+            first = getattr(estimator, "estimator", estimator).steps[0][1]
+            takes_text = type(first).__name__.endswith("Vectorizer")
+            return matrix.iloc[:, 0].fillna("") if takes_text else matrix
+        matrix = coded(matrix)
+        if self._attempt >= _FILLED and (whole := filled(matrix)) is not matrix:
+            self.material.notes["missing values are filled with the median"] = None
+            return whole
+        return matrix
+
+    def _predict(self, estimator: Any, matrix: Block, rows: Picks) -> Predictions:
+        given = picked(matrix, rows)
+        truth = self.material.label[rows.ids]
+        threshold = getattr(self._score, "threshold", None)
+        threshold = threshold if len(self.material.classes) == 2 else None
+        if not self.metric.needs_scores and threshold is None:
+            return Predictions(rows.ids, truth, estimator.predict(given))
+        if hasattr(estimator, "predict_proba"):
+            known = estimator.predict_proba(given)
+        else:
+            margins = estimator.decision_function(given)
+            margins = margins if margins.ndim > 1 else np.column_stack([-margins, margins])
+            known = special.softmax(margins / max(1.0, np.abs(margins).max() / 10), axis=1)
+        scores = np.zeros((len(rows), len(self.material.classes)))
+        scores[:, estimator.classes_] = known
+        predicted = scores.argmax(axis=1) if threshold is None else (scores[:, 1] > threshold) * 1
+        return Predictions(rows.ids, truth, predicted, scores if self.metric.needs_scores else None)
+
+
+def _is_forest(estimator: Any, key: str) -> bool:
+    owner = key.rpartition("__")[0]
+    return "Boost" not in type(estimator.get_params()[owner] if owner else estimator).__name__

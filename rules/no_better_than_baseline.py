@@ -1,0 +1,112 @@
+"""Predictions that do no better than a constant, or that never find a class.
+
+## Why it matters
+
+Calling all of 190 healthy and 10 failed machines healthy is 95% accurate, and finds no failure.
+The rule reads saved predictions and the confusion matrices and classification reports that
+notebooks store. It compares balanced accuracy or R² with that of a constant guess.
+
+It leaves alone a `DummyClassifier` and other deliberate baselines, and a missed class with too few
+rows to judge.
+
+## Example
+
+```toml title="leakcheck.toml"
+[[evaluations]]
+predictions = "always_healthy.csv"
+```
+
+```python
+import pandas as pd
+
+machines = pd.read_csv("machines.csv")
+guesses = pd.DataFrame({"y_true": machines["state"], "y_pred": "healthy"})
+guesses.to_csv("always_healthy.csv", index=False)
+```
+
+## Use instead
+
+Weight the classes or move the threshold, and judge the model by the rare class.
+
+```toml title="leakcheck.toml"
+[[evaluations]]
+predictions = "by_vibration.csv"
+```
+
+```python
+import pandas as pd
+
+machines = pd.read_csv("machines.csv")
+guess = (machines["vibration"] > 5).map({True: "failed", False: "healthy"})
+pd.DataFrame({"y_true": machines["state"], "y_pred": guess}).to_csv("by_vibration.csv", index=False)
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.recompute.evaluation import REGRESSION, ClassFigures, Evaluation, shown
+from leakcheck.registry import rule
+
+# A lead over the constant that is this small, and within the noise, is none.
+NEGLIGIBLE_LEAD = 0.02
+MAX_NAMED = 5
+
+
+@rule("no-better-than-baseline", Severity.WARNING)
+def check(project: Project) -> Iterator[Finding]:
+    for evaluation in project.evaluations:
+        if not evaluation.deliberate:
+            judge = _numbers if evaluation.task == REGRESSION else _classes
+            yield from judge(evaluation)
+
+
+def _numbers(evaluation: Evaluation) -> Iterator[Finding]:
+    r2, error = evaluation.metrics["r2"], evaluation.metrics["rmse"]
+    if r2 <= 1e-9:
+        constant = evaluation.baseline["rmse"]
+        yield Finding(
+            f"by {evaluation.title}, the model does no better than the mean: R² is {shown(r2)}",
+            "check that predictions and labels are aligned and in one unit, then the features",
+            evaluation.place,
+            trace=(TraceStep(evaluation.place, "the predictions"),),
+            evidence=(f"RMSE is {shown(error)}, and {shown(constant)} for the mean",),
+            chart=Chart("RMSE", (Bar("model", error), Bar("the mean", constant)), shares=False),
+        )
+
+
+def _classes(evaluation: Evaluation) -> Iterator[Finding]:
+    score = evaluation.metrics["balanced_accuracy"]
+    constant = evaluation.baseline["balanced_accuracy"]
+    is_unproven = evaluation.intervals["balanced_accuracy"][0] <= constant
+    is_constant = is_unproven and score <= constant * (1 + 2 * NEGLIGIBLE_LEAD)
+    missed = [found for found in evaluation.classes if _is_missed(found, evaluation.rows)]
+    if not is_constant and not missed:
+        return
+    names = ", ".join(f"`{found.label}`" for found in missed[:MAX_NAMED])
+    more = f" and {len(missed) - MAX_NAMED} more" if len(missed) > MAX_NAMED else ""
+    faults = ["does no better than a constant guess"] if is_constant else []
+    faults += [f"never finds class {names}{more}"] if missed else []
+    shown_classes = sorted(evaluation.classes, key=lambda found: found.recall)[:10]
+    yield Finding(
+        f"by {evaluation.title}, the model {' and '.join(faults)}",
+        "weight the classes, move the threshold or add features, and report each class's recall",
+        evaluation.place,
+        trace=(TraceStep(evaluation.place, f"the {evaluation.origin}"),),
+        evidence=(
+            f"accuracy is {shown(evaluation.metrics['accuracy'])}, and"
+            f" {shown(evaluation.baseline['accuracy'])} for always guessing the largest class",
+            f"balanced accuracy is {shown(score)}, and {shown(constant)} for any constant",
+            *(f"0 of the {c.rows:,} `{c.label}` rows are found" for c in missed[:MAX_NAMED]),
+        ),
+        chart=Chart(
+            "Recall by class",
+            tuple(Bar(c.label, c.recall, c.rows) for c in shown_classes if c.rows >= 10),
+        ),
+    )
+
+
+def _is_missed(found: ClassFigures, rows: int) -> bool:
+    is_sizeable = found.rows >= 5 and found.rows >= 0.01 * rows
+    return found.recall == 0 and (is_sizeable or found.rows >= max(3, 0.1 * rows))

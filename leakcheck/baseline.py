@@ -99,5 +99,7 @@ def read(path: Path) -> list[Entry]:
 
 def write(path: Path, entries: Iterable[Entry]) -> None:
     """One finding a line, so that a change to it is easy to review and to merge."""
+    if path.is_file() and path.stat().st_size and b"baseline_version" not in path.read_bytes():
+        raise InputError(f"{path} is no leakcheck baseline, so it is not overwritten")
     lines = ",".join(f"\n    {json.dumps(entry._asdict())}" for entry in sorted(entries))
     write_text(path, f'{{\n  "baseline_version": {VERSION},\n  "findings": [{lines}\n  ]\n}}\n')

@@ -197,9 +197,9 @@ def _deliver(result: Result, form: str, output: str | None, options: dict[str, A
         )
         sys.stdout.flush()
     else:
-        from leakcheck.atomic import write_text
+        from leakcheck.commands import write_output
 
-        write_text(Path(str(output)), render(result))
+        write_output(Path(str(output)), render(result))
     _tell_skipped(result, only_failures=not result.strict or (form == "text" and not output))
     if file := options["write_baseline"]:
         tell(f"{file} was not written" if result.exit_status else f"Wrote the baseline {file}")

@@ -16,6 +16,7 @@ from leakcheck.engine import Progress, Run
 from leakcheck.flow.facts import Facts
 from leakcheck.places import InputError
 from leakcheck.project.bounds import resolved
+from leakcheck.project.discovery import CODE_ENDINGS, TABLE_ENDINGS
 from leakcheck.registry import known_rules
 from leakcheck.result import Result
 
@@ -144,6 +145,12 @@ def profile(
             write_text(file, run.store.profile_document())
         written.append((file, run.result))
     return written
+
+
+def write_output(path: Path, text: str) -> None:
+    if path.name.lower().endswith((*CODE_ENDINGS, *TABLE_ENDINGS)) and path.exists():
+        raise InputError(f"--output {path} would overwrite code or data")
+    write_text(path, text)
 
 
 def write_reports(result: Result, folder: Path) -> None:

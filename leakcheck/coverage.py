@@ -10,6 +10,7 @@ from leakcheck.findings import Finding
 from leakcheck.flow.facts import Model
 from leakcheck.places import Place
 from leakcheck.result import Coverage, Credit, Verified
+from leakcheck.tables.reach import dropped_leaks
 
 if TYPE_CHECKING:
     from leakcheck.recompute.evaluation import Evaluation
@@ -106,19 +107,10 @@ def verified(
 
 
 def credits(datasets: Iterable[Dataset]) -> list[Credit]:
-    """The leaky columns that no model is given, in any form."""
-    found = {}
-    for dataset in datasets:
-        features = [model.features for model in dataset.models]
-        if not features or any(each.rest or not each.columns for each in features):
-            continue
-        used: set[str | None] = set()
-        for column in (column for each in features for column in each.columns):
-            used.update(
-                (column.origin, column.name, *(column.formula.columns if column.formula else ()))
-            )
-        for leak in dataset.verdicts.leaks:
-            for name in leak.columns:
-                if name not in used:
-                    found[dataset.path, name] = Credit(dataset.path, name, leak.evidence)
+    found = {
+        (dataset.path, name): Credit(dataset.path, name, leak.evidence)
+        for dataset in datasets
+        for leak in dropped_leaks(dataset)
+        for name in leak.columns
+    }
     return [found[key] for key in sorted(found)]

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 Progress = Callable[[str, int, int], None]
 
 _UNUSED_SUPPRESSION = "unused-suppression"
+# With these rules, the data can raise a finding that the code alone does not.
+_HELPED_BY_DATA = {"label-in-features", "shuffled-time-split", "train-test-overlap"}
 
 
 class Run:
@@ -173,20 +175,20 @@ class Run:
     def _idle_suppressions(self, project: Project) -> list[Suppression]:
         """The comments that excused nothing, though their rule had every chance to fire."""
         models = project.facts.models
-        blind = {skip.place.path for skip in self._skipped}
-        blind.update(path for m in models if m.unfollowed for path in (m.entry, m.place.path))
+        blind = {skip.place.path for skip in (*project.facts.skipped, *self.scope.skipped)}
+        blind.update(model.entry for model in models if model.unfollowed)
         profiled = {model for d in project.datasets if d.profile for model in d.models}
-        dataless = {path for m in models if m not in profiled for path in (m.entry, m.place.path)}
-        # With these rules too, the data can raise a finding that the code alone does not.
-        reads_data = {"train-test-overlap", "shuffled-time-split", "label-in-features"}
+        dataless = {model.entry for model in models if model not in profiled}
 
-        def could_run(rule: str, path: Path) -> bool:
-            if rule not in self._rules or rule in self.result.unchecked or path in blind:
+        def could_run(name: str, path: Path) -> bool:
+            rule = self._rules.get(name)
+            if not rule or name in self.result.unchecked or self.result.failures:
                 return False
-            if self._rules[rule].severity is Severity.NOTE and self.result.command != "audit":
+            if rule.severity is Severity.NOTE and self.result.command != "audit":
                 return False
-            needs_data = self._rules[rule].needs_data or rule in reads_data
-            return not (self.result.failures or (needs_data and path in dataless))
+            needs_data = rule.needs_data or name in _HELPED_BY_DATA
+            callers = {path, *self.scope.users_of([path])}
+            return callers.isdisjoint(blind | dataless if needs_data else blind)
 
         comments = (
             comment

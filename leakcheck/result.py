@@ -142,10 +142,6 @@ class Result:
         return render(self).rstrip()
 
     def _repr_html_(self) -> str:
-        """For Jupyter. The frame keeps the report's styles apart from the notebook's."""
-        from html import escape
+        from leakcheck.output.html import framed
 
-        return (
-            '<iframe title="leakcheck report" sandbox="" '
-            f'style="width:100%;height:40rem;border:0" srcdoc="{escape(self.to_html())}"></iframe>'
-        )
+        return framed(self)

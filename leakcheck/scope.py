@@ -53,16 +53,19 @@ class Scope(Workspace):
             self._users[found.path].add(near)
         return found
 
+    def users_of(self, paths: Iterable[Path]) -> set[Path]:
+        """The files that use one of them, however indirectly. Complete once the code is traced."""
+        found: set[Path] = set()
+        pending = list(paths)
+        while pending:
+            users = self._users.get(pending.pop(), set()) - found
+            found |= users
+            pending += users
+        return found
+
     @cached_property
     def _affected(self) -> set[Path]:
-        """The files that use a named one, however indirectly. Complete once the code is traced."""
-        affected: set[Path] = set()
-        pending = list(filter(self.names, self._users))
-        while pending:
-            users = self._users.get(pending.pop(), set()) - affected
-            affected |= users
-            pending += users
-        return affected
+        return self.users_of(filter(self.names, self._users))
 
     @cached_property
     def named_others(self) -> list[Path]:

@@ -1,4 +1,3 @@
-import html
 
 import pyarrow as pa
 import pytest
@@ -37,7 +36,8 @@ def test_assert_clean_shows_the_findings(shop):
 
 def test_a_result_displays_in_jupyter_and_writes_only_when_asked(project, early_scaling):
     result = leakcheck.audit(project.write(early_scaling).root)
-    assert result.to_html() in html.unescape(result._repr_html_())
+    assert "fit-before-split" in result.to_html()
+    assert result._repr_html_().startswith("<iframe") and "fit-before-split" in result._repr_html_()
     assert not (project.root / "leakcheck-report").exists()
     leakcheck.audit(output_dir="out")
     assert "fit-before-split" in (project.root / "out/report.html").read_text()

@@ -5,6 +5,8 @@ import pytest
 
 from leakcheck.atomic import write_text
 
+OLD = '{"baseline_version": 1}'
+
 
 @pytest.mark.parametrize(
     ("error", "status"),
@@ -22,11 +24,11 @@ def test_a_failed_write_leaves_the_old_file_whole(project, monkeypatch, error, s
     def fail(_):
         raise error
 
-    project.write({"out/report.json": "old"})
+    project.write({"out/report.json": OLD})
     monkeypatch.setattr(os, "fsync", fail)
     assert project.cli(*arguments.split()).status == status
     assert {path.name: path.read_text() for path in (project.root / "out").iterdir()} == {
-        "report.json": "old"
+        "report.json": OLD
     }
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 STORED = Path(__file__).parent / "stored"
+OLD = '{"baseline_version": 1}'
 
 
 def adopt(project):
@@ -63,6 +64,6 @@ def test_an_unusable_baseline_is_an_error(project, text):
 
 
 def test_an_incomplete_run_keeps_the_old_baseline(project):
-    project.write({"known.json": "old", "broken.ipynb": b"{"})
+    project.write({"known.json": OLD, "broken.ipynb": b"{"})
     assert project.cli("check", "broken.ipynb", "--write-baseline", "known.json").status == 2
-    assert (project.root / "known.json").read_text() == "old"
+    assert (project.root / "known.json").read_text() == OLD

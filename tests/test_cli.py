@@ -25,6 +25,8 @@ PREDICTIONS = "y_true,y_pred\n" + "1,1\n" * 34 + "1,0\n" * 16 + "0,1\n" * 12 + "
         ("check --baseline broken.ipynb", "is damaged"),
         ("check --data-dir nowhere", "no such folder"),
         ("check train.py --output data", "cannot write data"),
+        ("check --output train.py", "would overwrite code or data"),
+        ("check --write-baseline train.py", "not overwritten"),
         ("metrics data/train.csv", "distance_km"),
         ("rules leaky", "unknown rule `leaky`"),
     ],

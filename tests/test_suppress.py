@@ -55,6 +55,12 @@ def test_a_comment_is_left_alone_while_its_rule_cannot_run(shop):
     assert shop.check().findings == []
 
 
+def test_absent_data_does_not_hide_an_idle_comment_about_code(shop):
+    (shop.root / "data/train.csv").unlink()
+    shop.edit("features.py", "=DROPPED)", "=DROPPED)  # leakcheck: ignore[fit-before-split]")
+    assert outcome(shop.check()) == (["unused-suppression"], [])
+
+
 @pytest.mark.parametrize("by", ["comment", "allow"])
 def test_excusing_one_column_still_shows_the_next(leaky_shop, orders, by):
     if by == "comment":

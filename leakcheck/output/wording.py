@@ -35,19 +35,29 @@ def figure(value: float | None, digits: int = 3) -> str:
     return f"{value:.3g}" if 0 < abs(value) < 10**-digits else f"{value:,.{digits}f}"
 
 
+def figure_pair(score: dict[str, Any]) -> tuple[str, str]:
+    """As written and corrected, with a third digit where two would hide a difference."""
+    before, after = score["as_written"], score["corrected"]
+    digits = 2 if figure(before, 2) != figure(after, 2) or before == after else 3
+    return figure(before, digits), figure(after, digits)
+
+
+def within_noise(score: dict[str, Any]) -> bool:
+    before, after = score["as_written"], score["corrected"]
+    return None not in (before, after) and abs(before - after) <= (score["noise"] or 0)
+
+
 def cost(finding: dict[str, Any]) -> str | None:
     """What replay measured for a finding, or why it could not."""
     impact = finding["impact"]
     if not impact:
-        return finding["unmeasured"] and f"not measured: {finding['unmeasured']}"
-    before, after = impact["as_written"], impact["corrected"]
-    digits = 2 if figure(before, 2) != figure(after, 2) or before == after else 3
-    written = f"{metric_name(impact['metric'])} is {figure(before, digits)} as written"
+        return f"not measured: {finding['unmeasured']}" if finding["unmeasured"] else None
+    before, after = figure_pair(impact)
+    written = f"{metric_name(impact['metric'])} is {before} as written"
     if finding["rule"] == "accuracy-on-imbalanced":
-        return f"{written}, and balanced accuracy is {figure(after, digits)}"
-    both = f"{written} and {figure(after, digits)} corrected"
-    is_noise = None not in (before, after) and abs(before - after) <= (impact["noise"] or 0)
-    return f"no measurable effect: {both}" if is_noise else both
+        return f"{written}, and balanced accuracy is {after}"
+    both = f"{written} and {after} corrected"
+    return f"no measurable effect: {both}" if within_noise(impact) else both
 
 
 def remarks(finding: dict[str, Any]) -> list[str]:

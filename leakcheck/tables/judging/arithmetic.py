@@ -10,110 +10,60 @@ import numpy as np
 
 from leakcheck.tables.judging.class_leaks import describe_cuts
 from leakcheck.tables.judging.cuts import MOST_CLASSES, best_cuts
+from leakcheck.tables.judging.fitting import MOST_TERMS, Fit, least_squares, select, sparse_fit
 from leakcheck.tables.judging.label import Label, of_rows
 from leakcheck.tables.judging.values import Array, Values
 from leakcheck.tables.verdicts import Leak, Mechanism
 
-MOST_TERMS = 12
 MOST_PAIRED = 6
+MOST_MIXED = 50
 ROWS_SEARCHED = 3_000
 EXACT_RESIDUAL = 0.002  # of the label's spread
 NEAR_SUM = 0.98  # of the label's variance
+NEAR_MEAN = 0.998
 MOSTLY = 0.8
 
 
-class Fit(NamedTuple):
-    terms: list[int]  # the weightiest first
-    weights: Array
-    constant: float
+class Term(NamedTuple):
+    text: str
+    names: tuple[str, ...]
+    numbers: Array
+
+    @classmethod
+    def of(cls, *factors: Values) -> Term:
+        names = tuple(sorted(factor.name for factor in factors))
+        product = np.prod([factor.numbers for factor in factors], axis=0)
+        return cls(" * ".join(f"`{name}`" for name in names), names, product)
 
 
 def formula(columns: list[Values], label: Label, searched: Array) -> Leak | None:
-    """`searched` picks the rows on which to look for a formula, which all rows then check."""
+    """`columns` come strongest first. A formula is sought on the `searched` rows, and then checked."""
     columns = [c for c in columns if c.numeric and c.distinct > 1]
     if len(columns) < 2 or len(searched) < 20:
         return None
-    target = label.values.numbers
-    table = np.column_stack([column.numbers[searched] for column in columns])
-    for product in (False, True):
-        scale = _logarithm if product else np.asarray
-        fit = _sparse_fit(scale(table), scale(target[searched]))
-        if fit and len(fit.terms) > 1:
-            terms = [columns[index] for index in fit.terms]
-            if leak := (_product if product else _sum)(terms, fit, label):
-                return leak
+    plain = [Term.of(column) for column in columns]
+    strongest = columns[:MOST_PAIRED]
+    products = [Term.of(*pair) for pair in combinations(strongest, 2)]
+    attempts = (
+        (plain, np.asarray, _sum),
+        (plain, _logarithm, _product),
+        (plain[:MOST_MIXED] + products, np.asarray, _exact_sum),
+    )
+    for terms, scale, verify in attempts:
+        table = np.column_stack([term.numbers[searched] for term in terms])
+        fit = sparse_fit(scale(table), scale(label.values.numbers[searched]))
+        chosen = [terms[index] for index in fit.terms] if fit else []
+        if fit and len(_names(chosen)) > 1 and (leak := verify(chosen, fit, label)):
+            return leak
     return None
+
+
+def _names(terms: list[Term]) -> tuple[str, ...]:
+    return tuple(sorted({name for term in terms for name in term.names}))
 
 
 def _logarithm(numbers: Array) -> Array:
     return np.asarray(np.log(np.abs(np.where(numbers == 0, np.nan, numbers))))
-
-
-def _sparse_fit(table: Array, target: Array) -> Fit | None:
-    """Least squares on a few columns, found again without the rows that fit worst."""
-    rows = np.isfinite(target)
-    fit = None
-    for _ in range(3):
-        if rows.sum() < 20:
-            return None
-        x, y = table[rows], target[rows]
-        terms = _select(x, y)
-        complete = np.isfinite(x[:, terms]).all(axis=1)
-        if not terms or complete.sum() < max(20, 4 * len(terms)):
-            return None
-        weights, constant = _least_squares(x[complete][:, terms], y[complete])
-        fit = Fit(terms, weights, constant)
-        misfit = np.abs(table[:, terms] @ weights + constant - target)
-        if np.nanmedian(misfit) > 0.25 * y.std():
-            return None
-        rows = misfit <= max(4 * np.nanquantile(misfit, 0.8), 1e-3 * y.std())
-    return fit
-
-
-def _least_squares(x: Array, y: Array) -> tuple[Array, float]:
-    centre, spread = x.mean(axis=0), x.std(axis=0) + 1e-300
-    weights = np.linalg.lstsq((x - centre) / spread, y - y.mean(), rcond=None)[0] / spread
-    return weights, float(y.mean() - centre @ weights)
-
-
-def _select(x: Array, y: Array, least_loss: float = 0.1) -> list[int]:
-    """Add the column that helps most, then drop those that the later ones made needless."""
-    known = np.isfinite(x)
-    means = np.where(known, x, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    centred, residual = np.where(known, x - means, 0), y - y.mean()
-    lengths = np.einsum("ij,ij->j", centred, centred)
-    left, floor = lengths.copy(), 1e-12 * (residual @ residual)
-    terms: list[int] = []
-    basis = np.zeros((0, len(y)))
-    while len(terms) < min(MOST_TERMS + 3, len(y) // 5) and residual @ residual > floor:
-        gains = np.where(left > 1e-9 * lengths, (residual @ centred) ** 2 / left, 0)
-        best = int(gains.argmax())
-        if gains[best] < 0.01 * (residual @ residual):
-            break
-        direction = centred[:, best] - basis.T @ (basis @ centred[:, best])
-        direction /= np.linalg.norm(direction)
-        basis = np.vstack([basis, direction])
-        residual = residual - direction * (direction @ residual)
-        left -= (direction @ centred) ** 2
-        terms.append(best)
-    rows = known[:, terms].all(axis=1)
-    if rows.sum() < 20 or not terms:
-        return terms
-    return _prune(centred[rows][:, terms], y[rows], terms, least_loss)
-
-
-def _prune(x: Array, y: Array, terms: list[int], least_loss: float) -> list[int]:
-    x, y = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300), y - y.mean()
-    kept = list(range(len(terms)))
-    while kept:
-        inverse = np.linalg.pinv(x[:, kept].T @ x[:, kept], hermitian=True)
-        weights = inverse @ (y @ x[:, kept])
-        error = max(((x[:, kept] @ weights - y) ** 2).sum(), 1e-9 * (y @ y))
-        losses = np.nan_to_num(weights**2 / inverse.diagonal())
-        if losses.min() >= least_loss * error:
-            break
-        del kept[int(losses.argmin())]
-    return [terms[index] for index in kept]
 
 
 def _tolerance(label: Label) -> float:
@@ -125,7 +75,7 @@ def _tolerance(label: Label) -> float:
     return max(EXACT_RESIDUAL * spread, min(0.75 * step, 0.03 * spread))
 
 
-def _sum(terms: list[Values], fit: Fit, label: Label) -> Leak | None:
+def _exact_sum(terms: list[Term], fit: Fit, label: Label) -> Leak | None:
     table, target = np.column_stack([term.numbers for term in terms]), label.values.numbers
     signs = np.sign(fit.weights)
     plain = bool((np.abs(fit.weights - signs) <= 0.02).all())
@@ -136,16 +86,27 @@ def _sum(terms: list[Values], fit: Fit, label: Label) -> Leak | None:
     needed = _main_parts(terms, table, target) if plain and signs.min() > 0 else terms
     # Many freely weighted columns can come close to a smooth label without defining it.
     credible = plain or len(terms) <= 4 or np.nanmedian(np.abs(total - target)) < 0.02 * tolerance
-    if credible and (
-        leak := _exact(terms, needed, total, text + " + a constant" * constant, label)
-    ):
+    if not credible:
+        return None
+    return _exact(terms, needed, total, text + " + a constant" * constant, label)
+
+
+def _sum(terms: list[Term], fit: Fit, label: Label) -> Leak | None:
+    """Exact, or else a plain sum or mean that lacks only a small part, such as a surcharge."""
+    if leak := _exact_sum(terms, fit, label):
         return leak
+    table, target = np.column_stack([term.numbers for term in terms]), label.values.numbers
+    is_mean = (np.abs(fit.weights * len(terms) - 1) <= 0.05).all()
+    signs = np.sign(fit.weights) / (len(terms) if is_mean else 1)
     if (np.abs(fit.weights - signs) > 0.25).any() or label.rows < 100 or len(terms) > MOST_TERMS:
         return None
-    rows = np.isfinite(total + target)
+    rows = np.isfinite(table @ signs + target)
     unexplained = np.var((target - table @ signs)[rows]) / np.var(target[rows])
-    alone = min(np.var((target - part)[rows]) for part in (table * signs).T) / np.var(target[rows])
-    if unexplained > 1 - NEAR_SUM or alone < max(3 * unexplained, 1 - NEAR_SUM):
+    alone = min(1 - np.corrcoef(part[rows], target[rows])[0, 1] ** 2 for part in table.T)
+    # An average of similar measurements is the honest best guess at another one.
+    if unexplained > 1 - (NEAR_MEAN if is_mean else NEAR_SUM) or alone < max(
+        3 * unexplained, 1 - NEAR_SUM
+    ):
         return None
     text = _sum_text(terms, signs)
     evidence = (
@@ -156,17 +117,17 @@ def _sum(terms: list[Values], fit: Fit, label: Label) -> Leak | None:
     return _leak(terms, needed, evidence, table @ signs, text, label, certain=False)
 
 
-def _sum_text(terms: list[Values], weights: Array) -> str:
-    pairs = sorted(zip(terms, weights, strict=True), key=lambda pair: (pair[1] < 0, pair[0].name))
+def _sum_text(terms: list[Term], weights: Array) -> str:
+    pairs = sorted(zip(terms, weights, strict=True), key=lambda pair: (pair[1] < 0, pair[0].text))
     text = " ".join(
         f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):.3g} * '}"
-        f"`{term.name}`"
+        f"{term.text}"
         for term, weight in pairs
     )
     return text.removeprefix("+ ")
 
 
-def _main_parts(terms: list[Values], table: Array, target: Array) -> list[Values]:
+def _main_parts(terms: list[Term], table: Array, target: Array) -> list[Term]:
     """The parts of a total that give most of it away, even without the others."""
     rows = np.isfinite(table.sum(axis=1) + target)
     for count in range(1, len(terms)):
@@ -175,7 +136,7 @@ def _main_parts(terms: list[Values], table: Array, target: Array) -> list[Values
     return terms
 
 
-def _product(terms: list[Values], fit: Fit, label: Label) -> Leak | None:
+def _product(terms: list[Term], fit: Fit, label: Label) -> Leak | None:
     powers = np.round(fit.weights * 2) / 2
     if (np.abs(fit.weights - powers) > 0.05).any() or not powers.all():
         return None
@@ -185,14 +146,14 @@ def _product(terms: list[Values], fit: Fit, label: Label) -> Leak | None:
     ratios = label.values.numbers / product
     factor = float(np.median(ratios[np.isfinite(ratios)]))
     text = "1" if abs(factor - 1) < 0.001 else f"{factor:.4g}"
-    for term, power in sorted(zip(terms, powers, strict=True), key=lambda p: (p[1] < 0, p[0].name)):
+    for term, power in sorted(zip(terms, powers, strict=True), key=lambda p: (p[1] < 0, p[0].text)):
         raised = "" if abs(power) == 1 else f" ** {abs(power):g}"
-        text += f" {'*' if power > 0 else '/'} `{term.name}`{raised}"
+        text += f" {'*' if power > 0 else '/'} {term.text}{raised}"
     return _exact(terms, terms, factor * product, text.removeprefix("1 * "), label)
 
 
 def _exact(
-    terms: list[Values], needed: list[Values], result: Array, text: str, label: Label
+    terms: list[Term], needed: list[Term], result: Array, text: str, label: Label
 ) -> Leak | None:
     target, tolerance = label.values.numbers, _tolerance(label)
     rows = np.isfinite(result + target)
@@ -208,8 +169,8 @@ def _exact(
 
 
 def _leak(
-    terms: list[Values],
-    needed: list[Values],
+    terms: list[Term],
+    needed: list[Term],
     evidence: str,
     result: Array,
     text: str,
@@ -217,8 +178,7 @@ def _leak(
     certain: bool = True,
 ) -> Leak:
     chart = label.chart_by_rank(Values.of_numbers(text, result), by=text)
-    names, required = (tuple(sorted(term.name for term in some)) for some in (terms, needed))
-    return Leak(names, Mechanism.ARITHMETIC, evidence, chart, certain, required)
+    return Leak(_names(terms), Mechanism.ARITHMETIC, evidence, chart, certain, _names(needed))
 
 
 def cut_formula(columns: list[Values], label: Label, searched: Array) -> Leak | None:
@@ -237,7 +197,8 @@ def cut_formula(columns: list[Values], label: Label, searched: Array) -> Leak | 
         singles = (best_cuts(term, label.codes) for term in terms)
         if all(not one or 1 - one.skill > max(4 * (1 - cuts.skill), 0.08) for one in singles):
             evidence = describe_cuts(combined, label, cuts, text)
-            return _leak(terms, terms, evidence, result, text, label)
+            parts = [Term.of(term) for term in terms]
+            return _leak(parts, parts, evidence, result, text, label)
     return None
 
 
@@ -250,14 +211,14 @@ def _candidates(
         for sign, result in (("+", a + b), ("-", a - b), ("*", a * b), ("/", a / b)):
             yield [first, second], f"`{first.name}` {sign} `{second.name}`", result.round(10)
     if len(columns) > 2:
-        table = np.column_stack([column.numbers[searched] for column in columns[:50]])
+        table = np.column_stack([column.numbers[searched] for column in columns[:MOST_MIXED]])
         order = np.bincount(label.codes[searched], np.nan_to_num(table[:, 0]), len(label.sizes))
         means = order / np.maximum(np.bincount(label.codes[searched], minlength=len(order)), 1)
         outcome = means.argsort().argsort()[label.codes[searched]].astype(float)
-        chosen = _select(table, outcome, least_loss=0.02)
+        chosen = select(table, outcome, least_loss=max(0.005, 15 / len(searched)))
         if len(chosen) > 2:
             filled = np.where(np.isfinite(table), table, np.nanmean(table, axis=0))[:, chosen]
-            signs = np.sign(_least_squares(filled, outcome)[0])
+            signs = np.sign(least_squares(filled, outcome)[0])
             terms = [columns[index] for index in chosen]
             total = np.column_stack([term.numbers for term in terms]) @ signs
-            yield terms, _sum_text(terms, signs), total.round(10)
+            yield terms, _sum_text([Term.of(term) for term in terms], signs), total.round(10)

@@ -25,7 +25,7 @@ CROWD = 0.3  # a task is easy where three other columns each explain this much
 def copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     """As many values as classes, and they correspond."""
     classes = len(label.sizes)
-    if column.distinct != classes or column.filled < 0.5 * label.rows:
+    if column.distinct != classes:
         return None
     present = column.present
     if classes == 2:
@@ -36,7 +36,7 @@ def copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         return None
     first, _, third = rivals.best(column)
     certain = skill >= EXACT or (skill >= NEARLY_EXACT and first < CLOSE_RIVAL)
-    doubtful = third >= CROWD or first >= CLOSE_RIVAL or label.rows < ROWS_FOR_NOISE
+    doubtful = third >= CROWD or first >= CLOSE_RIVAL or column.filled < ROWS_FOR_NOISE
     if skill < NEARLY_EXACT and doubtful:
         return None
     same = column.ordered == label.values.ordered and (column.levels == label.values.levels).all()
@@ -92,9 +92,11 @@ def threshold(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         return None
     surprise = _surprise(label, column, cuts.skill, len(cuts.classes))
     first, _, third = rivals.best(column)
-    alone = first < CLOSE_RIVAL and (
-        cuts.skill >= EXACT or (third < CROWD and label.rows >= ROWS_FOR_NOISE)
-    )
+    if cuts.skill >= EXACT:
+        close = CLOSE_RIVAL if label.rows < 1000 else 0.9
+        alone = rivals.measurements.best(column)[0] < close
+    else:
+        alone = first < CLOSE_RIVAL and third < CROWD and label.rows >= ROWS_FOR_NOISE
     defined = cuts.sharp and cuts.skill >= (NEARLY_EXACT if alone else EXACT)
     if not label.beyond_chance(surprise, 5 if defined else 40) or not (defined or alone):
         return None
@@ -128,11 +130,11 @@ def gap(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         easy = third >= CROWD or first >= CLOSE_RIVAL
         if mechanism is Mechanism.MISSINGNESS:
             certain = covered >= 0.9 or (covered >= 0.5 and not easy)
-            likely = not easy and covered >= 0.1 and state == "filled"
+            likely = not easy and covered >= 0.08 and state == "filled"
         else:
             certain = covered >= (0.99 if third >= CROWD else 0.95 if easy else 0.9)
-            likely = not easy and state == "non-zero" and covered >= 0.3 and share <= 0.5
-        if not (certain or likely) or not label.beyond_chance(surprise, 0 if certain else 15):
+            likely = not easy and state == "non-zero" and covered >= 0.08 and share <= 0.55
+        if not (certain or likely) or not label.beyond_chance(surprise, 0 if certain else 8):
             continue
         evidence = (
             f"`{label.name}` is {label.shown(level)} in {of_rows(hits, size)} where it is {state}, "
@@ -151,6 +153,12 @@ def sides(column: Values) -> Iterator[tuple[Mechanism, str, str, Array]]:
     if column.kind is Kind.NUMBER and (zero := column.numbers == 0).any():
         yield Mechanism.ZERO, "non-zero", "zero", column.present & ~zero
         yield Mechanism.ZERO, "zero", "non-zero", zero
+    if column.kind is Kind.NUMBER:
+        usual = int(column.counts[:-1].argmax())
+        at_an_end = usual in (0, column.distinct - 1) and column.levels[usual] != 0
+        if at_an_end and column.counts[usual] >= column.filled / 2:  # a stand-in, such as -1
+            value, rows = column.shown(usual), column.codes == usual
+            yield Mechanism.ZERO, f"other than {value}", value, column.present & ~rows
 
 
 def purity_surprise(hits: int, size: int, share: float) -> float:

@@ -27,7 +27,7 @@ def best_cuts(column: Values, classes: Array) -> Cuts | None:
     present = column.present
     codes, classes = column.codes[present], classes[present]
     count = int(classes.max(initial=0)) + 1
-    if count > MOST_CLASSES + 1:
+    if count > MOST_CLASSES + 1 or column.distinct < 3:
         return None
     table = np.bincount(codes * count + classes, minlength=column.distinct * count)
     below = table.reshape(-1, count).cumsum(axis=0)
@@ -47,6 +47,13 @@ def best_cuts(column: Values, classes: Array) -> Cuts | None:
         for level, (low, high) in zip(levels, pairwise(order), strict=True)
     )
     return Cuts(tuple(order), tuple(levels), hits, rows, float(skill), sharp)
+
+
+def best_run(scores: Array) -> tuple[int, int]:
+    """The start and stop of the stretch with the greatest sum."""
+    running = np.append(0, scores.cumsum())
+    stop = int((running - np.minimum.accumulate(running)).argmax())
+    return int(running[: stop + 1].argmin()), stop
 
 
 def _is_crowded(column: Values, level: int, class_rows: int) -> bool:

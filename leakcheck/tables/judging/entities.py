@@ -80,7 +80,7 @@ class EntitySearch:
             return None
         if names.says_row_number(column.name):
             return None
-        coded = column.ordered or all(map(_KEY.fullmatch, column.texts))
+        coded = column.ordered or _is_coded(column)
         if names.says_actor(column.name):
             keyed = names.says_id(column.name) or names.says_numbering(column.name)
             return 0.05 if column.distinct >= (4 if keyed else 6 if coded else 15) else None
@@ -88,15 +88,18 @@ class EntitySearch:
             return None
         if names.says_id(column.name):
             return 0.1 if len(names.words(column.name)) == 1 else 0.3
-        return 0.3 if coded else None
+        return 0.3 if coded else 0.9 if column.distinct >= 30 else None
 
     def _is_fingerprinted(self, key: Values, share: float) -> bool:
         """Without a telling name: its order means nothing, and its values are used evenly."""
         counts = key.counts[:-1]
+        uneven = counts.std() / counts.mean() > min(0.7, 1.3 / counts.mean() ** 0.5)
+        coded = not key.ordered and _is_coded(key)
+        if uneven and not coded:
+            return False
         if key.ordered:
             neighbours = self.label.strength(np.where(key.present, key.codes // 2, key.distinct))
-            spread = counts.std() / counts.mean()
-            if neighbours.share > 0.8 * share or spread > min(0.7, 1.3 / counts.mean() ** 0.5):
+            if neighbours.share > 0.8 * share:
                 return False
         others = [c for c in self.columns if c is not key and c.kind is Kind.NUMBER]
         traits = (
@@ -104,7 +107,7 @@ class EntitySearch:
             for column in others[:MOST_COMPARED]
         )
         marked = any(trait.share >= 0.3 and trait.sigmas >= 6 for trait in traits)
-        return marked or (not key.ordered and counts.mean() <= 30)
+        return marked or (coded and counts.mean() <= 30)
 
     def _is_panel(self, key: Values) -> bool:
         """Whether the same dates recur for most entities, once each."""
@@ -115,6 +118,10 @@ class EntitySearch:
                 if complete and look_up(key.codes, time.codes).skill < 0.5:
                     return True
         return False
+
+
+def _is_coded(column: Values) -> bool:
+    return all(map(_KEY.fullmatch, column.texts))
 
 
 def _is_named(column: Values) -> bool:

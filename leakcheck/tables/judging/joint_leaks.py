@@ -25,14 +25,18 @@ def flags(columns: list[Values], label: Label, rivals: Rivals) -> Iterator[Leak]
     for column in columns:
         if column.kind is Kind.FLAG and (found := _implied_class(column, label)):
             implying[found[0]][column] = found[1]
-    lone = sum(map(len, implying.values())) <= MOST_LONE_FLAGS and len(label.sizes) == 2
+    lone = sum(map(len, implying.values())) <= MOST_LONE_FLAGS
     for level, marked in sorted(implying.items()):
         if len(marked) > 1 and (leak := _union(marked, level, label)):
             yield leak
         elif lone and label.shares[level] <= 0.55:
             for column, rows in marked.items():
-                rare = rows.mean() <= 0.25 and rivals.best(column)[2] < CROWD
-                if rare and (leak := _lone_flag(column, rows, level, label)):
+                telling = rows.mean() <= 0.25 or rows.mean() >= 0.6 * label.shares[level]
+                if (
+                    telling
+                    and rivals.best(column)[2] < CROWD
+                    and (leak := _lone_flag(column, rows, level, label))
+                ):
                     yield leak
 
 
@@ -72,7 +76,7 @@ def _lone_flag(column: Values, rows: Array, level: int, label: Label) -> Leak | 
     hits, size = int((label.codes[rows] == level).sum()), int(rows.sum())
     if hits < 0.98 * size:
         return None
-    if not label.beyond_chance(purity_surprise(hits, size, label.shares[level]), 10):
+    if not label.beyond_chance(purity_surprise(hits, size, label.shares[level]), 8):
         return None
     evidence = (
         f"`{label.name}` is {label.shown(level)} in {of_rows(hits, size)} where it is "

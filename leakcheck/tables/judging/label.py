@@ -151,7 +151,8 @@ def look_up(keys: Array, outcomes: Array) -> Lookup:
     constant_misses = 1 - np.bincount(outcomes).max() / rows
     if rows - len(starts) < rows / 3 or not constant_misses:
         return Lookup(hits, len(starts), 0.0)
-    return Lookup(hits, len(starts), 1 - (rows - hits) / (rows - len(starts)) / constant_misses)
+    misses = (rows - hits) / (rows - len(starts))
+    return Lookup(hits, len(starts), float(1 - misses / constant_misses))
 
 
 def of_rows(count: int, total: int, noun: str = "rows") -> str:

@@ -8,18 +8,20 @@ from leakcheck.tables.judging import arithmetic, class_leaks, joint_leaks, numbe
 from leakcheck.tables.judging.label import Label
 from leakcheck.tables.judging.rivals import Rivals
 from leakcheck.tables.judging.values import Array, Values
-from leakcheck.tables.verdicts import Leak
+from leakcheck.tables.verdicts import Leak, Mechanism
 
 Test = Callable[[Values, Label, Rivals], Leak | None]
 WORTH_TESTING = 3.0  # standard deviations from chance
-MOST_SLICES = 2  # pure slices in more columns are how the classes really lie
+MOST_FAINT = 2  # pure corners in more columns are how the classes really lie
+_FAINT = (Mechanism.SLICE, Mechanism.ZERO)
 MOST_FORMULAS = 3
 
 
 def find_leaks(columns: list[Values], label: Label, searched: Array) -> list[Leak]:
     strengths = {c: label.strength(c.binned() if c.ordered else c.codes) for c in columns}
     related = {c: s.share for c, s in strengths.items() if s.sigmas >= WORTH_TESTING}
-    search = _Search(columns, label, Rivals(related))
+    strongest = sorted(columns, key=lambda column: -round(strengths[column].share, 9))
+    search = _Search(strongest, label, Rivals(related))
     if label.has_classes:
         search.classes(searched)
     else:
@@ -45,15 +47,20 @@ class _Search:
         self.exhaust(class_leaks.threshold, class_leaks.recoding, class_leaks.copy, class_leaks.gap)
         if self.label.values.numeric and len(self.label.sizes) > 2:
             self.formulas(searched)
-        self.add([arithmetic.cut_formula(self.related, self.label, searched)])
-        if len(sliced := self.each(slices.pure_slice)) <= MOST_SLICES:
-            self.add(sliced)
+        if self.related:
+            self.add([arithmetic.cut_formula(self.columns, self.label, searched)])
+        self.add(self.each(slices.pure_slice))
+        faint = [leak for leak in self.leaks if not leak.certain and leak.mechanism in _FAINT]
+        if len(faint) > MOST_FAINT:
+            self.leaks = [leak for leak in self.leaks if leak not in faint]
 
     def numbers(self, searched: Array) -> None:
         self.add(number_leaks.copy(column, self.label, self.rivals) for column in self.columns)
-        self.exhaust(number_leaks.monotone, number_leaks.bands, number_leaks.recoding)
+        self.add(self.each(number_leaks.monotone))
         self.formulas(searched)
+        self.exhaust(number_leaks.bands, number_leaks.recoding)
         self.add(self.each(number_leaks.near_copy))
+        self.add(number_leaks.monotone_slice(c, self.label, self.rivals) for c in self.columns)
 
     def formulas(self, searched: Array) -> None:
         for _ in range(MOST_FORMULAS):

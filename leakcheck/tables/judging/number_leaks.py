@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from leakcheck.tables.judging.class_leaks import EXACT, NEARLY_EXACT, sides
-from leakcheck.tables.judging.cuts import MOST_CLASSES, best_cuts
+from leakcheck.tables.judging.cuts import MOST_CLASSES, best_cuts, best_run
 from leakcheck.tables.judging.label import Label, look_up, of_rows, pair_counts
 from leakcheck.tables.judging.rivals import Rivals, rank_correlation
 from leakcheck.tables.judging.values import Values
@@ -51,24 +51,50 @@ def monotone(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     correlation = rank_correlation(column, label.values)
     if abs(correlation) < 0.9:
         return None
-    steps, against = steps_against(column, label, rising=correlation > 0)
-    if steps < FEWEST_ROWS or against > 0.03 * steps:
+    present, rising = column.present, correlation > 0
+    ours, theirs = column.take(present), label.values.take(present)
+    slack = 0.02 + (ours.counts[ours.codes] + theirs.counts[theirs.codes]) / (2 * column.filled)
+    in_place = np.abs(ours.ranks - (theirs.ranks if rising else 1 - theirs.ranks)) <= slack
+    strays = int((~in_place).sum())
+    if strays > 0.03 * column.filled:
         return None
+    outcome = theirs.codes if rising else theirs.distinct - theirs.codes
+    changes = np.diff(pair_counts(ours.codes[in_place], outcome[in_place])[1])
+    steps, turns = min(np.count_nonzero(changes), column.distinct - 1), int((changes < 0).sum())
+    # A few strays land close enough to their place to pass for turns.
+    if steps < FEWEST_ROWS or turns > min(0.03 * steps + 0.2 * strays, 0.3 * steps):
+        return None
+    against = strays + turns
     if any(other.is_calendar and _in_step(other, label) for other in rivals.strengths):
         return None  # two things that both grow every year
     evidence = (
-        f"`{label.name}` {'rises' if correlation > 0 else 'falls'} with it: sorted by it, "
+        f"`{label.name}` {'rises' if rising else 'falls'} with it: sorted by it, "
         f"{of_rows(against, column.filled)} {'breaks' if against < 2 else 'break'} the order"
     )
     return Leak((column.name,), Mechanism.MONOTONE, evidence, label.chart_by_value(column))
 
 
-def steps_against(column: Values, label: Label, rising: bool) -> tuple[int, int]:
-    """How often the label changes between neighbours, and how often it goes the wrong way."""
-    present = column.present
-    outcome = label.codes if rising else len(label.sizes) - label.codes
-    changes = np.diff(pair_counts(column.codes[present], outcome[present])[1])
-    return min(int(np.count_nonzero(changes)), column.distinct - 1), int((changes < 0).sum())
+def monotone_slice(column: Values, label: Label, rivals: Rivals) -> Leak | None:
+    """Over one range of the column it tracks the whole label, and elsewhere it says nothing."""
+    if column.kind is not Kind.NUMBER or column.is_calendar or column.distinct < 4 * FEWEST_ROWS:
+        return None
+    means = np.bincount(column.codes, label.values.ranks)[: column.distinct] / column.counts[:-1]
+    changes = np.sign(np.diff(means))
+    for direction in (1, -1):
+        first, last = best_run(np.where(changes == -direction, -4, np.abs(changes)))
+        if last - first < 2 * FEWEST_ROWS or abs(np.median(means[first:last]) - 0.5) > 0.3:
+            continue
+        inside = (column.codes >= first) & (column.codes <= last)
+        elsewhere = rank_correlation(column.take(~inside), label.values.take(~inside))
+        if inside.mean() <= 0.5 and np.ptp(means[first:last]) > 0.8 and abs(elsewhere) <= 0.15:
+            evidence = (
+                f"`{label.name}` {'rises' if direction > 0 else 'falls'} with it in the "
+                f"{int(inside.sum()):,} rows where it is {column.between(first, last)}; "
+                "its other values say nothing"
+            )
+            chart = label.chart_by_rank(column.only(inside), f"`{column.name}` in that range")
+            return Leak((column.name,), Mechanism.SLICE, evidence, chart, certain=False)
+    return None
 
 
 def _in_step(time: Values, label: Label) -> bool:
@@ -135,7 +161,7 @@ def near_copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     explained, first = max(by_rank, by_value), rivals.best(column)[0]
     if not (explained >= NEAR_COPY and by_rank >= 0.95):
         return None
-    if first >= (CLOSE_RIVAL if explained >= 0.999 else 0.8):
+    if first >= (CLOSE_RIVAL if explained >= 0.995 else 0.8):
         return None
     evidence = (
         f"alone it explains {math.floor(explained * 1000) / 10}% of the variation in "

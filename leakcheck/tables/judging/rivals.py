@@ -8,8 +8,9 @@ from itertools import islice
 import numpy as np
 
 from leakcheck.tables.judging.values import Values
+from leakcheck.tables.verdicts import Kind
 
-TWIN_CORRELATION = 0.995
+TWIN_CORRELATION = 0.9999
 RIVALS_COMPARED = 12
 
 
@@ -20,6 +21,10 @@ class Rivals:
     def without(self, names: Iterable[str]) -> Rivals:
         dropped = set(names)
         return Rivals({c: share for c, share in self.strengths.items() if c.name not in dropped})
+
+    @property
+    def measurements(self) -> Rivals:
+        return Rivals({c: share for c, share in self.strengths.items() if c.kind is Kind.NUMBER})
 
     def best(self, column: Values) -> list[float]:
         """The three greatest shares of the label that columns unlike this one explain."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from leakcheck.tables.judging.class_leaks import CLOSE_RIVAL, CROWD, PURE, purity_surprise
-from leakcheck.tables.judging.cuts import MOST_CLASSES
+from leakcheck.tables.judging.cuts import MOST_CLASSES, best_run
 from leakcheck.tables.judging.label import Label, of_rows
 from leakcheck.tables.judging.rivals import Rivals
 from leakcheck.tables.judging.values import Array, Values
@@ -32,7 +32,7 @@ def pure_slice(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     sliced = sum(sizes.values()) / label.rows
     if len(found) == 1 and (sliced > LARGEST_LONE_SLICE or label.shares[main] > COMMON_CLASS):
         return None
-    if sliced < SMALLEST_SLICE or not label.beyond_chance(surprise, 10):
+    if sliced < SMALLEST_SLICE or not label.beyond_chance(surprise, 8):
         return None
     rest = ~np.any(list(inside.values()), axis=0)
     first, _, third = rivals.best(column)
@@ -59,17 +59,16 @@ def _pure_levels(column: Values, label: Label) -> dict[int, Array]:
         odds = hits * np.log(ASSUMED_PURITY / share)
         odds += (totals - hits) * np.log((1 - ASSUMED_PURITY) / (1 - share))
         if column.ordered:
-            running = np.append(0, odds.cumsum())
-            stop = int((running - np.minimum.accumulate(running)).argmax())
             chosen = np.zeros(column.distinct, bool)
-            chosen[int(running[: stop + 1].argmin()) : stop] = True
+            chosen[slice(*best_run(odds))] = True
         else:
             chosen = (odds >= 8) & (hits >= PURE * totals)
         count, size = int(hits[chosen].sum()), int(totals[chosen].sum())
         misses_allowed = min(1 - PURE, 0.1 * (1 - share)) * size
         # A few neighbouring values with many rows each are a few patients or places, not a range.
-        inner = column.ordered and not (chosen[0] or chosen[-1]) and 1 < chosen.sum() < 10
-        if size >= 15 and size - count <= misses_allowed and not inner:
+        inner = column.ordered and not (chosen[0] or chosen[-1]) and chosen.sum() < 10
+        lumpy = inner and totals[chosen].max(initial=0) < 0.8 * size
+        if size >= 15 and size - count <= misses_allowed and not lumpy:
             needed = 4 + np.log(column.distinct)  # a longer column offers more runs to luck
             if purity_surprise(count, size, share) >= needed:
                 found[level] = chosen
@@ -111,7 +110,4 @@ def _describe(column: Values, chosen: Array) -> str:
     if len(levels) == 1 or not column.ordered:
         more = f" or one of {len(levels) - 3:,} more values" if len(levels) > 3 else ""
         return " or ".join(column.shown(level) for level in levels[:3]) + more
-    bounds = [f"above {column.cut_above(levels[0] - 1)}"] if levels[0] else []
-    if levels[-1] < column.distinct - 1:
-        bounds.append(f"at most {column.cut_above(levels[-1])}")
-    return " and ".join(bounds)
+    return column.between(levels[0], levels[-1])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +57,10 @@ class Values:
     def take(self, rows: Array) -> Values:
         kept, codes = np.unique(self.codes[rows], return_inverse=True)
         return Values(self.name, codes, self.levels[kept[kept < self.distinct]], self.is_date)
+
+    def only(self, rows: Array) -> Values:
+        """The same rows, with the others' values missing."""
+        return replace(self, codes=np.where(rows, self.codes, self.distinct))
 
     @property
     def distinct(self) -> int:
@@ -145,6 +149,12 @@ class Values:
             return f"{value:.10g}"
         text = " ".join(str(value).split())
         return f'"{text[:40]}…"' if len(text) > 40 else f'"{text}"' if not self.ordered else text
+
+    def between(self, first: int, last: int) -> str:
+        bounds = [f"above {self.cut_above(first - 1)}"] if first else []
+        if last < self.distinct - 1:
+            bounds.append(f"at most {self.cut_above(last)}")
+        return " and ".join(bounds)
 
     def cut_above(self, level: int) -> str:
         """A round number between this level and the next, and so no row's own value."""

@@ -18,6 +18,7 @@ _MONEY = r"[$€£¥₹]"
 _TRIES = 20  # cells that are looked at before a whole column is parsed
 _STRAY_WORDS = 3  # such as `unknown` among numbers
 _STRAY_SHARE = 0.1
+_FEW_VALUES = 10
 _DATE_LIKE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}\.?[- ,]+\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
@@ -71,11 +72,10 @@ class Cells(NamedTuple):
             values = _numbers(words, self.spelling.decimal)
         parsed = values.take(text.indices)
         strays = parsed.null_count - text.null_count
-        if strays and not (
-            values.null_count <= _STRAY_WORDS
-            and len(words) - values.null_count > 10
-            and strays <= _STRAY_SHARE * (len(text) - text.null_count)
-        ):
+        allowed = _STRAY_SHARE * (len(text) - text.null_count)
+        if len(words) - values.null_count <= _FEW_VALUES:  # `3+` beside 0, 1 and 2 is a category
+            allowed = min(allowed / 2, _STRAY_WORDS)
+        if strays > allowed or values.null_count > _STRAY_WORDS:
             raise Retyped
         return parsed
 
@@ -180,7 +180,7 @@ def _numbers(words: pa.Array, decimal: str) -> pa.Array:
     groups = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
     point = re.escape(decimal)
     words = pc.replace_substring_regex(words, rf"\s*{_MONEY}\s*|\s*%$|^\+", "")
-    words = pc.replace_substring_regex(words, "^\\((.*)\\)$|^\u2212(.*)$", r"-\1\2")
+    words = pc.replace_substring_regex(words, "^\\((.*)\\)$|^\u2212(.*)$|^(.*)-$", r"-\1\2\3")
     digits = rf"(\d+|\d{{1,3}}({groups}\d{{3}})+)"
     pattern = rf"^-?(({digits}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?|inf|Inf|Infinity)$"
     words = pc.if_else(pc.match_substring_regex(words, pattern), words, None)
@@ -205,7 +205,7 @@ def _date_formats(words: list[str], spelling: Spelling) -> list[str]:
         for word in words[:3]:
             # pandas guesses only from four-digit years, and from a day that fits the order.
             example = re.sub(r"^\d{1,2}([-/.])\d{1,2}\1", r"11\g<1>12\1", word)
-            full = re.sub(r"^(\d+([-/. ])\w+\2)(\d\d)\b", r"\g<1>20\3", example)
+            full = re.sub(r"^(\d\d?([-/. ])\w+\2)(\d\d)\b", r"\g<1>20\3", example)
             with warnings.catch_warnings(action="ignore"):
                 found = guess_datetime_format(full, dayfirst=day_first)
             if found:

@@ -9,7 +9,7 @@ import numpy as np
 from leakcheck.tables.chance import chance_share
 from leakcheck.tables.fingerprints import Hashes, Prints
 from leakcheck.tables.matching import Positions, repeats, twins
-from leakcheck.tables.near import near_twins
+from leakcheck.tables.near import FEWEST_ALIKE, near_twins
 from leakcheck.tables.scanning import Scan
 from leakcheck.tables.summaries import Copies
 
@@ -35,11 +35,18 @@ def _count(
     identical = match(scan.prints.whole, other.prints.whole) if len(equal[0]) else equal
     near = near_twins(scan.prints, *_unmatched(scan, other, equal[0]))
 
+    # One row with the same key is a copy. Without a key, one equal row may be a coincidence.
+    tiers = (
+        (equal, "content", plan.content, FEWEST_ALIKE if plan.identities else 2),
+        (identical, "whole", plan.content + plan.identities, 1 if plan.identities else 2),
+    )
     counted, by_chance = (_NONE, _NONE), 0.0
-    for pairs, columns in (equal, plan.content), (identical, plan.content + plan.identities):
-        if found := len(pairs[0]):
+    for pairs, kind, columns, fewest in tiers:
+        found = len(pairs[0])
+        if found >= fewest:
             expected = len(scan) * chance_share(sample[list(columns)], len(other))
-            if found > 3 * expected + 3 * np.sqrt(expected):
+            own = None if scan is other else getattr(other.prints, kind)
+            if _beyond_chance(found, expected, len(scan), own):
                 counted, by_chance = pairs, expected
                 break
     exact = len(identical[0]) if len(counted[0]) else 0
@@ -55,6 +62,18 @@ def _count(
         plan.identities,
         tuple((int(row), int(original)) for row, original in shown),
     )
+
+
+def _beyond_chance(found: int, expected: float, rows: int, training: Hashes | None) -> bool:
+    """On public tables, natural twins number up to ten times the estimate, where they are few."""
+    if found > min(12 * expected, 3 * expected + 0.1 * rows) + 3 * np.sqrt(expected):
+        return True
+    if training is None or found <= expected:
+        return False
+    # Chance gives held-out rows a twin no more often than it gives training rows one.
+    twinned = len(np.unique(np.concatenate(repeats(training))))
+    natural = rows * (twinned + 1) / len(training)
+    return bool(found > 1.2 * natural + 4 * np.sqrt(natural) + 2)
 
 
 def _unmatched(scan: Scan, other: Scan, matched: Positions) -> tuple[Positions, Prints, Positions]:

@@ -19,6 +19,7 @@ from leakcheck.tables.layout import find_layout, quote_of
 from leakcheck.tables.streams import pieces
 
 _FIRST_LINES = 60
+_TOTAL = re.compile(r'"?(grand total|totals?|sum)"?', re.IGNORECASE)
 # pandas' own words for a missing value.
 _MISSING = (
     *("NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"),
@@ -34,10 +35,10 @@ class Delimited:
             header = options.get("header")
             wanted = _FIRST_LINES + (header if isinstance(header, int) else 0)
             lines = self._first_lines(stream, wanted)
-        if any("\x00" in line for line in lines):
+        if 100 * sum(line.count("\x00") for line in lines) > sum(map(len, lines)):
             raise ValueError("it is not text, nor a table in a format that leakcheck reads")
         self._layout = find_layout(lines, options)
-        self.index = self._layout.index
+        self.index = self._layout.unnamed
         missing = (*BLANKS, *(_MISSING if options.get("keep_default_na", True) else ()))
         self.spelling = Spelling(missing, self._layout.decimal, options.get("dayfirst"), False)
 
@@ -56,7 +57,16 @@ class Delimited:
             first = self._first_lines(stream, layout.lines_before_data + 1)
             start = "".join(first[layout.lines_before_data :])
             for piece in pieces(stream, size, quote, start):
-                yield self._parse(piece, text, quote)
+                is_last = len(piece) < size and "skipfooter" not in self._options
+                yield self._parse(self._without_total(piece) if is_last else piece, text, quote)
+
+    def _without_total(self, piece: str) -> str:
+        """A spreadsheet's last line of sums is no row of the table."""
+        end = len(piece.rstrip())
+        start = max(piece.rfind("\n", 0, end), piece.rfind("\r", 0, end)) + 1
+        word = _TOTAL.match(piece, start)
+        is_total = word and piece.startswith(self._layout.separator, word.end())
+        return piece[:start] if word and is_total and piece.count(word[0]) == 1 and start else piece
 
     def _parse(self, piece: str, text: frozenset[str], quote: str) -> pa.Table:
         layout = self._layout

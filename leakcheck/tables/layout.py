@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     names: list[str]
     lines_before_data: int
     decimal: str
-    index: tuple[str, ...]  # leading columns that the header leaves unnamed
+    unnamed: tuple[str, ...]  # leading columns that the header leaves unnamed
     spaced: bool  # a space stands between a separator and a quote
 
 
@@ -109,7 +109,7 @@ def _heading(records: Sequence[Record], options: Mapping[str, Any]) -> int | Non
         header = options["header"]
         if header is not None and not (isinstance(header, int) and 0 <= header < len(records)):
             raise ValueError(f"`header={header}` does not name one of its first rows")
-        return header  # type: ignore[no-any-return]
+        return header
     if options.get("names"):
         return None
     width = _usual_width(records)

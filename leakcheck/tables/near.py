@@ -14,6 +14,7 @@ from leakcheck.tables.fingerprints import Hashes, Prints, mixed
 from leakcheck.tables.matching import Positions, perhaps_among
 
 Measures = NDArray[np.float32]  # one row for each measure
+FEWEST_ALIKE = 4  # real tables have a few rows that are alike without being identical
 _JITTER = 6e-4  # several times a relative jitter of 0.0001
 _WIDEST = 0.15  # of a measure's spread: rounding any coarser makes another row
 _GRIDS = 4
@@ -31,7 +32,7 @@ def near_twins(
     Nothing is returned where rows are as close by nature, as a slow signal's are: then many more
     pairs lie just outside the tolerance than inside it.
     """
-    if not len(prints.measures):
+    if len(prints.measures) < 2:  # closeness in a single one is no evidence
         return _NONE, _NONE
     if prints is other and len(rows) > 4 * _PROBE:
         # Within a table only a sizeable share matters, and a few of the rows show that.
@@ -48,12 +49,27 @@ def near_twins(
     left, right = prints.measures[:, ours], other.measures[:, theirs]
     gaps = _gaps(left, right)
     close = np.all(gaps <= np.minimum(_tolerance(left, right), _WIDEST * spread), axis=0)
+    close &= np.count_nonzero(gaps, axis=0) >= max(1, len(spread) // 5)
     copies, first = np.unique(ours[close], return_index=True)
-    if len(copies) < 2:
+    if len(copies) < FEWEST_ALIKE:
         return _NONE, _NONE
     reach = 3 * gaps[:, close].max(axis=1, keepdims=True)
-    almost = np.setdiff1d(ours[np.all(gaps <= reach, axis=0)], copies)
-    return (copies, theirs[close][first]) if len(copies) >= 3 * len(almost) + 2 else (_NONE, _NONE)
+    around = np.all(gaps <= reach, axis=0)
+    neighbours = len(np.unique(other.content[theirs[around]] + ours[around].astype(np.uint64)))
+    natural = max(neighbours - len(copies), len(prints.discrete) * _chance_share(other, reach / 3))
+    return (copies, theirs[close][first]) if len(copies) >= 3 * natural + 1 else (_NONE, _NONE)
+
+
+def _chance_share(prints: Prints, reach: Measures) -> float:
+    """The share of rows with another within reach, if the columns were independent."""
+    step = len(prints.discrete) // _PROBE + 1
+    _, group, sizes = np.unique(prints.discrete[::step], return_inverse=True, return_counts=True)
+    chances = sizes[group] / len(group)
+    for values, width in zip(prints.measures[:, ::step], reach, strict=True):
+        ordered = np.sort(values)
+        above = np.searchsorted(ordered, values + width, side="right")
+        chances *= (above - np.searchsorted(ordered, values - width)) / len(values)
+    return float(np.mean(1 - np.exp(-len(prints.discrete) * chances)))
 
 
 def _spreads(measures: Measures) -> Measures:

@@ -13,7 +13,10 @@ from leakcheck.tables.summaries import Copies
 from leakcheck.traces import trace_of
 
 _SERIOUS_SHARE = 0.01
-_FEWEST_DUPLICATES = 5  # real tables have a handful, and they move no score
+# Real tables have a handful of duplicates, which move no score. Rows that differ in their keys are
+# more often truly apart, so it takes more of those.
+_FEWEST_DUPLICATES = 10
+_LEAST_IDENTICAL, _LEAST_ALIKE = 0.005, 0.02
 
 
 def shared_rows(dataset: Dataset) -> Iterator[Finding]:
@@ -26,7 +29,6 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
         ours, theirs = (f"`{held.name}`", f"`{trained.name}`")
         if held.name == trained.name and held != trained:
             ours, theirs = (f"`{path.parent.name}/{path.name}`" for path in (held, trained))
-        share = copies.total / copies.rows
         counted = f"{copies.total:,} of the {copies.rows:,}"
         verb = "is a copy of a" if copies.total == 1 else "are copies of"
         rows = "row" if copies.total == 1 else "rows"
@@ -41,14 +43,14 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
             chart=_chart("Held-out rows", "also in training", copies),
             models=holdout.models,
             cause=holdout,
-            severity=Severity.ERROR if share >= _SERIOUS_SHARE else Severity.WARNING,
+            severity=_severity(copies),
         )
 
 
 def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
     """Duplicates inside one table, which a random split deals to both sides."""
     copies = dataset.duplicates
-    if not copies or copies.total < max(_FEWEST_DUPLICATES, _SERIOUS_SHARE * copies.rows):
+    if not copies or not are_too_many(copies):
         return
     for place, scored in _random_splits(dataset).items():
         model, score = scored[0]
@@ -69,8 +71,19 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
             chart=_chart("Rows of the table", "repeat another", copies),
             models=tuple(dict.fromkeys(model for model, _ in scored)),
             cause=copies,
-            severity=Severity.ERROR,
+            severity=_severity(copies),
         )
+
+
+def are_too_many(duplicates: Copies) -> bool:
+    return duplicates.total >= _FEWEST_DUPLICATES and (
+        duplicates.identical >= _LEAST_IDENTICAL * duplicates.rows
+        or duplicates.total >= _LEAST_ALIKE * duplicates.rows
+    )
+
+
+def _severity(copies: Copies) -> Severity:
+    return Severity.ERROR if copies.total >= _SERIOUS_SHARE * copies.rows else Severity.WARNING
 
 
 def overlapping_periods(dataset: Dataset) -> Iterator[Finding]:

@@ -54,12 +54,13 @@ class Reader:
         self._source = source
         with _naming_damage(table.path):
             head = next(source.parts(HEAD_SIZE, frozenset()), None)
-            if head is None or not len(head):
+            footer = self._options.get("skipfooter", 0)
+            if head is None or len(head) <= footer:
                 raise ValueError("it has no rows")
             if len(set(head.column_names)) < head.num_columns:
                 raise ValueError("two of its columns have the same name")
             self._cells = {
-                name: infer_cells(_whole(column), self._spelling(name))
+                name: infer_cells(_whole(column[: len(head) - footer]), self._spelling(name))
                 for name, column in zip(head.column_names, head.columns, strict=True)
             }
 

@@ -63,7 +63,7 @@ def pieces(stream: TextIO, size: int, quote: str = "", start: str = "") -> Itera
     """About `size` characters at a time, never cut inside a line or a quoted value."""
     while piece := start + stream.read(size):
         start, parts = "", [piece, stream.readline()]
-        if quote and quote in piece:
+        if quote and (quote in piece or quote in parts[1]):
             open_quotes = piece.count(quote) + parts[1].count(quote)
             while open_quotes % 2 and len(parts) < _LINES_SEARCHED and parts[-1]:
                 parts.append(stream.readline())

@@ -51,6 +51,7 @@ from leakcheck.registry import rule
 
 # A lead over the constant that is this small, and within the noise, is none.
 NEGLIGIBLE_LEAD = 0.02
+ENOUGH_TO_JUDGE = ((30, 0), (5, 0.01), (3, 0.1))  # a class's rows, and its share of all rows
 MAX_NAMED = 5
 
 
@@ -108,5 +109,6 @@ def _classes(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def _is_missed(found: ClassFigures, rows: int) -> bool:
-    is_sizeable = found.rows >= 5 and found.rows >= 0.01 * rows
-    return found.recall == 0 and (is_sizeable or found.rows >= max(3, 0.1 * rows))
+    return found.recall == 0 and any(
+        found.rows >= max(count, share * rows) for count, share in ENOUGH_TO_JUDGE
+    )

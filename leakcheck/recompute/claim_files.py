@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -55,7 +56,7 @@ def _text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path.name}: {error.strerror}") from error
     # Metric names and numbers are ASCII, so a wrong guess at other bytes loses nothing.
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return unicodedata.normalize("NFKC", data.decode(json.detect_encoding(data), errors="replace"))
 
 
 def _parse(path: Path, text: str) -> Any:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
-from sklearn import metrics
 
 from leakcheck.places import Place
 from leakcheck.recompute import intervals
@@ -22,6 +21,8 @@ Array = NDArray[Any]
 
 def evaluate_numbers(place: Place, truth: Array, predicted: Array) -> Evaluation:
     """The truth must vary."""
+    from sklearn import metrics
+
     errors = predicted - truth
     squares, spread = errors**2, (truth - truth.mean()) ** 2
     mse = float(metrics.mean_squared_error(truth, predicted))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -167,7 +168,7 @@ def _key(label: str) -> tuple[int, float, str]:
     spelt = {"true": "1", "false": "0"}.get(label.lower(), label)
     digits = spelt.removeprefix("-").replace(".", "", 1)
     is_number = digits.isascii() and digits.isdigit() and len(digits) < 16
-    return (0, float(spelt), "") if is_number else (1, 0, label.casefold())
+    return (0, float(spelt), "") if is_number else (1, 0, normalize("NFKC", label).casefold())
 
 
 def _classes(table: pa.Table, roles: Roles) -> _Classes:
@@ -290,6 +291,9 @@ def _tallied(place: Place, classes: _Classes, predicted: Array, positive: int | 
         rows = tuple(map(tuple, cells.reshape(size, size).tolist()))
         confusion = Confusion(tuple(classes.labels), rows)
     evaluation = evaluate_tallies(place, "predictions", tallies, confusion, positive)
+    if strays := sum(tally.predicted for tally in tallies if not tally.rows):
+        remark = f"{strays:,} of the predictions name a class that the truth never has"
+        evaluation = replace(evaluation, remarks=(remark,))
     if size != 2:
         return evaluation
     # Code often passes predicted classes, not scores, to `roc_auc_score`.

@@ -31,7 +31,9 @@ _PATTERNS = {
         rf".*\b(?:{_PROBABLE})\b.*",
     ),
 }
-_CLASS_SCORE = re.compile(rf"(?:y |pred |predicted )?(?:{_PROBABLE}|p|score) ?(?:class )?(.+)")
+_CLASS_SCORE = re.compile(
+    rf"(?:y |pred |predicted )?(?:{_PROBABLE}|p|score)(?: |(?=\d))(?:class )?(.+)"
+)
 _SIDE_NAMES = frozenset({"split", "set", "subset", "dataset", "partition", "phase"})
 
 

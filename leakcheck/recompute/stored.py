@@ -25,6 +25,7 @@ _NOT_MEANT_TO_SCORE = re.compile(
     re.IGNORECASE,
 )
 _OWN_THRESHOLD = re.compile(r"thresh|cut_?off|[<>]=? *0?\.\d|binarize", re.IGNORECASE)
+_GIVEN = re.compile(r"(?:score|evaluate|confusion_matrix|classification_report)\(([^)]{0,200})")
 # A name with any other word may be about another model.
 _PLAIN_WORDS = frozenset(
     [
@@ -225,21 +226,35 @@ def _is_about_one_thing(cell: _Cell, claims: list[Claim], owners: dict[Score, Mo
         return False
     tabled = {*_CALLS.values(), "default", *held_out}
     scores = [score for score in cell.output.scores if score.metric in tabled]
-    return bool(scores) and _one_subject(scores, owners) and scores[0].metric in tabled
+    return _one_subject(scores, owners) if scores else _compares_one_pair(cell.source)
+
+
+def _compares_one_pair(source: str) -> bool:
+    """For a model that was not followed: whether every metric is given the same two variables."""
+    pairs = {frozenset(given.replace(" ", "").split(",")[:2]) for given in _GIVEN.findall(source)}
+    names = {name for pair in pairs for name in pair}
+    if len(pairs) != 1 or not all(map(str.isidentifier, names)):
+        return False
+    assigned = re.findall(r"^[ \t]*(\w+) *=", source, re.MULTILINE)
+    return all(assigned.count(name) < 2 for name in names)
 
 
 def _scores_the_same(
     evaluation: Evaluation, cell: _Cell, other: _Cell, owners: dict[Score, Model]
 ) -> bool:
     """Whether a neighbouring cell, in the same run, scores the same predictions."""
-    if evaluation.score is None or not other.output.scores:
-        return False
     counts = cell.output.execution_count, other.output.execution_count
     if counts[0] is not None and counts[1] is not None and abs(counts[0] - counts[1]) != 1:
         return False
     if _OWN_THRESHOLD.search(cell.source + other.source):
         return False
-    return _one_subject([evaluation.score, *other.output.scores], owners)
+    if evaluation.score and other.output.scores:
+        return _one_subject([evaluation.score, *other.output.scores], owners)
+    if any(re.search(r"\.(?:fit|predict\w*)\(", c.source) for c in (cell, other)):
+        return False
+    return bool(_GIVEN.search(other.source)) and _compares_one_pair(
+        f"{cell.source}\n{other.source}"
+    )
 
 
 def _without_repeats(evaluations: list[Evaluation]) -> list[Evaluation]:

@@ -14,7 +14,7 @@ from leakcheck.flow.rows import Part, Resample, Rows, Side, Span, Where
 from leakcheck.flow.terms import Call
 from leakcheck.recompute.replaying import splitting
 from leakcheck.recompute.replaying.dealing import Dealer, group_codes
-from leakcheck.recompute.replaying.material import Material, formula_of
+from leakcheck.recompute.replaying.material import Material
 from leakcheck.recompute.replaying.mends import Change, Plan, subjects
 from leakcheck.recompute.replaying.picks import Array, Picks
 
@@ -142,11 +142,11 @@ class Layout:
         return ids if len(ids) else train.ids
 
     def _row_keys(self) -> Array:
-        """Equal for rows that the model cannot tell apart, with the same label."""
-        material = self._material
-        columns = (material.values(formula_of(c)) for c in material.columns(self._model.features))
-        known = [pd.Series(material.label), *(values for values in columns if values is not None)]
-        keys: Array = pd.util.hash_pandas_object(pd.concat(known, axis=1), index=False).to_numpy()
+        """Equal for copies of a row."""
+        ignored = subjects(self._plan, Change.DISTINCT)[0]
+        names = self._material.shared_columns([*self._model.rows.sources, *self._test.sources])
+        table = self._material.frame[[name for name in names if name not in ignored]]
+        keys: Array = pd.util.hash_pandas_object(table, index=False).to_numpy()
         return keys
 
     def _repeats(self) -> Array | None:

@@ -172,6 +172,10 @@ class Material:
         spelt = [features.rest._replace(name=name, origin=name, formula=None) for name in rest]
         return [*spelt, *features.columns]
 
+    def shared_columns(self, sources: list[Source]) -> list[str]:
+        first, *others = (self._columns[source] for source in sources)
+        return [name for name in first if all(name in header for header in others)]
+
     def _code_labels(self, labels: pd.Series, column: Column) -> None:
         known = labels.dropna().infer_objects()
         is_numeric = pd.api.types.is_numeric_dtype(known)

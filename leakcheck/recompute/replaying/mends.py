@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from leakcheck.findings import Finding
 from leakcheck.flow import algebra
 from leakcheck.flow.facts import Model, Score, Step
 from leakcheck.recompute.replaying.limits import Unmeasurable
+from leakcheck.tables.dataset import Holdout
+from leakcheck.tables.summaries import Copies
 
 
 class Change(Enum):
@@ -18,7 +20,7 @@ class Change(Enum):
     REFIT = auto()  # the steps at a place, on the training rows
     RESAMPLE_LATER = auto()
     UNSEEN = auto()  # take the held-out rows out of the training rows
-    DISTINCT = auto()  # drop repeated rows
+    DISTINCT = auto()  # drop rows that repeat in all but these columns
     CROSS_VALIDATE = auto()
     BY_GROUP = auto()
     BY_TIME = auto()
@@ -70,8 +72,12 @@ def plan_for(finding: Finding, model: Model, score: Score | None, time: str | No
     if rule == "train-test-overlap":
         if score is None:
             raise Unmeasurable("the model is not scored")
-        is_in_data = algebra.disjoint(model.rows, score.rows)
-        return frozenset({Mend(Change.DISTINCT if is_in_data else Change.UNSEEN)})
+        copies = cause.comparison.copies if isinstance(cause, Holdout) else cause
+        if isinstance(copies, Copies):
+            return frozenset({Mend(Change.DISTINCT, tuple(copies.ignored))})
+        if algebra.disjoint(model.rows, score.rows):
+            raise Unmeasurable("a replay starts each fit afresh, so it cannot repeat this overlap")
+        return frozenset({Mend(Change.UNSEEN)})
     if rule == "group-overlap":
         name = cause if isinstance(cause, str) else next(iter(finding.columns), None)
         return frozenset({Mend(Change.BY_GROUP, name)})
@@ -80,5 +86,5 @@ def plan_for(finding: Finding, model: Model, score: Score | None, time: str | No
     return NOTHING
 
 
-def subjects(plan: Plan, change: Change) -> list[Hashable]:
+def subjects(plan: Plan, change: Change) -> list[Any]:
     return sorted((mend.subject for mend in plan if mend.change is change), key=repr)

@@ -135,7 +135,7 @@ def is_composite(estimator: Any) -> bool:
 def _as_objects(table: pd.DataFrame) -> pd.DataFrame:
     is_number = pd.api.types.is_numeric_dtype
     kinds = {name: float if is_number(kind) else object for name, kind in table.dtypes.items()}
-    return table if (table.dtypes == float).all() else table.astype(kinds)
+    return table if table.dtypes.eq(np.dtype(float)).all() else table.astype(kinds)
 
 
 def _indicators(block: Block, step: Step | None = None) -> Block:

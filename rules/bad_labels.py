@@ -40,8 +40,6 @@ from leakcheck.flow.rows import Where
 from leakcheck.registry import rule
 from leakcheck.tables.reach import reaches, row_list, table_finding
 
-NEGLIGIBLE_CONFLICTS = 0.001
-
 
 @rule("bad-labels", Severity.NOTE, needs_data=True)
 def check(project: Project) -> Iterator[Finding]:
@@ -56,7 +54,8 @@ def check(project: Project) -> Iterator[Finding]:
                 [label],
                 row_list(problems.missing_rows, problems.missing),
             )
-        if problems.conflicting > NEGLIGIBLE_CONFLICTS * rows:
+        # A pair or two in a large table are coincidences, and move no score.
+        if problems.conflicting > min(max(4, rows / 1000), rows / 100):
             yield table_finding(
                 reach,
                 f"{problems.conflicting:,} of {rows:,} rows equal another row in all but `{label}`",

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from leakcheck.tables.judging import quality
+from leakcheck.tables.judging import quality, twins
 from leakcheck.tables.judging.arithmetic import ROWS_SEARCHED
 from leakcheck.tables.judging.cuts import MOST_CLASSES
 from leakcheck.tables.judging.entities import EntitySearch
 from leakcheck.tables.judging.identifiers import identifier, why_identifier
 from leakcheck.tables.judging.label import Label
 from leakcheck.tables.judging.leaks import find_leaks
-from leakcheck.tables.judging.values import Values
+from leakcheck.tables.judging.values import Array, Values
 from leakcheck.tables.verdicts import Kind, Verdicts
 
 
@@ -41,55 +42,63 @@ def judge(
     is the whole table's length.
     """
     # Degenerate columns give NaN, which passes no test.
-    with (
-        np.errstate(all="ignore"),
-        warnings.catch_warnings(action="ignore", category=RuntimeWarning),
-    ):
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
         every = {str(name): Values.of(str(name), column) for name, column in sample.items()}
         features = [every[name] for name in sorted(every) if name != label]
-        row_numbers = sample.index.to_numpy()
         table_rows = max(table_rows or 0, len(sample))
-        naming = {c: why for c in features if (why := why_identifier(c, table_rows))}
+        keys = {c: why for c in features if (why := why_identifier(c, table_rows))}
+        table = _Sample(features, keys, sample.index.to_numpy(), table_rows)
         verdicts = Verdicts(
             label,
             None,
             len(sample),
             columns=tuple(map(quality.summarise, every.values())),
-            identifiers=tuple(identifier(c, why, None) for c, why in naming.items()),
-            late_dates=tuple(quality.late_dates(features, time, row_numbers)),
-            broken_dates=tuple(quality.broken_dates(features, row_numbers)),
+            identifiers=tuple(identifier(column, why, None) for column, why in keys.items()),
+            late_dates=tuple(quality.late_dates(features, time, table.row_numbers)),
+            broken_dates=tuple(quality.broken_dates(features, table.row_numbers)),
         )
         target = every.get(label) if label is not None else None
         if target is None or target.kind in (Kind.CONSTANT, Kind.TEXT):
             return verdicts
+        return _against_label(verdicts, table, target, task, group)
 
-        has_classes = _has_classes(target, task)
-        plain = [column for column in features if column not in naming]
-        hashes = quality.row_hashes(plain, len(sample))
-        chance = quality.chance_of_twin(plain, len(sample))
-        problems = quality.label_problems(target, hashes, chance, has_classes, row_numbers)
 
-        known = target.present
-        labelled = {c: c if known.all() else c.take(known) for c in (*features, target)}
-        distinct = len(np.unique(hashes[known])) / target.filled
-        independence = distinct if chance < quality.RARE_TWINS else 1.0
-        outcome = Label(labelled[target], has_classes, max(len(features), 1), independence)
-        entities = EntitySearch(
-            [labelled[column] for column in features], outcome, len(sample) / table_rows, group
-        ).run()
-        keys = {entity.column for entity in entities}
-        # Rows are chosen and ordered by their content, so that shuffling changes nothing.
-        content = quality.row_hashes([*features, target], len(sample))[known]
-        searched = np.argsort(content)[:ROWS_SEARCHED]
-        leaks = find_leaks([labelled[c] for c in plain if c.name not in keys], outcome, searched)
-        return replace(
-            verdicts,
-            task=task or ("classification" if has_classes else "regression"),
-            leaks=tuple(leaks),
-            identifiers=tuple(identifier(labelled[c], why, outcome) for c, why in naming.items()),
-            entities=tuple(entities),
-            label_problems=problems,
-        )
+class _Sample(NamedTuple):
+    features: list[Values]
+    identifiers: dict[Values, str]  # with the evidence
+    row_numbers: Array
+    table_rows: int
+
+
+def _against_label(
+    verdicts: Verdicts, table: _Sample, target: Values, task: str | None, group: str | None
+) -> Verdicts:
+    rows, known = verdicts.rows, target.present
+    has_classes = _has_classes(target, task)
+    plain = [column for column in table.features if column not in table.identifiers]
+    groups = twins.twin_groups(plain, rows)
+    independence = 1.0 if groups is None else len(np.unique(groups[known])) / target.filled
+
+    every = [*table.features, target]
+    labelled = {column: column if known.all() else column.take(known) for column in every}
+    label = Label(labelled[target], has_classes, max(len(table.features), 1), independence)
+    features = [labelled[column] for column in table.features]
+    entities = EntitySearch(features, label, rows / table.table_rows, group).run()
+    keys = {entity.column for entity in entities}
+    # Rows are chosen and ordered by their content, so that shuffling changes nothing.
+    searched = np.argsort(twins.row_hashes(every, rows)[known])[:ROWS_SEARCHED]
+    leaks = find_leaks([labelled[c] for c in plain if c.name not in keys], label, searched)
+    identifiers = (identifier(labelled[c], why, label) for c, why in table.identifiers.items())
+    problems = twins.label_problems(target, groups if has_classes else None, table.row_numbers)
+    return replace(
+        verdicts,
+        task=task or ("classification" if has_classes else "regression"),
+        leaks=tuple(leaks),
+        identifiers=tuple(identifiers),
+        entities=tuple(entities),
+        label_problems=problems,
+    )
 
 
 def _has_classes(label: Values, task: str | None) -> bool:

@@ -23,6 +23,7 @@ _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+|#|[^\W\d_]+")
 _SAVED_INDEX = re.compile(r"(Unnamed: 0(\.\d+)*|__index_level_\d+__|level_0|row\.?names|)", re.I)
 _ID = _set("id uuid guid uid identifier")
 _AMOUNTS = _set("at count in n no num number of per rating size total years")
+_RANKS = _set("place position rank ranking")
 _NUMBERING = _set("# no nr nbr num number code key serial ref idx")
 _ROW = _set("index idx row rowid rownum recordid sno srno slno obs")
 _ACTORS = _set(
@@ -46,8 +47,8 @@ _UNORDERED = (_CATEGORIES - {"class", "group", "level", "status", "zone"}) | _se
     "color colour ethnicity method nationality race religion sector"
 )
 _TIMES = _set(
-    """age date datetime day days epoch hour hours minute minutes month months period quarter sec
-    second seconds t time timestamp ts week weeks year years yr"""
+    """age date datetime day days epoch hour hours hr minute minutes mnth month months period
+    quarter sec second seconds t time timestamp ts week weeks year years yr"""
 )
 
 
@@ -104,6 +105,10 @@ def says_category(name: str) -> bool:
 def says_unordered(name: str) -> bool:
     """`city` and `payment_type`, but not `num_city` or `price_per_store`."""
     return _subject(name) in _UNORDERED and _AMOUNTS.isdisjoint(words(name))
+
+
+def says_rank(name: str) -> bool:
+    return not _RANKS.isdisjoint(words(name))
 
 
 def says_time(name: str) -> bool:

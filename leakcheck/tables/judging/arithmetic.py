@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leakcheck.tables.judging.class_leaks import describe_cuts
-from leakcheck.tables.judging.cuts import MOST_CLASSES, best_cuts
+from leakcheck.tables.judging.cuts import MOST_CLASSES, Cuts, best_cuts
 from leakcheck.tables.judging.fitting import MOST_TERMS, Fit, least_squares, select, sparse_fit
 from leakcheck.tables.judging.label import Label, of_rows
 from leakcheck.tables.judging.values import Array, Values
@@ -17,6 +17,7 @@ from leakcheck.tables.verdicts import Leak, Mechanism
 
 MOST_PAIRED = 6
 MOST_MIXED = 50
+MOST_CUT_TERMS = 5
 ROWS_SEARCHED = 3_000
 EXACT_RESIDUAL = 0.002  # of the label's spread
 NEAR_SUM = 0.98  # of the label's variance
@@ -37,7 +38,7 @@ class Term(NamedTuple):
 
 
 def formula(columns: list[Values], label: Label, searched: Array) -> Leak | None:
-    """`columns` come strongest first. A formula is sought on the `searched` rows, and then checked."""
+    """`columns` come strongest first. What fits the `searched` rows is checked on all."""
     columns = [c for c in columns if c.numeric and c.distinct > 1]
     if len(columns) < 2 or len(searched) < 20:
         return None
@@ -86,7 +87,7 @@ def _exact_sum(terms: list[Term], fit: Fit, label: Label) -> Leak | None:
     needed = _main_parts(terms, table, target) if plain and signs.min() > 0 else terms
     # Many freely weighted columns can come close to a smooth label without defining it.
     credible = plain or len(terms) <= 4 or np.nanmedian(np.abs(total - target)) < 0.02 * tolerance
-    if not credible:
+    if not credible or (not plain and len(label.sizes) < 3 * len(terms)):
         return None
     return _exact(terms, needed, total, text + " + a constant" * constant, label)
 
@@ -192,7 +193,7 @@ def cut_formula(columns: list[Values], label: Label, searched: Array) -> Leak | 
             continue
         combined = Values.of_numbers(text, result)
         cuts = best_cuts(combined, label.codes)
-        if not cuts or not cuts.sharp or cuts.skill < 0.95:
+        if not cuts or not cuts.sharp or cuts.skill < 0.95 or _is_blurred(combined, label, cuts):
             continue
         singles = (best_cuts(term, label.codes) for term in terms)
         if all(not one or 1 - one.skill > max(4 * (1 - cuts.skill), 0.08) for one in singles):
@@ -200,6 +201,14 @@ def cut_formula(columns: list[Values], label: Label, searched: Array) -> Leak | 
             parts = [Term.of(term) for term in terms]
             return _leak(parts, parts, evidence, result, text, label)
     return None
+
+
+def _is_blurred(combined: Values, label: Label, cuts: Cuts) -> bool:
+    """Wrong labels fall anywhere, but the misses of a merely good formula lie beside its cuts."""
+    guesses = np.array(cuts.classes)[np.searchsorted(cuts.levels, combined.codes)]
+    ranks = combined.ranks[combined.present & (guesses != label.codes)]
+    distances = np.abs(ranks[:, None] - combined.level_ranks[list(cuts.levels)]).min(axis=1)
+    return bool((distances < 0.05).sum() > 0.003 * cuts.rows + 0.5 * len(ranks))
 
 
 def _candidates(
@@ -216,7 +225,7 @@ def _candidates(
         means = order / np.maximum(np.bincount(label.codes[searched], minlength=len(order)), 1)
         outcome = means.argsort().argsort()[label.codes[searched]].astype(float)
         chosen = select(table, outcome, least_loss=max(0.005, 15 / len(searched)))
-        if len(chosen) > 2:
+        if 2 < len(chosen) <= MOST_CUT_TERMS:
             filled = np.where(np.isfinite(table), table, np.nanmean(table, axis=0))[:, chosen]
             signs = np.sign(least_squares(filled, outcome)[0])
             terms = [columns[index] for index in chosen]

@@ -133,7 +133,8 @@ def gap(column: Values, label: Label, rivals: Rivals) -> Leak | None:
             likely = not easy and covered >= 0.08 and state == "filled"
         else:
             certain = covered >= (0.99 if third >= CROWD else 0.95 if easy else 0.9)
-            likely = not easy and state == "non-zero" and covered >= 0.08 and share <= 0.55
+            rare = state == "non-zero" and covered >= 0.08 and share <= 0.55
+            likely = not easy and (rare or covered >= 0.8)
         if not (certain or likely) or not label.beyond_chance(surprise, 0 if certain else 8):
             continue
         evidence = (

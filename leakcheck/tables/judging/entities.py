@@ -99,7 +99,8 @@ class EntitySearch:
             return False
         if key.ordered:
             neighbours = self.label.strength(np.where(key.present, key.codes // 2, key.distinct))
-            if neighbours.share > 0.8 * share:
+            low, high = float(key.levels[0]), float(key.levels[-1])
+            if neighbours.share > 0.8 * share or high > max(10 * low, 20 * key.distinct):
                 return False
         others = [c for c in self.columns if c is not key and c.kind is Kind.NUMBER]
         traits = (

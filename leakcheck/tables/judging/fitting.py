@@ -9,6 +9,7 @@ import numpy as np
 from leakcheck.tables.judging.values import Array
 
 MOST_TERMS = 12
+MOST_PAIRED = 100
 
 
 class Fit(NamedTuple):
@@ -52,11 +53,16 @@ def select(x: Array, y: Array, least_loss: float = 0.1) -> list[int]:
     lengths = np.einsum("ij,ij->j", centred, centred)
     left, floor = lengths.copy(), 1e-12 * (residual @ residual)
     terms: list[int] = []
+    pair: list[int] = []
     basis = np.zeros((0, len(y)))
     while len(terms) < min(MOST_TERMS + 3, len(y) // 5) and residual @ residual > floor:
         gains = np.where(left > 1e-9 * lengths, (residual @ centred) ** 2 / left, 0)
         best = int(gains.argmax())
-        if gains[best] < min(least_loss, 0.01) * (residual @ residual):
+        if gains[best] < 0.5 * (residual @ residual):
+            pair = pair or _telling_pair(centred[:, :MOST_PAIRED], residual, basis)
+        if pair:
+            best = pair.pop()
+        elif gains[best] < min(least_loss, 0.01) * (residual @ residual):
             break
         direction = centred[:, best] - basis.T @ (basis @ centred[:, best])
         direction /= np.linalg.norm(direction)
@@ -68,6 +74,20 @@ def select(x: Array, y: Array, least_loss: float = 0.1) -> list[int]:
     if rows.sum() < 20 or not terms:
         return terms
     return _prune(centred[rows][:, terms], y[rows], terms, least_loss)
+
+
+def _telling_pair(x: Array, residual: Array, basis: Array) -> list[int]:
+    """Two columns that explain nearly all that is left, as a start and an end do a duration."""
+    lengths = np.linalg.norm(x, axis=0)
+    x = x - basis.T @ (basis @ x)
+    left = np.linalg.norm(x, axis=0)
+    x = np.where(left > 1e-7 * lengths, x / left, 0)
+    between, with_label = x.T @ x, residual @ x / np.linalg.norm(residual)
+    a, b = with_label[:, None], with_label[None, :]
+    apart = 1 - between**2
+    explained = np.where(apart > 1e-12, (a**2 + b**2 - 2 * a * b * between) / apart, 0)
+    first, second = np.unravel_index(explained.argmax(), explained.shape)
+    return [int(second), int(first)] if explained[first, second] > 0.7 else []
 
 
 def _prune(x: Array, y: Array, terms: list[int], least_loss: float) -> list[int]:

@@ -17,7 +17,7 @@ MOST_WORDS = 5.5  # longer text is prose
 PREDICTS = 0.1
 _MEASUREMENT = re.compile(
     r"""[\s$€£(\[<>~+-]*\d+[.,]\d[\d.,\s;eE+-]*[)\]]?\s*[^\d\s]{0,6}  # 1,234.5 kg, or a point
-    | [$€£]\s*\d+ | \d+\s+[^\d\s]{1,6} | \d+%
+    | [$€£]\s*\d+ | \d+\s+[^\d\s]{1,6} | \d+[%KMB] | [1-9]\d{0,6}
     | .*\d:\d\d.* | \d{1,4}[-/.]\w{1,3}[-/.]\d{2,4} | \d{4}[-/ ]?([QMW]\d\d?|[-/]\d\d?)
     | (\d\d?[- ])?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[-\d,. ]+
     | [\[{].*""",
@@ -34,9 +34,10 @@ def why_identifier(column: Values, table_rows: int) -> str | None:
     count = f"{distinct:,} distinct values in {rows:,} rows"
     if names.is_saved_index(column.name):
         return f"it is a saved row index, with {count}"
-    if names.says_id(column.name) or names.says_row_number(column.name):
+    keyed_actor = names.says_actor(column.name) and names.says_numbering(column.name)
+    if names.says_id(column.name) or names.says_row_number(column.name) or keyed_actor:
         return f"it is named as an identifier and has {count}"
-    if distinct < 0.9 * rows or column.is_calendar:
+    if distinct < 0.9 * rows or column.is_calendar or names.says_rank(column.name):
         return None
     numbered = names.says_numbering(column.name) and not names.says_category(column.name)
     if numbered and (distinct >= 0.98 * rows or names.words(column.name)[-1] != "num"):

@@ -58,6 +58,8 @@ def _union(marked: dict[Values, Array], level: int, label: Label) -> Leak | None
     missed = int(label.sizes[level]) - hits
     # Noise in a rare label adds rows that no flag explains, in proportion to all the rows.
     complete = missed <= max(0.05 * hits, min(0.015 * (label.rows - size), 0.5 * hits))
+    if set_flags.sum() > 1.5 * size:  # traits that go together, not causes that take turns
+        return None
     if len(marked) > MOST_FLAGS or not complete or missed > 0.1 * (label.rows - size):
         return None
     if not label.beyond_chance(purity_surprise(hits, size, label.shares[level]), 15):

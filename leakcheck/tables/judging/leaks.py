@@ -50,7 +50,9 @@ class _Search:
         if self.related:
             self.add([arithmetic.cut_formula(self.columns, self.label, searched)])
         self.add(self.each(slices.pure_slice))
-        faint = [leak for leak in self.leaks if not leak.certain and leak.mechanism in _FAINT]
+        # Among many classes, a trait of one alone is nothing unusual, however exact.
+        many = len(self.label.sizes) > 2
+        faint = [k for k in self.leaks if (many or not k.certain) and k.mechanism in _FAINT]
         if len(faint) > MOST_FAINT:
             self.leaks = [leak for leak in self.leaks if leak not in faint]
 

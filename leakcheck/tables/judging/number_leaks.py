@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from leakcheck.tables.judging.class_leaks import EXACT, NEARLY_EXACT, sides
+from leakcheck.tables.judging.class_leaks import EXACT, NEARLY_EXACT, ROWS_FOR_NOISE, sides
 from leakcheck.tables.judging.cuts import MOST_CLASSES, best_cuts, best_run
 from leakcheck.tables.judging.label import Label, look_up, of_rows, pair_counts
 from leakcheck.tables.judging.rivals import Rivals, rank_correlation
@@ -60,7 +60,7 @@ def monotone(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         return None
     outcome = theirs.codes if rising else theirs.distinct - theirs.codes
     changes = np.diff(pair_counts(ours.codes[in_place], outcome[in_place])[1])
-    steps, turns = min(np.count_nonzero(changes), column.distinct - 1), int((changes < 0).sum())
+    steps, turns = min(int((changes != 0).sum()), column.distinct - 1), int((changes < 0).sum())
     # A few strays land close enough to their place to pass for turns.
     if steps < FEWEST_ROWS or turns > min(0.03 * steps + 0.2 * strays, 0.3 * steps):
         return None
@@ -129,7 +129,8 @@ def bands(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         groupings.insert(0, (Mechanism.THRESHOLD, "", column.codes))
     for mechanism, state, groups in groupings:
         cuts = best_cuts(label.values, groups)
-        if not cuts or cuts.skill < (NEARLY_EXACT if cuts.sharp else EXACT):
+        allows_noise = cuts and cuts.sharp and label.rows >= ROWS_FOR_NOISE
+        if not cuts or cuts.skill < (NEARLY_EXACT if allows_noise else EXACT):
             continue
         sizes = np.bincount(groups)
         surprise = -sum(size * math.log(size / label.rows) for size in sizes if size)

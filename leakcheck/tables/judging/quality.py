@@ -8,13 +8,12 @@ from itertools import permutations
 import numpy as np
 
 from leakcheck.tables.judging.values import Array, Values
-from leakcheck.tables.verdicts import ColumnSummary, DateOrder, Kind, LabelProblems
+from leakcheck.tables.verdicts import ColumnSummary, DateOrder, Kind
 
 ROWS_LISTED = 50
 MOST_DATES = 20
 MOST_CODES = 60
 BROKEN_SHARE = 0.05
-RARE_TWINS = 0.02
 DAY = 86_400
 _PERSONAL = {
     "email addresses": re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+"),
@@ -45,10 +44,10 @@ def _after(earlier: Values, later: Values, row_numbers: Array) -> DateOrder:
         first, second = first // DAY, second // DAY
     rows = row_numbers[second > first]
     compared = int((earlier.present & later.present).sum())
-    return DateOrder(earlier.name, later.name, compared, len(rows), _first(rows))
+    return DateOrder(earlier.name, later.name, compared, len(rows), first_rows(rows))
 
 
-def _first(rows: Array) -> tuple[int, ...]:
+def first_rows(rows: Array) -> tuple[int, ...]:
     return tuple(np.sort(rows)[:ROWS_LISTED].tolist())
 
 
@@ -77,36 +76,3 @@ def _is_a_wall(first: Values, second: Values, broken: int) -> bool:
     return bool((kept <= max(np.median(crossed), np.quantile(kept, 0.1))).sum() >= 4 * broken) or (
         bool(np.quantile(kept, 0.9) < 0.1 * np.ptp(first.levels))
     )
-
-
-def label_problems(
-    label: Values, features: Array, chance: float, has_classes: bool, row_numbers: Array
-) -> LabelProblems:
-    """`features` holds a hash of each row's features, and `chance` is that of a twin."""
-    missing = row_numbers[~label.present]
-    conflicting = row_numbers[:0]
-    if chance < RARE_TWINS and has_classes:
-        known = label.present
-        rows = np.unique(features[known], return_inverse=True)[1]
-        pairs = np.unique(rows * label.distinct + label.codes[known])
-        conflicting = row_numbers[known][(np.bincount(pairs // label.distinct) > 1)[rows]]
-    if len(conflicting) < 10 * chance * label.filled:
-        conflicting = row_numbers[:0]
-    return LabelProblems(len(missing), _first(missing), len(conflicting), _first(conflicting))
-
-
-def row_hashes(columns: list[Values], rows: int) -> Array:
-    hashes = np.zeros(rows, np.uint64)
-    for column in columns:
-        hashes = (hashes + column.codes.astype(np.uint64) + np.uint64(1)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
-
-
-def chance_of_twin(columns: list[Values], rows: int) -> float:
-    """How likely a row is to equal some other, just because the columns have few values."""
-    # Columns depend on each other, so only the most varied few count.
-    matches = sorted(float(((column.counts / rows) ** 2).sum()) for column in columns)[:6]
-    return float(np.prod(matches) * rows)

@@ -211,6 +211,25 @@ def test_an_honest_linear_relation_is_no_formula(planter):
     assert not judge(p.table(a=a, b=b, y=3 * a + 2 * b + 0.2 * p.noise()), "y").leaks
 
 
+def test_a_duration_between_two_wide_ranging_columns(planter):
+    p = planter(label="regression")
+    start = 1e5 * p.rng.random(p.rows)
+    assert leaking(judge(p.table(start=start, end=start + p.y), "y")) == {"start", "end"}
+
+
+def test_a_sum_that_only_predicts_the_class_well_is_no_formula(planter):
+    p = planter()
+    a, b = p.noise(), p.noise()
+    assert not judge(p.table(a=a, b=b, y=a + b + 0.07 * p.noise() > 0), "y").leaks
+
+
+def test_prices_that_move_together_are_not_copies(planter):
+    p = planter(label="regression")
+    close = 100 + p.noise().cumsum()
+    prices = {name: close + 0.5 * p.noise() for name in ("open", "high", "low")}
+    assert not judge(p.table(**prices, y=close), "y").leaks
+
+
 def test_a_tiny_table_proves_nothing():
     table = pd.DataFrame({"x": [1.5, 2, 3, 4, 7, 8, 9, 11], "y": [0, 0, 0, 0, 1, 1, 1, 1]})
     assert not judge(table, "y").leaks

@@ -78,14 +78,14 @@ class Analyst:
         trained, held = _mask(first, len(train)), _mask(second, len(test))
         ours, others = _sample_of(train, trained), _sample_of(test, held)
         counts = _class_counts(train, trained), _class_counts(test, held)
-        timeless = (name for name in train.plan.content if ours[name].dtype.kind != "M")
+        timeless = (name for name in train.plan.content if name != subject.time)
         return Comparison(
             int(trained.sum()),
             int(held.sum()),
             _nameable(*counts),
             _ordered_by_label(train),
             copies,
-            tuple(find_shifts(ours, others, (name for name in timeless if name != subject.time))),
+            tuple(find_shifts(ours, others, timeless)),
             _periods(train, trained, test, held),
             {name: _known_share(ours[name], others[name]) for name in entities if name in columns},
             sum(rows for name, rows in counts[1].items() if counts[0] and name not in counts[0]),
@@ -113,7 +113,8 @@ def _side_columns(sample: pd.DataFrame, label: str | None) -> dict[str, list[str
         first = column.iloc[0]
         return sorted(column.dropna().unique()) if isinstance(first, str) and is_side(first) else []
 
-    found = {name: words(column) for name, column in sample.items() if name != label}
+    texts = (name for name, dtype in sample.dtypes.items() if dtype.kind == "O" and name != label)
+    found = {name: words(sample[name]) for name in texts}
     return {name: sides for name, sides in found.items() if sides[1:] and all(map(is_side, sides))}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -149,8 +150,10 @@ def open_sheet(path: Path, options: Mapping[str, Any]) -> Delimited:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        by_name = isinstance(name, str)
-        sheet = book.get_sheet_by_name(name) if by_name else book.get_sheet_by_index(name)
+        get = book.get_sheet_by_name if isinstance(name, str) else book.get_sheet_by_index
+        # Its default for merged cells is to change, and either will do.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            sheet = get(name)
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(f"its sheet `{name}` cannot be read: {error}") from error

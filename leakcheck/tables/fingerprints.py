@@ -26,6 +26,7 @@ _LARGEST_COUNT = 1_000  # a tiny jitter leaves a smaller whole number where it w
 _KEY_NAME = re.compile(
     r"(^|[\W_])(?i:id|index|key|uuid|rownames?)$|[a-z]I[Dd]$|^Unnamed: |^__index"
 )
+_LOWER_CASE = bytes(range(256)).lower()
 _MISSING = np.array([np.nan]).view(np.uint64)[0]
 
 
@@ -57,7 +58,7 @@ class Prints(NamedTuple):
 
 def make_plan(fragment: pa.Table, columns: Sequence[str], label: str | None) -> Plan:
     head = fragment.slice(0, _PLANNING_ROWS)
-    cells = {name: _cell_hashes(head[name].combine_chunks(), name)[0] for name in sorted(columns)}
+    cells = {name: _cell_hashes(head[name].chunk(0), name, False)[0] for name in sorted(columns)}
     distinct = {name: len(pd.unique(hashes)) for name, hashes in cells.items()}
     unique = [name for name in cells if name != label and distinct[name] >= 0.9 * len(head)]
     identities = _keys(head, unique)
@@ -143,20 +144,23 @@ def _cell_hashes(column: pa.Array, name: str, loose: bool = True) -> tuple[Hashe
         return hashes, hashes
     words = column.dictionary
     codes = column.indices.fill_null(len(words)).to_numpy()
-    word_hashes = _word_hashes(words, name)
-    exact = word_hashes.take(codes)
+    encoded = _encoded(words)
+    exact = _word_hashes(encoded, name).take(codes)
     if not loose:
         return exact, exact
-    folded = pc.utf8_lower(words)
-    if pc.match_substring_regex(folded, r"  |[\t-\r]").true_count:
-        folded = pc.replace_substring_regex(folded, r"\s+", " ")
-    return exact, exact if folded.equals(words) else _word_hashes(folded, name).take(codes)
+    if pc.string_is_ascii(words).false_count:
+        encoded = _encoded(pc.utf8_lower(words))
+    folded = np.array([word.translate(_LOWER_CASE, b" \t\r\n") for word in encoded], object)
+    return exact, _word_hashes(folded, name).take(codes)
 
 
-def _word_hashes(words: pa.Array, name: str) -> Hashes:
+def _encoded(words: pa.Array) -> NDArray[np.object_]:
+    return np.asarray(words.cast(pa.binary()).to_numpy(zero_copy_only=False))
+
+
+def _word_hashes(words: NDArray[np.object_], name: str) -> Hashes:
     """With one more at the end, for a missing value."""
-    encoded = words.cast(pa.binary()).to_numpy(zero_copy_only=False)
-    return mixed(np.append(pd.util.hash_array(encoded, categorize=False), _MISSING), name)
+    return mixed(np.append(pd.util.hash_array(words, categorize=False), _MISSING), name)
 
 
 def _number_hashes(values: NDArray[np.float64], name: str) -> Hashes:

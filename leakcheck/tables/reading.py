@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial, reduce
 from pathlib import Path
@@ -25,7 +26,7 @@ from leakcheck.tables.table import Schema, Table, TableError
 
 T = TypeVar("T")
 HEAD_SIZE = 1 << 20  # characters from which the columns' types are decided
-FRAGMENT_SIZE = 1 << 23
+FRAGMENT_SIZE = 1 << 22
 _SIZE_A_COLUMN = 1 << 13  # a wide table gets larger fragments, to spread the cost of each column
 _SHEET_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, EOFError, re.error, pa.ArrowException)
@@ -107,7 +108,7 @@ class Reader:
         size = max(FRAGMENT_SIZE, _SIZE_A_COLUMN * len(self._cells))
         left, rows = self._options.get("nrows"), 0
         with _naming_damage(self._path, lambda: rows):
-            parts = self._source.parts(size, text)
+            parts = _read_ahead(self._source.parts(size, text))
             for part in _without_last(parts, self._options.get("skipfooter", 0)):
                 fragment = self._clean(part, columns)
                 if left is not None:
@@ -214,6 +215,16 @@ def _without_blank_rows(part: pa.Table) -> pa.Table:
     if any(column.type != pa.string() and not column.null_count for column in part.columns):
         return part
     return part.filter(pc.invert(reduce(pc.and_, map(blanks, part.columns))))
+
+
+def _read_ahead(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Parse the next part on another core while this one is summarised."""
+    part = next(parts, None)
+    with ThreadPoolExecutor(1) as worker:
+        while part is not None:
+            coming = worker.submit(next, parts, None)
+            yield part
+            part = coming.result()
 
 
 def _without_last(parts: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:

@@ -38,7 +38,7 @@ from leakcheck.findings import Finding, Severity
 from leakcheck.flow.facts import Model
 from leakcheck.flow.rows import Where
 from leakcheck.registry import rule
-from leakcheck.tables.reach import reaches, row_list, table_finding
+from leakcheck.tables.reach import Reach, reaches, row_list, table_finding
 
 
 @rule("bad-labels", Severity.NOTE, needs_data=True)
@@ -46,14 +46,7 @@ def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         label, rows = reach.verdicts.label or "", reach.verdicts.rows
         problems = reach.verdicts.label_problems
-        if problems.missing and not (reach.model and _drops_unlabelled(reach.model, label)):
-            yield table_finding(
-                reach,
-                f"`{label}` is missing in {problems.missing:,} of {rows:,} rows",
-                "drop those rows, or find their labels; do not fill them in",
-                [label],
-                row_list(problems.missing_rows, problems.missing),
-            )
+        yield from _missing(reach)
         # A pair or two in a large table are coincidences, and move no score.
         if problems.conflicting > min(max(4, rows / 1000), rows / 100):
             yield table_finding(
@@ -63,6 +56,22 @@ def check(project: Project) -> Iterator[Finding]:
                 [label],
                 row_list(problems.conflicting_rows, problems.conflicting),
             )
+
+
+def _missing(reach: Reach) -> Iterator[Finding]:
+    """Counted in the file's own column, since the code may fill the label in."""
+    model, problems = reach.model, reach.verdicts.label_problems
+    label = (model and model.label and model.label.origin) or reach.verdicts.label or ""
+    summary = reach.summaries.get(label)
+    if summary and summary.missing and not (model and _drops_unlabelled(model, label)):
+        listing = [row_list(problems.missing_rows, problems.missing)] if problems.missing else []
+        yield table_finding(
+            reach,
+            f"`{label}` is missing in {summary.missing:,} of {reach.verdicts.rows:,} rows",
+            "drop those rows, or find their labels; do not fill them in",
+            [label],
+            *listing,
+        )
 
 
 def _drops_unlabelled(model: Model, label: str) -> bool:

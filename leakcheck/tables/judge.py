@@ -86,6 +86,7 @@ def _against_label(
     features = [labelled[column] for column in table.features]
     entities = EntitySearch(features, label, rows / table.table_rows, group).run()
     keys = {entity.column for entity in entities}
+    label.cluster = max((1 + (label.rows / e.count - 1) * e.share for e in entities), default=1)
     # Rows are chosen and ordered by their content, so that shuffling changes nothing.
     searched = np.argsort(twins.row_hashes(every, rows)[known])[:ROWS_SEARCHED]
     leaks = find_leaks([labelled[c] for c in plain if c.name not in keys], label, searched)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leakcheck.tables.reach import dropped_leaks
 
 RULES = ["leaky-column", "id-feature", "post-outcome-feature", "group-overlap"]
 ROWS = 400
@@ -80,8 +79,8 @@ def test_one_column_in_two_models_is_one_finding(check, churn):
 
 @pytest.mark.parametrize(("features", "credited"), [("df[['a']]", 1), ("df[['a', 'refund']]", 0)])
 def test_a_dropped_leak_is_credited(check, churn, features, credited):
-    (dataset,) = check({"data.csv": churn, "train.py": script(features)}).datasets
-    assert [leak.columns for leak in dropped_leaks(dataset)] == [("refund",)] * credited
+    credits = check({"data.csv": churn, "train.py": script(features)}).credits
+    assert [credit.column for credit in credits] == ["refund"] * credited
 
 
 @pytest.mark.parametrize(
@@ -186,7 +185,7 @@ def test_entities_shared_by_two_files(check, takes, held_out, reported):
 def displayed(**columns):
     frame = pd.DataFrame({**columns, "a": [0.5, 0.1, 0.7, 0.2, 0.9]})
     read, _, rest = script("df.drop(columns='y')").partition("\n\nX, y")
-    return {"train.ipynb": [read, ("print(df.head())", f"{frame}\n"), "X, y" + rest]}
+    return {"train.ipynb": [read, ("df.head()", f"{frame}\n"), "X, y" + rest]}
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,9 @@ def gap(column: Values, label: Label, rivals: Rivals) -> Leak | None:
             certain = covered >= (0.99 if third >= CROWD else 0.95 if easy else 0.9)
             rare = state == "non-zero" and covered >= 0.08 and share <= 0.55
             likely = not easy and (rare or covered >= 0.8)
-        if not (certain or likely) or not label.beyond_chance(surprise, 0 if certain else 8):
+        if not (
+            label.beyond_chance(surprise) if certain else likely and label.beyond_clusters(surprise)
+        ):
             continue
         evidence = (
             f"`{label.name}` is {label.shown(level)} in {of_rows(hits, size)} where it is {state}, "

@@ -78,7 +78,7 @@ def _lone_flag(column: Values, rows: Array, level: int, label: Label) -> Leak | 
     hits, size = int((label.codes[rows] == level).sum()), int(rows.sum())
     if hits < 0.98 * size:
         return None
-    if not label.beyond_chance(purity_surprise(hits, size, label.shares[level]), 8):
+    if not label.beyond_clusters(purity_surprise(hits, size, label.shares[level])):
         return None
     evidence = (
         f"`{label.name}` is {label.shown(level)} in {of_rows(hits, size)} where it is "

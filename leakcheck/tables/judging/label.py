@@ -31,6 +31,7 @@ class Label:
     has_classes: bool
     columns_tried: int
     independence: float = 1.0  # the share of rows that are no mere copy of another
+    cluster: float = 1.0  # how many rows of one entity are worth one independent row
 
     @property
     def name(self) -> str:
@@ -60,6 +61,10 @@ class Label:
     def beyond_chance(self, surprise: float, margin: float = 0) -> bool:
         """Whether luck would do this in under one table in a million, whatever its width."""
         return surprise * self.independence >= 14 + math.log(self.columns_tried) + margin
+
+    def beyond_clusters(self, surprise: float) -> bool:
+        """For a pure corner of a column, which a few patients with many rows each make by luck."""
+        return self.beyond_chance(surprise / self.cluster, 8)
 
     def table(self, groups: Array, count: int) -> Array:
         """Rows by group and class."""

@@ -32,7 +32,7 @@ def pure_slice(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     sliced = sum(sizes.values()) / label.rows
     if len(found) == 1 and (sliced > LARGEST_LONE_SLICE or label.shares[main] > COMMON_CLASS):
         return None
-    if sliced < SMALLEST_SLICE or not label.beyond_chance(surprise, 8):
+    if sliced < SMALLEST_SLICE or not label.beyond_clusters(surprise):
         return None
     rest = ~np.any(list(inside.values()), axis=0)
     first, _, third = rivals.best(column)

@@ -95,6 +95,14 @@ def test_an_entity_is_found_without_a_hint(planter, case, label):
     assert "P0" not in json.dumps(verdicts.to_json())
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_few_patients_with_many_rows_make_no_pure_slice(planter, seed):
+    p = planter(seed, rows=600)
+    person, columns = recordings(p, people=40)
+    table = pd.DataFrame({**columns, "patient": person})
+    assert not judge(table, "y").leaks
+
+
 def test_a_key_that_the_label_ignores_is_no_entity(planter):
     p = planter()
     assert not judge(p.table(patient_id=recordings(p)[0]), "y", group="patient_id").entities

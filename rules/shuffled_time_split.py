@@ -41,16 +41,36 @@ print(model.score(test[["price"]], test["sold"]))
 from collections.abc import Iterator
 
 from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity
+from leakcheck.findings import Finding, Severity, TraceStep
+from leakcheck.flow import algebra, holdout
+from leakcheck.flow.facts import Model
 from leakcheck.registry import rule
 from leakcheck.tables import overlaps
+from leakcheck.traces import trace_of
 
 
 @rule("shuffled-time-split", Severity.WARNING)
 def check(project: Project) -> Iterator[Finding]:
-    yield from in_data(project)
-
-
-def in_data(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        yield from _in_code(model)
     for dataset in project.datasets:
         yield from overlaps.overlapping_periods(dataset)
+
+
+def _in_code(model: Model) -> Iterator[Finding]:
+    mark = next((column.past for column in model.features.every if column.past), None)
+    for trial in holdout.trials(model) if mark and not model.searched else ():
+        split = algebra.division(model.rows, trial.rows)
+        if mark and split and split.random:
+            faults = (
+                TraceStep(mark.place, f"{mark.what} ties each row to its neighbours"),
+                TraceStep(split.place, "and the rows are dealt at random"),
+            )
+            yield Finding(
+                f"rows built with {mark.what} are split at random, so neighbours in time share values",
+                "split by time, with `shuffle=False` or `TimeSeriesSplit`, or by whole unit",
+                split.place,
+                trace_of(model, *faults, score=trial.score),
+                models=(model,),
+            )
+            return

@@ -35,17 +35,44 @@ print(RandomForestClassifier().fit(X_train, y_train).score(X_test, y_test))
 from collections.abc import Iterator
 
 from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity
+from leakcheck.findings import Finding, Severity, TraceStep
+from leakcheck.flow import algebra, holdout
+from leakcheck.flow.facts import Model
+from leakcheck.flow.rows import Side
 from leakcheck.registry import rule
 from leakcheck.tables import overlaps
+from leakcheck.traces import trace_of
 
 
 @rule("train-test-overlap", Severity.ERROR)
 def check(project: Project) -> Iterator[Finding]:
-    yield from in_data(project)
-
-
-def in_data(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        yield from _in_code(model)
     for dataset in project.datasets:
         yield from overlaps.shared_rows(dataset)
         yield from overlaps.split_duplicates(dataset)
+
+
+def _in_code(model: Model) -> Iterator[Finding]:
+    if any(not score.watched for score in model.held_out):
+        return
+    for score in model.reported:
+        split = holdout.meant_apart(model, score.rows)
+        if split and not any(holdout.oversampling(score.rows)):
+            if any(
+                side.split.folds and side.place == split.place for side in model.rows.events(Side)
+            ):
+                how, mend = "in an earlier fold", "make a new model for each fold"
+            elif algebra.covers(model.rows, score.rows):
+                how, mend = "all of them", "fit it on the training side alone"
+            else:
+                how, mend = "some of them", "take both sides from one split, with no row in common"
+            fault = TraceStep(split.place, "these rows are meant to be held out")
+            yield Finding(
+                f"`{model.estimator.short_name}` is trained on its test rows: {how}",
+                mend,
+                model.place,
+                trace_of(model, fault, score=score, fit_note="but the model is fitted on them"),
+                models=(model,),
+            )
+            return

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import reduce
 from typing import NamedTuple
 
 from leakcheck.flow.amounts import ZERO, Amount, Length
-from leakcheck.flow.rows import Event, Part, Reorder, Resample, Rows, Side, Span, Where
+from leakcheck.flow.rows import (
+    NO_ROWS,
+    Event,
+    Part,
+    Positions,
+    Reorder,
+    Resample,
+    Rows,
+    Side,
+    Span,
+    Where,
+)
 from leakcheck.places import Place
 
-MAX_PARTS = 12
+MAX_PARTS = 32
 Narrowing = Side | Span | Where
 
 
@@ -32,6 +45,8 @@ class Division(NamedTuple):
 
     @property
     def grouped(self) -> bool:
+        if isinstance(self.event, Span):
+            return self.event.by_units
         return isinstance(self.event, Side) and self.event.split.grouped
 
     @property
@@ -52,10 +67,13 @@ class Division(NamedTuple):
 def relation(first: Rows, second: Rows) -> Relation:
     if not first or not second:
         return Relation.UNKNOWN
-    found = {_relate_parts(a, b) for a in first.parts for b in second.parts}
-    if Relation.OVERLAPPING in found:
+    doubtful = _cuts_across(first) | _cuts_across(second)
+    found = {_relate_parts(a, b, doubtful) for a in first.parts for b in second.parts}
+    if found == {Relation.DISJOINT}:
+        return Relation.DISJOINT
+    if Relation.OVERLAPPING in found or covers(first, second) or covers(second, first):
         return Relation.OVERLAPPING
-    return Relation.UNKNOWN if Relation.UNKNOWN in found else Relation.DISJOINT
+    return Relation.UNKNOWN
 
 
 def overlap(first: Rows, second: Rows) -> bool:
@@ -91,20 +109,27 @@ def division(first: Rows, second: Rows) -> Division | None:
 def union(row_sets: Iterable[Rows]) -> Rows:
     """All the rows, with the sides of a split joined into their parent again."""
     known = [rows for rows in row_sets if rows]
-    parts = list(dict.fromkeys(part for rows in known for part in rows.parts))[: MAX_PARTS * 2]
+    parts = list(dict.fromkeys(part for rows in known for part in rows.parts))
     while joined := next(_joins(parts), None):
         a, b, parent = joined
         parts = list(dict.fromkeys(parent if part in (a, b) else part for part in parts))
-    return Rows(tuple(parts[:MAX_PARTS]), known[0].cleaning if known else ())
+    if len(parts) > MAX_PARTS:
+        return NO_ROWS
+    return Rows(tuple(parts), known[0].cleaning if known else ())
 
 
 def length(rows: Rows) -> Amount:
-    if len(rows.parts) == 1 and (history := rows.parts[0].history):
-        last = history[-1]
+    if rows.pieces:
+        return reduce(Amount.plus, map(length, rows.pieces))
+    if len(rows.parts) == 1:
+        source, history = rows.parts[0]
+        last = history[-1] if history else None
         if isinstance(last, Span):
             return _stop(last).minus(last.start or ZERO)
         if isinstance(last, Reorder):
-            return length(Rows((Part(rows.parts[0].source, history[:-1]),)))
+            return length(Rows((Part(source, history[:-1]),)))
+        if last is None and isinstance(source.key, Positions):
+            return source.key.total
     return Amount.of(Length(rows))
 
 
@@ -118,7 +143,7 @@ def opposite(event: Narrowing) -> Narrowing | None:
         return Where(event.subject, op, event.value, event.place, condition, event.columns)
     if (event.start is None) == (event.stop is None):
         return None
-    return Span(event.over, event.stop, event.start, event.place)
+    return Span(event.over, event.stop, event.start, event.place, event.by_units)
 
 
 def _joins(parts: list[Part]) -> Iterator[tuple[Part, Part, Part]]:
@@ -144,12 +169,22 @@ def _division(a: Part, b: Part) -> Division | None:
     return None
 
 
-def _relate_parts(a: Part, b: Part) -> Relation:
+def _cuts_across(rows: Rows) -> set[Event]:
+    """Slices and masks of stacked tables: they may leave nothing of one of the tables."""
+    if len(rows.parts) == 1:
+        return set()
+    cuts = Counter(e for part in rows.parts for e in part.history if isinstance(e, Span | Where))
+    return {event for event, parts in cuts.items() if parts > 1}
+
+
+def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if a.source != b.source or _division(a, b):
         return Relation.DISJOINT
     ours, theirs = _narrowings(a), _narrowings(b)
     only_ours = [event for event in ours if event not in theirs]
     only_theirs = [event for event in theirs if event not in ours]
+    if doubtful.intersection(only_ours + only_theirs):
+        return Relation.UNKNOWN
     if all(_meets(x, y) for x in only_ours for y in only_theirs):
         return Relation.OVERLAPPING
     return Relation.UNKNOWN
@@ -221,6 +256,8 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
             x.stop is None or x.stop.minus(y.start or ZERO).sign == 1 for x, y in ((a, b), (b, a))
         )
     if isinstance(a, Side) and isinstance(b, Side) and a.split.seeded and b.split.seeded:
+        if a.split.redealt or b.split.redealt:
+            return True
         # One seed can deal the same permutation twice, whatever else differs between the calls.
         seeds = [side.split.call.kwargs.get("random_state") for side in (a, b)]
         differ = all(isinstance(seed, int) for seed in seeds) and seeds[0] != seeds[1]

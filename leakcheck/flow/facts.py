@@ -26,7 +26,7 @@ class StepKind(StrEnum):
     STATELESS = "stateless"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Step:
     """Something learned from `rows` at `place`, and applied to a column.
 
@@ -51,6 +51,7 @@ class Mark(NamedTuple):
 
     place: Place
     what: str  # such as `shift(-1)`
+    fills: bool = False  # it only fills gaps, which matters only if the rows are in time order
 
 
 class Column(NamedTuple):
@@ -68,6 +69,8 @@ class Column(NamedTuple):
     sure: bool = True  # False when a selection that could not be evaluated may have dropped it
     one_hot: bool = False  # it stands for all of its indicator columns
     dtype: str | None = None  # `int`, `float`, `bool`, `text`, `date` or `category`
+    gapless: bool = False  # it has been filled forward
+    predictions: tuple[Prediction, ...] = ()  # the model outputs that it holds
 
 
 class Features(NamedTuple):
@@ -107,7 +110,23 @@ class Score:
     call: Call | None = None  # the metric function with its options, such as `average`
     order: int = 0  # facts are numbered as they happen
     watched: bool = False  # only logged during training, or only used inside a search
+    hard: bool = False  # it was given classes or values from `.predict`, not probabilities
+    threshold: float | None = None  # at which the code cuts the probabilities
     value_shown: str | None = None  # the stored output of the notebook cell that shows it
+
+
+@dataclass(eq=False)
+class Prediction:
+    """A learner's output for some rows. `model` is None until it is known to be trained."""
+
+    learner: object
+    model: Model | None
+    rows: Rows
+    features: Features
+    hard: bool = False
+    threshold: float | None = None
+    trains: bool = False  # its loss updates the learner
+    scores: list[Score] = field(default_factory=list)
 
 
 class Choice(NamedTuple):
@@ -134,9 +153,11 @@ class Model:
     inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
     scores: list[Score] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
-    predicted: list[Rows] = field(default_factory=list)
+    predicted: list[Prediction] = field(default_factory=list)
     order: int = 0
-    inference: bool = False  # fitted for its coefficients, as statsmodels' models are
+    inference: bool = False  # the code looks at its coefficients or importances
+    statistical: bool = False  # from a library for inference, where in-sample fit is the point
+    searched: bool = False  # it stands for a search's candidates, scored on its folds
     escaped: bool = False  # it or its predictions went to code that could not be followed
     unfollowed: str | None = None  # why it could not be followed from data to score
 
@@ -144,6 +165,13 @@ class Model:
     def held_out(self) -> list[Score]:
         """The scores on rows that it was surely not trained on."""
         return [score for score in self.scores if algebra.disjoint(self.rows, score.rows)]
+
+    @property
+    def reported(self) -> list[Score]:
+        """The scores that stand as its result: the watched ones only if it has no better."""
+        final = [score for score in self.scores if not score.watched]
+        held_out = self.held_out
+        return final if any(score in held_out for score in final) else final + held_out
 
 
 class WrittenFile(NamedTuple):
@@ -172,5 +200,6 @@ class Facts:
     written: list[WrittenFile] = field(default_factory=list)
     metric_files: list[WrittenFile] = field(default_factory=list)  # JSON or YAML that holds scores
     outputs: list[ShownOutput] = field(default_factory=list)  # every code cell of traced notebooks
-    evaluating: set[Path] = field(default_factory=set)  # entries that split data or score a model
+    evaluating: set[Path] = field(default_factory=set)  # they or their project split or score
     skipped: list[Skipped] = field(default_factory=list)
+    failures: list[tuple[Path, Exception]] = field(default_factory=list)  # also under `skipped`

@@ -25,8 +25,11 @@ class Files(Protocol):
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         """The project's module, `__init__.py` or package folder of that name, nearest first."""
 
-    def locate(self, written: str, near: Path) -> Located | None:
+    def locate(self, written: str, near: Path, *, writing: bool = False) -> Located | None:
         """The file or folder that code in `near` names so. None if it is out of bounds."""
+
+    def project_of(self, path: Path) -> Path:
+        """The folder of the project that a file belongs to, where the root holds several."""
 
     def document(self, path: Path) -> Any:
         """A small JSON, YAML, TOML or INI file as plain data. None if it cannot be read."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -45,6 +46,7 @@ class Split:
     grouped: bool = field(default=False, compare=False)  # whole units stay on one side
     group: str | None = field(default=None, compare=False)  # the units' column, if known
     ways: int = field(default=2, compare=False)
+    redealt: bool = field(default=False, compare=False)  # anew at each pass over the rows
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Span:
     start: Amount | None
     stop: Amount | None
     place: Place = field(compare=False)
+    by_units: bool = field(default=False, compare=False)  # it slices a column's distinct values
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,12 @@ class Resample:
     adds: bool = field(default=True, compare=False)
 
 
+class Positions(NamedTuple):
+    """The key of a source that is only the numbers from 0 to `total`."""
+
+    total: Amount
+
+
 Event = Side | Span | Where | Reorder | Resample
 E = TypeVar("E", bound=Event)
 
@@ -127,6 +136,15 @@ class Rows:
 
     parts: tuple[Part, ...] = ()
     cleaning: tuple[Cleaning, ...] = field(default=(), compare=False)
+    pieces: tuple[Rows, ...] = field(default=(), compare=False)  # if just stacked, in their order
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        # A span holds the rows that it slices, so hashing afresh doubles with each slice.
+        return hash(self.parts)
 
     def __bool__(self) -> bool:
         return bool(self.parts)

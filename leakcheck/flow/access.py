@@ -1,0 +1,251 @@
+"""Subscripts, iteration and unpacking, on any value."""
+
+from __future__ import annotations
+
+from leakcheck.flow import indexing, learning, lineage
+from leakcheck.flow.amounts import Amount
+from leakcheck.flow.coercion import as_bundle, as_table, known_table, map_tables, tables_in
+from leakcheck.flow.merging import merge_all
+from leakcheck.flow.run import Site
+from leakcheck.flow.selection import select_rows
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    CONSTANTS,
+    HOLE,
+    MAX_ITEMS,
+    MISSING,
+    Bundle,
+    Cursor,
+    Deferred,
+    Instance,
+    Library,
+    Map,
+    Perhaps,
+    Range,
+    Seq,
+    Slice,
+    Thing,
+    Unknown,
+    Value,
+    blend,
+    key_of,
+    settled,
+)
+
+MAX_UNROLLED = 120  # items of a list
+MAX_COUNTED = 12  # numbers of a range
+_JOINERS = {"numpy.c_": "numpy.column_stack", "numpy.r_": "numpy.vstack"}
+
+
+def get_item(value: Value, key: Value, site: Site) -> Value:
+    if isinstance(key, Unknown) and key.choices and not isinstance(value, Table):
+        options = value.items.values() if isinstance(value, Map) else iterate(value, site)[0]
+        return merge_all([learning.picked(site.run, v, key.choices) for v in options] or [key])
+    if isinstance(value, Table):
+        return indexing.get_item(value, key, site)
+    if isinstance(value, Map):
+        return _from_map(value, key)
+    if isinstance(value, Seq):
+        return _from_list(value, key, site)
+    if isinstance(value, Unknown):
+        return _from_unknown(value, key, site)
+    if isinstance(value, Bundle):
+        if isinstance(key, str):
+            return get_item(value.item, key, site)
+        chosen = map_tables(value, lambda table: select_rows(table, key, site))
+        return chosen.item if isinstance(key, int | Amount) else chosen
+    if isinstance(value, Instance | Thing):
+        return site.send(value, "__getitem__", key)
+    if isinstance(value, Library) and value.name in _JOINERS:
+        return site.call(Library(_JOINERS[value.name]), key)
+    if isinstance(value, Range) and isinstance(key, Slice):
+        return indexing.get_item(as_table(value, site), key, site)
+    if isinstance(value, str) and HOLE not in value and _is_constant_key(key):
+        try:
+            return value[slice(*key) if isinstance(key, Slice) else key]
+        except (IndexError, ValueError):
+            pass
+    return value if isinstance(value, Deferred) else Unknown()
+
+
+def _is_constant_key(key: Value) -> bool:
+    parts = key if isinstance(key, Slice) else [key]
+    return key is not None and all(part is None or isinstance(part, int) for part in parts)
+
+
+def _from_map(mapping: Map, key: Value) -> Value:
+    found = mapping.items.get(key_of(key), MISSING)
+    if found is not MISSING:
+        return settled(found)
+    if isinstance(key, Table):
+        return (
+            key.holding(lineage.with_steps(key.every[0], blend(mapping).steps)) if key.only else key
+        )
+    certain = isinstance(key, CONSTANTS) and not (isinstance(key, str) and HOLE in key)
+    options = [v for k, v in mapping.items.items() if not certain or not isinstance(k, CONSTANTS)]
+    return _one_of(options)
+
+
+def _one_of(options: list[Value]) -> Value:
+    """Any of these. Guessing among different rows could pair a model with the wrong ones."""
+    rows = {table.rows for option in options for table in tables_in(option)[:1]}
+    if not options or len(rows) > 1:
+        return Unknown()
+    merged = merge_all(options[:MAX_UNROLLED])
+    return Unknown() if isinstance(merged, CONSTANTS) and len(options) > 1 else merged
+
+
+def _from_list(seq: Seq, key: Value, site: Site) -> Value:
+    if seq.kind == "shape" and isinstance(key, int) and key not in (0, 1):
+        return Unknown()
+    if not seq.open and _is_constant_key(key):
+        try:
+            if not isinstance(key, Slice):
+                return settled(seq.items[key])
+            part = Seq(seq.items[slice(*key)], seq.kind if seq.kind != "shape" else "tuple")
+        except (IndexError, ValueError):
+            return Unknown()
+        part.shaped_by = seq.shaped_by
+        return part
+    if (
+        isinstance(key, Slice | Table | Unknown)
+        and seq.items
+        and all(isinstance(item, str) or getattr(item, "is_name", False) for item in seq.items)
+    ):
+        if isinstance(key, Slice | Table) or key.steps:
+            some = Seq((Perhaps(i) if isinstance(i, str) else i for i in seq.items), open=True)
+            some.shaped_by = blend(seq.shaped_by, key)
+            return some
+    if isinstance(key, Slice | Table):
+        if table := known_table(seq, site) or (seq.open and as_table(seq, site, "list")):
+            return indexing.get_item(table, key, site)
+        return blend(seq)
+    if isinstance(key, str) and (tables := tables_in(seq)):
+        return tables[0].holding(lineage.obscured(tables[0].every, site.place))
+    return _one_of(seq.items)
+
+
+def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
+    if value.shaped:
+        return blend(value, key)
+    is_data = isinstance(key, Table | Seq | Amount) or (
+        isinstance(key, Slice) and any(part is not None for part in key)
+    )
+    if is_data and not value.is_name:
+        names = isinstance(key, Seq) and key.kind == "list"
+        return indexing.get_item(as_table(value, site, "frame" if names else "array"), key, site)
+    if isinstance(key, Unknown) and key.steps:
+        return blend(key)
+    return value.member(key_of(key))
+
+
+def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
+    if isinstance(target, Table):
+        indexing.set_item(target, key, value, site)
+    elif isinstance(target, Map):
+        if len(target.items) < MAX_ITEMS:
+            target.items[key_of(key)] = value
+        target.open |= not isinstance(key, CONSTANTS)
+    elif isinstance(target, Seq):
+        if (
+            isinstance(key, int)
+            and not target.open
+            and -len(target.items) <= key < len(target.items)
+        ):
+            target.items[key] = value
+    elif isinstance(target, Unknown):
+        if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
+            target.table = value.but(kind="array")  # an empty array is being filled
+        elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
+            indexing.set_item(as_table(target, site, "frame"), key, value, site)
+        else:
+            target.member(key_of(key))
+            assert target.members is not None
+            target.members[key_of(key)] = value
+            shaping = blend(target, value)
+            target.scores, target.model = shaping.scores, shaping.model
+
+
+def column_names(table: Table) -> Seq:
+    """A table's column names, with an unknown one for all that are not listed."""
+    listed = [(key, c) for key, c in table.columns.items() if isinstance(key, str | int)]
+    names: list[Value] = [k if c.sure or not isinstance(k, str) else Perhaps(k) for k, c in listed]
+    complete = not table.rest and len(listed) == len(table.columns)
+    if not complete:
+        other = Unknown()
+        other.is_name = True
+        names.append(other)
+    made = Seq(names, "names", open=not (complete and table.ordered))
+    selectors = tuple(step for step in table.steps if step.kind == "selector")
+    if selectors:
+        made.shaped_by = Unknown()
+        made.shaped_by.steps = selectors
+    return made
+
+
+def iterate(value: Value, site: Site, count_ranges: bool = False) -> tuple[list[Value], bool]:
+    """The items of a loop, and whether each stands for itself alone."""
+    value = settled(value)
+    if isinstance(value, Seq):
+        items = value.items[:MAX_UNROLLED]
+        if value.open and not items:
+            return [blend(value)], False
+        return items, not value.open and len(value.items) <= MAX_UNROLLED
+    if isinstance(value, Map):
+        keys = [Seq(key, "tuple") if type(key) is tuple else key for key in value.items]
+        return iterate(Seq(keys, open=value.open), site)
+    if isinstance(value, Range):
+        return _counted(value) if count_ranges else ([Amount.of(Cursor(value))], False)
+    if isinstance(value, Unknown) and value.source:
+        value = as_table(value, site, "list")
+    if isinstance(value, Table):
+        if value.view == "groups":
+            return [Seq([Unknown(), value.but()], "tuple")], False
+        if value.kind == "frame" and not value.dialect:
+            return iterate(column_names(value), site)
+        return [value.but(kind="row", error=value.error, detail=value.detail)], False
+    if isinstance(value, Instance):
+        if value.cls.find("__iter__") is not MISSING:
+            inner = site.send(value, "__iter__")
+            return iterate(Unknown() if isinstance(inner, Instance) else inner, site)
+        value = as_bundle(value, site)
+    if isinstance(value, Bundle):
+        return [map_tables(value.item, Table.but)], False
+    if isinstance(value, Thing) and value.kind == "file":
+        return iterate(site.send(value, "readlines"), site)
+    return [value.member("item") if isinstance(value, Unknown) else Unknown()], False
+
+
+def _counted(numbers: Range) -> tuple[list[Value], bool]:
+    start, stop, step = numbers
+    bounds = (start.constant, stop.constant)
+    if not start.terms and not stop.terms and isinstance(step, int) and step:
+        if all(abs(bound) < MAX_ITEMS for bound in bounds):
+            values = range(int(bounds[0]), int(bounds[1]), step)
+            if len(values) <= MAX_COUNTED:
+                return list(values), True
+    return [Amount.of(Cursor(numbers))], False
+
+
+def unpack(value: Value, count: int, site: Site) -> list[Value]:
+    value = settled(value)
+    if isinstance(value, Bundle):
+        value = value.item
+    if isinstance(value, Seq):
+        if len(value.items) == count and not value.open:
+            return [settled(item) for item in value.items]
+        if value.kind == "shape":
+            return [value.items[0], *(Unknown() for _ in range(count - 1))]
+        if (tables := tables_in(value)) and len({table.rows for table in tables}) == 1:
+            value = tables[0].but(kind="row")
+    if isinstance(value, Table):
+        if value.predictions:
+            return [value.but() for _ in range(count)]
+        if value.kind == "row" or value.view == "transposed":
+            kind = "row" if value.kind == "row" else "list"
+            row = value.but(kind="row")
+            return [
+                indexing.select_columns(row, i, site, True).but(kind=kind) for i in range(count)
+            ]
+    whole = value if isinstance(value, Unknown) else blend(value)
+    return [whole.member(index) for index in range(count)]

@@ -1,0 +1,198 @@
+"""Seeing any value as data: lists of rows, datasets, and values that only use reveals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from leakcheck.flow import lineage
+from leakcheck.flow.amounts import ZERO, Amount
+from leakcheck.flow.facts import Column
+from leakcheck.flow.rows import Part, Positions, Rows, Source, Span
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side, stacked
+from leakcheck.flow.values import (
+    MISSING,
+    Bundle,
+    Cursor,
+    Instance,
+    Map,
+    Range,
+    Seq,
+    Unknown,
+    Value,
+    amount_of,
+    blend,
+    pair,
+    settled,
+)
+
+
+def tables_in(value: Value, depth: int = 0) -> list[Table]:
+    """The tables that a value is or holds."""
+    value = settled(value)
+    kind = type(value)
+    if kind is Table:
+        return [value]
+    if depth > 3:
+        return []
+    if kind is Bundle:
+        return tables_in(value.item, depth + 1)
+    if kind is Seq or kind is Map:
+        items = value.items if kind is Seq else value.items.values()
+        return [
+            table
+            for item in items
+            if not isinstance(item, str | int | float)
+            for table in tables_in(item, depth + 1)
+        ]
+    return []
+
+
+def map_tables(value: Value, change: Callable[[Table], Table], depth: int = 0) -> Value:
+    """The same structure, with each table in it changed."""
+    value = settled(value)
+    if isinstance(value, Table):
+        return change(value)
+    if depth > 3:
+        return value
+    if isinstance(value, Bundle):
+        return Bundle(map_tables(value.item, change, depth + 1), value.reshuffled)
+    if isinstance(value, Seq):
+        items = (map_tables(item, change, depth + 1) for item in value.items)
+        return Seq(items, value.kind, value.open)
+    if isinstance(value, Map):
+        changed = {key: map_tables(item, change, depth + 1) for key, item in value.items.items()}
+        return Map(changed, value.open)
+    return value
+
+
+def known_table(value: Value, site: Site) -> Table | None:
+    """The value as one table, if it is already known to hold data."""
+    value = settled(value)
+    if isinstance(value, Table):
+        return value
+    if isinstance(value, Bundle):
+        return next(iter(tables_in(value)), None)
+    if isinstance(value, Range):
+        return positions(value, site)
+    if not isinstance(value, Seq | Map) or not (tables := tables_in(value)):
+        return None
+    if isinstance(value, Map):
+        return _record(value, site, tables[0])
+    if value.open and all(table.kind == "row" for table in tables):
+        return stacked([row_table(item, site) for item in value.items if tables_in(item)])
+    if value.open or any(table.rows != tables[0].rows for table in tables):
+        return stacked(tables)
+    return side_by_side(tables)
+
+
+def as_table(value: Value, site: Site, kind: str = "array") -> Table:
+    """The value as a table. One that was unknown becomes a source of its own."""
+    if table := known_table(value, site):
+        return table
+    if isinstance(value, Instance) and (bundle := as_bundle(value, site)):
+        return as_table(bundle, site)
+    if isinstance(value, Unknown):
+        first = value
+        while first.like and not first.table:
+            first = first.like
+        if first.source and not first.table:
+            first.table = Table.of(first.source, kind)
+        first.table = first.table or _unnamed(first, first.maker, site, kind)
+        if first is not value:
+            value.table = first.table.each(lambda c: lineage.obscured([c], site.place))
+        assert value.table
+        return value.table
+    table = _unnamed(value if isinstance(value, Seq | Map) else object(), "", site, kind)
+    if isinstance(value, Seq) and value.open:
+        value.table = table
+    return table
+
+
+def _unnamed(key: Value, maker: str, site: Site, kind: str) -> Table:
+    place = getattr(key, "place", None) or site.place
+    name = maker.rpartition(".")[2] + "(...)" if maker not in ("", "parameter") else "the data"
+    return Table.of(Source(key, name, place, reader=maker), kind)
+
+
+def _record(record: Map, site: Site, first: Table) -> Table:
+    table = Table(first.rows, {}, "row" if first.kind == "row" else "frame")
+    for key, item in record.items.items():
+        inner = known_table(item, site) if not isinstance(item, Map) else None
+        if inner and not isinstance(key, str) and inner.rest:
+            table = side_by_side([table, inner])
+        else:
+            table = table.assigned(key, column_from(item, site))
+    return table.but(ordered=table.ordered and not record.open)
+
+
+def column_from(value: Value, site: Site) -> Column:
+    """What a column holds once this value is stored in it."""
+    if table := known_table(value, site):
+        return table.merged(site.place)
+    return lineage.with_steps(lineage.fresh(), blend(value).steps)
+
+
+def row_table(row: Value, site: Site) -> Table:
+    """The list of rows that this row stands for."""
+    if isinstance(row, Seq) and not row.table:
+        return side_by_side(tables_in(row), "list")
+    return as_table(row, site).but(kind="list")
+
+
+def positions(numbers: Range, site: Site) -> Table:
+    """Row numbers. Selecting by them repeats on a table what has been done to them."""
+    source = Source(Positions(numbers.stop), "row numbers", site.place)
+    rows = Rows((Part(source),))
+    table = Table(rows, {None: lineage.fresh()}, "index")
+    if numbers.start != ZERO:
+        table.rows = rows.then(Span(rows, numbers.start, None, site.place))
+    return table
+
+
+def cursor_over(length: Value) -> Amount:
+    return Amount.of(Cursor(Range(ZERO, amount_of(length))))
+
+
+def as_bundle(value: Value, site: Site) -> Bundle | None:
+    """The value as a dataset that yields inputs and labels."""
+    value = settled(value)
+    if isinstance(value, Bundle):
+        return value
+    if isinstance(value, Instance):
+        return _project_dataset(value, site)
+    if isinstance(value, Seq) and tables_in(value):
+        item = value.items[0] if value.open else value
+        return Bundle(map_tables(item, lambda table: table.but(kind="array")))
+    if not isinstance(value, Table | Unknown | Seq):
+        return None
+    table = as_table(value, site)
+    if table.dialect or table.only or table.kind == "frame":
+        return Bundle(table)
+    if table.ordered and len(table.columns) == 2:
+        return Bundle(pair(*(table.holding(c, "array") for c in table.columns.values())))
+    return labelled(table) if table.kind == "list" or not table.columns else Bundle(table)
+
+
+def labelled(inputs: Table) -> Bundle:
+    """A dataset with these inputs, and labels of which nothing is known."""
+    return Bundle(pair(inputs.but(kind="array"), inputs.holding(lineage.fresh(), "array")))
+
+
+def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
+    if dataset.cls.find("__getitem__") is MISSING:
+        return None
+    if "bundle" not in dataset.core.attrs:
+        dataset.core.attrs["bundle"] = None  # a dataset may wrap itself
+        size = site.send(dataset, "__len__")
+        item = site.send(dataset, "__getitem__", cursor_over(size))
+        first = item.items[0] if isinstance(item, Seq) and item.items else item
+        if tables_in(first):
+            bundle = Bundle(map_tables(item, lambda table: table.but(kind="array")))
+        elif tables := tables_in(item):
+            bundle = labelled(tables[0].holding(lineage.fresh()))
+        else:
+            bundle = labelled(_unnamed(dataset, dataset.cls.name, site, "array"))
+        dataset.core.attrs["bundle"] = bundle
+    found: Bundle | None = dataset.core.attrs["bundle"]
+    return found

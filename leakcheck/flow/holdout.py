@@ -1,0 +1,104 @@
+"""Which rows the code meant to hold out from a model, and whether it did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from leakcheck.flow import algebra
+from leakcheck.flow.algebra import Narrowing
+from leakcheck.flow.facts import Features, Model, Score
+from leakcheck.flow.rows import Resample, Rows, Side, Span, Where
+from leakcheck.flow.terms import Call
+
+
+class Trial(NamedTuple):
+    """Rows that test a model. Without a score, the code only predicts them, as for a plot."""
+
+    rows: Rows
+    features: Features
+    score: Score | None
+
+
+def trials(model: Model) -> list[Trial]:
+    """The model's tests, whether or not their rows were really kept from it."""
+    held_out = model.held_out
+    scores = [s for s in model.reported if s in held_out or meant_apart(model, s.rows)]
+    predicted = [
+        Trial(prediction.rows, prediction.features, None)
+        for prediction in model.predicted
+        if not prediction.scores and _cut_from(model.rows, prediction.rows)
+    ]
+    if predicted and all(score.watched for score in scores):
+        scores = [s for s in scores if any(algebra.overlap(s.rows, t.rows) for t in predicted)]
+    return [Trial(score.rows, score.features, score) for score in scores] or predicted
+
+
+def _cut_from(training: Rows, rows: Rows) -> bool:
+    """Whether a split, and not the lack of labels, keeps these rows from training."""
+    found = algebra.division(training, rows)
+    if not found or not algebra.disjoint(training, rows):
+        return False
+    if isinstance(found.event, Where):
+        return found.event.op in "<>"
+    return isinstance(found.event, Side) or len(rows.sources) == 1
+
+
+def meant_apart(model: Model, rows: Rows) -> Narrowing | None:
+    """The split that makes these rows a test side, although the model has seen some of them."""
+    if not algebra.overlap(model.rows, rows):
+        return None
+    cuts = [e for part in rows.parts for e in part.history if isinstance(e, Narrowing)]
+    always = [e for e in cuts if all(e in part.history for part in model.rows.parts)]
+    for event in reversed(cuts):
+        if isinstance(event, Side):
+            fitted_on_test = event is cuts[-1] and event.index == event.split.ways - 1
+            is_sample = event.split.call.name == "sample" and event.index == 0
+            if event.index and (event not in always or fitted_on_test):
+                return event
+            if is_sample and event not in always and any(model.rows.events(Side)):
+                return event
+        elif event not in always and _is_test_cut(event, model):
+            return event
+    return None
+
+
+def _is_test_cut(event: Span | Where, model: Model) -> bool:
+    if isinstance(event, Where):
+        dated = isinstance(event.value, str) and event.value[:4].isdigit()
+        return event.op == ">" and dated
+    if event.start is not None:
+        return event.stop is None or event.stop.minus(event.start).terms != frozenset()
+    rivals = any(span.over == event.over for span in model.rows.events(Span))
+    return rivals or bool(event.stop and event.stop.terms)
+
+
+def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:
+    """The resampling that put copies or blends of training rows among these rows."""
+    for found in algebra.divisions(model.rows, rows):
+        if not isinstance(found.event, Where) and not found.grouped:
+            yield from (e for e in found.before if isinstance(e, Resample) and e.adds)
+
+
+def oversampling(rows: Rows) -> Iterator[Resample]:
+    """The resampling that changed these rows' class shares. A bootstrap of them all does not."""
+    for part in rows.parts:
+        for index, event in enumerate(part.history):
+            if isinstance(event, Resample) and event.adds:
+                of_a_class = index > 0 and isinstance(part.history[index - 1], Where)
+                if of_a_class or event.call.name.startswith("imblearn"):
+                    yield event
+
+
+def core_estimator(estimator: Call) -> str:
+    """The name of the model inside any pipelines and searches."""
+    inner: object = estimator
+    if estimator.short_name.endswith("SearchCV"):
+        inner = estimator.args[0] if estimator.args else estimator.kwargs.get("estimator")
+    elif estimator.short_name.lower().endswith("pipeline"):
+        inner = estimator.args or estimator.kwargs.get("steps")
+        while type(inner) in (list, tuple) and inner:
+            inner = inner[-1]  # type: ignore[index]
+    if isinstance(inner, Call) and inner is not estimator:
+        return core_estimator(inner)
+    return estimator.short_name

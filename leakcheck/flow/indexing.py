@@ -1,0 +1,301 @@
+"""Reading and writing `table[...]`: which part of a key means rows, and which columns."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from leakcheck.flow import algebra, lineage, summaries
+from leakcheck.flow.amounts import Amount
+from leakcheck.flow.coercion import column_from, known_table
+from leakcheck.flow.facts import Column, Step
+from leakcheck.flow.rows import Where
+from leakcheck.flow.run import Site
+from leakcheck.flow.selection import EVERYTHING, narrowed, select_rows
+from leakcheck.flow.table import Columns, Table, side_by_side
+from leakcheck.flow.values import (
+    HOLE,
+    Deferred,
+    Range,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+    joined,
+    settled,
+)
+
+MAX_UNNAMED_COLUMNS = 200
+
+
+def _axes(table: Table, key: Value) -> tuple[Value, Value]:
+    """The key's row part and column part."""
+    if isinstance(key, Deferred):
+        key = key.evaluate(table)
+    if isinstance(key, Seq) and key.kind == "tuple" and len(key.items) > 1:
+        parts = [settled(item) for item in key.items if item is not None]
+        if table.view == "groups":
+            return EVERYTHING, key
+        if table.kind == "row" or len(parts) < 2:
+            return (parts[0] if parts and table.kind != "row" else EVERYTHING), EVERYTHING
+        last = parts[-1] if not isinstance(parts[-1], type(Ellipsis)) else EVERYTHING
+        return parts[0], last
+    if table.view in ("loc", "iloc"):
+        return key, EVERYTHING
+    if table.kind == "row":
+        return EVERYTHING, key
+    if table.kind == "frame" and _names_columns(table, key):
+        return EVERYTHING, key
+    return (EVERYTHING, key) if isinstance(key, str) else (key, EVERYTHING)
+
+
+def _names_columns(table: Table, key: Value) -> bool:
+    if isinstance(key, int | Amount):
+        return not table.dialect
+    return isinstance(key, str | Seq | Unknown) and not getattr(key, "negates", None)
+
+
+def get_item(table: Table, key: Value, site: Site) -> Table:
+    if table.view == "str":
+        return table.holding(lineage.combined(table.every, site.place))
+    if table.kind == "frame" and _is_period(table, key):
+        return narrowed(table, Where("index", "==", str(key), site.place))
+    rows, columns = _axes(table, key)
+    if columns is key and _may_be_mask(key):
+        rows = key
+    chosen = select_rows(table, rows, site) if rows != EVERYTHING else table.but()
+    if columns != EVERYTHING:
+        by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
+        chosen = select_columns(chosen, columns, site, by_position)
+        if isinstance(columns, str) and rows == EVERYTHING:
+            chosen.parent = (table.parent[0] if table.view and table.parent else table, columns)
+    if table.view in ("groups", "window"):
+        chosen.view, chosen.detail = table.view, table.detail
+    return chosen
+
+
+def _is_period(table: Table, key: Value) -> bool:
+    """A date, which picks rows from a frame with a date index."""
+    dated = isinstance(key, str) and key[:2] in ("19", "20") and key.replace("-", "").isdigit()
+    return dated and key not in table.columns
+
+
+def _may_be_mask(key: Value) -> bool:
+    return isinstance(key, Unknown) and not (key.is_name or key.shaped or key.maker == "parameter")
+
+
+def is_name(key: Value) -> bool:
+    return isinstance(key, int) or (isinstance(key, str) and HOLE not in key)
+
+
+def select_columns(table: Table, key: Value, site: Site, by_position: bool = False) -> Table:
+    if isinstance(key, Range) and not key.start.terms and not key.stop.terms:
+        key = Slice(int(key.start.constant), int(key.stop.constant), key.step)
+    if isinstance(key, Slice):
+        return _column_slice(table, key, site)
+    if isinstance(key, str) and (HOLE not in key or key in table.columns):
+        return table.holding(table.column(key))
+    if isinstance(key, int):
+        return table.holding(_at(table, key, site, by_position))
+    if isinstance(key, Seq) and not key.table:
+        return _listed(table, key, site, by_position)
+    if table.only:
+        return table.but()
+    if isinstance(key, Unknown | str) and key in table.columns:
+        return table.holding(table.columns[key])
+    return table.doubted().with_steps(summaries.selecting(key))
+
+
+def _listed(table: Table, key: Seq, site: Site, by_position: bool) -> Table:
+    names = [item for item in key.items if is_name(item)]
+    if any(isinstance(name, bool) for name in names):
+        return table.doubted()
+    if names and all(isinstance(name, int) for name in names):
+        picked = [table.holding(_at(table, name, site, by_position)) for name in names]
+        chosen = side_by_side(picked, table.kind)
+    else:
+        chosen = table.keeping(names)
+    if len(names) < len(key.items) or (key.open and not names):
+        chosen = side_by_side([chosen, table.without(list(chosen.columns)).doubted()])
+    return chosen.with_steps(summaries.selecting(key))
+
+
+def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
+    if not by_position and (position in table.columns or str(position) in table.columns):
+        return table.column(position if position in table.columns else str(position))
+    if only := table.only:
+        # One value that is indexed further is text, a sequence or a row of unknown width.
+        return (
+            only
+            if only.predictions or table.kind != "row"
+            else lineage.obscured([only], site.place)
+        )
+    if table.ordered and -len(table.columns) <= position < len(table.columns):
+        return list(table.columns.values())[position]
+    identity = (table.rest.identity if table.rest else object(), table.dropped, position)
+    made = lineage.obscured(table.every, site.place)
+    predictions = table.predictions
+    inputs = frozenset((identity,))
+    return made._replace(identity=identity, inputs=inputs, made_at=None, predictions=predictions)
+
+
+def _positions(table: Table, key: Slice) -> list[Hashable] | None:
+    """The keys of the columns that a slice picks, if they are known."""
+    keys = list(table.columns)
+    if not table.ordered or key.step not in (None, 1):
+        return None
+    start, stop = key.start, key.stop
+    if isinstance(start, str) or isinstance(stop, str):
+        if any(bound is not None and bound not in keys for bound in (start, stop)):
+            return None
+        start = start and keys.index(start)
+        stop = stop and keys.index(stop) + 1
+    if not all(bound is None or isinstance(bound, int) for bound in (start, stop)):
+        return None
+    return keys[start:stop]
+
+
+def _column_slice(table: Table, key: Slice, site: Site) -> Table:
+    if table.only:
+        return table.but()
+    if (keys := _positions(table, key)) is not None:
+        return table.but(columns={key: table.columns[key] for key in keys})
+    start, stop = key.start or 0, key.stop
+    if isinstance(start, int) and isinstance(stop, int) and key.step is None:
+        if 0 <= start < stop <= start + MAX_UNNAMED_COLUMNS:
+            picked = (_at(table, position, site, True) for position in range(start, stop))
+            columns = {column.identity: column for column in picked}
+            return table.but(columns=columns, rest=None, ordered=True)
+    return table.doubted()
+
+
+def set_item(view: Table, key: Value, value: Value, site: Site) -> None:
+    table = view.parent[0] if view.view and view.parent else view
+    rows, columns = _axes(view, key)
+    by_position = view.view == "iloc" or (view.kind != "frame" and view.view != "loc")
+    new = known_table(value, site)
+    if rows != EVERYTHING or table.kind == "row" and not isinstance(columns, str):
+        changed = _patched(table, rows, columns, value, site, by_position)
+    elif isinstance(columns, str) and not (HOLE in columns and columns.startswith(HOLE)):
+        changed = table.assigned(columns, column_from(value, site))
+        if not table.rows and new:
+            changed.rows = new.rows
+    else:
+        changed = _replaced(table, columns, new, value, site, by_position)
+    update(table, changed)
+
+
+def update(table: Table, changed: Table) -> None:
+    """Change a table in place. Changing a frame's column changes the frame."""
+    parent = table.parent
+    table.become(changed)
+    table.parent = parent
+    if parent and isinstance(parent[1], str) and (column := changed.only):
+        parent[0].become(parent[0].assigned(parent[1], column))
+
+
+def _keys(table: Table, key: Value, by_position: bool) -> list[Hashable] | None:
+    if isinstance(key, Slice):
+        return _positions(table, key)
+    items = items_of(key)
+    if not all(is_name(item) for item in items):
+        return None
+    if not any(isinstance(item, int) for item in items) or not by_position:
+        return items
+    keys = list(table.columns)
+    inside = all(isinstance(item, int) and -len(keys) <= item < len(keys) for item in items)
+    return [keys[item] for item in items] if table.ordered and inside else None
+
+
+def _replaced(
+    table: Table, key: Value, new: Table | None, value: Value, site: Site, by_position: bool
+) -> Table:
+    keys = _keys(table, key, by_position)
+    steps = new.steps if new else blend(value).steps
+    if keys is None:
+        known = [item for item in items_of(key) if isinstance(item, str) and is_name(item)]
+        if new and all(name in new.columns for name in known):
+            for name in known:
+                table = table.assigned(name, new.columns[name])
+        return _touched(table, new, steps)
+    if new and new.ordered and len(new.columns) == len(keys):
+        replacements = list(new.columns.values())
+    else:
+        replacements = [
+            new.columns[key]
+            if new and key in new.columns
+            else lineage.with_steps(lineage.fresh(), steps)
+            for key in keys
+        ]
+    for name, column in zip(keys, replacements, strict=True):
+        table = table.assigned(name, column)
+    return table
+
+
+def _touched(table: Table, new: Table | None, steps: tuple[Step, ...]) -> Table:
+    """Columns that are not known were written: any of them may now carry what `new` added."""
+    before = set(table.steps)
+    added = tuple(step for step in (new.steps if new else steps) if step not in before)
+    touched = table.with_steps(added)
+    past = next((column.past for column in new.every if column.past), None) if new else None
+    if past:
+        lagged = lineage.fresh()._replace(past=past, sure=False)
+        touched = touched.but(columns={**touched.columns, lagged.identity: lagged}, ordered=False)
+    return touched
+
+
+def _patched(
+    table: Table, rows: Value, columns: Value, value: Value, site: Site, by_position: bool
+) -> Table:
+    """The table after some of its rows are overwritten."""
+    new = known_table(value, site)
+    steps = joined(new.steps if new else (), summaries.used(value, "fill"))
+    keys = None if columns == EVERYTHING else _keys(table, columns, by_position)
+    if not table.rows and new:
+        return new.but(kind=table.kind)
+    if keys is None:
+        if new and new.predictions:
+            return table.each(
+                lambda c: c._replace(predictions=joined(c.predictions, new.predictions))
+            )
+        return _touched(table, new, steps).with_steps(summaries.used(value, "fill"))
+    chooser = known_table(rows, site)
+    for key in keys:
+        if key in table.columns or table.rest:
+            column = lineage.with_steps(table.column(key), steps)
+            if not steps:
+                column = column._replace(formula=None)
+        else:
+            parts = [t.merged(site.place) for t in (new, chooser) if t and t.kind != "index"]
+            column = lineage.with_steps(lineage.combined(parts, site.place), steps)
+        if new and new.predictions and not column.origin:
+            column = column._replace(predictions=joined(column.predictions, new.predictions))
+        table = table.assigned(key, column)
+    return table
+
+
+def shape_of(table: Table) -> Seq:
+    known = table.ordered and not any(c.one_hot or c.name is None for c in table.columns.values())
+    width = len(table.columns) if known and table.kind != "row" else Unknown()
+    height = Unknown() if table.kind in ("row", "values") else algebra.length(table.rows)
+    return Seq([height, width], "shape")
+
+
+def relabelled(table: Table, names: Value) -> Table:
+    """The table with new names for all of its columns."""
+    if isinstance(names, Seq) and not names.open and all(is_name(name) for name in names.items):
+        return table.named(names.items)
+    if isinstance(names, Seq) and names.kind == "names":
+        return table.but()
+    # The new names are not known, so a later drop by name may mean any column.
+    columns: Columns = {object(): c._replace(name=None) for c in table.columns.values()}
+    hidden = table.but(columns=columns)
+    return hidden if table.ordered or table.columns else table.but()
+
+
+def set_attribute(table: Table, name: str, value: Value, site: Site) -> None:
+    if name == "columns":
+        table.become(relabelled(table, value))
+    elif name != "index" and table.kind == "frame":
+        set_item(table, name, value, site)

@@ -1,0 +1,270 @@
+"""Recording fits, predictions, scores and the choices that scores steer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from leakcheck.flow import algebra, lineage
+from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.facts import Choice, Column, Features, Model, Prediction, Score
+from leakcheck.flow.kinds import family_of, task_of
+from leakcheck.flow.rows import Rows
+from leakcheck.flow.run import Run, Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.terms import Call
+from leakcheck.flow.values import (
+    CONSTANTS,
+    Chosen,
+    Instance,
+    Map,
+    Scored,
+    Seq,
+    Thing,
+    Unknown,
+    Value,
+    blend,
+    call_of,
+    joined,
+    settled,
+)
+
+
+def learner_of(value: Value) -> Thing | None:
+    if isinstance(value, Instance):
+        return value.core
+    if isinstance(value, Unknown):
+        return value.learner
+    return value if isinstance(value, Thing) else None
+
+
+def model_of(value: Value) -> Model | None:
+    if learner := learner_of(value):
+        return learner.model
+    return value.model if isinstance(value, Unknown) else None
+
+
+def label_of(labels: Value, site: Site) -> Column:
+    """The label column. Several columns, or unknown ones, give a label that is like no feature."""
+    table = known_table(labels, site)
+    if table is None:
+        return lineage.fresh()
+    return table.only or lineage.obscured(table.every, site.place)
+
+
+def fit(
+    site: Site,
+    learner: Thing,
+    inputs: Value,
+    labels: Value,
+    *,
+    continues: bool = False,
+    tentative: bool = False,
+) -> Model:
+    """`continues` keeps what was learned before. A tentative fit counts once it predicts."""
+    table = as_table(inputs, site)
+    label = label_of(labels, site)
+    return fit_rows(site, learner, table.rows, table.features(), label, continues, tentative)
+
+
+def fit_rows(
+    site: Site,
+    learner: Thing,
+    rows: Rows,
+    features: Features,
+    label: Column | None,
+    continues: bool = False,
+    tentative: bool = False,
+) -> Model:
+    earlier = learner.model if continues else None
+    if earlier and earlier.place == site.place and algebra.covers(earlier.rows, rows):
+        return earlier
+    if earlier and earlier.rows and rows:
+        rows = algebra.union([earlier.rows, rows])
+    if label:
+        # A selection that could not be evaluated has left the label out, as it nearly always does.
+        kept = (c for c in features.columns if c.sure or c.identity != label.identity)
+        features = features._replace(columns=tuple(kept))
+        for step in features.steps:
+            step.sees_labels |= step.inputs == {label.identity} and step.use != "scale"
+    call = call_of(learner.name, learner.args, learner.kwargs)
+    run = site.run
+    model = Model(
+        site.place, call, task_of(call), family_of(call), rows, features, label, run.entry
+    )
+    model.order = run.tick()
+    model.choices += earlier.choices if earlier else ()
+    options = blend(*learner.args, *learner.kwargs.values(), *site.spread)
+    steer(run, model, joined(learner.choices, options.choices))
+    learner.model = model
+    if not tentative:
+        run.facts.models.append(model)
+    return model
+
+
+def predict(site: Site, learner: Thing | None, inputs: Value, model: Model | None = None) -> Table:
+    table = as_table(inputs, site)
+    model = model or (learner.model if learner else None)
+    # One network's output may be the next one's input: they are then one model.
+    inner = table.predictions if learner is None or learner.kind == "network" else ()
+    rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
+    prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
+    if model:
+        model.predicted.append(prediction)
+        if model.entry == site.run.entry and model not in site.run.facts.models:
+            site.run.facts.models.append(model)
+    output = lineage.fresh()._replace(predictions=(prediction,))
+    return table.holding(output, "row" if table.kind == "row" else "array")
+
+
+def score(
+    site: Site,
+    metric: str,
+    predictions: Iterable[Prediction],
+    label: Column | None = None,
+    call: Call | None = None,
+    watched: bool = False,
+) -> Unknown:
+    run, result = site.run, Unknown()
+    run.facts.evaluating.add(run.entry)
+    for prediction in predictions:
+        model = prediction.model
+        name = default_metric(model) if metric == "default" else metric
+        logged = any(model in loop.fitted for loop in run.loops) or prediction.trains
+        made = Score(site.place, name, prediction.rows, prediction.features, call, run.tick())
+        made.hard, made.threshold = prediction.hard, prediction.threshold
+        made.watched = watched or logged or run.searching
+        result.scores += (Scored(made, prediction, label),)
+        prediction.scores.append(made)
+        run.scores.append(made)
+        if model:
+            model.scores.append(made)
+        else:
+            run.scored_unknown_model = True
+    return result
+
+
+def take_root(value: Unknown) -> None:
+    for scored in value.scores:
+        if scored.score.metric == "mse":
+            scored.score.metric = "rmse"
+
+
+def default_metric(model: Model | None) -> str:
+    return {"classification": "accuracy", "regression": "r2"}.get(
+        model and model.task or "", "default"
+    )
+
+
+def score_inputs(
+    site: Site, learner: Thing, inputs: Value, metrics: Sequence[str], watched: bool = False
+) -> Unknown:
+    predictions = predict(site, learner, inputs).predictions
+    return blend(*(score(site, metric, predictions, watched=watched) for metric in metrics))
+
+
+def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None = None) -> Unknown:
+    """Score whichever of these values is a prediction against the other."""
+    tables = [table for value in values if (table := known_table(value, site))]
+    outputs = [table for table in tables if table.predictions]
+    truths = [table for table in tables if not table.predictions]
+    if not outputs:
+        site.run.facts.evaluating.add(site.run.entry)
+        site.run.scored_unknown_model = True
+        return Unknown()
+    if len(outputs) > 1 and not truths:
+        return Unknown()  # two models' agreement is no score
+    label = truths[0].merged(site.place) if truths else None
+    result = score(site, metric, outputs[0].predictions, label, call)
+    if chosen := outputs[0].chosen:
+        for scored in result.scores:
+            if model := scored.prediction.model:
+                model.choices += (pick.choice._replace(what="threshold") for pick in chosen)
+    return result
+
+
+def update(site: Site, prediction: Prediction, label: Column | None) -> Model | None:
+    """Train a learner on how its prediction missed the label."""
+    prediction.trains = True
+    for logged in prediction.scores:
+        logged.watched = True
+    learner = prediction.learner
+    inputs = {column.identity for column in prediction.features.every}
+    if label is None or inputs <= label.inputs or not isinstance(learner, Thing):
+        return None  # it has no label, or it rebuilds its input
+    return fit_rows(site, learner, prediction.rows, prediction.features, label, continues=True)
+
+
+def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
+    """The result of picking the best of these scores."""
+    result = blend(scores)
+    site.run.comparisons += 1
+    by_rows: dict[Rows, list[Scored]] = {}
+    for scored in result.scores:
+        by_rows.setdefault(scored.score.rows, []).append(scored)
+    picks = (Chosen(Choice(site.place, what, rows), tuple(s)) for rows, s in by_rows.items())
+    result.choices = joined(result.choices, tuple(picks))
+    return result
+
+
+def steer(run: Run, model: Model, choices: Iterable[Chosen], what: str | None = None) -> None:
+    for choice, _ in choices:
+        model.choices.append(choice._replace(what=what or choice.what, order=run.tick()))
+
+
+def steer_after_loop(run: Run, model: Model, choices: tuple[Chosen, ...], what: str) -> None:
+    """Scores from the loop that makes a choice are its inputs, not its result."""
+    if run.loops:
+        run.loops[-1].on_exit.append(lambda: steer(run, model, choices, what))
+    else:
+        steer(run, model, choices, what)
+
+
+def active_choices(run: Run) -> tuple[Chosen, ...]:
+    choices: tuple[Chosen, ...] = ()
+    for guard in run.guards:
+        choices = joined(choices, guard.choices)
+    return choices
+
+
+def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
+    """A value that was kept because of how it scored."""
+    value = settled(value)
+    if learner := learner_of(value):
+        if learner.model:
+            what = "checkpoint" if learner.kind == "network" else "search"
+            steer_after_loop(run, learner.model, choices, what)
+        else:
+            learner.choices = joined(learner.choices, choices)
+        return value
+    if isinstance(value, Seq) and value.kind == "tuple":
+        return Seq((picked(run, item, choices) for item in value.items), "tuple")
+    if not isinstance(value, (*CONSTANTS, Unknown, Map, Seq)):
+        return value
+    result = blend(value)
+    result.choices = joined(result.choices, choices)
+    return result
+
+
+def mention(site: Site, value: Value) -> None:
+    """Showing the best of a network's epochs reports that checkpoint's score."""
+    if not isinstance(value, Unknown) or not value.choices:
+        return
+    if site.run.repeating():
+        return
+    for made, prediction, label in value.scores:
+        model = prediction.model
+        rivals = [pick for pick in value.choices if pick.choice.rows == made.rows]
+        if model and model.family == "network" and rivals and not prediction.trains:
+            steer(site.run, model, rivals[:1], "checkpoint")
+            score(site, made.metric, [prediction], label, made.call)
+            return
+
+
+def escape(values: Iterable[Value]) -> None:
+    """Models and predictions among these values may be scored where we cannot see."""
+    for value in values:
+        value = settled(value)
+        models = [p.model for p in value.predictions] if isinstance(value, Table) else []
+        for model in (*models, model_of(value)):
+            if model:
+                model.escaped = True

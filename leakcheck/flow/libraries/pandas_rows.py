@@ -1,0 +1,253 @@
+"""pandas: choosing, ordering and filling rows, and looking along them in time."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from leakcheck.flow import algebra, arithmetic, lineage, operators, selection, summaries
+from leakcheck.flow.coercion import known_table
+from leakcheck.flow.facts import Column, Mark
+from leakcheck.flow.libraries.pandas_tables import is_across
+from leakcheck.flow.libraries.registry import method
+from leakcheck.flow.rows import Cleaning, Reorder, Where
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.terms import Formula
+from leakcheck.flow.values import (
+    Map,
+    Slice,
+    Value,
+    amount_of,
+    is_certain,
+    is_number,
+    items_of,
+    key_of,
+    plain,
+)
+
+
+@method("table", "head tail limit")
+def _head(site: Site) -> Value:
+    table, count = site.receiver, site.arg(0, "n", default=5)
+    if table.kind == "frame":
+        site.run.glimpse("frame", table)
+    bounds = Slice(None, count)
+    if site.name == "tail":
+        bounds = Slice(operators.unary("-", count, site), None)
+    return selection.select_rows(table, bounds, site)
+
+
+@method("table", "sample")
+def _sample(site: Site) -> Value:
+    if site.receiver.kind == "frame":
+        site.run.glimpse("frame", site.receiver)
+    options = {
+        "n": site.arg(0, "n"),
+        "frac": site.arg(1, "frac", "fraction"),
+        "replace": site.arg(2, "replace", "with_replacement", default=False),
+        "random_state": site.arg(None, "random_state", "seed"),
+    }
+    return selection.sampled(site.receiver.but(), site, options)
+
+
+def _origins(table: Table, names: Value) -> tuple[str, ...]:
+    columns = (table.column(name) for name in items_of(names) if isinstance(name, str))
+    return tuple(column.origin for column in columns if column.origin)
+
+
+@method("table", "dropna drop_duplicates drop_nulls dropDuplicates")
+def _clean(site: Site) -> Value:
+    table: Table = site.receiver
+    if is_across(site, 0) and site.name == "dropna":
+        return table.doubted()
+    name = "dropna" if "uplicates" not in site.name else "drop_duplicates"
+    subset = site.arg(None if site.name == "dropna" else 0, "subset")
+    columns = _origins(table, subset) if subset is not None else ()
+    if subset is None and not table.rest:
+        columns = tuple(table.features().origins)
+    if site.kwargs.get("how") == "all" or "thresh" in site.kwargs:
+        return table.but()
+    cleaning = (*table.rows.cleaning, Cleaning(name, columns))[-20:]
+    return table.but(rows=replace(table.rows, cleaning=cleaning))
+
+
+@method("table", "sort_values sort orderBy")
+def _sort(site: Site) -> Value:
+    table, by = site.receiver, site.arg(0, "by")
+    order = Reorder(("sort", key_of(by)), site.place, random=False, by=_origins(table, by))
+    return selection.narrowed(table, order)
+
+
+@method("table", "take")
+def _take(site: Site) -> Value:
+    return selection.select_rows(site.receiver, site.arg(0, "indices"), site)
+
+
+@method("table", "query")
+def _query(site: Site) -> Value:
+    table, text = site.receiver, site.arg(0, "expr")
+    try:
+        test = ast.parse(text.strip(), mode="eval").body if isinstance(text, str) else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        test = None
+    match test:
+        case ast.Compare(ast.Name(name), [op], [ast.Constant(value)]):
+            symbol = {
+                ast.Eq: "==",
+                ast.NotEq: "!=",
+                ast.Lt: "<",
+                ast.LtE: "<=",
+                ast.Gt: ">",
+                ast.GtE: ">=",
+            }
+            if type(op) in symbol:
+                column = table.holding(table.column(name))
+                mask = operators.compare(symbol[type(op)], column, value, site)
+                return selection.select_rows(table, mask, site)
+    return selection.narrowed(table, selection.somehow(key_of(text), site))
+
+
+@method("table", "isin is_in")
+def _isin(site: Site) -> Value:
+    table, values = site.receiver, site.arg(0, "values")
+    options = plain(values)
+    listed = isinstance(options, list | tuple) and all(map(is_certain, options))
+    result = arithmetic.classed(
+        table, "isin" if listed else None, site, tuple(options) if listed else None
+    )
+    column = table.merged(site.place)
+    other = known_table(values, site) if not isinstance(values, Map) else None
+    if other and len(events := selection.news(table, other.rows)) == 1 and events[0]:
+        cuts = [event for event in events[0] if isinstance(event, algebra.Narrowing)]
+        if table.kind != "index":
+            cuts = [selection.by_units(event, column.origin) for event in cuts]
+        result.mask = tuple(cuts) or None
+    elif listed and len(options) == 1:
+        return operators.compare("==", table, options[0], site)
+    if result.mask is None:
+        names = frozenset(name for name in column.inputs if isinstance(name, str))
+        condition = result.only.formula if result.only else None
+        subject = (column.identity, "isin", key_of(values))
+        result.mask = (Where(subject, "==", True, site.place, condition, names),)
+    return result
+
+
+@method("table", "between")
+def _between(site: Site) -> Value:
+    low = operators.compare(">=", site.receiver, site.arg(0, "left"), site)
+    high = operators.compare("<=", site.receiver, site.arg(1, "right"), site)
+    return operators.binary("&", low, high, site)
+
+
+@method("table", "unique")
+def _unique(site: Site) -> Value:
+    return site.receiver.but(kind="values" if site.receiver.kind != "frame" else "frame")
+
+
+@method("table", "fillna fill_null nan_to_num combine_first")
+def _fillna(site: Site) -> Value:
+    table: Table = site.receiver.but()
+    value, direction = site.arg(0, "value"), site.arg(None, "method", "strategy")
+    if direction in ("bfill", "backfill", "backward"):
+        return site.send(table, "bfill")
+    if direction in ("mean", "min", "max"):
+        value = summaries.statistic(table, direction, site)
+    elif isinstance(direction, str):
+        return site.send(table, "ffill")
+    if isinstance(value, Map) and not value.open:
+        for name, fill in value.items.items():
+            if isinstance(name, str) and (name in table.columns or table.rest):
+                table = table.assigned(name, _filled(table.column(name), fill))
+        return table
+    return table.each(lambda column: _filled(column, value))
+
+
+def _filled(column: Column, value: Value) -> Column:
+    if is_certain(value) and column.name is not None:
+        constant = Formula("constant", (value,))
+        return column._replace(formula=lineage.formula("fillna", column.formula, constant))
+    steps = value.steps if isinstance(value, Table) else summaries.used(value, "fill")
+    return lineage.with_steps(column, steps)
+
+
+@method("table", "ffill pad forward_fill interpolate")
+def _forward_fill(site: Site) -> Value:
+    return site.receiver.each(lambda column: column._replace(gapless=True))
+
+
+@method("table", "bfill backfill backward_fill")
+def _backward_fill(site: Site) -> Value:
+    mark = Mark(site.place, "a backward fill", fills=True)
+
+    def fill(column: Column) -> Column:
+        # After a forward fill, a lag or a window, only the first few rows are left to fill.
+        harmless = column.gapless or column.past or column.future
+        return column if harmless else column._replace(future=mark)
+
+    return site.receiver.each(fill)
+
+
+def _direction(periods: Value) -> int | None:
+    """1 for earlier rows, -1 for later ones. An unknown count of periods is taken as positive."""
+    if is_number(periods):
+        return int(periods > 0) - int(periods < 0)
+    return amount_of(periods).sign
+
+
+def _mark(site: Site, periods: Value) -> Mark:
+    return Mark(site.place, f"`{site.name}({periods if isinstance(periods, int) else '...'})`")
+
+
+@method("table", "shift")
+def _shift(site: Site) -> Value:
+    table, periods = site.receiver.but(), site.arg(0, "periods", "n", default=1)
+    direction = _direction(periods)
+    if direction == 0:
+        return table
+    mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
+    return table.each(lambda column: lineage.shifted(column, mark, count, direction == -1))
+
+
+@method("table", "diff pct_change")
+def _change(site: Site) -> Value:
+    table, periods = site.receiver.but(), site.arg(0, "periods", "n", default=1)
+    mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
+    forward = _direction(periods) == -1
+
+    def change(column: Column) -> Column:
+        how = lineage.formula(site.name, column.formula, count)
+        return lineage.windowed(column, mark, how, forward)
+
+    return table.each(change)
+
+
+@method("table", "rolling expanding ewm")
+def _window(site: Site) -> Value:
+    size = site.arg(0, "window") if site.name == "rolling" else None
+    options = (size, site.kwargs.get("center") is True, site.kwargs.get("closed") == "left")
+    return site.receiver.but(view="window", detail=options)
+
+
+@method("window", "*")
+def _over_window(site: Site) -> Value:
+    return windowed(site.receiver.but(), site, site.name, *site.receiver.detail)
+
+
+def windowed(
+    table: Table, site: Site, statistic: str, size: Value, centred: bool, lagged: bool = False
+) -> Table:
+    mark = Mark(site.place, "a centred window" if centred else "a rolling window")
+
+    def change(column: Column) -> Column:
+        width = size if isinstance(size, int) else None
+        how = lineage.formula("rolling", column.formula, width, statistic, centred)
+        made = lineage.windowed(column, mark, how, centred)
+        return lineage.shifted(made, mark, 1, False) if lagged else made
+
+    return table.each(change)
+
+
+@method("table", "cumsum cumprod cummax cummin cum_sum")
+def _cumulative(site: Site) -> Value:
+    return windowed(site.receiver.but(), site, site.name, None, False)

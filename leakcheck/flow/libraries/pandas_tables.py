@@ -1,0 +1,167 @@
+"""pandas: making, reading, writing and joining tables."""
+
+from __future__ import annotations
+
+from leakcheck.flow import algebra, lineage, storage
+from leakcheck.flow.coercion import as_table, known_table, tables_in
+from leakcheck.flow.facts import WrittenFile
+from leakcheck.flow.indexing import is_name
+from leakcheck.flow.libraries.registry import function, method
+from leakcheck.flow.rows import NO_ROWS, Resample, Source
+from leakcheck.flow.run import Site
+from leakcheck.flow.selection import narrowed
+from leakcheck.flow.table import Table, side_by_side, stacked
+from leakcheck.flow.terms import Call
+from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, plain
+
+
+def is_across(site: Site, position: int | None = None) -> bool:
+    """Whether the call works along columns."""
+    return site.arg(position, "axis", "dim") in (1, -1, "columns")
+
+
+@function(
+    "pandas",
+    "read_csv read_table read_parquet read_feather read_excel read_json read_fwf read_hdf "
+    "read_stata read_sas read_orc from_csv",
+)
+def _read(site: Site) -> Value:
+    path = site.arg(0, "filepath_or_buffer", "path", "io", "path_or_buf")
+    options = {name: plain(value) for name, value in site.kwargs.items() if value is not path}
+    if len(site.args) > 1:
+        options["sheet_name" if site.short_name == "read_excel" else "sep"] = plain(site.args[1])
+    if site.short_name == "read_table" and "delimiter" not in options:
+        options.setdefault("sep", "\t")
+    return storage.read_table(path, site, options)
+
+
+@function("pandas", "read_sql read_sql_query read_sql_table read_gbq")
+@function("yfinance", "download")
+@function("fix_yahoo_finance", "download")
+@function("pandas_datareader", "DataReader get_data_yahoo")
+@function("seaborn", "load_dataset")
+@function("quandl", "get")
+def fetched(site: Site) -> Table:
+    """A table from a query or a service. The same arguments give the same rows."""
+    key = (site.name, *map(key_of, site.values))
+    return Table.of(Source(key, f"{site.short_name}(...)", site.place, reader=site.name))
+
+
+@function("pandas", "DataFrame Series from_dict from_records Categorical")
+def _construct(site: Site) -> Value:
+    data = site.arg(0, "data")
+    kind = "frame" if site.short_name not in ("Series", "Categorical") else "series"
+    if data is None or (isinstance(data, Map | Seq) and not data.items):
+        index = known_table(site.kwargs.get("index"), site)
+        return Table(index.rows if index else NO_ROWS, {}, kind)
+    table = known_table(data, site)
+    if table is None:
+        if (summary := blend(data, *site.kwargs.values())).shaped:
+            return summary
+        table = as_table(data, site, kind)
+        if isinstance(data, Map) and not data.open and all(map(is_name, data.items)):
+            table = table.keeping(data.items)
+    elif isinstance(data, Seq) and not data.open and len(data.items) > 1:
+        table = table.doubted()  # each item is a row, not a column
+    table = table.but(kind=kind)
+    if isinstance(name := site.kwargs.get("name"), str) and table.only:
+        return table.named([name])
+    names = site.arg(2, "columns")
+    if isinstance(names, Seq) and not names.open and all(map(is_name, names.items)):
+        was_frame = isinstance(data, Table) and data.kind == "frame"
+        return table.keeping(names.items) if was_frame else table.named(names.items)
+    return table
+
+
+def stack_rows(tables: list[Table], site: Site) -> Table:
+    """Rows that are stacked on themselves are copies."""
+    tables = [table for table in tables if table.rows or table.columns or table.rest] or tables
+    pieces: list[Table] = []
+    for table in tables:
+        repeated = any(algebra.covers(piece.rows, table.rows) for piece in pieces)
+        if repeated and not any(table.rows.events(Resample)) and not table.predictions:
+            if all(source.reader for source in table.rows.sources) and not site.run.loops:
+                table = narrowed(table, Resample(site.unique(), site.place, Call(site.name)))
+        pieces.append(table)
+    return stacked(pieces)
+
+
+def concatenate(parts: Value, across: bool, site: Site) -> Value:
+    if isinstance(parts, Table):
+        return parts.but(kind="array" if parts.kind == "list" else parts.kind)
+    items = list(parts.items.values()) if isinstance(parts, Map) else items_of(parts)
+    if not any(tables_in(item) for item in items):
+        result = blend(parts)
+        result.maker, result.place = site.name, site.place
+        return result
+    if across:
+        return side_by_side([t for item in items if (t := known_table(item, site))])
+    data = [
+        i for i in items if tables_in(i) or (isinstance(i, Unknown) and i.maker and not i.shaped)
+    ]
+    return stack_rows([as_table(item, site) for item in data], site)
+
+
+@function("pandas", "concat")
+def _concat(site: Site) -> Value:
+    result = concatenate(site.arg(0, "objs"), is_across(site, 1), site)
+    if isinstance(result, Table) and is_across(site, 1):
+        result.kind = "frame"
+    return result
+
+
+@method("table", "append")
+def _append(site: Site) -> Value:
+    others = items_of(site.arg(0, "other"))
+    if not site.receiver.rows and not tables_in(Seq(others)):
+        return blend(*others)
+    return concatenate(Seq([site.receiver, *others]), False, site)
+
+
+@function("pandas", "merge merge_asof")
+def _merge_function(site: Site) -> Value:
+    left = as_table(site.arg(0, "left"), site, "frame")
+    options = {name: value for name, value in site.kwargs.items() if name != "left"}
+    return site.send(left, "merge", *site.args[1:], **options)
+
+
+@method("table", "merge join")
+def _merge(site: Site) -> Value:
+    left: Table = site.receiver.but(kind="frame")
+    right = known_table(site.arg(0, "right", "other"), site)
+    if right is None:
+        steps = blend(site.arg(0, "right", "other")).steps
+        extra = left.holding(lineage.with_steps(lineage.fresh(), steps))
+        return side_by_side([left, extra]).but(ordered=False)
+    if left.rows and left.rows.sources[0].reader == "groupby" and right.rows:
+        left, right = (right, left) if right.rows.sources[0].reader != "groupby" else (left, right)
+    keys = [key for key in items_of(site.kwargs.get("on")) if isinstance(key, str)]
+    if not keys and site.name == "merge":
+        keys = [key for key in right.columns if key in left.columns and isinstance(key, str)]
+    added = right.without(keys)
+    if right.rows.sources != left.rows.sources:
+        # The data checks read the left table, which does not hold these.
+        added = added.each(lambda column: column._replace(origin=None, formula=None))
+    joined = side_by_side([left, added])
+    return joined.but(ordered=joined.ordered and site.name == "join")
+
+
+@method(
+    "table",
+    "to_csv to_parquet to_feather to_pickle to_excel to_json to_hdf write_csv write_parquet",
+)
+def _write(site: Site) -> None:
+    table: Table = site.receiver
+    path = site.arg(0, "path_or_buf", "path", "excel_writer", "file")
+    if path is None:
+        return
+    gains_index = site.name in ("to_csv", "to_excel") and site.kwargs.get("index") not in (False, 0)
+    saved = table.but(ordered=table.ordered and not gains_index)
+    located = storage.save(path, saved, site).located
+    outputs = [column for column in table.columns.values() if column.predictions and column.name]
+    model = outputs[0].predictions[0].model if outputs else None
+    if located and model and model.label:
+        identity = model.label.identity
+        truths = (c.name for c in table.columns.values() if c.identity == identity)
+        written = WrittenFile(site.place, located.path, next(truths, None), outputs[0].name, model)
+        site.run.facts.written.append(written)

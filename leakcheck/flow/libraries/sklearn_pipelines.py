@@ -1,0 +1,177 @@
+"""Estimators that hold others: pipelines, column transformers and unions."""
+
+from __future__ import annotations
+
+from leakcheck.flow import access, indexing, learning
+from leakcheck.flow.coercion import as_table
+from leakcheck.flow.facts import Column
+from leakcheck.flow.libraries.estimators import PREDICTING, described, inputs_of, labels_of
+from leakcheck.flow.libraries.registry import PARENTS, attribute, classes, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    MISSING,
+    Instance,
+    Map,
+    Seq,
+    Slice,
+    Thing,
+    Unknown,
+    Value,
+    items_of,
+    key_of,
+    pair,
+)
+
+classes("sklearn", "Pipeline make_pipeline", "pipeline")
+classes("imblearn", "Pipeline make_pipeline", "pipeline")
+classes("sklearn", "ColumnTransformer make_column_transformer FeatureUnion make_union", "branches")
+classes("sklearn", "FunctionTransformer", "function")
+PARENTS.update(pipeline="model", branches="estimator", function="estimator")
+
+
+def _entries(thing: Thing) -> list[list[Value]]:
+    """Each member as its name, its estimator and, in a column transformer, its columns."""
+    if thing.short_name.startswith("make_"):
+        return [[Unknown(), *items_of(member)] for member in thing.args]
+    listed = thing.option(0, "steps", "transformers", "transformer_list")
+    entries = [items_of(entry) for entry in items_of(listed)]
+    return [entry if len(entry) > 1 else [Unknown(), Unknown()] for entry in entries]
+
+
+def _stages(pipeline: Thing) -> list[Value]:
+    return [entry[1] for entry in _entries(pipeline) if not isinstance(entry[1], str | None)]
+
+
+def _through(stages: list[Value], site: Site, fitting: bool) -> tuple[Value, Value]:
+    inputs, labels = inputs_of(site), labels_of(site)
+    for stage in stages:
+        if isinstance(stage, Thing) and stage.kind == "sampler":
+            if fitting:
+                inputs, labels = site.send(stage, "fit_resample", inputs, labels).items
+        elif fitting:
+            inputs = site.send(stage, "fit_transform", inputs, labels)
+        else:
+            inputs = site.send(stage, "transform", inputs)
+    return inputs, labels
+
+
+def _only_transforms(stage: Value) -> bool:
+    if isinstance(stage, Instance):
+        return stage.cls.find("predict") is MISSING
+    if isinstance(stage, Thing) and stage.kind == "pipeline":
+        return any(map(_only_transforms, _stages(stage)[-1:]))
+    return isinstance(stage, Thing) and stage.kind in ("transformer", "branches", "function")
+
+
+@method("pipeline", "fit")
+def _fit(site: Site) -> Value:
+    pipeline, given = site.receiver, as_table(inputs_of(site), site)
+    stages = _stages(pipeline)
+    if not stages or _only_transforms(stages[-1]):
+        _through(stages, site, fitting=True)
+        return pipeline
+    inputs, labels = _through(stages[:-1], site, fitting=True)
+    options = {
+        name.rpartition("__")[2]: value for name, value in site.kwargs.items() if "__" in name
+    }
+    site.send(stages[-1], "fit", inputs, labels, **options)
+    model = pipeline.model = learning.model_of(stages[-1])
+    if model:
+        outer = set(given.steps)
+
+        def as_given(column: Column) -> Column:
+            return column._replace(steps=tuple(step for step in column.steps if step in outer))
+
+        features = model.features
+        model.inner_steps += tuple(step for step in features.steps if step not in outer)
+        rest = features.rest and as_given(features.rest)
+        model.features = features._replace(
+            columns=tuple(map(as_given, features.columns)), rest=rest
+        )
+        model.rows, model.estimator = given.rows, described(pipeline)
+        learning.steer(site.run, model, pipeline.choices)
+    return pipeline
+
+
+@method("pipeline", "transform fit_transform")
+def _transform(site: Site) -> Value:
+    return _through(_stages(site.receiver), site, site.name == "fit_transform")[0]
+
+
+@method("pipeline", "fit_resample")
+def _fit_resample(site: Site) -> Value:
+    return pair(*_through(_stages(site.receiver), site, fitting=True))
+
+
+@method("pipeline", f"{PREDICTING} score")
+def _predict(site: Site) -> Value:
+    pipeline = site.receiver
+    stages = _stages(pipeline)
+    if pipeline.model is None and stages and learning.model_of(stages[-1]):
+        inputs, labels = _through(stages[:-1], site, fitting=False)  # its parts were fitted apart
+        return site.send(stages[-1], site.name, inputs, labels)
+    if site.name == "score":
+        return learning.score_inputs(site, pipeline, inputs_of(site), ["default"])
+    return learning.predict(site, pipeline, inputs_of(site))
+
+
+@attribute("pipeline branches", "named_steps named_transformers_")
+def _by_name(site: Site) -> Value:
+    return Map({key_of(entry[0]): entry[1] for entry in _entries(site.receiver)})
+
+
+@attribute("pipeline", "steps")
+def _steps(site: Site) -> Value:
+    pipeline = site.receiver
+    if pipeline.short_name == "Pipeline":
+        return pipeline.option(0, "steps", default=Unknown())
+    return Seq(pair(*entry) for entry in _entries(pipeline))
+
+
+@method("pipeline", "__getitem__")
+def _member(site: Site) -> Value:
+    key = site.arg(0)
+    if isinstance(key, str):
+        return access.get_item(_by_name(site), key, site)
+    found = access.get_item(Seq(_stages(site.receiver)), key, site)
+    is_part = isinstance(key, Slice) and isinstance(found, Seq)
+    return Thing("pipeline", "sklearn.pipeline.make_pipeline", found.items) if is_part else found
+
+
+@method("branches", "fit transform fit_transform")
+def _branches(site: Site) -> Value:
+    thing, table = site.receiver, as_table(inputs_of(site), site)
+    outputs, remainder = [], table
+    for _, stage, *columns in _entries(thing):
+        chosen = table
+        if columns:
+            chosen = indexing.select_columns(table, columns[0], site, by_position=True)
+            sure = [key for key, column in chosen.columns.items() if column.sure]
+            remainder = (
+                remainder.without(sure) if len(sure) == len(chosen.every) else remainder.doubted()
+            )
+        if stage == "drop":
+            continue
+        if stage != "passthrough":
+            chosen = as_table(
+                _through([stage], site.having(chosen, labels_of(site)), site.name != "transform")[
+                    0
+                ],
+                site,
+            )
+        outputs.append(chosen)
+    if thing.option(None, "remainder", default="drop") != "drop":
+        outputs.append(remainder)
+    if site.name == "fit":
+        return thing
+    return side_by_side(outputs or [table.doubted()], "array").but(ordered=False)
+
+
+@method("function", "fit transform fit_transform")
+def _function(site: Site) -> Value:
+    function, inputs = site.receiver.option(0, "func"), inputs_of(site)
+    if site.name == "fit":
+        return site.receiver
+    result = inputs if function is None else site.call(function, inputs)
+    return result if isinstance(result, Table) else as_table(inputs, site).doubted()

@@ -1,0 +1,282 @@
+"""Python's operators on abstract values."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from leakcheck.flow import arithmetic, dtypes, learning
+from leakcheck.flow.amounts import Amount
+from leakcheck.flow.coercion import known_table
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, stacked
+from leakcheck.flow.values import (
+    CONSTANTS,
+    HOLE,
+    MAX_ITEMS,
+    Class,
+    Deferred,
+    FilePath,
+    Function,
+    Instance,
+    Library,
+    Loose,
+    Map,
+    Module,
+    Perhaps,
+    Seq,
+    Unknown,
+    Value,
+    amount_of,
+    blend,
+    is_certain,
+    is_number,
+    settled,
+    text_of,
+)
+
+MAX_NUMBER = 1e30
+_FOLDS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "&": operator.and_,
+    "|": operator.or_,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_PLACEHOLDER = re.compile(r"%[-+ #0-9.]*[sdifr]")
+
+
+def truth(value: Value) -> bool | None:
+    """None when it could be either."""
+    if isinstance(value, CONSTANTS):
+        return bool(value)
+    if isinstance(value, Seq | Map):
+        return None if value.open else bool(value.items)
+    if isinstance(value, Unknown | Table | Amount | Library):
+        return None
+    return True
+
+
+def concatenated(*parts: str) -> Value:
+    text = "".join(parts)
+    if len(text) > MAX_ITEMS:
+        return Unknown()
+    return text if all(is_certain(part) for part in parts) else Loose(text)
+
+
+def joined_path(*parts: Value) -> str:
+    path = ""
+    for part in map(text_of, parts):
+        absolute = part.startswith("/") or part[1:3] in (":/", ":\\")
+        path = part if absolute or not path else f"{path.rstrip('/')}/{part}"
+    return path[:MAX_ITEMS]
+
+
+def binary(op: str, left: Value, right: Value, site: Site) -> Value:
+    left, right = settled(left), settled(right)
+    if is_number(left) and is_number(right):
+        return _folded(op, left, right)
+    if isinstance(left, Deferred) or isinstance(right, Deferred):
+        return _deferred(binary, op, left, right, site)
+    if isinstance(left, Table) or isinstance(right, Table):
+        return _with_table(op, left, right, site)
+    if isinstance(left, str) or isinstance(right, str):
+        return _with_text(op, left, right, site)
+    if isinstance(left, Seq | Map) or isinstance(right, Seq | Map):
+        return _with_collection(op, left, right)
+    return _symbolic(op, left, right)
+
+
+def _deferred(
+    apply: Callable[[str, Value, Value, Site], Value], op: str, a: Value, b: Value, site: Site
+) -> Deferred:
+    site = site.having()
+
+    def evaluate(table: Table) -> Value:
+        left, right = (v.evaluate(table) if isinstance(v, Deferred) else v for v in (a, b))
+        return apply(op, left, right, site)
+
+    return Deferred(evaluate)
+
+
+def _folded(op: str, left: Any, right: Any) -> Value:
+    if op not in _FOLDS or (op == "**" and is_number(right) and abs(right) > 64):
+        return Unknown()
+    try:
+        result = _FOLDS[op](left, right)
+    except (ArithmeticError, TypeError):
+        return Unknown()
+    return result if is_number(result) and abs(result) < MAX_NUMBER else Unknown()
+
+
+def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
+    lists = [v for v in (left, right) if isinstance(v, Seq) or getattr(v, "kind", "") == "list"]
+    if op == "+" and len(lists) == 2:
+        return stacked([table for value in lists if (table := known_table(value, site))])
+    return arithmetic.combine(op, left, right, site)
+
+
+def _with_text(op: str, left: Value, right: Value, site: Site) -> Value:
+    if op == "+":
+        return concatenated(text_of(left), text_of(right))
+    if op == "/":
+        return FilePath(joined_path(left, right))
+    if op == "%" and isinstance(left, str):
+        values = right.items if isinstance(right, Seq) else [right]
+        pieces = _PLACEHOLDER.split(left)
+        for value in values:
+            learning.mention(site, value)
+        if len(pieces) == len(values) + 1:
+            fills = (
+                part for v, p in zip(values, pieces[1:], strict=True) for part in (text_of(v), p)
+            )
+            return concatenated(pieces[0], *fills)
+    return Unknown()
+
+
+def _with_collection(op: str, left: Value, right: Value) -> Value:
+    if isinstance(left, Map) and isinstance(right, Map) and op == "|":
+        return Map(left.items | right.items, left.open or right.open)
+    if op in ("+", "|") and not isinstance(left, Map) and not isinstance(right, Map):
+        sides = [v if isinstance(v, Seq) else Seq([blend(v)], open=True) for v in (left, right)]
+        if len(sides[0].items) + len(sides[1].items) <= MAX_ITEMS:
+            kind = sides[0].kind
+            made = Seq(sides[0].items + sides[1].items, kind, sides[0].open or sides[1].open)
+            made.shaped_by = blend(sides[0].shaped_by, sides[1].shaped_by)
+            return made
+    if op == "*" and isinstance(left, Seq) and any(isinstance(i, Table) for i in left.items):
+        return Seq(left.items[:8] * 2)  # twice says all that more copies would
+    if op in ("-", "&") and isinstance(left, Seq) and isinstance(right, Seq):
+        return difference(left, right, keep=op == "&")
+    return blend(left, right)
+
+
+def difference(items: Seq, others: Value, keep: bool = False) -> Seq:
+    """The items that are not among the others or, with `keep`, those that are."""
+    verdicts = ((item, contains(others, item)) for item in items.items)
+    kept = (
+        Perhaps(item) if inside is None and isinstance(item, str) else item
+        for item, inside in verdicts
+        if inside is None or inside == keep
+    )
+    made = Seq(kept, items.kind, items.open)
+    made.shaped_by = blend(items.shaped_by, others)
+    return made
+
+
+def _symbolic(op: str, left: Value, right: Value) -> Value:
+    result = blend(left, right)
+    if op == "**" and right == 0.5:
+        learning.take_root(result)
+    if result.shaped or not all(
+        isinstance(v, int | float | Amount | Unknown) for v in (left, right)
+    ):
+        return result
+    a, b = amount_of(left), amount_of(right)
+    if op in ("+", "-"):
+        amount = a.plus(b) if op == "+" else a.minus(b)
+    elif op == "*" and not (a.terms and b.terms):
+        amount = a.times(b.constant) if a.terms else b.times(a.constant)
+    elif op in ("/", "//") and not b.terms and b.constant:
+        amount = a.times(1 / b.constant)
+    else:
+        amount = Amount.of((op, a, b))
+    if not amount.terms and abs(amount.constant) < MAX_NUMBER:
+        return int(amount.constant)
+    if len(amount.terms) > 8:
+        return result
+    if isinstance(left, Amount) or isinstance(right, Amount):
+        return amount
+    result.amount = amount
+    result.like = left if isinstance(left, Unknown) else right
+    return result
+
+
+def compare(op: str, left: Value, right: Value, site: Site) -> Value:
+    left, right = settled(left), settled(right)
+    if isinstance(left, dtypes.DType) and op in ("==", "!=", "is", "is not", "in", "not in"):
+        return _verdict(dtypes.matches(left.name, right), op in ("==", "is", "in"))
+    if op in ("is", "is not"):
+        return _verdict(_identical(left, right), op == "is")
+    if op in ("in", "not in"):
+        if isinstance(left, Table) and left.kind == "row":
+            found = arithmetic.classed(left, None, site)
+            return found if op == "in" else arithmetic.negated(found, site)
+        inside = contains(right, left)
+        return blend(right) if inside is None else inside == (op == "in")
+    if isinstance(left, Deferred) or isinstance(right, Deferred):
+        return _deferred(compare, op, left, right, site)
+    if isinstance(left, Table) or isinstance(right, Table):
+        return arithmetic.combine(op, left, right, site)
+    if is_certain(left) and is_certain(right):
+        return _folded(op, left, right)
+    if op in ("==", "!="):
+        return blend(left, right)
+    result = blend(left, right)
+    return learning.choose(site, result) if _picks_best(left, right, site) else result
+
+
+def _verdict(holds: bool | None, wanted: bool) -> Value:
+    return Unknown() if holds is None else holds == wanted
+
+
+def _picks_best(left: Value, right: Value, site: Site) -> bool:
+    """Whether a score is compared with the best so far, and not with a fixed bar."""
+    scored = [isinstance(value, Unknown) and bool(value.scores) for value in (left, right)]
+    if all(scored):
+        return True
+    other = right if scored[0] else left
+    bar = is_number(other) and 0 < other < 10
+    return any(scored) and bool(site.run.loops) and not bar
+
+
+def _identical(left: Value, right: Value) -> bool | None:
+    if isinstance(left, Unknown | Library) or isinstance(right, Unknown | Library):
+        return None
+    if isinstance(left, Table) and left.kind == "row":
+        return None
+    return bool(left is right or (is_certain(left) and type(left) is type(right) and left == right))
+
+
+def contains(container: Value, item: Value) -> bool | None:
+    known = isinstance(item, CONSTANTS) and not (isinstance(item, str) and HOLE in item)
+    if isinstance(container, Table):
+        container = Seq(container.columns, open=bool(container.rest))
+    if isinstance(container, str) and known and isinstance(item, str):
+        return item in container if is_certain(container) and is_certain(item) else None
+    if not isinstance(container, Seq | Map) or not known:
+        return False if isinstance(container, Seq | Map) and truth(container) is False else None
+    for member in container.items:
+        if isinstance(member, CONSTANTS) and member == item:
+            return None if isinstance(member, Perhaps) else True
+    opaque = (
+        not isinstance(m, (*CONSTANTS, Class, Function, Instance, Module)) for m in container.items
+    )
+    return None if container.open or isinstance(item, Loose) or any(opaque) else False
+
+
+def unary(op: str, value: Value, site: Site) -> Value:
+    if isinstance(value, Deferred):
+        site = site.having()
+        return Deferred(lambda table: unary(op, value.evaluate(table), site))
+    if op == "-":
+        return binary("*", value, -1, site)
+    if isinstance(value, Table) and (op == "~" or value.kind == "row"):
+        return arithmetic.negated(value, site)
+    if op == "not" and (holds := truth(value)) is not None:
+        return not holds
+    result = blend(value)
+    result.negates = value if isinstance(value, Unknown) else None
+    return result

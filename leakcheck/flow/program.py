@@ -1,0 +1,108 @@
+"""Trace a project's scripts and notebooks, each writer of a file before its readers."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from leakcheck.flow import coverage
+from leakcheck.flow.facts import Facts
+from leakcheck.flow.inputs import Files, Headers
+from leakcheck.flow.interpreter import Interpreter
+from leakcheck.flow.libraries import dispatch
+from leakcheck.flow.run import OverBudget, Shared
+from leakcheck.flow.storage import Storage
+from leakcheck.flow.values import forget_holes
+from leakcheck.places import Place, Skipped
+
+MAX_ROUNDS = 3
+RECURSION_LIMIT = 4000
+
+
+def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
+    """Interpret each entry, and the project modules that it imports."""
+    dispatch.load()
+    shared = Shared(files, headers, Storage())
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    try:
+        runs = {entry: _run(entry, shared) for entry in entries}
+        for _ in range(MAX_ROUNDS):
+            if not (order := _better_order(list(runs), shared.storage)):
+                break
+            shared.storage.forget(set(order))
+            for entry in order:
+                del runs[entry]
+                runs[entry] = _run(entry, shared)
+        for run in runs.values():
+            _guarded(run, run.run_uncalled)
+    finally:
+        sys.setrecursionlimit(limit)
+        forget_holes()
+    return _gathered([runs[entry] for entry in entries], files)
+
+
+def _run(entry: Path, shared: Shared) -> Interpreter:
+    shared.storage.loaded.pop(entry, None)
+    run = Interpreter(shared, entry)
+    _guarded(run, run.run_entry)
+    return run
+
+
+def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
+    """One file's failure costs that file alone, and what it showed so far may be incomplete."""
+    if run.facts.skipped:
+        return
+    try:
+        work()
+    except (OverBudget, RecursionError) as error:
+        reason = str(error) if isinstance(error, OverBudget) else "it is nested too deeply"
+        run.facts.skipped.append(Skipped(Place(run.entry), f"not followed to its end: {reason}"))
+    except Exception as error:
+        run.facts.failures.append((run.entry, error))
+        reason = f"internal error while following it: {type(error).__name__}: {error}"
+        run.facts.skipped.append(Skipped(Place(run.entry), reason, unreadable=True))
+    else:
+        return
+    for model in run.facts.models:
+        model.escaped = True
+
+
+def _better_order(order: list[Path], storage: Storage) -> list[Path]:
+    """The entries joined by files, writers first. Empty if they already ran in such an order."""
+    needs = {
+        entry: {saved.entry for address in addresses for saved in storage.writers(address)}
+        - {entry}
+        for entry, addresses in storage.loaded.items()
+    }
+    position = {entry: index for index, entry in enumerate(order)}
+    if all(position[writer] < position[entry] for entry in needs for writer in needs[entry]):
+        return []
+    graph = {entry: sorted(writers) for entry, writers in sorted(needs.items()) if writers}
+    while True:
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError as cycle:
+            writer, reader = cycle.args[1][:2]
+            graph[reader].remove(writer)
+
+
+def _gathered(runs: list[Interpreter], files: Files) -> Facts:
+    facts = Facts()
+    unsure = {files.project_of(run.entry) for run in runs if run.scored_unknown_model}
+    for run in runs:
+        coverage.settle(run, scored_elsewhere=files.project_of(run.entry) in unsure)
+        facts.models += run.facts.models
+        facts.sources += run.facts.sources
+        facts.written += run.facts.written
+        facts.metric_files += run.facts.metric_files
+        facts.outputs += run.facts.outputs
+        facts.skipped += run.facts.skipped
+        facts.failures += run.facts.failures
+        facts.evaluating |= run.facts.evaluating
+    projects = {files.project_of(entry) for entry in facts.evaluating}
+    scripts = (run.entry for run in runs if run.entry.suffix != ".ipynb")
+    facts.evaluating |= {entry for entry in scripts if files.project_of(entry) in projects}
+    return facts

@@ -1,0 +1,264 @@
+"""Choosing rows: slices, masks, row numbers, shuffles, samples and splits."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+from leakcheck.flow import algebra, lineage
+from leakcheck.flow.algebra import Narrowing
+from leakcheck.flow.amounts import ZERO, Amount, Length
+from leakcheck.flow.coercion import known_table, map_tables
+from leakcheck.flow.facts import Mark
+from leakcheck.flow.rows import (
+    NO_ROWS,
+    Event,
+    Positions,
+    Reorder,
+    Resample,
+    Rows,
+    Side,
+    Span,
+    Split,
+    Where,
+)
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.terms import Call
+from leakcheck.flow.values import (
+    Cursor,
+    Range,
+    Slice,
+    Unknown,
+    Value,
+    amount_of,
+    is_number,
+    key_of,
+    plain,
+)
+
+MAX_HISTORY = 40
+EVERYTHING = Slice(None, None)
+
+
+def narrowed(table: Table, *events: Event) -> Table:
+    too_long = any(len(part.history) > MAX_HISTORY for part in table.rows.parts)
+    return table.but(rows=NO_ROWS if too_long else table.rows.then(*events))
+
+
+def somehow(key: Hashable, site: Site, holds: bool = True) -> Where:
+    """Some of the rows, chosen by a test that is known only by this key."""
+    return Where(key, "==" if holds else "!=", True, site.place)
+
+
+def select_rows(table: Table, key: Value, site: Site) -> Table:
+    if isinstance(key, Range):
+        key = Slice(key.start, key.stop, key.step)
+    if isinstance(key, Slice):
+        return _sliced(table, key, site)
+    if key is Ellipsis or key is None:
+        return table.but()
+    if isinstance(key, int | Amount):
+        return _one_row(table, amount_of(key), site)
+    if chooser := known_table(key, site):
+        return _chosen(table, chooser, site)
+    if isinstance(key, Unknown) and key.negates:
+        return narrowed(table, somehow(key.negates, site, False))
+    return narrowed(table, somehow(key_of(key), site))
+
+
+def _cursor_in(amount: Amount) -> tuple[Cursor, float] | None:
+    return next(((key, n) for key, n in amount.terms if isinstance(key, Cursor)), None)
+
+
+def _visited(table: Table, cursor: Cursor, site: Site) -> Table:
+    """The rows that a loop passes over, give or take the width of a window."""
+    start, stop, _ = cursor.over
+    total = algebra.length(table.rows)
+    short = total.minus(stop)
+    reaches_end = not any(isinstance(key, Length) for key, _ in short.terms) and bool(stop.terms)
+    return sliced_rows(table, start, None if reaches_end else stop, site)
+
+
+def _one_row(table: Table, index: Amount, site: Site) -> Table:
+    if not (found := _cursor_in(index)):
+        stop = None if index == Amount(constant=-1) else index.plus(Amount(constant=1))
+        return sliced_rows(table, index, stop, site).but(kind="row")
+    cursor = found[0]
+    offset = index.minus(Amount.of(cursor))
+    row = _visited(table, cursor, site).but(kind="row")
+    if offset == ZERO:
+        return row
+    if offset.sign == -1:
+        mark = Mark(site.place, "an earlier row")
+        return row.each(lambda column: lineage.shifted(column, mark, None, False))
+    return row.each(lambda c: lineage.obscured([c], site.place)._replace(name=c.name))
+
+
+def _sliced(table: Table, key: Slice, site: Site) -> Table:
+    if key.step not in (None, 1):
+        whole = key.step == -1 and key.start is None and key.stop is None
+        return table.but() if whole else narrowed(table, somehow(key_of(key), site))
+    bounds = (key.start, key.stop)
+    if any(isinstance(bound, str) for bound in bounds):
+        tests = zip("><", bounds, strict=True)
+        wheres = [Where("index", op, key_of(b), site.place) for op, b in tests if b is not None]
+        return narrowed(table, *wheres)
+    start, stop = (None if bound is None else amount_of(bound) for bound in bounds)
+    moving = [found for bound in (start, stop) if bound and (found := _cursor_in(bound))]
+    if len(moving) == 2 and start and stop:
+        cursor, weight = moving[0]
+        visited = _visited(table, cursor, site)
+        width = stop.minus(start)
+        if cursor.over.step != 1 or weight != 1 or _cursor_in(width):
+            return (
+                visited
+                if weight == 1
+                else narrowed(table, Span(table.rows, start, stop, site.place))
+            )
+        if width == Amount(constant=1):
+            return _one_row(table, start, site)
+        return as_windows(visited, site).but(kind="row")
+    return sliced_rows(table, start, stop, site)
+
+
+def as_windows(table: Table, site: Site) -> Table:
+    mark = Mark(site.place, "a sliding window")
+    return table.each(lambda column: lineage.shifted(column, mark, None, False))
+
+
+def sliced_rows(table: Table, start: Amount | None, stop: Amount | None, site: Site) -> Table:
+    rows = table.rows
+    total = algebra.length(rows)
+    start, stop = (b and (total.plus(b) if b.sign == -1 else b) for b in (start, stop))
+    start, stop = None if start == ZERO else start, None if stop == total else stop
+    if start is None and stop is None:
+        return table.but()
+    if pieces := _whole_pieces(rows, start or ZERO, stop or total):
+        return table.but(rows=algebra.union(pieces))
+    return narrowed(table, Span(rows, start, stop, site.place))
+
+
+def _whole_pieces(rows: Rows, start: Amount, stop: Amount) -> tuple[Rows, ...]:
+    """The stacked tables between these bounds, if the bounds are where tables meet."""
+    edges = [ZERO]
+    for piece in rows.pieces:
+        edges.append(edges[-1].plus(algebra.length(piece)))
+    terms = [edge.terms for edge in edges]
+    if start.terms in terms and stop.terms in terms and (start.terms or stop.terms):
+        return rows.pieces[terms.index(start.terms) : terms.index(stop.terms)]
+    return ()
+
+
+def news(table: Table, other: Rows) -> list[tuple[Event, ...]]:
+    """For each part of `other`, what happened to it that has not happened to the table."""
+    known = {event for part in table.rows.parts for event in part.history}
+    return [tuple(e for e in part.history if e not in known) for part in other.parts]
+
+
+def _chosen(table: Table, chooser: Table, site: Site) -> Table:
+    if chooser.kind == "index" or (chooser.kind == "row" and not chooser.columns):
+        return _taken(table, chooser, site)
+    return narrowed(table, *mask_of(chooser, site))
+
+
+def _taken(table: Table, index: Table, site: Site) -> Table:
+    if not index.rows:
+        return table.but(rows=NO_ROWS)
+    parts = []
+    for part, events in zip(index.rows.parts, news(table, index.rows), strict=True):
+        key = part.source.key
+        if isinstance(key, Positions):
+            events = _on_table(table, key, events, site)
+        elif part.source not in table.rows.sources:
+            events = (somehow(part.source, site), *events)
+        parts.append(narrowed(table, *events).rows)
+    taken = table.but(rows=algebra.union(parts))
+    return taken.but(kind="row") if index.kind == "row" else taken
+
+
+def _on_table(
+    table: Table, numbers: Positions, events: tuple[Event, ...], site: Site
+) -> tuple[Event, ...]:
+    """Row numbers that stop short of the table's end are a slice of it."""
+    if numbers.total == algebra.length(table.rows) or any(isinstance(e, Side) for e in events):
+        return events
+    start = events[0].start if events and isinstance(events[0], Span) else None
+    if start is not None and isinstance(events[0], Span) and events[0].stop is None:
+        events = events[1:]
+    else:
+        start = None
+    return (Span(table.rows, start, numbers.total, site.place), *events)
+
+
+def mask_of(table: Table, site: Site) -> tuple[Event, ...]:
+    """What selecting by this table does to rows."""
+    if table.mask is not None:
+        return table.mask
+    column = table.merged(site.place)
+    names = frozenset(name for name in column.inputs if isinstance(name, str))
+    subject = (column.identity, column.formula)
+    return (Where(subject, "==", True, site.place, column.formula, names),)
+
+
+def inverse(mask: tuple[Event, ...], site: Site) -> tuple[Event, ...]:
+    if len(mask) == 1 and isinstance(mask[0], Narrowing) and (other := algebra.opposite(mask[0])):
+        return (other,)
+    return (somehow(mask, site, False),)
+
+
+def without_rows(table: Table, dropped: Value, site: Site) -> Table:
+    index = known_table(dropped, site)
+    if index and len(events := news(table, index.rows)) >= 1:
+        cuts = tuple(event for event in events[0] if isinstance(event, Narrowing))
+        if cuts and all(found == events[0] for found in events):
+            return narrowed(table, *inverse(cuts, site))
+    return narrowed(table, somehow(key_of(dropped), site, False))
+
+
+def shuffled(table: Table, site: Site, seed: Value = None, key: Hashable = None) -> Table:
+    """`key` is shared by tables that are shuffled in step."""
+    if isinstance(seed, int):
+        return narrowed(table, Reorder(("seed", seed), site.place, seed=seed))
+    return narrowed(table, Reorder(key or site.unique(), site.place))
+
+
+def new_split(site: Site, name: str, rows: Rows, options: dict[str, Value], **traits: Any) -> Split:
+    """A split of these rows. The same call with the same seed gives the same split."""
+    seed = options.get("random_state")
+    random = traits.get("random", True)
+    repeatable = (seed is not None or not random) and not traits.get("folds")
+    settings = tuple((key, key_of(value)) for key, value in sorted(options.items()))
+    key = (name.rpartition(".")[2], rows, settings) if repeatable else site.unique()
+    call = Call(name, (), {key: plain(value) for key, value in options.items()})
+    seeded = seed is not None or not random or site.run.seeded or bool(site.spread)
+    return Split(key, site.place, call, seeded=seeded, **traits)
+
+
+def side_of(data: Value, split: Split, index: int) -> Value:
+    """One side of a table, or of each table in a dataset."""
+    return map_tables(data, lambda table: narrowed(table, Side(split, index)))
+
+
+def sampled(table: Table, site: Site, options: dict[str, Value]) -> Table:
+    """A draw of rows, as by `DataFrame.sample` with these options."""
+    share, seed = options.get("frac"), options.get("random_state")
+    options = {key: value for key, value in options.items() if value is not None}
+    if options.pop("replace", False) is not False:
+        call = Call(site.name, (), {key: plain(value) for key, value in options.items()})
+        return narrowed(table, Resample(site.unique(), site.place, call))
+    everything = options.get("n") == algebra.length(table.rows)
+    if everything or (is_number(share) and share >= 1):
+        return shuffled(table, site, seed)
+    return narrowed(table, Side(new_split(site, "sample", table.rows, options), 0))
+
+
+def by_units(event: Narrowing, column: str | None) -> Narrowing:
+    """What a split of a column's distinct values does to the rows that hold them."""
+    if isinstance(event, Span):
+        return replace(event, by_units=True)
+    if isinstance(event, Where):
+        return event
+    split = replace(event.split, key=(event.split.key, "units"), grouped=True, group=column)
+    return Side(split, event.index)

@@ -1,0 +1,185 @@
+"""Files that the code reads and writes. What one script saves, another can load."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leakcheck.flow import learning, lineage
+from leakcheck.flow.coercion import map_tables
+from leakcheck.flow.inputs import Located
+from leakcheck.flow.rows import Source
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Columns, Table
+from leakcheck.flow.values import (
+    HOLE,
+    MISSING,
+    Map,
+    Thing,
+    Unknown,
+    Value,
+    joined,
+    lifted,
+    text_of,
+)
+
+
+class Address(NamedTuple):
+    """A path as far as it is known."""
+
+    text: str
+    located: Located | None
+    tail: tuple[str, ...]  # its last parts that are certain
+    project: Path
+
+    def matches(self, other: Address) -> bool:
+        if self.located and other.located and self.located.path == other.located.path:
+            return True
+        if HOLE in self.text and self.text == other.text:
+            return True
+        shared = min(len(self.tail), len(other.tail))
+        if not shared or self.project != other.project:
+            return False
+        if self.located and other.located and self.located.exists and other.located.exists:
+            return False
+        return self.tail[-shared:] == other.tail[-shared:]
+
+
+class Saved(NamedTuple):
+    address: Address
+    value: Value
+    entry: Path
+
+
+class Storage:
+    def __init__(self) -> None:
+        self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
+        self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
+
+    def writers(self, address: Address) -> list[Saved]:
+        candidates = self.saved.get(_base_name(address), ())
+        return [saved for saved in candidates if saved.address.matches(address)]
+
+    def forget(self, entries: set[Path]) -> None:
+        for name, saves in self.saved.items():
+            self.saved[name] = [saved for saved in saves if saved.entry not in entries]
+
+
+def _base_name(address: Address) -> str:
+    return address.tail[-1] if address.tail else address.text
+
+
+def address_of(path: Value, site: Site, writing: bool = False) -> Address:
+    if isinstance(path, Thing) and path.kind == "file":
+        path = path.args[0]
+    text = text_of(path)
+    parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
+    tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
+    files, entry = site.run.shared.files, site.run.entry
+    written = text if HOLE not in text else "/" + "/".join(tail) if tail and not writing else ""
+    located = files.locate(str(written), entry, writing=writing) if written else None
+    return Address(text, located, tail, files.project_of(entry))
+
+
+def save(path: Value, value: Value, site: Site) -> Address:
+    run = site.run
+    address = address_of(path, site, writing=True)
+    choices = learning.active_choices(run)
+    members = list(value.items.values()) if isinstance(value, Map) else [value]
+    run.saved += (model for member in members if (model := learning.model_of(member)))
+    if isinstance(value, Thing):
+        value = value.copy()
+        value.choices = joined(value.choices, choices)
+    else:
+        value = map_tables(value, Table.but)
+    run.shared.storage.saved[_base_name(address)].append(Saved(address, value, run.entry))
+    return address
+
+
+def _restored(address: Address, site: Site) -> Value:
+    run = site.run
+    writers = run.shared.storage.writers(address)
+    own = [saved for saved in writers if saved.entry == run.entry]
+    if not own:
+        run.shared.storage.loaded[run.entry].append(address)
+    # With several authors, there is no telling whose file is read.
+    if not own and len({saved.entry for saved in writers}) != 1:
+        return MISSING
+    value = (own or writers)[-1].value
+    if isinstance(value, Thing):
+        value = value.copy()
+        if value.model:
+            learning.steer(run, value.model, value.choices)
+        return value
+    return map_tables(value, Table.but)
+
+
+def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
+    located = address.located
+    name = address.text if HOLE not in address.text else "/".join(address.tail) or "a table"
+    part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
+    key = (located.path if located and HOLE not in address.text else address.text, part)
+    if located and located.exists:
+        key = (located.path, part)
+    path, guessed = (located.path, located.guessed) if located else (None, False)
+    if HOLE in address.text and not (located and located.exists):
+        path = None
+    return Source(key, str(name), site.place, path, site.name, options, guessed)
+
+
+def load(path: Value, site: Site, is_document: bool = False) -> Value:
+    """A file that may hold anything: a pickle, an archive of arrays, or settings."""
+    address = address_of(path, site)
+    if (value := _restored(address, site)) is not MISSING:
+        return value
+    located = address.located
+    if is_document and located and located.exists:
+        document = site.run.shared.files.document(located.path)
+        if isinstance(document, dict):
+            return lifted(document)
+    unknown = Unknown()
+    unknown.maker, unknown.place = site.name, site.place
+    unknown.source = source_of(path, site)
+    return unknown
+
+
+def source_of(path: Value, site: Site) -> Source:
+    """A file whose rows the code parses itself, so that the data checks cannot read them."""
+    source = _source(address_of(path, site), site, {})
+    source.path = None
+    return source
+
+
+def read_table(
+    path: Value, site: Site, options: Mapping[str, Any] | None = None, kind: str = "frame"
+) -> Table:
+    """`options` go by the names that pandas gives them."""
+    options = options or {}
+    address = address_of(path, site)
+    value = _restored(address, site)
+    located = address.located
+    exists = located is not None and located.exists
+    header = site.run.shared.headers(located.path, options) if located else None
+    if isinstance(value, Table):
+        table = value.but(kind=kind, dialect="")
+        if header and exists and table.rest:
+            table = table.keeping(name for name, _ in header)
+    else:
+        source = _source(address, site, options)
+        site.run.facts.sources.append(source)
+        table = Table.of(source, kind)
+        if header:
+            columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}
+            return Table(table.rows, columns, kind)
+        if isinstance(names := options.get("names"), list):
+            table = table.keeping(name for name in names if isinstance(name, str))
+    return _as_asked(table, options)
+
+
+def _as_asked(table: Table, options: Mapping[str, Any]) -> Table:
+    wanted, index = options.get("usecols"), options.get("index_col")
+    if isinstance(wanted, list) and all(isinstance(name, str) for name in wanted):
+        table = table.keeping(wanted).but(ordered=False)
+    return table.without([index]) if isinstance(index, str) else table

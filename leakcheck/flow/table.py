@@ -1,0 +1,219 @@
+"""A table value: a frame, a series, an array, a list of rows, or one row that stands for all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+from leakcheck.flow import algebra, lineage
+from leakcheck.flow.facts import Column, Features, Prediction, Step
+from leakcheck.flow.rows import NO_ROWS, Event, Part, Rows, Source
+from leakcheck.flow.values import Chosen, Perhaps, joined
+from leakcheck.places import Place
+
+Columns = dict[Hashable, Column]
+
+
+class Table:
+    """In-place changes replace `columns` and never edit it, so copies can share it."""
+
+    rest: Column | None = None  # stands for the columns that are not listed
+    dropped: frozenset[str] = frozenset()  # names that `rest` has lost
+    ordered = True  # `columns` are all that there are, in their real order
+    dialect = ""  # `polars`, `spark` or `datasets`
+    chosen: tuple[Chosen, ...] = ()  # it was cut at a threshold that scores chose
+    # These describe one value only, and are not handed on to those made from it.
+    view = ""  # `loc`, `iloc`, `groups`, `window`, `str` or `transposed`
+    detail: Any = None  # the view's options
+    mask: tuple[Event, ...] | None = None  # what selecting by it does to rows
+    parent: tuple[Table, Hashable] | None = None  # it is this column, or a glimpse, of that table
+    error = ""  # it is predictions less labels: `residual`, `abs` or `square`
+
+    def __init__(self, rows: Rows, columns: Columns, kind: str = "frame") -> None:
+        self.rows = rows
+        self.columns = columns
+        self.kind = kind  # `frame`, `series`, `array`, `list`, `row`, `index` or `values`
+
+    @staticmethod
+    def of(source: Source, kind: str = "frame") -> Table:
+        """All of a source's rows, with columns that are not known."""
+        table = Table(Rows((Part(source),)), {}, kind)
+        table.rest, table.ordered = lineage.unknown_columns(), False
+        return table
+
+    def but(self, **changes: Any) -> Table:
+        table = Table(self.rows, self.columns, self.kind)
+        table.rest, table.dropped = self.rest, self.dropped
+        table.ordered, table.dialect, table.chosen = self.ordered, self.dialect, self.chosen
+        if changes:
+            table.__dict__.update(changes)
+        return table
+
+    def become(self, other: Table) -> None:
+        self.__dict__ = dict(other.__dict__)
+
+    def holding(self, column: Column, kind: str | None = None) -> Table:
+        """The same rows with this one column."""
+        kind = kind or ("series" if self.kind == "frame" else self.kind)
+        table = Table(self.rows, {column.name or column.identity: column}, kind)
+        table.dialect = self.dialect
+        return table
+
+    @property
+    def every(self) -> list[Column]:
+        return [*self.columns.values(), self.rest] if self.rest else list(self.columns.values())
+
+    @property
+    def only(self) -> Column | None:
+        """Its column, if it has just one."""
+        if len(self.columns) == 1 and not self.rest:
+            return next(iter(self.columns.values()))
+        return None
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return reduce(joined, (column.steps for column in self.every), ())
+
+    @property
+    def predictions(self) -> tuple[Prediction, ...]:
+        """Whose output it is. A frame that holds other columns too is no one's."""
+        columns = self.every
+        if not columns or not all(column.predictions for column in columns):
+            return ()
+        return reduce(joined, (column.predictions for column in columns))
+
+    def merged(self, place: Place) -> Column:
+        return self.only or lineage.combined(self.every, place)
+
+    def features(self) -> Features:
+        columns = list(self.columns.values())
+        if self.rest and isinstance(self.rest.identity, lineage.Header):
+            used = [name for name in self.rest.identity.names if name not in self.dropped]
+            columns += (lineage.one_of(self.rest, n) for n in used if n not in self.columns)
+        return Features(tuple(columns), self.rest, self.dropped)
+
+    def each(self, change: Callable[[Column], Column], **changes: Any) -> Table:
+        columns = {key: change(column) for key, column in self.columns.items()}
+        return self.but(columns=columns, rest=self.rest and change(self.rest), **changes)
+
+    def with_steps(self, steps: tuple[Step, ...]) -> Table:
+        return self.each(lambda c: lineage.with_steps(c, steps)) if steps else self.but()
+
+    def doubted(self) -> Table:
+        """Some of its columns, without knowing which."""
+        return self.each(lineage.doubted, ordered=False)
+
+    def column(self, key: Hashable) -> Column:
+        if (found := self.columns.get(key)) is None:
+            found = lineage.one_of(self.rest or self._stand_in(), key)
+        sure = not isinstance(key, Perhaps)
+        return found if found.sure == sure else found._replace(sure=sure)
+
+    def _stand_in(self) -> Column:
+        """What a name that is not listed may refer to, such as one of a column's indicators."""
+        columns = self.columns.values()
+        hidden = [c for c in columns if c.one_hot or c.name is None or self.kind != "frame"]
+        steps = reduce(joined, (column.steps for column in hidden), ())
+        predictions = self.predictions
+        return lineage.fresh()._replace(steps=steps, predictions=predictions)
+
+    def keeping(self, keys: Iterable[Hashable]) -> Table:
+        columns = {_plain_key(key): self.column(key) for key in keys}
+        return self.but(columns=columns, rest=None, dropped=frozenset(), ordered=True)
+
+    def without(self, keys: Sequence[Hashable]) -> Table:
+        columns = dict(self.columns)
+        for key in keys:
+            if key in columns and isinstance(key, Perhaps):
+                columns[key] = lineage.doubted(columns[key])
+            elif columns.pop(key, None) is None and isinstance(key, str):
+                columns = self._doubt_unlisted(columns, key)
+        names = frozenset(str(key) for key in keys if isinstance(key, str))
+        ordered = self.ordered and not any(isinstance(key, Perhaps) for key in keys)
+        return self.but(columns=columns, dropped=self.dropped | names, ordered=ordered)
+
+    @staticmethod
+    def _doubt_unlisted(columns: Columns, name: str) -> Columns:
+        """A name that is not listed may be that of a nameless column, or an indicator's."""
+
+        def may_be_meant(column: Column) -> bool:
+            return column.name is None or (column.one_hot and name.startswith(column.name))
+
+        return {key: lineage.doubted(c) if may_be_meant(c) else c for key, c in columns.items()}
+
+    def assigned(self, key: Hashable, column: Column) -> Table:
+        key = _plain_key(key)
+        named = column._replace(name=key if isinstance(key, str) else None, sure=True)
+        return self.but(columns={**self.columns, key: named})
+
+    def renamed(self, names: dict[Any, Any]) -> Table:
+        present = {old: self.column(old) for old in names if self.rest and old not in self.dropped}
+        columns = {}
+        for key, column in {**present, **self.columns}.items():
+            new = names.get(key, key)
+            columns[new] = column._replace(name=new) if isinstance(new, str) else column
+        gone = frozenset(old for old in names if isinstance(old, str))
+        return self.but(columns=columns, dropped=self.dropped | gone)
+
+    def named(self, names: Sequence[Hashable]) -> Table:
+        """The table with this full list of names for its columns."""
+        if self.ordered and len(names) == len(self.columns):
+            pairs = zip(names, self.columns.values(), strict=True)
+            columns = {n: c._replace(name=n if isinstance(n, str) else None) for n, c in pairs}
+            return self.but(columns=columns)
+        return self.keeping(names)
+
+
+def _plain_key(key: Hashable) -> Hashable:
+    return str(key) if isinstance(key, str) else key
+
+
+def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
+    """The tables' columns together, for the rows of the first."""
+    columns: Columns = {}
+    for table in tables:
+        for key, column in table.columns.items():
+            columns[object() if key in columns else key] = column
+    rests = [table for table in tables if table.rest]
+    rest = reduce(lineage.either, (t.rest for t in rests if t.rest)) if rests else None
+    return tables[0].but(
+        rows=next((table.rows for table in tables if table.rows), NO_ROWS),
+        columns=columns,
+        rest=rest,
+        dropped=rests[0].dropped if rests else frozenset(),
+        ordered=all(table.ordered for table in tables),
+        kind=kind or ("frame" if tables[0].kind == "series" else tables[0].kind),
+    )
+
+
+def overlaid(first: Table, second: Table) -> Table:
+    """The first table's rows, with columns that carry the lineage of both."""
+    if first.columns is second.columns and first.rest is second.rest:
+        return first.but()
+    named = first.kind == "frame" or first.columns.keys() == second.columns.keys()
+    if not named or (first.only and second.only):
+        if first.ordered and len(first.columns) == len(second.columns) and not second.rest:
+            pairs = zip(first.columns.items(), second.columns.values(), strict=True)
+            return first.but(columns={key: lineage.either(a, b) for (key, a), b in pairs})
+        return first.with_steps(second.steps)
+    columns = {}
+    for key in {**first.columns, **second.columns}:
+        found = [
+            table.columns.get(key) or table.column(key)
+            for table in (first, second)
+            if key in table.columns or (table.rest and key not in table.dropped)
+        ]
+        columns[key] = reduce(lineage.either, found)
+    both = first.rest and second.rest and lineage.either(first.rest, second.rest)
+    rest = both or first.rest or second.rest
+    return first.but(columns=columns, rest=rest, ordered=first.ordered and rest is None)
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The tables' rows, one after another."""
+    pieces = tuple(table.rows for table in tables)
+    rows = algebra.union(pieces) if all(pieces) else NO_ROWS
+    if len(pieces) > 1 and rows:
+        rows = Rows(rows.parts, rows.cleaning, pieces)
+    return reduce(overlaid, tables).but(rows=rows)

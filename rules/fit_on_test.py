@@ -1,0 +1,63 @@
+"""Preprocessing is fitted on the held-out rows alone.
+
+## Why it matters
+
+The held-out rows are then scaled, filled or coded by their own statistics, not by those that the
+model learned with. The score describes a procedure that cannot be used on one new row, and codes
+that are fitted twice can mean different things on the two sides.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+
+train, test = pd.read_csv("train.csv"), pd.read_csv("test.csv")
+scaler = StandardScaler()
+model = SVR().fit(scaler.fit_transform(train[["area"]]), train["rent"])
+print(model.score(scaler.fit_transform(test[["area"]]), test["rent"]))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+
+train, test = pd.read_csv("train.csv"), pd.read_csv("test.csv")
+scaler = StandardScaler()
+model = SVR().fit(scaler.fit_transform(train[["area"]]), train["rent"])
+print(model.score(scaler.transform(test[["area"]]), test["rent"]))
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, TraceStep
+from leakcheck.flow import algebra, holdout
+from leakcheck.flow.facts import StepKind
+from leakcheck.registry import rule
+from leakcheck.traces import trace_of
+
+
+@rule("fit-on-test", Severity.ERROR)
+def check(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        for trial in holdout.trials(model):
+            for step in trial.features.steps:
+                if step.kind is StepKind.STATELESS or not algebra.disjoint(step.rows, model.rows):
+                    continue
+                if algebra.overlap(step.rows, trial.rows):
+                    name = f"`{step.call.short_name}`"
+                    fault = TraceStep(step.place, f"{name} learns from the held-out rows")
+                    yield Finding(
+                        f"{name} is fitted on the held-out rows",
+                        f"take {name} from the training rows, and only apply it to the held-out ones",
+                        step.place,
+                        trace_of(model, fault, score=trial.score),
+                        models=(model,),
+                        cause=step,
+                    )

@@ -1,0 +1,68 @@
+"""A feature uses later rows: a negative shift, a centred window or a backward fill.
+
+## Why it matters
+
+When a forecast is made, later rows do not exist yet. A model that leans on them scores well on
+history and cannot be run on today.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.linear_model import Ridge
+
+days = pd.read_csv("days.csv")
+days["warmth"] = days["degrees"].rolling(7, center=True).mean()
+past, later = days[:300], days[300:]
+model = Ridge().fit(past[["warmth"]], past["sold"])
+print(model.score(later[["warmth"]], later["sold"]))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.linear_model import Ridge
+
+days = pd.read_csv("days.csv")
+days["warmth"] = days["degrees"].rolling(7).mean()
+past, later = days[:300], days[300:]
+model = Ridge().fit(past[["warmth"]], past["sold"])
+print(model.score(later[["warmth"]], later["sold"]))
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, TraceStep, listed
+from leakcheck.flow.facts import Column, Mark, Model
+from leakcheck.registry import rule
+from leakcheck.traces import trace_of
+
+
+@rule("future-in-features", Severity.ERROR)
+def check(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        culprits: dict[Mark, list[Column]] = {}
+        for column in model.features.every:
+            if column.future and column.sure and (not column.future.fills or _in_time(model)):
+                culprits.setdefault(column.future, []).append(column)
+        for mark, columns in culprits.items():
+            names = tuple(dict.fromkeys(column.name for column in columns if column.name))
+            subject = listed(names) if 0 < len(names) < 6 else "features"
+            uses = "uses" if len(names) == 1 else "use"
+            yield Finding(
+                f"{subject} {uses} later rows, through {mark.what}",
+                "build features from the same row and earlier ones only",
+                mark.place,
+                trace_of(model, TraceStep(mark.place, f"{mark.what} looks ahead")),
+                columns=names,
+                models=(model,),
+            )
+
+
+def _in_time(model: Model) -> bool:
+    """Whether the code treats its rows as a series in time."""
+    looks_ahead = model.label and model.label.future and not model.label.future.fills
+    return bool(looks_ahead) or any(column.past for column in model.features.every)

@@ -1,0 +1,63 @@
+"""A model is scored only on the rows that it was trained on.
+
+## Why it matters
+
+A flexible model can recall its training rows and score perfectly on them while it has learned
+nothing that carries over.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.tree import DecisionTreeRegressor
+
+homes = pd.read_csv("homes.csv")
+X, y = homes.drop(columns="rent"), homes["rent"]
+print(DecisionTreeRegressor().fit(X, y).score(X, y))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeRegressor
+
+homes = pd.read_csv("homes.csv")
+X, y = homes.drop(columns="rent"), homes["rent"]
+print(cross_val_score(DecisionTreeRegressor(), X, y).mean())
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, TraceStep
+from leakcheck.flow import algebra, holdout
+from leakcheck.flow.facts import Model
+from leakcheck.registry import rule
+from leakcheck.traces import trace_of
+
+
+@rule("no-holdout", Severity.ERROR)
+def check(project: Project) -> Iterator[Finding]:
+    tested = {_kind(model) for model in project.models if model.held_out}
+    for model in project.models:
+        scores = model.reported
+        if not scores or model.statistical or model.unfollowed or _kind(model) in tested:
+            continue
+        if holdout.trials(model) or not all(algebra.covers(model.rows, s.rows) for s in scores):
+            continue
+        score = scores[0]
+        yield Finding(
+            f"`{model.estimator.short_name}` is scored only on rows that it was trained on",
+            "hold some rows out of the fit and score those, or cross-validate",
+            score.place,
+            trace_of(model, TraceStep(score.place, "and scored on the same rows"), score=score),
+            models=(model,),
+        )
+
+
+def _kind(model: Model) -> tuple[object, ...]:
+    """A training score is fine beside a held-out score of the same kind of model."""
+    return model.entry, holdout.core_estimator(model.estimator)

@@ -1,0 +1,89 @@
+"""The held-out rows steer a choice, and also give the final score.
+
+## Why it matters
+
+Early stopping, a best checkpoint, a search or a tuned threshold keeps whatever did best on those
+rows, luck included. Their score is then the best of many tries, not an estimate for new rows.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.model_selection import train_test_split
+from xgboost import XGBRegressor
+
+homes = pd.read_csv("homes.csv")
+X, X_test, y, y_test = train_test_split(homes[["area"]], homes["rent"], random_state=0)
+model = XGBRegressor(early_stopping_rounds=10).fit(X, y, eval_set=[(X_test, y_test)])
+print(model.score(X_test, y_test))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.model_selection import train_test_split
+from xgboost import XGBRegressor
+
+homes = pd.read_csv("homes.csv")
+X, X_test, y, y_test = train_test_split(homes[["area"]], homes["rent"], random_state=0)
+X, X_val, y, y_val = train_test_split(X, y, random_state=0)
+model = XGBRegressor(early_stopping_rounds=10).fit(X, y, eval_set=[(X_val, y_val)])
+print(model.score(X_test, y_test))
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, TraceStep
+from leakcheck.flow import algebra
+from leakcheck.flow.facts import Choice, Model, Score
+from leakcheck.flow.rows import Side
+from leakcheck.registry import rule
+from leakcheck.traces import trace_of
+
+_WHAT = {
+    "early stopping": "decide when training stops",
+    "checkpoint": "choose the checkpoint",
+    "search": "choose the model or its settings",
+    "threshold": "choose the threshold",
+}
+
+
+@rule("tuned-on-test", Severity.WARNING)
+def check(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        for choice in model.choices:
+            final = next((s for s in model.held_out if _is_steered(s, choice)), None)
+            if final and not _tested_apart(project, model, choice):
+                what = _WHAT[choice.what]
+                yield Finding(
+                    f"the rows that give the final score also {what}",
+                    "make the choice on a validation split of the training rows, and score the "
+                    "test rows once",
+                    choice.place,
+                    trace_of(model, TraceStep(choice.place, f"held-out rows {what}"), score=final),
+                    models=(model,),
+                )
+                break
+
+
+def _is_steered(score: Score, choice: Choice) -> bool:
+    if score.watched or score.order < choice.order or not algebra.covers(choice.rows, score.rows):
+        return False
+    own_folds = set(score.rows.events(Side)) - set(choice.rows.events(Side))
+    return not any(side.split.folds for side in own_folds)
+
+
+def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:
+    """Whether this model, or a later one beside it, has a test set that steered nothing."""
+    later = (m for m in project.models if m.entry == model.entry and m.place != model.place)
+    return any(
+        not score.watched
+        and score.order > choice.order
+        and not algebra.overlap(score.rows, choice.rows)
+        and not algebra.overlap(score.rows, model.rows)
+        for other in (model, *(m for m in later if algebra.overlap(m.rows, model.rows)))
+        for score in other.scores
+    )

@@ -1,0 +1,57 @@
+"""A random split has no seed.
+
+## Why it matters
+
+Each run holds out other rows and prints another score, so two runs cannot be compared and the
+luckiest one tends to be kept.
+
+## Example
+
+```python
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+
+train, test = train_test_split(pd.read_csv("homes.csv"))
+model = Ridge().fit(train[["area"]], train["rent"])
+print(model.score(test[["area"]], test["rent"]))
+```
+
+## Use instead
+
+```python
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+
+train, test = train_test_split(pd.read_csv("homes.csv"), random_state=0)
+model = Ridge().fit(train[["area"]], train["rent"])
+print(model.score(test[["area"]], test["rent"]))
+```
+"""
+
+from collections.abc import Iterator
+
+from leakcheck.context import Project
+from leakcheck.findings import Finding, Severity, TraceStep
+from leakcheck.flow import algebra
+from leakcheck.flow.rows import Side
+from leakcheck.registry import rule
+from leakcheck.traces import trace_of
+
+
+@rule("unseeded-split", Severity.NOTE)
+def check(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        for score in model.held_out:
+            found = algebra.division(model.rows, score.rows)
+            if found and isinstance(found.event, Side) and not found.event.split.seeded:
+                yield Finding(
+                    f"`{found.event.split.call.short_name}` has no seed, so each run scores other rows",
+                    "give it a fixed seed, such as `random_state=0`",
+                    found.place,
+                    trace_of(
+                        model, TraceStep(found.place, "the rows are split at random"), score=score
+                    ),
+                    models=(model,),
+                )

@@ -83,6 +83,8 @@ def _label(reach: Reach, model: Model) -> Iterator[Finding]:
 def _codes(reach: Reach, column: Column) -> str | None:
     """How many unordered categories a column has that arrive as numbers, if over two."""
     name = column.origin or ""
+    if names.says_thing(name) or names.says_actor(name):  # for `id-feature` to judge
+        return None
     recodings = [step.call for step in column.steps if step.kind in RECODINGS]
     if column.one_hot or any(
         c.short_name not in NUMBERINGS or c.args or c.kwargs.get("categories") for c in recodings

@@ -55,14 +55,17 @@ PERSONAL = re.compile(
     r"|(first|last|full|sur) ?name|date of birth|birth ?date|dob|(home|street|ip) address)"
 )
 NOT_ABOUT_PEOPLE = {"species", "breed", "animal", "horse"}
-CLINICAL = {"blood", "bp", "bmi", "chol", "cholesterol", "diagnosis", "disease", "glucose"}
+# Where the table is about bodies or who lives, sex is an expected predictor.
+BODILY = re.compile(
+    r"blood|bp|bmi|chol(esterol)?|diagnosis|disease|glucose|heart|height|death|mortality|surviv\w+"
+)
 
 
 @rule("sensitive-feature", Severity.NOTE)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
-        known = (*reach.summaries, *reach.columns, reach.label or "")
+        known = (*reach.summaries, *reach.shown, *reach.columns, reach.label or "")
         topics = {word for name in known for word in words(name)}
         if topics & NOT_ABOUT_PEOPLE:
             continue
@@ -82,7 +85,8 @@ def _why(reach: Reach, name: str, topics: set[str]) -> str | None:
         return f"holds {summary.personal}"
     if PERSONAL.fullmatch(spaced) and not (summary and summary.kind in (Kind.FLAG, Kind.CONSTANT)):
         return "is named as personal data"
-    is_clinical_sex = spaced.endswith(("sex", "gender", "male")) and topics & CLINICAL
-    if PROTECTED.fullmatch(spaced) and not is_clinical_sex:
-        return "is named as a protected attribute"
-    return None
+    if not PROTECTED.fullmatch(spaced):
+        return None
+    is_sex = spaced.endswith(("sex", "gender", "male", "pregnant"))
+    is_expected = is_sex and any(map(BODILY.fullmatch, topics))
+    return None if is_expected else "is named as a protected attribute"

@@ -108,6 +108,11 @@ def test_sensitive_features_by_name_and_by_value(notes, flats, rng):
     assert not notes("sensitive-feature", table, features="df[['rooms']]")
 
 
+def test_sex_is_expected_beside_bodily_measurements(notes, flats):
+    (note,) = notes("sensitive-feature", flats.assign(sex=1, religion=2, blood_pressure=3))
+    assert note.columns == ("religion",)
+
+
 def test_missing_labels_unless_the_code_drops_them(notes, flats):
     flats.loc[[4, 9], "rent"] = None
     (note,) = notes("bad-labels", flats)

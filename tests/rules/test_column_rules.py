@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-
 RULES = ["leaky-column", "id-feature", "post-outcome-feature", "group-overlap"]
 ROWS = 400
 

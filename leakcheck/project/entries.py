@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from leakcheck.project.bounds import Bounds, is_under
+from leakcheck.project.documents import DOCUMENT_ENDINGS
 from leakcheck.project.modules import Modules
 from leakcheck.project.survey import ANY_NAME, Mention, Survey, base_name
 
@@ -31,34 +32,49 @@ class Entries:
         return _closure(chosen, lambda module: self._importers(module, within=plain))
 
     def around(self, named: list[Path]) -> set[Path]:
-        """The code that can affect the named files, or be affected by them."""
+        """The code that the named files can affect, and the code that can affect any of that."""
         texts = self._survey.texts
         related = _closure((path for path in named if path in texts), self._importers)
         related.update(named)
+        self._extend(related, downstream=True)
+        used = self._extend(related, downstream=False)
+        chosen = self.among(used & texts.keys()) & related
+        return chosen | self._evaluation_scripts(chosen)
+
+    def _extend(self, related: set[Path], downstream: bool) -> set[Path]:
+        """Add the readers of what they write, or the writers of what they read, and so on.
+
+        Returns them with all that they import.
+        """
         searched: set[Path] = set()
         fresh = set(related)
         while fresh:
-            used = _closure(fresh, self._imports, known=searched)
+            active = filter(self._may_write, fresh) if downstream else fresh
+            used = _closure(active, self._imports, known=searched)
             searched |= used
-            partners: set[Path] = set()
-            for path in used:
-                partners.update(self._partners(path, related))
+            partners = {p for path in used for p in self._partners(path, downstream, related)}
             fresh = _closure(partners, self._importers, known=related)
+            if not downstream:
+                fresh = set(filter(self._may_write, fresh))
             related |= fresh
-        chosen = self.among(searched & texts.keys()) & related
-        return chosen | self._evaluation_scripts(chosen)
+        return searched
 
-    def _partners(self, path: Path, known: set[Path]) -> Iterator[Path]:
-        """The files that may write what this one reads, or read what it writes."""
+    def _may_write(self, path: Path) -> bool:
+        return any(map(self._survey.may_write, _closure([path], self._imports)))
+
+    def _partners(self, path: Path, downstream: bool, known: set[Path]) -> Iterator[Path]:
         mentions = self._survey.mentions(path)
         if path not in self._survey.texts:
-            # To its readers, a table or a settings file is like one that was just written.
-            mentions = mentions | {Mention(base_name(path.name), reads=False, writes=True)}
+            # A table or a settings file leads to the code that names it.
+            mentions = mentions | {Mention(base_name(path.name), reads=True, writes=True)}
         for mention in mentions:
+            if not (mention.writes if downstream else mention.reads):
+                continue
             for other, theirs in self._survey.mentions_like(mention.name):
-                meet = (mention.reads and theirs.writes) or (mention.writes and theirs.reads)
                 is_exact = theirs.name == mention.name and not mention.name.startswith(ANY_NAME)
-                if meet and other not in known and self._share_files(path, other, is_exact):
+                is_loading = not downstream and mention.name == path.name.lower()
+                meets = theirs.reads if downstream or is_loading else theirs.writes
+                if meets and other not in known and self._share_files(path, other, is_exact):
                     yield other
 
     def _share_files(self, one: Path, other: Path, by_exact_name: bool) -> bool:
@@ -71,7 +87,8 @@ class Entries:
     def _may_reach(self, file: Path, start: Path, goal: Path) -> bool:
         """Whether a file of the project `start` may hold a path into the project `goal`."""
         if file not in self._survey.texts:
-            return is_under(start, goal) or is_under(goal, start)
+            is_settings = file.name.endswith(DOCUMENT_ENDINGS)
+            return is_under(goal, start) or (is_settings and is_under(start, goal))
         text = self._survey.texts[file] or b""
         if is_under(start, goal):
             return b"../" in text or b"parent" in text
@@ -88,7 +105,12 @@ class Entries:
     def _evaluation_scripts(self, chosen: set[Path]) -> set[Path]:
         """Those that could show that a model trained here is evaluated elsewhere."""
         survey = self._survey
-        lacking = {path.parent: path for path in chosen if not survey.shows_split(path)}
+        lacking = {
+            path.parent: path
+            for path in chosen
+            if not survey.shows_split(path)
+            and any(map(survey.may_fit, _closure([path], self._imports)))
+        }
         candidates = [path for path in survey.texts if lacking and survey.may_evaluate(path)]
         candidates = [path for path in candidates if survey.is_data_like(path)]
         nearest: set[Path] = set()

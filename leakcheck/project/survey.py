@@ -23,6 +23,7 @@ _DATA_WORDS = (
     *(b".fit(", b".fit_", b"predict", b"accuracy", b"read_csv", b"to_csv", b"_parquet"),
     b"\0",  # UTF-16 would hide all of these
 )
+_FIT_WORDS = (b".fit", b"train(", b"backward(", b"minimize(", b"gradient", b"train_on_batch")
 _EVALUATION_WORDS = (
     *(b"_split(", b"Split(", b"KFold", b"cross_val", b"SearchCV", b"score(", b"_error("),
     *(b".evaluate(", b"classification_report", b"confusion_matrix", b"accuracy"),
@@ -38,6 +39,9 @@ _FILE_ENDING = re.compile(
 )
 _NAME_START = re.compile(rb"""["'/\\=\n]|: |- """)
 _WRITE = re.compile(rb"""\.to_|write|save|dump|sink_|["'][wax]b?["']""")
+_WRITE_CALL = re.compile(
+    rb"\.(?:to_(?:csv|parquet|pickle|feather|json|excel|hdf)|write|sink_|dump|save)|\bdump\("
+)
 _READ = re.compile(rb"read_|scan_|load|genfromtxt")
 ANY_NAME = "*"  # stands for a name that the code builds
 
@@ -81,6 +85,13 @@ class Survey:
 
     def may_evaluate(self, path: Path) -> bool:
         return any(map((self.texts.get(path) or b"").__contains__, _EVALUATION_WORDS))
+
+    def may_fit(self, path: Path) -> bool:
+        return any(map((self.texts.get(path) or b"").__contains__, _FIT_WORDS))
+
+    def may_write(self, path: Path) -> bool:
+        """A table or a settings file counts, since to its readers it is as if just written."""
+        return path not in self.texts or bool(_WRITE_CALL.search(self.texts[path] or b""))
 
     def shows_split(self, path: Path) -> bool:
         return b"= train_test_split(" in (self.texts.get(path) or b"")
@@ -130,14 +141,16 @@ class Survey:
     def mentions(self, path: Path) -> set[Mention]:
         if path not in self._mentions:
             text = self.texts[path] if path in self.texts else _document_text(path)
-            self._mentions[path] = set(_mentions(text or b""))
+            self._mentions[path] = set(_mentions(text or b"", is_code=path in self.texts))
         return self._mentions[path]
 
     @cached_property
     def _mentioning(self) -> dict[str, list[tuple[Path, Mention]]]:
         """For each file name, the code and the settings files that name it."""
         index = defaultdict(list)
-        for path in self.texts:
+        for path, text in self.texts.items():
+            if text and _is_unit_test(path, text):  # they name files that they make up
+                continue
             for mention in self.mentions(path):
                 index[mention.name].append((path, mention))
         for document in self._listing().others:
@@ -160,20 +173,22 @@ class Survey:
         return [found for other in names for found in self._mentioning.get(other, ())]
 
     def writers(self, name: str) -> list[Path]:
-        """The code files that may write a file of that name."""
+        """The files that may have a file of that name written, by a call or as a constant."""
         return [
             path
             for path, mention in self._mentioning.get(base_name(name), [])
-            if mention.writes and (not mention.reads or self._may_write(path))
+            if mention.writes
+            and (self.may_write(path) or not _READ.search(self.texts[path] or b""))
         ]
-
-    def _may_write(self, path: Path) -> bool:
-        """A path that is kept in a variable or a setting can be written anywhere."""
-        text = self.texts.get(path)
-        return text is None or b".to_csv" in text or not _READ.search(text)
 
 
 _WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or b == 95 else 32 for b in range(256))
+
+
+def _is_unit_test(path: Path, text: bytes) -> bool:
+    if path.name.startswith("test_"):
+        return b"def test_" in text and b"assert" in text
+    return path.name == "conftest.py"
 
 
 def _code_text(path: Path) -> bytes | None:
@@ -198,16 +213,19 @@ def _document_text(path: Path) -> bytes | None:
         return None
 
 
-def _mentions(text: bytes) -> Iterator[Mention]:
+def _mentions(text: bytes, is_code: bool) -> Iterator[Mention]:
     for ending in _FILE_ENDING.finditer(text):
         start = ending.start()
         before = text[max(start - 300, 0) : start].rpartition(b"\n")[2]
         after = text[ending.end() : ending.end() + 30].partition(b"\n")[0]
-        is_quoted = b'"' in after or b"'" in after
-        if not is_quoted and (b"import " in before or not re.search(rb"[:=/-]", before)):
+        if is_code and not re.match(rb"""(?:\.\w+)?["']""", after):
             continue
         stem = _NAME_START.split(before)[-1].strip().decode(errors="replace")
+        if not stem and not re.search(rb"""(?:\+\s*|suffix\()["']\Z""", before):
+            continue  # an ending alone, as in a test of a file's type
         is_built = not stem or any(mark in stem for mark in "{}*%$")
         name = (ANY_NAME if is_built else stem) + ending[0].decode()
         reads, writes = bool(_READ.search(before)), bool(_WRITE.search(before + after))
-        yield Mention(base_name(name), reads or not writes, writes or not reads)
+        # Settings are written by hand, unless the line shows otherwise.
+        may_write = not reads and not name.endswith((".toml", ".yaml", ".yml", ".ini", ".cfg"))
+        yield Mention(base_name(name), reads or not writes, writes or may_write)

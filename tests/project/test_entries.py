@@ -80,3 +80,13 @@ def test_a_named_table_brings_its_reader(named, written, workspace, names):
     tables = ["lake/sales/day=1/part-0.parquet", "data/raw/north.csv", "data/raw/north.csv.gz"]
     files = dict.fromkeys(tables, "") | {"t.py": f"read({written})\n{SPLIT}", "other.py": SPLIT}
     assert names(workspace(files, named).entries) == ["t.py"]
+
+
+def test_the_other_readers_of_an_input_stay_out(workspace, names):
+    files = {
+        "params.yaml": "clean: clean.csv\nextra: extra.csv",
+        "prepare.py": "import pandas\nrows.to_csv(load('params.yaml')['clean'])",
+        "train.py": f"read_csv('clean.csv')\n{SPLIT}",
+        "rival.py": f"read_csv('clean.csv')\n{SPLIT}",
+    }
+    assert names(workspace(files, "train.py").entries) == ["prepare.py", "train.py"]

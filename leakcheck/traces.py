@@ -2,7 +2,13 @@
 
 from leakcheck.findings import TraceStep
 from leakcheck.flow import algebra
-from leakcheck.flow.facts import Model, Score
+from leakcheck.flow.facts import Model, Score, Step
+
+
+def reached_by(model: Model, fact: Step | Score | None, note: str) -> tuple[TraceStep, ...]:
+    """The call at which the way to a fact inside a helper leaves the way to the fit."""
+    calls = [place for place in fact.via if place not in model.via] if fact else []
+    return tuple(TraceStep(place, note) for place in calls[:1])
 
 
 def trace_of(

@@ -40,7 +40,7 @@ from leakcheck.findings import Finding, Severity, TraceStep
 from leakcheck.flow import algebra, holdout
 from leakcheck.flow.facts import StepKind
 from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.traces import reached_by, trace_of
 
 
 @rule("fit-on-test", Severity.ERROR)
@@ -53,11 +53,12 @@ def check(project: Project) -> Iterator[Finding]:
                 if algebra.overlap(step.rows, trial.rows):
                     name = f"`{step.call.short_name}`"
                     fault = TraceStep(step.place, f"{name} learns from the held-out rows")
+                    call = reached_by(model, step, "the held-out rows are passed here")
                     yield Finding(
                         f"{name} is fitted on the held-out rows",
                         f"take {name} from the training rows, and only apply it to the held-out ones",
                         step.place,
-                        trace_of(model, fault, score=trial.score),
+                        trace_of(model, *call, fault, score=trial.score),
                         models=(model,),
                         cause=step,
                     )

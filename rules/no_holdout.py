@@ -59,5 +59,6 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _kind(model: Model) -> tuple[object, ...]:
-    """A training score is fine beside a held-out score of the same kind of model."""
-    return model.entry, holdout.core_estimator(model.estimator)
+    """A training score is fine beside a held-out score of a like model on the same features."""
+    names = frozenset(column.name for column in model.features.columns if column.sure)
+    return model.entry, holdout.core_estimator(model.estimator), names - {None}

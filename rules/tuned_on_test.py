@@ -41,7 +41,7 @@ from leakcheck.flow import algebra
 from leakcheck.flow.facts import Choice, Model, Score
 from leakcheck.flow.rows import Side
 from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.traces import reached_by, trace_of
 
 _WHAT = {
     "early stopping": "decide when training stops",
@@ -58,12 +58,14 @@ def check(project: Project) -> Iterator[Finding]:
             final = next((s for s in model.held_out if _is_steered(s, choice)), None)
             if final and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]
+                call = reached_by(model, choice.by, "these scores are compared")
+                fault = TraceStep(choice.place, f"held-out rows {what}")
                 yield Finding(
                     f"the rows that give the final score also {what}",
                     "make the choice on a validation split of the training rows, and score the "
                     "test rows once",
                     choice.place,
-                    trace_of(model, TraceStep(choice.place, f"held-out rows {what}"), score=final),
+                    trace_of(model, *call, fault, score=final),
                     models=(model,),
                 )
                 break

@@ -183,7 +183,7 @@ def column_names(table: Table) -> Seq:
     return made
 
 
-def iterate(value: Value, site: Site, count_ranges: bool = False) -> tuple[list[Value], bool]:
+def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value], bool]:
     """The items of a loop, and whether each stands for itself alone."""
     value = settled(value)
     if isinstance(value, Seq):
@@ -195,7 +195,7 @@ def iterate(value: Value, site: Site, count_ranges: bool = False) -> tuple[list[
         keys = [Seq(key, "tuple") if type(key) is tuple else key for key in value.items]
         return iterate(Seq(keys, open=value.open), site)
     if isinstance(value, Range):
-        return _counted(value) if count_ranges else ([Amount.of(Cursor(value))], False)
+        return _counted(value, most_counted)
     if isinstance(value, Unknown) and value.source:
         value = as_table(value, site, "list")
     if isinstance(value, Table):
@@ -216,13 +216,13 @@ def iterate(value: Value, site: Site, count_ranges: bool = False) -> tuple[list[
     return [value.member("item") if isinstance(value, Unknown) else Unknown()], False
 
 
-def _counted(numbers: Range) -> tuple[list[Value], bool]:
+def _counted(numbers: Range, most: int) -> tuple[list[Value], bool]:
     start, stop, step = numbers
     bounds = (start.constant, stop.constant)
     if not start.terms and not stop.terms and isinstance(step, int) and step:
         if all(abs(bound) < MAX_ITEMS for bound in bounds):
             values = range(int(bounds[0]), int(bounds[1]), step)
-            if len(values) <= MAX_COUNTED:
+            if len(values) <= most:
                 return list(values), True
     return [Amount.of(Cursor(numbers))], False
 

@@ -163,8 +163,8 @@ class Calls(Run):
         frame = Frame(Scope(function.scope), function.module, function.cell, function)
         _bind(function, site, frame.scope.names)
         frame.receiver = site.args[0] if site.args else None
-        site.place  # noqa: B018 - fix the caller's place before the frame changes
-        outer, stack, guards = self.frame, self.stack, len(self.guards)
+        outer, stack, via, guards = self.frame, self.stack, self.via, len(self.guards)
+        self.via = (*via, site.place)
         self.frame, self.stack = frame, (*stack, node)
         frame.guards_outside = guards
         try:
@@ -172,7 +172,7 @@ class Calls(Run):
                 return self.evaluate(node.body)
             self.execute(node.body)
         finally:
-            self.frame, self.stack = outer, stack
+            self.frame, self.stack, self.via = outer, stack, via
             del self.guards[guards:]
         return _result(frame, site)
 

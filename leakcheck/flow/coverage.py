@@ -13,7 +13,7 @@ def settle(run: Run, scored_elsewhere: bool) -> None:
     for model in run.facts.models:
         if model in run.saved or model.predicted:
             model.inference = model.statistical
-        if scored_elsewhere and (model in run.saved or run.scored_unknown_model):
+        if scored_elsewhere and (model in run.saved or run.scores_unknown_model):
             model.escaped = True
         if run.embeds and model.family == "network":
             model.family = "recommender"

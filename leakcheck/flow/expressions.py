@@ -272,7 +272,7 @@ class Expressions(Calls):
             return
         generator = node.generators[level]
         source = self.evaluate(generator.iter)
-        items, exact = access.iterate(source, site, count_ranges=True)
+        items, exact = access.iterate(source, site, _most_counted(node))
         out.exact &= exact
         out.over_rows |= not exact and not (isinstance(source, Seq) and source.kind == "names")
         out.within_row |= level == 0 and isinstance(source, Table) and source.kind == "row"
@@ -287,6 +287,13 @@ class Expressions(Calls):
                 out.tests += open_tests
                 within = [] if out.within_row else open_tests
                 self._generate(node, level + 1, tests + within, out)
+
+
+def _most_counted(node: Comprehension) -> int:
+    """Names such as `f"sensor_{i}"` are worth spelling out; rows such as `data[i]` are not."""
+    element = node.value if isinstance(node, ast.DictComp) else node.elt
+    is_name = isinstance(element, ast.JoinedStr | ast.BinOp) and len(node.generators) == 1
+    return access.MAX_UNROLLED if is_name else access.MAX_COUNTED
 
 
 def _is_row(item: Value) -> bool:

@@ -39,6 +39,7 @@ class Step:
     rows: Rows
     sees_labels: bool = False
     inputs: frozenset[Hashable] = frozenset()  # identities of the columns that it summarises
+    via: tuple[Place, ...] = ()  # the calls that lead to `place`, outermost first
     use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
 
     @property
@@ -112,6 +113,7 @@ class Score:
     watched: bool = False  # only logged during training, or only used inside a search
     hard: bool = False  # it was given classes or values from `.predict`, not probabilities
     threshold: float | None = None  # at which the code cuts the probabilities
+    via: tuple[Place, ...] = ()
     value_shown: str | None = None  # the stored output of the notebook cell that shows it
 
 
@@ -136,6 +138,7 @@ class Choice(NamedTuple):
     what: str  # `early stopping`, `checkpoint`, `search` or `threshold`
     rows: Rows
     order: int = 0
+    by: Score | None = None  # one of the scores that it compares
 
 
 @dataclass(eq=False)
@@ -150,6 +153,7 @@ class Model:
     features: Features
     label: Column | None
     entry: Path  # the script or notebook whose run reaches the fit
+    via: tuple[Place, ...] = ()
     inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
     scores: list[Score] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from leakcheck.flow import lineage
-from leakcheck.flow.rows import Resample, Where
+from leakcheck.flow.rows import Resample, Rows, Where
 from leakcheck.flow.run import Glimpse
-from leakcheck.flow.table import Columns
+from leakcheck.flow.table import Columns, Table
 
 if TYPE_CHECKING:
     from leakcheck.project.code import Cell
 
 
-def learn_from_output(cell: Cell, glimpses: list[Glimpse]) -> None:
+def learn_from_output(cell: Cell, glimpses: list[Glimpse], seen: dict[Rows, Table]) -> None:
     if not glimpses or not (cell.output or cell.html):
         return
     tallies = [glimpse for glimpse in glimpses if glimpse.kind == "counts"]
@@ -24,10 +24,10 @@ def learn_from_output(cell: Cell, glimpses: list[Glimpse]) -> None:
     for kind in ("frame", "info", "columns", "dtypes"):
         shown = [glimpse for glimpse in displays if glimpse.kind == kind]
         if shown and all(glimpse.table is shown[0].table for glimpse in shown):
-            _learn_columns(cell, shown[-1])
+            _learn_columns(cell, shown[-1], seen)
 
 
-def _learn_columns(cell: Cell, glimpse: Glimpse) -> None:
+def _learn_columns(cell: Cell, glimpse: Glimpse, seen: dict[Rows, Table]) -> None:
     from leakcheck.project.shown import shown_table
 
     table = glimpse.table
@@ -40,6 +40,7 @@ def _learn_columns(cell: Cell, glimpse: Glimpse) -> None:
     ):
         return  # the cell was run at another time than its place says
     complete = shown.complete and not any(c.one_hot for c in table.columns.values())
+    pristine = not table.columns and not table.dropped and not table.rest.steps
     columns: Columns = {}
     for name, dtype, values in shown.columns:
         column = table.column(name)
@@ -52,6 +53,10 @@ def _learn_columns(cell: Cell, glimpse: Glimpse) -> None:
         table.columns, table.rest, table.ordered = columns, None, not missing
     else:
         table.columns = columns | missing
+        if not shown.complete and glimpse.kind == "frame":  # as many are shown from each end
+            table.leading = frozenset(shown.names[: len(shown.names) // 2])
+    if pristine:
+        seen[table.rows] = table.but()
 
 
 def _learn_counts(cell: Cell, glimpses: list[Glimpse]) -> None:
@@ -60,11 +65,11 @@ def _learn_counts(cell: Cell, glimpses: list[Glimpse]) -> None:
     shown = [counts for counts in shown_counts(cell) if counts.complete]
     for glimpse in glimpses:
         table, column = glimpse.then, glimpse.then.only
-        if column is None or not isinstance(column.identity, str) or len(table.rows.sources) != 1:
+        if column is None or len(table.rows.sources) != 1:
             continue
         if any(table.rows.events(Resample)) or any(table.rows.events(Where)):
             continue
         named = [counts for counts in shown if counts.column == column.name]
         found = named or (shown if len(glimpses) == 1 else [])
-        if len(found) == 1 and column.origin:
-            table.rows.sources[0].shown_counts.setdefault(column.origin, found[0].counts)
+        if len(found) == 1 and (name := column.origin or column.name):
+            table.rows.sources[0].shown_counts.setdefault(name, found[0].counts)

@@ -133,11 +133,17 @@ def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
         )
     if table.ordered and -len(table.columns) <= position < len(table.columns):
         return list(table.columns.values())[position]
+    if 0 <= position < len(leading := _leading(table)):
+        return table.columns[leading[position]]
     identity = (table.rest.identity if table.rest else object(), table.dropped, position)
     made = lineage.obscured(table.every, site.place)
     predictions = table.predictions
     inputs = frozenset((identity,))
     return made._replace(identity=identity, inputs=inputs, made_at=None, predictions=predictions)
+
+
+def _leading(table: Table) -> list[Hashable]:
+    return [key for key in table.columns if key in table.leading] if table.leading else []
 
 
 def _positions(table: Table, key: Slice) -> list[Hashable] | None:
@@ -165,8 +171,13 @@ def _column_slice(table: Table, key: Slice, site: Site) -> Table:
     if isinstance(start, int) and isinstance(stop, int) and key.step is None:
         if 0 <= start < stop <= start + MAX_UNNAMED_COLUMNS:
             picked = (_at(table, position, site, True) for position in range(start, stop))
-            columns = {column.identity: column for column in picked}
+            columns = {column.name or column.identity: column for column in picked}
             return table.but(columns=columns, rest=None, ordered=True)
+    leading = _leading(table)
+    if leading and isinstance(start, int) and 0 <= start <= len(leading) and key.step is None:
+        if stop is None or isinstance(stop, int):
+            first = table.keeping(leading[start:])
+            return side_by_side([first, table.without(leading).doubted()])
     return table.doubted()
 
 
@@ -286,8 +297,11 @@ def relabelled(table: Table, names: Value) -> Table:
     """The table with new names for all of its columns."""
     if isinstance(names, Seq) and not names.open and all(is_name(name) for name in names.items):
         return table.named(names.items)
-    if isinstance(names, Seq) and names.kind == "names":
-        return table.but()
+    if isinstance(names, Seq) and len(names.items) == len(table.columns) + bool(table.rest):
+        pairs = zip(table.columns, names.items, strict=False)
+        changed = {old: str(new) for old, new in pairs if is_name(new) and new != old}
+        if names.kind == "names" or all(map(is_name, names.items[: len(table.columns)])):
+            return table.renamed(changed)
     # The new names are not known, so a later drop by name may mean any column.
     columns: Columns = {object(): c._replace(name=None) for c in table.columns.values()}
     hidden = table.but(columns=columns)

@@ -57,7 +57,7 @@ class Interpreter(Statements):
             self.glimpse("frame", shown)
         elif shown is not None:
             learning.mention(self.at(body[-1]), shown)
-        learn_from_output(cell, self.glimpses)
+        learn_from_output(cell, self.glimpses, self.shown_tables)
         scores = tuple(self.scores[first_score:])
         for score in scores:
             score.value_shown = cell.output or None

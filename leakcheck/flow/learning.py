@@ -91,7 +91,7 @@ def fit_rows(
     model = Model(
         site.place, call, task_of(call), family_of(call), rows, features, label, run.entry
     )
-    model.order = run.tick()
+    model.order, model.via = run.tick(), run.via
     model.choices += earlier.choices if earlier else ()
     options = blend(*learner.args, *learner.kwargs.values(), *site.spread)
     steer(run, model, joined(learner.choices, options.choices))
@@ -132,6 +132,7 @@ def score(
         logged = any(model in loop.fitted for loop in run.loops) or prediction.trains
         made = Score(site.place, name, prediction.rows, prediction.features, call, run.tick())
         made.hard, made.threshold = prediction.hard, prediction.threshold
+        made.via = run.via
         made.watched = watched or logged or run.searching
         result.scores += (Scored(made, prediction, label),)
         prediction.scores.append(made)
@@ -139,7 +140,7 @@ def score(
         if model:
             model.scores.append(made)
         else:
-            run.scored_unknown_model = True
+            run.orphans.append(prediction)
     return result
 
 
@@ -169,7 +170,7 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     truths = [table for table in tables if not table.predictions]
     if not outputs:
         site.run.facts.evaluating.add(site.run.entry)
-        site.run.scored_unknown_model = True
+        site.run.orphans.append(None)
         return Unknown()
     if len(outputs) > 1 and not truths:
         return Unknown()  # two models' agreement is no score
@@ -201,7 +202,10 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     by_rows: dict[Rows, list[Scored]] = {}
     for scored in result.scores:
         by_rows.setdefault(scored.score.rows, []).append(scored)
-    picks = (Chosen(Choice(site.place, what, rows), tuple(s)) for rows, s in by_rows.items())
+    picks = (
+        Chosen(Choice(site.place, what, rows, by=scored[0].score), tuple(scored))
+        for rows, scored in by_rows.items()
+    )
     result.choices = joined(result.choices, tuple(picks))
     return result
 

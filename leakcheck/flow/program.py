@@ -91,7 +91,7 @@ def _better_order(order: list[Path], storage: Storage) -> list[Path]:
 
 def _gathered(runs: list[Interpreter], files: Files) -> Facts:
     facts = Facts()
-    unsure = {files.project_of(run.entry) for run in runs if run.scored_unknown_model}
+    unsure = {files.project_of(run.entry) for run in runs if run.scores_unknown_model}
     for run in runs:
         coverage.settle(run, scored_elsewhere=files.project_of(run.entry) in unsure)
         facts.models += run.facts.models

@@ -10,8 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from leakcheck.flow.facts import Facts, Model, Score
+from leakcheck.flow.facts import Facts, Model, Prediction, Score
 from leakcheck.flow.inputs import Files, Headers
+from leakcheck.flow.rows import Rows
 from leakcheck.flow.values import Chosen, Function, Module, Scope, Value, pick
 from leakcheck.places import Place
 
@@ -97,11 +98,18 @@ class Run(ABC):
         self.command_line: dict[str, str] = {}  # options that the project passes to this script
         self.seeded = False  # a global random seed is set
         self.searching = False  # inside a search's objective
-        self.scored_unknown_model = False
+        self.orphans: list[Prediction | None] = []  # scored outputs of no known model
+        self.via: tuple[Place, ...] = ()  # the running calls
         self.saved: list[Model] = []
         self.glimpses: list[Glimpse] = []  # in the running notebook cell
+        self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
+
+    @property
+    def scores_unknown_model(self) -> bool:
+        learners = [orphan and orphan.learner for orphan in self.orphans]
+        return any(getattr(learner, "model", None) is None for learner in learners)
 
     def tick(self) -> int:
         return next(self.shared.clock)

@@ -78,7 +78,7 @@ def _visited(table: Table, cursor: Cursor, site: Site) -> Table:
     total = algebra.length(table.rows)
     short = total.minus(stop)
     reaches_end = not any(isinstance(key, Length) for key, _ in short.terms) and bool(stop.terms)
-    return sliced_rows(table, start, None if reaches_end else stop, site)
+    return sliced_rows(table, start, None if reaches_end or stop == ZERO else stop, site)
 
 
 def _one_row(table: Table, index: Amount, site: Site) -> Table:

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any
 
 from leakcheck.flow import access, arithmetic, indexing, learning, operators
+from leakcheck.flow.amounts import ZERO, Amount
 from leakcheck.flow.expressions import SYMBOLS, Expressions
 from leakcheck.flow.libraries import dispatch
 from leakcheck.flow.merging import merge
@@ -18,15 +19,18 @@ from leakcheck.flow.values import (
     CONSTANTS,
     MISSING,
     Class,
+    Cursor,
     Function,
     Instance,
     Map,
     Module,
+    Range,
     Scope,
     Seq,
     Thing,
     Unknown,
     Value,
+    amount_of,
     blend,
     is_certain,
     settled,
@@ -186,7 +190,9 @@ class Statements(Expressions):
         short = len(node.body) <= MAX_COUNTED_BODY and not any(
             isinstance(inner, ast.For | ast.While) for inner in node.body
         )
-        items, exact = access.iterate(self.evaluate(node.iter), self.at(node), short)
+        items, exact = access.iterate(
+            self.evaluate(node.iter), self.at(node), access.MAX_COUNTED * short
+        )
         return self._loop(node, items, exact)
 
     def _while(self, node: ast.While) -> Exit | None:
@@ -198,6 +204,8 @@ class Statements(Expressions):
         self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], exact: bool
     ) -> Exit | None:
         loop = Loop(exact, len(self.guards))
+        if not exact:
+            self._loosen_counters(node.body)
         outermost = not self.repeating()
         scores, comparisons = len(self.scores), self.comparisons
         self.loops.append(loop)
@@ -214,6 +222,15 @@ class Statements(Expressions):
         if leaving is None:
             return self.execute(node.orelse)
         return leaving if leaving is Exit.RETURN else None
+
+    def _loosen_counters(self, body: list[ast.stmt]) -> None:
+        """A counter's first value must not stand for all of its values."""
+        names = self.frame.scope.names
+        for line in body:
+            match line:
+                case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
+                    stride = step.value if isinstance(step, ast.Constant) else Unknown()
+                    names[name] = Amount.of(Cursor(Range(amount_of(names[name]), ZERO, stride)))
 
     def _passes(
         self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], loop: Loop

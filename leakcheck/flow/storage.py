@@ -33,8 +33,11 @@ class Address(NamedTuple):
     located: Located | None
     tail: tuple[str, ...]  # its last parts that are certain
     project: Path
+    piped: bool = False  # a table whose path only the command line gives
 
     def matches(self, other: Address) -> bool:
+        if self.piped and other.piped:
+            return self.project == other.project
         if self.located and other.located and self.located.path == other.located.path:
             return True
         if HOLE in self.text and self.text == other.text:
@@ -68,10 +71,12 @@ class Storage:
 
 
 def _base_name(address: Address) -> str:
+    if address.piped:
+        return ""
     return address.tail[-1] if address.tail else address.text
 
 
-def address_of(path: Value, site: Site, writing: bool = False) -> Address:
+def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
     if isinstance(path, Thing) and path.kind == "file":
         path = path.args[0]
     text = text_of(path)
@@ -80,12 +85,14 @@ def address_of(path: Value, site: Site, writing: bool = False) -> Address:
     files, entry = site.run.shared.files, site.run.entry
     written = text if HOLE not in text else "/" + "/".join(tail) if tail and not writing else ""
     located = files.locate(str(written), entry, writing=writing) if written else None
-    return Address(text, located, tail, files.project_of(entry))
+    piped = table and getattr(path, "maker", "") == "option"
+    return Address(text, located, tail, files.project_of(entry), piped)
 
 
 def save(path: Value, value: Value, site: Site) -> Address:
     run = site.run
-    address = address_of(path, site, writing=True)
+    is_data = isinstance(value, Table) and not any(column.predictions for column in value.every)
+    address = address_of(path, site, writing=True, table=is_data)
     choices = learning.active_choices(run)
     members = list(value.items.values()) if isinstance(value, Map) else [value]
     run.saved += (model for member in members if (model := learning.model_of(member)))
@@ -101,6 +108,9 @@ def save(path: Value, value: Value, site: Site) -> Address:
 def _restored(address: Address, site: Site) -> Value:
     run = site.run
     writers = run.shared.storage.writers(address)
+    if address.piped:
+        run.shared.storage.loaded[run.entry].append(address)
+        return _piped_in(writers, run.entry)
     own = [saved for saved in writers if saved.entry == run.entry]
     if not own:
         run.shared.storage.loaded[run.entry].append(address)
@@ -114,6 +124,13 @@ def _restored(address: Address, site: Site) -> Value:
             learning.steer(run, value.model, value.choices)
         return value
     return map_tables(value, Table.but)
+
+
+def _piped_in(writers: list[Saved], reader: Path) -> Value:
+    """Where a project writes just one such table, that is what its other scripts are given."""
+    if len(writers) != 1 or writers[0].entry == reader:
+        return MISSING
+    return writers[0].value.but()
 
 
 def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
@@ -157,7 +174,7 @@ def read_table(
 ) -> Table:
     """`options` go by the names that pandas gives them."""
     options = options or {}
-    address = address_of(path, site)
+    address = address_of(path, site, table=True)
     value = _restored(address, site)
     located = address.located
     exists = located is not None and located.exists
@@ -173,6 +190,9 @@ def read_table(
         if header:
             columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}
             return Table(table.rows, columns, kind)
+        if shown := site.run.shown_tables.get(table.rows):
+            if shown.rows.sources[0].options == options:
+                return shown.but()
         if isinstance(names := options.get("names"), list):
             table = table.keeping(name for name in names if isinstance(name, str))
     return _as_asked(table, options)

@@ -16,7 +16,7 @@ RANKING = frozenset({"corr", "corrwith", "corrcoef", "cov", "var"})
 
 def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATISTIC) -> Step:
     inputs = frozenset(column.identity for column in table.features().every if column.sure)
-    return Step(site.place, kind, Call(name), table.rows, inputs=inputs)
+    return Step(site.place, kind, Call(name), table.rows, inputs=inputs, via=site.run.via)
 
 
 def statistic(table: Table, name: str, site: Site) -> Unknown:

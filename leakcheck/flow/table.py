@@ -21,6 +21,7 @@ class Table:
     rest: Column | None = None  # stands for the columns that are not listed
     dropped: frozenset[str] = frozenset()  # names that `rest` has lost
     ordered = True  # `columns` are all that there are, in their real order
+    leading: frozenset[Hashable] = frozenset()  # otherwise, those that are known to come first
     dialect = ""  # `polars`, `spark` or `datasets`
     chosen: tuple[Chosen, ...] = ()  # it was cut at a threshold that scores chose
     # These describe one value only, and are not handed on to those made from it.
@@ -46,6 +47,8 @@ class Table:
         table = Table(self.rows, self.columns, self.kind)
         table.rest, table.dropped = self.rest, self.dropped
         table.ordered, table.dialect, table.chosen = self.ordered, self.dialect, self.chosen
+        if self.leading and "ordered" not in changes:
+            table.leading = self.leading
         if changes:
             table.__dict__.update(changes)
         return table
@@ -130,8 +133,8 @@ class Table:
             elif columns.pop(key, None) is None and isinstance(key, str):
                 columns = self._doubt_unlisted(columns, key)
         names = frozenset(str(key) for key in keys if isinstance(key, str))
-        ordered = self.ordered and not any(isinstance(key, Perhaps) for key in keys)
-        return self.but(columns=columns, dropped=self.dropped | names, ordered=ordered)
+        kept = self.but(columns=columns, dropped=self.dropped | names)
+        return kept.but(ordered=False) if any(isinstance(key, Perhaps) for key in keys) else kept
 
     @staticmethod
     def _doubt_unlisted(columns: Columns, name: str) -> Columns:

@@ -61,7 +61,7 @@ class Unknown:
     negates: Unknown | None = None
     bound: tuple[Value, str] | None = None  # it is this method of this value
     is_name: bool = False  # a column's name, or a list of them
-    maker: str = ""  # the call that returned it, or `parameter`
+    maker: str = ""  # the call that returned it, `parameter` or `option`
     place: Place | None = None
 
     @property
@@ -113,7 +113,10 @@ class Range(NamedTuple):
 
 
 class Cursor:
-    """The variable of a loop over a range that is followed once, for all of its values."""
+    """The variable of a loop over a range that is followed once, for all of its values.
+
+    A range that stops at zero goes on to the end of whatever it indexes.
+    """
 
     def __init__(self, over: Range) -> None:
         self.over = over

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import warnings
+from contextlib import suppress
 
 from leakcheck.flow import access, arithmetic, indexing, learning, operators
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.libraries.dispatch import derived
-from leakcheck.flow.libraries.registry import method
+from leakcheck.flow.libraries.registry import attribute, function, method, module
 from leakcheck.flow.rows import Event
 from leakcheck.flow.run import Site
 from leakcheck.flow.selection import inverse, mask_of, narrowed, somehow
@@ -16,10 +18,13 @@ from leakcheck.flow.values import (
     HOLE,
     MAX_ITEMS,
     MISSING,
+    Library,
     Loose,
     Map,
+    Partial,
     Perhaps,
     Seq,
+    Thing,
     Unknown,
     Value,
     blend,
@@ -32,6 +37,7 @@ from leakcheck.flow.values import (
     text_of,
 )
 
+_SIMPLE_PATTERN = re.compile(r"(\[[^\[\]]+\]|\\.|[\w ])\+?")
 _FIELD = re.compile(r"\{(\w*)[^{}]*\}")
 
 
@@ -160,6 +166,49 @@ def _difference(site: Site) -> Value:
     made = operators.difference(site.receiver, others, keep=site.name == "intersection")
     made.open |= site.name == "difference"  # it sorts
     return made
+
+
+attribute("Seq", "str")(lambda site: Thing("texts", args=[site.receiver]))
+
+
+@method("texts", "*")
+def _each_text(site: Site) -> Value:
+    """`table.columns.str.lower()` and the like."""
+    names = site.receiver.args[0]
+    if site.name == "replace" and site.kwargs.get("regex") is True:
+        return each_name(names, Partial(Library("re.sub"), tuple(site.args[:2])), site)
+    if site.name not in ("lower", "upper", "strip", "title", "capitalize", "replace"):
+        return Unknown()
+    changed = (
+        site.send(n, site.name, *site.args) if isinstance(n, str) else n for n in names.items
+    )
+    return Seq(changed, names.kind, names.open)
+
+
+def each_name(names: Seq, change: Value, site: Site) -> Seq:
+    changed = (site.call(change, name) if isinstance(name, str) else name for name in names.items)
+    return Seq(changed, names.kind, names.open)
+
+
+method("Seq", "map")(lambda site: each_name(site.receiver, site.arg(0), site))
+
+
+@module("builtins.str")
+def _unbound_text_method(site: Site) -> Value:
+    return site.send(site.arg(0), site.short_name, *site.args[1:])
+
+
+@function("re", "sub")
+def _substitute(site: Site) -> Value:
+    pattern, new, text = site.arg(0, "pattern"), site.arg(1, "repl"), site.arg(2, "string")
+    if isinstance(text, Table):
+        return derived([text], site)
+    # Only a character class is run: any other pattern from the project might never finish.
+    if all(isinstance(part, str) and is_certain(part) for part in (pattern, new, text)):
+        if _SIMPLE_PATTERN.fullmatch(pattern) and len(text) * len(new) < MAX_ITEMS:
+            with suppress(re.error), warnings.catch_warnings(action="ignore"):
+                return re.sub(pattern, new, text)
+    return Unknown()
 
 
 @method("Seq", "index")

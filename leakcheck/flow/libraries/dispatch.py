@@ -224,6 +224,8 @@ def call_method(site: Site) -> Value:
         return map_tables(value, lambda table: site.send(table, name, *site.args, **site.kwargs))
     if isinstance(value, Unknown) and value.maker == "display":
         return _show(site)
+    if isinstance(value, Unknown) and value.shaped and not value.model:
+        return blend(value, *site.values)
     result = opaque(site)
     if isinstance(result, Unknown):
         made = blend(value, result)

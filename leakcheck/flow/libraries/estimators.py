@@ -137,7 +137,7 @@ def _fit_step(site: Site) -> Value:
     table = as_table(inputs_of(site), site)
     supervised = bool(thing.attrs.get("supervised")) and labels_of(site) is not None
     kind = _kind_of(thing) or StepKind.STATELESS
-    thing.step = Step(site.place, kind, described(thing), table.rows, supervised)
+    thing.step = Step(site.place, kind, described(thing), table.rows, supervised, via=site.run.via)
     return thing
 
 

@@ -116,7 +116,8 @@ def _network(trainer: Thing) -> Thing:
 def _train(site: Site) -> Value:
     trainer, network = site.receiver, _network(site.receiver)
     inputs, _ = examples(trainer.option(3, "train_dataset", default=Unknown()), None, site)
-    model = learning.fit(site, network, inputs, None, continues=True)
+    # It drops the columns that the network does not take.
+    model = learning.fit(site, network, inputs.doubted(), None, continues=True)
     given = trainer.option(4, "eval_dataset")
     if given is not None:
         held, _ = examples(given, None, site)

@@ -23,6 +23,7 @@ from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
     Bundle,
     Chosen,
+    Function,
     Instance,
     Map,
     Seq,
@@ -81,7 +82,9 @@ def _measures(network: Thing) -> list[str]:
 
 def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
     """The inputs and labels, whether they come apart or in one dataset."""
-    if labels is None and isinstance(data, Bundle | Instance | Unknown):
+    if labels is None and (
+        isinstance(data, Bundle | Instance | Unknown) or getattr(data, "open", False)
+    ):
         data = as_bundle(data, site) or data
     if isinstance(data, Bundle):
         item = data.item
@@ -117,7 +120,8 @@ def _fit(site: Site) -> Value:
     given, share = site.kwargs.get("validation_data"), site.kwargs.get("validation_split")
     held = None
     if given is not None:
-        held = examples(items_of(given)[0] if items_of(given) else given, None, site)[0]
+        is_pair = isinstance(given, Seq) and given.items and not given.open
+        held = examples(given.items[0] if is_pair else given, None, site)[0]
     elif share not in (None, 0):
         options = {"test_size": share, "shuffle": False}
         split = selection.new_split(site, "validation_split", inputs.rows, options, random=False)
@@ -228,6 +232,29 @@ def _flow(site: Site) -> Value:
 @function("keras", "TimeseriesGenerator timeseries_dataset_from_array")
 def _windows(site: Site) -> Value:
     return labelled(selection.as_windows(as_table(site.arg(0, "data"), site), site))
+
+
+@function("tensorflow", "numpy_input_fn pandas_input_fn")
+def _input_function(site: Site) -> Value:
+    return Bundle(pair(examples(site.arg(0, "x"), Unknown(), site)[0], site.arg(1, "y")))
+
+
+classes("tensorflow", "DNNClassifier DNNRegressor LinearClassifier LinearRegressor", "canned")
+
+
+@method("canned", "train fit evaluate predict")
+def _canned(site: Site) -> Value:
+    """An estimator of TensorFlow 1, which gets its data from a function."""
+    data = site.arg(0, "input_fn", "x")
+    inputs, labels = examples(
+        site.call(data) if isinstance(data, Function) else data, site.arg(None, "y"), site
+    )
+    if site.name == "predict":
+        return learning.predict(site, site.receiver, inputs)
+    if site.name == "evaluate":
+        return learning.score_inputs(site, site.receiver, inputs, ["other"])
+    learning.fit(site, site.receiver, inputs, labels, continues=True)
+    return site.receiver
 
 
 @function("tensorflow", "from_tensor_slices")

@@ -14,6 +14,7 @@ from leakcheck.flow import (
 )
 from leakcheck.flow.coercion import as_table, column_from, known_table
 from leakcheck.flow.facts import Column, Step, StepKind
+from leakcheck.flow.libraries.containers import each_name
 from leakcheck.flow.libraries.dispatch import derived
 from leakcheck.flow.libraries.pandas_tables import is_across
 from leakcheck.flow.libraries.registry import attribute, function, method, receiver
@@ -255,7 +256,7 @@ def _rename(site: Site) -> Value:
     if isinstance(names, Map):
         return table.renamed({old: new for old, new in names.items.items() if is_certain(new)})
     if names is not None:
-        return indexing.relabelled(table, None)
+        return indexing.relabelled(table, each_name(access.column_names(table), names, site))
     return (
         table.named([site.arg(0)]) if isinstance(site.arg(0), str) and table.only else table.but()
     )

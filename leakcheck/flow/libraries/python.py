@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from leakcheck.flow import access, algebra, arithmetic, learning, operators
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import as_table, cursor_over, known_table, map_tables
@@ -46,9 +48,9 @@ function("builtins", "slice")(
 
 @function("builtins", "print display")
 def _print(site: Site) -> None:
-    for value in site.args:
+    for value, node in zip(site.args, getattr(site.node, "args", ()), strict=False):
         learning.mention(site, value)
-        if isinstance(value, Table) and value.kind == "frame" and not value.parent:
+        if isinstance(value, Table) and value.kind == "frame" and isinstance(node, ast.Name):
             site.run.glimpse("frame", value)
 
 
@@ -126,7 +128,7 @@ def _list(site: Site) -> Value:
         return as_table(value, site)
     if isinstance(value, Unknown | Bundle):
         return value
-    items, exact = access.iterate(value, site, count_ranges=True)
+    items, exact = access.iterate(value, site, access.MAX_COUNTED)
     if isinstance(value, Seq):
         items = value.items
     made = Seq(
@@ -184,7 +186,7 @@ def _enumerate(site: Site) -> Value:
 def _zip(site: Site) -> Value:
     if site.spread and isinstance(whole := site.spread[0], Table):
         return whole.but(view="transposed")
-    columns = [access.iterate(value, site, count_ranges=True) for value in site.args]
+    columns = [access.iterate(value, site, access.MAX_COUNTED) for value in site.args]
     if not columns:
         return Unknown()
     exact = [len(items) for items, is_exact in columns if is_exact]

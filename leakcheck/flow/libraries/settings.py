@@ -29,7 +29,7 @@ def _adjustable(default: Value) -> Value:
         return Loose(default)
     if default is None or isinstance(default, bool) or (is_number(default) and not default):
         unknown = Unknown()
-        unknown.is_name = True
+        unknown.is_name, unknown.maker = True, "option"
         return unknown
     return default
 

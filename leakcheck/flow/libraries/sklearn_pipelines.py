@@ -26,6 +26,7 @@ from leakcheck.flow.values import (
 classes("sklearn", "Pipeline make_pipeline", "pipeline")
 classes("imblearn", "Pipeline make_pipeline", "pipeline")
 classes("sklearn", "ColumnTransformer make_column_transformer FeatureUnion make_union", "branches")
+classes("sklearn_pandas", "DataFrameMapper", "branches")
 classes("sklearn", "FunctionTransformer", "function")
 PARENTS.update(pipeline="model", branches="estimator", function="estimator")
 
@@ -34,6 +35,9 @@ def _entries(thing: Thing) -> list[list[Value]]:
     """Each member as its name, its estimator and, in a column transformer, its columns."""
     if thing.short_name.startswith("make_"):
         return [[Unknown(), *items_of(member)] for member in thing.args]
+    if thing.short_name == "DataFrameMapper":
+        features = (items_of(entry) for entry in items_of(thing.option(0, "features")))
+        return [[Unknown(), entry[1], entry[0]] for entry in features if len(entry) > 1]
     listed = thing.option(0, "steps", "transformers", "transformer_list")
     entries = [items_of(entry) for entry in items_of(listed)]
     return [entry if len(entry) > 1 else [Unknown(), Unknown()] for entry in entries]
@@ -153,11 +157,11 @@ def _branches(site: Site) -> Value:
             )
         if stage == "drop":
             continue
-        if stage != "passthrough":
+        if stage not in ("passthrough", None):
             chosen = as_table(
-                _through([stage], site.having(chosen, labels_of(site)), site.name != "transform")[
-                    0
-                ],
+                _through(
+                    items_of(stage), site.having(chosen, labels_of(site)), site.name != "transform"
+                )[0],
                 site,
             )
         outputs.append(chosen)

@@ -52,18 +52,22 @@ def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model
         if not (model and (model.family == "recommender" or model.inference)):
-            columns = set(reach.columns) - _vectorised(reach)
-            yield from (_judged if reach.verdicts.rows else _glimpsed)(reach, columns)
+            columns = set(reach.columns) - _passing(reach, StepKind.VECTORISER)
+            selected = _passing(reach, StepKind.SELECTOR)
+            for finding in (_judged if reach.verdicts.rows else _glimpsed)(reach, columns):
+                # A selector keeps an identifier that predicts, and may well drop any other.
+                if finding.severity is Severity.ERROR or selected.isdisjoint(finding.columns):
+                    yield finding
 
 
-def _vectorised(reach: Reach) -> set[str | None]:
-    """A pipeline does not say which columns its vectoriser takes, so it may take any text."""
+def _passing(reach: Reach, kind: StepKind) -> set[str | None]:
+    """A pipeline does not say which columns a step takes, but no vectoriser takes numbers."""
     inner = reach.model.inner_steps if reach.model else ()
     return {
         column.origin
         for column in reach.features
-        for step in (*column.steps, *(inner if column.dtype != "int" else ()))
-        if step.kind is StepKind.VECTORISER
+        if any(step.kind is kind for step in (*column.steps, *inner))
+        and not (kind is StepKind.VECTORISER and column.dtype == "int")
     }
 
 

@@ -41,8 +41,9 @@ from collections.abc import Iterator
 from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, listed
 from leakcheck.registry import rule
+from leakcheck.tables import glimpses
 from leakcheck.tables.reach import Reach, once_per_file, reaches
-from leakcheck.tables.verdicts import Kind, Leak
+from leakcheck.tables.verdicts import Kind, Leak, Mechanism
 
 
 @rule("leaky-column", Severity.ERROR, needs_data=True)
@@ -55,6 +56,9 @@ def check(project: Project) -> Iterator[Finding]:
                 columns = [name for name in leak.columns if name in arriving]
                 if columns and arriving.issuperset(leak.needed):
                     yield _finding(reach, leak, columns)
+        for name, why in glimpses.copies(reach.shown, reach.label):
+            if name in reach.columns:
+                yield _finding(reach, Leak((name,), Mechanism.COPY, why, None, False), [name])
 
 
 def _transformed(reach: Reach) -> Iterator[str]:

@@ -9,7 +9,8 @@ from itertools import groupby, pairwise
 from leakcheck.tables import names
 
 FEWEST_SHOWN = 4
-_FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*|NaN|None|")
+_DECIMAL = re.compile(r"-?\d*\.\d*[1-9]\d*")
+_NO_KEY = re.compile(f"{_DECIMAL.pattern}|NaN|None|")
 
 Shown = Mapping[str, Sequence[str]]
 
@@ -20,7 +21,7 @@ def why_identifier(name: str, values: Sequence[str]) -> str | None:
     )
     if names.is_saved_index(name) and all(value.isdecimal() for value in values):
         return "it is a row index that was saved with the table"
-    if len(set(values)) < max(FEWEST_SHOWN, len(values)) or any(map(_FRACTION.fullmatch, values)):
+    if len(set(values)) < max(FEWEST_SHOWN, len(values)) or any(map(_NO_KEY.fullmatch, values)):
         return None
     numbered = names.says_numbering(name) or names.says_row_number(name)
     if names.says_category(name) or not (names.says_id(name) or (numbered and counts_up)):
@@ -37,7 +38,7 @@ def entities(shown: Shown, label: str | None) -> Iterator[tuple[str, bool, str]]
     for name, values in shown.items():
         if name == label or len(values) < FEWEST_SHOWN or len(values) != len(labels):
             continue
-        is_key = names.says_actor(name) or names.words(name) == ("id",)
+        is_key = names.says_actor(name) or names.says_bare_id(name)
         embedded = len(set(values)) == len(values)
         keys = [names.key_prefix(value) for value in values] if embedded else values
         if not all(keys) or not (embedded or (is_key and all(map(_is_numbered, values)))):
@@ -52,5 +53,15 @@ def entities(shown: Shown, label: str | None) -> Iterator[tuple[str, bool, str]]
             yield name, embedded, evidence
 
 
+def copies(shown: Shown, label: str | None) -> Iterator[tuple[str, str]]:
+    """Columns that show the label's own varied values on every row, with the evidence."""
+    labels = shown.get(label or "", ())
+    varied = {value for value in labels if _DECIMAL.fullmatch(value)}
+    if len(labels) >= 5 and len(varied) >= FEWEST_SHOWN:
+        for name, values in shown.items():
+            if name != label and values == labels:
+                yield name, f"it equals `{label}` in all {len(labels)} rows shown"
+
+
 def _is_numbered(value: str) -> bool:
-    return any(map(str.isdigit, value)) and not _FRACTION.fullmatch(value)
+    return any(map(str.isdigit, value)) and not _NO_KEY.fullmatch(value)

@@ -58,7 +58,8 @@ def words(name: str) -> tuple[str, ...]:
     found: list[str] = []
     for word in map(str.lower, _WORD.findall(name)):
         glued = word.endswith("id") and (word[:-2] in _ACTORS or word[:-2] in _THINGS)
-        found += [word[:-2], "id"] if glued else [word]
+        leads = word.startswith("id") and word[2:] in _NUMBERING | _THINGS | _ACTORS
+        found += [word[:-2], "id"] if glued else ["id", word[2:]] if leads else [word]
     return tuple(found)
 
 
@@ -91,6 +92,11 @@ def says_actor(name: str) -> bool:
     """`patient`, `user_id` and `subject#`, but not `customer_type` or `cost_per_user`."""
     keyed = says_id(name) or says_numbering(name)
     return _subject(name) in _ACTORS and (keyed or len(set(words(name)) - {"name"}) == 1)
+
+
+def says_bare_id(name: str) -> bool:
+    """`id` or `id_code`, which do not say of what."""
+    return says_id(name) and not _subject(name)
 
 
 def says_thing(name: str) -> bool:

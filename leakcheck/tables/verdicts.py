@@ -56,7 +56,7 @@ class Leak:
     columns: tuple[str, ...]
     mechanism: Mechanism
     evidence: str
-    chart: Chart
+    chart: Chart | None
     certain: bool = True  # else it deserves a warning
     # Empty when each column leaks by itself. Otherwise the leak needs all of these.
     needed: tuple[str, ...] = ()

@@ -110,6 +110,14 @@ def test_short_text_that_is_vectorised_is_no_identifier(found, churn):
     assert found(table, script("TfidfVectorizer().fit_transform(df.title)", before=before)) == []
 
 
+def test_a_selector_may_drop_an_identifier_unless_it_predicts(found, churn):
+    before = "from sklearn.feature_selection import SelectKBest"
+    code = script("SelectKBest(k=1).fit_transform(df[['a', 'n']], df.y)", before=before)
+    assert found(churn.assign(n=range(ROWS)), code) == []
+    by_label = churn.sort_values("y").assign(n=range(ROWS))
+    assert found(by_label, code) == [("id-feature", "error", "n")]
+
+
 UNAVAILABLE = '[[datasets]]\npath = "data.csv"\nunavailable = ["a"]\n'
 
 
@@ -192,6 +200,8 @@ def displayed(**columns):
     [
         ({"Loan_ID": ["LP02", "LP03", "LP05", "LP06", "LP08"]}, ["id-feature"]),
         ({"Unnamed: 0": range(5)}, ["id-feature"]),
+        ({"y": [1.5, 2.25, 0.7, 9.1, 3.3], "b": [1.5, 2.25, 0.7, 9.1, 3.3]}, ["leaky-column"]),
+        ({"y": [1, 0, 0, 1, 1], "b": [1, 0, 0, 1, 1]}, []),
         ({"store_id": range(5)}, []),
         ({"weather_id": [4, 1, 9, 2, 7]}, []),
         ({"id": [0, 0, 0, 1, 1]}, ["group-overlap", "id-feature"]),

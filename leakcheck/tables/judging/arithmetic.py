@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakcheck.tables.judging.class_leaks import describe_cuts
+from leakcheck.tables.judging.class_leaks import EXACT, NEARLY_EXACT, ROWS_FOR_NOISE, describe_cuts
 from leakcheck.tables.judging.cuts import MOST_CLASSES, Cuts, best_cuts
 from leakcheck.tables.judging.fitting import MOST_TERMS, Fit, least_squares, select, sparse_fit
 from leakcheck.tables.judging.label import Label, of_rows
@@ -16,7 +16,9 @@ from leakcheck.tables.judging.values import Array, Values
 from leakcheck.tables.verdicts import Leak, Mechanism
 
 MOST_PAIRED = 6
+MOST_COMPOUNDED = 10
 MOST_MIXED = 50
+MOST_MIXED_TERMS = 4
 MOST_CUT_TERMS = 5
 ROWS_SEARCHED = 3_000
 EXACT_RESIDUAL = 0.002  # of the label's spread
@@ -31,10 +33,8 @@ class Term(NamedTuple):
     numbers: Array
 
     @classmethod
-    def of(cls, *factors: Values) -> Term:
-        names = tuple(sorted(factor.name for factor in factors))
-        product = np.prod([factor.numbers for factor in factors], axis=0)
-        return cls(" * ".join(f"`{name}`" for name in names), names, product)
+    def of(cls, column: Values) -> Term:
+        return cls(f"`{column.name}`", (column.name,), column.numbers)
 
 
 def formula(columns: list[Values], label: Label, searched: Array) -> Leak | None:
@@ -43,20 +43,36 @@ def formula(columns: list[Values], label: Label, searched: Array) -> Leak | None
     if len(columns) < 2 or len(searched) < 20:
         return None
     plain = [Term.of(column) for column in columns]
-    strongest = columns[:MOST_PAIRED]
-    products = [Term.of(*pair) for pair in combinations(strongest, 2)]
+    amounts = [term for term, c in zip(plain, columns, strict=True) if c.distinct > 2]
+    mixed = plain[:MOST_MIXED] + list(_compounds(amounts[:MOST_COMPOUNDED]))
     attempts = (
-        (plain, np.asarray, _sum),
-        (plain, _logarithm, _product),
-        (plain[:MOST_MIXED] + products, np.asarray, _exact_sum),
+        (plain, np.asarray, _sum, MOST_TERMS),
+        (plain, _logarithm, _product, MOST_TERMS),
+        (mixed, np.asarray, _exact_sum, MOST_MIXED_TERMS),
     )
-    for terms, scale, verify in attempts:
+    for terms, scale, verify, most in attempts:
         table = np.column_stack([term.numbers[searched] for term in terms])
         fit = sparse_fit(scale(table), scale(label.values.numbers[searched]))
-        chosen = [terms[index] for index in fit.terms] if fit else []
+        chosen = [terms[index] for index in fit.terms] if fit and len(fit.terms) <= most else []
         if fit and len(_names(chosen)) > 1 and (leak := verify(chosen, fit, label)):
             return leak
     return None
+
+
+def _compounds(terms: list[Term]) -> Iterator[Term]:
+    """Products, rates and shares of two columns."""
+    for pair in combinations(terms, 2):
+        a, b = sorted(pair, key=lambda term: term.text)
+        names = _names([a, b])
+        yield Term(f"{a.text} * {b.text}", names, a.numbers * b.numbers)
+        yield Term(f"{a.text} / {b.text}", names, _divide(a.numbers, b.numbers))
+        yield Term(f"{b.text} / {a.text}", names, _divide(b.numbers, a.numbers))
+        share = _divide(a.numbers, a.numbers + b.numbers)
+        yield Term(f"{a.text} / ({a.text} + {b.text})", names, share)
+
+
+def _divide(above: Array, below: Array) -> Array:
+    return np.asarray(above / np.where(below == 0, np.nan, below))
 
 
 def _names(terms: list[Term]) -> tuple[str, ...]:
@@ -139,7 +155,9 @@ def _main_parts(terms: list[Term], table: Array, target: Array) -> list[Term]:
 
 def _product(terms: list[Term], fit: Fit, label: Label) -> Leak | None:
     powers = np.round(fit.weights * 2) / 2
-    if (np.abs(fit.weights - powers) > 0.05).any() or not powers.all():
+    terms = [term for term, power in zip(terms, powers, strict=True) if power]
+    powers = powers[powers != 0]
+    if len(terms) < 2:
         return None
     factors = (term.numbers**power for term, power in zip(terms, powers, strict=True))
     product = np.prod(list(factors), axis=0)
@@ -193,7 +211,8 @@ def cut_formula(columns: list[Values], label: Label, searched: Array) -> Leak | 
             continue
         combined = Values.of_numbers(text, result)
         cuts = best_cuts(combined, label.codes)
-        if not cuts or not cuts.sharp or cuts.skill < 0.95 or _is_blurred(combined, label, cuts):
+        least = NEARLY_EXACT if label.rows >= ROWS_FOR_NOISE else EXACT
+        if not cuts or not cuts.sharp or cuts.skill < least or _is_blurred(combined, label, cuts):
             continue
         singles = (best_cuts(term, label.codes) for term in terms)
         if all(not one or 1 - one.skill > max(4 * (1 - cuts.skill), 0.08) for one in singles):

@@ -87,7 +87,7 @@ class EntitySearch:
         if column.distinct < max(15, 3 * len(self.label.sizes) * self.label.has_classes):
             return None
         if names.says_id(column.name):
-            return 0.1 if len(names.words(column.name)) == 1 else 0.3
+            return 0.1 if names.says_bare_id(column.name) else 0.3
         return 0.3 if coded else 0.9 if column.distinct >= 30 else None
 
     def _is_fingerprinted(self, key: Values, share: float) -> bool:

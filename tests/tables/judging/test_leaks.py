@@ -74,6 +74,8 @@ PLANTS = {
     "product": (CLASSES + NUMBERS, "arithmetic", formula(lambda a, b: a * b)),
     "ratio": (CLASSES + NUMBERS, "arithmetic", formula(lambda a, b: a / b)),
     "three terms": (CLASSES + NUMBERS, "arithmetic", formula(lambda a, b, c: a + b - c, 3)),
+    "share": (NUMBERS, "arithmetic", formula(lambda a, b: 100 * a / (a + b))),
+    "change": (NUMBERS, "arithmetic", formula(lambda a, b: 100 * (a - b) / b)),
     "weights": (NUMBERS, "arithmetic", formula(lambda a, b: 0.4 * a + 0.6 * b + 3)),
     "product and sum": (NUMBERS, "arithmetic", formula(lambda a, b, c: a * b - 9 * c, 3)),
     "1% flipped": (CLASSES, "copy", lambda p: {"x": p.flipped(0.01)}),

@@ -43,6 +43,8 @@ _WRITE_CALL = re.compile(
     rb"\.(?:to_(?:csv|parquet|pickle|feather|json|excel|hdf)|write|sink_|dump|save)|\bdump\("
 )
 _READ = re.compile(rb"read_|scan_|load|genfromtxt")
+_COMMAND_LINE_WORDS = (b"add_argument", b"sys.argv", b"@click.", b"typer")
+_GIVEN_NAME = "<argument>.csv"  # stands for a table that the command line names
 ANY_NAME = "*"  # stands for a name that the code builds
 
 
@@ -214,6 +216,9 @@ def _document_text(path: Path) -> bytes | None:
 
 
 def _mentions(text: bytes, is_code: bool) -> Iterator[Mention]:
+    reads, writes = b"read_" in text, b".to_" in text
+    if is_code and (reads or writes) and any(map(text.__contains__, _COMMAND_LINE_WORDS)):
+        yield Mention(_GIVEN_NAME, reads, writes)
     for ending in _FILE_ENDING.finditer(text):
         start = ending.start()
         before = text[max(start - 300, 0) : start].rpartition(b"\n")[2]

@@ -90,3 +90,11 @@ def test_the_other_readers_of_an_input_stay_out(workspace, names):
         "rival.py": f"read_csv('clean.csv')\n{SPLIT}",
     }
     assert names(workspace(files, "train.py").entries) == ["prepare.py", "train.py"]
+
+
+def test_stages_join_through_paths_on_the_command_line(workspace, names):
+    files = {
+        "prepare.py": "import pandas, sys\nrows.to_csv(sys.argv[1])",
+        "train.py": f"read_csv(sys.argv[1])\n{SPLIT}",
+    }
+    assert names(workspace(files, "train.py").entries) == list(files)

@@ -42,7 +42,7 @@ from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
 from leakcheck.flow.facts import Column, Model, Score
 from leakcheck.flow.rows import Resample, Where
 from leakcheck.registry import rule
-from leakcheck.tables.selection import subject_of
+from leakcheck.tables.selection import sole_input, subject_of
 from leakcheck.tables.summaries import RARE_CLASSES
 from leakcheck.traces import trace_of
 
@@ -109,8 +109,17 @@ def _classes(project: Project, model: Model, score: Score) -> Mapping[str, float
             for holdout in dataset.holdouts:
                 if (model, score) in holdout.scored:
                     return {name: held for name, (_, held) in holdout.comparison.classes.items()}
-    subject = subject_of(model.label, source.shown_counts)
-    return {} if subject.formula else source.shown_counts.get(subject.name or "", {})
+    return _shown_classes(model.label, source.shown_counts) if model.label else {}
+
+
+def _shown_classes(label: Column, shown: Mapping[str, Mapping[str, float]]) -> Mapping[str, float]:
+    subject = subject_of(label, shown)
+    if subject.name and not subject.formula:
+        return shown[subject.name]
+    if label.name in shown and label.name not in (label.origin, label.identity):
+        return shown[label.name]  # counted after the code derived it
+    counts = shown.get(sole_input(label) or "", {})
+    return counts if len(counts) == 2 else {}
 
 
 def _is_imbalanced(classes: Mapping[str, float]) -> bool:

@@ -136,8 +136,15 @@ def _known_share(trained: pd.Series, held: pd.Series) -> float:
 def _class_counts(found: Scan, rows: Mask | slice) -> dict[str, int]:
     if not found.classes:
         return {}
-    counts = np.bincount(found.codes[rows] + 1, minlength=len(found.classes) + 1)[1:]
+    counts = _tally(found.codes[rows], len(found.classes))
     return {name: int(count) for name, count in zip(found.classes, counts, strict=True) if count}
+
+
+def _tally(codes: NDArray[np.int16], classes: int) -> NDArray[np.int64]:
+    """In blocks, since counting widens each code to eight bytes."""
+    blocks = np.array_split(codes, len(codes) // 500_000 + 1)
+    tallies = [np.bincount(block + 1, minlength=classes + 1)[1:] for block in blocks]
+    return np.asarray(np.sum(tallies, axis=0))
 
 
 def _nameable(*sides: dict[str, int]) -> dict[str, Any]:
@@ -160,7 +167,7 @@ def _ordered_by_label(found: Scan) -> bool:
     dates = (column.dropna() for _, column in found.sample.items() if column.dtype.kind == "M")
     if any(column.is_monotonic_increasing or column.is_monotonic_decreasing for column in dates):
         return False
-    shares = np.bincount(codes) / len(codes)
+    shares = _tally(codes, classes) / len(codes)
     shuffled = len(codes) * (1 - np.sum(shares**2))  # the changes of class that chance would give
     changes = np.count_nonzero(codes[1:] != codes[:-1])
     return bool(changes <= max(2 * classes - 1, 0.1 * shuffled) and changes < shuffled / 2)

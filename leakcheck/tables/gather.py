@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from leakcheck.config import DatasetSettings, Settings
@@ -80,6 +80,11 @@ class _Gatherer:
             subject = subject._replace(name=_match(target, dtypes))
         sides = [model.rows, *(score.rows for score in model.scores)]
         view = selection.view_of(table, source, sides, self._visible(table, dtypes))
+        if not subject.name and (column := selection.sole_input(model.label)) in dtypes:
+            # Any useful function of a column with two values only recodes it.
+            with suppress(TableError):  # it is reported when the dataset is examined
+                guess = subject._replace(name=column)
+                subject = guess if len(self._store.profile(view, guess).classes) == 2 else subject
         self._dataset(view, subject, dtypes, declared).models.append(model)
 
     def add_declared(self) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,12 +16,15 @@ _BLOCK = 1 << 18
 def perhaps_among(hashes: Hashes, others: Hashes) -> Positions:
     """The positions of all hashes that are among `others`, and of a few that are not."""
     bits = min(max(len(others).bit_length() + 5, 10), 26)
-    shift = np.uint64(64 - bits)
     seen = np.zeros(1 << bits, bool)
-    seen[(others >> shift).view(np.int64)] = True
-    starts = range(0, max(len(hashes), 1), _BLOCK)
-    found = [seen[(hashes[at : at + _BLOCK] >> shift).view(np.int64)] for at in starts]
-    return np.flatnonzero(np.concatenate(found))
+    for slots in _slots(others, bits):
+        seen[slots] = True
+    return np.flatnonzero(np.concatenate([seen[slots] for slots in _slots(hashes, bits)]))
+
+
+def _slots(hashes: Hashes, bits: int) -> Iterator[NDArray[np.int64]]:
+    for at in range(0, max(len(hashes), 1), _BLOCK):
+        yield (hashes[at : at + _BLOCK] >> np.uint64(64 - bits)).view(np.int64)
 
 
 def twins(hashes: Hashes, others: Hashes) -> tuple[Positions, Positions]:

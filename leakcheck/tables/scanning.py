@@ -5,6 +5,7 @@ Each fragment is summarised by itself, and the summaries are merged by concatena
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +25,7 @@ from leakcheck.tables.sampling import Drawn, Sampler, keeps_rare_classes, to_fra
 from leakcheck.tables.stored import to_arrow
 from leakcheck.tables.table import Subject, UnfitFormula, View
 
-NEAR_ROWS = 1_500_000  # near copies are sought among this many rows of a table
+NEAR_ROWS = 1_000_000  # near copies are sought among this many rows of a table
 _MOST_CLASSES = 2_000
 
 
@@ -58,13 +59,29 @@ def scan(
         raise UnfitFormula(view.table.path, reason) from error
 
 
+class _Growing:
+    """Arrays joined along their last axis, in place: a copy at the end would double the memory."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+        self._length = 0
+
+    def add(self, values: NDArray[Any]) -> None:
+        self._bytes += values.T.tobytes()
+        self._length += values.shape[-1]
+        self._dtype, self._width = values.dtype, values.shape[:-1]
+
+    def whole(self) -> NDArray[Any]:
+        return np.ndarray((self._length, *self._width), self._dtype, self._bytes).T
+
+
 class _Scanner:
     def __init__(self, view: View, subject: Subject, sample_rows: int) -> None:
         self._view = view
         self._subject = subject
         self._sampler = Sampler(sample_rows)
         self._classes: dict[str, int] | None = {}
-        self._parts: dict[str, list[NDArray[Any]]] = {}
+        self._parts: defaultdict[str, _Growing] = defaultdict(_Growing)
 
     def run(self, fragments: Iterator[pa.Table], plan: Sequence[str] | Plan) -> Scan:
         read = kept = 0
@@ -114,7 +131,7 @@ class _Scanner:
         if time in fragment.column_names and fragment[time].type != TEXT:
             summary["times"] = as_floats(fragment[time])
         for name, values in summary.items():
-            self._parts.setdefault(name, []).append(values)
+            self._parts[name].add(values)
 
     def _class_codes(self, fragment: pa.Table) -> NDArray[np.int16]:
         name = self._subject.name
@@ -132,7 +149,7 @@ class _Scanner:
 
     def _merged(self, plan: Plan) -> Scan:
         def whole(name: str) -> NDArray[Any]:
-            return np.concatenate(self._parts.pop(name), axis=-1)
+            return self._parts[name].whole()
 
         classes = list(self._classes or ())
         sample, uniform = self._sampler.finish(bool(classes) and keeps_rare_classes(len(classes)))

@@ -26,6 +26,13 @@ def subject_of(label: Column | None, columns: Collection[str]) -> Subject:
     return Subject(label.origin if label.origin in columns else None)
 
 
+def sole_input(label: Column | None) -> str | None:
+    """The source column of which the label is a function, such as a lambda, row by row."""
+    if label and isinstance(label.identity, str) and not (label.past or label.future):
+        return label.identity
+    return None
+
+
 def _only_recodes(formula: Formula) -> bool:
     if formula.op == "column":
         return True

@@ -2,8 +2,9 @@
 
 ## Why it matters
 
-A missing label that is filled in or coded becomes a class of its own. Rows that are equal in every
-feature and have different labels put a ceiling on any score, and often come from a faulty join.
+A missing label that is coded like the others becomes a class of its own. Rows that are equal in
+every feature and have different labels put a ceiling on any score, and often come from a faulty
+join.
 
 The note is quiet where the code drops the unlabelled rows, and where the columns have so few values
 that equal rows are to be expected.
@@ -13,10 +14,12 @@ that equal rows are to be expected.
 ```python
 import pandas as pd
 from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import LabelEncoder
 from sklearn.tree import DecisionTreeClassifier
 
-parts = pd.read_csv("parts.csv").fillna(0)
-print(cross_val_score(DecisionTreeClassifier(), parts[["width"]], parts["faulty"], scoring="f1"))
+parts = pd.read_csv("parts.csv")
+y = LabelEncoder().fit_transform(parts["faulty"])
+print(cross_val_score(DecisionTreeClassifier(), parts[["width"]], y, scoring="f1_macro"))
 ```
 
 ## Use instead
@@ -24,10 +27,12 @@ print(cross_val_score(DecisionTreeClassifier(), parts[["width"]], parts["faulty"
 ```python
 import pandas as pd
 from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import LabelEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 parts = pd.read_csv("parts.csv").dropna(subset=["faulty"])
-print(cross_val_score(DecisionTreeClassifier(), parts[["width"]], parts["faulty"], scoring="f1"))
+y = LabelEncoder().fit_transform(parts["faulty"])
+print(cross_val_score(DecisionTreeClassifier(), parts[["width"]], y, scoring="f1_macro"))
 ```
 """
 
@@ -38,7 +43,7 @@ from leakcheck.findings import Finding, Severity
 from leakcheck.flow.facts import Model
 from leakcheck.flow.rows import Where
 from leakcheck.registry import rule
-from leakcheck.tables.reach import Reach, reaches, row_list, table_finding
+from leakcheck.tables.reach import reaches, row_list, table_finding
 
 
 @rule("bad-labels", Severity.NOTE, needs_data=True)
@@ -46,7 +51,14 @@ def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         label, rows = reach.verdicts.label or "", reach.verdicts.rows
         problems = reach.verdicts.label_problems
-        yield from _missing(reach)
+        if problems.missing and not (reach.model and _drops_unlabelled(reach.model, label)):
+            yield table_finding(
+                reach,
+                f"`{label}` is missing in {problems.missing:,} of {rows:,} rows",
+                "drop those rows, or find their labels; do not fill them in",
+                [label],
+                row_list(problems.missing_rows, problems.missing),
+            )
         # A pair or two in a large table are coincidences, and move no score.
         if problems.conflicting > min(max(4, rows / 1000), rows / 100):
             yield table_finding(
@@ -56,22 +68,6 @@ def check(project: Project) -> Iterator[Finding]:
                 [label],
                 row_list(problems.conflicting_rows, problems.conflicting),
             )
-
-
-def _missing(reach: Reach) -> Iterator[Finding]:
-    """Counted in the file's own column, since the code may fill the label in."""
-    model, problems = reach.model, reach.verdicts.label_problems
-    label = (model and model.label and model.label.origin) or reach.verdicts.label or ""
-    summary = reach.summaries.get(label)
-    if summary and summary.missing and not (model and _drops_unlabelled(model, label)):
-        listing = [row_list(problems.missing_rows, problems.missing)] if problems.missing else []
-        yield table_finding(
-            reach,
-            f"`{label}` is missing in {summary.missing:,} of {reach.verdicts.rows:,} rows",
-            "drop those rows, or find their labels; do not fill them in",
-            [label],
-            *listing,
-        )
 
 
 def _drops_unlabelled(model: Model, label: str) -> bool:

@@ -43,7 +43,6 @@ class ColumnSummary:
     name: str
     kind: Kind
     distinct: int  # in the sample
-    missing: int = 0
     spread: float | None = None  # a numeric column's standard deviation, to two digits
     codes: bool = False  # its values are a short run of whole numbers, such as 1, 2, 3
     personal: str | None = None  # what its values look like, such as `email addresses`

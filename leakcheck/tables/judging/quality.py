@@ -34,10 +34,7 @@ def summarise(column: Values) -> ColumnSummary:
     texts = column.texts[:20]
     looks = (what for what, form in _PERSONAL.items() if all(map(form.fullmatch, texts)))
     personal = next(looks, None) if texts else None
-    missing = int(column.counts[-1])
-    return ColumnSummary(
-        column.name, column.kind, column.distinct, missing, spread, codes, personal
-    )
+    return ColumnSummary(column.name, column.kind, column.distinct, spread, codes, personal)
 
 
 def _after(earlier: Values, later: Values, row_numbers: Array) -> DateOrder:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leakcheck.output.stages import stages_of
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 def overview(result: Result, show: Presenter) -> dict[str, Any]:
     return {
-        "project": result.root.name,
+        "project": _title(result),
         "models": [_model(coverage, show) for coverage in result.models],
         "tables": [_table(dataset, show) for dataset in result.tables],
         "verified": [
@@ -28,6 +30,14 @@ def overview(result: Result, show: Presenter) -> dict[str, Any]:
             for table, column, evidence in result.credits
         ],
     }
+
+
+def _title(result: Result) -> str:
+    """The root's name, then the way to the folder that holds all that was checked."""
+    root = result.root
+    checked = (*result.files, *result.table_paths, *(e.place.path for e in result.evaluations))
+    folders = {path.parent for path in checked if path.is_relative_to(root)} or {root}
+    return Path(os.path.commonpath(list(folders))).relative_to(root.parent).as_posix()
 
 
 def _model(coverage: Coverage, show: Presenter) -> dict[str, Any]:

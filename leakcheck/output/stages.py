@@ -50,13 +50,19 @@ def stages_of(model: Model, findings: Iterable[Finding]) -> list[Stage]:
     joined: list[Stage] = []
     for stage in stages:
         last = joined[-1] if joined else None
-        if last and last.kind == stage.kind and not last.findings and not stage.findings:
+        if last and _drawn_as_one(last, stage):
             last.names += stage.names
+            last.findings += stage.findings
         else:
             joined.append(stage)
     for stage in joined:
         stage.names = list(dict.fromkeys(stage.names))
     return joined
+
+
+def _drawn_as_one(first: Stage, second: Stage) -> bool:
+    are_clean = not first.findings and not second.findings
+    return first.kind == second.kind and (are_clean or first.place == second.place)
 
 
 def _stages(model: Model) -> Iterator[Stage]:

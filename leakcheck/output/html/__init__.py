@@ -58,6 +58,7 @@ def _templates() -> Environment:
         "cost": wording.cost,
         "counted": wording.counted,
         "figure": wording.figure,
+        "figure_pair": wording.figure_pair,
         "highlighted": markup.highlighted,
         "location": location,
         "metric_name": wording.metric_name,

@@ -1,26 +1,18 @@
 """What a fault costs. A `score` is a finding's impact or a model's replayed score."""
 
 from leakcheck.output.json import Document
-from leakcheck.output.wording import figure
+from leakcheck.output.wording import within_noise
 
 LOWER_IS_BETTER = frozenset({"log_loss", "brier", "mae", "rmse", "mse", "mape"})
-
-
-def within_noise(score: Document) -> bool:
-    return bool(abs(score["as_written"] - score["corrected"]) <= (score["noise"] or 0))
-
-
-def figure_pair(score: Document) -> tuple[str, str]:
-    before, after = score["as_written"], score["corrected"]
-    digits = 2 if figure(before, 2) != figure(after, 2) or before == after else 3
-    return figure(before, digits), figure(after, digits)
+# Its impact sets accuracy beside balanced accuracy: no mend turns the one into the other.
+OTHER_METRIC_RULE = "accuracy-on-imbalanced"
 
 
 def compared(score: Document | None) -> bool:
     return score is not None and None not in (score["as_written"], score["corrected"])
 
 
-def harmless(score: Document | None) -> bool:
+def negligible(score: Document | None) -> bool:
     """Whether it was measured, and made no difference."""
     return score is not None and compared(score) and within_noise(score)
 

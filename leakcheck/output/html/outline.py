@@ -59,9 +59,10 @@ def _anchored(kind: str, entries: list[Document]) -> list[Document]:
 
 
 def _finding_rank(finding: Document) -> tuple[bool, float, bool, int]:
-    impact, severity = finding["impact"], finding["severity"]
+    impact = None if finding["rule"] == costs.OTHER_METRIC_RULE else finding["impact"]
+    severity = finding["severity"]
     is_note = severity == "note"
-    return is_note, -costs.size(impact), costs.harmless(impact), _SEVERITIES.index(severity)
+    return is_note, -costs.size(impact), costs.negligible(impact), _SEVERITIES.index(severity)
 
 
 def _model_rank(model: Document) -> tuple[object, ...]:
@@ -80,7 +81,7 @@ def _verdict(report: Document, faults: list[Document], models: list[Document]) -
         )
     if faults:
         tone = "error" if counts["errors"] else "warning"
-        if all(costs.harmless(fault["impact"]) for fault in faults):
+        if all(costs.negligible(fault["impact"]) for fault in faults):
             what = "Faults" if faults[1:] else "One fault"
             return Verdict(tone, f"{what} to mend, with no measurable effect")
         if not counts["errors"]:

@@ -39,7 +39,7 @@ from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep
 from leakcheck.flow import algebra, holdout
 from leakcheck.flow.facts import Model, Step
-from leakcheck.flow.rows import Side
+from leakcheck.flow.rows import Side, Span
 from leakcheck.registry import rule
 from leakcheck.traces import trace_of
 
@@ -47,33 +47,37 @@ from leakcheck.traces import trace_of
 @rule("fit-before-split", Severity.WARNING)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        steps = [step for step in model.features.steps if step.learns]
+        steps = holdout.causes(step for step in model.features.steps if step.learns)
         trials = holdout.trials(model) if steps else []
         for step in steps:
-            # A search only ranks its candidates, and they all gain alike from a blind step.
-            if (model.searched and not step.sees_labels) or not algebra.overlap(
-                step.rows, model.rows
-            ):
-                continue
-            for trial in trials:
-                if algebra.overlap(step.rows, trial.rows) and not algebra.covers(
-                    trial.rows, step.rows
-                ):
-                    yield _finding(model, step, trial)
-                    break
+            trial = next((trial for trial in trials if _has_seen(step, trial, model)), None)
+            if trial:
+                yield _finding(model, step, trial)
+
+
+def _has_seen(step: Step, trial: holdout.Trial, model: Model) -> bool:
+    if not algebra.overlap(step.rows, model.rows) or not algebra.overlap(step.rows, trial.rows):
+        return False
+    # A search ranks candidates that gain alike, and a fit's own validation rows only monitor it.
+    inner = any(side.split.call.name == "validation_split" for side in trial.rows.events(Side))
+    already_split = any(step.rows.events(Side)) or any(step.rows.events(Span))
+    if (model.searched or (inner and already_split)) and not step.sees_labels:
+        return False
+    return not algebra.covers(trial.rows, step.rows)
 
 
 def _finding(model: Model, step: Step, trial: holdout.Trial) -> Finding:
-    name = f"`{step.call.short_name}`"
     folds = any(side.split.folds for side in trial.rows.events(Side))
     learns = "sees the labels of" if step.sees_labels else "learns from"
+    fault = TraceStep(step.place, f"{step.title} {learns} all of the rows here")
     return Finding(
-        f"{name} {learns} rows that are later held out",
-        f"put {name} in a pipeline with the model, so that each fold fits it on its training rows"
+        f"{step.title} {learns} rows that are later held out",
+        "do this step in a pipeline with the model, so that each fold learns it from its own "
+        "training rows"
         if folds
-        else f"split first, take {name} from the training rows alone, and apply it to both sides",
+        else "split first, learn this from the training rows alone, and apply it to both sides",
         step.place,
-        trace_of(model, TraceStep(step.place, f"{name} {learns} all of them"), score=trial.score),
+        trace_of(model, fault, score=trial.score),
         models=(model,),
         cause=step,
         severity=Severity.ERROR if step.sees_labels else None,

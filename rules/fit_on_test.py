@@ -47,16 +47,16 @@ from leakcheck.traces import reached_by, trace_of
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for trial in holdout.trials(model):
-            for step in trial.features.steps:
-                if step.kind is StepKind.STATELESS or not algebra.disjoint(step.rows, model.rows):
-                    continue
-                if algebra.overlap(step.rows, trial.rows):
-                    name = f"`{step.call.short_name}`"
-                    fault = TraceStep(step.place, f"{name} learns from the held-out rows")
+            fitted = (step for step in trial.features.steps if step.kind is not StepKind.STATELESS)
+            for step in holdout.causes(fitted):
+                if algebra.disjoint(step.rows, model.rows) and algebra.overlap(
+                    step.rows, trial.rows
+                ):
                     call = reached_by(model, step, "the held-out rows are passed here")
+                    fault = TraceStep(step.place, f"{step.title} learns from them here")
                     yield Finding(
-                        f"{name} is fitted on the held-out rows",
-                        f"take {name} from the training rows, and only apply it to the held-out ones",
+                        f"{step.title} learns from the held-out rows alone",
+                        "learn this from the training rows, and only apply it to the held-out ones",
                         step.place,
                         trace_of(model, *call, fault, score=trial.score),
                         models=(model,),

@@ -35,6 +35,7 @@ from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep
 from leakcheck.flow import algebra, holdout
 from leakcheck.flow.facts import Model
+from leakcheck.flow.rows import Resample
 from leakcheck.registry import rule
 from leakcheck.traces import trace_of
 
@@ -49,6 +50,8 @@ def check(project: Project) -> Iterator[Finding]:
         if holdout.trials(model) or not all(algebra.covers(model.rows, s.rows) for s in scores):
             continue
         score = scores[0]
+        if set(model.rows.events(Resample)) - set(score.rows.events(Resample)):
+            continue  # a bootstrap leaves some rows out
         yield Finding(
             f"`{model.estimator.short_name}` is scored only on rows that it was trained on",
             "hold some rows out of the fit and score those, or cross-validate",

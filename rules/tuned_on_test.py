@@ -39,7 +39,7 @@ from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep
 from leakcheck.flow import algebra
 from leakcheck.flow.facts import Choice, Model, Score
-from leakcheck.flow.rows import Side
+from leakcheck.flow.rows import Side, Span
 from leakcheck.registry import rule
 from leakcheck.traces import reached_by, trace_of
 
@@ -56,7 +56,7 @@ def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for choice in model.choices:
             final = next((s for s in model.held_out if _is_steered(s, choice)), None)
-            if final and not _tested_apart(project, model, choice):
+            if final and not _is_validation(final) and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]
                 call = reached_by(model, choice.by, "these scores are compared")
                 fault = TraceStep(choice.place, f"held-out rows {what}")
@@ -76,6 +76,16 @@ def _is_steered(score: Score, choice: Choice) -> bool:
         return False
     own_folds = set(score.rows.events(Side)) - set(choice.rows.events(Side))
     return not any(side.split.folds for side in own_folds)
+
+
+def _is_validation(score: Score) -> bool:
+    """Whether the code keeps still other rows back, which are then the real test."""
+    sides = [side for side in score.rows.events(Side) if side.split.call.name != "sample"]
+    spans = list(score.rows.events(Span))
+    in_the_middle = bool(spans) and bool(
+        spans[-1].start and spans[-1].stop and spans[-1].stop.terms
+    )
+    return in_the_middle or any(side.index < side.split.ways - 1 for side in sides)
 
 
 def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:

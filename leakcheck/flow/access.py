@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import indexing, learning, lineage
+from leakcheck.flow import algebra, indexing, learning, lineage
 from leakcheck.flow.amounts import Amount
-from leakcheck.flow.coercion import as_bundle, as_table, known_table, map_tables, tables_in
+from leakcheck.flow.coercion import (
+    as_bundle,
+    as_table,
+    known_table,
+    map_tables,
+    plain_range,
+    tables_in,
+)
 from leakcheck.flow.merging import merge_all
 from leakcheck.flow.run import Site
 from leakcheck.flow.selection import select_rows
@@ -34,7 +41,11 @@ from leakcheck.flow.values import (
 
 MAX_UNROLLED = 120  # items of a list
 MAX_COUNTED = 12  # numbers of a range
-_JOINERS = {"numpy.c_": "numpy.column_stack", "numpy.r_": "numpy.vstack"}
+_SUBSCRIPTS = {
+    "sys.argv": "sys.argv.__getitem__",
+    "numpy.c_": "numpy.column_stack",
+    "numpy.r_": "numpy.vstack",
+}
 
 
 def get_item(value: Value, key: Value, site: Site) -> Value:
@@ -56,8 +67,8 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
         return chosen.item if isinstance(key, int | Amount) else chosen
     if isinstance(value, Instance | Thing):
         return site.send(value, "__getitem__", key)
-    if isinstance(value, Library) and value.name in _JOINERS:
-        return site.call(Library(_JOINERS[value.name]), key)
+    if isinstance(value, Library) and value.name in _SUBSCRIPTS:
+        return site.call(Library(_SUBSCRIPTS[value.name]), key)
     if isinstance(value, Range) and isinstance(key, Slice):
         return indexing.get_item(as_table(value, site), key, site)
     if isinstance(value, str) and HOLE not in value and _is_constant_key(key):
@@ -77,7 +88,9 @@ def _from_map(mapping: Map, key: Value) -> Value:
     found = mapping.items.get(key_of(key), MISSING)
     if found is not MISSING:
         return settled(found)
-    if isinstance(key, Table):
+    if isinstance(key, Table) and not any(
+        isinstance(v, Thing | Seq) for v in mapping.items.values()
+    ):
         return (
             key.holding(lineage.with_steps(key.every[0], blend(mapping).steps)) if key.only else key
         )
@@ -155,7 +168,8 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
             target.items[key] = value
     elif isinstance(target, Unknown):
         if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
-            target.table = value.but(kind="array")  # an empty array is being filled
+            # An empty array is being filled.
+            target.table = value.but(kind="array", rows=algebra.across_folds(value.rows))
         elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
             indexing.set_item(as_table(target, site, "frame"), key, value, site)
         else:
@@ -199,6 +213,8 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
     if isinstance(value, Unknown) and value.source:
         value = as_table(value, site, "list")
     if isinstance(value, Table):
+        if numbers := plain_range(value):
+            return _counted(numbers, most_counted)
         if value.view == "groups":
             return [Seq([Unknown(), value.but()], "tuple")], False
         if value.kind == "frame" and not value.dialect:

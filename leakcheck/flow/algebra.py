@@ -118,6 +118,14 @@ def union(row_sets: Iterable[Rows]) -> Rows:
     return Rows(tuple(parts), known[0].cleaning if known else ())
 
 
+def across_folds(rows: Rows) -> Rows:
+    """The rows of one fold's test side, together with those of all the other folds."""
+    if len(rows.parts) == 1 and (history := rows.parts[0].history):
+        if isinstance(last := history[-1], Side) and last.split.folds and last.index:
+            return Rows((Part(rows.parts[0].source, history[:-1]),), rows.cleaning)
+    return rows
+
+
 def length(rows: Rows) -> Amount:
     if rows.pieces:
         return reduce(Amount.plus, map(length, rows.pieces))

@@ -110,7 +110,9 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     if bool(left.predictions) != bool(right.predictions):
         output, truth = (left, right) if left.predictions else (right, left)
         if op in ("==", "!=", "-", "&"):
-            return _against_labels(op, output, truth.merged(site.place), site)
+            first, merged = output.predictions[0], truth.holding(truth.merged(site.place))
+            label = learning.label_of(merged, site, first.rows, first.features)
+            return _against_labels(op, output, label, site)
     if left.only and right.only:
         result = _of_columns(op, left, right, site)
     elif left.only or right.only:

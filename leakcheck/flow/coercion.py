@@ -144,10 +144,25 @@ def positions(numbers: Range, site: Site) -> Table:
     """Row numbers. Selecting by them repeats on a table what has been done to them."""
     source = Source(Positions(numbers.stop), "row numbers", site.place)
     rows = Rows((Part(source),))
-    table = Table(rows, {None: lineage.fresh()}, "index")
+    table = Table(rows, {None: lineage.position()}, "index")
     if numbers.start != ZERO:
         table.rows = rows.then(Span(rows, numbers.start, None, site.place))
     return table
+
+
+def plain_range(table: Table) -> Range | None:
+    """The range that a table of row numbers still is, if nothing has been done to it."""
+    if table.kind != "index" or len(table.rows.parts) != 1:
+        return None
+    source, history = table.rows.parts[0]
+    if not isinstance(source.key, Positions):
+        return None
+    match history:
+        case ():
+            return Range(ZERO, source.key.total)
+        case (Span(start=Amount() as start, stop=None),):
+            return Range(start, source.key.total)
+    return None
 
 
 def cursor_over(length: Value) -> Amount:

@@ -46,6 +46,13 @@ class Step:
     def learns(self) -> bool:
         return self.kind not in (StepKind.CODER, StepKind.STATELESS)
 
+    @property
+    def title(self) -> str:
+        name = f"`{self.call.short_name}`"
+        if self.kind is StepKind.SELECTOR and "Select" not in name and "RFE" not in name:
+            return f"the choice of features by {name}"
+        return f"the {name}" if self.kind is StepKind.STATISTIC else name
+
 
 class Mark(NamedTuple):
     """An operation that makes a row's value depend on other rows in time."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from leakcheck.flow import algebra
 from leakcheck.flow.algebra import Narrowing
-from leakcheck.flow.facts import Features, Model, Score
+from leakcheck.flow.facts import Features, Model, Score, Step, StepKind
 from leakcheck.flow.rows import Resample, Rows, Side, Span, Where
 from leakcheck.flow.terms import Call
 
@@ -71,6 +71,15 @@ def _is_test_cut(event: Span | Where, model: Model) -> bool:
         return event.stop is None or event.stop.minus(event.start).terms != frozenset()
     rivals = any(span.over == event.over for span in model.rows.events(Span))
     return rivals or bool(event.stop and event.stop.terms)
+
+
+def causes(steps: Iterable[Step]) -> list[Step]:
+    """One step for each cause: the mean and the spread that scale a column are one."""
+    found: dict[object, Step] = {}
+    for step in steps:
+        together = step.kind is StepKind.STATISTIC and step.use in ("scale", "clip")
+        found.setdefault((step.rows, step.inputs, step.use) if together else step, step)
+    return list(found.values())
 
 
 def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:

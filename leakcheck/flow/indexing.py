@@ -8,7 +8,7 @@ from leakcheck.flow import algebra, lineage, summaries
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import column_from, known_table
 from leakcheck.flow.facts import Column, Step
-from leakcheck.flow.rows import Where
+from leakcheck.flow.rows import Side, Where
 from leakcheck.flow.run import Site
 from leakcheck.flow.selection import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.table import Columns, Table, side_by_side
@@ -40,6 +40,8 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
         if table.kind == "row" or len(parts) < 2:
             return (parts[0] if parts and table.kind != "row" else EVERYTHING), EVERYTHING
         last = parts[-1] if not isinstance(parts[-1], type(Ellipsis)) else EVERYTHING
+        if parts[0] == EVERYTHING and isinstance(last, Table) and any(last.rows.events(Side)):
+            return last, EVERYTHING  # its rows run along the second axis
         return parts[0], last
     if table.view in ("loc", "iloc"):
         return key, EVERYTHING
@@ -122,8 +124,8 @@ def _listed(table: Table, key: Seq, site: Site, by_position: bool) -> Table:
 
 
 def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
-    if not by_position and (position in table.columns or str(position) in table.columns):
-        return table.column(position if position in table.columns else str(position))
+    if not by_position and position in table.columns:
+        return table.column(position)
     if only := table.only:
         # One value that is indexed further is text, a sequence or a row of unknown width.
         return (

@@ -8,7 +8,7 @@ from leakcheck.flow import algebra, lineage
 from leakcheck.flow.coercion import as_table, known_table
 from leakcheck.flow.facts import Choice, Column, Features, Model, Prediction, Score
 from leakcheck.flow.kinds import family_of, task_of
-from leakcheck.flow.rows import Rows
+from leakcheck.flow.rows import NO_ROWS, Rows, Span
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.terms import Call
@@ -43,12 +43,23 @@ def model_of(value: Value) -> Model | None:
     return value.model if isinstance(value, Unknown) else None
 
 
-def label_of(labels: Value, site: Site) -> Column:
+def label_of(
+    labels: Value, site: Site, inputs: Rows = NO_ROWS, features: Features | None = None
+) -> Column:
     """The label column. Several columns, or unknown ones, give a label that is like no feature."""
     table = known_table(labels, site)
     if table is None:
         return lineage.fresh()
-    return table.only or lineage.obscured(table.every, site.place)
+    label = table.only or lineage.obscured(table.every, site.place)
+    if features and _bounds(inputs) != _bounds(table.rows):
+        # As in `fit(series[:-1], series[1:])`: the label is the same column, on another row.
+        if any(label.identity in column.inputs for column in features.every):
+            return lineage.obscured([label], site.place)._replace(name=label.name)
+    return label
+
+
+def _bounds(rows: Rows) -> set[tuple[object, object]]:
+    return {(span.start, span.stop) for span in rows.events(Span)}
 
 
 def fit(
@@ -62,8 +73,9 @@ def fit(
 ) -> Model:
     """`continues` keeps what was learned before. A tentative fit counts once it predicts."""
     table = as_table(inputs, site)
-    label = label_of(labels, site)
-    return fit_rows(site, learner, table.rows, table.features(), label, continues, tentative)
+    features = table.features()
+    label = label_of(labels, site, table.rows, features)
+    return fit_rows(site, learner, table.rows, features, label, continues, tentative)
 
 
 def fit_rows(
@@ -174,7 +186,11 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
         return Unknown()
     if len(outputs) > 1 and not truths:
         return Unknown()  # two models' agreement is no score
-    label = truths[0].merged(site.place) if truths else None
+    first = outputs[0].predictions[0]
+    label = None
+    if truths:
+        truth = truths[0].holding(truths[0].merged(site.place))
+        label = label_of(truth, site, first.rows, first.features)
     result = score(site, metric, outputs[0].predictions, label, call)
     if chosen := outputs[0].chosen:
         for scored in result.scores:
@@ -235,7 +251,7 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
     value = settled(value)
     if learner := learner_of(value):
         if learner.model:
-            what = "checkpoint" if learner.kind == "network" else "search"
+            what = "checkpoint" if learner.kind in ("network", "weights") else "search"
             steer_after_loop(run, learner.model, choices, what)
         else:
             learner.choices = joined(learner.choices, choices)

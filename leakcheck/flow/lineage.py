@@ -11,6 +11,7 @@ from leakcheck.flow.values import joined
 from leakcheck.places import Place
 
 MAX_FORMULA_SIZE = 40
+POSITION = "position"
 ANY = "*"  # the origin of the columns of an unknown header, while they are only recoded
 
 
@@ -33,6 +34,11 @@ def fresh(identity: Hashable = None) -> Column:
     """A column that owes nothing to any other."""
     identity = object() if identity is None else identity
     return Column(None, identity, None, frozenset((identity,)))
+
+
+def position() -> Column:
+    """Row numbers or index labels."""
+    return fresh()._replace(dtype=POSITION)
 
 
 def one_of(rest: Column, key: Hashable) -> Column:

@@ -74,8 +74,9 @@ class Glimpse(NamedTuple):
 
 
 class Loop:
-    def __init__(self, exact: bool, guards_outside: int) -> None:
+    def __init__(self, exact: bool, passes: int, guards_outside: int) -> None:
         self.exact = exact  # each pass stands for itself alone
+        self.passes = passes
         self.guards_outside = guards_outside
         self.on_exit: list[Callable[[], None]] = []
         self.fitted: list[Model] = []  # by updates written by hand
@@ -95,7 +96,7 @@ class Run(ABC):
         self.guards: list[Guard] = []
         self.loops: list[Loop] = []
         self.scores: list[Score] = []
-        self.command_line: dict[str, str] = {}  # options that the project passes to this script
+        self.command_line: list[str] | None = None  # read when the script first asks for it
         self.seeded = False  # a global random seed is set
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model

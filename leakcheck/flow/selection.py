@@ -111,7 +111,8 @@ def _sliced(table: Table, key: Slice, site: Site) -> Table:
         cursor, weight = moving[0]
         visited = _visited(table, cursor, site)
         width = stop.minus(start)
-        if cursor.over.step != 1 or weight != 1 or _cursor_in(width):
+        strides = weight != 1 and not width.terms and width.constant > weight  # windows overlap
+        if not strides and (cursor.over.step != 1 or weight != 1 or _cursor_in(width)):
             return (
                 visited
                 if weight == 1
@@ -158,7 +159,7 @@ def news(table: Table, other: Rows) -> list[tuple[Event, ...]]:
 
 
 def _chosen(table: Table, chooser: Table, site: Site) -> Table:
-    if chooser.kind == "index" or (chooser.kind == "row" and not chooser.columns):
+    if chooser.mask is None and chooser.only and chooser.only.dtype == lineage.POSITION:
         return _taken(table, chooser, site)
     return narrowed(table, *mask_of(chooser, site))
 

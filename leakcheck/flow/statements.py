@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from enum import Enum
@@ -36,6 +37,7 @@ from leakcheck.flow.values import (
     settled,
 )
 
+MAX_PASSES = 150  # through a body inside nested loops
 MAX_COUNTED_BODY = 4  # statements in a loop over a short range, for it to be unrolled
 
 
@@ -193,6 +195,8 @@ class Statements(Expressions):
         items, exact = access.iterate(
             self.evaluate(node.iter), self.at(node), access.MAX_COUNTED * short
         )
+        if len(items) * math.prod(loop.passes for loop in self.loops) > MAX_PASSES:
+            items, exact = items[:2], False
         return self._loop(node, items, exact)
 
     def _while(self, node: ast.While) -> Exit | None:
@@ -203,7 +207,7 @@ class Statements(Expressions):
     def _loop(
         self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], exact: bool
     ) -> Exit | None:
-        loop = Loop(exact, len(self.guards))
+        loop = Loop(exact, len(items), len(self.guards))
         if not exact:
             self._loosen_counters(node.body)
         outermost = not self.repeating()

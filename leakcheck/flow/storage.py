@@ -189,6 +189,8 @@ def read_table(
         table = Table.of(source, kind)
         if header:
             columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}
+            if options.get("header", 0) is None and not options.get("names"):
+                columns = {int(n) if n.isdecimal() else n: columns[n] for n, _ in header}
             return Table(table.rows, columns, kind)
         if shown := site.run.shown_tables.get(table.rows):
             if shown.rows.sources[0].options == options:

@@ -146,8 +146,11 @@ class Table:
         return {key: lineage.doubted(c) if may_be_meant(c) else c for key, c in columns.items()}
 
     def assigned(self, key: Hashable, column: Column) -> Table:
+        old = self.columns.get(key)
+        sure = not isinstance(key, Perhaps) or (old is not None and old.sure)
         key = _plain_key(key)
-        named = column._replace(name=key if isinstance(key, str) else None, sure=True)
+        name = key if isinstance(key, str) else old and old.name
+        named = column._replace(name=name or None, sure=sure)
         return self.but(columns={**self.columns, key: named})
 
     def renamed(self, names: dict[Any, Any]) -> Table:

@@ -151,7 +151,14 @@ def _pop(site: Site) -> Value:
     return blend(seq)
 
 
-@method("Seq", "copy tolist to_list unique astype to_numpy ravel flatten")
+@method("Seq", "astype")
+def _as_text(site: Site) -> Value:
+    seq = site.receiver
+    numbered = seq.kind == "names" and any(isinstance(item, int) for item in seq.items)
+    return Seq(map(text_of, seq.items), seq.kind, seq.open) if numbered and not seq.open else seq
+
+
+@method("Seq", "copy tolist to_list unique to_numpy ravel flatten")
 def _copy(site: Site) -> Value:
     seq = site.receiver
     made = Seq(seq.items, "list", seq.open)

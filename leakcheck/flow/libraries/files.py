@@ -42,6 +42,8 @@ def _join(site: Site) -> Value:
 
 @function("pathlib", "Path PurePath PosixPath")
 def _path(site: Site) -> Value:
+    if len(site.args) == 1 and isinstance(site.args[0], Unknown) and site.args[0].maker == "option":
+        return site.args[0]
     return FilePath(joined_path(*site.args) or ".")
 
 

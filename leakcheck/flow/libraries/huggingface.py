@@ -24,6 +24,8 @@ classes("transformers", "Trainer Seq2SeqTrainer", "trainer")
 classes(
     "transformers", "TrainingArguments Seq2SeqTrainingArguments EarlyStoppingCallback", "options"
 )
+classes("evaluate", "load combine", "loss", metric="other")
+classes("datasets", "load_metric", "loss", metric="other")
 function("datasets", "DatasetDict")(lambda site: site.arg(0, default=Map(dict(site.kwargs))))
 method(
     "datasets",

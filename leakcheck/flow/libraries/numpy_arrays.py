@@ -117,7 +117,7 @@ def _where(site: Site) -> Value:
         return arithmetic.conditional(items_of(test), outcomes, site) or blend(*site.args)
     if not isinstance(test, Table):
         return blend(test)
-    index = selection.select_rows(test.holding(lineage.fresh(), "index"), test, site)
+    index = selection.select_rows(test.holding(lineage.position(), "index"), test, site)
     return index if site.short_name == "flatnonzero" else pair(index)
 
 

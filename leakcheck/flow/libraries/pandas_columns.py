@@ -118,7 +118,7 @@ def _text_operation(site: Site) -> Value:
 
 @attribute("table", "index")
 def _index(site: Site) -> Value:
-    return site.receiver.holding(lineage.fresh(), "index")
+    return site.receiver.holding(lineage.position(), "index")
 
 
 @attribute("table", "columns column_names")
@@ -188,6 +188,8 @@ def _astype(site: Site) -> Value:
 
 
 def _typed(column: Column, written: Value) -> Column:
+    if column.dtype == lineage.POSITION:
+        return column
     meaning = dtypes.meaning(written)
     return column._replace(dtype=meaning[0] if meaning else None)
 
@@ -202,7 +204,6 @@ def _convert(site: Site) -> Value:
 def drop_columns(table: Table, names: Value, site: Site) -> Table:
     items = items_of(names)
     known = [item for item in items if indexing.is_name(item) or item in table.columns]
-    known = [str(k) if isinstance(k, int) and str(k) in table.columns else k for k in known]
     kept = table.without(known)
     if len(known) < len(items) or any(isinstance(k, int) and k not in table.columns for k in known):
         kept = kept.doubted()
@@ -429,13 +430,14 @@ def _cut(site: Site) -> Value:
     binned = arithmetic.classed(table, None, site)
     if site.short_name == "qcut":
         return binned.with_steps((summaries.learned(table, "qcut", site, StepKind.ENCODER),))
-    return binned.with_steps(blend(site.arg(1, "bins")).steps)
+    edges = blend(site.arg(1, "bins")).steps
+    return binned.with_steps(tuple(s for s in edges if s.call.name not in ("min", "max")))
 
 
 @method("table", "iterrows itertuples iter_rows")
 def _rows(site: Site) -> Value:
     row = site.receiver.but(kind="row")
-    index = row.but(columns={}, rest=None)
+    index = row.holding(lineage.position())
     return Seq([pair(index, row) if site.name == "iterrows" else row], open=True)
 
 

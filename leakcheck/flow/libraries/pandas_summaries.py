@@ -21,6 +21,8 @@ def _summarise(site: Site) -> Value:
     table: Table = site.receiver
     if table.error:
         return arithmetic.summed_errors(table, site)
+    if (label := _label_mixed_in(table)) and not is_across(site, 0):
+        return learning.score(site, "other", table.predictions, label)
     along_row = is_across(site, None if site.name in ("quantile", "corr") else 0)
     if along_row or table.kind == "row":
         return table.holding(
@@ -35,6 +37,13 @@ def _summarise(site: Site) -> Value:
         total.is_name = True  # its index holds column names
         return total
     return summaries.statistic(table, site.name, site)
+
+
+def _label_mixed_in(table: Table) -> Column | None:
+    """The label, if these values are computed from it and from predictions, as a loss is."""
+    inputs = {identity for column in table.every for identity in column.inputs}
+    labels = (p.model.label for p in table.predictions if p.model and p.model.label)
+    return next((label for label in labels if label.identity in inputs), None)
 
 
 @method("table", "argmax argmin topk")

@@ -60,8 +60,10 @@ def _nn(site: Site) -> Value:
     )
 
 
-@method("loss", "__call__ update update_state")
+@method("loss", "__call__ update update_state add_batch compute")
 def _loss(site: Site) -> Value:
+    if not site.values:
+        return Unknown()
     return learning.compare(site, site.receiver.attrs["metric"], site.values)
 
 

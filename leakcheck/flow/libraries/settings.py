@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from leakcheck.flow import storage
 from leakcheck.flow.libraries.registry import classes, function, method, receiver
 from leakcheck.flow.operators import joined_path
@@ -15,12 +17,42 @@ method("parser", "add_subparsers add_parser add_argument_group add_mutually_excl
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
 
 
+def command_line(site: Site) -> list[str]:
+    """The arguments with which the project's DVC pipeline runs this script, if it does once."""
+    run = site.run
+    if run.command_line is None:
+        located = run.shared.files.locate("dvc.yaml", run.entry)
+        pipeline = located and located.exists and run.shared.files.document(located.path)
+        stages = pipeline.get("stages") if isinstance(pipeline, dict) else None
+        commands = [
+            str(stage.get("cmd")).replace("=", " ").split()
+            for stage in (stages.values() if isinstance(stages, dict) else ())
+            if isinstance(stage, dict)
+        ]
+        found = [
+            words[index + 1 :]
+            for words in commands
+            for index, word in enumerate(words)
+            if word.endswith(".py") and run.entry.match(word.removeprefix("./"))
+        ]
+        run.command_line = found[0] if len(found) == 1 and "$" not in "".join(found[0]) else []
+    return run.command_line
+
+
+@function("sys.argv", "__getitem__")
+def _argument(site: Site) -> Value:
+    words, index = command_line(site), site.arg(0)
+    is_given = isinstance(index, int) and 0 < index <= len(words)
+    return _adjustable(words[index - 1] if is_given else None)
+
+
 def _option(site: Site) -> tuple[str, Value]:
     """An option's name and value. A user may pass another, so no condition on it is decided."""
     flags = [flag for flag in site.args if isinstance(flag, str)] or [""]
     named = max(flags, key=lambda flag: (not flag.startswith("-"), flag.startswith("--")))
     name = text_of(site.kwargs.get("dest") or named.lstrip("-").replace("-", "_"))
-    given = next((site.run.command_line[f] for f in flags if f in site.run.command_line), None)
+    words = command_line(site)
+    given = next((value for flag, value in pairwise(words) if flag in flags), None)
     return name, _adjustable(site.kwargs.get("default") if given is None else given)
 
 

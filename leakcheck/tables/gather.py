@@ -223,7 +223,7 @@ class _Gatherer:
                 any(r.events(Side)) or any(r.events(Span)) for r in (model.rows, score.rows)
             ]
             usable = selection.is_followed(score.rows, visible) and not all(narrowed)
-            if usable and _has_label(dataset.subject, dtypes):
+            if usable and dtypes and (not dataset.target or _has_label(dataset.subject, dtypes)):
                 test = selection.view_of(held_table, held_source, [score.rows], visible)
                 if test != train:
                     yield Pairing(train, test), division.place if division else held_source.place

@@ -23,7 +23,7 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
     """Held-out rows, from another file or under another flag, that training has too."""
     for holdout in dataset.holdouts:
         copies = holdout.comparison.copies
-        if not copies.total:
+        if not copies.total or _may_differ_in_label(dataset, copies):
             continue
         held, trained = holdout.pairing.test.table.path, dataset.path
         ours, theirs = (f"`{held.name}`", f"`{trained.name}`")
@@ -50,7 +50,7 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
 def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
     """Duplicates inside one table, which a random split deals to both sides."""
     copies = dataset.duplicates
-    if not copies or not are_too_many(copies):
+    if not copies or not are_too_many(copies) or _may_differ_in_label(dataset, copies):
         return
     for place, scored in _random_splits(dataset).items():
         model, score = scored[0]
@@ -80,6 +80,11 @@ def are_too_many(duplicates: Copies) -> bool:
         duplicates.identical >= _LEAST_IDENTICAL * duplicates.rows
         or duplicates.total >= _LEAST_ALIKE * duplicates.rows
     )
+
+
+def _may_differ_in_label(dataset: Dataset, copies: Copies) -> bool:
+    """A label that is not known may come from the very columns that were ignored."""
+    return not dataset.target and 2 * copies.identical < copies.total
 
 
 def _severity(copies: Copies) -> Severity:

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from leakcheck.flow.holdout import core_estimator
 from leakcheck.output.stages import stages_of
 from leakcheck.places import Place
 
@@ -17,9 +18,10 @@ if TYPE_CHECKING:
 
 
 def overview(result: Result, show: Presenter) -> dict[str, Any]:
+    fits = [each.model.place if each.model else None for each in result.evaluations]
     return {
         "project": _title(result),
-        "models": [_model(coverage, show) for coverage in result.models],
+        "models": [_model(coverage, fits, show) for coverage in result.models],
         "tables": [_table(dataset, show) for dataset in result.tables],
         "verified": [
             {"rule": rule, "statement": statement, "places": [show.place(at) for at in places]}
@@ -40,17 +42,20 @@ def _title(result: Result) -> str:
     return Path(os.path.commonpath(list(folders))).relative_to(root.parent).as_posix()
 
 
-def _model(coverage: Coverage, show: Presenter) -> dict[str, Any]:
+def _model(coverage: Coverage, fits: list[Place | None], show: Presenter) -> dict[str, Any]:
+    """`fits` has the place of each evaluation's model."""
     model, scores = coverage.model, coverage.scores
     features = model.features
+    is_counted = features.columns and not features.rest and all(c.sure for c in features.columns)
     return {
         **show.place(model.place),
-        "estimator": model.estimator.short_name,
+        "estimator": core_estimator(model.estimator),
         "task": model.task,
         "label": model.label.name if model.label else None,
-        "features": None if features.rest else len(features.columns) or None,
+        "features": len(features.columns) if is_counted else None,
         "unfollowed": model.unfollowed,
         "findings": [finding.fingerprint for finding in coverage.findings],
+        "evaluations": [index for index, fit in enumerate(fits) if fit == model.place],
         "score": _score(scores) if scores and scores.as_written is not None else None,
         "unmeasured": scores.unmeasured if scores else None,
         "stages": [

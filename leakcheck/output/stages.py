@@ -9,7 +9,8 @@ from pathlib import PureWindowsPath
 from leakcheck.findings import Finding, Severity
 from leakcheck.flow import algebra
 from leakcheck.flow.facts import Model, Score, Step
-from leakcheck.flow.rows import Resample, Side, Source, Span
+from leakcheck.flow.holdout import core_estimator
+from leakcheck.flow.rows import Event, Resample, Side, Source, Span
 from leakcheck.places import Place
 
 # One call, such as `cross_val_score`, can be the split, the fit and the score, and a column's
@@ -22,7 +23,6 @@ _STAGE_OF_RULE = {
     "no-better-than-baseline": "score",
     "no-holdout": "score",
     "shuffled-time-split": "split",
-    "train-test-overlap": "split",
     "tuned-on-test": "choose",
     "unshuffled-split": "split",
 }
@@ -35,18 +35,18 @@ class Stage:
     kind: str
     names: list[str]
     place: Place | None
-    fact: object = None
+    fact: object = None  # its Step, Resample or Choice
     findings: list[Finding] = field(default_factory=list)
 
 
 def stages_of(model: Model, findings: Iterable[Finding]) -> list[Stage]:
-    stages = list(_stages(model))
-    for finding in findings:
-        if finding.severity is not Severity.NOTE:
-            stage = _stage_at_fault(stages, finding)
-            stage.findings.append(finding)
-            if stage.kind == "features":
-                stage.names += finding.columns
+    faults = [finding for finding in findings if finding.severity is not Severity.NOTE]
+    stages = list(_stages(model, {fault.place for fault in faults}))
+    for fault in faults:
+        stage = _stage_at_fault(stages, fault)
+        stage.findings.append(fault)
+        if stage.kind == "features":
+            stage.names += fault.columns
     joined: list[Stage] = []
     for stage in stages:
         last = joined[-1] if joined else None
@@ -65,45 +65,56 @@ def _drawn_as_one(first: Stage, second: Stage) -> bool:
     return first.kind == second.kind and (are_clean or first.place == second.place)
 
 
-def _stages(model: Model) -> Iterator[Stage]:
+def _stages(model: Model, at_fault: set[Place]) -> Iterator[Stage]:
     held_out = model.held_out
-    scores = [score for score in held_out or model.scores if not score.watched]
-    test = next(iter(scores or held_out), None) if held_out else None
-    division = algebra.division(model.rows, test.rows) if test else None
-    prepared = list(_preparation(model, test))
-    early = [
-        stage
-        for stage in prepared
-        if not test or _is_early(stage, model, test, division.before if division else ())
-    ]
+    scores = [score for score in model.reported if score in held_out] or model.reported
+    test = scores[0] if scores else None
+    split, before = _split(model, test) if test else (None, ())
+    prepared = list(_preparation(model, test, at_fault))
+    early = [s for s in prepared if not (test and split) or _is_early(s, model, test, before)]
     for source in model.rows.sources:
         yield Stage("read", [_file_name(source)], source.place)
     yield from early
-    if division:
-        yield Stage("split", [_split_name(division)], division.place)
-    elif test:
-        source = test.rows.sources[0]
-        yield Stage("split", [_file_name(source)], source.place)
+    if split:
+        yield split
     yield from (stage for stage in prepared if stage not in early)
     yield Stage("features", [], None)
     for choice in model.choices:
         yield Stage("choose", [choice.what], choice.place, choice)
-    yield Stage("fit", [model.estimator.short_name], model.place)
+    yield Stage("fit", [core_estimator(model.estimator)], model.place)
     if scores:
         yield Stage("score", [score.metric for score in scores], scores[0].place)
 
 
-def _preparation(model: Model, test: Score | None) -> Iterator[Stage]:
+def _split(model: Model, test: Score) -> tuple[Stage | None, tuple[Event, ...]]:
+    """What sets the scored rows apart, or was meant to, and what had happened to them by then."""
+    division = algebra.division(model.rows, test.rows) or next(_ignored_splits(model, test), None)
+    if division:
+        return Stage("split", [_split_name(division)], division.place), division.before
+    others = (source for source in test.rows.sources if source not in model.rows.sources)
+    other = next(others, None)
+    return Stage("split", [_file_name(other)], other.place) if other else None, ()
+
+
+def _ignored_splits(model: Model, test: Score) -> Iterator[algebra.Division]:
+    trained_on = set(model.rows.events(Side))
+    for part in test.rows.parts:
+        for index, event in enumerate(part.history):
+            if isinstance(event, Side) and event not in trained_on:
+                yield algebra.Division(event, part.history[:index])
+
+
+def _preparation(model: Model, test: Score | None, at_fault: set[Place]) -> Iterator[Stage]:
     steps = [*model.features.steps, *(test.features.steps if test else ())]
     resamples = [*model.rows.events(Resample), *(test.rows.events(Resample) if test else ())]
     for step in dict.fromkeys(steps):
-        if step.learns:
+        if step.learns or step.place in at_fault:
             yield Stage("prepare", [step.call.short_name], step.place, step)
     for resample in dict.fromkeys(resamples):
         yield Stage("resample", [resample.call.short_name], resample.place, resample)
 
 
-def _is_early(stage: Stage, model: Model, test: Score, before_split: tuple[object, ...]) -> bool:
+def _is_early(stage: Stage, model: Model, test: Score, before_split: tuple[Event, ...]) -> bool:
     if isinstance(stage.fact, Step):
         return all(algebra.overlap(stage.fact.rows, side) for side in (model.rows, test.rows))
     return stage.fact in before_split
@@ -115,7 +126,8 @@ def _file_name(source: Source) -> str:
 
 def _split_name(division: algebra.Division) -> str:
     if isinstance(division.event, Side):
-        return division.event.split.call.short_name
+        name = division.event.split.call.short_name
+        return "cross-validation" if name == "check_cv" else name  # what a plain `cv=5` stands for
     return "by position" if isinstance(division.event, Span) else "by a condition"
 
 
@@ -124,9 +136,10 @@ def _stage_at_fault(stages: list[Stage], finding: Finding) -> Stage:
     kind = _STAGE_OF_RULE.get(finding.rule)
     on_its_line = [s for s in stages if s.place and s.place[:3] == finding.place[:3]]
     candidates = (
-        *(stage for stage in stages if stage.fact is not None and stage.fact is finding.cause),
+        *(stage for stage in stages if stage.fact and stage.place == finding.place),
         *(stage for stage in (*on_its_line, *stages) if stage.kind == kind),
-        *(stage for stage in on_its_line if stage.kind in ("prepare", "resample")),
-        *([by_kind["features"]] if finding.columns and not kind else on_its_line),
+        *([by_kind["features"]] if finding.columns and not kind else ()),
+        *(stage for stage in stages if stage.place == finding.place),
+        *on_its_line,
     )
     return candidates[0] if candidates else by_kind["fit"]

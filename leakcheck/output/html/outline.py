@@ -37,7 +37,14 @@ class Outline:
             for model in report["models"]
         ]
         self.models = _anchored("model", sorted(models, key=_model_rank))
-        evaluations = sorted(report["evaluations"], key=lambda each: not each["mismatches"])
+        estimators = {
+            index: model["estimator"] for model in models for index in model["evaluations"]
+        }
+        evaluations = [
+            {**evaluation, "estimator": estimators.get(index)}
+            for index, evaluation in enumerate(report["evaluations"])
+        ]
+        evaluations.sort(key=lambda each: (not each["mismatches"], each["side"] == "train"))
         self.evaluations = _anchored("evaluation", evaluations)
         self.verdict = _verdict(report, self.faults, self.models)
 
@@ -95,7 +102,7 @@ def _verdict(report: Document, faults: list[Document], models: list[Document]) -
         return Verdict("note", "Nothing here could be checked")
     if _faults(report["suppressed"]):
         return Verdict("note", "No findings but the suppressed ones")
-    if report["skipped"]:
+    if report["skipped"] or (models and report["unchecked"]):
         return Verdict("note", "No faults found in what could be followed")
     return Verdict("good", "No faults found")
 

@@ -12,24 +12,27 @@ def reached_by(model: Model, fact: Step | Score | None, note: str) -> tuple[Trac
 
 
 def trace_of(
-    model: Model, *faults: TraceStep, score: Score | None = None, fit_note: str | None = None
+    model: Model,
+    *faults: TraceStep,
+    score: Score | None = None,
+    fit_note: str | None = None,
+    after_split: bool = False,
 ) -> tuple[TraceStep, ...]:
     """The read, the steps at fault, the split, the fit and the score. One step a line."""
     score = score or next(iter(model.held_out or model.scores), None)
-    steps = []
+    reads = []
     for source in model.rows.sources[:2]:
         found = " (found in the project by its file name)" if source.guessed else ""
-        steps.append(TraceStep(source.place, f"`{source.name}` is read here{found}"))
-    split = algebra.division(model.rows, score.rows) if score else None
-    middle = [*faults, *([TraceStep(split.place, "the rows are split here")] if split else [])]
-    if len({step.place.path for step in middle}) == 1:
-        middle.sort(key=lambda step: step.place.order)
-    steps += middle
-    steps.append(TraceStep(model.place, fit_note or "the model is fitted here"))
-    if score:
-        steps.append(TraceStep(score.place, "and scored here"))
+        reads.append(TraceStep(source.place, f"`{source.name}` is read here{found}"))
+    division = algebra.division(model.rows, score.rows) if score else None
+    split = [TraceStep(division.place, "the rows are split here")] if division else []
+    ending = [TraceStep(model.place, fit_note or "the model is fitted here")]
+    ending += [TraceStep(score.place, "and scored here")] if score else []
+    last_lines = {step.place[:3] for step in ending}
+    early = [fault for fault in faults if fault.place[:3] not in last_lines]
+    middle = [*split, *early] if after_split else [*early, *split]
     by_line: dict[object, TraceStep] = {}
-    for step in steps:
-        if step.place[:3] not in by_line or step in faults or step.note == fit_note:
-            by_line[step.place[:3]] = step
+    for step in (*reads, *middle, *ending):
+        by_line.setdefault(step.place[:3], step)
+    by_line |= {step.place[:3]: step for step in (*(ending[:1] if fit_note else ()), *faults)}
     return tuple(by_line.values())

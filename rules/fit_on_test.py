@@ -58,7 +58,7 @@ def check(project: Project) -> Iterator[Finding]:
                         f"{step.title} learns from the held-out rows alone",
                         "learn this from the training rows, and only apply it to the held-out ones",
                         step.place,
-                        trace_of(model, *call, fault, score=trial.score),
+                        trace_of(model, *call, fault, score=trial.score, after_split=True),
                         models=(model,),
                         cause=step,
                     )

@@ -67,7 +67,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 TraceStep(split.place, "and the rows are dealt at random"),
             )
             yield Finding(
-                f"rows built with {mark.what} are split at random, so neighbours in time share values",
+                f"rows that {mark.what} ties to their neighbours in time are split at random",
                 "split by time, with `shuffle=False` or `TimeSeriesSplit`, or by whole unit",
                 split.place,
                 trace_of(model, *faults, score=trial.score),

@@ -65,7 +65,7 @@ def check(project: Project) -> Iterator[Finding]:
                     "make the choice on a validation split of the training rows, and score the "
                     "test rows once",
                     choice.place,
-                    trace_of(model, *call, fault, score=final),
+                    trace_of(model, *call, fault, score=final, after_split=True),
                     models=(model,),
                 )
                 break

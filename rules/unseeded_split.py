@@ -47,7 +47,7 @@ def check(project: Project) -> Iterator[Finding]:
             found = algebra.division(model.rows, score.rows)
             if found and isinstance(found.event, Side) and not found.event.split.seeded:
                 yield Finding(
-                    f"`{found.event.split.call.short_name}` has no seed, so each run scores other rows",
+                    f"`{found.event.split.call.short_name}` has no seed, so the score varies",
                     "give it a fixed seed, such as `random_state=0`",
                     found.place,
                     trace_of(

@@ -199,7 +199,9 @@ def _bind(function: Function, site: Site, names: dict[str, Value]) -> None:
     if spec.vararg:
         names[spec.vararg.arg] = Seq(site.args[len(positional) :], "tuple")
     if spec.kwarg:
-        extra = {name: value for name, value in site.kwargs.items() if name not in known}
+        extra: dict[object, Value] = {
+            name: value for name, value in site.kwargs.items() if name not in known
+        }
         extra.update((value, value) for value in site.spread if isinstance(value, Unknown))
         names[spec.kwarg.arg] = Map(extra, bool(site.spread))
 

@@ -107,7 +107,7 @@ def core_estimator(estimator: Call) -> str:
     elif estimator.short_name.lower().endswith("pipeline"):
         inner = estimator.args or estimator.kwargs.get("steps")
         while type(inner) in (list, tuple) and inner:
-            inner = inner[-1]  # type: ignore[index]
+            inner = inner[-1]
     if isinstance(inner, Call) and inner is not estimator:
         return core_estimator(inner)
     return estimator.short_name

@@ -188,7 +188,7 @@ def set_item(view: Table, key: Value, value: Value, site: Site) -> None:
     rows, columns = _axes(view, key)
     by_position = view.view == "iloc" or (view.kind != "frame" and view.view != "loc")
     new = known_table(value, site)
-    if rows != EVERYTHING or table.kind == "row" and not isinstance(columns, str):
+    if rows != EVERYTHING or (table.kind == "row" and not isinstance(columns, str)):
         changed = _patched(table, rows, columns, value, site, by_position)
     elif isinstance(columns, str) and not (HOLE in columns and columns.startswith(HOLE)):
         changed = table.assigned(columns, column_from(value, site))
@@ -241,8 +241,8 @@ def _replaced(
             else lineage.with_steps(lineage.fresh(), steps)
             for key in keys
         ]
-    for name, column in zip(keys, replacements, strict=True):
-        table = table.assigned(name, column)
+    for target, column in zip(keys, replacements, strict=True):
+        table = table.assigned(target, column)
     return table
 
 

@@ -37,7 +37,7 @@ class Interpreter(Statements):
         if path in self.modules:
             return self.modules[path]
         module = self.modules[path] = Module(path, name)
-        code = self.shared.files.code(path) if path.suffix in (".py", ".ipynb") else None
+        code = self.shared.files.code(path)
         outer = getattr(self, "frame", None)
         for cell in code.cells if code else ():
             self.frame = Frame(module.scope, module, cell.number)

@@ -164,7 +164,7 @@ def take_root(value: Unknown) -> None:
 
 def default_metric(model: Model | None) -> str:
     return {"classification": "accuracy", "regression": "r2"}.get(
-        model and model.task or "", "default"
+        (model and model.task) or "", "default"
     )
 
 

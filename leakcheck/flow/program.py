@@ -103,6 +103,6 @@ def _gathered(runs: list[Interpreter], files: Files) -> Facts:
         facts.failures += run.facts.failures
         facts.evaluating |= run.facts.evaluating
     projects = {files.project_of(entry) for entry in facts.evaluating}
-    scripts = (run.entry for run in runs if run.entry.suffix != ".ipynb")
+    scripts = (run.entry for run in runs if run.entry.suffix.lower() != ".ipynb")
     facts.evaluating |= {entry for entry in scripts if files.project_of(entry) in projects}
     return facts

@@ -33,7 +33,6 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     amount_of,
-    is_number,
     key_of,
     plain,
 )
@@ -250,7 +249,7 @@ def sampled(table: Table, site: Site, options: dict[str, Value]) -> Table:
         call = Call(site.name, (), {key: plain(value) for key, value in options.items()})
         return narrowed(table, Resample(site.unique(), site.place, call))
     everything = options.get("n") == algebra.length(table.rows)
-    if everything or (is_number(share) and share >= 1):
+    if everything or (isinstance(share, int | float) and share >= 1):
         return shuffled(table, site, seed)
     return narrowed(table, Side(new_split(site, "sample", table.rows, options), 0))
 

@@ -144,10 +144,9 @@ def _show(site: Site) -> Value:
 
 def undeclared(site: Site) -> Value:
     """A class may turn out to be an estimator. A function is assumed to change its input."""
-    if (
-        site.short_name[:1].isupper()
-        and not site.short_name.isupper()
-        or site.short_name in ("UMAP", "SOM")
+    if (site.short_name[:1].isupper() and not site.short_name.isupper()) or site.short_name in (
+        "UMAP",
+        "SOM",
     ):
         if not any(tables_in(value) for value in site.args[:1]):
             return construct(site, "object")
@@ -228,10 +227,11 @@ def call_method(site: Site) -> Value:
         return blend(value, *site.values)
     result = opaque(site)
     if isinstance(result, Unknown):
-        made = blend(value, result)
-        made.maker, made.place = getattr(value, "maker", "") or name, result.place
-        made.is_name = getattr(value, "is_name", False)
-        return made
+        result.model = result.model or getattr(value, "model", None)
+        result.maker = getattr(value, "maker", "") or name
+        result.is_name = getattr(value, "is_name", False)
+        if isinstance(value, Seq | Map):
+            return blend(value, result)
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from leakcheck.flow import arithmetic, learning, lineage, operators, selection, storage, summaries
 from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
@@ -48,8 +49,9 @@ def arrays(names: str) -> Callable[[Handler], Handler]:
 
 @arrays(
     "array asarray asanyarray ascontiguousarray matrix mat tensor as_tensor from_numpy Tensor "
-    "FloatTensor LongTensor Variable convert_to_tensor constant float32 float64 int32 int64 reshape "
-    "expand_dims squeeze unsqueeze ravel flatten copy round around rint cast atleast_2d floor ceil"
+    "FloatTensor LongTensor Variable convert_to_tensor constant float32 float64 int32 int64 "
+    "reshape expand_dims squeeze unsqueeze ravel flatten copy round around rint cast atleast_2d "
+    "floor ceil"
 )
 @function("scipy", "csr_matrix csc_matrix coo_matrix")
 @function("keras", "to_categorical pad_sequences")
@@ -151,7 +153,7 @@ def _split(site: Site) -> Value:
     if table is None or is_across(site, 2) or not isinstance(cuts, Seq) or cuts.open:
         return Unknown()
     bounds = [None, *cuts.items, None]
-    spans = (Slice(start, stop) for start, stop in zip(bounds, bounds[1:], strict=False))
+    spans = (Slice(start, stop) for start, stop in pairwise(bounds))
     return Seq(selection.select_rows(table, span, site) for span in spans)
 
 
@@ -186,7 +188,8 @@ def _unique(site: Site) -> Value:
 
 
 @arrays(
-    "zeros ones empty full zeros_like ones_like empty_like full_like eye linspace inv pinv svd eig eigh"
+    "zeros ones empty full zeros_like ones_like empty_like full_like eye linspace "
+    "inv pinv svd eig eigh"
 )
 def _blank(site: Site) -> Value:
     value = site.arg(0)
@@ -249,7 +252,7 @@ def _save(site: Site) -> None:
 @function("scipy", "zscore boxcox yeojohnson winsorize")
 def _standardise(site: Site) -> Value:
     table = known_table(site.arg(0), site)
-    if table is None or site.arg(1, "lmbda") is not None and site.short_name != "winsorize":
+    if table is None or (site.arg(1, "lmbda") is not None and site.short_name != "winsorize"):
         return opaque(site, keeps_rows=True)
     scaled = table.with_steps((summaries.learned(table, site.name, site, StepKind.SCALER),))
     return pair(scaled, Unknown()) if site.short_name in ("boxcox", "yeojohnson") else scaled

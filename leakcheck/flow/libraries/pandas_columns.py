@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from leakcheck.flow import (
     access,
     algebra,
@@ -323,18 +325,12 @@ def _recoded(table: Table, how: Value, op: str, site: Site) -> Table:
     )
     if steps:
         return table.each(lambda c: c._replace(origin=None) if op == "map" else c).with_steps(steps)
+    if not table.only:
+        return table.each(_untyped)
     pairs = plain(how) if isinstance(how, Map) else None
-    simple = isinstance(pairs, dict) and all(is_certain(value) for value in pairs.values())
-    recoded = arithmetic.mapped(
-        table, op if simple else None, site, tuple(pairs.items()) if simple else None
-    )
-    if table.only or simple:
-        return (
-            recoded.each(lambda column: column._replace(dtype=None))
-            if table.only
-            else table.each(_untyped)
-        )
-    return table.each(_untyped)
+    if isinstance(pairs, dict) and all(map(is_certain, pairs.values())):
+        return arithmetic.mapped(table, op, site, tuple(pairs.items())).each(_untyped)
+    return arithmetic.mapped(table, None, site).each(_untyped)
 
 
 def _untyped(column: Column) -> Column:
@@ -403,6 +399,7 @@ def coded(table: Table, site: Site, one_hot: bool) -> Table:
 def _get_dummies(site: Site) -> Value:
     table = as_table(site.arg(0, "data"), site, "frame")
     names = site.kwargs.get("columns")
+    keys: list[Hashable]
     if isinstance(names, Seq):
         keys = [name for name in names.items if isinstance(name, str)]
     elif table.kind != "frame":

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import math
+from collections.abc import Callable
 
 from leakcheck.flow import access, algebra, arithmetic, learning, operators
 from leakcheck.flow.amounts import Amount
@@ -36,14 +38,22 @@ from leakcheck.flow.values import (
     text_of,
 )
 
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
+    "int": math.trunc,
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
+
 function("builtins", "iter reversed")(first_argument)
 function("tqdm", "tqdm tqdm_notebook")(first_argument)
 function("rich", "track")(first_argument)
 function("itertools", "cycle")(first_argument)
 function("typing", "cast")(lambda site: site.arg(1))
-function("builtins", "slice")(
-    lambda site: Slice(*[None, *site.args, None][len(site.args) != 1 :][:2])
-)
+
+
+@function("builtins", "slice")
+def _slice(site: Site) -> Value:
+    return Slice(*site.args[:3]) if len(site.args) > 1 else Slice(None, site.arg(0))
 
 
 @function("builtins", "print display")
@@ -91,13 +101,10 @@ def _number(site: Site) -> Value:
         learning.take_root(value)
     if name in ("sqrt", "log", "exp") or not isinstance(value, int | float | Amount | Unknown):
         return blend(value)
-    if is_number(value) and abs(value) < operators.MAX_NUMBER and name in ("int", "floor"):
-        return int(value)
-    return (
-        value
-        if name == "float" or not is_number(value) or len(site.args) == 1 and name != "abs"
-        else Unknown()
-    )
+    if not isinstance(value, int | float) or name == "float":
+        return value
+    whole = _ROUNDINGS.get(name)
+    return whole(value) if whole and abs(value) < operators.MAX_NUMBER else Unknown()
 
 
 @function("builtins", "str")
@@ -134,7 +141,7 @@ def _list(site: Site) -> Value:
     made = Seq(
         items, "tuple" if name == "tuple" else "list", not exact and getattr(value, "open", True)
     )
-    made.open |= name == "sorted" or "set" in name and bool(items)
+    made.open |= name == "sorted" or ("set" in name and bool(items))
     made.shaped_by = getattr(value, "shaped_by", None)
     if made.open and (table := known_table(made, site)) and table.kind == "list":
         return table

@@ -58,7 +58,7 @@ def _metric(site: Site) -> Value:
 )
 def _display(site: Site) -> Value:
     learner = learning.learner_of(site.arg(0, "estimator"))
-    if learner is None or "metrics" not in site.name:
+    if learner is None or "metrics" not in site.name or "PredictionError" in site.name:
         return Unknown()
     metric = "confusion_matrix" if "onfusion" in site.name else "curve"
     return learning.score_inputs(site, learner, site.arg(1, "X"), [metric])

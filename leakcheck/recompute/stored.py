@@ -129,7 +129,7 @@ def _evaluate(
     model = owners.get(score) if score else None
     place = _place_of(_CALLS[origin], cell)
     evaluation = evaluate_tallies(place, origin, table.tallies, table.confusion)
-    context = model.estimator.name if model else f"{before}\n{cell.source}"
+    context = f"{model.estimator.name if model and model.family else before}\n{cell.source}"
     evaluation = replace(
         evaluation,
         side=claiming.side_of(table.heading),

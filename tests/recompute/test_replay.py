@@ -66,13 +66,15 @@ PAIRS = {
     "future-in-features": """
         d["around"] = d["level"]<.rolling(3, center=True).mean()|.rolling(3).mean().shift(1)>
         d = d.dropna()
-        m = LinearRegression().fit(d[["around"]][:400], d["level"][:400])
-        score = m.score(d[["around"]][400:], d["level"][400:])""",
+        a, b = d[d["day"] < 400], d[d["day"] >= 400]
+        m = LinearRegression().fit(a[["around"]], a["level"])
+        score = m.score(b[["around"]], b["level"])""",
     "shuffled-time-split": """
         d["before"] = d["level"].shift(1)
         d = d.dropna()
         a, b = train_test_split(d, test_size=0.2, <random_state=0|shuffle=False>)
-        score = LinearRegression().fit(a[["before"]], a["level"]).score(b[["before"]], b["level"])""",
+        m = LinearRegression().fit(a[["before"]], a["level"])
+        score = m.score(b[["before"]], b["level"])""",
     "unshuffled-split": """
         d = pd.read_csv("sorted.csv")
         a, b = train_test_split(d, test_size=0.3, <shuffle=False|random_state=0>)
@@ -92,6 +94,7 @@ def run(project, orders):
     table = orders(600).assign(city=random.choice(["Ayr", "Bath", "Cork"], 600))
     table[[f"n{index}" for index in range(6)]] = random.normal(size=(600, 6)).round(3)
     table["level"] = random.normal(size=600).cumsum().round(3)
+    table["day"] = range(600)
     table["status"] = table["late"].map({0: "closed", 1: "complaint"})
     patients = np.repeat(np.arange(40), 10)
     traits = random.normal(size=(40, 2))[patients] + random.normal(0, 0.02, (400, 2))
@@ -103,7 +106,7 @@ def run(project, orders):
 
 
 def version(body, mended):
-    return re.sub(r"<(.*?)\|(.*?)>", rf"\{1 + mended}", textwrap.dedent(body))
+    return re.sub(r"<(?! )(.*?)\|(.*?)>", rf"\{1 + mended}", textwrap.dedent(body))
 
 
 def really(body):

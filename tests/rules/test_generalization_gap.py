@@ -19,8 +19,10 @@ def test_no_training_errors_against_two_in_four(notes):
     ["Train accuracy: 100%\nTest accuracy: 50%", "Train\n[[8 0] [0 8]]\nTest\n[[1 1] [1 1]]"],
 )
 def test_stored_outputs(notes, printed):
-    assert notes({"a.ipynb": [("show(confusion_matrix(y, guess))", printed)]}) == [GAP]
+    assert notes({"a.ipynb": [("import sklearn\nshow(confusion_matrix(y, p))", printed)]}) == [GAP]
 
 
 def test_a_small_gap_is_no_note(notes):
-    assert notes({"a.ipynb": [("show()", "Train accuracy: 0.95\nTest accuracy: 0.9")]}) == []
+    assert (
+        notes({"a.ipynb": [("import sklearn", "Train accuracy: 0.95\nTest accuracy: 0.9")]}) == []
+    )

@@ -27,7 +27,7 @@ def test_stored_matrices(messages, matrix, fault):
         [(SHOW, "[[90 0 0] [0 90 0] [0 2 0]]")],
         ["guess = DummyClassifier().fit(X, y).predict(X_test)", (SHOW, "[[190 0] [10 0]]")],
         ["guess = KMeans(2).fit_predict(X)", (SHOW, "[[3 90] [80 4]]")],
-        [("weights", "[[190 0] [10 0]]")],
+        [("import sklearn\nweights", "[[190 0] [10 0]]")],
     ],
     ids=["good", "tiny class", "dummy", "clusters", "no matrix"],
 )

@@ -24,7 +24,9 @@ def test_two_right_out_of_four(notes):
 
 
 def test_few_rows_of_one_class(notes):
-    (note,) = notes({"a.ipynb": [("confusion_matrix(y, guess)", "[[990 3] [2 5]]")]})
+    (note,) = notes(
+        {"a.ipynb": [("import sklearn\nconfusion_matrix(y, guess)", "[[990 3] [2 5]]")]}
+    )
     assert note.startswith("only 7 of the 1,000 held-out rows are of the rarer class")
 
 

@@ -12,6 +12,7 @@ from leakcheck.flow.terms import Formula
 from leakcheck.recompute.replaying.limits import Unmeasurable
 from leakcheck.recompute.replaying.material import Material, formula_of, is_ordered, subformulas
 from leakcheck.recompute.replaying.mends import Change, Mend, Plan
+from leakcheck.recompute.replaying.picks import Array
 
 MAX_NAMED = 5
 
@@ -19,7 +20,7 @@ MAX_NAMED = 5
 class Feature(NamedTuple):
     name: str
     column: Column
-    values: pd.Series  # floats, or objects for text
+    values: Array  # floats, or objects for text
 
 
 def is_touched(column: Column, mend: Mend) -> bool:
@@ -51,7 +52,7 @@ def features_of(
         if fills_back:
             ordered = values.iloc[material.order]
             values = (ordered.ffill() if mends else ordered.bfill()).reindex(values.index)
-        found.append(Feature(name, column, _plain(values, column)))
+        found.append(Feature(name, column, plain_array(_typed(values, column))))
     if 2 * len(lost) > len(columns) or not columns:
         raise Unmeasurable("most of its features are computed in ways that cannot be rebuilt")
     if lost:
@@ -87,7 +88,17 @@ def _same_row(formula: Formula) -> frozenset[str]:
     return frozenset().union(*(_same_row(a) for a in formula.args if isinstance(a, Formula)))
 
 
-def _plain(values: pd.Series, column: Column) -> pd.Series:
+def plain_array(values: pd.Series) -> Array:
+    """Finite floats or objects, with NaN for what is missing."""
+    if pd.api.types.is_numeric_dtype(values):
+        numbers = values.to_numpy(float, na_value=np.nan)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(values.notna(), values.astype(str).to_numpy(object), np.nan)
+
+
+def _typed(values: pd.Series, column: Column) -> pd.Series:
+    if values.dtype.kind in "iuf":
+        return values
     if values.dtype == object:
         values = values.infer_objects()
     if values.dtype.kind in "Mm":
@@ -95,8 +106,5 @@ def _plain(values: pd.Series, column: Column) -> pd.Series:
     is_cast = column.dtype in ("int", "float") and not column.steps and not column.one_hot
     if is_cast or pd.api.types.infer_dtype(values) == "boolean":
         numbers = pd.to_numeric(values, errors="coerce")
-        values = numbers if numbers.notna().any() else values
-    if pd.api.types.is_numeric_dtype(values):
-        numbers = values.astype(float)
-        return numbers.where(np.isfinite(numbers))
-    return values.astype(str).astype(object).where(values.notna(), np.nan)
+        return numbers if numbers.notna().any() else values
+    return values

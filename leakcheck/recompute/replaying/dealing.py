@@ -42,16 +42,19 @@ class Dealer:
         self._sides: dict[tuple[Split, bytes], list[Sides]] = {}
         self._dealt: dict[tuple[Parts, int], Picks] = {}
         self._given: dict[Resample, Array] = {}
+        self._beside_originals: set[Event] = set()  # their rows are added to the rows they copy
 
     def rows(self, rows: Rows) -> Picks:
         return self._parts(tuple(part for part in rows.parts if part.source in self.material.ids))
 
-    def resampled(self, event: Resample, rows: Picks) -> Picks:
-        """Apply a skipped resampling to the training rows alone."""
+    def resampled(self, event: Resample, rows: Picks, originals: Picks) -> Picks:
+        """Apply a skipped resampling to the training rows, which were `originals` before any."""
         given = self._given.get(event)
-        is_ours = np.ones(len(rows), bool) if given is None else np.isin(rows.ids, given)
+        is_ours = np.isin(originals.ids, originals.ids if given is None else given)
         share = self.material.share * (1 if given is None else is_ours.sum() / max(1, len(given)))
-        return Picks.joined([rows[~is_ours], self._resample(event, rows[is_ours], rows, share)])
+        is_replaced = event not in self._beside_originals
+        kept = rows[~np.isin(rows.ids, originals.ids[is_ours])] if is_replaced else rows
+        return Picks.joined([kept, self._resample(event, originals[is_ours], rows, share)])
 
     def _parts(self, parts: Parts) -> Picks:
         """An event that ends several parts happened to their concatenation."""
@@ -71,7 +74,10 @@ class Dealer:
             ]
             joined = Picks.joined(dealt or [Picks.of(np.arange(0))])
             if len(dealt) > 1 and any(event in self._skipped for event in before):
-                joined = Picks.of(np.unique(joined.ids))  # the table as it was before
+                ids = np.unique(joined.ids)  # the table as it was before
+                if len(ids) < len(joined):
+                    self._beside_originals.update(before)
+                joined = Picks.of(ids)
             self._dealt[parts, self.fold] = joined
         return self._dealt[parts, self.fold]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import importlib
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice, product
+from itertools import chain, islice, product, repeat
 from typing import Any
 
 from leakcheck.flow.terms import Call, Reference
@@ -195,19 +195,22 @@ class Builder:
         if not _are_tuples(entries, size):
             raise Unbuildable
         transformers = []
+        # The traced features are the transformer's output, so they come in the order listed here.
+        written = iter(self.written)
         for index, entry in enumerate(entries):
             name = entry[0] if isinstance(entry[0], str) and not is_made else f"t{index}"
-            if columns := self._columns(entry[-1], entry[-2]):
+            if entry[-2] != "drop" and (columns := self._columns(entry[-1], entry[-2], written)):
                 transformers.append((name, self._transformer(entry[-2]), columns))
         remainder = self._transformer(call.kwargs.get("remainder", "drop"))
         return _imported("ColumnTransformer")(transformers, remainder=remainder)
 
-    def _columns(self, chosen: Any, transformer: Any) -> list[str] | str:
+    def _columns(self, chosen: Any, transformer: Any, written: Iterator[str]) -> list[str] | str:
         if isinstance(chosen, str):
+            next(written, None)
             return chosen if chosen in self.text else []
         if isinstance(chosen, list | tuple) and all(isinstance(c, str | int) for c in chosen):
-            by_position = dict(enumerate(self.written))
-            names = [c if isinstance(c, str) else by_position.get(c, "") for c in chosen]
+            pairs = zip(chosen, chain(written, repeat("")), strict=False)
+            names = [given if isinstance(given, str) else traced for given, traced in pairs]
             return [name for name in names if name in self.text]
         wants_text = "Encoder" in repr(transformer)
         return [name for name, is_text in self.text.items() if is_text == wants_text]

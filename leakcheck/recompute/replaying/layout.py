@@ -45,6 +45,9 @@ class Layout:
         self._changes = {mend.change for mend in plan}
         if score is None:
             self._changes.add(Change.CROSS_VALIDATE)
+        elif Change.CROSS_VALIDATE in self._changes and (unused := _unused_side(model.rows)):
+            self._changes.remove(Change.CROSS_VALIDATE)
+            self._test = unused
         self._redeals = bool(self._changes & _REDEALS)
         division = algebra.division(model.rows, self._test)
         turns = (side for side in self._test.events(Side) if side.split.folds)
@@ -66,8 +69,9 @@ class Layout:
             if self._twins is not None:
                 train = train[~np.isin(self._twins[train.ids], self._twins[test.ids])]
             fitted_on = {step: self._fitted_on(step, train, test) for step in self._steps}
+            originals = train
             for event in self._later:
-                train = self.dealer.resampled(event, train)
+                train = self.dealer.resampled(event, train, originals)
             labelled = self._material.labelled
             yield Fold(train[labelled[train.ids]], test[labelled[test.ids]], fitted_on)
 
@@ -115,17 +119,8 @@ class Layout:
     def _unseen(self, train: Picks, test: Picks) -> Picks:
         unseen = train[~np.isin(train.ids, test.ids)]
         # The split's other side holds the same rows, in the order that mended code would have.
-        last = self._test.parts[0].history[-1:]
-        if (
-            last
-            and isinstance(last[0], Side | Span | Where)
-            and (rest := algebra.opposite(last[0]))
-        ):
-            parts = (Part(part.source, (*part.history[:-1], rest)) for part in self._test.parts)
-            other = self.dealer.rows(Rows(tuple(parts)))
-            if np.array_equal(np.sort(other.ids), np.sort(unseen.ids)):
-                return other
-        return unseen
+        other = self.dealer.rows(_other_side(self._test))
+        return other if np.array_equal(np.sort(other.ids), np.sort(unseen.ids)) else unseen
 
     def _fitted_on(self, step: Step, train: Picks, test: Picks) -> Array:
         if step.place in subjects(self._plan, Change.REFIT):
@@ -155,3 +150,19 @@ class Layout:
             return None
         repeats: Array = pd.Series(self._twins).duplicated().to_numpy()
         return repeats
+
+
+def _other_side(rows: Rows) -> Rows:
+    """What the last narrowing of these rows left out. Unknown if their last event is another."""
+    last = {part.history[-1] if part.history else None for part in rows.parts}
+    event = last.pop() if len(last) == 1 else None
+    rest = algebra.opposite(event) if isinstance(event, Side | Span | Where) else None
+    if rest is None:
+        return Rows()
+    return Rows(tuple(Part(part.source, (*part.history[:-1], rest)) for part in rows.parts))
+
+
+def _unused_side(training: Rows) -> Rows:
+    """The rows that a split set apart, where the code then scores its training side."""
+    other = _other_side(training)
+    return other if other and isinstance(other.parts[0].history[-1], Side) else Rows()

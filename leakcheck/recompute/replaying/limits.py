@@ -12,6 +12,7 @@ MAX_CELLS = 20_000_000
 MAX_FOLDS = 10
 MIN_ROWS = 500  # the training rows are not thinned below this
 # In rough seconds of one core.
+STEP_WORK = 2.0
 MODEL_WORK = 24.0
 FURTHER_MODEL_WORK = 3.0  # for a model that no finding still waits for
 PROJECT_WORK = 60.0
@@ -40,8 +41,10 @@ def fit_work(estimator: Any, rows: int, width: int, classes: int) -> float:
     if name.startswith(("AdaBoost", "Bagging")):
         depth = 1 if name.startswith("Ada") else None
         return int(own["n_estimators"]) * (inner or _tree(rows, width, depth))
-    if name.startswith(("RFE", "Sequential")):
-        return inner * width * (1 if name == "RFE" else 5)
+    if name.startswith("RFE"):
+        step = own["step"]
+        rounds = width / step if step >= 1 else 1 / max(step, 1e-3)
+        return float(inner * rounds * (0.5 if name == "RFE" else 3))
     if members:
         return inner * (6 if name.startswith(("Stacking", "Calibrated")) else 1) + 0.005
     return 0.005 + _single(name, own, rows, width, classes if classes > 2 else 1)

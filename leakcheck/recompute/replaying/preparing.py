@@ -11,13 +11,16 @@ from scipy import sparse
 
 from leakcheck.flow.facts import Step, StepKind
 from leakcheck.recompute.replaying import limits
-from leakcheck.recompute.replaying.columns import Feature
+from leakcheck.recompute.replaying.columns import Feature, plain_array
 from leakcheck.recompute.replaying.estimators import Builder, Unbuildable
 from leakcheck.recompute.replaying.material import Material
 from leakcheck.recompute.replaying.picks import Array, Picks
 
 MAX_LEVELS = 300
 FIT_ERRORS = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RuntimeError)
+_INDICATORS = ("get_dummies", "to_dummies", "OneHotEncoder", "LabelBinarizer")
+_CODES = ("codes", "factorize", *_INDICATORS)
+Piece = Any  # what one feature has become: arrays by name, or a sparse matrix
 Block = Any  # a DataFrame or a sparse matrix, with a row for each row of the table
 
 
@@ -27,76 +30,101 @@ class Preparer:
     def __init__(self, material: Material) -> None:
         self._material = material
         self.applied: set[Step] = set()
+        self.work = 0.0
 
     def matrix(self, features: Sequence[Feature], fitted_on: Mapping[Step, Array]) -> Block:
-        blocks = {feature.name: feature.values.to_frame(feature.name) for feature in features}
-        waiting = {feature.name: list(feature.column.steps) for feature in features}
-        one_hot = [feature.name for feature in features if feature.column.one_hot]
+        pieces: dict[str, Piece] = {f.name: {f.name: f.values} for f in features}
+        waiting = {f.name: list(f.column.steps) for f in features if f.column.steps}
+        one_hot = {feature.name for feature in features if feature.column.one_hot}
         while step := _next_step(waiting):
             names = [name for name, steps in waiting.items() if steps and steps[0] is step]
             for name in names:
                 waiting[name].pop(0)
-            if step.kind is StepKind.CODER:
+            if step.kind is StepKind.CODER or step.call.short_name in _CODES:
+                spreads = step.call.short_name in _INDICATORS
                 for name in names:
-                    spreads = name in one_hot or "OneHot" in step.call.name
-                    blocks[name] = (
-                        _indicators(blocks[name], step) if spreads else coded(blocks[name])
-                    )
+                    # pandas puts the indicator columns last.
+                    piece = pieces.pop(name) if spreads and name in one_hot else pieces[name]
+                    pieces[name] = _indicators(piece, step) if spreads else _codes(piece)
                 continue
-            if step.kind in (StepKind.SCALER, StepKind.SELECTOR, StepKind.REDUCER):
-                blocks |= {name: _indicators(blocks[name]) for name in names if name in one_hot}
             try:
-                blocks |= self._apply(step, {name: blocks[name] for name in names}, fitted_on[step])
+                pieces |= self._apply(step, {name: pieces[name] for name in names}, fitted_on[step])
                 self.applied.add(step)
             except (Unbuildable, *FIT_ERRORS):
                 note = f"`{step.call.short_name}` at line {step.place.line} is left out"
                 self._material.notes[note] = None
-        # pandas puts the indicator columns last.
-        last = [_indicators(blocks.pop(name)) for name in one_hot]
-        return _side_by_side([*blocks.values(), *last], len(self._material.frame))
+        return _side_by_side(list(pieces.values()), len(self._material.frame))
 
-    def _apply(self, step: Step, blocks: dict[str, Block], ids: Array) -> dict[str, Block]:
+    def _apply(self, step: Step, pieces: dict[str, Piece], ids: Array) -> dict[str, Piece]:
         material = self._material
-        ids = ids[material.labelled[ids]] if step.sees_labels else ids
+        is_supervised = step.sees_labels or step.kind is StepKind.SELECTOR
+        ids = ids[material.labelled[ids]] if is_supervised else ids
+        label = material.label[ids]
+        if step.kind is StepKind.SELECTOR and (keeps := getattr(step, "keeps", None)):
+            table = filled(coded(_side_by_side(list(pieces.values()), len(material.frame))))
+            kept = self._ranked(step, table.iloc[ids], label, keeps)
+            return {name: {c: p[c] for c in p if c in kept} for name, p in pieces.items()}
         if not step.call.name.startswith("sklearn."):
-            return self._by_hand(step, blocks, ids)
-        table = _side_by_side(list(blocks.values()), len(material.frame))
+            if step.kind is StepKind.SELECTOR or any(map(sparse.issparse, pieces.values())):
+                raise Unbuildable
+            return {
+                name: {
+                    c: plain_array(_statistic(step, pd.Series(p[c]), ids, pd.Series(label)))
+                    for c in p
+                }
+                for name, p in pieces.items()
+            }
+        table = _side_by_side(list(pieces.values()), len(material.frame))
         text = text_columns(table)
-        builder = Builder(material.notes, material.classifies, list(text), text)
-        transformer = builder.build(step.call)
+        result = self._transformed(step, table, ids)
+        first = next(iter(pieces))
+        if sparse.issparse(result):
+            return {name: {} for name in pieces} | {first: result}
+        columns = [
+            plain_array(pd.Series(c).infer_objects()) if c.dtype != float else c for c in result.T
+        ]
+        keeps_columns = step.kind in (StepKind.SCALER, StepKind.IMPUTER, StepKind.STATELESS)
+        if keeps_columns and len(columns) == len(text):
+            changed = dict(zip(text, columns, strict=True))
+            return {name: {c: changed[c] for c in piece} for name, piece in pieces.items()}
+        mixed = {f"{first} {index}": column for index, column in enumerate(columns)}
+        return {name: {} for name in pieces} | {first: mixed}
+
+    def _transformed(self, step: Step, table: Block, ids: Array) -> Any:
+        material, text = self._material, text_columns(table)
+        transformer = Builder(material.notes, material.classifies).build(step.call)
         if step.kind is StepKind.VECTORISER and text and all(text.values()):
-            table = table.fillna("").agg(" ".join, axis=1) if len(text) > 1 else table.iloc[:, 0]
             table = table.fillna("")
-        elif step.kind not in (StepKind.IMPUTER, StepKind.ENCODER) and not is_composite(
-            transformer
-        ):
+            table = table.agg(" ".join, axis=1) if len(text) > 1 else table.iloc[:, 0]
+        elif step.kind not in (StepKind.IMPUTER, StepKind.ENCODER):
             table = coded(table) if step.kind is StepKind.SCALER else filled(coded(table))
+            table = table.to_numpy() if text else table
         width = table.shape[1] if table.ndim > 1 else 1
         limits.check_width(transformer, len(material.frame), width)
-        while len(ids) > limits.MIN_ROWS and limits.fit_work(transformer, len(ids), width, 2) > 2:
+        while limits.fit_work(transformer, len(ids), width, 2) > limits.STEP_WORK:
+            if len(ids) < limits.MIN_ROWS:
+                raise Unbuildable
             ids = ids[::2]
             material.notes[f"`{step.call.short_name}` is fitted on a part of its rows"] = None
-        result = transformer.fit(rows_of(table, ids), material.label[ids]).transform(table)
-        first = next(iter(blocks))
-        if not sparse.issparse(result):
-            result = pd.DataFrame(result).infer_objects()
-            keeps_columns = step.kind in (StepKind.SCALER, StepKind.IMPUTER, StepKind.STATELESS)
-            if keeps_columns and result.shape[1] == len(text):
-                result.columns = list(text)
-                return {name: _as_objects(result[block.columns]) for name, block in blocks.items()}
-            result = _as_objects(result.add_prefix(f"{first} "))
-        return dict.fromkeys(blocks, material.frame[[]]) | {first: result}
+        self.work += limits.fit_work(transformer, len(ids), width, 2)
+        return transformer.fit(rows_of(table, ids), material.label[ids]).transform(table)
 
-    def _by_hand(self, step: Step, blocks: dict[str, Block], ids: Array) -> dict[str, Block]:
-        if step.kind is StepKind.SELECTOR or any(map(sparse.issparse, blocks.values())):
-            raise Unbuildable
-        label = pd.Series(self._material.label[ids], dtype=float)
-        return {
-            name: pd.DataFrame(
-                {c: _statistic(step, block[c], ids, label) for c in block}, block.index
-            )
-            for name, block in blocks.items()
-        }
+    def _ranked(self, step: Step, table: pd.DataFrame, label: Array, keeps: float) -> set[str]:
+        """The columns that a hand-written ranking keeps: the top few, or those over a threshold."""
+        if step.call.name in ("corr", "corrwith", "corrcoef"):
+            ranks = table.corrwith(pd.Series(label, table.index)).abs()
+        elif step.call.name == "var":
+            ranks = table.var()
+        else:
+            model = Builder(self._material.notes, self._material.classifies).build(step.call)
+            if limits.fit_work(model, len(table), table.shape[1], 2) > limits.STEP_WORK:
+                raise Unbuildable
+            model.fit(table, label)
+            weights = model.coef_ if hasattr(model, "coef_") else model.feature_importances_
+            ranks = pd.Series(np.abs(np.atleast_2d(weights)).sum(axis=0), table.columns)
+        return set(
+            (ranks.nlargest(keeps) if isinstance(keeps, int) else ranks[ranks > keeps]).index
+        )
 
 
 def _statistic(step: Step, values: pd.Series, ids: Array, label: pd.Series) -> pd.Series:
@@ -132,34 +160,40 @@ def is_composite(estimator: Any) -> bool:
     return is_searched or hasattr(estimator, "steps") or hasattr(estimator, "transformers")
 
 
-def _as_objects(table: pd.DataFrame) -> pd.DataFrame:
-    is_number = pd.api.types.is_numeric_dtype
-    kinds = {name: float if is_number(kind) else object for name, kind in table.dtypes.items()}
-    return table if table.dtypes.eq(np.dtype(float)).all() else table.astype(kinds)
+def _indicators(piece: Piece, step: Step) -> Piece:
+    """One column for each of the commonest values."""
+    if sparse.issparse(piece) or len(piece) != 1:
+        return piece
+    ((name, values),) = piece.items()
+    codes = pd.factorize(values, sort=True)[0]
+    counts = np.bincount(codes[codes >= 0])
+    most = min(MAX_LEVELS, limits.MAX_CELLS // 4 // len(values))
+    common = np.sort(np.argsort(-counts, kind="stable")[:most])
+    options = step.call.kwargs
+    drops_first = options.get("drop_first") is True or options.get("drop") == "first"
+    return {f"{name} {code}": (codes == code).astype(float) for code in common[drops_first:]}
 
 
-def _indicators(block: Block, step: Step | None = None) -> Block:
-    """One column for each of the commonest values. A block that has them already is kept."""
-    if sparse.issparse(block) or block.shape[1] != 1:
-        return block
-    values = block.iloc[:, 0]
-    common = values.value_counts().index[: min(MAX_LEVELS, limits.MAX_CELLS // 4 // len(values))]
-    spread = pd.get_dummies(values.where(values.isin(common)), dtype=float)
-    spread.columns = [f"{values.name} {index}" for index in range(spread.shape[1])]
-    options = step.call.kwargs if step else {}
-    drops = options.get("drop_first") is True or options.get("drop") == "first"
-    return spread.iloc[:, 1:] if drops and spread.shape[1] > 2 else spread
+def _codes(piece: Piece) -> Piece:
+    if sparse.issparse(piece):
+        return piece
+    return {name: pd.factorize(piece[name], sort=True)[0].astype(float) for name in piece}
 
 
-def _side_by_side(blocks: Sequence[Block], rows: int) -> Block:
-    blocks = [block for block in blocks if block.shape[1]]
-    if not blocks:
-        return pd.DataFrame({"nothing": np.zeros(rows)})
-    if any(map(sparse.issparse, blocks)):
-        return sparse.hstack([sparse.csr_matrix(filled(coded(block))) for block in blocks]).tocsr()
-    if rows * sum(block.shape[1] for block in blocks) > 3 * limits.MAX_CELLS:
+def _side_by_side(pieces: Sequence[Piece], rows: int) -> Block:
+    matrices = [piece for piece in pieces if sparse.issparse(piece)]
+    columns = {name: p[name] for p in pieces if not sparse.issparse(p) for name in p}
+    if rows * len(columns) > 3 * limits.MAX_CELLS:
         raise limits.Unmeasurable("it has too many features to train on")
-    return pd.concat(blocks, axis=1)
+    if not columns:
+        return sparse.hstack(matrices).tocsr() if matrices else pd.DataFrame({"": np.zeros(rows)})
+    if all(values.dtype == float for values in columns.values()):
+        table = pd.DataFrame(np.array(list(columns.values())).T, columns=list(columns))
+    else:
+        table = pd.DataFrame({name: pd.Series(v, dtype=v.dtype) for name, v in columns.items()})
+    if matrices:
+        return sparse.hstack([sparse.csr_matrix(filled(coded(table))), *matrices]).tocsr()
+    return table
 
 
 def text_columns(block: Block) -> dict[str, bool]:
@@ -183,7 +217,7 @@ def filled(block: Block) -> Block:
 
 
 def rows_of(block: Block, ids: Array) -> Block:
-    return block[ids] if sparse.issparse(block) else block.iloc[ids]
+    return block.iloc[ids] if hasattr(block, "iloc") else block[ids]
 
 
 def picked(block: Block, picks: Picks) -> Block:
@@ -194,6 +228,10 @@ def picked(block: Block, picks: Picks) -> Block:
     mates = rows_of(block, picks.mates)
     if sparse.issparse(block):
         return (rows + sparse.diags(picks.blend) @ (mates - rows)).tocsr()
+    if isinstance(block, np.ndarray):
+        return rows + picks.blend[:, None] * np.nan_to_num(mates - rows)
+    if block.ndim == 1:
+        return rows
     numbers = [name for name, is_text in text_columns(block).items() if not is_text]
     start, end = rows[numbers].to_numpy(), mates[numbers].to_numpy()
     rows = rows.reset_index(drop=True)

@@ -13,6 +13,7 @@ from leakcheck.recompute.replaying.splitting import seed_of, size_of
 
 NEIGHBOURS = 5
 MAX_ROWS = 200_000
+_STACKING = ("concat", "concatenate", "vstack", "append")
 
 
 def blends(call: Call) -> bool:
@@ -34,6 +35,8 @@ def resample(
     """
     if not len(rows):
         return rows
+    if call.short_name in _STACKING:
+        return rows  # they are copies because they are stacked on themselves
     random = check_random_state(seed_of(call))
     size = size_of(call, "n_samples", share) or size_of(call, "n", share)
     if isinstance(frac := call.kwargs.get("frac"), int | float):

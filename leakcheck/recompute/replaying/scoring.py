@@ -100,7 +100,7 @@ def metric_of(score: Score | None, material: Material) -> Metric:
     if average not in _AVERAGES:
         average = "binary" if len(material.classes) == 2 else "macro"
     positive = _positive(options.get("pos_label"), material)
-    return Metric(name, average, positive, bool(getattr(score, "hard", False)))
+    return Metric(name, average, positive, bool(score and score.hard))
 
 
 def _positive(stated: object, material: Material) -> int:

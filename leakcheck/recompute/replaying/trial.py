@@ -18,8 +18,8 @@ from leakcheck.recompute.replaying.dealing import group_codes
 from leakcheck.recompute.replaying.estimators import Builder
 from leakcheck.recompute.replaying.layout import Fold, Layout
 from leakcheck.recompute.replaying.limits import Unmeasurable
-from leakcheck.recompute.replaying.material import Material, Shelf, formula_of
-from leakcheck.recompute.replaying.mends import NOTHING, Change, Mend, Plan
+from leakcheck.recompute.replaying.material import Material, Shelf, formula_of, is_ordered
+from leakcheck.recompute.replaying.mends import Change, Mend, Plan
 from leakcheck.recompute.replaying.picks import Array, Picks, scatter
 from leakcheck.recompute.replaying.preparing import (
     FIT_ERRORS,
@@ -46,16 +46,20 @@ class Trial:
         self._model, self._score, self._allowance = model, score, allowance
         self.material = Material(model, score, shelf)
         self.metric = metric_of(score, self.material)
-        self.work = 0.0
+        self._fit_work = 0.0
         self._preparer = Preparer(self.material)
         self._outcomes: dict[Plan, Outcome] = {}
-        self._written = [feature.name for feature in self._features(NOTHING)[0]]
+        self._written = [str(column.name) for column in self.material.columns(model.features)]
         self._attempt = _RAW
         self._kept: float | None = None  # the share of the rows that is trained on
         self._searches = True
         self._fewer_trees = False
         if score is None:
             self.material.notes["the code scores nothing, so rows are held out at random"] = None
+
+    @property
+    def work(self) -> float:
+        return self._fit_work + self._preparer.work
 
     def outcome(self, plan: Plan) -> Outcome:
         if plan not in self._outcomes:
@@ -99,7 +103,7 @@ class Trial:
     def _run(self, plan: Plan) -> Outcome:
         ours, theirs = self._features(plan)
         layout = Layout(self._model, self._score, self.material, plan, self._positions(ours))
-        folds = list(layout.folds())
+        folds = [self._whole(fold, ours) for fold in layout.folds()]
         results, training = [], []
         for fold in folds:
             if len(fold.train) < 2 or not len(fold.test):
@@ -114,6 +118,17 @@ class Trial:
             results.append(tested)
             training.append(self.metric.of(trained))
         return Outcome(self.metric, results, float(np.mean(training)))
+
+    def _whole(self, fold: Fold, features: list[Feature]) -> Fold:
+        """Code that drops incomplete rows would also drop those that a mended window empties."""
+        if not any(cleaning.name == "dropna" for cleaning in self._model.rows.cleaning):
+            return fold
+        is_whole = np.ones(len(self.material.frame), bool)
+        for feature in features:
+            if is_ordered(feature.column.formula):
+                is_whole &= pd.notna(feature.values)
+        train, test = (rows[is_whole[rows.ids]] for rows in (fold.train, fold.test))
+        return fold._replace(train=train, test=test)
 
     def _positions(self, features: list[Feature]) -> Callable[[], Array]:
         """Where rows lie, for finding a row's neighbours."""
@@ -180,7 +195,7 @@ class Trial:
             # A held-out row that was also trained on must stay so.
             if np.isin(test.ids, fold.train.ids).any():
                 test = test[scatter(test.ids) < self._kept]
-        self.work += self._work(matrix, len(train))
+        self._fit_work += self._work(matrix, len(train))
         while True:
             estimator, builder = self._estimator(matrix)
             if self._attempt == _RAW and not is_composite(estimator):
@@ -208,7 +223,7 @@ class Trial:
         if sparse.issparse(matrix):
             is_small = matrix.shape[0] * matrix.shape[1] < limits.MAX_CELLS
             is_dense = self._attempt == _FILLED and is_small
-            return pd.DataFrame(matrix.toarray()) if is_dense else matrix
+            return matrix.toarray() if is_dense else matrix
         if self._attempt == _RAW:
             first = getattr(estimator, "estimator", estimator).steps[0][1]
             takes_text = type(first).__name__.endswith("Vectorizer")
@@ -216,13 +231,14 @@ class Trial:
         matrix = coded(matrix)
         if self._attempt >= _FILLED and (whole := filled(matrix)) is not matrix:
             self.material.notes["missing values are filled with the median"] = None
-            return whole
-        return matrix
+            matrix = whole
+        # Arrays spare scikit-learn its checks of each column's name and type.
+        return matrix if is_composite(estimator) else matrix.to_numpy()
 
     def _predict(self, estimator: Any, matrix: Block, rows: Picks) -> Predictions:
         given = picked(matrix, rows)
         truth = self.material.label[rows.ids]
-        threshold = getattr(self._score, "threshold", None)
+        threshold = self._score.threshold if self._score else None
         threshold = threshold if len(self.material.classes) == 2 else None
         if not self.metric.needs_scores and threshold is None:
             return Predictions(rows.ids, truth, estimator.predict(given))

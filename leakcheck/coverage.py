@@ -64,9 +64,10 @@ def coverage(
             reaching[place].append(finding)
     scores = {scored.model: scored for scored in replayed}
 
-    def rank(model: Model) -> tuple[bool, bool]:
+    def rank(model: Model) -> tuple[bool, bool, int]:
         is_measured = model in scores and scores[model].unmeasured is None
-        return model.unfollowed is None, is_measured
+        faults = sum(model in finding.models for finding in reaching[model.place])
+        return model.unfollowed is None, is_measured, faults
 
     best = [max(fits[place], key=rank) for place in sorted(fits, key=lambda place: place.order)]
     return [Coverage(model, tuple(reaching[model.place]), scores.get(model)) for model in best]

@@ -79,9 +79,11 @@ class Run:
         with isolated("recomputing scores", self.result):
             configured = self.settings.evaluations
             evaluations, skipped = gather_evaluations(facts, configured, self.scope)
-            self._skipped += skipped
-        self._skipped += facts.skipped
-        self._skipped += [self._about_code(skip) for skip in self.scope.skipped]
+            self._skipped += _failing_if(skipped, lambda _: not self.settings.hook)
+        # Trouble in a file that the user did not ask about does not leave the job undone.
+        self._skipped += _failing_if(facts.skipped, self.scope.affects)
+        asked_for = set() if self.settings.hook else set(self.scope.paths)
+        self._skipped += _failing_if(self.scope.skipped, asked_for.__contains__)
         return Project(facts, datasets, evaluations)
 
     def read_tables(self, facts: Facts, listed: list[Path]) -> list[Dataset]:
@@ -94,10 +96,6 @@ class Run:
             )
             self._skipped += skipped
         return datasets
-
-    def _about_code(self, skip: Skipped) -> Skipped:
-        """Unreadable code leaves the job undone only if the user asked for that very file."""
-        return skip._replace(unreadable=skip.unreadable and skip.place.path in self.scope.paths)
 
     def judge(self, project: Project, *, whole: bool = False) -> Result:
         """Run the rules. With `whole`, report all of `project`, whichever paths were named."""
@@ -190,11 +188,7 @@ class Run:
             callers = {path, *self.scope.users_of([path])}
             return callers.isdisjoint(blind | dataless if needs_data else blind)
 
-        comments = (
-            comment
-            for path in filter(self.scope.names, self.scope.entries)
-            for comment in self._excuses.comments(path)
-        )
+        comments = (each for path in self.result.files for each in self._excuses.comments(path))
         return [
             comment
             for comment in comments
@@ -230,13 +224,13 @@ class Run:
         needed = {path for model in shown.facts.models for path in _files_of(model)}
         declared = _declared_files(self.settings)
         skipped = [
-            skip._replace(unreadable=False) if self.settings.hook else skip
+            skip
             for skip in self._skipped
             if whole
             or skip.unreadable
             or skip.place.path in needed
             or (skip.place.path in declared and not self.settings.hook)
-            or self.scope.touches([skip.place.path])
+            or self.scope.affects(skip.place.path)
         ]
         skipped += [
             Skipped(entry.model.place, f"the model was not followed: {entry.model.unfollowed}")
@@ -246,6 +240,10 @@ class Run:
         skipped += result.failures
         result.skipped = sorted(set(skipped), key=lambda skip: (skip.place.order, skip[1:]))
         result.failures += [skip for skip in result.skipped if skip.unreadable]
+
+
+def _failing_if(skipped: list[Skipped], matters: Callable[[Path], bool]) -> list[Skipped]:
+    return [s._replace(unreadable=s.unreadable and matters(s.place.path)) for s in skipped]
 
 
 def _files_of(model: Model) -> set[Path]:

@@ -67,6 +67,10 @@ class Scope(Workspace):
     def _affected(self) -> set[Path]:
         return self.users_of(filter(self.names, self._users))
 
+    def affects(self, path: Path) -> bool:
+        """Whether the file is named, or uses one that is."""
+        return self.touches([path]) or path in self._affected
+
     @cached_property
     def named_others(self) -> list[Path]:
         """The named files whose ending is not that of code, a table or settings."""

@@ -10,9 +10,10 @@ from pathlib import Path
 from leakcheck.config import Settings
 from leakcheck.findings import Finding
 from leakcheck.merging import without_columns
-from leakcheck.places import Place
+from leakcheck.places import InputError, Place
 from leakcheck.project import discovery, ignoring
 from leakcheck.project.code import Cell
+from leakcheck.project.reading import code_bytes
 from leakcheck.project.workspace import Workspace
 from leakcheck.registry import all_rules
 from leakcheck.result import Suppressed
@@ -102,10 +103,18 @@ class Excuses:
     def comments(self, path: Path) -> list[Suppression]:
         if path not in self._comments:
             is_code = path.name.lower().endswith(discovery.CODE_ENDINGS)
-            code = self._workspace.code(path) if is_code else None
+            code = self._workspace.code(path) if is_code and _may_have_comments(path) else None
             cells = [cell for cell in code.cells if "leakcheck" in cell.source] if code else []
             self._comments[path] = [found for cell in cells for found in _read(path, cell)]
         return self._comments[path]
+
+
+def _may_have_comments(path: Path) -> bool:
+    """Spares parsing the many files that train nothing. The zeros are those of UTF-16."""
+    try:
+        return b"leakcheck" in code_bytes(path).replace(b"\0", b"")
+    except InputError:
+        return False  # the workspace lists it as skipped, if the trace needed it
 
 
 def _read(path: Path, cell: Cell) -> Iterator[Suppression]:

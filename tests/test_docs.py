@@ -62,7 +62,7 @@ def test_the_commands_run(sample, page):
     assert commands
     for command in commands:
         outcome = sample.cli(*shlex.split(command, comments=True))
-        has_faults = "--target" in command or "examples" in command
+        has_faults = "examples" in command
         assert outcome.status == has_faults, (command, outcome)
 
 

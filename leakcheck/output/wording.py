@@ -32,6 +32,8 @@ def metric_name(metric: str) -> str:
 def figure(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "undefined"
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
     return f"{value:.3g}" if 0 < abs(value) < 10**-digits else f"{value:,.{digits}f}"
 
 

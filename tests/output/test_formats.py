@@ -83,4 +83,4 @@ def test_two_thousand_findings_reach_every_format(check, early_scaling):
     result.findings *= 2000
     for form in FORMATS:
         text = import_module(f"leakcheck.output.{form}").render(result)
-        assert text.count(result.findings[0].message) == 2000
+        assert text.count(result.findings[0].message) == 2000, form

@@ -24,7 +24,7 @@ _PLANNING_ROWS = 5_000
 _MOST_MEASURES = 16
 _LARGEST_COUNT = 1_000  # a tiny jitter leaves a smaller whole number where it was, once rounded
 _KEY_NAME = re.compile(
-    r"(^|[\W_])(?i:id|index|key|uuid|rownames?)$|[a-z]I[Dd]$|^Unnamed: |^__index"
+    r"(^|[\W_])(?i:id|key|uuid|rownames?)$|^(?i:index)$|[a-z]I[Dd]$|^Unnamed: |^__index"
 )
 _LOWER_CASE = bytes(range(256)).lower()
 _MISSING = np.array([np.nan]).view(np.uint64)[0]
@@ -85,11 +85,11 @@ def _keys(head: pa.Table, unique: list[str]) -> list[str]:
     numbers: list[str] = []
     for name in unique:
         column = head[name].combine_chunks()
-        if column.type == DATE or (column.type == TEXT and _are_codes(column)):
+        is_code = column.type == TEXT and _are_codes(column)
+        if is_code or column.type == DATE or _KEY_NAME.search(name):
             keys.append(name)
         elif column.type != TEXT and _are_whole(values := as_floats(column)):
-            named_or_rising = _KEY_NAME.search(name) or np.all(np.diff(values) > 0)
-            (keys if named_or_rising else numbers).append(name)
+            (keys if np.all(np.diff(values) > 0) else numbers).append(name)
     return keys + numbers if len(numbers) <= 2 and not keys else keys
 
 

@@ -11,6 +11,7 @@ from leakcheck.flow import algebra
 from leakcheck.flow.facts import Model, Score, Step
 from leakcheck.flow.holdout import core_estimator
 from leakcheck.flow.rows import Event, Resample, Side, Source, Span
+from leakcheck.output.secrets import mask
 from leakcheck.places import Place
 
 # One call, such as `cross_val_score`, can be the split, the fit and the score, and a column's
@@ -28,14 +29,14 @@ _STAGE_OF_RULE = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Stage:
     """`kind` is read, prepare, resample, split, features, choose, fit or score."""
 
     kind: str
     names: list[str]
     place: Place | None
-    fact: object = None  # its Step, Resample or Choice
+    fact: Step | Resample | None = None
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -43,6 +44,8 @@ def stages_of(model: Model, findings: Iterable[Finding]) -> list[Stage]:
     faults = [finding for finding in findings if finding.severity is not Severity.NOTE]
     stages = list(_stages(model, {fault.place for fault in faults}))
     for fault in faults:
+        if model not in fault.models:
+            _borrow_stage(stages, fault, model.place)
         stage = _stage_at_fault(stages, fault)
         stage.findings.append(fault)
         if stage.kind == "features":
@@ -58,6 +61,17 @@ def stages_of(model: Model, findings: Iterable[Finding]) -> list[Stage]:
     for stage in joined:
         stage.names = list(dict.fromkeys(stage.names))
     return joined
+
+
+def _borrow_stage(stages: list[Stage], fault: Finding, fit: Place) -> None:
+    """A helper fits several models at one place, and a faulty step may feed only another."""
+    other = next(model for model in fault.models if model.place == fit)
+    theirs = list(_stages(other, {fault.place}))
+    stage = _stage_at_fault(theirs, fault)
+    if stage.fact and all(ours.place != stage.place for ours in stages):
+        is_early = any(later.kind == "split" for later in theirs[theirs.index(stage) :])
+        ahead = ("split", "features") if is_early else ("features",)
+        stages.insert(next(n for n, ours in enumerate(stages) if ours.kind in ahead), stage)
 
 
 def _drawn_as_one(first: Stage, second: Stage) -> bool:
@@ -80,7 +94,7 @@ def _stages(model: Model, at_fault: set[Place]) -> Iterator[Stage]:
     yield from (stage for stage in prepared if stage not in early)
     yield Stage("features", [], None)
     for choice in model.choices:
-        yield Stage("choose", [choice.what], choice.place, choice)
+        yield Stage("choose", [choice.what], choice.place)
     yield Stage("fit", [core_estimator(model.estimator)], model.place)
     if scores:
         yield Stage("score", [score.metric for score in scores], scores[0].place)
@@ -121,7 +135,8 @@ def _is_early(stage: Stage, model: Model, test: Score, before_split: tuple[Event
 
 
 def _file_name(source: Source) -> str:
-    return PureWindowsPath(source.name).name if source.path else source.name  # either separator
+    # Masked first, since the end of an address no longer shows that it holds a password.
+    return PureWindowsPath(mask(source.name)).name or source.name  # it takes either separator
 
 
 def _split_name(division: algebra.Division) -> str:

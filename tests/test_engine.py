@@ -77,7 +77,7 @@ def test_a_column_shows_under_the_next_rule_when_the_first_is_ignored(leaky_shop
 
 
 def test_a_model_that_was_not_followed_is_counted_and_skipped(project, early_scaling):
-    lost = "import warehouse\nLogisticRegression().fit(*warehouse.rows())\n"
+    lost = "def refit(rows, labels):\n    LogisticRegression().fit(rows, labels)\n"
     report = project.write(early_scaling + lost).check().to_dict()
     assert (report["summary"]["followed"], report["summary"]["models"]) == (1, 2)
     assert [skip["line"] for skip in report["skipped"]] == [13]

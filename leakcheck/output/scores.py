@@ -40,13 +40,17 @@ def _evaluation(evaluation: Document, in_full: bool) -> Iterator[list[str]]:
 
 
 def models(report: Document) -> list[str]:
+    replayed = [model for model in report["models"] if model["score"]]
     rows = [["model", "metric", "as written", "corrected", "baseline"]]
-    for model in report["models"]:
-        if score := model["score"]:
-            values = (score[key] for key in ("as_written", "corrected", "baseline"))
-            name = f"{location(model)} {model['estimator']}"
-            rows.append([name, metric_name(score["metric"]), *map(_optional, values)])
-    return ["Replayed scores:", *_table(rows)] if rows[1:] else []
+    for model in replayed:
+        score = model["score"]
+        values = (score[key] for key in ("as_written", "corrected", "baseline"))
+        name = f"{location(model)} {model['estimator']}{' *' if score['substitutions'] else ''}"
+        rows.append([name, metric_name(score["metric"]), *map(_optional, values)])
+    lines = ["Replayed scores:", *_table(rows)] if replayed else []
+    if any(model["score"]["substitutions"] for model in replayed):
+        lines.append("  * the replay differs from the code; the report says how")
+    return lines
 
 
 def _optional(value: float | None) -> str:

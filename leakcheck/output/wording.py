@@ -63,8 +63,10 @@ def cost(finding: dict[str, Any]) -> str | None:
 
 
 def remarks(finding: dict[str, Any]) -> list[str]:
-    """The evidence, then the cost."""
-    return [*finding["evidence"], *filter(None, [cost(finding)])]
+    """The evidence, the cost, and where the replay that measured it differs from the code."""
+    changes = finding["impact"]["substitutions"] if finding["impact"] else ()
+    caveat = f"in that replay, {'; '.join(changes)}" if changes else None
+    return [*finding["evidence"], *filter(None, [cost(finding), caveat])]
 
 
 def full_message(finding: dict[str, Any]) -> list[str]:

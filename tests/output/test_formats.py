@@ -71,6 +71,13 @@ def test_text_underlines_the_step_at_fault(project, early_scaling):
     assert lines[-3].startswith("help: ")
 
 
+def test_text_says_where_a_replay_differs_from_the_code(leaky_shop):
+    assert "replay differs" not in leaky_shop.cli("audit").out
+    leaky_shop.edit("train.py", "sklearn.linear_model import", "xgboost import XGBClassifier as")
+    out = leaky_shop.cli("audit").out
+    assert "= in that replay, " in out and "* the replay differs" in out
+
+
 def test_a_very_long_line_is_cut_around_its_span(check, early_scaling):
     script = early_scaling.replace("X = Standard", f"pad = '{'x' * 5000}'; X = Standard")
     (finding,) = check(script).to_dict()["findings"]

@@ -64,7 +64,7 @@ def check(project: Project) -> Iterator[Finding]:
         claimed_at = dict.fromkeys(wrong.claim.place for wrong in evaluation.mismatches)
         yield Finding(
             f"{title} is claimed as {claim.value:.6g}, but is {shown(recomputed)}"
-            f" by {evaluation.title}",
+            f" {evaluation.where}",
             "compute the claimed scores and these predictions in one run, from the same rows",
             claim.place,
             trace=(

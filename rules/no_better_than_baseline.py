@@ -68,7 +68,7 @@ def _numbers(evaluation: Evaluation) -> Iterator[Finding]:
     if r2 <= 1e-9:
         constant = evaluation.baseline["rmse"]
         yield Finding(
-            f"by {evaluation.title}, the model does no better than the mean: R² is {shown(r2)}",
+            f"the predictions {evaluation.where} do no better than the mean: R² is {shown(r2)}",
             "check that predictions and labels are aligned and in one unit, then the features",
             evaluation.place,
             trace=(TraceStep(evaluation.place, "the predictions"),),
@@ -87,11 +87,11 @@ def _classes(evaluation: Evaluation) -> Iterator[Finding]:
         return
     names = ", ".join(f"`{found.label}`" for found in missed[:MAX_NAMED])
     more = f" and {len(missed) - MAX_NAMED} more" if len(missed) > MAX_NAMED else ""
-    faults = ["does no better than a constant guess"] if is_constant else []
-    faults += [f"never finds class {names}{more}"] if missed else []
+    faults = ["do no better than a constant guess"] if is_constant else []
+    faults += [f"never find class {names}{more}"] if missed else []
     shown_classes = sorted(evaluation.classes, key=lambda found: found.recall)[:10]
     yield Finding(
-        f"by {evaluation.title}, the model {' and '.join(faults)}",
+        f"the predictions {evaluation.where} {' and '.join(faults)}",
         "weight the classes, move the threshold or add features, and report each class's recall",
         evaluation.place,
         trace=(TraceStep(evaluation.place, f"the {evaluation.origin}"),),

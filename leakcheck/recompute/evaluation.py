@@ -97,9 +97,9 @@ class Evaluation:
     score: Score | None = field(default=None, repr=False)  # the call whose output is stored
 
     @property
-    def title(self) -> str:
+    def where(self) -> str:
         is_file = self.origin == "predictions"
-        return f"`{self.place.path.name}`" if is_file else f"the stored {self.origin}"
+        return f"in `{self.place.path.name}`" if is_file else f"in the stored {self.origin}"
 
 
 class PredictionOptions(NamedTuple):
@@ -115,4 +115,6 @@ class PredictionOptions(NamedTuple):
 
 def shown(value: float) -> str:
     """A score as messages print it."""
-    return f"{value:.3f}" if 0.01 <= abs(value) < 1000 or not value else f"{value:,.6g}"
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3g}"
+    return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"

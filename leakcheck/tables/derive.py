@@ -11,7 +11,8 @@ import pandas as pd
 
 from leakcheck.flow.terms import Formula
 
-_ROLLING = frozenset({"mean", "sum", "min", "max", "std", "var", "median", "count"})
+_STATISTICS = frozenset({"mean", "sum", "min", "max", "std", "var", "median", "count"})
+_DATE_PARTS = frozenset({"year", "quarter", "month", "day", "dayofweek", "weekday", "hour"})
 
 
 class Underivable(Exception):
@@ -102,9 +103,24 @@ def _replace(values: pd.Series, pairs: tuple[tuple[Any, Any], ...]) -> pd.Series
 
 
 def _rolling(values: pd.Series, window: int, statistic: str, centred: bool) -> pd.Series:
-    if statistic not in _ROLLING:
+    if statistic not in _STATISTICS:
         raise Underivable(f"the window statistic `{statistic}` is not supported")
     return getattr(values.astype(float).rolling(window, center=centred), statistic)()
+
+
+def _statistic(values: pd.Series, name: str | float) -> pd.Series:
+    """A summary of all the rows, or a quantile, repeated for each row."""
+    if isinstance(name, str) and name not in _STATISTICS:
+        raise Underivable(f"the statistic `{name}` is not supported")
+    numbers = values.astype(float)
+    summary = numbers.agg(name) if isinstance(name, str) else numbers.quantile(name)
+    return pd.Series(summary, index=values.index)
+
+
+def _date_part(values: pd.Series, name: str) -> pd.Series:
+    if name not in _DATE_PARTS:
+        raise Underivable(f"`{name}` of a date is not supported")
+    return getattr(pd.to_datetime(values).dt, name)
 
 
 def _numeric(function: Callable[[Any], Any]) -> Callable[[pd.Series], pd.Series]:
@@ -149,4 +165,7 @@ _WITH_CONSTANTS: dict[str, Callable[..., pd.Series]] = {
     "diff": lambda values, periods: _counted(values).diff(periods),
     "pct_change": lambda values, periods: values / values.shift(periods) - 1,
     "rolling": _rolling,
+    "statistic": _statistic,
+    "cut": lambda values, edges: pd.cut(values, list(edges), labels=False),
+    "part": _date_part,
 }

@@ -156,7 +156,7 @@ def test_accuracy_is_shown_with_the_baseline_and_the_rare_class(run):
     finding = only(result, "accuracy-on-imbalanced")
     assert finding.impact.as_written > 0.85
     assert finding.impact.corrected == 0.5
-    assert re.search("for always guessing the largest class; recall .* 0.000", finding.evidence[-1])
+    assert re.search("against a baseline of 0.9.*, and recall .* 0.000", finding.evidence[-1])
 
 
 def test_another_library_gets_a_reference_model_and_says_so(run):

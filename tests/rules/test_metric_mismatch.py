@@ -45,7 +45,7 @@ def messages(check):
 @pytest.mark.parametrize("setup", [SETUP, "from sklearn.metrics import *\ny_test, guess = run()"])
 def test_a_printed_score_that_the_matrix_does_not_give(messages, setup):
     cell = beside_the_matrix('print("Accuracy:", accuracy_score(y_test, guess))', "Accuracy: 0.93")
-    expected = "accuracy is claimed as 0.93, but is 0.860 by the stored confusion matrix"
+    expected = "accuracy is claimed as 0.93, but is 0.860 in the stored confusion matrix"
     assert messages(cell, setup=setup) == [expected]
 
 
@@ -92,7 +92,7 @@ def test_files_that_the_code_writes_are_compared(check):
         "scores.json": '{"accuracy": 0.93}',
     }
     (finding,) = check({"train.py": script, **files}).findings
-    assert finding.message == "accuracy is claimed as 0.93, but is 0.750 by `out.csv`"
+    assert finding.message == "accuracy is claimed as 0.93, but is 0.750 in `out.csv`"
 
 
 def test_a_configured_file_that_is_absent_fails_the_run(check):

@@ -11,13 +11,13 @@ def messages(check):
 @pytest.mark.parametrize(
     ("matrix", "fault"),
     [
-        ("[[190 0] [10 0]]", "does no better than a constant guess and never finds class `1`"),
-        ("[[51 49] [50 50]]", "does no better than a constant guess"),
-        ("[[50 0 0] [0 50 0] [0 20 0]]", "never finds class `2`"),
+        ("[[190 0] [10 0]]", "do no better than a constant guess and never find class `1`"),
+        ("[[51 49] [50 50]]", "do no better than a constant guess"),
+        ("[[50 0 0] [0 50 0] [0 20 0]]", "never find class `2`"),
     ],
 )
 def test_stored_matrices(messages, matrix, fault):
-    assert messages((SHOW, matrix)) == [f"by the stored confusion matrix, the model {fault}"]
+    assert messages((SHOW, matrix)) == [f"the predictions in the stored confusion matrix {fault}"]
 
 
 @pytest.mark.parametrize(
@@ -39,4 +39,4 @@ def test_forecasts_worse_than_the_mean(project):
     project.write({"p.csv": "actual,forecast\n1.5,9\n2.5,1\n9.5,2\n"})
     status, out, _ = project.cli("metrics", "p.csv")
     assert status == 1
-    assert "does no better than the mean" in out
+    assert "do no better than the mean" in out

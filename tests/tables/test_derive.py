@@ -27,6 +27,9 @@ def constant(value):
         ("where", (Formula("isna", (N,)), constant(9), N), [1, 4, 9]),
         ("shift", (N, -1), [4, np.nan, np.nan]),
         ("rolling", (N, 2, "mean", False), [np.nan, 2.5, np.nan]),
+        ("statistic", (N, "median"), [2.5] * 3),
+        ("cut", (N, (0, 1, 9)), [0, 1, np.nan]),
+        ("part", (constant("2024-05-17"), "month"), [5] * 3),
         ("**", (constant(9), constant(9**9)), [np.inf] * 3),
     ],
 )

@@ -58,7 +58,7 @@ def features_of(
     if lost:
         more = f" and {len(lost) - MAX_NAMED} more" if len(lost) > MAX_NAMED else ""
         names = ", ".join(f"`{name}`" for name in lost[:MAX_NAMED])
-        material.notes[f"{names}{more} could not be rebuilt, and left out"] = None
+        material.notes[f"left out, as it cannot be rebuilt: {names}{more}"] = None
     return list({feature.name: feature for feature in found}.values())
 
 

@@ -157,8 +157,8 @@ def _imbalance(trial: Trial, outcome: Outcome) -> Cost:
     name = f"class `{material.classes[rare]}`" if counts.min() >= 10 else "the rarest class"
     recall = np.mean(predicted[truth == rare] == rare)
     evidence = (
-        f"accuracy is {shown(accuracy)}, and {shown(counts.max() / len(truth))} for always guessing"
-        f" the largest class; recall of {name} is {shown(recall)}"
+        f"replayed, accuracy is {shown(accuracy)} against a baseline of"
+        f" {shown(counts.max() / len(truth))}, and recall of {name} is {shown(recall)}"
     )
     notes = ("the corrected score is the balanced accuracy", *material.notes)
     return Cost(Impact("accuracy", accuracy, balanced, None, notes), (evidence,))

@@ -16,6 +16,7 @@ from leakcheck.recompute.replaying.material import Material
 from leakcheck.recompute.replaying.picks import Array, Picks
 from leakcheck.recompute.replaying.resampling import blends, resample
 from leakcheck.recompute.replaying.splitting import Sides
+from leakcheck.tables.names import key_prefix
 
 Parts = tuple[Part, ...]
 
@@ -163,7 +164,12 @@ class Dealer:
 def group_codes(material: Material, name: str | None) -> Array:
     if name not in material.frame.columns:
         raise Unmeasurable("the column that groups the rows is not in the table")
-    codes: Array = pd.factorize(material.frame[name], sort=True)[0]
+    keys = material.frame[name]
+    if keys.nunique() > 0.9 * len(keys):  # each row has its own name, which starts with its group's
+        keys = keys.astype(str).map(key_prefix)
+    if keys.nunique() < 2:
+        raise Unmeasurable(f"the groups cannot be told from `{name}`")
+    codes: Array = pd.factorize(keys, sort=True)[0]
     return codes
 
 

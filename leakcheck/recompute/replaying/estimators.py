@@ -91,7 +91,7 @@ class Builder:
                 if isinstance(value := call.kwargs.get(theirs), int | float) and value > 0:
                     settings[ours] = value
             stand_in = stand_in._replace(kwargs={**settings, "early_stopping": False})
-        known = isinstance(call, Call) and call.short_name
+        known = isinstance(call, Call) and call.short_name.isidentifier() and call.short_name
         self._note(f"a reference model ({title}) stands in" + (f" for `{known}`" if known else ""))
         self._built = 0
         return self.build(stand_in)

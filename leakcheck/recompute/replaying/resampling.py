@@ -43,6 +43,10 @@ def resample(
         size = round(min(frac * len(rows), MAX_ROWS))
     ours = labels[rows.ids]
     classes, counts = np.unique(ours, return_counts=True)
+    if adds and len(classes) > 1 and size and "n" in call.kwargs and size < len(rows):
+        # Fewer rows than there are can only add some if they are drawn from each class.
+        draws = [rows[ours == label] for label in classes]
+        return Picks.joined([part[random.randint(0, len(part), int(size))] for part in draws])
     is_sampler = call.name.startswith("imblearn")
     if not is_sampler and (size or len(classes) == 1):
         sizes = np.unique(labels[among.ids], return_counts=True)[1]

@@ -216,6 +216,10 @@ class Trial:
                 self._attempt += 1
                 continue
             self.material.notes.update(builder.notes)
+            if getattr(
+                estimator[-1] if hasattr(estimator, "steps") else estimator, "fit_status_", 0
+            ):
+                self.material.notes["the support vector machine is stopped early"] = None
             seen = train[:: 1 + len(train) // MAX_TRAINING_SCORED]
             return tested, self._predict(estimator, ours, seen)
 

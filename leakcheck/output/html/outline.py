@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from leakcheck.output.html import costs
@@ -29,24 +30,21 @@ class Outline:
         severities = Counter(found["severity"] for found in self.findings)
         self.severities = {level: severities[level] for level in _SEVERITIES if severities[level]}
         self.occurring = {(found["severity"], found["rule"]) for found in self.findings}
-        excused = {
-            location(at) for found in _faults(report["suppressed"]) for at in found["models"]
-        }
-        models = [
-            {**model, "tone": self.tone(model["findings"]), "excused": location(model) in excused}
-            for model in report["models"]
-        ]
-        self.models = _anchored("model", sorted(models, key=_model_rank))
-        estimators = {
-            index: model["estimator"] for model in models for index in model["evaluations"]
-        }
-        evaluations = [
-            {**evaluation, "estimator": estimators.get(index)}
-            for index, evaluation in enumerate(report["evaluations"])
-        ]
-        evaluations.sort(key=lambda each: (not each["mismatches"], each["side"] == "train"))
-        self.evaluations = _anchored("evaluation", evaluations)
+        self.models = _anchored("model", sorted(self._models(report), key=_model_rank))
+        self.evaluations = _anchored("evaluation", _evaluations(report))
         self.verdict = _verdict(report, self.faults, self.models)
+
+    def _models(self, report: Document) -> Iterator[Document]:
+        suppressed = _faults(report["suppressed"])
+        excused = {location(fit) for found in suppressed for fit in found["models"]}
+        for model in report["models"]:
+            faults = _faults(self.findings_of(model["findings"]))
+            yield {
+                **model,
+                "tone": self.tone(model["findings"]),
+                "excused": location(model) in excused,
+                "unmended": sum(not fault["impact"] for fault in faults),
+            }
 
     def findings_of(self, fingerprints: list[str]) -> list[Document]:
         return [self._by_fingerprint[each] for each in fingerprints]
@@ -55,6 +53,13 @@ class Outline:
         """The gravest severity among these findings, notes aside."""
         levels = {found["severity"] for found in self.findings_of(fingerprints)}
         return next((level for level in ("error", "warning") if level in levels), "")
+
+
+def _evaluations(report: Document) -> list[Document]:
+    """Each with its model's name, if known. False claims come first, and training scores last."""
+    names = {n: model["estimator"] for model in report["models"] for n in model["evaluations"]}
+    named = [{**each, "estimator": names.get(n)} for n, each in enumerate(report["evaluations"])]
+    return sorted(named, key=lambda each: (not each["mismatches"], each["side"] == "train"))
 
 
 def _faults(findings: list[Document]) -> list[Document]:
@@ -88,6 +93,8 @@ def _verdict(report: Document, faults: list[Document], models: list[Document]) -
         )
     if faults:
         tone = "error" if counts["errors"] else "warning"
+        if all(fault["rule"] == "unused-suppression" for fault in faults):
+            return Verdict(tone, "No findings but unused suppressions")
         if all(costs.negligible(fault["impact"]) for fault in faults):
             what = "Faults" if faults[1:] else "One fault"
             return Verdict(tone, f"{what} to mend, with no measurable effect")

@@ -64,6 +64,7 @@ def test_findings_go_by_cost_then_by_severity_with_notes_last():
         (outline(finding("a", "warning")), "This score may mislead"),
         (outline(finding("a", scores=(0.8, 0.8))), "One fault to mend, with no measurable effect"),
         (outline(skipped=[{"failure": False}]), "No faults found in what could be followed"),
+        (outline(finding("unused-suppression")), "No findings but unused suppressions"),
         (outline(unchecked=["leaky-column"]), "No faults found in what could be followed"),
         (outline(skipped=[{"failure": True}]), "The check is incomplete"),
         (outline(suppressed=[finding("a")]), "No findings but the suppressed ones"),

@@ -78,6 +78,15 @@ def test_a_clean_project_says_what_was_verified_and_credits_dropped_columns(proj
     assert 'id="findings"' not in drawn
 
 
+def test_a_corrected_score_says_when_it_leaves_a_fault_in(drawn, deliveries):
+    report = deliveries.to_dict()
+    leak = next(found for found in report["findings"] if found["rule"] == "leaky-column")
+    leak |= {"impact": None, "unmeasured": "the table is too wide"}
+    assert "1 fault not measured" in section(page(report), "summary")
+    assert "Not measured: the table is too wide." in section(page(report), "findings")
+    assert "fault not measured" not in drawn
+
+
 def test_an_empty_folder_is_no_pass(project):
     assert section(render(project.audit()), "summary").startswith("Nothing here could be checked")
 

@@ -116,7 +116,7 @@ def _shown_classes(label: Column, shown: Mapping[str, Mapping[str, float]]) -> M
     subject = subject_of(label, shown)
     if subject.name and not subject.formula:
         return shown[subject.name]
-    if label.name in shown and label.name not in (label.origin, label.identity):
+    if label.name and label.name in shown and label.name not in (label.origin, label.identity):
         return shown[label.name]  # counted after the code derived it
     counts = shown.get(sole_input(label) or "", {})
     return counts if len(counts) == 2 else {}
@@ -153,7 +153,7 @@ def _finding(
         score.place,
         trace_of(model, TraceStep(score.place, "only accuracy is measured here"), score=score),
         evidence=(f"always answering `{largest}` is right for {_percent(rows / total)}{among}",),
-        chart=Chart(f"Classes of {label or 'the label'}", bars),
+        chart=Chart(f"Classes of {named}", bars),
         models=models,
     )
 

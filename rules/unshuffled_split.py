@@ -60,7 +60,7 @@ def check(project: Project) -> Iterator[Finding]:
                     f"and {held:,} of the {sides.test_rows:,} held-out rows",
                 ),
                 chart=Chart(
-                    f"Classes of {dataset.target} on each side",
+                    f"Classes of `{dataset.target}` on each side",
                     tuple(
                         Bar(f"{name}, {side}", rows / total, rows)
                         for name in classes

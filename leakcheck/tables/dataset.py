@@ -91,7 +91,8 @@ class Dataset:
     def uses(self) -> list[Use]:
         if not self.models:
             sides = {name for holdout in self.holdouts for name in holdout.pairing.side_columns}
-            features = (name for name in self.dtypes if name != self.target and name not in sides)
+            names = dict.fromkeys([*self.dtypes, *(c.name for c in self.verdicts.columns)])
+            features = (name for name in names if name != self.target and name not in sides)
             return [Use(Place(self.path), tuple(features))]
         return [Use(model.place, tuple(model.features.origins), model) for model in self.models]
 

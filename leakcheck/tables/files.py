@@ -20,8 +20,9 @@ def data_files(path: Path, may_read: Callable[[Path], bool] = lambda path: True)
         files = _partitions(path) if path.is_dir() else [path] if path.is_file() else []
         if not files:
             pointed = path.with_name(f"{path.name}.dvc").is_file()
-            reason = "only its DVC pointer is here" if pointed else "the file is not here"
-            raise AbsentTable(path, f"the data is absent: {reason}")
+            raise AbsentTable(
+                path, "the data is absent" + ": only its DVC pointer is here" * pointed
+            )
         if not all(may_read(file) for file in files if file.is_symlink()):
             raise TableError(path, "one of its partitions is a link that leaves the project")
         if first_bytes(files[0]).startswith(_LFS_POINTER):

@@ -45,7 +45,7 @@ class Format(Protocol):
 
 
 class _Restart(Exception):
-    """A column turned out to be of another type than its start suggested."""
+    """The table has a column that its start lacked, or one of another type than it suggested."""
 
 
 class Reader:
@@ -81,8 +81,8 @@ class Reader:
         self, consume: Callable[[Iterator[pa.Table]], T], columns: Sequence[str] | None = None
     ) -> T:
         """Give the fragments to `consume`: again from the start, if a column changes its type."""
-        wanted = [name for name in columns or self._cells if self._cells[name].dtype]
         while True:
+            wanted = [name for name in columns or self._cells if self._cells[name].dtype]
             fragments = self._fragments(wanted)
             try:
                 return consume(fragments)
@@ -126,6 +126,9 @@ class Reader:
             part = _without_blank_rows(part)
         found = dict(zip(part.column_names, part.columns, strict=True))
         arrays, retyped = [], False
+        for name in [name for name in found if name not in self._cells]:  # JSON omits empty keys
+            self._cells[name] = infer_cells(_whole(found[name]), self._spelling(name))
+            retyped = True
         for name in columns:
             column = _whole(found[name]) if name in found else pa.nulls(len(part))
             cells = self._cells[name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,11 +51,14 @@ def encoding_of(path: Path) -> str:
     if len(head) == _HEAD_BYTES and (end := head.rfind(b"\n")) > 0:
         head = head[: end + end % 2]  # whole characters, in UTF-16 too
     likely = ["utf_8", "utf_16", "cp1252", "latin_1"]
-    match = from_bytes(head, cp_isolation=likely, threshold=100).best()
+    matches = from_bytes(head, cp_isolation=likely, threshold=100)
+    # Valid UTF-8 is no accident, however odd its characters are.
+    match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     return match.encoding if match else "utf_8"
 
 
 def open_text(path: Path, encoding: str) -> TextIO:
+    encoding = codecs.lookup(encoding).name  # an unknown one fails before the file is open
     stream: Any = open_bytes(path)
     return io.TextIOWrapper(stream, encoding, errors="replace", newline="")
 

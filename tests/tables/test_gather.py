@@ -1,5 +1,6 @@
 """Tables that no code explains: targets, pairs, split columns and absent data."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -111,3 +112,11 @@ def test_a_list_column_costs_that_column_alone(check):
     result = check({"t.parquet": table}, "t.parquet", target="Failed")
     assert [finding.columns for finding in result.findings] == [("answer",)]
     assert ["`tags`" in skip.reason for skip in result.skipped] == [True]
+
+
+def test_a_key_that_appears_late_in_json_lines(check, monkeypatch):
+    monkeypatch.setattr("leakcheck.tables.reading.HEAD_SIZE", 500)
+    records = TRAIN.sort_values("Failed").to_dict("records")
+    lines = (json.dumps({**row, "cost": row["a"] + 9} if row["Failed"] else row) for row in records)
+    result = check({"t.jsonl": "\n".join(lines)}, "t.jsonl", target="Failed")
+    assert [finding.columns for finding in result.findings] == [("cost",)]

@@ -246,3 +246,7 @@ def test_pieces_never_cut_a_record(values, size):
     found = list(pieces(io.StringIO(text, newline=""), size, '"'))
     assert "".join(found) == text
     assert all(piece.endswith("\n") and piece.count('"') % 2 == 0 for piece in found)
+
+
+def test_valid_utf8_wins_however_odd(saved):
+    assert list(cells(saved("a\u202e\u200b,b\n1,2\n"))) == ["a\u202e\u200b", "b"]

@@ -183,3 +183,24 @@ def test_frames_are_read_like_files(tmp_path):
         "churned": "text",
         "mixed": "text",
     }
+
+
+@pytest.mark.parametrize("cleaning", ["", '.dropna(subset=["spend"])'])
+def test_a_column_that_the_code_stops_dropping_is_caught_without_the_data(cleaning, project):
+    script = """
+    import pandas as pd
+    from sklearn.model_selection import cross_val_score
+    from sklearn.tree import DecisionTreeClassifier
+
+    table = pd.read_csv("data/customers.csv", index_col=0)
+    X = table.drop(columns=["churned", "refund"])
+    print(cross_val_score(DecisionTreeClassifier(), X, table["churned"]))
+    """
+    project.write({"train.py": script, "data/customers.csv": customers()}).cli("profile")
+    (project.root / "data/customers.csv").unlink()
+    assert not project.check().findings
+    project.edit("train.py", ', "refund"', "")
+    project.edit("train.py", "index_col=0)", f"index_col=0){cleaning}")
+    result = project.check()
+    assert [finding.columns for finding in result.findings] == [("refund",)]
+    assert ("stale" in reasons(result)) == bool(cleaning)

@@ -36,7 +36,9 @@ from collections.abc import Iterator
 
 from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep, listed
+from leakcheck.flow import algebra
 from leakcheck.flow.facts import Column, Mark, Model
+from leakcheck.flow.rows import Side, Span, Where
 from leakcheck.registry import rule
 from leakcheck.traces import trace_of
 
@@ -65,4 +67,13 @@ def check(project: Project) -> Iterator[Finding]:
 def _in_time(model: Model) -> bool:
     """Whether the code treats its rows as a series in time."""
     looks_ahead = model.label and model.label.future and not model.label.future.fills
-    return bool(looks_ahead) or any(column.past for column in model.features.every)
+    if looks_ahead or any(column.past for column in model.features.every):
+        return True
+    splits = (algebra.division(model.rows, score.rows) for score in model.held_out)
+    return any(split and not split.random and _keeps_order(split.event) for split in splits)
+
+
+def _keeps_order(cut: Side | Span | Where) -> bool:
+    if isinstance(cut, Side):
+        return not cut.split.folds or cut.split.call.short_name == "TimeSeriesSplit"
+    return isinstance(cut, Span) or cut.op in "<>"

@@ -59,15 +59,13 @@ def _in_code(model: Model) -> Iterator[Finding]:
     for score in model.reported:
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
-            if any(
-                side.split.folds and side.place == split.place for side in model.rows.events(Side)
-            ):
+            if any(side.split.folds and side.place == split for side in model.rows.events(Side)):
                 how, mend = "in an earlier fold", "make a new model for each fold"
             elif algebra.covers(model.rows, score.rows):
                 how, mend = "all of them", "fit it on the training side alone"
             else:
                 how, mend = "some of them", "take both sides from one split, with no row in common"
-            fault = TraceStep(split.place, "these rows are meant to be held out")
+            fault = TraceStep(split, "these rows are meant to be held out")
             yield Finding(
                 f"`{model.estimator.short_name}` is trained on its test rows: {how}",
                 mend,

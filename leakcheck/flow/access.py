@@ -247,6 +247,8 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
     value = settled(value)
     if isinstance(value, Bundle):
         value = value.item
+    elif isinstance(value, Instance) and len(value.cls.fields) == count:
+        return [value.attrs.get(name, Unknown()) for name in value.cls.fields]
     if isinstance(value, Seq):
         if len(value.items) == count and not value.open:
             return [settled(item) for item in value.items]

@@ -61,6 +61,8 @@ def _may_be_labels(value: Value) -> bool:
 def _with_scalar(op: str, other: Value, flipped: bool, site: Site) -> Callable[[Column], Column]:
     steps = summaries.used(other, "scale" if op in _ORDER_KEEPING else "")
     constant = Formula("constant", (other,)) if is_certain(other) else None
+    if op not in _ORDER_KEEPING and isinstance(other, Unknown):
+        constant = other.formula
     place = site.place
 
     def change(column: Column) -> Column:

@@ -20,7 +20,7 @@ def learn_from_output(cell: Cell, glimpses: list[Glimpse], seen: dict[Rows, Tabl
     if tallies:
         _learn_counts(cell, tallies)
     # An output does not say which table it shows, so the cell must show only one.
-    displays = [glimpse for glimpse in glimpses if glimpse.kind not in ("counts", "missing")]
+    displays = [glimpse for glimpse in glimpses if glimpse.kind != "counts"]
     for kind in ("frame", "info", "columns", "dtypes"):
         shown = [glimpse for glimpse in displays if glimpse.kind == kind]
         if shown and all(glimpse.table is shown[0].table for glimpse in shown):

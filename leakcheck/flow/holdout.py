@@ -10,6 +10,7 @@ from leakcheck.flow.algebra import Narrowing
 from leakcheck.flow.facts import Features, Model, Score, Step, StepKind
 from leakcheck.flow.rows import Resample, Rows, Side, Span, Where
 from leakcheck.flow.terms import Call
+from leakcheck.places import Place
 
 
 class Trial(NamedTuple):
@@ -44,26 +45,30 @@ def _cut_from(training: Rows, rows: Rows) -> bool:
     return isinstance(found.event, Side) or len(rows.sources) == 1
 
 
-def meant_apart(model: Model, rows: Rows) -> Narrowing | None:
-    """The split that makes these rows a test side, although the model has seen some of them."""
+def meant_apart(model: Model, rows: Rows) -> Place | None:
+    """Where these rows are made a test side, although the model has seen some of them."""
     if not algebra.overlap(model.rows, rows):
         return None
     cuts = [e for part in rows.parts for e in part.history if isinstance(e, Narrowing)]
-    always = [e for e in cuts if all(e in part.history for part in model.rows.parts)]
     for event in reversed(cuts):
-        if isinstance(event, Side):
-            fitted_on_test = event is cuts[-1] and event.index == event.split.ways - 1
-            is_sample = event.split.call.name == "sample" and event.index == 0
-            if event.index and (event not in always or fitted_on_test):
-                return event
-            if is_sample and event not in always and any(model.rows.events(Side)):
-                return event
-        elif event not in always and _is_test_cut(event, model):
-            return event
+        if all(event in part.history for part in model.rows.parts):
+            is_test_side = isinstance(event, Side) and event.index == event.split.ways - 1
+            if is_test_side and event is cuts[-1]:
+                return event.place  # it is fitted on the test side itself
+        elif _is_test_cut(event, model):
+            return event.place
+    trained_on = model.rows.sources
+    if len(trained_on) == 2 and rows.sources == trained_on[1:] and trained_on[1].path:
+        return trained_on[1].place
     return None
 
 
-def _is_test_cut(event: Span | Where, model: Model) -> bool:
+def _is_test_cut(event: Narrowing, model: Model) -> bool:
+    if isinstance(event, Side):
+        call = event.split.call
+        # A sample of a few rows is a spot check; a share of them is a test set.
+        is_share = "frac" in call.kwargs or any(model.rows.events(Side))
+        return bool(event.index) or (call.name == "sample" and is_share)
     if isinstance(event, Where):
         dated = isinstance(event.value, str) and event.value[:4].isdigit()
         return event.op == ">" and dated

@@ -135,13 +135,18 @@ def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
         )
     if table.ordered and -len(table.columns) <= position < len(table.columns):
         return list(table.columns.values())[position]
+    if position == -1 and table.last is not None and table.last in table.columns:
+        return table.columns[table.last]
     if 0 <= position < len(leading := _leading(table)):
         return table.columns[leading[position]]
     identity = (table.rest.identity if table.rest else object(), table.dropped, position)
     made = lineage.obscured(table.every, site.place)
     predictions = table.predictions
     inputs = frozenset((identity,))
-    return made._replace(identity=identity, inputs=inputs, made_at=None, predictions=predictions)
+    made = made._replace(identity=identity, inputs=inputs, made_at=None, predictions=predictions)
+    if header := table.whole_header:
+        header.positions[position] = made
+    return made
 
 
 def _leading(table: Table) -> list[Hashable]:
@@ -170,12 +175,18 @@ def _column_slice(table: Table, key: Slice, site: Site) -> Table:
     if (keys := _positions(table, key)) is not None:
         return table.but(columns={key: table.columns[key] for key in keys})
     start, stop = key.start or 0, key.stop
+    if (start, stop) == (0, -1) and table.last is not None and table.last in table.columns:
+        return table.without([table.last])
     if isinstance(start, int) and isinstance(stop, int) and key.step is None:
         if 0 <= start < stop <= start + MAX_UNNAMED_COLUMNS:
             picked = (_at(table, position, site, True) for position in range(start, stop))
             columns = {column.name or column.identity: column for column in picked}
             return table.but(columns=columns, rest=None, ordered=True)
     leading = _leading(table)
+    if table.whole_header and not leading and isinstance(start, int) and start >= 0:
+        ends = [start, -1] if stop is None else [start] if stop == -1 else []
+        sure = [table.holding(_at(table, position, site, True)) for position in ends]
+        return side_by_side([table.doubted(), *sure])
     if leading and isinstance(start, int) and 0 <= start <= len(leading) and key.step is None:
         if stop is None or isinstance(stop, int):
             first = table.keeping(leading[start:])

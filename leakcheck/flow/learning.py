@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from leakcheck.flow import algebra, lineage
 from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.facts import Choice, Column, Features, Model, Prediction, Score
+from leakcheck.flow.facts import Choice, Column, Features, Model, Prediction, Score, Step, StepKind
 from leakcheck.flow.kinds import family_of, task_of
-from leakcheck.flow.rows import NO_ROWS, Rows, Span
+from leakcheck.flow.rows import NO_ROWS, Rows, Side, Span
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.terms import Call
@@ -124,8 +124,16 @@ def predict(site: Site, learner: Thing | None, inputs: Value, model: Model | Non
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.facts.models:
             site.run.facts.models.append(model)
-    output = lineage.fresh()._replace(predictions=(prediction,))
+    output = lineage.fresh()._replace(predictions=(prediction,), steps=_as_step(model))
     return table.holding(output, "row" if table.kind == "row" else "array")
+
+
+def _as_step(model: Model | None) -> tuple[Step, ...]:
+    """A model whose output feeds another is a fitted step, unless it is one of the folds'."""
+    if model is None or any(side.split.folds for side in model.rows.events(Side)):
+        return ()
+    label = frozenset([model.label.identity] if model.label else [])
+    return (Step(model.place, StepKind.ENCODER, model.estimator, model.rows, inputs=label),)
 
 
 def score(

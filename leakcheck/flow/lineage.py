@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+from leakcheck.flow.amounts import ZERO, Amount
 from leakcheck.flow.facts import Column, Mark, Step
 from leakcheck.flow.terms import Formula
 from leakcheck.flow.values import joined
@@ -20,6 +21,7 @@ class Header:
 
     def __init__(self) -> None:
         self.names: dict[str, None] = {}
+        self.positions: dict[int, Column] = {}
 
 
 def source_column(name: str, dtype: str | None = None) -> Column:
@@ -121,6 +123,20 @@ def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> C
         future=(column.future or mark) if forward else None,
         made_at=mark.place,
     )
+
+
+def on_row(column: Column, offset: Amount) -> Hashable:
+    """The identity of a column's value, this many rows from a loop's own."""
+    return column.identity if offset == ZERO else (column.identity, offset)
+
+
+def in_window(column: Column, mark: Mark, start: Amount, stop: Amount) -> Column:
+    """The column's values on a run of rows, counted from a loop's own."""
+    made = shifted(column, mark, None, forward=False)
+    offsets = {start, stop.minus(Amount(constant=1))}
+    if not start.terms and not stop.terms and start.constant <= 0 < stop.constant:
+        offsets.add(ZERO)
+    return made._replace(inputs=made.inputs | {on_row(column, offset) for offset in offsets})
 
 
 def windowed(column: Column, mark: Mark, how: Formula | None, forward: bool = False) -> Column:

@@ -10,7 +10,7 @@ from leakcheck.flow import algebra, lineage
 from leakcheck.flow.algebra import Narrowing
 from leakcheck.flow.amounts import ZERO, Amount, Length
 from leakcheck.flow.coercion import known_table, map_tables
-from leakcheck.flow.facts import Mark
+from leakcheck.flow.facts import Column, Mark
 from leakcheck.flow.rows import (
     NO_ROWS,
     Event,
@@ -92,7 +92,13 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
     if offset.sign == -1:
         mark = Mark(site.place, "an earlier row")
         return row.each(lambda column: lineage.shifted(column, mark, None, False))
-    return row.each(lambda c: lineage.obscured([c], site.place)._replace(name=c.name))
+
+    def later(column: Column) -> Column:
+        identity = lineage.on_row(column, offset)
+        made = lineage.obscured([column], site.place)
+        return made._replace(name=column.name, identity=identity, inputs=frozenset((identity,)))
+
+    return row.each(later)
 
 
 def _sliced(table: Table, key: Slice, site: Site) -> Table:
@@ -119,7 +125,9 @@ def _sliced(table: Table, key: Slice, site: Site) -> Table:
             )
         if width == Amount(constant=1):
             return _one_row(table, start, site)
-        return as_windows(visited, site).but(kind="row")
+        mark, here = Mark(site.place, "a sliding window"), Amount.of(cursor).times(weight)
+        first, last = start.minus(here), stop.minus(here)
+        return visited.each(lambda c: lineage.in_window(c, mark, first, last), kind="row")
     return sliced_rows(table, start, stop, site)
 
 
@@ -222,6 +230,11 @@ def shuffled(table: Table, site: Site, seed: Value = None, key: Hashable = None)
     if isinstance(seed, int):
         return narrowed(table, Reorder(("seed", seed), site.place, seed=seed))
     return narrowed(table, Reorder(key or site.unique(), site.place))
+
+
+def copied(table: Table, site: Site) -> Table:
+    """Further copies of these rows, perhaps altered."""
+    return narrowed(table, Resample(site.unique(), site.place, Call(site.name)))
 
 
 def new_split(site: Site, name: str, rows: Rows, options: dict[str, Value], **traits: Any) -> Split:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from leakcheck.flow import lineage
 from leakcheck.flow.facts import Step, StepKind
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
@@ -22,6 +23,8 @@ def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATI
 def statistic(table: Table, name: str, site: Site) -> Unknown:
     result = Unknown()
     result.steps = (learned(table, name, site),)
+    if table.only and name in ("mean", "median", "min", "max", "std"):
+        result.formula = lineage.formula("statistic", table.only.formula, name)
     return result
 
 

@@ -22,6 +22,7 @@ class Table:
     dropped: frozenset[str] = frozenset()  # names that `rest` has lost
     ordered = True  # `columns` are all that there are, in their real order
     leading: frozenset[Hashable] = frozenset()  # otherwise, those that are known to come first
+    last: Hashable = None  # and the one that is known to come last
     dialect = ""  # `polars`, `spark` or `datasets`
     chosen: tuple[Chosen, ...] = ()  # it was cut at a threshold that scores chose
     # These describe one value only, and are not handed on to those made from it.
@@ -47,8 +48,8 @@ class Table:
         table = Table(self.rows, self.columns, self.kind)
         table.rest, table.dropped = self.rest, self.dropped
         table.ordered, table.dialect, table.chosen = self.ordered, self.dialect, self.chosen
-        if self.leading and "ordered" not in changes:
-            table.leading = self.leading
+        if not self.ordered and "ordered" not in changes:
+            table.leading, table.last = self.leading, self.last
         if changes:
             table.__dict__.update(changes)
         return table
@@ -75,6 +76,13 @@ class Table:
         return None
 
     @property
+    def whole_header(self) -> lineage.Header | None:
+        """The unknown header that it has, if no column has been added or lost."""
+        if self.rest and self.rest.sure and not self.dropped and not self.columns:
+            return self.rest.identity if isinstance(self.rest.identity, lineage.Header) else None
+        return None
+
+    @property
     def steps(self) -> tuple[Step, ...]:
         return reduce(joined, (column.steps for column in self.every), ())
 
@@ -94,6 +102,8 @@ class Table:
         if self.rest and isinstance(self.rest.identity, lineage.Header):
             used = [name for name in self.rest.identity.names if name not in self.dropped]
             columns += (lineage.one_of(self.rest, n) for n in used if n not in self.columns)
+        if header := self.whole_header:
+            columns += header.positions.values()
         return Features(tuple(columns), self.rest, self.dropped)
 
     def each(self, change: Callable[[Column], Column], **changes: Any) -> Table:
@@ -151,7 +161,10 @@ class Table:
         key = _plain_key(key)
         name = key if isinstance(key, str) else old and old.name
         named = column._replace(name=name or None, sure=sure)
-        return self.but(columns={**self.columns, key: named})
+        table = self.but(columns={**self.columns, key: named})
+        if old is None and (not self.rest or self.rest.origin is None or key in self.dropped):
+            table.last = key
+        return table
 
     def renamed(self, names: dict[Any, Any]) -> Table:
         present = {old: self.column(old) for old in names if self.rest and old not in self.dropped}
@@ -183,7 +196,9 @@ def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
             columns[object() if key in columns else key] = column
     rests = [table for table in tables if table.rest]
     rest = reduce(lineage.either, (t.rest for t in rests if t.rest)) if rests else None
+    final = tables[-1]
     return tables[0].but(
+        last=next(reversed(columns), None) if final.ordered and final.columns else None,
         rows=next((table.rows for table in tables if table.rows), NO_ROWS),
         columns=columns,
         rest=rest,

@@ -51,6 +51,9 @@ class Formula(NamedTuple):
     | `fillna` | two formulas |
     | `where` | three formulas: the condition, then the values for true and false |
     | `shift`, `diff`, `pct_change` | a formula, then the number of periods |
+    | `cut` | a formula, then a tuple of edges |
+    | `statistic` | a formula, then the statistic's name |
+    | `part` | a formula, then a part of a date, such as `hour` |
     | `rolling` | a formula, the window, the statistic's name, and whether it is centred |
     """
 

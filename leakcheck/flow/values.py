@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.facts import Choice, Column, Model, Prediction, Score, Step
 from leakcheck.flow.rows import Source
-from leakcheck.flow.terms import OPAQUE, Call, Reference
+from leakcheck.flow.terms import OPAQUE, Call, Formula, Reference
 
 if TYPE_CHECKING:
     from leakcheck.flow.table import Table
@@ -57,6 +57,7 @@ class Unknown:
     source: Source | None = None  # the file that it was loaded from
     members: dict[Hashable, Value] | None = None
     amount: Amount | None = None
+    formula: Formula | None = None
     like: Unknown | None = None  # if it is data, it has the same rows as this
     negates: Unknown | None = None
     bound: tuple[Value, str] | None = None  # it is this method of this value

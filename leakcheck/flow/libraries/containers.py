@@ -6,13 +6,13 @@ import re
 import warnings
 from contextlib import suppress
 
-from leakcheck.flow import access, arithmetic, indexing, learning, operators
+from leakcheck.flow import access, algebra, arithmetic, indexing, learning, operators
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.libraries.dispatch import derived
 from leakcheck.flow.libraries.registry import attribute, function, method, module
 from leakcheck.flow.rows import Event
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import inverse, mask_of, narrowed, somehow
+from leakcheck.flow.selection import copied, inverse, mask_of, narrowed, somehow
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import (
     HOLE,
@@ -122,6 +122,7 @@ def _append(site: Site) -> None:
     repeats = not exact or run.repeating() not in (None, seq.loop)
     if repeats and tables and all(table.kind == "row" for table in tables) and not seq.items:
         seq.table = stacked([row_table(item, site) for item in items if tables_in(item)])
+        seq.table.detail = (run.repeating(), site.node)
     guards = run.loop_guards()
     seq.open |= repeats or site.name == "insert" or bool(guards)
     if guards:
@@ -132,7 +133,17 @@ def _append(site: Site) -> None:
 @method("list", "append extend")
 def _append_rows(site: Site) -> None:
     if new := known_table(_kept(site.arg(0), site), site):
-        indexing.update(site.receiver, stacked([site.receiver, new]))
+        rows, filling = site.receiver, (site.run.repeating(), site.node)
+        # A second statement that adds the loop's own row again adds a copy of it.
+        again = rows.detail and rows.detail[0] is filling[0] and rows.detail[1] is not filling[1]
+        if (
+            again
+            and new.kind == "row"
+            and not new.predictions
+            and algebra.covers(rows.rows, new.rows)
+        ):
+            new = copied(new, site)
+        indexing.update(rows, stacked([rows, new]).but(detail=filling))
 
 
 @method("Seq", "remove discard")

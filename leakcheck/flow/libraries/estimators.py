@@ -31,7 +31,8 @@ PREDICTING = "predict predict_proba predict_log_proba decision_function predict_
 
 
 def inputs_of(site: Site) -> Value:
-    return site.arg(0, "X", "x", "data", "raw_documents", "texts", "y", default=Unknown())
+    unknown = site.spread[0] if site.spread else Unknown()
+    return site.arg(0, "X", "x", "data", "raw_documents", "texts", "y", default=unknown)
 
 
 def labels_of(site: Site) -> Value:
@@ -45,7 +46,7 @@ def described(thing: Thing) -> Call:
 @method("model", "fit partial_fit")
 def fit_model(site: Site) -> Value:
     model: Thing = site.receiver
-    if labels_of(site) is None:
+    if labels_of(site) is None and not site.spread:
         return model
     continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
     guessed = model.kind == "object" and not task_of(described(model))

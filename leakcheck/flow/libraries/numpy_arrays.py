@@ -16,7 +16,9 @@ from leakcheck.flow.libraries.registry import Handler, function
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
+    Library,
     Map,
+    Partial,
     Range,
     Seq,
     Slice,
@@ -74,6 +76,7 @@ def _array(site: Site) -> Value:
     "nanmedian nanstd nanmin nanmax nanpercentile nanquantile nansum corrcoef cov reduce_mean "
     "reduce_sum count_nonzero bincount argmax argmin abs absolute fabs sqrt exp expm1 log log1p "
     "log2 log10 square sigmoid softmax clip clamp isnan isin in1d transpose cumsum diff take topk "
+    "repeat tile "
     "argsort"
 )
 @function("scipy", "mode")
@@ -144,7 +147,8 @@ def _concatenate(site: Site) -> Value:
     if not isinstance(result, Table):
         return result
     complete = not across or len(tables) == len(items_of(parts))
-    return unchanged(result, "array").but(ordered=result.ordered and complete)
+    result = unchanged(result, "array")
+    return result if complete else result.but(ordered=False)
 
 
 @arrays("split array_split")
@@ -208,6 +212,11 @@ def _least_squares(site: Site) -> Value:
 @function("numpy", "polyval")
 def _polyval(site: Site) -> Value:
     return arithmetic.product(site.arg(1), site.arg(0), site)
+
+
+@function("numpy", "poly1d")
+def _polynomial(site: Site) -> Value:
+    return Partial(Library("numpy.polyval"), (site.arg(0),))
 
 
 @function("numpy", "solve")

@@ -32,6 +32,7 @@ from leakcheck.flow.values import (
     Value,
     blend,
     is_certain,
+    is_number,
     items_of,
     pair,
     plain,
@@ -115,7 +116,12 @@ def _accessor(site: Site) -> Value:
 @attribute("str", "*")
 def _text_operation(site: Site) -> Value:
     table = site.receiver.but()
-    return table if site.name in ("lower", "upper", "strip") else derived([table], site)
+    if site.name in ("lower", "upper", "strip"):
+        return table
+    if site.name in ("year", "month", "day", "hour", "dayofweek") and (date := table.only):
+        how = lineage.formula("part", date.formula, site.name)
+        return table.holding(lineage.combined([date], site.place, how))
+    return derived([table], site)
 
 
 @attribute("table", "index")
@@ -424,7 +430,11 @@ attribute("table", "codes")(lambda site: coded(site.receiver, site, one_hot=Fals
 @function("pandas", "cut qcut")
 def _cut(site: Site) -> Value:
     table = as_table(site.arg(0, "x"), site)
-    binned = arithmetic.classed(table, None, site)
+    bins = plain(site.arg(1, "bins"))
+    fixed = (
+        isinstance(bins, list | tuple) and all(map(is_number, bins)) and site.short_name == "cut"
+    )
+    binned = arithmetic.classed(table, "cut", site, tuple(bins) if fixed else None)
     if site.short_name == "qcut":
         return binned.with_steps((summaries.learned(table, "qcut", site, StepKind.ENCODER),))
     edges = blend(site.arg(1, "bins")).steps

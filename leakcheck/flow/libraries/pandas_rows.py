@@ -84,6 +84,14 @@ def _take(site: Site) -> Value:
     return selection.select_rows(site.receiver, site.arg(0, "indices"), site)
 
 
+@method("table", "repeat tile")
+def _repeat(site: Site) -> Value:
+    table = site.receiver
+    if table.kind == "index" or site.arg(1, "axis") == 0:
+        return selection.copied(table, site)
+    return table.but()
+
+
 @method("table", "query")
 def _query(site: Site) -> Value:
     table, text = site.receiver, site.arg(0, "expr")

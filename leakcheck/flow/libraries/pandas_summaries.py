@@ -12,8 +12,8 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
 
-STATISTICS = "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe"
-TOTALS = "sum any all count prod skew kurt kurtosis idxmax idxmin norm"
+STATISTICS = "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum"
+TOTALS = "any all count prod skew kurt kurtosis idxmax idxmin norm"
 
 
 @method("table", f"{STATISTICS} {TOTALS} agg aggregate")
@@ -30,13 +30,21 @@ def _summarise(site: Site) -> Value:
             if table.predictions
             else lineage.combined(table.every, site.place)
         )
-    if site.name in TOTALS.split() or table.predictions:
-        if table.kind == "frame" and site.name == "sum":
-            site.run.glimpse("missing", table)
-        total = Unknown()
-        total.is_name = True  # its index holds column names
-        return total
-    return summaries.statistic(table, site.name, site)
+    counts = site.name == "sum" and all(column.made_at for column in table.every)  # of a test
+    learns = site.name not in TOTALS.split() and not counts and not table.predictions
+    summary = summaries.statistic(table, site.name, site) if learns else Unknown()
+    summary.is_name = True  # its index holds column names
+    return summary
+
+
+@method("series frame", "rank")
+def _rank(site: Site) -> Value:
+    table = site.receiver
+    ranks = arithmetic.mapped(table, None, site)
+    return ranks if is_across(site) else ranks.with_steps((summaries.learned(table, "rank", site),))
+
+
+method("groups", "rank")(lambda site: arithmetic.classed(site.receiver.but(), None, site))
 
 
 def _label_mixed_in(table: Table) -> Column | None:
@@ -97,7 +105,7 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
 
 @method(
     "groups",
-    f"{STATISTICS} sum count size nunique first last agg aggregate value_counts unique ohlc",
+    f"{STATISTICS} count size nunique first last agg aggregate value_counts unique ohlc",
 )
 def _aggregate(site: Site) -> Value:
     """One row for each group. These are new rows, whose values were learned from the old."""

@@ -9,9 +9,8 @@ from leakcheck.flow.indexing import is_name
 from leakcheck.flow.libraries.registry import function, method
 from leakcheck.flow.rows import NO_ROWS, Resample, Source
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import narrowed
+from leakcheck.flow.selection import copied
 from leakcheck.flow.table import Table, side_by_side, stacked
-from leakcheck.flow.terms import Call
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, plain
 
 
@@ -81,7 +80,7 @@ def stack_rows(tables: list[Table], site: Site) -> Table:
         repeated = any(algebra.covers(piece.rows, table.rows) for piece in pieces)
         if repeated and not any(table.rows.events(Resample)) and not table.predictions:
             if all(source.reader for source in table.rows.sources) and not site.run.loops:
-                table = narrowed(table, Resample(site.unique(), site.place, Call(site.name)))
+                table = copied(table, site)
         pieces.append(table)
     return stacked(pieces)
 
@@ -156,7 +155,8 @@ def _write(site: Site) -> None:
     if path is None:
         return
     gains_index = site.name in ("to_csv", "to_excel") and site.kwargs.get("index") not in (False, 0)
-    saved = table.but(ordered=table.ordered and not gains_index)
+    last = next(reversed(table.columns), None) if table.ordered else table.last
+    saved = table.but(ordered=False, last=last) if gains_index else table.but()
     located = storage.save(path, saved, site).located
     outputs = [column for column in table.columns.values() if column.predictions and column.name]
     model = outputs[0].predictions[0].model if outputs else None

@@ -310,6 +310,15 @@ def _super(site: Site) -> Value:
     return Unknown()
 
 
+@function("functools", "reduce")
+def _reduce(site: Site) -> Value:
+    items, _ = access.iterate(site.arg(1), site)
+    result, *rest = [*site.args[2:3], *items] or [Unknown()]
+    for item in rest:
+        result = site.call(site.arg(0), result, item)
+    return result
+
+
 @function("functools", "partial")
 def _partial(site: Site) -> Value:
     return Partial(site.arg(0), tuple(site.args[1:]), site.kwargs)

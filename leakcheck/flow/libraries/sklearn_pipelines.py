@@ -115,9 +115,14 @@ def _predict(site: Site) -> Value:
     if pipeline.model is None and stages and learning.model_of(stages[-1]):
         inputs, labels = _through(stages[:-1], site, fitting=False)  # its parts were fitted apart
         return site.send(stages[-1], site.name, inputs, labels)
+    given = as_table(inputs_of(site), site)
+    if pipeline.model:  # the project's own steps may learn again as they transform
+        prepared = as_table(_through(stages[:-1], site, fitting=False)[0], site)
+        inner = pipeline.model.inner_steps
+        given = given.with_steps(tuple(step for step in prepared.steps if step not in inner))
     if site.name == "score":
-        return learning.score_inputs(site, pipeline, inputs_of(site), ["default"])
-    return learning.predict(site, pipeline, inputs_of(site))
+        return learning.score_inputs(site, pipeline, given, ["default"])
+    return learning.predict(site, pipeline, given)
 
 
 @attribute("pipeline branches", "named_steps named_transformers_")

@@ -136,7 +136,8 @@ def cross_predict(site: Site, estimator: Value, inputs: Value, labels: Value, cv
     if isinstance(twin, Thing) and twin.kind == "object":
         twin.kind = "model"
     site.send(twin, "fit", train, labels)
-    output = site.send(twin, "predict", test) if isinstance(twin, Instance) else None
+    is_pipeline = isinstance(twin, Thing) and twin.kind == "pipeline"
+    output = site.send(twin, "predict", test) if isinstance(twin, Instance) or is_pipeline else None
     if not isinstance(output, Table):
         output = learning.predict(site, learning.learner_of(twin), test)
     return output.but(rows=table.rows)

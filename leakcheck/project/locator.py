@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,7 @@ class Locator:
         self._survey = survey
         self._data_dir = data_dir
         self._working_dir = working_dir
+        self._spelled = cache(self._in_any_case)  # absent files share their absent folders
 
     def locate(self, written: str, near: Path, writing: bool) -> Located | None:
         text = written.replace("\\", "/")
@@ -94,13 +96,14 @@ class Locator:
         return None
 
     def _existing(self, base: Path, parts: Sequence[str]) -> Path | None:
-        path = Path(os.path.normpath(base.joinpath(*parts)))
-        found = self._in_any_case(path) if self._bounds.holds(path) else None
+        path = os.path.normpath(os.path.join(base, *parts))
+        found = self._spelled(path) if self._bounds.holds(path) else None
         return found if found and self._bounds.holds(found) else None
 
-    def _in_any_case(self, path: Path) -> Path | None:
+    def _in_any_case(self, text: str) -> Path | None:
         """Code from Windows and macOS need not spell a name as the disk does."""
-        if os.path.exists(path):
+        path = Path(text)
+        if os.path.exists(text):
             return resolved(path)
         folder = self._existing(path.parent, ()) if path.name else None
         try:

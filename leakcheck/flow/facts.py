@@ -171,11 +171,15 @@ class Model:
     searched: bool = False  # it stands for a search's candidates, scored on its folds
     escaped: bool = False  # it or its predictions went to code that could not be followed
     unfollowed: str | None = None  # why it could not be followed from data to score
+    _apart: dict[Rows, bool] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def held_out(self) -> list[Score]:
         """The scores on rows that it was surely not trained on."""
-        return [score for score in self.scores if algebra.disjoint(self.rows, score.rows)]
+        for score in self.scores:
+            if score.rows not in self._apart:
+                self._apart[score.rows] = algebra.disjoint(self.rows, score.rows)
+        return [score for score in self.scores if self._apart[score.rows]]
 
     @property
     def reported(self) -> list[Score]:

@@ -14,6 +14,7 @@ from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.libraries import dispatch
 from leakcheck.flow.run import OverBudget, Shared
 from leakcheck.flow.storage import Storage
+from leakcheck.flow.table import Table
 from leakcheck.flow.values import forget_holes
 from leakcheck.places import Place, Skipped
 
@@ -71,16 +72,22 @@ def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
 
 
 def _better_order(order: list[Path], storage: Storage) -> list[Path]:
-    """The entries joined by files, writers first. Empty if they already ran in such an order."""
-    needs = {
-        entry: {saved.entry for address in addresses for saved in storage.writers(address)}
-        - {entry}
+    """The entries that must run again because a writer ran after its reader, writers first."""
+    inputs = {
+        entry: [s for address in addresses for s in storage.writers(address) if s.entry != entry]
         for entry, addresses in storage.loaded.items()
     }
     position = {entry: index for index, entry in enumerate(order)}
-    if all(position[writer] < position[entry] for entry in needs for writer in needs[entry]):
-        return []
-    graph = {entry: sorted(writers) for entry, writers in sorted(needs.items()) if writers}
+    stale = {e for e in inputs if any(position[saved.entry] > position[e] for saved in inputs[e])}
+    while True:
+        readers = {entry for entry in inputs if any(s.entry in stale for s in inputs[entry])}
+        # A model keeps the scores that a stale reader gave it, so it is made anew.
+        saves = (saved for entry in stale for saved in inputs.get(entry, ()))
+        owners = {saved.entry for saved in saves if not isinstance(saved.value, Table)}
+        if readers | owners <= stale:
+            break
+        stale |= readers | owners
+    graph = {e: sorted({s.entry for s in inputs.get(e, ())} & stale) for e in sorted(stale)}
     while True:
         try:
             return list(TopologicalSorter(graph).static_order())

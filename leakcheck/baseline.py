@@ -93,6 +93,8 @@ def read(path: Path) -> list[Entry]:
     except OSError as error:
         advice = "`--write-baseline` makes one"
         raise InputError(f"cannot read the baseline {path}: {error.strerror}; {advice}") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"the baseline {path} is damaged: {error}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is no leakcheck baseline") from error
 

@@ -2,31 +2,53 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import algebra, learning
-from leakcheck.flow.coercion import as_table, tables_in
+from leakcheck.flow import algebra, learning, selection, storage
+from leakcheck.flow.coercion import as_table, map_tables, tables_in
 from leakcheck.flow.facts import Choice, Model
 from leakcheck.flow.libraries.estimators import inputs_of, labels_of
-from leakcheck.flow.libraries.registry import PARENTS, classes, function, method
+from leakcheck.flow.libraries.registry import (
+    PARENTS,
+    attribute,
+    classes,
+    construct,
+    first_argument,
+    function,
+    method,
+)
 from leakcheck.flow.libraries.sklearn_selection import cross_predict
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import Bundle, Map, Seq, Thing, Unknown, Value, blend, items_of, pair
-
-classes(
-    "xgboost",
-    "XGBClassifier XGBRegressor XGBRanker XGBRFClassifier XGBRFRegressor Booster",
-    "booster",
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    Bundle,
+    Chosen,
+    Map,
+    Seq,
+    Thing,
+    Unknown,
+    Value,
+    blend,
+    is_certain,
+    items_of,
+    pair,
+    text_of,
 )
-classes("lightgbm", "LGBMClassifier LGBMRegressor LGBMRanker Booster", "booster")
-classes("catboost", "CatBoostClassifier CatBoostRegressor CatBoostRanker CatBoost", "booster")
+
+classes("xgboost", "XGBClassifier XGBRegressor XGBRanker XGBRFClassifier XGBRFRegressor", "booster")
+classes("lightgbm", "LGBMClassifier LGBMRegressor LGBMRanker", "booster")
+classes("catboost", "CatBoostClassifier CatBoostRegressor CatBoostRanker", "booster")
 classes("lightgbm", "early_stopping", "stopper")
 classes("xgboost", "EarlyStopping early_stop", "stopper")
 PARENTS["booster"] = "model"
-_PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
+_PATIENCE = (
+    "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval"
+)
+_LOSSES = ("logloss", "error", "accuracy", "multiclass")
 
 
 @function("xgboost", "DMatrix QuantileDMatrix")
 @function("lightgbm", "Dataset")
 @function("catboost", "Pool")
+@method("Bundle", "create_valid")
 def _matrix(site: Site) -> Value:
     return Bundle(pair(as_table(site.arg(0, "data"), site), site.arg(1, "label")))
 
@@ -37,78 +59,164 @@ def _labels(data: Value, given: Value = None) -> Value:
     return given
 
 
-method("Bundle", "get_label")(lambda site: _labels(site.receiver, Unknown()))
+method("Bundle", "get_label")(lambda site: _labels(site.receiver) or Unknown())
 
 
-def _watch(
-    site: Site, booster: Thing, model: Model, watched: Value, options: dict[str, Value]
-) -> None:
-    """Score each evaluation set as training goes, and note if one of them stops it."""
-    one_pair = (
-        isinstance(watched, Seq)
-        and watched.kind == "tuple"
-        and not isinstance(watched.items[0], Seq | Bundle)
-    )
-    sets = [
-        tables[0]
-        for item in ([watched] if one_pair else items_of(watched))
-        if (tables := tables_in(item))
-    ]
-    for table in sets:
-        learning.score_inputs(site, booster, table, ["loss"], watched=True)
-    callbacks = items_of(options.get("callbacks"))
-    stops = any(getattr(callback, "kind", "") == "stopper" for callback in callbacks) or any(
-        options.get(name) not in (None, 0, False) for name in _PATIENCE
-    )
-    if booster.name.startswith("catboost"):
-        stops |= options.get("use_best_model") is not False  # on by default, given an eval_set
-    steering = sets if booster.name.startswith("lightgbm") else sets[-1:]
-    for table in steering if stops else ():
-        if not algebra.same(table.rows, model.rows):
-            model.choices.append(Choice(site.place, "early stopping", table.rows, site.run.tick()))
+@method("Bundle", "slice subset")
+def _subset(site: Site) -> Value:
+    index = first_argument(site)
+    return map_tables(site.receiver, lambda table: selection.select_rows(table, index, site))
 
 
-@method("booster", "fit")
-def _fit(site: Site) -> Value:
-    booster, data = site.receiver, inputs_of(site)
-    model = learning.fit(site, booster, data, _labels(data, labels_of(site)))
-    watched = site.kwargs.get("eval_set")
-    if tables_in(watched):
-        _watch(site, booster, model, watched, {**booster.kwargs, **site.kwargs})
-    return booster
-
-
-def _booster(site: Site) -> Thing:
-    params = site.arg(0, "params")
-    options = (
-        {k: v for k, v in params.items.items() if isinstance(k, str)}
-        if isinstance(params, Map)
-        else {}
-    )
+def _booster(site: Site, params: Value) -> Thing:
+    """A booster whose options come in a dict."""
+    given = params.items if isinstance(params, Map) else {}
+    options = {name: value for name, value in given.items() if isinstance(name, str)}
     booster = Thing("booster", site.name, (), options)
     booster.choices = blend(params).choices
     return booster
 
 
+function("catboost", "CatBoost")(lambda site: _booster(site, site.arg(0, "params")))
+
+
+@function("xgboost", "Booster")
+@function("lightgbm", "Booster")
+def _saved_booster(site: Site) -> Value:
+    booster = construct(site, "booster")
+    if (path := site.arg(2, "model_file")) is not None:
+        booster.model = learning.model_of(storage.load(path, site))
+    return booster
+
+
+@method("booster", "save_model")
+def _save(site: Site) -> None:
+    storage.save(first_argument(site), site.receiver, site)
+
+
+@method("booster", "load_model")
+def _load(site: Site) -> Value:
+    site.receiver.model = learning.model_of(storage.load(first_argument(site), site))
+    return site.receiver
+
+
+def _evaluation_sets(given: Value) -> dict[Value, Table]:
+    """The inputs of each set, by its name or else its position."""
+    items = items_of(given)
+    is_one_pair = len(items) == 2 and not any(isinstance(item, Seq | Bundle) for item in items)
+    sets = {}
+    for position, item in enumerate([given] if is_one_pair else items):
+        names = [part for part in items_of(item) if isinstance(part, str)]
+        if tables := tables_in(items_of(item)[0] if items_of(item) else None):
+            sets[names[0] if names else f"validation_{position}"] = tables[0]
+    return sets
+
+
+def _stopping_sets(
+    booster: Thing, sets: dict[Value, Table], options: dict[str, Value]
+) -> list[Table]:
+    """Any of LightGBM's sets can stop it. The others go by their last one."""
+    stoppers = [
+        c for c in items_of(options.get("callbacks")) if getattr(c, "kind", "") == "stopper"
+    ]
+    stops = bool(stoppers) or any(options.get(name) for name in _PATIENCE.split())
+    if booster.name.startswith("catboost"):
+        keeps_best = options.get("use_best_model")  # on by default, given an eval_set
+        stops |= keeps_best is None or keeps_best is True
+    if not stops:
+        return []
+    if booster.name.startswith("lightgbm"):
+        return list(sets.values())
+    if stoppers and (name := stoppers[0].option(2, "data_name")) is not None:
+        return [sets[name]] if is_certain(name) and name in sets else []
+    return list(sets.values())[-1:]
+
+
+def _grow(booster: Thing, data: Value, labels: Value, watched: Value, site: Site) -> Model:
+    """Fit, score each evaluation set as training goes, and note the sets that stop it."""
+    earlier = learning.model_of(site.arg(None, "xgb_model", "init_model"))
+    booster.model = earlier
+    model = learning.fit(site, booster, data, _labels(data, labels), continues=True)
+    sets, options = _evaluation_sets(watched), {**booster.kwargs, **site.kwargs}
+    asked = items_of(options.get("eval_metric") or options.get("metric") or "logloss")
+    is_loss = all(text_of(name).lower().endswith(_LOSSES) for name in asked)
+    metrics = ["loss" if is_loss else "other"]
+    scores = [learning.score_inputs(site, booster, t, metrics, watched=True) for t in sets.values()]
+    rounds = Unknown()
+    for table in _stopping_sets(booster, sets, options):
+        if not algebra.same(table.rows, model.rows):
+            choice = Choice(site.place, "early stopping", table.rows, site.run.tick())
+            model.choices.append(choice)
+            rounds.choices += (Chosen(choice, ()),)
+    booster.attrs.update({"rounds": rounds, "last score": blend(*scores[-1:])})
+    return model
+
+
+@method("booster", "fit")
+def _fit(site: Site) -> Value:
+    watched = site.kwargs.get("eval_set")
+    _grow(site.receiver, inputs_of(site), labels_of(site), watched, site)
+    return site.receiver
+
+
+def _params_and_data(site: Site) -> tuple[Value, Value]:
+    data_first = site.name.startswith("catboost")
+    params = site.arg(int(data_first), "params")
+    return params, site.arg(1 - data_first, "dtrain", "train_set", "pool")
+
+
 @function("xgboost", "train")
 @function("lightgbm", "train")
+@function("catboost", "train")
 def _train(site: Site) -> Value:
-    booster, data = _booster(site), site.arg(1, "dtrain", "train_set")
-    model = learning.fit(site, booster, data, _labels(data))
-    watched = site.arg(3, "evals", "valid_sets")
-    if tables_in(watched):
-        _watch(site, booster, model, watched, {**booster.kwargs, **site.kwargs})
+    params, data = _params_and_data(site)
+    booster = _booster(site, params)
+    if site.name.startswith("xgboost") and len(site.args) > 7:
+        booster.kwargs["early_stopping_rounds"] = site.args[7]  # its place before version 2
+    booster.choices = blend(params, site.arg(2, "num_boost_round")).choices
+    position = None if site.name.startswith("catboost") else 3
+    _grow(booster, data, None, site.arg(position, "evals", "valid_sets", "eval_set"), site)
     return booster
+
+
+@attribute("booster", "best_iteration best_iteration_ best_ntree_limit tree_count_")
+@method("booster", "get_best_iteration")
+def _best_round(site: Site) -> Value:
+    return site.receiver.attrs.get("rounds", Unknown())
+
+
+@attribute("booster", "best_score best_score_")
+@method("booster", "get_best_score")
+def _best_score(site: Site) -> Value:
+    return site.receiver.attrs.get("last score", Unknown())
+
+
+@method("booster", "eval eval_metrics")
+def _evaluate(site: Site) -> Value:
+    return learning.score_inputs(site, site.receiver, site.arg(0, "data"), ["other"])
+
+
+method("booster", "get_booster")(lambda site: site.receiver)
+attribute("booster", "booster_")(lambda site: site.receiver)
+method("booster", "inplace_predict")(lambda site: site.send(site.receiver, "predict", *site.args))
+
+
+@method("booster", "get_score get_fscore feature_importance get_feature_importance")
+@function("xgboost", "plot_importance plot_tree")
+@function("lightgbm", "plot_importance plot_tree")
+def _importances(site: Site) -> Value:
+    booster = site.receiver or site.arg(0, "booster")
+    return site.run.attribute(booster, "feature_importances_", site.having())
 
 
 @function("xgboost", "cv")
 @function("lightgbm", "cv")
+@function("catboost", "cv")
 def _cross_validate(site: Site) -> Value:
-    data = site.arg(1, "dtrain", "train_set")
-    shuffled = Thing(
-        "splitter", "sklearn.model_selection.KFold", (), {"shuffle": True, "random_state": 0}
-    )
-    output = cross_predict(
-        site, _booster(site), data, _labels(data), site.kwargs.get("folds", shuffled)
-    )
+    params, data = _params_and_data(site)
+    shuffles = site.kwargs.get("shuffle", True) is True and site.kwargs.get("type") != "TimeSeries"
+    options = {"shuffle": True, "random_state": site.kwargs.get("seed", 0)} if shuffles else {}
+    default = Thing("splitter", "sklearn.model_selection.KFold", (), options)
+    folds = site.arg(3 if site.name.startswith("lightgbm") else None, "folds") or default
+    output = cross_predict(site, _booster(site, params), data, _labels(data), folds)
     return learning.score(site, "other", output.predictions)

@@ -1,44 +1,44 @@
-"""Hugging Face datasets and Trainer."""
+"""Hugging Face transformers: pretrained networks, tokenisers, the Trainer, and its metrics."""
 
 from __future__ import annotations
 
-from leakcheck.flow import learning, lineage, selection
-from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.facts import Choice
+from leakcheck.flow import learning, lineage, storage
+from leakcheck.flow.coercion import tables_in
 from leakcheck.flow.libraries.dispatch import derived
-from leakcheck.flow.libraries.networks import examples, validate
+from leakcheck.flow.libraries.gradients import metric_named
+from leakcheck.flow.libraries.networks import choice_by, examples, parts_of, validate
 from leakcheck.flow.libraries.registry import (
     attribute,
     classes,
+    construct,
     first_argument,
     function,
     method,
-    receiver,
 )
-from leakcheck.flow.rows import Source
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.values import Map, Seq, Thing, Unknown, Value, key_of, text_of
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import Function, Map, Seq, Thing, Unknown, Value, blend, text_of
 
 classes("transformers", "Trainer Seq2SeqTrainer", "trainer")
-classes(
-    "transformers", "TrainingArguments Seq2SeqTrainingArguments EarlyStoppingCallback", "options"
-)
-classes("evaluate", "load combine", "loss", metric="other")
-classes("datasets", "load_metric", "loss", metric="other")
-function("datasets", "DatasetDict")(lambda site: site.arg(0, default=Map(dict(site.kwargs))))
-method(
-    "datasets",
-    "map with_format set_format remove_columns rename_column rename_columns cast_column class_encode_column flatten to_tf_dataset",
-)(receiver)
-method("trainer", "__init__")(lambda site: None)
+classes("transformers", "TrainingArguments Seq2SeqTrainingArguments", "options")
+method("network", "prepare_tf_dataset")(first_argument)
+_SCHEDULES = ("eval_strategy", "evaluation_strategy")
+_OUTPUT = ("predictions", "label_ids")
+
+
+@function("evaluate", "load combine")
+@function("datasets", "load_metric")
+def _load_metric(site: Site) -> Value:
+    return construct(site, "loss", metric=metric_named(text_of(site.arg(0, "path"))))
 
 
 @function("transformers", "from_pretrained")
 def _from_pretrained(site: Site) -> Value:
     owner = site.name.rpartition(".")[0]
-    is_network = "Model" in owner or "For" in owner
-    return Thing("network" if is_network else "tokeniser", owner)
+    if "Model" not in owner and "For" not in owner:
+        return Thing("tokeniser", owner)
+    saved = storage.load(first_argument(site), site)
+    return saved if isinstance(saved, Thing) else Thing("network", owner)
 
 
 @method("tokeniser", "*")
@@ -47,63 +47,21 @@ def _tokenise(site: Site) -> Value:
     return derived(tables, site) if tables else Unknown()
 
 
-def _part(site: Site, name: str, files: Value) -> Table:
-    base, bracket, span = name.partition("[")
-    key = (key_of(site.arg(0, "path")), key_of(site.arg(1, "name")), key_of(files), base)
-    shown = text_of(files if isinstance(files, str) else site.arg(0, "path"))
-    table = Table.of(Source(key, shown, site.place, reader=site.name)).but(dialect="datasets")
-    return selection.narrowed(table, selection.somehow(span, site)) if bracket else table
+@method("trainer", "__init__")
+def _initialise(site: Site) -> None:
+    site.receiver.args, site.receiver.kwargs = site.args, site.kwargs
 
 
-@function("datasets", "load_dataset")
-def _load_dataset(site: Site) -> Value:
-    files, split = site.kwargs.get("data_files"), site.kwargs.get("split")
-    if isinstance(split, Seq):
-        return Seq(_part(site, text_of(name), files) for name in split.items)
-    if split is not None:
-        return _part(site, text_of(split), files)
-    names = list(files.items) if isinstance(files, Map) else ["train", "validation", "test"]
-    return Map({name: _part(site, text_of(name), files) for name in names}, open=True)
+def _option(trainer: Thing, position: int | None, name: str) -> Value:
+    """An argument of the trainer, unless the code has set the attribute since."""
+    given = trainer.attrs.get(name)
+    was_set = given is not None and not (isinstance(given, Unknown) and given.bound)
+    return given if was_set else trainer.option(position, name)
 
 
-@function("datasets", "from_pandas from_dict from_list")
-def _from_table(site: Site) -> Value:
-    return as_table(first_argument(site), site).but(dialect="datasets", kind="frame")
-
-
-@function("datasets", "concatenate_datasets")
-def _concatenate(site: Site) -> Value:
-    tables = tables_in(site.arg(0))
-    return stacked(tables) if tables else Unknown()
-
-
-@method("datasets", "shuffle")
-def _shuffle(site: Site) -> Value:
-    return selection.shuffled(site.receiver, site, site.arg(0, "seed"))
-
-
-@method("datasets", "select")
-def _select(site: Site) -> Value:
-    return selection.select_rows(site.receiver, site.arg(0, "indices"), site)
-
-
-@method("datasets", "filter shard")
-def _filter(site: Site) -> Value:
-    return selection.narrowed(site.receiver, selection.somehow(site.unique(), site))
-
-
-@method("datasets", "train_test_split")
-def _train_test_split(site: Site) -> Value:
-    site.run.facts.evaluating.add(site.run.entry)
-    table = site.receiver
-    options = {"test_size": site.arg(0, "test_size"), "random_state": site.kwargs.get("seed")}
-    random = site.kwargs.get("shuffle") is not False
-    split = selection.new_split(
-        site, "datasets.train_test_split", table.rows, options, random=random
-    )
-    return Map(
-        {name: selection.side_of(table, split, i) for i, name in enumerate(("train", "test"))}
-    )
+def _setting(trainer: Thing, position: int | None, name: str) -> Value:
+    options = _option(trainer, 1, "args")
+    return options.option(position, name) if isinstance(options, Thing) else None
 
 
 def _network(trainer: Thing) -> Thing:
@@ -114,35 +72,75 @@ def _network(trainer: Thing) -> Thing:
     return network
 
 
+attribute("trainer", "model")(lambda site: _network(site.receiver))
+
+
+def _examples(dataset: Value, site: Site) -> tuple[Table, Value]:
+    """The trainer drops the columns that the network does not take, and finds the label by name."""
+    inputs, labels = examples(Unknown() if dataset is None else dataset, None, site)
+    name = next((name for name in ("labels", "label") if name in inputs.columns), None)
+    return inputs.doubted(), inputs.holding(inputs.column(name)) if name else labels
+
+
 @method("trainer", "train")
 def _train(site: Site) -> Value:
-    trainer, network = site.receiver, _network(site.receiver)
-    inputs, _ = examples(trainer.option(3, "train_dataset", default=Unknown()), None, site)
-    # It drops the columns that the network does not take.
-    model = learning.fit(site, network, inputs.doubted(), None, continues=True)
-    given = trainer.option(4, "eval_dataset")
-    if given is not None:
-        held, _ = examples(given, None, site)
-        validate(site, network, model, held, ["other"])
-        options = trainer.option(1, "args")
-        if isinstance(options, Thing) and options.kwargs.get("load_best_model_at_end") is True:
-            model.choices.append(Choice(site.place, "checkpoint", held.rows, site.run.tick()))
+    trainer = site.receiver
+    if trainer.kwargs.get("model_init") is not None:
+        trainer.attrs["network"] = Thing("network", trainer.name)
+    network = _network(trainer)
+    inputs, labels = _examples(_option(trainer, 3, "train_dataset"), site)
+    model = learning.fit(site, network, inputs, labels, continues=True)
+    given = _option(trainer, 4, "eval_dataset")
+    if given is not None and not isinstance(given, Map):
+        held, _ = _examples(given, site)
+        if any(_setting(trainer, None, name) not in (None, "no") for name in _SCHEDULES):
+            validate(site, network, model, held, ["loss"])
+        else:
+            learning.score_inputs(site, network, held, ["loss"], watched=True)
+        callbacks = parts_of(trainer.kwargs.get("callbacks"))
+        if _setting(trainer, None, "load_best_model_at_end") is True:
+            model.choices.append(choice_by(held, "checkpoint", site))
+        elif any(callback.short_name == "EarlyStoppingCallback" for callback in callbacks):
+            model.choices.append(choice_by(held, "early stopping", site))
     return Unknown()
+
+
+@method("trainer", "save_model")
+def _save(site: Site) -> None:
+    folder = site.arg(0, "output_dir") or _setting(site.receiver, 0, "output_dir")
+    storage.save(folder, _network(site.receiver), site)
 
 
 @method("trainer", "evaluate predict")
 def _evaluate(site: Site) -> Value:
     trainer = site.receiver
-    given = site.arg(0, "eval_dataset", "test_dataset") or trainer.option(4, "eval_dataset")
-    held, _ = examples(given or Unknown(), None, site)
-    output = learning.predict(site, _network(trainer), held)
-    return output if site.name == "predict" else learning.score(site, "other", output.predictions)
+    given = site.arg(0, "eval_dataset", "test_dataset") or _option(trainer, 4, "eval_dataset")
+    held, labels = _examples(given, site)
+    output = learning.predict(site.having(), _network(trainer), held)
+    truth = labels if isinstance(labels, Table) else held.holding(lineage.fresh(), "array")
+    # The metrics of a prediction count as a score once the code looks at them.
+    metrics = Unknown()
+    metrics.bound = (trainer, "metrics")
+    result = Seq([output, truth, metrics], "prediction")
+    return result if site.name == "predict" else _scores(trainer, result, site)
 
 
-@attribute("array", "metrics")
-def _metrics(site: Site) -> Value:
-    return learning.score(site, "other", site.receiver.predictions)
+def _scores(trainer: Thing, result: Seq, site: Site) -> Unknown:
+    output, measure = result.items[0], trainer.kwargs.get("compute_metrics")
+    if isinstance(measure, Function):
+        scores = blend(site.call(measure, Seq(result.items[:2], "prediction")))
+        for scored in scores.scores:
+            scored.score.place, scored.score.via = site.place, site.run.via
+        if scores.scores:
+            return scores
+    return learning.score(site, "loss" if measure is None else "other", output.predictions)
 
 
-attribute("array", "label_ids")(lambda site: site.receiver.holding(lineage.fresh()))
-attribute("trainer", "model")(lambda site: _network(site.receiver))
+@attribute("Seq", "predictions label_ids metrics")
+def _field(site: Site) -> Value:
+    result = site.receiver
+    if result.kind != "prediction":
+        return blend(result)
+    if site.name in _OUTPUT:
+        return result.items[_OUTPUT.index(site.name)]
+    return _scores(result.items[2].bound[0], result, site) if result.items[2:] else Unknown()

@@ -1,39 +1,53 @@
-"""polars, and the column expressions that Spark shares with it."""
+"""polars' frames. Most of their methods are pandas', or take column expressions."""
 
 from __future__ import annotations
 
-from leakcheck.flow import arithmetic, indexing, lineage, operators, selection, storage
-from leakcheck.flow.coercion import as_table, column_from, known_table
-from leakcheck.flow.libraries.pandas_columns import drop_columns
-from leakcheck.flow.libraries.pandas_rows import windowed
+from leakcheck.flow import indexing, lineage, operators, selection, storage
+from leakcheck.flow.coercion import as_table
 from leakcheck.flow.libraries.pandas_tables import concatenate
-from leakcheck.flow.libraries.registry import first_argument, function, method
+from leakcheck.flow.libraries.registry import first_argument, function, method, receiver
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Deferred, Seq, Slice, Unknown, Value, blend, items_of, plain
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import Seq, Slice, Value, plain, text_of
 
-function("polars", "lit")(first_argument)
-function("pyspark", "lit")(first_argument)
+_PANDAS_OPTIONS = {
+    "separator": "sep",
+    "skip_rows": "skiprows",
+    "n_rows": "nrows",
+    "null_values": "na_values",
+    "columns": "usecols",
+}
+method("polars", "rechunk shrink_to_fit set_sorted")(receiver)
 
 
-@function("polars", "read_csv scan_csv read_parquet scan_parquet read_ipc read_ndjson read_excel")
+@function(
+    "polars",
+    "read_csv scan_csv read_parquet scan_parquet read_ipc scan_ipc read_ndjson scan_ndjson "
+    "read_json read_excel",
+)
 def _read(site: Site) -> Value:
-    renamed = {
-        "separator": "sep",
-        "skip_rows": "skiprows",
-        "null_values": "na_values",
-        "new_columns": "names",
-        "columns": "usecols",
-    }
-    options = {new: plain(site.kwargs[old]) for old, new in renamed.items() if old in site.kwargs}
-    if site.kwargs.get("has_header") is False:
+    given = site.kwargs
+    options = {new: plain(given[old]) for old, new in _PANDAS_OPTIONS.items() if old in given}
+    if given.get("has_header") is False:
         options["header"] = None
-    return storage.read_table(site.arg(0, "source"), site, options).but(dialect="polars")
+    table = storage.read_table(site.arg(0, "source"), site, options)
+    if "new_columns" in given:
+        table = indexing.relabelled(table, given["new_columns"])
+    return table.but(dialect="polars")
 
 
-@function("polars", "DataFrame from_pandas")
+@function("polars", "DataFrame LazyFrame from_pandas from_arrow")
 def _construct(site: Site) -> Value:
     return as_table(first_argument(site), site).but(dialect="polars", kind="frame")
+
+
+@function("polars", "Series")
+def _series(site: Site) -> Value:
+    name, values = site.arg(0, "name"), site.arg(1, "values")
+    if not isinstance(name, str):
+        name, values = None, name or values
+    table = as_table(values, site)
+    return table.holding(table.merged(site.place)._replace(name=name), "series")
 
 
 @function("polars", "concat")
@@ -41,116 +55,49 @@ def _concat(site: Site) -> Value:
     return concatenate(site.arg(0, "items"), site.kwargs.get("how") == "horizontal", site)
 
 
-def _flat(values: list[Value]) -> list[Value]:
-    return [item for value in values for item in items_of(value)]
+@method("polars", "vstack hstack")
+def _stack(site: Site) -> Value:
+    return concatenate(Seq([site.receiver, first_argument(site)]), site.name == "hstack", site)
 
 
-@function("polars", "col all exclude")
-@function("pyspark", "col")
-def _column(site: Site) -> Value:
-    names, name, site = _flat(site.args), site.short_name, site.having()
-
-    def evaluate(table: Table) -> Value:
-        if name != "col":
-            return drop_columns(table, Seq(names), site)
-        return indexing.select_columns(table, names[0] if len(names) == 1 else Seq(names), site)
-
-    return Deferred(evaluate)
-
-
-def on(table: Table, value: Value) -> Value:
-    return value.evaluate(table) if isinstance(value, Deferred) else value
-
-
-@function("polars", "when")
-@function("pyspark", "when")
-def _when(site: Site) -> Value:
-    site = site.having(*site.args)
-    return Deferred(
-        lambda table: arithmetic.conditional([on(table, v) for v in site.args], [], site)
-    )
-
-
-@method("Deferred", "*")
-def _extend(site: Site) -> Value:
-    inner, name = site.receiver, site.name
-    site = site.having(*site.args, **site.kwargs)
-
-    def evaluate(table: Table) -> Value:
-        value, args = inner.evaluate(table), [on(table, arg) for arg in site.args]
-        if isinstance(value, Unknown) and value.steps and name in ("over", "alias"):
-            value = table.holding(lineage.with_steps(lineage.fresh(), value.steps))
-        if not isinstance(value, Table) or name == "over":
-            return value
-        if name == "alias" and isinstance(site.arg(0), str):
-            return value.holding(value.merged(site.place)._replace(name=site.arg(0)))
-        if name in ("then", "otherwise", "when"):
-            return arithmetic.conditional([value], args, site)
-        if name.startswith(("rolling_", "ewm_")):
-            size, centred = site.arg(0, "window_size"), site.kwargs.get("center") is True
-            return windowed(value, site, name.partition("_")[2], size, centred)
-        result = site.send(value.but(dialect=""), name, *args, **site.kwargs)
-        if isinstance(result, Table) and result.only and value.only and not result.only.name:
-            return result.holding(result.only._replace(name=value.only.name))
-        return result
-
-    return Deferred(evaluate)
-
-
-def _outputs(site: Site) -> list[Table]:
-    table = site.receiver
-    made = []
-    for value in _flat(site.args):
-        if isinstance(value, Deferred):
-            value = value.evaluate(table)
-        if isinstance(value, str | Unknown) and not blend(value).steps:
-            value = table.but() if value == "*" else indexing.select_columns(table, value, site)
-        made.append(known_table(value, site) or table.holding(column_from(value, site)))
-    for name, value in site.kwargs.items():
-        made.append(table.holding(column_from(on(table, value), site)._replace(name=name)))
-    return made
-
-
-@method("polars spark", "select")
-def _select(site: Site) -> Value:
-    outputs = _outputs(site)
-    return side_by_side(outputs, "frame") if outputs else site.receiver.doubted()
-
-
-@method("polars", "with_columns")
-def _with_columns(site: Site) -> Value:
-    table = site.receiver.but()
-    for output in _outputs(site):
-        for key, column in output.columns.items():
-            table = table.assigned(key, column)
-        if output.rest:
-            table = table.with_steps(output.rest.steps)
-    return table
-
-
-@method("polars spark", "filter where")
-def _filter(site: Site) -> Value:
-    table = site.receiver
-    for test in site.args:
-        if isinstance(test, str):
-            table = site.send(table, "query", test)
-        else:
-            table = selection.select_rows(table, on(table, test), site)
-    return table
-
-
-@method("polars spark", "drop")
-def _drop(site: Site) -> Value:
-    return drop_columns(site.receiver, Seq(_flat(site.args)), site)
+@method("polars", "with_row_index with_row_count")
+def _number_rows(site: Site) -> Value:
+    name = site.arg(0, "name", default="index" if site.name.endswith("index") else "row_nr")
+    return site.receiver.assigned(text_of(name), lineage.position()).but(ordered=False)
 
 
 @method("polars", "get_column to_series")
 def _get_column(site: Site) -> Value:
-    return indexing.select_columns(site.receiver, site.arg(0, default=0), site, by_position=True)
+    key = site.arg(0, "name", "index", default=0)
+    return indexing.select_columns(site.receiver, key, site, by_position=True)
 
 
 @method("polars", "slice")
 def _slice(site: Site) -> Value:
     start, length = site.arg(0, "offset"), site.arg(1, "length")
     stop = None if length is None else operators.binary("+", start, length, site)
-    return selection.select_rows(site.receiver, Slice(start, stop), site)
+    return selection.select_rows(site.receiver, Slice(start, stop or None), site)
+
+
+@method("polars", "sample")
+def _sample(site: Site) -> Value:
+    """Unless it is asked to shuffle, a sample of all rows may keep their order."""
+    table: Table = site.receiver
+    is_whole = site.kwargs.get("fraction") == 1 and not site.kwargs.get("with_replacement")
+    if is_whole and site.kwargs.get("shuffle") is not True:
+        return table.but()
+    drawn = site.send(table.but(dialect=""), "sample", *site.args, **site.kwargs)
+    return drawn.but(dialect="polars")
+
+
+@method("polars", "unique")
+def _unique(site: Site) -> Value:
+    table: Table = site.receiver
+    if table.kind != "frame":
+        return table.but(kind="values")
+    return site.send(table, "drop_duplicates", site.arg(0, "subset"))
+
+
+@method("polars", "sink_csv sink_parquet write_ipc write_ndjson")
+def _write(site: Site) -> None:
+    site.send(site.receiver, "write_parquet", first_argument(site))

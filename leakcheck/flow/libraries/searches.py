@@ -1,4 +1,4 @@
-"""Optuna and Hyperopt."""
+"""Optuna, Hyperopt and scikit-optimize, which search by calling the project's own objective."""
 
 from __future__ import annotations
 
@@ -7,18 +7,23 @@ from leakcheck.flow.libraries.registry import attribute, classes, function, meth
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import Unknown, Value
 
-classes("optuna", "create_study", "study")
+classes("optuna", "create_study load_study", "study")
+
+
+def _best_by(scores: Value, site: Site) -> Unknown:
+    """Settings that these scores chose."""
+    best = Unknown()
+    best.choices = learning.choose(site, scores).choices
+    return best
 
 
 def _best_settings(objective: Value, site: Site) -> Unknown:
     run = site.run
     outer, run.searching = run.searching, True
     try:
-        best = learning.choose(site, site.call(objective, Unknown()))
+        return _best_by(site.call(objective, Unknown()), site)
     finally:
         run.searching = outer
-    best.scores = ()
-    return best
 
 
 @method("study", "optimize")
@@ -26,11 +31,17 @@ def _optimize(site: Site) -> None:
     site.receiver.attrs["best"] = _best_settings(site.arg(0, "func"), site)
 
 
-@attribute("study", "best_params best_trial")
+@method("study", "tell")
+def _tell(site: Site) -> None:
+    site.receiver.attrs["best"] = _best_by(site.arg(1, "values"), site)
+
+
+@attribute("study", "best_params best_trial best_trials")
 def _best(site: Site) -> Value:
     return site.receiver.attrs.get("best", Unknown())
 
 
 @function("hyperopt", "fmin")
-def _fmin(site: Site) -> Value:
-    return _best_settings(site.arg(0, "fn"), site)
+@function("skopt", "gp_minimize forest_minimize gbrt_minimize")
+def _minimise(site: Site) -> Value:
+    return _best_settings(site.arg(0, "fn", "func"), site)

@@ -4,37 +4,139 @@ from __future__ import annotations
 
 import re
 
-from leakcheck.flow import learning
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.libraries.registry import classes, function, method
+from leakcheck.flow import algebra, learning, lineage, selection
+from leakcheck.flow.amounts import Amount
+from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.facts import Mark
+from leakcheck.flow.libraries.registry import attribute, classes, function, method
+from leakcheck.flow.rows import NO_ROWS, Part, Rows, Span, Where
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import Thing, Unknown, Value
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import HOLE, Map, Thing, Unknown, Value, blend, pair
 
-classes("statsmodels", "OLS WLS GLS GLM RLM Logit Probit MNLogit Poisson QuantReg", "regression")
-_TERM = re.compile(r"[A-Za-z_][\w.]*(?![\w.(])")
+classes(
+    "statsmodels",
+    "OLS WLS GLS GLM RLM Logit Probit MNLogit Poisson NegativeBinomial QuantReg",
+    "regression",
+)
+classes(
+    "statsmodels",
+    "ARIMA SARIMAX AutoReg ExponentialSmoothing SimpleExpSmoothing Holt ETSModel",
+    "series",
+)
+_TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
 
 
-@function("statsmodels", "ols wls glm logit probit mnlogit poisson rlm")
+def _terms(side: str) -> list[str]:
+    """The columns that a side of a formula adds. Those after a minus sign are left out."""
+    added = re.sub(r"-\s*\w+\s*(?![^(]*\))", "", side)
+    return [quoted or name for quoted, name in _TERM.findall(added)]
+
+
+@function(
+    "statsmodels",
+    "ols wls gls glm rlm logit probit mnlogit poisson negativebinomial quantreg from_formula",
+)
 def _from_formula(site: Site) -> Value:
     formula, table = site.arg(0, "formula"), as_table(site.arg(1, "data"), site, "frame")
-    sides = [_TERM.findall(side) for side in formula.split("~")] if isinstance(formula, str) else []
+    name = site.name.removesuffix(".from_formula")
+    is_known = isinstance(formula, str) and HOLE not in formula
+    sides = [_terms(side) for side in formula.split("~")] if is_known else []
     if len(sides) != 2 or not sides[0]:
-        return Thing("regression", site.name, [Unknown(), table.doubted()])
-    return Thing("regression", site.name, [table.keeping(sides[0]), table.keeping(sides[1])])
+        return Thing("regression", name, [Unknown(), table.doubted()])
+    regression = Thing("regression", name, [table.keeping(sides[0]), table.keeping(sides[1])])
+    regression.attrs["terms"] = sides[1]
+    return regression
+
+
+def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> Thing:
+    made = site.receiver
+    results = Thing(kind, made.name)
+    results.choices = blend(*made.args, *made.kwargs.values(), *site.values).choices
+    results.attrs.update(made.attrs, inputs=inputs)
+    model = learning.fit(site, results, inputs, labels)
+    model.inference = model.statistical = True
+    return results
 
 
 @method("regression", "fit fit_regularized")
 def _fit(site: Site) -> Value:
-    regression = site.receiver
-    results = Thing("results", regression.name)
-    inputs = regression.option(1, "exog", default=Unknown())
-    model = learning.fit(site, results, inputs, regression.option(0, "endog"))
-    model.inference = model.statistical = True
-    results.attrs["inputs"] = inputs
-    return results
+    inputs = as_table(site.receiver.option(1, "exog", default=Unknown()), site)
+    return _fitted("results", inputs, site.receiver.option(0, "endog"), site)
 
 
-@method("results", "predict")
+@method("results", "predict get_prediction")
 def _predict(site: Site) -> Value:
     results = site.receiver
-    return learning.predict(site, results, site.arg(0, "exog", default=results.attrs["inputs"]))
+    inputs = as_table(site.arg(0, "exog", default=results.attrs["inputs"]), site)
+    if "terms" in results.attrs:
+        inputs = inputs.keeping(results.attrs["terms"])
+    return learning.predict(site, results, inputs)
+
+
+@method("series", "fit")
+def _fit_series(site: Site) -> Value:
+    made = site.receiver
+    series = as_table(made.option(0, "endog", default=Unknown()), site)
+    past = series.holding(lineage.with_steps(lineage.fresh(), series.steps))
+    others = known_table(made.option(1 if "ARIMA" in made.name else None, "exog"), site)
+    return _fitted("forecaster", side_by_side([past, others]) if others else past, series, site)
+
+
+def _rows_after(rows: Rows) -> Rows:
+    """The rest of the series that these rows were cut from, where that is known."""
+    if len(rows.parts) != 1 or not rows.parts[0].history:
+        return NO_ROWS
+    source, (*before, cut) = rows.parts[0]
+    is_start = (isinstance(cut, Span) and cut.start is None) or (
+        isinstance(cut, Where) and cut.op == "<"
+    )
+    rest = algebra.opposite(cut) if is_start and isinstance(cut, Span | Where) else None
+    return Rows((Part(source, (*before, rest)),)) if rest else NO_ROWS
+
+
+def _rows_from(start: Value, fitted: Table, site: Site) -> Rows:
+    """The rows from `start` on: a position, or the first label of some table's index."""
+    if isinstance(start, Table) and start.kind == "row" and len(start.rows.parts) == 1:
+        source, history = start.rows.parts[0]
+        first = history[-1] if history else None
+        is_first = isinstance(first, Span) and first.start is None
+        return Rows((Part(source, history[:-1]),)) if is_first else NO_ROWS
+    left = algebra.length(fitted.rows).minus(start).sign if isinstance(start, Amount) else None
+    if left == 1:
+        return selection.sliced_rows(fitted, start, None, site).rows
+    return _rows_after(fitted.rows) if left == 0 else NO_ROWS
+
+
+@method("forecaster", "forecast get_forecast predict get_prediction")
+def _forecast(site: Site) -> Value:
+    fitted, start = site.receiver.attrs["inputs"], site.arg(0, "start")
+    if site.name.endswith("forecast"):
+        rows = _rows_after(fitted.rows)
+    else:
+        rows = fitted.rows if start is None else _rows_from(start, fitted, site)
+    return learning.predict(site, site.receiver, fitted.but(rows=rows))
+
+
+attribute("array", "predicted_mean")(lambda site: site.receiver)
+
+
+def _smoothed(series: Table, site: Site, both_ways: bool) -> Table:
+    mark = Mark(site.place, f"`{site.short_name}`")
+    return series.each(lambda column: lineage.windowed(column, mark, None, both_ways))
+
+
+@function("statsmodels", "seasonal_decompose")
+def _decompose(site: Site) -> Value:
+    series = known_table(site.arg(0, "x"), site)
+    if series is None:
+        return Unknown()
+    smooth = _smoothed(series, site, site.arg(4, "two_sided", default=True) is True)
+    season = series.holding(lineage.obscured(series.every, site.place))
+    return Map({"observed": series, "trend": smooth, "resid": smooth.but(), "seasonal": season})
+
+
+@function("statsmodels", "hpfilter")
+def _filter(site: Site) -> Value:
+    series = known_table(site.arg(0, "x"), site)
+    return pair(*(_smoothed(series, site, True) for _ in range(2))) if series else Unknown()

@@ -1,0 +1,233 @@
+"""Keras' models, callbacks and tuners, and the estimators of TensorFlow 1."""
+
+from __future__ import annotations
+
+from leakcheck.flow import learning, lineage, selection, storage
+from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.facts import StepKind
+from leakcheck.flow.libraries.batches import named_rows
+from leakcheck.flow.libraries.gradients import metric_named, passed_through
+from leakcheck.flow.libraries.networks import best_weights, choice_by, examples, parts_of, validate
+from leakcheck.flow.libraries.registry import attribute, classes, function, method, receiver
+from leakcheck.flow.libraries.sklearn_classes import steps
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    MISSING,
+    Bundle,
+    Chosen,
+    Function,
+    Seq,
+    Thing,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+    joined,
+    pair,
+    text_of,
+)
+
+classes("keras", "Sequential Model", "network")
+classes("keras", "KerasClassifier KerasRegressor", "model")
+classes("keras", "EarlyStopping ModelCheckpoint", "callback")
+classes("keras_tuner", "RandomSearch GridSearch Hyperband BayesianOptimization", "tuner")
+classes("kerastuner", "RandomSearch Hyperband BayesianOptimization", "tuner")
+classes("tensorflow", "DNNClassifier DNNRegressor LinearClassifier LinearRegressor", "canned")
+steps("keras", StepKind.VECTORISER, "Tokenizer TextVectorization")
+steps("keras", StepKind.SCALER, "Normalization")
+steps("keras", StepKind.ENCODER, "Discretization")
+function("keras", "plot_model")(lambda site: None)
+
+
+@function("keras", "Input")
+def _input(site: Site) -> Value:
+    """A table without data, which gathers what the layers that it passes through have learned."""
+    return named_rows(site, site.unique()).holding(lineage.fresh(), "array")
+
+
+@function("keras", "clone_model")
+def _clone(site: Site) -> Value:
+    original = learning.learner_of(site.arg(0, "model"))
+    twin = original.copy() if original else Thing("network", site.name)
+    twin.model = None
+    return twin
+
+
+def _add_parts(network: Thing, parts: list[Value]) -> None:
+    network.attrs["parts"] = Seq([*network.attrs.get("parts", Seq()).items, *parts])
+
+
+method("network", "add")(lambda site: _add_parts(site.receiver, site.values))
+
+
+@method("Instance", "fit")
+def _fit_subclass(site: Site) -> Value:
+    """A subclass holds its layers as attributes. The fit itself is inherited."""
+    if site.receiver.core.kind == "network":
+        _add_parts(site.receiver.core, list(site.receiver.attrs.values()))
+    return MISSING
+
+
+@method("network", "compile")
+def _compile(site: Site) -> None:
+    def name_of(value: Value) -> str:
+        return value if isinstance(value, str) else text_of(getattr(value, "name", ""))
+
+    network, loss = site.receiver, name_of(site.arg(1, "loss"))
+    asked = [*items_of(site.arg(2, "metrics")), *items_of(site.kwargs.get("weighted_metrics"))]
+    network.attrs["measures"] = ["loss", *(metric_named(name_of(m)) for m in asked if m)]
+    is_error = metric_named(loss) in ("mae", "mse")
+    task = "classification" if "entropy" in loss.lower() else "regression" if is_error else None
+    network.attrs["task"] = task
+    _add_parts(network, [site.arg(0, "optimizer")])
+
+
+def _measures(network: Thing) -> list[str]:
+    measures: list[str] = network.attrs.get("measures", ["other"])
+    return measures
+
+
+def _received(network: Thing, data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
+    """The examples as the network sees them, after its own preprocessing layers."""
+    inputs, labels = examples(data, labels, site)
+    for output in tables_in(network.option(1, "outputs")):
+        inputs = inputs.with_steps(output.steps)
+    has_named_inputs = len(tables_in(network.option(0, "inputs"))) > 0 and not isinstance(
+        network.option(0, "inputs"), Table
+    )
+    picks = has_named_inputs or any(p.short_name == "DenseFeatures" for p in parts_of(network))
+    inputs = inputs.doubted() if picks and inputs.kind == "frame" else inputs
+    return passed_through(network, inputs), labels
+
+
+def _rebuilds(inputs: Table, labels: Value, site: Site) -> bool:
+    """Whether the network is an autoencoder."""
+    target = known_table(labels, site)
+    wanted = {identity for column in target.every for identity in column.inputs} if target else ()
+    return bool(wanted) and all(column.identity in wanted for column in inputs.every)
+
+
+def _validation(network: Thing, inputs: Table, site: Site) -> tuple[Table, Table | None]:
+    """The rows that train, and those that validate. `validation_data` overrides the share."""
+    given, share = site.kwargs.get("validation_data"), site.kwargs.get("validation_split")
+    if isinstance(given, Seq) and given.items and not given.open:
+        return inputs, _received(network, given.items[0], Unknown(), site)[0]
+    if given is not None:
+        return inputs, _received(network, given, None, site)[0]
+    if share in (None, 0):
+        return inputs, None
+    options = {"test_size": share, "shuffle": False}
+    split = selection.new_split(site, "validation_split", inputs.rows, options, random=False)
+    return selection.side_of(inputs, split, 0), selection.side_of(inputs, split, 1)
+
+
+@method("network", "fit fit_generator train_on_batch")
+def _fit(site: Site) -> Value:
+    history = Thing("history")
+    _train(site.receiver, history, site)
+    return history
+
+
+def _train(network: Thing, history: Thing, site: Site) -> Table | None:
+    """Fit the network, and give the rows that validate it."""
+    given_labels = site.arg(1, "y") if site.name != "fit_generator" else None
+    inputs, labels = _received(network, site.arg(0, "x", "generator"), given_labels, site)
+    if _rebuilds(inputs, labels, site):
+        return None
+    inputs, held = _validation(network, inputs, site)
+    for part in parts_of(network):
+        settings = blend(*part.args, *part.kwargs.values(), *site.kwargs.values())
+        network.choices = joined(network.choices, settings.choices)
+    model = learning.fit(site, network, inputs, labels, continues=True)
+    model.task = network.attrs.get("task")
+    if held:
+        scores = validate(site, network, model, held, _measures(network))
+        if site.kwargs.get("validation_data") is not None:
+            history.attrs["scores"] = scores
+        for callback in items_of(site.kwargs.get("callbacks")):
+            if isinstance(callback, Thing) and callback.kind == "callback":
+                _obey(callback, network, held, site)
+    return held
+
+
+def _obey(callback: Thing, network: Thing, held: Table, site: Site) -> None:
+    stops = callback.short_name == "EarlyStopping"
+    monitor = callback.option(0 if stops else 1, "monitor", default="val_loss")
+    if network.model is None or not text_of(monitor).startswith("val"):
+        return
+    if stops:
+        network.model.choices.append(choice_by(held, "early stopping", site))
+    elif callback.option(3, "save_best_only") is True:
+        storage.save(callback.option(0, "filepath"), best_weights(network, held, site), site)
+
+
+attribute("history", "history")(receiver)
+
+
+@method("history", "__getitem__ get")
+def _curve(site: Site) -> Value:
+    is_validation = text_of(site.arg(0)).startswith("val")
+    return blend(site.receiver.attrs.get("scores")) if is_validation else Unknown()
+
+
+@method("network", "evaluate evaluate_generator test_on_batch")
+def _evaluate(site: Site) -> Value:
+    network = site.receiver
+    labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
+    inputs, _ = _received(network, site.arg(0, "x", "generator"), labels, site)
+    return learning.score_inputs(site, network, inputs, _measures(network))
+
+
+@method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")
+def _predict(site: Site) -> Value:
+    inputs, _ = _received(site.receiver, site.arg(0, "x", "generator"), Unknown(), site)
+    return learning.predict(site, site.receiver, inputs)
+
+
+def _built(tuner: Thing, settings: Value, site: Site) -> Thing:
+    hypermodel = tuner.option(0, "hypermodel")
+    if isinstance(hypermodel, Function):
+        made = site.call(hypermodel, settings)
+    else:
+        made = site.send(hypermodel, "build", settings)
+    return learning.learner_of(made) or Thing("network", tuner.name)
+
+
+@method("tuner", "search")
+def _search(site: Site) -> None:
+    tuner, settings = site.receiver, Unknown()
+    best = _built(tuner, Unknown(), site)
+    if (held := _train(best, Thing("history"), site)) and best.model:
+        choice = choice_by(held, "search", site)
+        best.model.choices.insert(0, choice)
+        settings.choices = (Chosen(choice, ()),)
+    tuner.attrs.update(models=Seq([best]), hyperparameters=Seq([settings]))
+
+
+@method("tuner", "get_best_models get_best_hyperparameters")
+def _best(site: Site) -> Value:
+    return site.receiver.attrs.get(site.name.removeprefix("get_best_"), Unknown())
+
+
+attribute("tuner", "hypermodel")(receiver)
+method("tuner", "build")(lambda site: _built(site.receiver, site.arg(0, "hp"), site))
+
+
+@function("tensorflow", "numpy_input_fn pandas_input_fn")
+def _input_function(site: Site) -> Value:
+    return Bundle(pair(examples(site.arg(0, "x"), Unknown(), site)[0], site.arg(1, "y")))
+
+
+@method("canned", "train fit evaluate predict")
+def _canned(site: Site) -> Value:
+    """It gets its data from a function, and uses only the feature columns that it was given."""
+    data = site.arg(0, "input_fn", "x")
+    data = site.call(data) if isinstance(data, Function) else data
+    inputs, labels = examples(data, site.kwargs.get("y"), site)
+    if site.name == "predict":
+        return learning.predict(site, site.receiver, inputs)
+    if site.name == "evaluate":
+        return learning.score_inputs(site, site.receiver, inputs, ["other"])
+    learning.fit(site, site.receiver, inputs.doubted(), labels, continues=True)
+    return site.receiver

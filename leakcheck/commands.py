@@ -128,7 +128,10 @@ def metrics(
 def profile(
     paths: Iterable[AnyPath], options: Options, progress: Progress | None = None
 ) -> list[tuple[Path | None, Result]]:
-    """Write each project's profile. The path is None where a failure left the old one in place."""
+    """Write each project's profile. The path is None where a failure left the old one in place.
+
+    It covers the whole project, since a part's profile would replace that of the rest.
+    """
     from leakcheck.tables.profile_file import PROFILE_NAME
 
     written = []

@@ -48,7 +48,7 @@ class Run:
         progress: Progress | None = None,
     ) -> None:
         self.settings = settings
-        self.scope = Scope(settings, paths, cwd)
+        self.scope = Scope(settings, paths, cwd, whole=command == "profile")
         self.store = TableStore(self.scope.root, self.scope.may_read)
         self.result = Result(
             command, self.scope.root, cwd, strict=settings.strict, sources=Sources([self.scope])

@@ -22,10 +22,13 @@ _OWN_FILES = ("leakcheck.toml", "leakcheck-profile.json")
 class Scope(Workspace):
     """A workspace that notes which file uses which, to know what a named file affects."""
 
-    def __init__(self, settings: Settings, paths: Sequence[Path], cwd: Path) -> None:
+    def __init__(
+        self, settings: Settings, paths: Sequence[Path], cwd: Path, *, whole: bool = False
+    ) -> None:
+        """With `whole`, the root counts as named too."""
         own = {settings.file, settings.baseline, *(settings.root / name for name in _OWN_FILES)}
         # A change to leakcheck's own files can change any finding.
-        everything = [] if own.isdisjoint(paths) else [settings.root]
+        everything = [settings.root] if whole or own.intersection(paths) else []
         tracked = [resolved(path.with_suffix("")) for path in paths if path.suffix == ".dvc"]
         super().__init__(
             settings.root,

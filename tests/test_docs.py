@@ -14,6 +14,7 @@ from leakcheck import cli
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+WITH_COMMANDS = ["ci", "recompute", "reports", "settings", "tables"]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -52,13 +53,13 @@ def test_the_rule_reference_is_up_to_date(project):
     assert not stale, "run: leakcheck rules --format markdown > docs/rules.md"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/settings.md", "docs/ci.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in WITH_COMMANDS)])
 def test_the_commands_run(sample, page):
     shutil.copytree(REPOSITORY / "examples/deliveries", sample.root / "examples/deliveries")
     sample.write({"leakcheck.toml": "exclude = ['examples/']"})
     sample.write({"examples/deliveries/leakcheck.toml": ""})
-    script = "".join(text for _, text in blocks(page, "sh"))
-    commands = re.findall(r"(?:^|bin/)leakcheck (.*)", script, re.MULTILINE)
+    script = "".join(text for kind in ("sh", "console", "text") for _, text in blocks(page, kind))
+    commands = re.findall(r"(?:^|^\$ |bin/)leakcheck (.*)", script, re.MULTILINE)
     assert commands
     for command in commands:
         outcome = sample.cli(*shlex.split(command, comments=True))
@@ -81,7 +82,7 @@ def test_the_suppression_comments_work(sample):
 
 def test_the_python_examples_run(sample):
     names = {}
-    for _, code in blocks("docs/python-api.md", "python"):
+    for _, code in blocks("docs/python-api.md", "python") + blocks("docs/reports.md", "python"):
         exec(code, names)
     names["test_training_does_not_leak"]()
     assert (sample.root / "leakcheck-report/report.html").exists()
@@ -108,7 +109,7 @@ def test_the_recipes_and_the_action_fit_their_schemas(project):
     for schema, file in schemas.items():
         command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema, file]
         done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
+        assert done.returncode == 0, done.stdout + done.stderr
     given = yaml.safe_load(workflow.read_text())["jobs"]["leakcheck"]["steps"][1]["with"]
     assert given.keys() <= yaml.safe_load(action.read_text())["inputs"].keys()
 

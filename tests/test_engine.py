@@ -138,6 +138,16 @@ def test_a_present_table_wins_over_a_stale_profile(leaky_shop, orders):
     assert any("stale" in skip.reason for skip in result.skipped)
 
 
+def test_profiling_part_of_a_project_keeps_the_other_tables(leaky_shop, orders):
+    other = (leaky_shop.root / "train.py").read_text().replace("data/train.csv", "more.csv")
+    other = other.replace("from features import inputs", "inputs = lambda t: t[['refund']]")
+    leaky_shop.write({"other.py": other, "more.csv": orders(seed=1)})
+    assert leaky_shop.cli("profile").status == leaky_shop.cli("profile", "other.py").status == 0
+    (leaky_shop.root / "data/train.csv").unlink()
+    assert leaky_shop.cli("profile").status == 0
+    assert rules_of(leaky_shop.check("train.py")) == ["leaky-column"]
+
+
 def test_profiling_nothing_keeps_the_old_profile(shop):
     shop.cli("profile")
     before = (shop.root / "leakcheck-profile.json").read_bytes()

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -112,12 +113,17 @@ def test_colour_is_for_terminals_and_yields_to_no_color(project, early_scaling, 
     assert "\x1b" not in project.cli("check").out
 
 
-def test_long_work_shows_a_bar_on_a_terminal_only(project, monkeypatch):
-    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
+def test_one_long_step_shows_a_bar_on_a_terminal_only(project, monkeypatch, capsys):
     assert project.cli("check").err == ""
+    monkeypatch.setattr(terminal, "_REDRAW_SECONDS", 0.001)
     monkeypatch.setattr(terminal, "_is_terminal", lambda _: True)
-    err = project.cli("check").err
-    assert "Reading tables" in err and err.endswith("\r\x1b[K")
+    drawn, deadline = "", time.monotonic() + 30
+    with terminal.progress_bar() as progress:
+        progress("Reading tables", 1, 2)
+        while "1/2 Reading tables" not in drawn and time.monotonic() < deadline:
+            time.sleep(0.01)
+            drawn += capsys.readouterr().err
+    assert "1/2 Reading tables" in drawn and capsys.readouterr().err.endswith("\r\x1b[K")
 
 
 @pytest.mark.parametrize(

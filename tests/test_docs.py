@@ -1,12 +1,13 @@
 """The manual's commands, settings, code and links work as shown."""
 
+import json
 import re
 import shlex
 import shutil
-import subprocess
-import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import jsonschema
 import pytest
 import yaml
 
@@ -106,10 +107,12 @@ def test_the_recipes_and_the_action_fit_their_schemas(project):
         "github-actions": action,
         "gitlab-ci": ".gitlab-ci.yml",
     }
+    vendor = Path(find_spec("check_jsonschema").origin).parent / "builtin_schemas/vendor"
     for schema, file in schemas.items():
-        command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema, file]
-        done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        # YAML 1.1 would read a bare `on` as true.
+        recipe = yaml.safe_load(Path(file).read_text().replace("\non:", "\n'on':"))
+        published = json.loads((vendor / f"{schema}.json").read_bytes())
+        jsonschema.Draft7Validator(published).validate(recipe)
     given = yaml.safe_load(workflow.read_text())["jobs"]["leakcheck"]["steps"][1]["with"]
     assert given.keys() <= yaml.safe_load(action.read_text())["inputs"].keys()
 

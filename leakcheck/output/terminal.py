@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -13,7 +13,7 @@ from typing import TextIO
 from leakcheck.output.secrets import mask
 from leakcheck.output.wording import harmless
 
-_QUIET_SECONDS = 0.3  # quick work shows no bar
+_REDRAW_SECONDS = 0.3  # quicker work shows no bar
 _BAR_WIDTH = 20
 
 
@@ -35,21 +35,30 @@ def tell(message: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
     """A bar on stderr, if that is a terminal. It is wiped at the end."""
-    started, drawn = time.monotonic(), False
+    if not _is_terminal(sys.stderr):
+        yield None
+        return
+    line = ""
+    finished = threading.Event()
 
-    def draw(what: str, done: int, total: int) -> None:
-        nonlocal drawn
-        if _is_terminal(sys.stderr) and time.monotonic() - started >= _QUIET_SECONDS:
-            filled = _BAR_WIDTH * done // max(total, 1)
-            line = f"[{'#' * filled:<{_BAR_WIDTH}}] {done}/{total} {harmless(what)}"
+    def update(what: str, done: int, total: int) -> None:
+        nonlocal line
+        filled = _BAR_WIDTH * done // max(total, 1)
+        line = f"[{'#' * filled:<{_BAR_WIDTH}}] {done}/{total} {harmless(what)}"
+
+    def draw() -> None:
+        while not finished.wait(_REDRAW_SECONDS):
             width = shutil.get_terminal_size().columns - 1
             print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
-            drawn = True
 
+    # A thread, so that the bar appears during one long step too.
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
     try:
-        yield draw
+        yield update
     finally:
-        if drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        finished.set()
+        drawer.join()
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,13 +10,19 @@ from leakcheck.flow.rows import Source
 from leakcheck.tables.table import Schema, Table
 
 # These decide the cells and the names. The others only choose among columns, or do not matter.
-_PARSING = frozenset(
-    {
-        *("sep", "header", "names", "skiprows", "skipfooter", "nrows", "comment", "encoding"),
-        *("decimal", "thousands", "quotechar", "quoting", "escapechar", "skipinitialspace"),
-        *("na_values", "keep_default_na", "dayfirst", "on_bad_lines", "sheet_name", "lines"),
-    }
-)
+_SEQUENCE = list | tuple | range | set | frozenset
+_PARSING: dict[str, Any] = {
+    **dict.fromkeys(("sep", "comment", "encoding", "decimal", "thousands"), str),
+    **dict.fromkeys(("quotechar", "escapechar", "on_bad_lines"), str),
+    **dict.fromkeys(("skipinitialspace", "keep_default_na", "dayfirst", "lines"), int),
+    **dict.fromkeys(("skipfooter", "quoting"), int),
+    "nrows": int | float,
+    "header": int | _SEQUENCE | None,
+    "names": _SEQUENCE,
+    "skiprows": int | _SEQUENCE,
+    "sheet_name": int | str | _SEQUENCE,
+    "na_values": str | int | float | dict | _SEQUENCE,
+}
 _NAMING = ("names", "header", "skiprows", "sheet_name")
 _CHOOSING = ("usecols", "columns", "index_col")
 _NUMPY_READERS = ("loadtxt", "genfromtxt")
@@ -39,20 +46,19 @@ def known(options: Mapping[str, Any], names: tuple[str, ...] = _NAMING + _CHOOSI
 def parsing_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that change what is read, as plain data, each under one name."""
     given = {name: value for name, value in options.items() if _is_plain(value)}
-    found = {name: value for name, value in given.items() if name in _PARSING}
     if given.get("delimiter"):
-        found["sep"] = given["delimiter"]
+        given["sep"] = given["delimiter"]
+    # pandas would refuse a value of another type, so it says nothing about the file.
+    found = {name: v for name, v in given.items() if isinstance(v, _PARSING.get(name, ()))}
+    if isinstance(rows := found.get("nrows"), float):
+        found["nrows"] = int(rows) if rows.is_integer() else sys.maxsize
     if given.get("delim_whitespace"):
         found["sep"] = WHITESPACE
     if given.get("error_bad_lines") is False:
         found["on_bad_lines"] = "skip"
     if found.get("names") and given.get("usecols"):
         found["usecols"] = given["usecols"]  # then the names may be for these columns alone
-    return {
-        name: _as_lists(value)
-        for name, value in sorted(found.items())
-        if (value is not None or name == "header") and value != "infer"
-    }
+    return {name: _as_lists(value) for name, value in sorted(found.items())}
 
 
 def visible_columns(schema: Schema, options: Mapping[str, Any]) -> list[str]:

@@ -250,3 +250,11 @@ def test_pieces_never_cut_a_record(values, size):
 
 def test_valid_utf8_wins_however_odd(saved):
     assert list(cells(saved("a\u202e\u200b,b\n1,2\n"))) == ["a\u202e\u200b", "b"]
+
+
+@pytest.mark.parametrize("value", [{"a": "b"}, ["a"], 1.5, None, OPAQUE])
+@pytest.mark.parametrize(
+    "name", ["sep", "delimiter", "comment", "encoding", "decimal", "skipfooter"]
+)
+def test_an_option_of_the_wrong_type_is_left_to_the_file(name, value, saved):
+    assert cells(saved("a,b\n1,2\n"), **{name: value}) == {"a": [1], "b": [2]}

@@ -61,7 +61,7 @@ def _has_seen(step: Step, trial: holdout.Trial, model: Model) -> bool:
     # A search ranks candidates that gain alike, and a fit's own validation rows only monitor it.
     inner = any(side.split.call.name == "validation_split" for side in trial.rows.events(Side))
     already_split = any(step.rows.events(Side)) or any(step.rows.events(Span))
-    if (model.searched or (inner and already_split)) and not step.sees_labels:
+    if (model.searched or inner) and already_split and not step.sees_labels:
         return False
     return not algebra.covers(trial.rows, step.rows)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from leakcheck.flow import algebra, indexing, learning, lineage
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import (
+    all_passes,
     as_bundle,
     as_table,
     known_table,
@@ -169,7 +170,9 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
     elif isinstance(target, Unknown):
         if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
             # An empty array is being filled.
-            target.table = value.but(kind="array", rows=algebra.across_folds(value.rows))
+            target.table = value.but(
+                kind="array", rows=algebra.across_folds(all_passes(value.rows))
+            )
         elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
             indexing.set_item(as_table(target, site, "frame"), key, value, site)
         else:
@@ -178,6 +181,7 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
             target.members[key_of(key)] = value
             shaping = blend(target, value)
             target.scores, target.model = shaping.scores, shaping.model
+            target.steps = shaping.steps if not target.maker else target.steps
 
 
 def column_names(table: Table) -> Seq:
@@ -227,8 +231,8 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         value = as_bundle(value, site)
     if isinstance(value, Bundle):
         return [map_tables(value.item, Table.but)], False
-    if isinstance(value, Thing) and value.kind == "file":
-        return iterate(site.send(value, "readlines"), site)
+    if isinstance(value, Thing) and value.kind in ("file", "splitter"):
+        return iterate(site.send(value, "__iter__"), site)
     return [value.member("item") if isinstance(value, Unknown) else Unknown()], False
 
 

@@ -112,7 +112,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     if bool(left.predictions) != bool(right.predictions):
         output, truth = (left, right) if left.predictions else (right, left)
         if op in ("==", "!=", "-", "&"):
-            first, merged = output.predictions[0], truth.holding(truth.merged(site.place))
+            first, merged = learning.chosen_rows(output)[0], truth.holding(truth.merged(site.place))
             label = learning.label_of(merged, site, first.rows, first.features)
             return _against_labels(op, output, label, site)
     if left.only and right.only:
@@ -126,7 +126,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     else:
         result = overlaid(left, right)
     if op == "&":
-        result.mask = mask_of(left, site) + mask_of(right, site)
+        result.mask = tuple(dict.fromkeys(mask_of(left, site) + mask_of(right, site)))
     elif op == "|":
         result.mask = (somehow(("|", mask_of(left, site), mask_of(right, site)), site),)
     elif op in COMPARISONS and right.kind == "row" and left.kind != "row":
@@ -152,7 +152,7 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
 def _against_labels(op: str, output: Table, label: Column, site: Site) -> Value:
     if op == "-":
         errors = output.holding(lineage.combined([label], site.place))
-        return errors.but(error="residual", detail=(output.predictions, label))
+        return errors.but(error="residual", detail=(learning.chosen_rows(output), label))
     metric = "confusion_matrix" if op == "&" else "accuracy"
     return learning.compare(site, metric, [output, output.holding(label)])
 

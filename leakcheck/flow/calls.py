@@ -9,7 +9,7 @@ from leakcheck.flow import arithmetic, learning
 from leakcheck.flow.coercion import as_table, tables_in
 from leakcheck.flow.libraries import dispatch
 from leakcheck.flow.merging import merge_all
-from leakcheck.flow.run import Frame, OverBudget, Run, Site
+from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
     MISSING,
     Class,
@@ -18,6 +18,7 @@ from leakcheck.flow.values import (
     Library,
     Map,
     Module,
+    OverBudget,
     Partial,
     Scope,
     Seq,
@@ -29,11 +30,9 @@ from leakcheck.flow.values import (
 )
 
 MAX_DEPTH = 32
-MAX_STEPS = 200_000  # statements and calls of project functions, for one entry
 
 
 class Calls(Run):
-    steps = 0
     stack: tuple[ast.AST, ...] = ()
 
     @abstractmethod
@@ -45,20 +44,16 @@ class Calls(Run):
     @abstractmethod
     def submodule(self, package: Module, name: str) -> Value: ...
 
-    def spend(self, steps: int = 1) -> None:
-        self.steps += steps
-        if self.steps > MAX_STEPS:
-            raise OverBudget(f"following it takes more than {MAX_STEPS:,} steps")
-
     def call(self, function: Value, site: Site) -> Value:
         if isinstance(function, Library):
+            self.spend(2)
             site.name = function.name
             return dispatch.call_function(site)
         if isinstance(function, Function):
             return self._run_function(function, site)
         if isinstance(function, Partial):
             site.args = [*function.args, *site.args]
-            site.kwargs = {**(function.kwargs or {}), **site.kwargs}
+            site.kwargs = {**function.kwargs, **site.kwargs}
             return self.call(function.function, site)
         if isinstance(function, Class):
             return self.instantiate(function, site)
@@ -72,6 +67,7 @@ class Calls(Run):
             return self.call(self.attribute(receiver, name, site), site)
         if isinstance(receiver, Instance | Super):
             return self._call_own_method(receiver, name, site)
+        self.spend(2)
         site.name, site.receiver = name, receiver
         return dispatch.call_method(site)
 
@@ -143,6 +139,7 @@ class Calls(Run):
 
     def instantiate(self, cls: Class, site: Site) -> Instance:
         instance = Instance(cls, dispatch.core_for(cls, site))
+        instance.core.choices = blend(*site.values).choices
         if isinstance(initialiser := cls.find("__init__"), Function):
             self.call(Partial(initialiser, (instance,)), site)
             return instance

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 
 from leakcheck.flow import lineage
 from leakcheck.flow.amounts import ZERO, Amount
 from leakcheck.flow.facts import Column
-from leakcheck.flow.rows import Part, Positions, Rows, Source, Span
+from leakcheck.flow.rows import Event, Part, Positions, Rows, Source, Span
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side, stacked
 from leakcheck.flow.values import (
@@ -26,6 +27,8 @@ from leakcheck.flow.values import (
     settled,
 )
 
+MAX_NESTED_ITEMS = 16  # looked at, in a list inside a list
+
 
 def tables_in(value: Value, depth: int = 0) -> list[Table]:
     """The tables that a value is or holds."""
@@ -41,7 +44,7 @@ def tables_in(value: Value, depth: int = 0) -> list[Table]:
         items = value.items if kind is Seq else value.items.values()
         return [
             table
-            for item in items
+            for item in islice(items, MAX_NESTED_ITEMS if depth else None)
             if not isinstance(item, str | int | float)
             for table in tables_in(item, depth + 1)
         ]
@@ -53,7 +56,7 @@ def map_tables(value: Value, change: Callable[[Table], Table], depth: int = 0) -
     value = settled(value)
     if isinstance(value, Table):
         return change(value)
-    if depth > 3:
+    if depth > 3 or (depth and len(getattr(value, "items", ())) > MAX_NESTED_ITEMS):
         return value
     if isinstance(value, Bundle):
         return Bundle(map_tables(value.item, change, depth + 1), value.reshuffled)
@@ -135,9 +138,31 @@ def column_from(value: Value, site: Site) -> Column:
 
 def row_table(row: Value, site: Site) -> Table:
     """The list of rows that this row stands for."""
-    if isinstance(row, Seq) and not row.table:
-        return side_by_side(tables_in(row), "list")
-    return as_table(row, site).but(kind="list")
+    is_list = isinstance(row, Seq) and not row.table
+    table = side_by_side(tables_in(row)) if is_list else as_table(row, site)
+    return table.but(kind="list", rows=all_passes(table.rows))
+
+
+def cursor_in(amount: Amount | None) -> tuple[Cursor, float] | None:
+    terms = amount.terms if amount else ()
+    return next(((key, weight) for key, weight in terms if isinstance(key, Cursor)), None)
+
+
+def all_passes(rows: Rows) -> Rows:
+    """The rows of one pass of a loop, together with those of all its other passes."""
+
+    def moves(event: Event) -> bool:
+        return isinstance(event, Span) and bool(cursor_in(event.start) and cursor_in(event.stop))
+
+    if not any(map(moves, rows.events(Span))):
+        return rows
+    parts = (Part(p.source, tuple(e for e in p.history if not moves(e))) for p in rows.parts)
+    return Rows(tuple(parts), rows.cleaning)
+
+
+def gathered(table: Table) -> Table:
+    """The array that a loop builds, a row or a batch at a time."""
+    return table.but(kind="array", rows=all_passes(table.rows))
 
 
 def positions(numbers: Range, site: Site) -> Table:
@@ -178,7 +203,7 @@ def as_bundle(value: Value, site: Site) -> Bundle | None:
         return _project_dataset(value, site)
     if isinstance(value, Seq) and tables_in(value):
         item = value.items[0] if value.open else value
-        return Bundle(map_tables(item, lambda table: table.but(kind="array")))
+        return Bundle(map_tables(item, gathered))
     if not isinstance(value, Table | Unknown | Seq):
         return None
     table = as_table(value, site)
@@ -203,9 +228,9 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         item = site.send(dataset, "__getitem__", cursor_over(size))
         first = item.items[0] if isinstance(item, Seq) and item.items else item
         if tables_in(first):
-            bundle = Bundle(map_tables(item, lambda table: table.but(kind="array")))
+            bundle = Bundle(map_tables(item, gathered))
         elif tables := tables_in(item):
-            bundle = labelled(tables[0].holding(lineage.fresh()))
+            bundle = labelled(gathered(tables[0]).holding(lineage.fresh()))
         else:
             bundle = labelled(_unnamed(dataset, dataset.cls.name, site, "array"))
         dataset.core.attrs["bundle"] = bundle

@@ -111,7 +111,7 @@ class Expressions(Calls):
         return self.call(target, site)
 
     def _spread_items(self, value: Value, site: Site) -> None:
-        if isinstance(value, Seq) and not value.open:
+        if isinstance(value, Seq) and not value.open and len(value.items) < MAX_ITEMS:
             site.args += value.items
         else:
             site.spread += (value,)
@@ -262,7 +262,6 @@ class Expressions(Calls):
     ) -> None:
         site = self.at(node)
         if level == len(node.generators):
-            self.spend()
             if isinstance(node, ast.DictComp):
                 item = pair(self.evaluate(node.key), self.evaluate(node.value))
             else:
@@ -273,6 +272,7 @@ class Expressions(Calls):
         generator = node.generators[level]
         source = self.evaluate(generator.iter)
         items, exact = access.iterate(source, site, _most_counted(node))
+        self.spend(len(items))
         out.exact &= exact
         out.over_rows |= not exact and not (isinstance(source, Seq) and source.kind == "names")
         out.within_row |= level == 0 and isinstance(source, Table) and source.kind == "row"

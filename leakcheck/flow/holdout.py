@@ -50,8 +50,9 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
     if not algebra.overlap(model.rows, rows):
         return None
     cuts = [e for part in rows.parts for e in part.history if isinstance(e, Narrowing)]
+    identical = algebra.same(model.rows, rows)
     for event in reversed(cuts):
-        if all(event in part.history for part in model.rows.parts):
+        if identical or all(event in part.history for part in model.rows.parts):
             is_test_side = isinstance(event, Side) and event.index == event.split.ways - 1
             if is_test_side and event is cuts[-1]:
                 return event.place  # it is fitted on the test side itself

@@ -55,6 +55,9 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
 def _names_columns(table: Table, key: Value) -> bool:
     if isinstance(key, int | Amount):
         return not table.dialect
+    if isinstance(key, Table):  # names that were read from a file
+        is_foreign = key.mask is None and key.rows.sources != table.rows.sources
+        return is_foreign and not (key.only and key.only.dtype == lineage.POSITION)
     return isinstance(key, str | Seq | Unknown) and not getattr(key, "negates", None)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from leakcheck.flow import algebra, lineage
-from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.coercion import all_passes, as_table, known_table
 from leakcheck.flow.facts import Choice, Column, Features, Model, Prediction, Score, Step, StepKind
 from leakcheck.flow.kinds import family_of, task_of
 from leakcheck.flow.rows import NO_ROWS, Rows, Side, Span
@@ -87,6 +88,7 @@ def fit_rows(
     continues: bool = False,
     tentative: bool = False,
 ) -> Model:
+    site.run.spend(60)
     earlier = learner.model if continues else None
     if earlier and earlier.place == site.place and algebra.covers(earlier.rows, rows):
         return earlier
@@ -115,6 +117,7 @@ def fit_rows(
 
 def predict(site: Site, learner: Thing | None, inputs: Value, model: Model | None = None) -> Table:
     table = as_table(inputs, site)
+    site.run.spend(30)
     model = model or (learner.model if learner else None)
     # One network's output may be the next one's input: they are then one model.
     inner = table.predictions if learner is None or learner.kind == "network" else ()
@@ -183,6 +186,17 @@ def score_inputs(
     return blend(*(score(site, metric, predictions, watched=watched) for metric in metrics))
 
 
+def chosen_rows(output: Table) -> tuple[Prediction, ...]:
+    """An output's predictions, for the rows that the code has since picked from it."""
+
+    def picked_from(rows: Rows) -> bool:
+        return output.kind != "row" and rows != output.rows and algebra.covers(rows, output.rows)
+
+    return tuple(
+        replace(p, rows=output.rows) if picked_from(p.rows) else p for p in output.predictions
+    )
+
+
 def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None = None) -> Unknown:
     """Score whichever of these values is a prediction against the other."""
     tables = [table for value in values if (table := known_table(value, site))]
@@ -194,12 +208,13 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
         return Unknown()
     if len(outputs) > 1 and not truths:
         return Unknown()  # two models' agreement is no score
-    first = outputs[0].predictions[0]
+    predictions = chosen_rows(outputs[0])
+    first = predictions[0]
     label = None
     if truths:
         truth = truths[0].holding(truths[0].merged(site.place))
         label = label_of(truth, site, first.rows, first.features)
-    result = score(site, metric, outputs[0].predictions, label, call)
+    result = score(site, metric, predictions, label, call)
     if chosen := outputs[0].chosen:
         for scored in result.scores:
             if model := scored.prediction.model:
@@ -216,7 +231,8 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> Model | 
     inputs = {column.identity for column in prediction.features.every}
     if label is None or inputs <= label.inputs or not isinstance(learner, Thing):
         return None  # it has no label, or it rebuilds its input
-    return fit_rows(site, learner, prediction.rows, prediction.features, label, continues=True)
+    rows = all_passes(prediction.rows)
+    return fit_rows(site, learner, rows, prediction.features, label, continues=True)
 
 
 def choose(site: Site, scores: Value, what: str = "search") -> Unknown:

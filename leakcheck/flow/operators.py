@@ -16,6 +16,7 @@ from leakcheck.flow.values import (
     CONSTANTS,
     HOLE,
     MAX_ITEMS,
+    Bundle,
     Class,
     Deferred,
     FilePath,
@@ -92,6 +93,8 @@ def binary(op: str, left: Value, right: Value, site: Site) -> Value:
         return _deferred(binary, op, left, right, site)
     if isinstance(left, Table) or isinstance(right, Table):
         return _with_table(op, left, right, site)
+    if op == "+" and isinstance(left, Bundle):
+        return site.send(left, "__add__", right)
     if isinstance(left, str) or isinstance(right, str):
         return _with_text(op, left, right, site)
     if isinstance(left, Seq | Map) or isinstance(right, Seq | Map):
@@ -105,6 +108,7 @@ def _deferred(
     site = site.having()
 
     def evaluate(table: Table) -> Value:
+        site.run.spend(3)
         left, right = (v.evaluate(table) if isinstance(v, Deferred) else v for v in (a, b))
         return apply(op, left, right, site)
 

@@ -12,10 +12,10 @@ from leakcheck.flow.facts import Facts
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.libraries import dispatch
-from leakcheck.flow.run import OverBudget, Shared
+from leakcheck.flow.run import Shared
 from leakcheck.flow.storage import Storage
 from leakcheck.flow.table import Table
-from leakcheck.flow.values import forget_holes
+from leakcheck.flow.values import OverBudget, forget_holes
 from leakcheck.places import Place, Skipped
 
 MAX_ROUNDS = 3

@@ -130,13 +130,16 @@ class Cleaning(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
-    """A union of parts. Empty, and so false, when the rows are unknown."""
+    """A union of parts. Empty, and so false, when the rows are unknown.
+
+    Only the parts decide whether two are equal.
+    """
 
     parts: tuple[Part, ...] = ()
-    cleaning: tuple[Cleaning, ...] = field(default=(), compare=False)
-    pieces: tuple[Rows, ...] = field(default=(), compare=False)  # if just stacked, in their order
+    cleaning: tuple[Cleaning, ...] = ()
+    pieces: tuple[Rows, ...] = ()  # if just stacked, in their order
 
     def __hash__(self) -> int:
         return self._hash
@@ -145,6 +148,22 @@ class Rows:
     def _hash(self) -> int:
         # A span holds the rows that it slices, so hashing afresh doubles with each slice.
         return hash(self.parts)
+
+    @cached_property
+    def _twins(self) -> object:
+        """Shared by rows that have proved equal, since comparing afresh doubles likewise."""
+        return object()
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        if not isinstance(other, Rows) or self._hash != other._hash:
+            return False
+        if self._twins is not other._twins:
+            if self.parts != other.parts:
+                return False
+            other.__dict__["_twins"] = self._twins
+        return True
 
     def __bool__(self) -> bool:
         return bool(self.parts)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakcheck.flow.facts import Facts, Model, Prediction, Score
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.rows import Rows
-from leakcheck.flow.values import Chosen, Function, Module, Scope, Value, pick
+from leakcheck.flow.values import Chosen, Function, Module, OverBudget, Scope, Value, pick
 from leakcheck.places import Place
 
 if TYPE_CHECKING:
@@ -21,10 +21,7 @@ if TYPE_CHECKING:
     from leakcheck.flow.table import Table
 
 Node = ast.expr | ast.stmt
-
-
-class OverBudget(Exception):
-    """The code needs more work than one entry is allowed."""
+MAX_STEPS = 500_000  # statements and calls, for one entry
 
 
 @dataclass
@@ -86,6 +83,7 @@ class Run(ABC):
     """The interpreter, as libraries may use it."""
 
     frame: Frame
+    steps = 0
 
     def __init__(self, shared: Shared, entry: Path) -> None:
         self.shared = shared
@@ -111,6 +109,11 @@ class Run(ABC):
     def scores_unknown_model(self) -> bool:
         learners = [orphan and orphan.learner for orphan in self.orphans]
         return any(getattr(learner, "model", None) is None for learner in learners)
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise OverBudget(f"following it takes more than {MAX_STEPS:,} steps")
 
     def tick(self) -> int:
         return next(self.shared.clock)

@@ -9,7 +9,7 @@ from typing import Any
 from leakcheck.flow import algebra, lineage
 from leakcheck.flow.algebra import Narrowing
 from leakcheck.flow.amounts import ZERO, Amount, Length
-from leakcheck.flow.coercion import known_table, map_tables
+from leakcheck.flow.coercion import cursor_in, known_table, map_tables
 from leakcheck.flow.facts import Column, Mark
 from leakcheck.flow.rows import (
     NO_ROWS,
@@ -39,6 +39,7 @@ from leakcheck.flow.values import (
 
 MAX_HISTORY = 40
 EVERYTHING = Slice(None, None)
+ONE = Amount(constant=1)
 
 
 def narrowed(table: Table, *events: Event) -> Table:
@@ -67,26 +68,25 @@ def select_rows(table: Table, key: Value, site: Site) -> Table:
     return narrowed(table, somehow(key_of(key), site))
 
 
-def _cursor_in(amount: Amount) -> tuple[Cursor, float] | None:
-    return next(((key, n) for key, n in amount.terms if isinstance(key, Cursor)), None)
-
-
-def _visited(table: Table, cursor: Cursor, site: Site) -> Table:
-    """The rows that a loop passes over, give or take the width of a window."""
-    start, stop, _ = cursor.over
-    total = algebra.length(table.rows)
-    short = total.minus(stop)
-    reaches_end = not any(isinstance(key, Length) for key, _ in short.terms) and bool(stop.terms)
-    return sliced_rows(table, start, None if reaches_end or stop == ZERO else stop, site)
+def _in_loop(table: Table, cursor: Cursor, start: Amount, stop: Amount, site: Site) -> Table:
+    """The rows of one pass, among those that the whole loop passes over."""
+    first, end, _ = cursor.over
+    short = algebra.length(table.rows).minus(end)  # by the width of a window, at most
+    reaches_end = bool(end.terms) and not any(isinstance(key, Length) for key, _ in short.terms)
+    counts_rows = cursor_in(start) == (cursor, 1)
+    visited = table
+    if counts_rows:
+        visited = sliced_rows(table, first, None if reaches_end or end == ZERO else end, site)
+    return narrowed(visited, Span(table.rows, start, stop, site.place))
 
 
 def _one_row(table: Table, index: Amount, site: Site) -> Table:
-    if not (found := _cursor_in(index)):
-        stop = None if index == Amount(constant=-1) else index.plus(Amount(constant=1))
+    following = index.plus(ONE)
+    if not (found := cursor_in(index)):
+        stop = None if following == ZERO else following
         return sliced_rows(table, index, stop, site).but(kind="row")
-    cursor = found[0]
-    offset = index.minus(Amount.of(cursor))
-    row = _visited(table, cursor, site).but(kind="row")
+    offset = index.minus(Amount.of(found[0]))
+    row = _in_loop(table, found[0], index, following, site).but(kind="row")
     if offset == ZERO:
         return row
     if offset.sign == -1:
@@ -104,31 +104,39 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
 def _sliced(table: Table, key: Slice, site: Site) -> Table:
     if key.step not in (None, 1):
         whole = key.step == -1 and key.start is None and key.stop is None
-        return table.but() if whole else narrowed(table, somehow(key_of(key), site))
+        return table.but() if whole else narrowed(table, _every_nth(table, key, site))
     bounds = (key.start, key.stop)
     if any(isinstance(bound, str) for bound in bounds):
         tests = zip("><", bounds, strict=True)
         wheres = [Where("index", op, key_of(b), site.place) for op, b in tests if b is not None]
         return narrowed(table, *wheres)
     start, stop = (None if bound is None else amount_of(bound) for bound in bounds)
-    moving = [found for bound in (start, stop) if bound and (found := _cursor_in(bound))]
-    if len(moving) == 2 and start and stop:
-        cursor, weight = moving[0]
-        visited = _visited(table, cursor, site)
-        width = stop.minus(start)
-        strides = weight != 1 and not width.terms and width.constant > weight  # windows overlap
-        if not strides and (cursor.over.step != 1 or weight != 1 or _cursor_in(width)):
-            return (
-                visited
-                if weight == 1
-                else narrowed(table, Span(table.rows, start, stop, site.place))
-            )
-        if width == Amount(constant=1):
-            return _one_row(table, start, site)
-        mark, here = Mark(site.place, "a sliding window"), Amount.of(cursor).times(weight)
-        first, last = start.minus(here), stop.minus(here)
-        return visited.each(lambda c: lineage.in_window(c, mark, first, last), kind="row")
+    if start and stop and (found := cursor_in(start)) and cursor_in(stop):
+        return _moving(table, *found, start, stop, site)
     return sliced_rows(table, start, stop, site)
+
+
+def _every_nth(table: Table, key: Slice, site: Site) -> Where:
+    start, step = key.start or 0, key.step
+    if isinstance(step, int) and isinstance(start, int) and 0 <= start < step:
+        return Where((table.rows, step, key_of(key.stop)), "==", start, site.place)
+    return somehow((table.rows, key_of(key)), site)
+
+
+def _moving(
+    table: Table, cursor: Cursor, weight: float, start: Amount, stop: Amount, site: Site
+) -> Table:
+    """A slice that moves with a loop: a window if it overlaps the next one, or else a batch."""
+    width = stop.minus(start)
+    if width == ONE:
+        return _one_row(table, start, site)
+    rows = _in_loop(table, cursor, start, stop, site)
+    stride = amount_of(cursor.over.step).times(weight)
+    if cursor_in(width) or (stride != ONE and width.minus(stride).sign != 1):
+        return rows
+    mark, here = Mark(site.place, "a sliding window"), Amount.of(cursor).times(weight)
+    first, last = start.minus(here), stop.minus(here)
+    return rows.each(lambda column: lineage.in_window(column, mark, first, last), kind="row")
 
 
 def as_windows(table: Table, site: Site) -> Table:
@@ -153,8 +161,10 @@ def _whole_pieces(rows: Rows, start: Amount, stop: Amount) -> tuple[Rows, ...]:
     edges = [ZERO]
     for piece in rows.pieces:
         edges.append(edges[-1].plus(algebra.length(piece)))
-    terms = [edge.terms for edge in edges]
-    if start.terms in terms and stop.terms in terms and (start.terms or stop.terms):
+    if start in edges and stop in edges:
+        return rows.pieces[edges.index(start) : edges.index(stop)]
+    terms = [edge.terms for edge in edges]  # a few rows more may fill a first window
+    if len(set(terms)) == len(terms) and start.terms in terms and stop.terms in terms:
         return rows.pieces[terms.index(start.terms) : terms.index(stop.terms)]
     return ()
 
@@ -273,5 +283,5 @@ def by_units(event: Narrowing, column: str | None) -> Narrowing:
         return replace(event, by_units=True)
     if isinstance(event, Where):
         return event
-    split = replace(event.split, key=(event.split.key, "units"), grouped=True, group=column)
+    split = replace(event.split, grouped=True, group=column)
     return Side(split, event.index)

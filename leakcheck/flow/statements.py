@@ -11,6 +11,7 @@ from typing import Any
 
 from leakcheck.flow import access, arithmetic, indexing, learning, operators
 from leakcheck.flow.amounts import ZERO, Amount
+from leakcheck.flow.coercion import cursor_in, tables_in
 from leakcheck.flow.expressions import SYMBOLS, Expressions
 from leakcheck.flow.libraries import dispatch
 from leakcheck.flow.merging import merge
@@ -19,6 +20,7 @@ from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
     MISSING,
+    Bundle,
     Class,
     Cursor,
     Function,
@@ -37,6 +39,7 @@ from leakcheck.flow.values import (
     settled,
 )
 
+MAX_TRAINING_STEPS = 4000  # in a loop that fits models; further passes are more of the same
 MAX_PASSES = 150  # through a body inside nested loops
 MAX_COUNTED_BODY = 4  # statements in a loop over a short range, for it to be unrolled
 
@@ -94,6 +97,8 @@ class Statements(Expressions):
             owner.scope.names[name] = value
         elif isinstance(owner, Table):
             indexing.set_attribute(owner, name, value, self.at(node))
+        elif isinstance(owner, Bundle):
+            self.at(node).send(owner, "__setattr__", name, value)
         elif isinstance(owner, Map | Unknown):
             access.set_item(owner, name, value, self.at(node))
 
@@ -218,7 +223,7 @@ class Statements(Expressions):
             # A first pass has no best score yet to compare with.
             if not exact and outermost and not leaving:
                 if len(self.scores) > scores and self.comparisons == comparisons:
-                    leaving = self._passes(node, items[-1:], loop)
+                    leaving = self._passes(node, _once_more(items), loop)
         finally:
             self.loops.pop()
         for action in loop.on_exit:
@@ -239,7 +244,10 @@ class Statements(Expressions):
     def _passes(
         self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], loop: Loop
     ) -> Exit | None:
+        steps, models = self.steps, len(self.facts.models)
         for item in items:
+            if len(self.facts.models) > models + 1 and self.steps - steps > MAX_TRAINING_STEPS:
+                break
             if not isinstance(node, ast.While):
                 self.assign(node.target, item)
             leaving = self.execute(node.body)
@@ -313,6 +321,13 @@ class Statements(Expressions):
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         self.import_names(node)
+
+
+def _once_more(items: list[Value]) -> list[Value]:
+    """The items of a further pass. A loop over rows has none: they would be the same rows."""
+    if items and isinstance(items[-1], Amount) and (found := cursor_in(items[-1])):
+        return [Amount.of(Cursor(found[0].over))]
+    return [] if tables_in(Seq(items[-1:])) else items[-1:]
 
 
 _EXECUTORS: dict[type, Callable[[Statements, Any], Exit | None]] = {

@@ -17,6 +17,7 @@ from leakcheck.flow.table import Columns, Table
 from leakcheck.flow.values import (
     HOLE,
     MISSING,
+    Instance,
     Map,
     Thing,
     Unknown,
@@ -97,6 +98,8 @@ def save(path: Value, value: Value, site: Site) -> Address:
     choices = learning.active_choices(run)
     members = list(value.items.values()) if isinstance(value, Map) else [value]
     run.saved += (model for member in members if (model := learning.model_of(member)))
+    if isinstance(value, Instance) and value.core.kind == "network":
+        value = value.core
     if isinstance(value, Thing):
         value = value.copy()
         value.choices = joined(value.choices, choices)

@@ -9,10 +9,11 @@ from typing import Any
 from leakcheck.flow import algebra, lineage
 from leakcheck.flow.facts import Column, Features, Prediction, Step
 from leakcheck.flow.rows import NO_ROWS, Event, Part, Rows, Source
-from leakcheck.flow.values import Chosen, Perhaps, joined
+from leakcheck.flow.values import Chosen, OverBudget, Perhaps, joined
 from leakcheck.places import Place
 
 Columns = dict[Hashable, Column]
+MAX_COLUMNS = 50_000
 
 
 class Table:
@@ -194,6 +195,8 @@ def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
     for table in tables:
         for key, column in table.columns.items():
             columns[object() if key in columns else key] = column
+    if len(columns) > MAX_COLUMNS:
+        raise OverBudget(f"a table has more than {MAX_COLUMNS:,} columns")
     rests = [table for table in tables if table.rest]
     rest = reduce(lineage.either, (t.rest for t in rests if t.rest)) if rests else None
     final = tables[-1]

@@ -22,6 +22,10 @@ HOLE = "\0"  # in text, starts a part that is not known
 MAX_ITEMS = 10_000  # in a list, a dict or a text that is worked out
 
 
+class OverBudget(Exception):
+    """The code needs more work than one entry is allowed."""
+
+
 class Loose(str):
     """Text that may differ at run time: a command-line default, or text with holes."""
 
@@ -211,12 +215,15 @@ class Function:
         self.defaults = defaults
 
 
-class Partial(NamedTuple):
+class Partial:
     """A callable with its first arguments filled in, such as a bound method."""
 
-    function: Value
-    args: tuple[Value, ...]
-    kwargs: dict[str, Value] | None = None
+    def __init__(
+        self, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value] | None = None
+    ) -> None:
+        self.function = function
+        self.args = args
+        self.kwargs = kwargs or {}
 
 
 class Class:
@@ -228,7 +235,7 @@ class Class:
         inherited = (ancestor for parent in parents for ancestor in parent.lineage)
         self.lineage: list[Class] = list(dict.fromkeys([self, *inherited]))
         self.libraries: list[str] = [base.name for base in bases if isinstance(base, Library)]
-        self.libraries += [name for parent in parents for name in parent.libraries]
+        self.libraries += {name: None for parent in parents for name in parent.libraries}
 
     def find(self, name: str, after: Class | None = None) -> Value:
         start = self.lineage.index(after) + 1 if after in self.lineage else 0
@@ -359,8 +366,6 @@ def key_of(value: Value, depth: int = 0) -> Hashable:
     """Equal for values that are surely equal."""
     if isinstance(value, Seq) and not value.open and depth < 3:
         return tuple(key_of(item, depth + 1) for item in value.items)
-    if isinstance(value, Partial):
-        return key_of(value.function)
     hashable: Hashable = value
     return hashable
 

@@ -113,7 +113,7 @@ def _open_path(site: Site) -> Value:
 method("file", "read decode strip")(receiver)
 
 
-@method("file", "readlines splitlines split")
+@method("file", "readlines splitlines split __iter__")
 def _lines(site: Site) -> Value:
     return Table.of(storage.source_of(site.receiver, site), "list")
 

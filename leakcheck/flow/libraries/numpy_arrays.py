@@ -5,12 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
-from leakcheck.flow import arithmetic, learning, lineage, operators, selection, storage, summaries
+from leakcheck.flow import (
+    algebra,
+    arithmetic,
+    learning,
+    lineage,
+    operators,
+    selection,
+    storage,
+    summaries,
+)
+from leakcheck.flow.access import MAX_COUNTED
 from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
 from leakcheck.flow.facts import StepKind
 from leakcheck.flow.libraries.dispatch import opaque
-from leakcheck.flow.libraries.pandas_columns import COMPARISONS, OPERATORS, unchanged
+from leakcheck.flow.libraries.pandas_columns import unchanged
 from leakcheck.flow.libraries.pandas_tables import concatenate, is_across
+from leakcheck.flow.libraries.pandas_values import COMPARISONS, OPERATORS
 from leakcheck.flow.libraries.python import make_range
 from leakcheck.flow.libraries.registry import Handler, function
 from leakcheck.flow.run import Site
@@ -154,6 +165,8 @@ def _concatenate(site: Site) -> Value:
 @arrays("split array_split")
 def _split(site: Site) -> Value:
     table, cuts = known_table(site.arg(0), site), site.arg(1, "indices_or_sections")
+    if table and isinstance(cuts, int) and 0 < cuts <= MAX_COUNTED:
+        cuts = Seq(algebra.length(table.rows).times(part / cuts) for part in range(1, cuts))
     if table is None or is_across(site, 2) or not isinstance(cuts, Seq) or cuts.open:
         return Unknown()
     bounds = [None, *cuts.items, None]
@@ -167,7 +180,7 @@ def _delete(site: Site) -> Value:
     if table is None:
         return blend(*site.args)
     if not is_across(site, 2):
-        return selection.without_rows(table, dropped, site)
+        return selection.without_rows(table, selection.select_rows(table, dropped, site), site)
     keys = list(table.columns)
     numbers = [item for item in items_of(dropped) if isinstance(item, int)]
     if table.ordered and numbers and all(-len(keys) <= number < len(keys) for number in numbers):

@@ -13,6 +13,7 @@ from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
 
 STATISTICS = "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum"
+_LOOKUPS = ("first", "last", "nunique", "unique", "ohlc")  # facts about a unit, not estimates
 TOTALS = "any all count prod skew kurt kurtosis idxmax idxmin norm"
 
 
@@ -98,7 +99,7 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
     def summarise(column: Column) -> Column:
         step = summaries.learned(table.holding(column), name, site)
         made = lineage.obscured([column], site.place)._replace(name=column.name, past=None)
-        return lineage.with_steps(made, (step,))
+        return made if name in _LOOKUPS else lineage.with_steps(made, (step,))
 
     return table.each(summarise)
 
@@ -171,4 +172,5 @@ def _reshape(site: Site) -> Value:
         return Unknown()
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
     made = Table.of(Source(key, "reshaped rows", site.place, reader="groupby"))
-    return made.with_steps(table.steps)
+    averages = (summaries.learned(table, "mean", site),) if "table" in site.name else ()
+    return made.with_steps(table.steps + averages)

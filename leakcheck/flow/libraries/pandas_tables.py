@@ -27,8 +27,9 @@ def is_across(site: Site, position: int | None = None) -> bool:
 def _read(site: Site) -> Value:
     path = site.arg(0, "filepath_or_buffer", "path", "io", "path_or_buf")
     options = {name: plain(value) for name, value in site.kwargs.items() if value is not path}
-    if len(site.args) > 1:
-        options["sheet_name" if site.short_name == "read_excel" else "sep"] = plain(site.args[1])
+    second = {"read_csv": "sep", "read_table": "sep", "read_excel": "sheet_name"}
+    if len(site.args) > 1 and site.short_name in second:
+        options[second[site.short_name]] = plain(site.args[1])
     if site.short_name == "read_table" and "delimiter" not in options:
         options.setdefault("sep", "\t")
     return storage.read_table(path, site, options)

@@ -102,7 +102,7 @@ def _fold(splitter: Thing, table: Table, groups: Value, site: Site) -> Split:
     return selection.new_split(site, splitter.name, table.rows, options, **traits)
 
 
-@method("splitter", "split")
+@method("splitter", "split __iter__")
 def _split(site: Site) -> Value:
     """Two folds stand for all: the second shows what the first leaves behind."""
     splitter, table = site.receiver, as_table(inputs_of(site), site)

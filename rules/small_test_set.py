@@ -62,9 +62,14 @@ def check(project: Project) -> Iterator[Finding]:
             yield Finding(message, HELP, evaluation.place, trace)
     evaluated = {evaluation.place.path for evaluation in project.evaluations}
     evaluated |= {e.model.entry for e in project.evaluations if e.model}
+    noted: set[Rows] = set()  # many scripts may rebuild one split
     for model in project.models:
-        if model.entry not in evaluated and model.held_out:
-            yield from _by_size(model, project)
+        if model.entry in evaluated or model.task is None or not model.held_out:
+            continue
+        if model.held_out[-1].rows not in noted:
+            for finding in _by_size(model, project):
+                noted.add(model.held_out[-1].rows)
+                yield finding
 
 
 def _judged(evaluation: Evaluation) -> str | None:

@@ -291,6 +291,8 @@ def _tallied(place: Place, classes: _Classes, predicted: Array, positive: int | 
         rows = tuple(map(tuple, cells.reshape(size, size).tolist()))
         confusion = Confusion(tuple(classes.labels), rows)
     evaluation = evaluate_tallies(place, "predictions", tallies, confusion, positive)
+    if size > max(MAX_SHOWN_CLASSES, len(predicted) / 2):
+        evaluation = replace(evaluation, classes=())  # such names identify rows
     if strays := sum(tally.predicted for tally in tallies if not tally.rows):
         remark = f"{strays:,} of the predictions name a class that the truth never has"
         evaluation = replace(evaluation, remarks=(remark,))

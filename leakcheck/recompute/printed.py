@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from leakcheck.places import Place
@@ -15,6 +16,7 @@ from leakcheck.recompute.tallies import Tally, tallies_of
 MAX_LINE = 200
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _MATRIX = re.compile(r"(?<!\[)\[\s*+((?:\[[\d\s,.]++\][\s,]*+){2,}+)\]")
+_TABLE_END = re.compile(r"\]\]|weighted avg|avg / total")
 _WHOLE = re.compile(r"\d{1,12}(?:\.0?)?")
 _REPORT_HEAD = re.compile(r"precision +recall +f1-score +support *\r?\n")
 _SHARE = re.compile(r"0\.\d{1,17}|1\.0{1,17}")
@@ -74,7 +76,8 @@ def printed_pairs(text: str, place: Place) -> Iterator[tuple[Claim, Claim]]:
 
 def _heading(text: str, offset: int) -> str:
     lines = text[max(0, offset - MAX_LINE) : offset].removesuffix("array(").splitlines()
-    return " ".join([line.strip() for line in lines if re.search(r"[^\W\d]", line)][-2:])
+    worded = takewhile(lambda line: not _TABLE_END.search(line), reversed(lines))
+    return " ".join([line.strip() for line in worded if re.search(r"[^\W\d]", line)][1::-1])
 
 
 def _matrices(text: str) -> Iterator[PrintedTable]:

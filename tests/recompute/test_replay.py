@@ -66,7 +66,7 @@ PAIRS = {
     "future-in-features": """
         d["around"] = d["level"]<.rolling(3, center=True).mean()|.rolling(3).mean().shift(1)>
         d = d.dropna()
-        a, b = d[d["day"] < 400], d[d["day"] >= 400]
+        a, b = d[d["day"] < 400], d[(d["day"] >= 400) & (d["day"] < 590)]
         m = LinearRegression().fit(a[["around"]], a["level"])
         score = m.score(b[["around"]], b["level"])""",
     "shuffled-time-split": """

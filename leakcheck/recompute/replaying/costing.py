@@ -21,7 +21,7 @@ from leakcheck.recompute.replaying.limits import Unmeasurable
 from leakcheck.recompute.replaying.material import Shelf
 from leakcheck.recompute.replaying.mends import NOTHING, Change, Plan
 from leakcheck.recompute.replaying.scoring import Metric, Outcome, noise
-from leakcheck.recompute.replaying.trial import Trial
+from leakcheck.recompute.replaying.trial import Trial, as_reason
 
 MAX_FINDINGS = 12  # of one model
 MAX_COLUMNS_APART = 4
@@ -47,7 +47,8 @@ def cost_model(
     with warnings.catch_warnings(), np.errstate(all="ignore"), threadpool_limits(1):
         warnings.simplefilter("ignore")
         try:
-            return _cost(model, findings, time, shelf, work)
+            with as_reason():
+                return _cost(model, findings, time, shelf, work)
         except Unmeasurable as error:
             return Costing(
                 ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
@@ -60,7 +61,7 @@ def _cost(
     score = _headline(model, findings)
     outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
     trial = Trial(model, score, shelf, work / min(outcomes, 2 + MAX_FINDINGS))
-    as_written = trial.outcome(NOTHING)
+    trial.outcome(NOTHING)  # shows which steps can be rebuilt
     costs: dict[int, Cost | str] = {}
     plans: dict[int, Plan] = {}
     for number, finding in findings.items():
@@ -69,7 +70,7 @@ def _cost(
         except Unmeasurable as error:
             costs[number] = str(error)
     everything = NOTHING.union(*plans.values())
-    corrected = trial.outcome(everything)
+    corrected, as_written = trial.outcome(everything), trial.outcome(NOTHING)
     for index, (number, plan) in enumerate(plans.items()):
         try:
             if index >= MAX_FINDINGS:

@@ -14,6 +14,7 @@ from leakcheck.recompute.replaying import allowed
 
 MAX_CANDIDATES = 24
 MAX_LAYERS = 4
+MAX_SVM_ROUNDS = 100_000
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "BayesSearchCV")
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _BOOSTER_PARAMETERS = {
@@ -80,7 +81,7 @@ class Builder:
     def reference(self, call: Any, family: str | None) -> Any:
         kind = "Classifier" if self.classifies else "Regressor"
         title, stand_in = "gradient-boosted trees", Call(f"sklearn.HistGradientBoosting{kind}")
-        if family == "linear":
+        if family == "linear" or getattr(call, "name", "").startswith("statsmodels"):
             name = "LogisticRegression" if self.classifies else "Ridge"
             title, stand_in = "a linear model", Call(f"sklearn.{name}", (), {"max_iter": 300})
         elif isinstance(call, Call) and call.name.startswith(_BOOSTERS):
@@ -132,7 +133,7 @@ class Builder:
                 try:
                     settings[key] = self._setting(key, value, call.short_name, accepted)
                 except Unbuildable:
-                    if key != "random_state":
+                    if key not in ("random_state", "missing_values"):  # unknown means NaN
                         self._note(f"`{key}` of `{call.short_name}` keeps its default")
         try:
             return cls(**_guarded(cls.__name__, settings, accepted))
@@ -156,8 +157,8 @@ class Builder:
             return partial(_imported(name), random_state=0) if "mutual" in name else _imported(name)
         if key == "penalty" and value == "none":
             return None
-        if key == "max_samples" and isinstance(value, int | float) and value > 1:
-            raise Unbuildable
+        if key in ("max_samples", "alphas") and isinstance(value, int | float) and value > 1:
+            raise Unbuildable  # as counts, these are sizes
         return _constant(value)
 
     def _pipeline(self, call: Call, family: str | None, is_model: bool) -> Any:
@@ -304,7 +305,7 @@ def _guarded(name: str, settings: dict[str, Any], accepted: Any) -> dict[str, An
     if "random_state" in accepted and not isinstance(settings.get("random_state"), int):
         settings["random_state"] = 0
     if name.endswith(("SVC", "SVR")) and not name.startswith("Linear"):
-        settings["max_iter"] = 200_000
+        settings["max_iter"] = MAX_SVM_ROUNDS
     elif name == "OneHotEncoder":
         settings["handle_unknown"] = "ignore"
         settings["max_categories"] = settings.get("max_categories") or 500

@@ -101,13 +101,23 @@ class Preparer:
             table = table.to_numpy() if text else table
         width = table.shape[1] if table.ndim > 1 else 1
         limits.check_width(transformer, len(material.frame), width)
-        while limits.fit_work(transformer, len(ids), width, 2) > limits.STEP_WORK:
+
+        def work() -> float:
+            return limits.fit_work(transformer, len(ids), width, 2)
+
+        notes, name = [], step.call.short_name
+        if name.startswith("RFE") and work() > limits.STEP_WORK:
+            transformer.set_params(step=0.2)
+            notes.append(f"`{name}` drops a fifth of the columns at a time")
+        while work() > limits.STEP_WORK:
             if len(ids) < limits.MIN_ROWS:
                 raise Unbuildable
             ids = ids[::2]
-            material.notes[f"`{step.call.short_name}` is fitted on a part of its rows"] = None
-        self.work += limits.fit_work(transformer, len(ids), width, 2)
-        return transformer.fit(rows_of(table, ids), material.label[ids]).transform(table)
+            notes.append(f"`{name}` is fitted on a part of its rows")
+        self.work += work()
+        result = transformer.fit(rows_of(table, ids), material.label[ids]).transform(table)
+        material.notes.update(dict.fromkeys(notes))
+        return result
 
     def _ranked(self, step: Step, table: pd.DataFrame, label: Array, keeps: float) -> set[str]:
         """The columns that a hand-written ranking keeps: the top few, or those over a threshold."""

@@ -23,6 +23,7 @@ SMALLEST_EFFECT = 0.005
 OF_NUMBERS = ("mae", "rmse", "r2")
 OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
 OF_CLASSES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc")
+_NO_SINGLE_NUMBER = ("default", "confusion_matrix", "classification_report")
 _AVERAGES = ("macro", "micro", "weighted")
 
 
@@ -93,7 +94,7 @@ def metric_of(score: Score | None, material: Material) -> Metric:
     name = written if written in usable else "accuracy" if material.classifies else "r2"
     if score is None and len(material.classes) == 2:
         name = "roc_auc"
-    elif score and name != written and written != "default":
+    elif score and name != written and written not in _NO_SINGLE_NUMBER:
         material.notes[f"{name} stands in for the code's own measure"] = None
     options = score.call.kwargs if score and score.call else {}
     average = options.get("average") or str(options.get("scoring")).rpartition("_")[2]

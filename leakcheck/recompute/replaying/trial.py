@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -39,6 +40,16 @@ FEWEST_TREES = 40
 _RAW, _CODED, _FILLED, _REFERENCE = range(4)  # what is tried, in turn, to make a fit work
 
 
+@contextmanager
+def as_reason() -> Iterator[None]:
+    """A library's refusal of the data. Its message may quote rows, so only its kind is told."""
+    try:
+        yield
+    except FIT_ERRORS as error:
+        reason = f"its split or its fit fails on this data ({type(error).__name__})"
+        raise Unmeasurable(reason) from error
+
+
 class Trial:
     """`allowance` is the work for one outcome. The first outcome fixes how the rest are thinned."""
 
@@ -54,6 +65,7 @@ class Trial:
         self._kept: float | None = None  # the share of the rows that is trained on
         self._searches = True
         self._fewer_trees = False
+        self._scales = False
         if score is None:
             self.material.notes["the code scores nothing, so rows are held out at random"] = None
 
@@ -62,13 +74,14 @@ class Trial:
         return self._fit_work + self._preparer.work
 
     def outcome(self, plan: Plan) -> Outcome:
-        if plan not in self._outcomes:
-            try:
-                self._outcomes[plan] = self._run(plan)
-            except FIT_ERRORS as error:
-                # A library's message may quote the data, so only its kind is passed on.
-                reason = f"its split or its fit fails on this data ({type(error).__name__})"
-                raise Unmeasurable(reason) from error
+        while plan not in self._outcomes:
+            stand_ins = self._attempt == _REFERENCE, self._scales
+            with as_reason():
+                found = self._run(plan)
+            if stand_ins == (self._attempt == _REFERENCE, self._scales):
+                self._outcomes[plan] = found
+            else:
+                self._outcomes.clear()  # scores of different models must not be compared
         return self._outcomes[plan]
 
     def check(self, mend: Mend) -> None:
@@ -157,6 +170,14 @@ class Trial:
                 if key.endswith("n_estimators") and _is_forest(estimator, key):
                     estimator.set_params(**{key: min(value, FEWEST_TREES)})
                     builder.notes[f"the forest has {min(value, FEWEST_TREES)} trees"] = None
+        if self._scales:
+            from sklearn.pipeline import Pipeline
+            from sklearn.preprocessing import StandardScaler
+
+            *first, last = getattr(estimator, "steps", [("model", estimator)])
+            scaler = "standardise", StandardScaler(with_mean=not sparse.issparse(matrix))
+            estimator = Pipeline([*first, scaler, last])
+            builder.notes["the features are standardised, so that the fit ends in time"] = None
         return estimator, builder
 
     def _work(self, matrix: Block, rows: float) -> float:
@@ -215,11 +236,10 @@ class Trial:
                     raise
                 self._attempt += 1
                 continue
+            if not self._scales and _is_cut_short(estimator):
+                self._scales = True
+                continue
             self.material.notes.update(builder.notes)
-            if getattr(
-                estimator[-1] if hasattr(estimator, "steps") else estimator, "fit_status_", 0
-            ):
-                self.material.notes["the support vector machine is stopped early"] = None
             seen = train[:: 1 + len(train) // MAX_TRAINING_SCORED]
             return tested, self._predict(estimator, ours, seen)
 
@@ -256,6 +276,12 @@ class Trial:
         scores[:, estimator.classes_] = known
         predicted = scores.argmax(axis=1) if threshold is None else (scores[:, 1] > threshold) * 1
         return Predictions(rows.ids, truth, predicted, scores if self.metric.needs_scores else None)
+
+
+def _is_cut_short(estimator: Any) -> bool:
+    """Whether a support vector machine ran out of rounds, as they do on unscaled features."""
+    last = estimator[-1] if hasattr(estimator, "steps") else estimator
+    return bool(getattr(getattr(last, "best_estimator_", last), "fit_status_", 0))
 
 
 def _is_forest(estimator: Any, key: str) -> bool:

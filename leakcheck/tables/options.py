@@ -10,7 +10,7 @@ from leakcheck.flow.rows import Source
 from leakcheck.tables.table import Schema, Table
 
 # These decide the cells and the names. The others only choose among columns, or do not matter.
-_SEQUENCE = list | tuple | range | set | frozenset
+_SEQUENCE: Any = list | tuple | range | set | frozenset
 _PARSING: dict[str, Any] = {
     **dict.fromkeys(("sep", "comment", "encoding", "decimal", "thousands"), str),
     **dict.fromkeys(("quotechar", "escapechar", "on_bad_lines"), str),

@@ -6,13 +6,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from leakcheck.flow.inputs import Located
-from leakcheck.project.bounds import Bounds, is_part, resolved
+from leakcheck.project.bounds import Bounds, is_part, is_under, resolved
 from leakcheck.project.discovery import everything_under
 
 if TYPE_CHECKING:
@@ -37,6 +36,8 @@ class Locator:
         self._data_dir = data_dir
         self._working_dir = working_dir
         self._spelled = cache(self._in_any_case)  # absent files share their absent folders
+        self._real = cache(os.path.realpath)
+        self._is_plain_folder = cache(_is_plain_folder)
 
     def locate(self, written: str, near: Path, writing: bool) -> Located | None:
         text = written.replace("\\", "/")
@@ -55,7 +56,7 @@ class Locator:
         path = Path(os.path.normpath(text))
         if self._bounds.holds(path):
             found = self._existing(path, ())
-            return Located(found, exists=True) if found else self._would_be(path)
+            return Located(found, exists=True) if found else self._would_be(str(path))
         if writing or (text.startswith(_OUTPUT_FOLDERS) and self._is_written(parts, near)):
             return None
         return self._in_data_dir(parts[1:], guessed=True) or self._guess(parts, near)
@@ -96,45 +97,45 @@ class Locator:
         return None
 
     def _existing(self, base: Path, parts: Sequence[str]) -> Path | None:
-        path = os.path.normpath(os.path.join(base, *parts))
-        found = self._spelled(path) if self._bounds.holds(path) else None
-        return found if found and self._bounds.holds(found) else None
+        found = self._spelled(os.path.normpath(os.path.join(base, *parts)))
+        return Path(found) if found else None
 
-    def _in_any_case(self, text: str) -> Path | None:
+    def _in_any_case(self, path: str) -> str | None:
         """Code from Windows and macOS need not spell a name as the disk does."""
-        path = Path(text)
-        if os.path.exists(text):
-            return resolved(path)
-        folder = self._existing(path.parent, ()) if path.name else None
-        try:
-            names = os.listdir(folder) if folder else []
-        except OSError:
+        if not self._bounds.holds(path):
             return None
-        wanted = path.name.lower()
-        names = [name for name in names if name.lower() == wanted]
-        if folder and len(names) == 1 and os.path.exists(folder / names[0]):
-            return resolved(folder / names[0])
-        return None
+        if not os.path.exists(path):
+            parent, name = os.path.split(path)
+            folder = self._spelled(parent) if name else None
+            try:
+                names = (
+                    [n for n in os.listdir(folder) if n.lower() == name.lower()] if folder else []
+                )
+            except OSError:
+                return None
+            if not folder or len(names) != 1:
+                return None
+            path = os.path.join(folder, names[0])
+        path = os.path.realpath(path)
+        return path if self._bounds.holds(path) and os.path.exists(path) else None
 
     def _absent(self, parts: Sequence[str], near: Path, bases: list[Path]) -> Located | None:
         """Start from the project's folder, so that scripts in different folders agree."""
         project = self._bounds.project_of(near)
-        bases = [base for base in bases if base.is_relative_to(project)] or bases
+        bases = [base for base in bases if is_under(base, project)] or bases
         if ".." not in parts:
             bases = [project, *bases]
-        paths = [Path(os.path.normpath(base.joinpath(*parts))) for base in bases]
-        paths = [path for path in paths if self._bounds.holds(path)]
-        # A folder that is there shows where the code is run, unless it is a package of that name.
-        housed = (
-            path
-            for path in paths
-            if os.path.isdir(path.parent) and not os.path.exists(path.parent / "__init__.py")
-        )
+        paths = [os.path.normpath(os.path.join(base, *parts)) for base in bases]
+        paths = list(filter(self._bounds.holds, paths))
+        housed = (path for path in paths if self._is_plain_folder(os.path.dirname(path)))
         return self._would_be(next(housed, paths[0])) if paths else None
 
-    def _would_be(self, path: Path) -> Located | None:
-        path = resolved(path)
-        return Located(path, exists=False) if self._bounds.holds(path) else None
+    def _would_be(self, path: str) -> Located | None:
+        folder, name = os.path.split(path)
+        path = os.path.join(self._real(folder), name)
+        if os.path.islink(path):
+            path = os.path.realpath(path)
+        return Located(Path(path), exists=False) if self._bounds.holds(path) else None
 
     def _guess(self, parts: Sequence[str], near: Path, own_only: bool = False) -> Located | None:
         """The only file of that base name in the nearest folder that has any."""
@@ -177,3 +178,8 @@ def _closest_spelling(paths: list[Path], parts: Sequence[str]) -> Path | None:
         if len(paths) <= 1:
             break
     return paths[0] if len(paths) == 1 else None
+
+
+def _is_plain_folder(path: str) -> bool:
+    """A folder that is there shows where the code is run, unless it is a package of that name."""
+    return os.path.isdir(path) and not os.path.exists(os.path.join(path, "__init__.py"))

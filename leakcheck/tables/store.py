@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from leakcheck.places import InputError, Place, Skipped
+from leakcheck.project.bounds import is_under
 from leakcheck.tables import options as read_options
 from leakcheck.tables import profile_file
 from leakcheck.tables.files import data_files, stamp
@@ -163,8 +164,8 @@ class TableStore:
             return ProfileFile(path, exists=False)
 
     def _question(self, kind: str, table: Table, **details: Any) -> Question:
-        inside = table.path.is_relative_to(self._root)
-        path = table.path.relative_to(self._root).as_posix() if inside else table.path.name
+        inside = is_under(table.path, self._root)
+        path = "/".join(table.path.parts[len(self._root.parts) :]) if inside else table.path.name
         options = read_options.parsing_options(table.options)
         question = {"kind": kind, "path": path, "options": options, **details}
         plain: Question = json.loads(json.dumps(question, default=repr))

@@ -20,6 +20,7 @@ from leakcheck.flow.values import (
     MAX_ITEMS,
     MISSING,
     Function,
+    Library,
     Map,
     Perhaps,
     Scope,
@@ -81,7 +82,10 @@ class Expressions(Calls):
         return value
 
     def _attribute(self, node: ast.Attribute) -> Value:
-        return self.attribute(self.evaluate(node.value), node.attr, self.at(node))
+        value = self.evaluate(node.value)
+        if type(value) is Library:
+            return dispatch.library_member(f"{value.name}.{node.attr}")
+        return self.attribute(value, node.attr, self.at(node))
 
     def _subscript(self, node: ast.Subscript) -> Value:
         value, key = self.evaluate(node.value), self.evaluate(node.slice)
@@ -107,7 +111,9 @@ class Expressions(Calls):
             else:
                 _spread_keywords(value, site)
         if isinstance(callee, ast.Attribute):
-            return self.call_method(target, callee.attr, site)
+            if type(target) is not Library:
+                return self.call_method(target, callee.attr, site)
+            target = dispatch.library_member(f"{target.name}.{callee.attr}")
         return self.call(target, site)
 
     def _spread_items(self, value: Value, site: Site) -> None:

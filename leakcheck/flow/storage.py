@@ -140,7 +140,7 @@ def _piped_in(writers: list[Saved], reader: Path) -> Value:
 def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
     name = address.text if HOLE not in address.text else "/".join(address.tail) or "a table"
-    if Path(name).is_relative_to(root := site.run.shared.files.root):
+    if name.startswith(root := os.path.join(site.run.shared.files.root, "")):
         name = Path(os.path.relpath(name, root)).as_posix()  # built from `__file__`
     part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
     key = (located.path if located and HOLE not in address.text else address.text, part)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import importlib
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from leakcheck.flow import indexing, learning, libraries, lineage
@@ -94,11 +94,11 @@ def load() -> None:
         importlib.import_module(f"{libraries.__name__}.{found.name}")
 
 
+@cache
 def library_member(name: str) -> Value:
     return _CONSTANTS[name] if name in _CONSTANTS else Library(canonical(name))
 
 
-@cache
 def canonical(name: str) -> str:
     for alias, package in ALIASES.items():
         if name == alias or name.startswith(alias + "."):
@@ -180,24 +180,25 @@ def derived(tables: Sequence[Table], site: Site) -> Table:
     return made.but(kind="array") if made.kind == "index" else made
 
 
-def _kinds(value: Value) -> Iterator[str]:
-    if isinstance(value, Table):
-        yield from filter(None, (value.view, value.dialect, value.kind))
-        yield "table"
-    elif isinstance(value, Thing):
-        kind: str | None = value.kind
-        while kind:
-            yield kind
-            kind = PARENTS.get(kind)
-    elif isinstance(value, str):
-        yield from ("path", "text") if isinstance(value, FilePath) else ("text", "path")
-    else:
-        yield type(value).__name__
+def _kinds(value: Value) -> tuple[str, ...]:
+    """The kinds whose members a value has, the most particular first."""
+    if type(value) is Table:
+        return value.view, value.dialect, value.kind, "table"
+    if type(value) is Thing:
+        return _with_parents(value.kind)
+    if isinstance(value, str):
+        return ("path", "text") if isinstance(value, FilePath) else ("text", "path")
+    return (type(value).__name__,)
+
+
+@cache
+def _with_parents(kind: str) -> tuple[str, ...]:
+    return (kind, *_with_parents(PARENTS[kind])) if kind in PARENTS else (kind,)
 
 
 def _find(table: dict[tuple[str, str], Handler], value: Value, name: str) -> Handler | None:
     for kind in _kinds(value):
-        if handler := table.get((kind, name)) or table.get((kind, "*")):
+        if kind and (handler := table.get((kind, name)) or table.get((kind, "*"))):
             return handler
     return None
 

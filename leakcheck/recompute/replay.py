@@ -102,7 +102,8 @@ def _obstacle(model: Model, work_left: float) -> str | None:
     """What rules a replay out before anything heavy is imported."""
     for source in model.rows.sources:
         if source.path is None and source.reader.rpartition(".")[2] not in limits.BUNDLED:
-            return f"its rows come from `{source.name}`, which is no table of the project"
+            origin = f"`{source.name}`" if source.reader else "code"
+            return f"its rows come from {origin}, not from a table in the project"
         if source.path is not None and source.reader and not source.path.exists():
             return f"`{source.path.name}` is not in the checkout"
     if not model.rows:

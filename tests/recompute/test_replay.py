@@ -166,6 +166,44 @@ def test_another_library_gets_a_reference_model_and_says_so(run):
     assert "stands in for `XGBClassifier`" in impact.substitutions[0]
 
 
+def test_a_column_that_is_declared_unavailable(run, project):
+    settings = '[[datasets]]\npath = "orders.csv"\nunavailable = ["distance_km"]'
+    project.write({"leakcheck.toml": settings})
+    body = f"{SPLIT}\nscore = LogisticRegression().fit(Xa, ya).score(Xb, yb)"
+    impact = only(run(body), "post-outcome-feature").impact
+    assert impact.corrected == pytest.approx(really(f'X = d[["basket"]]\n{body}'))
+
+
+def test_copies_in_a_test_file_are_taken_out_of_training(run, project):
+    table = pd.read_csv("orders.csv")
+    project.write({"orders.csv": table[:500], "test.csv": table[400:]})
+    body = """
+        t = pd.read_csv("test.csv")
+        m = KNeighborsClassifier(1).fit(X<|[:400]>, y<|[:400]>)
+        score = m.score(t[["distance_km", "basket"]], t["late"])"""
+    impact = only(run(version(body, False)), "train-test-overlap").impact
+    expected = [really(version(body, mended)) for mended in (False, True)]
+    assert [impact.as_written, impact.corrected] == pytest.approx(expected)
+
+
+def test_smote_before_the_split_inflates_a_score_of_noise(run):
+    result = run(f"""
+        from imblearn.over_sampling import SMOTE
+        X, y = SMOTE(random_state=0).fit_resample(d[["n0", "n1", "n2", "n3"]], d["basket"] > 45)
+        {SPLIT}
+        f1_score(yb, KNeighborsClassifier(1).fit(Xa, ya).predict(Xb))""")
+    impact = only(result, "resample-before-split").impact
+    assert impact.as_written > 0.8
+    assert impact.corrected < 0.3
+
+
+def test_a_large_table_is_sampled_aloud(run, monkeypatch):
+    monkeypatch.setattr("leakcheck.recompute.replaying.limits.WHOLE_TABLE_ROWS", 300)
+    monkeypatch.setattr("leakcheck.recompute.replaying.limits.SAMPLE_ROWS", 300)
+    impact = only(run(ON_EVERYTHING.format("KNeighborsClassifier(1)")), "train-test-overlap").impact
+    assert (impact.as_written, impact.substitutions) == (1, ("a random 50.0% of the rows is used",))
+
+
 def test_a_table_with_no_code_is_replayed(project, orders):
     result = project.write({"orders.csv": orders()}).audit("orders.csv", target="late")
     impact = only(result, "leaky-column").impact

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import metrics
 
-from leakcheck.flow.facts import Score
+from leakcheck.flow.facts import Model, Score
 from leakcheck.recompute.evaluation import ERRORS
 from leakcheck.recompute.replaying.limits import Unmeasurable
 from leakcheck.recompute.replaying.material import Material
@@ -88,7 +88,7 @@ class Metric(NamedTuple):
         return float(np.mean([function(truth == code, scores[:, code]) for code in classes]))
 
 
-def metric_of(score: Score | None, material: Material) -> Metric:
+def metric_of(model: Model, score: Score | None, material: Material) -> Metric:
     written = "" if score is None else "rmse" if score.metric == "mse" else score.metric
     usable = (*OF_CLASSES, *OF_SCORES) if material.classifies else OF_NUMBERS
     name = written if written in usable else "accuracy" if material.classifies else "r2"
@@ -101,7 +101,11 @@ def metric_of(score: Score | None, material: Material) -> Metric:
     if average not in _AVERAGES:
         average = "binary" if len(material.classes) == 2 else "macro"
     positive = _positive(options.get("pos_label"), material)
-    return Metric(name, average, positive, bool(score and score.hard))
+    # A Keras model's or a booster's `predict` gives probabilities.
+    gives_classes = model.estimator.name.startswith(("sklearn.", "imblearn.")) or (
+        model.estimator.name.endswith("Classifier")
+    )
+    return Metric(name, average, positive, bool(score and score.hard and gives_classes))
 
 
 def _positive(stated: object, material: Material) -> int:

@@ -56,7 +56,7 @@ class Trial:
     def __init__(self, model: Model, score: Score | None, shelf: Shelf, allowance: float) -> None:
         self._model, self._score, self._allowance = model, score, allowance
         self.material = Material(model, score, shelf)
-        self.metric = metric_of(score, self.material)
+        self.metric = metric_of(model, score, self.material)
         self._fit_work = 0.0
         self._preparer = Preparer(self.material)
         self._outcomes: dict[Plan, Outcome] = {}

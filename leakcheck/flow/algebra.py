@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from enum import Enum
 from functools import reduce
 from typing import NamedTuple
@@ -19,12 +22,15 @@ from leakcheck.flow.rows import (
     Rows,
     Side,
     Span,
+    Split,
     Where,
 )
 from leakcheck.places import Place
 
 MAX_PARTS = 32
+MAX_NESTING = 8  # of masks that are made from masks
 Narrowing = Side | Span | Where
+_DATE = re.compile(r"(\d{4})" + r"(?:[-/.: T]?(\d\d?))?" * 5, re.ASCII)
 
 
 class Relation(Enum):
@@ -107,7 +113,7 @@ def division(first: Rows, second: Rows) -> Division | None:
 
 
 def union(row_sets: Iterable[Rows]) -> Rows:
-    """All the rows, with the sides of a split joined into their parent again."""
+    """All the rows. The sides of a split become their parent again, and take its order."""
     known = [rows for rows in row_sets if rows]
     parts = list(dict.fromkeys(part for rows in known for part in rows.parts))
     while joined := next(_joins(parts), None):
@@ -128,7 +134,7 @@ def across_folds(rows: Rows) -> Rows:
 
 def length(rows: Rows) -> Amount:
     if rows.pieces:
-        return reduce(Amount.plus, map(length, rows.pieces))
+        return _stacked_length(rows, {})
     if len(rows.parts) == 1:
         source, history = rows.parts[0]
         last = history[-1] if history else None
@@ -139,6 +145,15 @@ def length(rows: Rows) -> Amount:
         if last is None and isinstance(source.key, Positions):
             return source.key.total
     return Amount.of(Length(rows))
+
+
+def _stacked_length(rows: Rows, known: dict[int, Amount]) -> Amount:
+    """A table stacked on itself again and again has few pieces, but reaches each by many paths."""
+    if not rows.pieces:
+        return length(rows)
+    if id(rows) not in known:
+        known[id(rows)] = reduce(Amount.plus, (_stacked_length(p, known) for p in rows.pieces))
+    return known[id(rows)]
 
 
 def opposite(event: Narrowing) -> Narrowing | None:
@@ -155,14 +170,14 @@ def opposite(event: Narrowing) -> Narrowing | None:
 
 
 def _joins(parts: list[Part]) -> Iterator[tuple[Part, Part, Part]]:
-    for index, a in enumerate(parts):
+    present = set(parts)
+    for a in parts:
         last = a.history[-1] if a.history else None
         if not isinstance(last, Narrowing) or (isinstance(last, Side) and last.split.ways > 2):
             continue
-        rest = opposite(last)
-        for b in parts[index + 1 :]:
-            if b.source == a.source and b.history == (*a.history[:-1], rest):
-                yield a, b, Part(a.source, a.history[:-1])
+        earlier, rest = a.history[:-1], opposite(last)
+        if rest and (b := Part(a.source, (*earlier, rest))) in present:
+            yield a, b, Part(a.source, earlier)
 
 
 def _narrowings(part: Part) -> list[Narrowing]:
@@ -181,7 +196,8 @@ def _cuts_across(rows: Rows) -> set[Event]:
     """Slices and masks of stacked tables: they may leave nothing of one of the tables."""
     if len(rows.parts) == 1:
         return set()
-    cuts = Counter(e for part in rows.parts for e in part.history if isinstance(e, Span | Where))
+    events = (event for part in rows.parts for event in _narrowings(part))
+    cuts = Counter(e for e in events if not (isinstance(e, Side) and _reaches_everywhere(e.split)))
     return {event for event, parts in cuts.items() if parts > 1}
 
 
@@ -229,7 +245,10 @@ def _excludes(a: Narrowing, b: Narrowing) -> bool:
         return a.over == b.over and (_ends_before(a, b) or _ends_before(b, a))
     if isinstance(a, Where) and isinstance(b, Where) and a.subject == b.subject:
         if a.value == b.value:
-            return a.op != b.op and not ("!=" in (a.op, b.op) and "==" not in (a.op, b.op))
+            if "==" in (a.op, b.op):
+                return not (_keeps_value(a) and _keeps_value(b))
+            # `<=` and `>=` at one bound are meant to divide, and few rows lie on it.
+            return {a.op, b.op} == {"<", ">"}
         if a.op == b.op == "==":
             return not isinstance(a.value, Amount) and not isinstance(b.value, Amount)
         low, high = (a, b) if a.op == "<" or b.op == ">" else (b, a)
@@ -237,12 +256,41 @@ def _excludes(a: Narrowing, b: Narrowing) -> bool:
     return False
 
 
+def _keeps_value(test: Where) -> bool:
+    """Whether the rows that equal the test's value surely pass it."""
+    if test.op in ("==", "!="):
+        return test.op == "=="
+    condition, negated = test.condition, False
+    while condition and condition.op == "~":
+        condition, negated = condition.args[0], not negated
+    return condition is not None and condition.op in (("<", ">") if negated else ("<=", ">="))
+
+
 def _below(a: object, b: object) -> bool:
     if isinstance(a, Amount) and isinstance(b, Amount):
         return b.minus(a).sign == 1
-    if isinstance(a, str) and isinstance(b, str):
-        return a[:4].isdigit() and a < b  # only dates that start with the year sort as text
-    return isinstance(a, int | float) and isinstance(b, int | float) and a < b
+    return _distance(a, b) > 0
+
+
+def _distance(low: object, high: object) -> float:
+    """From one number to another, or in days from one date to another. Otherwise zero."""
+    if isinstance(low, str) and isinstance(high, str):
+        first, last = _moment(low), _moment(high)
+        return (last - first) / timedelta(days=1) if first and last else 0
+    if isinstance(low, int | float) and isinstance(high, int | float):
+        return high - low if max(abs(low), abs(high)) < sys.float_info.max else 0
+    return 0
+
+
+def _moment(text: str) -> datetime | None:
+    """Only dates that start with the year are unambiguous."""
+    if not (found := _DATE.match(text)):
+        return None
+    year, month, day, hour, minute, second = (int(field or 0) for field in found.groups())
+    try:
+        return datetime(year, month or 1, day or 1, hour, minute, second)
+    except ValueError:
+        return None
 
 
 def _within(inner: Narrowing, outer: Narrowing) -> bool:
@@ -250,6 +298,13 @@ def _within(inner: Narrowing, outer: Narrowing) -> bool:
         starts_inside = (inner.start or ZERO).minus(outer.start or ZERO).sign in (0, 1)
         stops_inside = outer.stop is None or outer.stop.minus(_stop(inner)).sign in (0, 1)
         return starts_inside and stops_inside
+    if isinstance(inner, Where) and isinstance(outer, Where) and inner.subject == outer.subject:
+        if inner.value == outer.value and _keeps_value(inner):
+            return inner.op in ("==", outer.op) and _keeps_value(outer)
+        if outer.op == "<" and inner.op in ("<", "==") and _below(inner.value, outer.value):
+            return True
+        if outer.op == ">" and inner.op in (">", "==") and _below(outer.value, inner.value):
+            return True
     return inner == outer
 
 
@@ -267,8 +322,54 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
         if a.split.redealt or b.split.redealt:
             return True
         # One seed can deal the same permutation twice, whatever else differs between the calls.
-        seeds = [side.split.call.kwargs.get("random_state") for side in (a, b)]
+        seeds = [_seed(a), _seed(b)]
         differ = all(isinstance(seed, int) for seed in seeds) and seeds[0] != seeds[1]
         other_fold = a.split.folds and b.split.folds and a.place == b.place
         return other_fold or (differ and a.split.random and b.split.random)
-    return any(isinstance(event, Side) and event.split.random for event in (a, b))
+    if isinstance(a, Where) and isinstance(b, Where):
+        return _within(a, b) or _within(b, a) or _ranges_cross(a, b) or _ranges_cross(b, a)
+    return any(
+        isinstance(x, Side) and _reaches_everywhere(x.split) and not _follows(y, x)
+        for x, y in ((a, b), (b, a))
+    )
+
+
+def _ranges_cross(low: Where, high: Where) -> bool:
+    if low.subject != high.subject or (low.op, high.op) != (">", "<"):
+        return False
+    # No year is after 2019 and before 2020.
+    least = 0 if _keeps_value(low) or _keeps_value(high) else 1
+    return _distance(low.value, high.value) > least
+
+
+def _reaches_everywhere(split: Split) -> bool:
+    """A fold stands for every fold, so some fold meets any given rows."""
+    return split.random or (split.folds and split.call.short_name != "TimeSeriesSplit")
+
+
+def _seed(side: Side) -> object:
+    return side.split.call.kwargs.get("random_state")
+
+
+def _follows(choice: object, side: Side, depth: int = 0) -> bool:
+    """Whether a choice of rows may depend on how a random split fell."""
+    if depth > MAX_NESTING:
+        return True
+    if isinstance(choice, Side):
+        return choice.split == side.split or (depth > 0 and _same_seed(_seed(choice), side))
+    if isinstance(choice, Reorder):
+        return _same_seed(choice.seed, side)
+    if isinstance(choice, Span):
+        inner: Iterable[object] = (choice.over,)
+    elif isinstance(choice, Where):
+        inner = (choice.subject,)
+    elif isinstance(choice, Rows):  # their order: that of the stacked tables, or of a shuffle
+        parts = (part for rows in (choice, *choice.pieces) for part in rows.parts)
+        inner = (e for part in parts for e in part.history if isinstance(e, Side | Reorder))
+    else:
+        inner = choice if type(choice) is tuple else ()
+    return any(_follows(item, side, depth + 1) for item in inner)
+
+
+def _same_seed(seed: object, side: Side) -> bool:
+    return seed is not None and seed == _seed(side)

@@ -245,7 +245,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     # Syntax trees are many small objects that live to the end, so collecting them is wasted work.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])

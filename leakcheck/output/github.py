@@ -18,7 +18,7 @@ _IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
 
 
 def render(result: Result) -> str:
-    report = document(result)
+    report = document(result, brief=True)
     lines = [_annotation(finding) for finding in report["findings"]]
     lines += [
         harmless(f"skipped {location(skip)}: {skip['reason']}").replace("##[", "## [")

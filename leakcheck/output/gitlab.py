@@ -22,6 +22,6 @@ def render(result: Result) -> str:
             "fingerprint": finding["fingerprint"],
             "location": {"path": finding["path"], "lines": {"begin": finding["file_line"] or 1}},
         }
-        for finding in document(result)["findings"]
+        for finding in document(result, brief=True)["findings"]
     ]
     return dump(issues)

@@ -30,7 +30,8 @@ def dump(data: object) -> str:
     return json.dumps(data, indent=2) + "\n"
 
 
-def document(result: Result) -> Document:
+def document(result: Result, *, brief: bool = False) -> Document:
+    """The JSON report. A `brief` one leaves out the models and tables, which lint formats omit."""
     show = Presenter(result)
     failures = set(result.failures)
     report = {
@@ -46,7 +47,7 @@ def document(result: Result) -> Document:
         ],
         "suppressed": [{**_finding(finding, show), "by": by} for finding, by in result.suppressed],
         "unchecked": [{"rule": rule, "reason": why} for rule, why in result.unchecked.items()],
-        **overview(result, show),
+        **({} if brief else overview(result, show)),
     }
     return {key: _plain(value) for key, value in report.items()}
 

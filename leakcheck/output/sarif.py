@@ -20,7 +20,7 @@ _LITERAL = str.maketrans({"[": "\\[", "]": "\\]", "\\": "\\\\", "{": "{{", "}": 
 
 
 def render(result: Result) -> str:
-    report = document(result)
+    report = document(result, brief=True)
     names = sorted(all_rules())
     notifications = [
         {

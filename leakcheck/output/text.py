@@ -31,7 +31,7 @@ class Pen:
 
 
 def render(result: Result, *, colour: bool = False) -> str:
-    report, pen = document(result), Pen(colour)
+    report, pen = document(result, brief=result.command == "check"), Pen(colour)
     blocks: list[list[str]] = []
     if result.command != "check":
         from leakcheck.output import scores

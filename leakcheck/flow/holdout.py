@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from leakcheck.flow import algebra
@@ -21,6 +22,7 @@ class Trial(NamedTuple):
     score: Score | None
 
 
+@lru_cache(1024)  # several rules ask
 def trials(model: Model) -> list[Trial]:
     """The model's tests, whether or not their rows were really kept from it."""
     held_out = model.held_out

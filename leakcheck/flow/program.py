@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -26,10 +27,11 @@ def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
     dispatch.load()
     shared = Shared(files, headers, Storage())
+    stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     try:
-        runs = {entry: _run(entry, shared) for entry in entries}
+        runs = {entry: _run(entry, shared) for entry in sorted(entries, key=stage)}
         for _ in range(MAX_ROUNDS):
             if not (order := _better_order(list(runs), shared.storage)):
                 break
@@ -43,6 +45,14 @@ def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
         sys.setrecursionlimit(limit)
         forget_holes()
     return _gathered([runs[entry] for entry in entries], files)
+
+
+def _likely_stage(files: Files, entry: Path) -> int:
+    """Preparing, training, then the rest. A good guess saves running scripts twice."""
+    code = files.code(entry)
+    text = "".join(cell.source for cell in code.cells) if code else ""
+    writes = any(word in text for word in (".to_csv(", ".to_parquet(", "dump(", ".save"))
+    return 2 if not writes else int(".fit(" in text or ".predict(" in text)
 
 
 def _run(entry: Path, shared: Shared) -> Interpreter:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -130,7 +129,7 @@ class Cleaning(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Rows:
     """A union of parts. Empty, and so false, when the rows are unknown.
 
@@ -141,28 +140,22 @@ class Rows:
     cleaning: tuple[Cleaning, ...] = ()
     pieces: tuple[Rows, ...] = ()  # if just stacked, in their order
 
+    # A span holds the rows that it slices, so hashing or comparing afresh doubles with each slice.
+    _hash: int = field(default=0, init=False, repr=False)
+    _twins: object = field(default=None, init=False, repr=False)  # shared once proved equal
+
     def __hash__(self) -> int:
+        self._hash = self._hash or hash(self.parts)
         return self._hash
 
-    @cached_property
-    def _hash(self) -> int:
-        # A span holds the rows that it slices, so hashing afresh doubles with each slice.
-        return hash(self.parts)
-
-    @cached_property
-    def _twins(self) -> object:
-        """Shared by rows that have proved equal, since comparing afresh doubles likewise."""
-        return object()
-
     def __eq__(self, other: object) -> bool:
-        if self is other:
-            return True
-        if not isinstance(other, Rows) or self._hash != other._hash:
+        if not isinstance(other, Rows):
             return False
-        if self._twins is not other._twins:
-            if self.parts != other.parts:
-                return False
-            other.__dict__["_twins"] = self._twins
+        if self is other or (self._twins and self._twins is other._twins):
+            return True
+        if hash(self) != hash(other) or self.parts != other.parts:
+            return False
+        self._twins = other._twins = self._twins or other._twins or object()
         return True
 
     def __bool__(self) -> bool:
@@ -174,8 +167,8 @@ class Rows:
 
     def events(self, kind: type[E]) -> Iterator[E]:
         """Each event of this kind once, oldest first."""
-        found = (event for part in self.parts for event in part.history)
-        return iter(dict.fromkeys(event for event in found if isinstance(event, kind)))
+        found = [e for part in self.parts for e in part.history if isinstance(e, kind)]
+        return iter(dict.fromkeys(found) if len(self.parts) > 1 else found)
 
     def then(self, *events: Event) -> Rows:
         parts = tuple(Part(part.source, part.history + events) for part in self.parts)

@@ -69,7 +69,7 @@ class Statements(Expressions):
         scope.outer.get(name, scope).names[name] = value
 
     def assign(self, target: ast.expr, value: Value) -> None:
-        if isinstance(target, ast.Name):
+        if type(target) is ast.Name:
             self.bind(target.id, value)
         elif isinstance(target, ast.Subscript):
             container, key = self.evaluate(target.value), self.evaluate(target.slice)

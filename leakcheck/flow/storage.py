@@ -143,9 +143,9 @@ def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     if name.startswith(root := os.path.join(site.run.shared.files.root, "")):
         name = Path(os.path.relpath(name, root)).as_posix()  # built from `__file__`
     part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
-    key = (located.path if located and HOLE not in address.text else address.text, part)
+    key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
-        key = (located.path, part)
+        key = (str(located.path), part)
     path, guessed = (located.path, located.guessed) if located else (None, False)
     if HOLE in address.text and not (located and located.exists):
         path = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakcheck.flow import algebra, learning, selection, storage
 from leakcheck.flow.coercion import as_table, map_tables, tables_in
-from leakcheck.flow.facts import Choice, Model
+from leakcheck.flow.facts import Choice
 from leakcheck.flow.libraries.estimators import inputs_of, labels_of
 from leakcheck.flow.libraries.registry import (
     PARENTS,
@@ -42,7 +42,11 @@ PARENTS["booster"] = "model"
 _PATIENCE = (
     "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval"
 )
-_LOSSES = ("logloss", "error", "accuracy", "multiclass")
+_METRIC_OPTIONS = ("feval", "custom_metric", "metrics", "eval_metric", "metric")
+_METRICS = dict.fromkeys(("logloss", "mlogloss", "binary_logloss", "multi_logloss"), "loss")
+_METRICS |= dict.fromkeys(
+    ("error", "merror", "binary_error", "multi_error", "accuracy"), "accuracy"
+)
 
 
 @function("xgboost", "DMatrix QuantileDMatrix")
@@ -132,15 +136,20 @@ def _stopping_sets(
     return list(sets.values())[-1:]
 
 
-def _grow(booster: Thing, data: Value, labels: Value, watched: Value, site: Site) -> Model:
+def _metrics(options: dict[str, Value]) -> list[str]:
+    asked = next((options[name] for name in _METRIC_OPTIONS if options.get(name)), "logloss")
+    return [_METRICS.get(text_of(name).lower(), "other") for name in items_of(asked)]
+
+
+def _grow(booster: Thing, data: Value, labels: Value, watched: Value, site: Site) -> None:
     """Fit, score each evaluation set as training goes, and note the sets that stop it."""
     earlier = learning.model_of(site.arg(None, "xgb_model", "init_model"))
     booster.model = earlier
-    model = learning.fit(site, booster, data, _labels(data, labels), continues=True)
     sets, options = _evaluation_sets(watched), {**booster.kwargs, **site.kwargs}
-    asked = items_of(options.get("eval_metric") or options.get("metric") or "logloss")
-    is_loss = all(text_of(name).lower().endswith(_LOSSES) for name in asked)
-    metrics = ["loss" if is_loss else "other"]
+    inputs = as_table(data, site)
+    inputs = inputs.doubted() if options.get("ignored_features") else inputs
+    model = learning.fit(site, booster, inputs, _labels(data, labels), continues=True)
+    metrics = _metrics(options)
     scores = [learning.score_inputs(site, booster, t, metrics, watched=True) for t in sets.values()]
     rounds = Unknown()
     for table in _stopping_sets(booster, sets, options):
@@ -148,8 +157,12 @@ def _grow(booster: Thing, data: Value, labels: Value, watched: Value, site: Site
             choice = Choice(site.place, "early stopping", table.rows, site.run.tick())
             model.choices.append(choice)
             rounds.choices += (Chosen(choice, ()),)
-    booster.attrs.update({"rounds": rounds, "last score": blend(*scores[-1:])})
-    return model
+    curves = Map(dict(zip(sets, scores, strict=True)), open=True)
+    if booster.name.startswith("lightgbm"):
+        curves = Map({Unknown(): blend(*scores[-1:])}, open=True)  # its sets are named apart
+    if isinstance(record := options.get("evals_result"), Map):
+        record.items, record.open = curves.items, True
+    booster.attrs.update({"rounds": rounds, "last score": blend(*scores[-1:]), "curves": curves})
 
 
 @method("booster", "fit")
@@ -179,6 +192,21 @@ def _train(site: Site) -> Value:
     return booster
 
 
+@method("booster", "predict predict_proba inplace_predict")
+def _predict(site: Site) -> Value:
+    """A number of trees that scores chose steers the model, as stopping there would."""
+    booster = site.receiver
+    if booster.model:
+        learning.steer(site.run, booster.model, blend(*site.kwargs.values()).choices)
+    return learning.predict(site, booster, inputs_of(site))
+
+
+@attribute("booster", "evals_result_")
+@method("booster", "evals_result get_evals_result")
+def _curves(site: Site) -> Value:
+    return site.receiver.attrs.get("curves", Unknown())
+
+
 @attribute("booster", "best_iteration best_iteration_ best_ntree_limit tree_count_")
 @method("booster", "get_best_iteration")
 def _best_round(site: Site) -> Value:
@@ -198,7 +226,6 @@ def _evaluate(site: Site) -> Value:
 
 method("booster", "get_booster")(lambda site: site.receiver)
 attribute("booster", "booster_")(lambda site: site.receiver)
-method("booster", "inplace_predict")(lambda site: site.send(site.receiver, "predict", *site.args))
 
 
 @method("booster", "get_score get_fscore feature_importance get_feature_importance")
@@ -218,5 +245,7 @@ def _cross_validate(site: Site) -> Value:
     options = {"shuffle": True, "random_state": site.kwargs.get("seed", 0)} if shuffles else {}
     default = Thing("splitter", "sklearn.model_selection.KFold", (), options)
     folds = site.arg(3 if site.name.startswith("lightgbm") else None, "folds") or default
-    output = cross_predict(site, _booster(site, params), data, _labels(data), folds)
-    return learning.score(site, "other", output.predictions)
+    booster = _booster(site, params)
+    output = cross_predict(site, booster, data, _labels(data), folds)
+    metrics = _metrics({**booster.kwargs, **site.kwargs})
+    return blend(*(learning.score(site, metric, output.predictions) for metric in metrics))

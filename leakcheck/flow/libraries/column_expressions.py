@@ -11,11 +11,12 @@ from collections.abc import Callable
 from leakcheck.flow import arithmetic, indexing, lineage, operators, selection, summaries
 from leakcheck.flow.coercion import column_from, known_table, tables_in
 from leakcheck.flow.facts import Column, Mark, StepKind
-from leakcheck.flow.libraries.pandas_columns import drop_columns
+from leakcheck.flow.libraries.pandas_columns import drop_columns, unchanged
 from leakcheck.flow.libraries.pandas_rows import windowed
 from leakcheck.flow.libraries.registry import first_argument, function, method, module
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.terms import Formula
 from leakcheck.flow.values import (
     Deferred,
     Library,
@@ -27,6 +28,7 @@ from leakcheck.flow.values import (
     amount_of,
     blend,
     items_of,
+    key_of,
     text_of,
 )
 
@@ -64,10 +66,19 @@ def combination(values: list[Value], site: Site) -> Deferred:
     def evaluate(table: Table) -> Value:
         given = [on(table, columns_named([v], site) if isinstance(v, str) else v) for v in values]
         columns = [column for part in tables_in(Seq(given)) for column in part.every]
-        made = lineage.combined(columns, site.place)
+        made = _repeatable(lineage.combined(columns, site.place), given, site)
         return table.holding(lineage.with_steps(made, blend(*given).steps))
 
     return Deferred(evaluate)
+
+
+def _repeatable(column: Column, given: list[Value], site: Site) -> Column:
+    """One function of the same columns is one column, so two filters on it can be compared."""
+    keys = (
+        tuple(c.identity for c in v.every) if isinstance(v, Table) else key_of(v) for v in given
+    )
+    identity = (site.name, *keys)
+    return column._replace(identity=identity, inputs=column.inputs | {identity})
 
 
 @function("polars", "col")
@@ -128,7 +139,9 @@ def _extend(site: Site) -> Value:
         options = {name: on(table, option) for name, option in site.kwargs.items()}
         call = site.having(*(on(table, arg) for arg in site.args), **options)
         if isinstance(value, Table):
-            return _of_columns(value.but(dialect="", mask=value.mask), call)
+            columns = unchanged(value)
+            columns.dialect = ""
+            return _of_columns(columns, call)
         return _of_summary(value, table, call)
 
     return Deferred(evaluate)
@@ -148,6 +161,8 @@ def _renamed(table: Table, site: Site) -> Table:
 
 def _of_columns(value: Table, site: Site) -> Value:
     name = site.name
+    if value.error or (name in SUMMARIES.split() and value.predictions):
+        return value if name == "alias" else site.send(value, name, *site.args)
     if name in SUMMARIES.split():
         summary = summaries.statistic(value, name, site)
         summary.bound = (value, name)
@@ -159,10 +174,19 @@ def _of_columns(value: Table, site: Site) -> Value:
     if name in ("then", "otherwise", "when"):
         return arithmetic.conditional([value], site.args, site)
     result = _OPERATIONS.get(name.partition("_")[0], _as_in_pandas)(value, site)
-    if isinstance(result, Table) and result.only and value.only and not result.only.name:
-        named = result.only._replace(name=value.only.name)
+    if (
+        isinstance(result, Table)
+        and result.only
+        and value.only
+        and _is_new(result.only, value.only)
+    ):
+        named = _repeatable(result.only, [value, *site.values], site)._replace(name=value.only.name)
         return result.holding(named).but(mask=result.mask)
     return result
+
+
+def _is_new(column: Column, original: Column) -> bool:
+    return column.name is None and column.identity != original.identity
 
 
 def _as_in_pandas(value: Table, site: Site) -> Value:
@@ -271,12 +295,20 @@ def _select(site: Site) -> Value:
     return side_by_side(outputs, "frame").but(dialect=table.dialect) if outputs else table.doubted()
 
 
+def _leftmost(formula: Formula | None) -> str | None:
+    """Arithmetic without an alias replaces its first column."""
+    while formula and formula.op in ("+", "-", "*", "/"):
+        formula = formula.args[0]
+    return str(formula.args[0]) if formula and formula.op == "column" else None
+
+
 @method("polars", "with_columns")
 def _with_columns(site: Site) -> Value:
     table = site.receiver.but()
     for result in _results(site.receiver, site):
         output = _spread(result, table, site)
         for key, column in output.columns.items():
+            key = key if column.name else _leftmost(column.formula) or key
             was_sure = key in table.columns and table.columns[key].sure
             table = table.assigned(key, column)
             if not column.sure and not was_sure:

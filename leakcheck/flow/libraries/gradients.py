@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakcheck.flow import learning, summaries
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.libraries.dispatch import opaque
-from leakcheck.flow.libraries.networks import parts_of, restore
+from leakcheck.flow.libraries.networks import note_settings, parts_of, rebuilds, restore
 from leakcheck.flow.libraries.registry import (
     attribute,
     classes,
@@ -17,7 +17,17 @@ from leakcheck.flow.libraries.registry import (
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Instance, Seq, Thing, Unknown, Value, blend, pair
+from leakcheck.flow.values import (
+    Instance,
+    Scored,
+    Seq,
+    Thing,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+    pair,
+)
 
 classes("torch", "Sequential Linear LSTM GRU RNN", "network")
 function("torch", "DataParallel DistributedDataParallel compile")(first_argument)
@@ -103,9 +113,19 @@ def _forward(site: Site) -> Value:
         return learning.compare(site, "loss", tables)  # a loss written as a module
     labels = site.kwargs.get("labels")
     inputs = [table for table in tables if table is not labels and not table.predictions]
+    network = _whole(site.receiver, site)
     if len(inputs) > 1:
-        return learning.predict(site, site.receiver, side_by_side(inputs).doubted())
-    return learning.predict(site, site.receiver, (inputs or tables or site.values or [None])[0])
+        return learning.predict(site, network, side_by_side(inputs).doubted())
+    return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
+
+
+def _whole(network: Thing, site: Site) -> Thing:
+    """A part that a network's own method calls stands for that network."""
+    owner = site.run.frame.receiver
+    if network.model is None and isinstance(owner, Instance) and owner.core.kind == "network":
+        if any(learning.learner_of(part) is network for part in owner.attrs.values()):
+            return owner.core
+    return network
 
 
 def _is_comparison(tables: list[Table]) -> bool:
@@ -131,9 +151,33 @@ def _own_loss(site: Site) -> Value:
 
 @method("Unknown object", "backward gradient")
 def _backward(site: Site) -> Value:
-    for _, prediction, label in blend(site.receiver, *site.args[:1]).scores:
-        learning.update(site, prediction, label or learning.label_of(None, site))
+    """A gradient trains, unless it is the input's, as for a saliency map or an attack."""
+    if site.name == "gradient" and tables_in(site.arg(1, "sources")):
+        return Unknown()
+    for loss in blend(site.receiver, *site.args[:1]).scores:
+        network = loss.prediction.learner
+        if isinstance(network, Thing) and network.model and network.attrs.get("is frozen"):
+            network.attrs["gradient"] = (loss, site.having())  # it trains if a step follows
+        else:
+            _descend(loss, site)
     return Unknown()
+
+
+def _descend(loss: Scored, site: Site) -> None:
+    _, prediction, label = loss
+    if label and rebuilds(prediction.features.every, [label]):
+        prediction.trains = True
+        return
+    if isinstance(network := prediction.learner, Thing) and network.model is None:
+        note_settings(network)
+    learning.update(site, prediction, label or learning.label_of(None, site))
+
+
+@method("object", "step")
+def _step(site: Site) -> None:
+    for parameter in items_of(site.receiver.option(0, "params")):
+        if (network := _owner(parameter)) and "gradient" in network.attrs:
+            _descend(*network.attrs.pop("gradient"))
 
 
 method("object", "scale unwrap_model gather gather_for_metrics")(first_argument)
@@ -150,6 +194,19 @@ def _members(site: Site) -> Value:
     return Seq([pair(Unknown(), member) if "named" in site.name else member], open=True)
 
 
+@module("torch.optim")
+def _optimiser(site: Site) -> Value:
+    for parameter in items_of(first_argument(site)):
+        if network := _owner(parameter):
+            note_settings(network, *site.values)
+    return construct(site, "object")
+
+
+def _owner(tensor: Value) -> Thing | None:
+    bound = tensor.bound if isinstance(tensor, Unknown) else None
+    return bound[0] if bound and isinstance(bound[0], Thing) else None
+
+
 @method("network layer", "apply reset_parameters")
 def _reset(site: Site) -> Value:
     _forget(site.receiver, site)
@@ -158,9 +215,8 @@ def _reset(site: Site) -> Value:
 
 @module("torch.nn.init")
 def _initialise(site: Site) -> None:
-    tensor = first_argument(site)
-    if isinstance(tensor, Unknown) and tensor.bound and isinstance(tensor.bound[0], Thing):
-        _forget(tensor.bound[0], site)
+    if network := _owner(first_argument(site)):
+        _forget(network, site)
 
 
 def _forget(network: Thing, site: Site) -> None:

@@ -12,6 +12,7 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Slice, Unknown, Value, items_of, plain, text_of
 
+_NOT_ROWS = ("path", "data_files", "split", "cache_dir", "streaming", "token", "trust_remote_code")
 function("datasets", "DatasetDict")(lambda site: site.arg(0, default=Map(dict(site.kwargs))))
 function("datasets", "load_from_disk")(lambda site: storage.load(first_argument(site), site))
 method(
@@ -30,7 +31,10 @@ def _read(path: Value, site: Site) -> Table:
     separator = site.arg(None, "sep", "delimiter")
     options = {"sep": separator, "names": site.kwargs.get("column_names")}
     given = {name: plain(value) for name, value in options.items() if value is not None}
-    return _as_dataset(storage.read_table(path, site, given))
+    reading = site.having()
+    if site.short_name == "load_dataset":
+        reading.name = f"datasets.Dataset.from_{site.arg(0, 'path')}"
+    return _as_dataset(storage.read_table(path, reading, given))
 
 
 function("datasets", "from_csv from_parquet")(lambda site: _read(first_argument(site), site))
@@ -39,7 +43,8 @@ function("datasets", "from_csv from_parquet")(lambda site: _read(first_argument(
 @function("datasets", "load_dataset")
 def _load_dataset(site: Site) -> Value:
     path, files = site.arg(0, "path"), site.arg(3, "data_files")
-    version = (site.arg(1, "name"), site.arg(2, "data_dir"), *site.spread)
+    options = (value for name, value in sorted(site.kwargs.items()) if name not in _NOT_ROWS)
+    version = (*site.args[1:3], *options, *site.spread)
 
     def part(name: str) -> Table:
         own = files.items.get(name) if isinstance(files, Map) else files

@@ -24,6 +24,7 @@ from leakcheck.flow.terms import Call
 from leakcheck.flow.values import Bundle, Map, Seq, Slice, Unknown, Value, items_of, pair
 
 classes("keras", "ImageDataGenerator", "images")
+MAX_PEEK = 3  # batches that are taken to be looked at, and are no side of a split
 _FITTED_OPTIONS = ("featurewise_center", "featurewise_std_normalization", "zca_whitening")
 
 
@@ -96,10 +97,11 @@ def _flow(site: Site) -> Value:
 
 @function("keras", "TimeseriesGenerator timeseries_dataset_from_array")
 def _windows(site: Site) -> Value:
-    bounds = Slice(site.kwargs.get("start_index"), site.kwargs.get("end_index"))
+    start, shuffle = (5, 7) if site.short_name == "TimeseriesGenerator" else (8, 6)
+    bounds = Slice(site.arg(start, "start_index"), site.arg(start + 1, "end_index"))
     series = selection.select_rows(as_table(site.arg(0, "data"), site), bounds, site)
     data = labelled(selection.as_windows(series, site))
-    return _shuffled(data, site) if site.kwargs.get("shuffle") is True else data
+    return _shuffled(data, site) if site.arg(shuffle, "shuffle") is True else data
 
 
 @function("keras", "split_dataset")
@@ -195,7 +197,8 @@ method("Bundle", "shard")(lambda site: batches.shard(site.receiver, site))
 @method("Bundle", "take skip")
 def _take(site: Site) -> Value:
     data, count = site.receiver, site.arg(0, "count")
-    if not data.reshuffled:
+    is_peek = site.name == "take" and isinstance(count, int) and count <= MAX_PEEK
+    if is_peek or not data.reshuffled:
         bounds = Slice(None, count) if site.name == "take" else Slice(count, None)
         return map_tables(data, lambda table: selection.select_rows(table, bounds, site))
     # Each pass deals the rows anew, so each cut is a split of its own. It is the middle one of
@@ -222,10 +225,13 @@ def _concatenate(site: Site) -> Value:
 
 @method("Bundle", "window")
 def _window(site: Site) -> Value:
-    overlaps = site.arg(1, "shift") == 1
-    if not overlaps:
+    shift = site.arg(1, "shift")
+    if shift == 1:
+        return map_tables(site.receiver, lambda table: selection.as_windows(table, site))
+    if shift is None:
         return site.receiver
-    return map_tables(site.receiver, lambda table: selection.as_windows(table, site))
+    some = selection.somehow(site.unique(), site)  # a stride may leave rows out
+    return map_tables(site.receiver, lambda table: selection.narrowed(table, some))
 
 
 @method("Bundle", "next get_next __next__")

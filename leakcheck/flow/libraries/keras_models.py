@@ -7,24 +7,30 @@ from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.facts import StepKind
 from leakcheck.flow.libraries.batches import named_rows
 from leakcheck.flow.libraries.gradients import metric_named, passed_through
-from leakcheck.flow.libraries.networks import best_weights, choice_by, examples, parts_of, validate
+from leakcheck.flow.libraries.networks import (
+    best_weights,
+    choice_by,
+    examples,
+    note_settings,
+    parts_of,
+    rebuilds,
+    validate,
+)
 from leakcheck.flow.libraries.registry import attribute, classes, function, method, receiver
 from leakcheck.flow.libraries.sklearn_classes import steps
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     MISSING,
-    Bundle,
     Chosen,
     Function,
+    Map,
     Seq,
     Thing,
     Unknown,
     Value,
     blend,
     items_of,
-    joined,
-    pair,
     text_of,
 )
 
@@ -33,7 +39,6 @@ classes("keras", "KerasClassifier KerasRegressor", "model")
 classes("keras", "EarlyStopping ModelCheckpoint", "callback")
 classes("keras_tuner", "RandomSearch GridSearch Hyperband BayesianOptimization", "tuner")
 classes("kerastuner", "RandomSearch Hyperband BayesianOptimization", "tuner")
-classes("tensorflow", "DNNClassifier DNNRegressor LinearClassifier LinearRegressor", "canned")
 steps("keras", StepKind.VECTORISER, "Tokenizer TextVectorization")
 steps("keras", StepKind.SCALER, "Normalization")
 steps("keras", StepKind.ENCODER, "Discretization")
@@ -93,19 +98,17 @@ def _received(network: Thing, data: Value, labels: Value, site: Site) -> tuple[T
     inputs, labels = examples(data, labels, site)
     for output in tables_in(network.option(1, "outputs")):
         inputs = inputs.with_steps(output.steps)
-    has_named_inputs = len(tables_in(network.option(0, "inputs"))) > 0 and not isinstance(
-        network.option(0, "inputs"), Table
-    )
-    picks = has_named_inputs or any(p.short_name == "DenseFeatures" for p in parts_of(network))
-    inputs = inputs.doubted() if picks and inputs.kind == "frame" else inputs
+    if inputs.kind == "frame" and _picks_columns(network, data):
+        inputs = inputs.doubted()
     return passed_through(network, inputs), labels
 
 
-def _rebuilds(inputs: Table, labels: Value, site: Site) -> bool:
-    """Whether the network is an autoencoder."""
-    target = known_table(labels, site)
-    wanted = {identity for column in target.every for identity in column.inputs} if target else ()
-    return bool(wanted) and all(column.identity in wanted for column in inputs.every)
+def _picks_columns(network: Thing, data: Value) -> bool:
+    """Whether it may leave out some of the columns, by taking those that it wants by name."""
+    wanted = network.option(0, "inputs")
+    if isinstance(wanted, Seq | Map) and tables_in(wanted):
+        return not isinstance(data, Seq | Map) or len(data.items) != len(wanted.items)
+    return any(part.short_name == "DenseFeatures" for part in parts_of(network))
 
 
 def _validation(network: Thing, inputs: Table, site: Site) -> tuple[Table, Table | None]:
@@ -124,7 +127,7 @@ def _validation(network: Thing, inputs: Table, site: Site) -> tuple[Table, Table
 
 @method("network", "fit fit_generator train_on_batch")
 def _fit(site: Site) -> Value:
-    history = Thing("history")
+    history = site.receiver.attrs["history"] = Thing("history")
     _train(site.receiver, history, site)
     return history
 
@@ -133,12 +136,10 @@ def _train(network: Thing, history: Thing, site: Site) -> Table | None:
     """Fit the network, and give the rows that validate it."""
     given_labels = site.arg(1, "y") if site.name != "fit_generator" else None
     inputs, labels = _received(network, site.arg(0, "x", "generator"), given_labels, site)
-    if _rebuilds(inputs, labels, site):
+    if (target := known_table(labels, site)) and rebuilds(inputs.every, target.every):
         return None
     inputs, held = _validation(network, inputs, site)
-    for part in parts_of(network):
-        settings = blend(*part.args, *part.kwargs.values(), *site.kwargs.values())
-        network.choices = joined(network.choices, settings.choices)
+    note_settings(network, *site.kwargs.values())
     model = learning.fit(site, network, inputs, labels, continues=True)
     model.task = network.attrs.get("task")
     if held:
@@ -171,9 +172,18 @@ def _curve(site: Site) -> Value:
     return blend(site.receiver.attrs.get("scores")) if is_validation else Unknown()
 
 
+def _supersede_history(network: Thing) -> None:
+    """Once the last weights are put to use, the history's best epoch was only a remark."""
+    history = network.attrs.get("history")
+    if isinstance(history, Thing) and network.model:
+        logged = [scored.score for scored in blend(history.attrs.pop("scores", None)).scores]
+        network.model.choices[:] = (c for c in network.model.choices if c.by not in logged)
+
+
 @method("network", "evaluate evaluate_generator test_on_batch")
 def _evaluate(site: Site) -> Value:
     network = site.receiver
+    _supersede_history(network)
     labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
     inputs, _ = _received(network, site.arg(0, "x", "generator"), labels, site)
     return learning.score_inputs(site, network, inputs, _measures(network))
@@ -181,6 +191,7 @@ def _evaluate(site: Site) -> Value:
 
 @method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")
 def _predict(site: Site) -> Value:
+    _supersede_history(site.receiver)
     inputs, _ = _received(site.receiver, site.arg(0, "x", "generator"), Unknown(), site)
     return learning.predict(site, site.receiver, inputs)
 
@@ -212,22 +223,3 @@ def _best(site: Site) -> Value:
 
 attribute("tuner", "hypermodel")(receiver)
 method("tuner", "build")(lambda site: _built(site.receiver, site.arg(0, "hp"), site))
-
-
-@function("tensorflow", "numpy_input_fn pandas_input_fn")
-def _input_function(site: Site) -> Value:
-    return Bundle(pair(examples(site.arg(0, "x"), Unknown(), site)[0], site.arg(1, "y")))
-
-
-@method("canned", "train fit evaluate predict")
-def _canned(site: Site) -> Value:
-    """It gets its data from a function, and uses only the feature columns that it was given."""
-    data = site.arg(0, "input_fn", "x")
-    data = site.call(data) if isinstance(data, Function) else data
-    inputs, labels = examples(data, site.kwargs.get("y"), site)
-    if site.name == "predict":
-        return learning.predict(site, site.receiver, inputs)
-    if site.name == "evaluate":
-        return learning.score_inputs(site, site.receiver, inputs, ["other"])
-    learning.fit(site, site.receiver, inputs.doubted(), labels, continues=True)
-    return site.receiver

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import ast
 
-from leakcheck.flow import learning
-from leakcheck.flow.coercion import as_bundle, known_table
-from leakcheck.flow.libraries.networks import best_weights, choice_by, examples, restore, validate
+from leakcheck.flow import algebra, learning
+from leakcheck.flow.coercion import as_bundle, as_table, map_tables
+from leakcheck.flow.facts import Score
+from leakcheck.flow.libraries.networks import best_weights, choice_by, examples, restore
 from leakcheck.flow.libraries.registry import classes, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.values import MISSING, Function, Instance, Thing, Unknown, Value, items_of
+from leakcheck.flow.values import (
+    MISSING,
+    Bundle,
+    Function,
+    Instance,
+    Thing,
+    Unknown,
+    Value,
+    items_of,
+)
 
 classes("lightning", "Trainer", "lightning")
 classes("lightning", "EarlyStopping ModelCheckpoint", "callback")
@@ -43,8 +53,18 @@ def _loader(given: Value, stage: str, providers: list[Value], site: Site) -> Val
     return next((site.send(owner, hook) for owner in providers if _defines(owner, hook)), None)
 
 
-def _rows(loader: Value, site: Site) -> Table | None:
-    return known_table(as_bundle(loader, site), site)
+def _score(module: Value, network: Thing, stage: str, data: Bundle, site: Site) -> list[Score]:
+    """Follow the module's step on a batch, to see what it measures. The trainer reports that."""
+    scores = network.model.scores if network.model else []
+    before = len(scores)
+    is_followed = not _defines(module, f"on_{stage}_epoch_end", f"{stage}_epoch_end")
+    if is_followed and _defines(module, f"{stage}_step"):
+        site.send(module, f"{stage}_step", map_tables(data.item, Table.but), Unknown())
+    if len(scores) == before:
+        learning.score_inputs(site, network, data, ["other"])
+    for score in scores[before:]:
+        score.place, score.via = site.place, site.run.via
+    return scores[before:]
 
 
 def _is_validation_metric(monitor: Value, module: Value) -> bool:
@@ -68,10 +88,12 @@ def _fit(site: Site) -> None:
     given = site.arg(1, "train_dataloaders", "train_dataloader")
     inputs, labels = examples(_loader(given, "train", providers, site) or Unknown(), None, site)
     model = learning.fit(site, network, inputs, labels, continues=True)
-    held = _rows(_loader(site.arg(2, "val_dataloaders"), "val", providers, site), site)
-    if held is None:
+    data = as_bundle(_loader(site.arg(2, "val_dataloaders"), "val", providers, site), site)
+    if data is None:
         return
-    validate(site, network, model, held, ["other"])
+    held = as_table(data, site)
+    for score in _score(module, network, "validation", data, site):
+        score.watched = not algebra.overlap(model.rows, held.rows)
     for callback in items_of(trainer.kwargs.get("callbacks")):
         if isinstance(callback, Thing) and callback.kind == "callback":
             stops = callback.short_name == "EarlyStopping"
@@ -97,10 +119,11 @@ def _test(site: Site) -> Value:
         restore(network, weights, site)
     loader = site.arg(1, "dataloaders", "test_dataloaders", "val_dataloaders")
     stage = "val" if site.name == "validate" else site.name
-    held = _rows(_loader(loader, stage, _providers(module, site), site), site)
-    if network is None or held is None:
+    data = as_bundle(_loader(loader, stage, _providers(module, site), site), site)
+    if network is None or data is None:
         learning.escape([network])
         return Unknown()
     if site.name == "predict":
-        return learning.predict(site, network, held)
-    return learning.score_inputs(site, network, held, ["other"])
+        return learning.predict(site, network, data)
+    _score(module, network, "validation" if stage == "val" else stage, data, site)
+    return Unknown()

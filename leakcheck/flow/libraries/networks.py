@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from leakcheck.flow import algebra, learning, storage
-from leakcheck.flow.coercion import as_bundle, as_table, map_tables, tables_in
-from leakcheck.flow.facts import Choice, Model
+from leakcheck.flow.coercion import all_passes, as_bundle, as_table, map_tables, tables_in
+from leakcheck.flow.facts import Choice, Column, Model
 from leakcheck.flow.libraries.registry import PARENTS, attribute, method, receiver
-from leakcheck.flow.rows import Event, Part, Rows, Span
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
     Bundle,
     Chosen,
-    Cursor,
     Instance,
     Map,
     Seq,
@@ -22,13 +20,15 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
+    joined,
     pair,
 )
 
 MAX_NESTING = 4
 PARENTS["network"] = "model"
-method("network loss layer weights", "to cuda cpu double float train eval half")(receiver)
-method("network", "summary build zero_grad __init__ save_hyperparameters")(lambda _: Unknown())
+method("network loss layer weights", "to cuda cpu double float half")(receiver)
+method("loss layer", "train eval")(receiver)
+method("network", "summary build zero_grad save_hyperparameters log log_dict")(lambda _: Unknown())
 attribute("network", "module")(receiver)
 
 
@@ -36,7 +36,8 @@ def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
     """The inputs and labels, whether they come apart or in one dataset."""
     may_hold_both = isinstance(data, Unknown) or (isinstance(data, Seq) and data.open)
     if isinstance(data, Instance):
-        data = map_tables(as_bundle(data, site) or data, _all_batches)
+        data = as_bundle(data, site) or data
+        data = map_tables(data, lambda batch: batch.but(rows=all_passes(batch.rows)))
     elif may_hold_both and labels is None:
         data = as_bundle(data, site) or data
     if isinstance(data, Bundle):
@@ -50,18 +51,17 @@ def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
     return as_table(data, site), labels
 
 
-def _all_batches(batch: Table) -> Table:
-    """A dataset that cuts out batch number `i` goes through all of its rows."""
+def rebuilds(inputs: Iterable[Column], labels: Iterable[Column]) -> bool:
+    """Whether all the inputs are the labels or noisy forms of them, as an autoencoder's are."""
+    wanted = {identity for column in labels for identity in column.inputs}
+    return all(column.inputs & wanted for column in inputs)
 
-    def is_batch(event: Event) -> bool:
-        terms = event.start.terms if isinstance(event, Span) and event.start else ()
-        return any(isinstance(quantity, Cursor) for quantity, _ in terms)
 
-    parts = (
-        Part(source, tuple(event for event in history if not is_batch(event)))
-        for source, history in batch.rows.parts
-    )
-    return batch.but(rows=Rows(tuple(parts), batch.rows.cleaning))
+@method("network", "train")
+def set_mode(site: Site) -> Value:
+    """PyTorch's `train` and `eval`."""
+    site.receiver.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
+    return site.receiver
 
 
 def validate(site: Site, network: Thing, model: Model, held: Table, metrics: list[str]) -> Unknown:
@@ -92,6 +92,17 @@ def parts_of(value: Value, depth: int = 0) -> Iterator[Thing]:
     if depth < MAX_NESTING:
         for part in inner:
             yield from parts_of(part, depth + 1)
+
+
+def note_settings(network: Thing, *given: Value) -> None:
+    """Scores that chose these values, or the options of its layers, have steered the network."""
+    options = (value for part in parts_of(network) for value in (*part.args, *part.kwargs.values()))
+    network.choices = joined(network.choices, blend(*given, *options).choices)
+
+
+@method("network", "__init__")
+def _initialise(site: Site) -> None:
+    note_settings(site.receiver, *site.run.frame.scope.names.values())
 
 
 @method("network", "save_weights save_pretrained")

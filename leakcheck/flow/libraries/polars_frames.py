@@ -8,7 +8,7 @@ from leakcheck.flow.libraries.pandas_tables import concatenate
 from leakcheck.flow.libraries.registry import first_argument, function, method, receiver
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.values import Seq, Slice, Value, plain, text_of
+from leakcheck.flow.values import Library, Seq, Slice, Value, plain, text_of
 
 _PANDAS_OPTIONS = {
     "separator": "sep",
@@ -17,6 +17,7 @@ _PANDAS_OPTIONS = {
     "null_values": "na_values",
     "columns": "usecols",
 }
+function("polars", "date datetime")(lambda site: site.call(Library("datetime.date"), *site.args))
 method("polars", "rechunk shrink_to_fit set_sorted")(receiver)
 
 

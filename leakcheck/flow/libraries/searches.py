@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import learning
+from leakcheck.flow import algebra, learning
 from leakcheck.flow.libraries.registry import attribute, classes, function, method
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import Unknown, Value
+from leakcheck.flow.values import Chosen, Unknown, Value
 
 classes("optuna", "create_study load_study", "study")
 
 
 def _best_by(scores: Value, site: Site) -> Unknown:
-    """Settings that these scores chose."""
+    """Settings that these scores chose. In cross-validation, every fold has had its say."""
     best = Unknown()
-    best.choices = learning.choose(site, scores).choices
+    best.choices = tuple(
+        Chosen(choice._replace(rows=algebra.across_folds(choice.rows)), scored)
+        for choice, scored in learning.choose(site, scores).choices
+    )
     return best
 
 

@@ -39,6 +39,7 @@ _DEFAULT_METRICS = {"BinaryClassificationEvaluator": "areaUnderROC", "Regression
 
 classes("pyspark", "Pipeline", "spark_pipeline")
 classes("pyspark", "CrossValidator TrainValidationSplit", "spark_search")
+classes("pyspark", " ".join([*_KINDS, "VectorAssembler"]), "spark_step")
 module("pyspark.ml.feature")(lambda site: construct(site, "spark_step"))
 module("pyspark.ml.evaluation")(lambda site: construct(site, "spark_evaluator"))
 module("pyspark.ml.classification pyspark.ml.regression pyspark.ml.recommendation")(

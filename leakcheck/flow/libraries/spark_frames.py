@@ -82,6 +82,13 @@ def _summary(site: Site) -> Value:
     return site.send(columns_named(site.args[:1], site), _SUMMARIES[site.short_name])
 
 
+@function("pyspark", "abs sqrt pow log log1p exp round")
+def _elementwise(site: Site) -> Value:
+    if not site.args or isinstance(site.args[0], int | float):
+        return _sql_function(site)
+    return site.send(columns_named(site.args[:1], site), site.short_name, *site.args[1:])
+
+
 @function("pyspark", "lag lead")
 def _neighbour(site: Site) -> Value:
     offset = site.arg(1, "offset", default=1)
@@ -99,6 +106,19 @@ def _random(site: Site) -> Value:
 @function("pyspark", "monotonically_increasing_id row_number")
 def _numbering(site: Site) -> Value:
     return Deferred(lambda table: table.holding(lineage.fresh()))
+
+
+@function("pyspark", "array array_repeat")
+def _array(site: Site) -> Value:
+    is_constant = not any(isinstance(v, str | Deferred | Table) for v in flat(site.args))
+    return Thing("constants") if is_constant else _sql_function(site)
+
+
+@function("pyspark", "explode")
+def _explode(site: Site) -> Value:
+    """A row for each of a list of constants is the usual way to oversample."""
+    is_constant = getattr(site.arg(0, "col"), "kind", "") == "constants"
+    return Thing("copies") if is_constant else _sql_function(site)
 
 
 @function("pyspark", "udf")
@@ -133,6 +153,8 @@ def _with_column(site: Site) -> Value:
     table, given = site.receiver, site.arg(0, "colName")
     columns = given.items if isinstance(given, Map) else {text_of(given): site.arg(1, "col")}
     for name, value in columns.items():
+        if isinstance(value, Thing) and value.kind == "copies":
+            table = selection.copied(table, site)
         table = table.assigned(name, column_from(on(site.receiver, value), site))
     return table
 

@@ -12,7 +12,7 @@ from leakcheck.flow.libraries.registry import attribute, classes, function, meth
 from leakcheck.flow.rows import NO_ROWS, Part, Rows, Span, Where
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import HOLE, Map, Thing, Unknown, Value, blend, pair
+from leakcheck.flow.values import HOLE, Map, Seq, Thing, Unknown, Value, blend, pair
 
 classes(
     "statsmodels",
@@ -22,7 +22,7 @@ classes(
 classes(
     "statsmodels",
     "ARIMA SARIMAX AutoReg ExponentialSmoothing SimpleExpSmoothing Holt ETSModel",
-    "series",
+    "time_series",
 )
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
 
@@ -38,15 +38,23 @@ def _terms(side: str) -> list[str]:
     "ols wls gls glm rlm logit probit mnlogit poisson negativebinomial quantreg from_formula",
 )
 def _from_formula(site: Site) -> Value:
-    formula, table = site.arg(0, "formula"), as_table(site.arg(1, "data"), site, "frame")
-    name = site.name.removesuffix(".from_formula")
+    design = _design(site)
+    regression = Thing("regression", site.name.removesuffix(".from_formula"), design.items)
+    if all(column.sure for column in design.items[1].every):
+        regression.attrs["terms"] = list(design.items[1].columns)
+    return regression
+
+
+@function("patsy", "dmatrices")
+def _design(site: Site) -> Seq:
+    """The label and the inputs that a formula picks from a table."""
+    formula = site.arg(0, "formula", "formula_like")
+    table = as_table(site.arg(1, "data"), site, "frame")
     is_known = isinstance(formula, str) and HOLE not in formula
     sides = [_terms(side) for side in formula.split("~")] if is_known else []
     if len(sides) != 2 or not sides[0]:
-        return Thing("regression", name, [Unknown(), table.doubted()])
-    regression = Thing("regression", name, [table.keeping(sides[0]), table.keeping(sides[1])])
-    regression.attrs["terms"] = sides[1]
-    return regression
+        return pair(table.holding(lineage.fresh()), table.doubted())
+    return pair(table.keeping(sides[0]), table.keeping(sides[1]).but(ordered=False))
 
 
 def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> Thing:
@@ -74,7 +82,7 @@ def _predict(site: Site) -> Value:
     return learning.predict(site, results, inputs)
 
 
-@method("series", "fit")
+@method("time_series", "fit")
 def _fit_series(site: Site) -> Value:
     made = site.receiver
     series = as_table(made.option(0, "endog", default=Unknown()), site)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
 from leakcheck.flow import lineage, selection
+from leakcheck.flow.amounts import ZERO, Amount
 from leakcheck.flow.coercion import as_bundle, as_table, labelled, map_tables, tables_in
 from leakcheck.flow.libraries.batches import chained, named_examples, named_rows
 from leakcheck.flow.libraries.gradients import passed_through
@@ -24,6 +26,7 @@ from leakcheck.flow.values import (
     Thing,
     Unknown,
     Value,
+    amount_of,
     items_of,
     key_of,
     pair,
@@ -141,3 +144,31 @@ def _published(site: Site) -> Value:
     name = site.arg(0, "root") if site.short_name.endswith("Folder") else site.short_name
     images = named_rows(site, name, part)
     return labelled(passed_through(Seq(site.values), images))
+
+
+@method("array index", "split chunk")
+def _pieces(site: Site) -> Value:
+    """A tensor's `split` takes the pieces' sizes. With one size, a piece stands for all batches."""
+    table, sizes = site.receiver, first_argument(site)
+    if site.arg(1, "dim", default=0) != 0 or isinstance(sizes, str | None):
+        return table.doubted()
+    if not isinstance(sizes, Seq) or sizes.open:
+        return Seq([table.but()], open=True)
+    bounds = accumulate(map(amount_of, sizes.items), Amount.plus, initial=ZERO)
+    return Seq(selection.sliced_rows(table, *span, site) for span in pairwise(bounds))
+
+
+@method("array", "repeat_interleave")
+def _repeat(site: Site) -> Value:
+    return site.send(site.receiver, "repeat", site.arg(0, "repeats"), site.arg(1, "dim"))
+
+
+@method("array", "unfold")
+def _unfold(site: Site) -> Value:
+    """Each row becomes a window, whose columns are told apart by position."""
+    table = site.receiver
+    if site.arg(0, "dimension") != 0:
+        return table.doubted()
+    spread = table.but(columns={}, rest=lineage.obscured(table.every, site.place), ordered=False)
+    overlaps = site.arg(1, "size") != site.arg(2, "step")
+    return selection.as_windows(spread, site) if overlaps else spread

@@ -50,7 +50,8 @@ def check(project: Project) -> Iterator[Finding]:
         if holdout.trials(model) or not all(algebra.covers(model.rows, s.rows) for s in scores):
             continue
         score = scores[0]
-        if set(model.rows.events(Resample)) - set(score.rows.events(Resample)):
+        draws = set(model.rows.events(Resample)) - set(score.rows.events(Resample))
+        if all(draws.intersection(part.history) for part in model.rows.parts):
             continue  # a bootstrap leaves some rows out
         yield Finding(
             f"`{model.estimator.short_name}` is scored only on rows that it was trained on",

@@ -128,7 +128,9 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     if op == "&":
         result.mask = tuple(dict.fromkeys(mask_of(left, site) + mask_of(right, site)))
     elif op == "|":
-        result.mask = (somehow(("|", mask_of(left, site), mask_of(right, site)), site),)
+        # The formula is bounded in size, and so is the cost of comparing it.
+        column = result.merged(site.place)
+        result.mask = (somehow(column.formula or column.identity, site),)
     elif op in COMPARISONS and right.kind == "row" and left.kind != "row":
         result.mask = _compared(left, op, right, False, left.holding(lineage.fresh()), site)
     return result

@@ -71,6 +71,9 @@ def select_rows(table: Table, key: Value, site: Site) -> Table:
 def _in_loop(table: Table, cursor: Cursor, start: Amount, stop: Amount, site: Site) -> Table:
     """The rows of one pass, among those that the whole loop passes over."""
     first, end, _ = cursor.over
+    offset = start.minus(Amount.of(cursor))
+    if offset.sign == 1 and end != ZERO:  # as in `table[first_row + i]`
+        first, end = first.plus(offset), end.plus(offset)
     short = algebra.length(table.rows).minus(end)  # by the width of a window, at most
     reaches_end = bool(end.terms) and not any(isinstance(key, Length) for key, _ in short.terms)
     counts_rows = cursor_in(start) == (cursor, 1)
@@ -103,8 +106,9 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
 
 def _sliced(table: Table, key: Slice, site: Site) -> Table:
     if key.step not in (None, 1):
-        whole = key.step == -1 and key.start is None and key.stop is None
-        return table.but() if whole else narrowed(table, _every_nth(table, key, site))
+        if key == Slice(None, None, -1):
+            return narrowed(table, Reorder("reversed", site.place, random=False))
+        return narrowed(table, _every_nth(table, key, site))
     bounds = (key.start, key.stop)
     if any(isinstance(bound, str) for bound in bounds):
         tests = zip("><", bounds, strict=True)

@@ -388,7 +388,7 @@ def plain(value: Value, depth: int = 0) -> Any:
         return OPAQUE if HOLE in value else str(value)
     if isinstance(value, CONSTANTS):
         return value
-    if depth > 7:
+    if depth > 7 or (depth > 1 and isinstance(value, Seq | Map) and _is_bulky(value)):
         return OPAQUE
     if isinstance(value, Seq) and not value.open and not value.table:
         items = [plain(item, depth + 1) for item in value.items]
@@ -401,6 +401,11 @@ def plain(value: Value, depth: int = 0) -> Any:
     elif isinstance(value, Library):
         return Reference(value.name)
     return OPAQUE
+
+
+def _is_bulky(value: Seq | Map) -> bool:
+    items = value.items if isinstance(value, Seq) else value.items.values()
+    return sum(not isinstance(item, CONSTANTS) for item in items) > 12
 
 
 def call_of(name: str, args: Iterable[Value], kwargs: dict[str, Value], depth: int = 0) -> Call:

@@ -65,8 +65,9 @@ _CONSTANTS = {
     "numpy.newaxis": None,
 }
 # Their calls show things: what goes in is neither changed nor scored.
-DISPLAYS = frozenset(
-    "matplotlib seaborn plotly pylab bokeh altair logging loguru warnings IPython streamlit rich "
+_PLOTS = frozenset("matplotlib seaborn plotly pylab bokeh altair".split())
+DISPLAYS = _PLOTS | frozenset(
+    "logging loguru warnings IPython streamlit rich "
     "pprint time sys gc missingno wordcloud graphviz pydotplus tabulate shap lime eli5".split()
 )
 # Their functions keep a table's rows, whatever they do to its values.
@@ -135,10 +136,11 @@ def call_function(site: Site) -> Value:
 
 
 def _show(site: Site) -> Value:
-    for value in site.args:
+    package = site.name.partition(".")[0]
+    for value in site.args if package not in _PLOTS else ():
         learning.mention(site, value)
     shown = Unknown()
-    shown.maker = "display" if site.name.partition(".")[0] != "streamlit" else site.name
+    shown.maker = "display" if package != "streamlit" else site.name
     return shown
 
 

@@ -16,7 +16,8 @@ from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key
 
 def is_across(site: Site, position: int | None = None) -> bool:
     """Whether the call works along columns."""
-    return site.arg(position, "axis", "dim") in (1, -1, "columns")
+    axes = items_of(site.arg(position, "axis", "dim"))
+    return bool(axes) and all(axis == "columns" or (type(axis) is int and axis) for axis in axes)
 
 
 @function(

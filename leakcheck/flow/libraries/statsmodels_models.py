@@ -52,9 +52,11 @@ def _design(site: Site) -> Seq:
     table = as_table(site.arg(1, "data"), site, "frame")
     is_known = isinstance(formula, str) and HOLE not in formula
     sides = [_terms(side) for side in formula.split("~")] if is_known else []
-    if len(sides) != 2 or not sides[0]:
-        return pair(table.holding(lineage.fresh()), table.doubted())
-    return pair(table.keeping(sides[0]), table.keeping(sides[1]).but(ordered=False))
+    label = table.keeping(sides[0]) if sides[1:] and sides[0] else table.holding(lineage.fresh())
+    return pair(label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted())
+
+
+function("patsy", "dmatrix")(lambda site: _design(site).items[1])
 
 
 def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> Thing:

@@ -16,7 +16,7 @@ _FAMILIES = {
     "tree": r"Tree|Forest|Boost|^XGB|^LGBM|^GBT|^Bagging|^(xgboost|lightgbm|catboost)\.",
     "distance": r"Neighbors|Centroid|^(Nu)?SV[CR]$|^KernelRidge|^GaussianProcess",
     "bayes": r"NB$|NaiveBayes",
-    "network": r"^MLP|Perceptron[A-Z]|^(keras|torch|transformers|lightning)\.",
+    "network": r"^MLP|Perceptron[A-Z]|^Keras",
     "linear": r"^Linear|^Logi|Ridge|Lasso|ElasticNet|Lars|^SGD|^Perceptron|^Passive|^Huber|LS$",
     "recommender": r"^ALS$|^(surprise|implicit|lightfm)\.",
 }

@@ -102,9 +102,8 @@ def fit_rows(
             step.sees_labels |= step.inputs == {label.identity} and step.use != "scale"
     call = call_of(learner.name, learner.args, learner.kwargs)
     run = site.run
-    model = Model(
-        site.place, call, task_of(call), family_of(call), rows, features, label, run.entry
-    )
+    family = "network" if learner.kind == "network" else family_of(call)
+    model = Model(site.place, call, task_of(call), family, rows, features, label, run.entry)
     model.order, model.via = run.tick(), run.via
     model.choices += earlier.choices if earlier else ()
     options = blend(*learner.args, *learner.kwargs.values(), *site.spread)

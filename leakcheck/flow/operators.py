@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, stacked
+from leakcheck.flow.terms import COMPARISONS, OPERATORS
 from leakcheck.flow.values import (
     CONSTANTS,
     HOLE,
@@ -39,23 +39,7 @@ from leakcheck.flow.values import (
 )
 
 MAX_NUMBER = 1e30
-_FOLDS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "**": operator.pow,
-    "&": operator.and_,
-    "|": operator.or_,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_FOLDS = OPERATORS | COMPARISONS
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.]*[sdifr]")
 
 

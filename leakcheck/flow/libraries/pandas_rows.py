@@ -23,6 +23,7 @@ from leakcheck.flow.values import (
     is_number,
     items_of,
     key_of,
+    pair,
     plain,
 )
 
@@ -90,6 +91,11 @@ def _repeat(site: Site) -> Value:
     if table.kind == "index" or site.arg(1, "axis") == 0:
         return selection.copied(table, site)
     return table.but()
+
+
+@method("table", "align")
+def _align(site: Site) -> Value:
+    return pair(site.receiver.but(), site.arg(0, "other"))
 
 
 @method("table", "query")

@@ -37,7 +37,7 @@ from collections.abc import Iterator
 from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep, listed
 from leakcheck.flow import algebra
-from leakcheck.flow.facts import Column, Mark, Model
+from leakcheck.flow.facts import NEXT_ROW, Column, Mark, Model
 from leakcheck.flow.rows import Side, Span, Where
 from leakcheck.registry import rule
 from leakcheck.traces import trace_of
@@ -48,7 +48,7 @@ def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         culprits: dict[Mark, list[Column]] = {}
         for column in model.features.every:
-            if column.future and column.sure and (not column.future.fills or _in_time(model)):
+            if column.future and column.sure and _matters(column.future, model):
                 culprits.setdefault(column.future, []).append(column)
         for mark, columns in culprits.items():
             names = tuple(dict.fromkeys(column.name for column in columns if column.name))
@@ -64,10 +64,13 @@ def check(project: Project) -> Iterator[Finding]:
             )
 
 
-def _in_time(model: Model) -> bool:
-    """Whether the code treats its rows as a series in time."""
-    looks_ahead = model.label and model.label.future and not model.label.future.fills
-    if looks_ahead or any(column.past for column in model.features.every):
+def _matters(mark: Mark, model: Model) -> bool:
+    """A weak mark needs other signs that the rows are a series in time."""
+    label_mark = model.label and model.label.future
+    looks_back = any(column.past for column in model.features.every)
+    if mark.what == NEXT_ROW:  # `row[i], row[i + 1]` may lead up to a label at `i + 2`
+        return looks_back and not label_mark
+    if not mark.weak or looks_back or (label_mark and not label_mark.weak):
         return True
     splits = (algebra.division(model.rows, score.rows) for score in model.held_out)
     return any(split and not split.random and _keeps_order(split.event) for split in splits)

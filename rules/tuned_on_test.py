@@ -58,7 +58,9 @@ def check(project: Project) -> Iterator[Finding]:
             final = next((s for s in model.held_out if _is_steered(s, choice)), None)
             if final and not _is_validation(final) and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]
-                call = reached_by(model, choice.by, "these scores are compared")
+                note = "these scores are compared"
+                call = reached_by(model, choice.by, note)
+                call += (TraceStep(choice.by.place, note),) if choice.by else ()
                 fault = TraceStep(choice.place, f"held-out rows {what}")
                 yield Finding(
                     f"the rows that give the final score also {what}",

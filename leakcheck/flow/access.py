@@ -150,7 +150,10 @@ def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
         return indexing.get_item(as_table(value, site, "frame" if names else "array"), key, site)
     if isinstance(key, Unknown) and key.steps:
         return blend(key)
-    return value.member(key_of(key))
+    found = value.member(key_of(key))
+    if isinstance(found, Unknown) and isinstance(key, str):
+        found.owner = (value, key)
+    return found
 
 
 def set_item(target: Value, key: Value, value: Value, site: Site) -> None:

@@ -95,7 +95,7 @@ def _compared(
         return table.mask if value == (test == "==") else inverse(table.mask, site)
     if isinstance(value, bool | int) and value in (0, 1) and test in ("==", "!="):
         value = int(value)
-    subject = "index" if table.kind == "index" else (column.identity, column.formula)
+    subject = "index" if table.kind == "index" else column.formula or column.identity
     names = frozenset(name for name in column.inputs if isinstance(name, str))
     known = value if isinstance(value, str | int | float) else amount_of(value)
     condition = result.only.formula if result.only else None

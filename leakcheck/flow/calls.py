@@ -103,6 +103,8 @@ class Calls(Run):
 
     def attribute(self, value: Value, name: str, site: Site) -> Value:
         if isinstance(value, Library):
+            if (value.name, name) == ("streamlit", "session_state"):
+                return self.session
             return dispatch.library_member(f"{value.name}.{name}")
         if isinstance(value, Module):
             found = value.scope.names.get(name, MISSING)

@@ -83,7 +83,7 @@ class Expressions(Calls):
 
     def _attribute(self, node: ast.Attribute) -> Value:
         value = self.evaluate(node.value)
-        if type(value) is Library:
+        if type(value) is Library and node.attr != "session_state":
             return dispatch.library_member(f"{value.name}.{node.attr}")
         return self.attribute(value, node.attr, self.at(node))
 

@@ -54,12 +54,15 @@ class Step:
         return f"the {name}" if self.kind is StepKind.STATISTIC else name
 
 
+NEXT_ROW = "the index of a later row"
+
+
 class Mark(NamedTuple):
     """An operation that makes a row's value depend on other rows in time."""
 
     place: Place
     what: str  # such as `shift(-1)`
-    fills: bool = False  # it only fills gaps, which matters only if the rows are in time order
+    weak: bool = False  # a fill or a next row's index, which matters only among signs of time
 
 
 class Column(NamedTuple):

@@ -73,6 +73,8 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
     if columns != EVERYTHING:
         by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
         chosen = select_columns(chosen, columns, site, by_position)
+        if isinstance(columns, Unknown | Seq) and site.run.comparisons:
+            chosen.chosen = blend(columns).choices or chosen.chosen
         if isinstance(columns, str) and rows == EVERYTHING:
             chosen.parent = (table.parent[0] if table.view and table.parent else table, columns)
     if table.view in ("groups", "window"):

@@ -31,6 +31,9 @@ class Files(Protocol):
     def project_of(self, path: Path) -> Path:
         """The folder of the project that a file belongs to, where the root holds several."""
 
+    def are_copies(self, first: Path, second: Path) -> bool:
+        """Whether two files that `locate` has found hold the same bytes."""
+
     def document(self, path: Path) -> Any:
         """A small JSON, YAML, TOML or INI file as plain data. None if it cannot be read."""
 

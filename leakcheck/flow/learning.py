@@ -76,7 +76,9 @@ def fit(
     table = as_table(inputs, site)
     features = table.features()
     label = label_of(labels, site, table.rows, features)
-    return fit_rows(site, learner, table.rows, features, label, continues, tentative)
+    model = fit_rows(site, learner, table.rows, features, label, continues, tentative)
+    steer(site.run, model, table.chosen)
+    return model
 
 
 def fit_rows(
@@ -217,7 +219,10 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     if chosen := outputs[0].chosen:
         for scored in result.scores:
             if model := scored.prediction.model:
-                model.choices += (pick.choice._replace(what="threshold") for pick in chosen)
+                model.choices += (
+                    pick.choice._replace(what="threshold", order=scored.score.order)
+                    for pick in chosen
+                )
     return result
 
 
@@ -276,7 +281,7 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
         if learner.model:
             what = "checkpoint" if learner.kind in ("network", "weights") else "search"
             steer_after_loop(run, learner.model, choices, what)
-        else:
+        if learner.kind != "network":  # its settings stay chosen when it is fitted again
             learner.choices = joined(learner.choices, choices)
         return value
     if isinstance(value, Seq) and value.kind == "tuple":

@@ -10,7 +10,8 @@ from leakcheck.flow import arithmetic, dtypes, learning
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, stacked
+from leakcheck.flow.selection import copied, stack_rows
+from leakcheck.flow.table import Table
 from leakcheck.flow.terms import COMPARISONS, OPERATORS
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -112,7 +113,9 @@ def _folded(op: str, left: Any, right: Any) -> Value:
 def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
     lists = [v for v in (left, right) if isinstance(v, Seq) or getattr(v, "kind", "") == "list"]
     if op == "+" and len(lists) == 2:
-        return stacked([table for value in lists if (table := known_table(value, site))])
+        return stack_rows([table for value in lists if (table := known_table(value, site))], site)
+    if op == "*" and len(lists) == 1 and isinstance(lists[0], Table) and 1 not in (left, right):
+        return copied(lists[0], site)
     return arithmetic.combine(op, left, right, site)
 
 
@@ -200,7 +203,7 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
         return _verdict(_identical(left, right), op == "is")
     if op in ("in", "not in"):
         if isinstance(left, Table) and left.kind == "row":
-            found = arithmetic.classed(left, None, site)
+            found = site.send(left, "isin", right)
             return found if op == "in" else arithmetic.negated(found, site)
         inside = contains(right, left)
         return blend(right) if inside is None else inside == (op == "in")

@@ -33,7 +33,7 @@ def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
     try:
         runs = {entry: _run(entry, shared) for entry in sorted(entries, key=stage)}
         for _ in range(MAX_ROUNDS):
-            if not (order := _better_order(list(runs), shared.storage)):
+            if not (order := _better_order(list(runs), shared.storage, files)):
                 break
             shared.storage.forget(set(order))
             for entry in order:
@@ -81,10 +81,12 @@ def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
         model.escaped = True
 
 
-def _better_order(order: list[Path], storage: Storage) -> list[Path]:
+def _better_order(order: list[Path], storage: Storage, files: Files) -> list[Path]:
     """The entries that must run again because a writer ran after its reader, writers first."""
     inputs = {
-        entry: [s for address in addresses for s in storage.writers(address) if s.entry != entry]
+        entry: [
+            s for address in addresses for s in storage.writers(address, files) if s.entry != entry
+        ]
         for entry, addresses in storage.loaded.items()
     }
     position = {entry: index for index, entry in enumerate(order)}

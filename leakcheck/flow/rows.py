@@ -95,6 +95,7 @@ class Reorder:
     random: bool = field(default=True, compare=False)
     seed: int | None = field(default=None, compare=False)
     by: tuple[str, ...] = field(default=(), compare=False)
+    descending: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakcheck.flow.facts import Facts, Model, Prediction, Score
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.rows import Rows
-from leakcheck.flow.values import Chosen, Function, Module, OverBudget, Scope, Value, pick
+from leakcheck.flow.values import Chosen, Function, Module, OverBudget, Scope, Unknown, Value, pick
 from leakcheck.places import Place
 
 if TYPE_CHECKING:
@@ -102,6 +102,7 @@ class Run(ABC):
         self.saved: list[Model] = []
         self.glimpses: list[Glimpse] = []  # in the running notebook cell
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
+        self.session = Unknown()  # Streamlit's, which other pages may have filled
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
 

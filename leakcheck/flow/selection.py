@@ -10,7 +10,7 @@ from leakcheck.flow import algebra, lineage
 from leakcheck.flow.algebra import Narrowing
 from leakcheck.flow.amounts import ZERO, Amount, Length
 from leakcheck.flow.coercion import cursor_in, known_table, map_tables
-from leakcheck.flow.facts import Column, Mark
+from leakcheck.flow.facts import NEXT_ROW, Column, Mark
 from leakcheck.flow.rows import (
     NO_ROWS,
     Event,
@@ -24,7 +24,7 @@ from leakcheck.flow.rows import (
     Where,
 )
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
+from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.terms import Call
 from leakcheck.flow.values import (
     Cursor,
@@ -99,7 +99,9 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
     def later(column: Column) -> Column:
         identity = lineage.on_row(column, offset)
         made = lineage.obscured([column], site.place)
-        return made._replace(name=column.name, identity=identity, inputs=frozenset((identity,)))
+        inputs = frozenset((identity,))
+        ahead = None if offset.terms else Mark(site.place, NEXT_ROW, weak=True)
+        return made._replace(name=column.name, identity=identity, inputs=inputs, future=ahead)
 
     return row.each(later)
 
@@ -220,7 +222,7 @@ def mask_of(table: Table, site: Site) -> tuple[Event, ...]:
         return table.mask
     column = table.merged(site.place)
     names = frozenset(name for name in column.inputs if isinstance(name, str))
-    subject = (column.identity, column.formula)
+    subject = column.formula or column.identity
     return (Where(subject, "==", True, site.place, column.formula, names),)
 
 
@@ -249,6 +251,19 @@ def shuffled(table: Table, site: Site, seed: Value = None, key: Hashable = None)
 def copied(table: Table, site: Site) -> Table:
     """Further copies of these rows, perhaps altered."""
     return narrowed(table, Resample(site.unique(), site.place, Call(site.name)))
+
+
+def stack_rows(tables: list[Table], site: Site) -> Table:
+    """Rows that are stacked on themselves are copies."""
+    tables = [table for table in tables if table.rows or table.columns or table.rest] or tables
+    pieces: list[Table] = []
+    for table in tables:
+        repeated = any(algebra.covers(piece.rows, table.rows) for piece in pieces)
+        if repeated and not any(table.rows.events(Resample)) and not table.predictions:
+            if all(source.reader for source in table.rows.sources) and not site.run.loops:
+                table = copied(table, site)
+        pieces.append(table)
+    return stacked(pieces)
 
 
 def new_split(site: Site, name: str, rows: Rows, options: dict[str, Value], **traits: Any) -> Split:

@@ -214,7 +214,7 @@ class Statements(Expressions):
     ) -> Exit | None:
         loop = Loop(exact, len(items), len(self.guards))
         if not exact:
-            self._loosen_counters(node.body)
+            self._loosen_counters(node.body, items[0] if items else None)
         outermost = not self.repeating()
         scores, comparisons = len(self.scores), self.comparisons
         self.loops.append(loop)
@@ -232,14 +232,21 @@ class Statements(Expressions):
             return self.execute(node.orelse)
         return leaving if leaving is Exit.RETURN else None
 
-    def _loosen_counters(self, body: list[ast.stmt]) -> None:
+    def _loosen_counters(self, body: list[ast.stmt], item: Value) -> None:
         """A counter's first value must not stand for all of its values."""
         names = self.frame.scope.names
         for line in body:
             match line:
                 case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
                     stride = step.value if isinstance(step, ast.Constant) else Unknown()
-                    names[name] = Amount.of(Cursor(Range(amount_of(names[name]), ZERO, stride)))
+                    first, moving = (
+                        amount_of(names[name]),
+                        isinstance(item, Amount) and cursor_in(item),
+                    )
+                    if moving and stride == moving[0].over.step:  # in step with the loop's own
+                        names[name] = first.plus(item).minus(moving[0].over.start)
+                    else:
+                        names[name] = Amount.of(Cursor(Range(first, ZERO, stride)))
 
     def _passes(
         self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], loop: Loop

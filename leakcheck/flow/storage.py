@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.inputs import Located
-from leakcheck.flow.rows import Source
+from leakcheck.flow.inputs import Files, Located
+from leakcheck.flow.rows import Resample, Side, Source, Span
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Columns, Table
 from leakcheck.flow.values import (
@@ -37,7 +37,7 @@ class Address(NamedTuple):
     project: Path
     piped: bool = False  # a table whose path only the command line gives
 
-    def matches(self, other: Address) -> bool:
+    def matches(self, other: Address, files: Files) -> bool:
         if self.piped and other.piped:
             return self.project == other.project
         if self.located and other.located and self.located.path == other.located.path:
@@ -45,9 +45,9 @@ class Address(NamedTuple):
         if HOLE in self.text and self.text == other.text:
             return True
         shared = min(len(self.tail), len(other.tail))
-        if not shared or self.project != other.project:
-            return False
         if self.located and other.located and self.located.exists and other.located.exists:
+            return files.are_copies(self.located.path, other.located.path)
+        if not shared or self.project != other.project:
             return False
         return self.tail[-shared:] == other.tail[-shared:]
 
@@ -63,9 +63,9 @@ class Storage:
         self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
         self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
 
-    def writers(self, address: Address) -> list[Saved]:
+    def writers(self, address: Address, files: Files) -> list[Saved]:
         candidates = self.saved.get(_base_name(address), ())
-        return [saved for saved in candidates if saved.address.matches(address)]
+        return [saved for saved in candidates if saved.address.matches(address, files)]
 
     def forget(self, entries: set[Path]) -> None:
         for name, saves in self.saved.items():
@@ -111,7 +111,7 @@ def save(path: Value, value: Value, site: Site) -> Address:
 
 def _restored(address: Address, site: Site) -> Value:
     run = site.run
-    writers = run.shared.storage.writers(address)
+    writers = run.shared.storage.writers(address, run.shared.files)
     if address.piped:
         run.shared.storage.loaded[run.entry].append(address)
         return _piped_in(writers, run.entry)
@@ -185,8 +185,10 @@ def read_table(
     located = address.located
     exists = located is not None and located.exists
     header = site.run.shared.headers(located.path, options) if located else None
-    if isinstance(value, Table):
+    if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")
+        if not table.rows:
+            table.rows = Table.of(_source(address, site, options)).rows
         if header and exists and table.rest:
             table = table.keeping(name for name, _ in header)
     else:
@@ -204,6 +206,18 @@ def read_table(
         if isinstance(names := options.get("names"), list):
             table = table.keeping(name for name in names if isinstance(name, str))
     return _as_asked(table, options)
+
+
+def _only_raw(table: Table) -> bool:
+    """Whether a written table is just generated or fetched rows: then the file is the source."""
+    if any(source.path for source in table.rows.sources) or any(s.learns for s in table.steps):
+        return False
+    if any(any(table.rows.events(kind)) for kind in (Side, Span, Resample)):
+        return False
+    generated = all(
+        source.reader.partition(".")[0] in ("", "numpy") for source in table.rows.sources
+    )
+    return generated or not any(column.made_at for column in table.every)
 
 
 def _as_asked(table: Table, options: Mapping[str, Any]) -> Table:

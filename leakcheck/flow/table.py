@@ -25,7 +25,7 @@ class Table:
     leading: frozenset[Hashable] = frozenset()  # otherwise, those that are known to come first
     last: Hashable = None  # and the one that is known to come last
     dialect = ""  # `polars`, `spark` or `datasets`
-    chosen: tuple[Chosen, ...] = ()  # it was cut at a threshold that scores chose
+    chosen: tuple[Chosen, ...] = ()  # scores chose its columns, or the threshold that cut it
     # These describe one value only, and are not handed on to those made from it.
     view = ""  # `loc`, `iloc`, `groups`, `window`, `str` or `transposed`
     detail: Any = None  # the view's options

@@ -63,6 +63,7 @@ class Unknown:
     amount: Amount | None = None
     formula: Formula | None = None
     like: Unknown | None = None  # if it is data, it has the same rows as this
+    owner: tuple[Unknown, str] | None = None  # it is this item of that value
     negates: Unknown | None = None
     bound: tuple[Value, str] | None = None  # it is this method of this value
     is_name: bool = False  # a column's name, or a list of them

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -134,6 +135,12 @@ class Workspace:
         if key not in self._located:
             self._located[key] = self._locator.locate(written, near, writing)
         return self._located[key]
+
+    def are_copies(self, first: Path, second: Path) -> bool:
+        try:
+            return filecmp.cmp(first, second, shallow=False)
+        except OSError:
+            return False
 
     def document(self, path: Path) -> Any:
         if path not in self._documents:

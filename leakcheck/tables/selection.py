@@ -112,7 +112,7 @@ def _held_out_by(split: Split, rows: int) -> list[Stretch]:
         folds = options.get("n_splits", 5)
         size = rows // folds if isinstance(folds, int) and folds > 1 else 0
         return [Stretch(0, size), Stretch(rows - size, rows)] if size else []
-    if split.call.short_name != "train_test_split":
+    if split.call.short_name not in ("train_test_split", "validation_split"):
         return []
     test_size, train_size = options.get("test_size"), options.get("train_size")
     if test_size is None and isinstance(train_size, int | float):

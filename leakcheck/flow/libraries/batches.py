@@ -8,9 +8,9 @@ from collections.abc import Callable
 from leakcheck.flow import algebra, selection
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import as_table, labelled, map_tables
-from leakcheck.flow.libraries.pandas_tables import stack_rows
 from leakcheck.flow.rows import Source
 from leakcheck.flow.run import Site
+from leakcheck.flow.selection import stack_rows
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import HOLE, Bundle, Value, key_of, text_of
 

@@ -67,7 +67,7 @@ _CONSTANTS = {
 # Their calls show things: what goes in is neither changed nor scored.
 _PLOTS = frozenset("matplotlib seaborn plotly pylab bokeh altair".split())
 DISPLAYS = _PLOTS | frozenset(
-    "logging loguru warnings IPython streamlit rich "
+    "mlflow wandb logging loguru warnings IPython streamlit rich "
     "pprint time sys gc missingno wordcloud graphviz pydotplus tabulate shap lime eli5".split()
 )
 # Their functions keep a table's rows, whatever they do to its values.
@@ -82,6 +82,7 @@ _REVEALS_FRAME = frozenset(
 _REVEALS_ARRAY = frozenset(
     "reshape astype mean std median shift rolling sample shape toarray".split()
 )
+_REVEALS_COLUMN = frozenset("rolling shift diff pct_change ewm value_counts dt str".split())
 _REVEALS_NETWORK = frozenset("parameters eval state_dict compile load_state_dict".split())
 _REVEALS_ESTIMATOR = frozenset(
     "fit predict predict_proba score transform fit_transform fit_resample evaluate".split()
@@ -157,6 +158,8 @@ def undeclared(site: Site) -> Value:
 
 def opaque(site: Site, keeps_rows: bool = False) -> Value:
     values = site.values
+    if site.name.startswith(("numpy.", "torch.")) and values and getattr(values[0], "source", None):
+        as_table(values[0], site)
     tables = [table for value in values for table in tables_in(value)]
     outputs = [table for table in tables if table.predictions]
     if not keeps_rows and (not outputs or len(outputs) < len(tables)):
@@ -248,6 +251,9 @@ def _revealed(value: Unknown, name: str, site: Site) -> Value:
     if value.learner:
         return value.learner
     if not value.shaped and not value.is_name and value.maker != "display":
+        if name in _REVEALS_COLUMN and value.owner and not value.owner[0].shaped:
+            frame, column = value.owner
+            return indexing.get_item(as_table(frame, site, "frame"), column, site)
         if name in _REVEALS_FRAME or name in _REVEALS_ARRAY:
             return as_table(value, site, "frame" if name in _REVEALS_FRAME else "array")
     return value
@@ -278,7 +284,7 @@ def core_for(cls: Class, site: Site) -> Thing:
 def read_attribute(site: Site) -> Value:
     value, name = site.receiver, site.name
     if isinstance(value, Unknown):
-        if name in ("iloc", "loc", "columns", "shape") or value.learner:
+        if name in ("iloc", "loc", "columns", "shape", "dt", "str") or value.learner:
             value = site.receiver = _revealed(value, name, site)
     if isinstance(value, Thing) and name in value.attrs:
         return settled(value.attrs[name])

@@ -87,7 +87,7 @@ def _array(site: Site) -> Value:
     "nanmedian nanstd nanmin nanmax nanpercentile nanquantile nansum corrcoef cov reduce_mean "
     "reduce_sum count_nonzero bincount argmax argmin abs absolute fabs sqrt exp expm1 log log1p "
     "log2 log10 square sigmoid softmax clip clamp isnan isin in1d transpose cumsum diff take topk "
-    "repeat tile "
+    "repeat repeat_interleave tile "
     "argsort"
 )
 @function("scipy", "mode")
@@ -165,6 +165,8 @@ def _concatenate(site: Site) -> Value:
 @arrays("split array_split")
 def _split(site: Site) -> Value:
     table, cuts = known_table(site.arg(0), site), site.arg(1, "indices_or_sections")
+    if table and site.name.startswith("torch"):  # it takes sizes, not cuts
+        return site.send(table, "split", *site.args[1:], **site.kwargs)
     if table and isinstance(cuts, int) and 0 < cuts <= MAX_COUNTED:
         cuts = Seq(algebra.length(table.rows).times(part / cuts) for part in range(1, cuts))
     if table is None or is_across(site, 2) or not isinstance(cuts, Seq) or cuts.open:

@@ -20,7 +20,6 @@ from leakcheck.flow.values import (
     Value,
     amount_of,
     is_certain,
-    is_number,
     items_of,
     key_of,
     pair,
@@ -76,7 +75,14 @@ def _clean(site: Site) -> Value:
 @method("table", "sort_values sort orderBy")
 def _sort(site: Site) -> Value:
     table, by = site.receiver, site.arg(0, "by")
-    order = Reorder(("sort", key_of(by)), site.place, random=False, by=_origins(table, by))
+    down = site.kwargs.get("ascending") is False or site.kwargs.get("descending") is True
+    order = Reorder(
+        ("sort", key_of(by), down),
+        site.place,
+        random=False,
+        by=_origins(table, by),
+        descending=down,
+    )
     return selection.narrowed(table, order)
 
 
@@ -85,10 +91,10 @@ def _take(site: Site) -> Value:
     return selection.select_rows(site.receiver, site.arg(0, "indices"), site)
 
 
-@method("table", "repeat tile")
+@method("table", "repeat repeat_interleave tile")
 def _repeat(site: Site) -> Value:
     table = site.receiver
-    if table.kind == "index" or site.arg(1, "axis") == 0:
+    if table.kind == "index" or site.arg(1, "axis", "dim") == 0:
         return selection.copied(table, site)
     return table.but()
 
@@ -134,7 +140,7 @@ def _isin(site: Site) -> Value:
     other = known_table(values, site) if not isinstance(values, Map) else None
     if other and len(events := selection.news(table, other.rows)) == 1 and events[0]:
         cuts = [event for event in events[0] if isinstance(event, algebra.Narrowing)]
-        if table.kind != "index":
+        if table.kind != "index" and table.only:
             cuts = [selection.by_units(event, column.origin) for event in cuts]
         result.mask = tuple(cuts) or None
     elif listed and len(options) == 1:
@@ -192,7 +198,7 @@ def _forward_fill(site: Site) -> Value:
 
 @method("table", "bfill backfill backward_fill")
 def _backward_fill(site: Site) -> Value:
-    mark = Mark(site.place, "a backward fill", fills=True)
+    mark = Mark(site.place, "a backward fill", weak=True)
 
     def fill(column: Column) -> Column:
         # After a forward fill, a lag or a window, only the first few rows are left to fill.
@@ -202,11 +208,11 @@ def _backward_fill(site: Site) -> Value:
     return site.receiver.each(fill)
 
 
-def _direction(periods: Value) -> int | None:
+def _direction(table: Table, periods: Value) -> int | None:
     """1 for earlier rows, -1 for later ones. An unknown count of periods is taken as positive."""
-    if is_number(periods):
-        return int(periods > 0) - int(periods < 0)
-    return amount_of(periods).sign
+    sign = amount_of(periods).sign
+    orders = list(table.rows.events(Reorder))
+    return -sign if sign and orders and orders[-1].descending else sign
 
 
 def _mark(site: Site, periods: Value) -> Mark:
@@ -216,7 +222,7 @@ def _mark(site: Site, periods: Value) -> Mark:
 @method("table", "shift")
 def _shift(site: Site) -> Value:
     table, periods = site.receiver.but(), site.arg(0, "periods", "n", default=1)
-    direction = _direction(periods)
+    direction = _direction(table, periods)
     if direction == 0:
         return table
     mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
@@ -227,7 +233,7 @@ def _shift(site: Site) -> Value:
 def _change(site: Site) -> Value:
     table, periods = site.receiver.but(), site.arg(0, "periods", "n", default=1)
     mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
-    forward = _direction(periods) == -1
+    forward = _direction(table, periods) == -1
 
     def change(column: Column) -> Column:
         how = lineage.formula(site.name, column.formula, count)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import algebra, lineage, storage
+from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
 from leakcheck.flow.facts import WrittenFile
 from leakcheck.flow.indexing import is_name
 from leakcheck.flow.libraries.registry import function, method
-from leakcheck.flow.rows import NO_ROWS, Resample, Source
+from leakcheck.flow.rows import NO_ROWS, Source
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import copied
-from leakcheck.flow.table import Table, side_by_side, stacked
+from leakcheck.flow.selection import stack_rows
+from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, plain
 
 
@@ -74,24 +74,11 @@ def _construct(site: Site) -> Value:
     return table
 
 
-def stack_rows(tables: list[Table], site: Site) -> Table:
-    """Rows that are stacked on themselves are copies."""
-    tables = [table for table in tables if table.rows or table.columns or table.rest] or tables
-    pieces: list[Table] = []
-    for table in tables:
-        repeated = any(algebra.covers(piece.rows, table.rows) for piece in pieces)
-        if repeated and not any(table.rows.events(Resample)) and not table.predictions:
-            if all(source.reader for source in table.rows.sources) and not site.run.loops:
-                table = copied(table, site)
-        pieces.append(table)
-    return stacked(pieces)
-
-
 def concatenate(parts: Value, across: bool, site: Site) -> Value:
     if isinstance(parts, Table):
         return parts.but(kind="array" if parts.kind == "list" else parts.kind)
     items = list(parts.items.values()) if isinstance(parts, Map) else items_of(parts)
-    if not any(tables_in(item) for item in items):
+    if not any(tables_in(item) or getattr(item, "source", None) for item in items):
         result = blend(parts)
         result.maker, result.place = site.name, site.place
         return result

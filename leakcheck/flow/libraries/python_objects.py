@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.libraries.registry import first_argument, function
+from leakcheck.flow.libraries.registry import first_argument, function, method, receiver
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -97,6 +97,21 @@ def _super(site: Site) -> Value:
 @function("functools", "partial")
 def _partial(site: Site) -> Value:
     return Partial(site.arg(0), tuple(site.args[1:]), site.kwargs)
+
+
+method("Seq Map table estimator", "result")(receiver)  # of a future, which is its own value here
+
+
+@method("Function", "submit")
+def _submit(site: Site) -> Value:
+    return site.run.call(site.receiver, site)
+
+
+@function("mlflow", "evaluate")
+def _evaluated_elsewhere(site: Site) -> Value:
+    site.run.orphans.append(None)
+    site.run.facts.evaluating.add(site.run.entry)
+    return Unknown()
 
 
 function("joblib", "delayed")(first_argument)

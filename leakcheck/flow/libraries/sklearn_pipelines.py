@@ -34,7 +34,7 @@ PARENTS.update(pipeline="model", branches="estimator", function="estimator")
 def _entries(thing: Thing) -> list[list[Value]]:
     """Each member as its name, its estimator and, in a column transformer, its columns."""
     if thing.short_name.startswith("make_"):
-        return [[Unknown(), *items_of(member)] for member in thing.args]
+        return [[Unknown(), *(items_of(member) or [Unknown()])] for member in thing.args]
     if thing.short_name == "DataFrameMapper":
         features = (items_of(entry) for entry in items_of(thing.option(0, "features")))
         return [[Unknown(), entry[1], entry[0]] for entry in features if len(entry) > 1]

@@ -56,6 +56,9 @@ def _design(site: Site) -> Seq:
     return pair(label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted())
 
 
+function("patsy", "dmatrix")(lambda site: _design(site).items[1])
+
+
 def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> Thing:
     made = site.receiver
     results = Thing(kind, made.name)

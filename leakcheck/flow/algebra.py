@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from enum import Enum
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from leakcheck.flow.amounts import ZERO, Amount, Length
@@ -25,6 +25,7 @@ from leakcheck.flow.rows import (
     Split,
     Where,
 )
+from leakcheck.flow.terms import Formula
 from leakcheck.places import Place
 
 MAX_PARTS = 32
@@ -71,6 +72,12 @@ class Division(NamedTuple):
 
 
 def relation(first: Rows, second: Rows) -> Relation:
+    return _relation(first, second, id(first), id(second))
+
+
+@lru_cache(1024)
+def _relation(first: Rows, second: Rows, *identities: int) -> Relation:
+    """Kept by identity, since equal rows can differ in their splits' traits and their bounds."""
     if not first or not second:
         return Relation.UNKNOWN
     doubtful = _cuts_across(first) | _cuts_across(second)
@@ -234,8 +241,13 @@ def _ends_before(a: Span, b: Span) -> bool:
     if a.stop is None or b.start is None:
         return False
     gap = b.start.minus(a.stop)
+    if gap.sign in (0, 1):
+        return True
     # A later slice that starts a fixed few rows early does so to fill its first window.
-    return gap.sign in (0, 1) or (not gap.terms and bool(a.stop.terms))
+    width = a.stop.minus(a.start or ZERO)
+    few = not gap.terms and (bool(width.terms) or -gap.constant < width.constant / 4)
+    goes_on = b.stop is None or b.stop.minus(a.stop).sign not in (0, -1)
+    return few and goes_on and bool(a.stop.terms)
 
 
 def _excludes(a: Narrowing, b: Narrowing) -> bool:
@@ -315,9 +327,8 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
             return False
         if _within(a, b) or _within(b, a) or a.start == b.start or a.stop == b.stop:
             return True
-        return all(
-            x.stop is None or x.stop.minus(y.start or ZERO).sign == 1 for x, y in ((a, b), (b, a))
-        )
+        bounds = ((a.start, b.stop), (b.start, a.stop))
+        return all(not start or not stop or stop.minus(start).sign == 1 for start, stop in bounds)
     if isinstance(a, Side) and isinstance(b, Side) and a.split.seeded and b.split.seeded:
         if a.split.redealt or b.split.redealt:
             return True
@@ -362,6 +373,8 @@ def _follows(choice: object, side: Side, depth: int = 0) -> bool:
     if isinstance(choice, Span):
         inner: Iterable[object] = (choice.over,)
     elif isinstance(choice, Where):
+        if _is_opaque(choice):
+            return side.split.random  # it may well be "the rows that were not drawn"
         inner = (choice.subject,)
     elif isinstance(choice, Rows):  # their order: that of the stacked tables, or of a shuffle
         parts = (part for rows in (choice, *choice.pieces) for part in rows.parts)
@@ -369,6 +382,14 @@ def _follows(choice: object, side: Side, depth: int = 0) -> bool:
     else:
         inner = choice if type(choice) is tuple else ()
     return any(_follows(item, side, depth + 1) for item in inner)
+
+
+def _is_opaque(test: Where) -> bool:
+    """Whether it is neither a known test of the columns, nor made of other masks."""
+    if test.condition or test.value is not True or isinstance(test.subject, Formula):
+        return False
+    masks = test.subject if type(test.subject) is tuple else ()
+    return not any(isinstance(mask, Narrowing) for mask in masks)
 
 
 def _same_seed(seed: object, side: Side) -> bool:

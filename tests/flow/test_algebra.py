@@ -15,7 +15,7 @@ import pytest
 from leakcheck.flow import algebra
 from leakcheck.flow.algebra import Relation
 from leakcheck.flow.program import trace
-from leakcheck.flow.rows import Side
+from leakcheck.flow.rows import Side, Span
 from leakcheck.project.workspace import Workspace
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
@@ -25,7 +25,9 @@ SLACK = 3  # rounding is ignored
 IMPORTS = """\
 import numpy as np, pandas as pd
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, train_test_split
+from sklearn.model_selection import GroupShuffleSplit, KFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import train_test_split
+from sklearn.utils import shuffle
 """
 # `t` and `u` are earlier tables, `v` and `w` new ones; `p` and `q` are shares, `k` and `m` counts.
 STEPS = [
@@ -57,6 +59,42 @@ STEPS = [
     "{v} = {t}.sort_values('age')",
     "{v} = pd.concat([{t}, {u}])",
     "{v} = pd.concat([{t}, {u}]); {w} = {v}[len({t}) :]",
+    "i = np.random.permutation(len({t})); n = int(len({t}) * {p}); "
+    "{v}, {w} = {t}.iloc[i[:n]], {t}.iloc[i[n:]]",
+    "i = np.arange(len({t})); np.random.shuffle(i); "
+    "{v}, {w} = {t}.iloc[i[:{k}]], {t}.iloc[i[{m}:]]",
+    "i = np.random.choice(len({t}), {k}, replace=False); {v} = {t}.iloc[i]; "
+    "{w} = {t}.iloc[np.setdiff1d(np.arange(len({t})), i)]",
+    "i, j = train_test_split(np.arange(len({t})), test_size={p}, random_state={seed}); "
+    "{v}, {w} = {t}.iloc[i], {t}.iloc[j]",
+    "i, j = train_test_split({t}.index, test_size={p}); {v}, {w} = {t}.loc[i], {t}.loc[j]",
+    "i, j = train_test_split({t}.unit.unique(), test_size={p}); "
+    "{v}, {w} = {t}[{t}.unit.isin(i)], {t}[{t}.unit.isin(j)]",
+    "i, j = next(ShuffleSplit(test_size={p}, random_state={seed}).split({t})); "
+    "{v}, {w} = {t}.iloc[i], {t}.iloc[j]",
+    "i, j = next(GroupShuffleSplit(test_size={p}).split({t}, groups={t}.unit)); "
+    "{v}, {w} = {t}.iloc[i], {t}.iloc[j]",
+    "for i, j in TimeSeriesSplit(2).split({t}): {v}, {w} = {t}.iloc[i], {t}.iloc[j]",
+    "{v}, {w} = {t}[{t}.site.isin(['a', 'b'])], {t}[{t}.site.isin([{site}, 'c'])]",
+    "{v}, {w} = {t}.query('age < {p}'), {t}.query('age >= {q} and size_ < {p}')",
+    "{v}, {w} = {t}[{t}.age.between(0.2, {p})], {t}[~{t}.age.between(0.2, {q})]",
+    "{v}, {w} = {t}[{t}.age < {t}.age.median()], {t}[{t}.age >= {u}.age.median()]",
+    "{v}, {w} = {t}[{t}.age < {t}.size_], {t}[{t}.age >= {t}.size_]",
+    "{v}, {w} = {t}[{t}.id % 4 == 0], {t}[{t}.id % 4 != {seed}]",
+    "{v} = {t}.assign(age=1 - {t}.age)",
+    "{v} = {t}.copy(); {v}['age'] = np.random.rand(len({t}))",
+    "{v} = {t}.sample({k})",
+    "{v} = {t}.groupby('site').sample(frac={p})",
+    "{v} = {t}.nlargest({k}, 'age')",
+    "{v} = {t}.sort_values('age', ascending=False)",
+    "{v} = {t}.sort_index()",
+    "{v} = {t}[~{t}.id.isin({u}.id)]",
+    "{v} = {t}[{t}.id.isin({u}.id)]",
+    "{v} = {t}.loc[{t}.index.difference({u}.index)]",
+    "{v} = {t}.drop({t}[{t}.age > {p}].index)",
+    "{v} = {t}.drop({t}.index[:{k}])",
+    "{v} = {t}[-{k}:-{m}]",
+    "{v} = shuffle({t}, random_state={seed})",
 ]
 
 
@@ -65,7 +103,7 @@ def table():
     rng = np.random.default_rng(0)
     columns = {"size_": rng.random(ROWS), "age": rng.random(ROWS), "y": rng.random(ROWS)}
     columns |= {"site": rng.choice(list("abc"), ROWS), "year": rng.integers(2020, 2024, ROWS)}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | {"id": range(ROWS), "unit": rng.integers(0, ROWS // 3, ROWS)})
 
 
 def program(rng, table):
@@ -90,13 +128,13 @@ def program(rng, table):
         exec(line, scope)
         made = [name for key, name in new.items() if f"{{{key}}}" in step]
         # The algebra takes no table to be empty, and leaves repeated rows to the data checks.
-        if all(len(scope[name]) >= FEW and scope[name].index.is_unique for name in made):
+        if all(len(scope[name]) >= FEW and scope[name].id.is_unique for name in made):
             lines.append(line)
             # Sides that are joined again take their parent's order, so they are not cut again.
             if "concat" not in line or all(len(scope[made[0]]) != len(scope[n]) for n in names):
                 usable += made
             names += made
-    return lines, {name: set(scope[name].index.tolist()) for name in names}
+    return lines, {name: set(scope[name].id.tolist()) for name in names}
 
 
 def traced(lines, names, folder):
@@ -108,12 +146,20 @@ def traced(lines, names, folder):
     return dict(zip(names, (model.rows for model in facts.models), strict=True))
 
 
+def starts_early(first, second):
+    """Whether one slice starts a fixed number of rows early, as if to fill a window."""
+    pairs = itertools.product(first.events(Span), second.events(Span))
+    bounds = [(x.start, y.stop) for a, b in pairs for x, y in ((a, b), (b, a)) if a != b]
+    gaps = [start.minus(stop) for start, stop in bounds if start and stop and stop.terms]
+    return any(not gap.terms and gap.constant < 0 for gap in gaps)
+
+
 def claims(first, second, real_first, real_second):
     """What the algebra says of two row sets, and whether that is so."""
     relation = algebra.relation(first, second)
     shared = len(real_first & real_second)
     splits = [side.split for rows in (first, second) for side in rows.events(Side)]
-    if relation is Relation.DISJOINT:
+    if relation is Relation.DISJOINT and not starts_early(first, second):
         yield "disjoint", shared <= SLACK
     # A fold stands for every fold, while the run kept only the last.
     elif relation is Relation.OVERLAPPING and all(s.random or not s.folds for s in splits):
@@ -146,6 +192,10 @@ def test_no_claim_is_wrong(table, tmp_path):
         ("t0[t0.year < 2020]", "t0[t0.year == 2020]", Relation.DISJOINT),
         ("t0[t0.year <= 2020]", "t0[t0.year == 2020]", Relation.OVERLAPPING),
         ("t0[t0.year < 2020]", "t0[t0.year == 2018]", Relation.OVERLAPPING),
+        ("t0[-600:-100]", "t0[-600:-100]", Relation.OVERLAPPING),
+        ("t0[-600:-100]", "t0[-400:]", Relation.OVERLAPPING),
+        ("t0[:-100]", "t0[-400:-200]", Relation.OVERLAPPING),
+        ("t0.sample(frac=0.8)", "unknown_code.rest_of(t0)", Relation.UNKNOWN),
         # These share a few rows, and are taken as they are meant.
         ("t0[t0.day <= '2020-01-01']", "t0[t0.day >= '2020-01-01']", Relation.DISJOINT),
         ("t0[: len(t0) // 2]", "t0[len(t0) // 2 - 60 :]", Relation.DISJOINT),

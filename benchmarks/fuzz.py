@@ -100,7 +100,7 @@ def shrunk(source: str, fault: Fault, folder: Path) -> str:
 
 def sources(programs: Programs, scripts: list[Path]) -> Iterator[str]:
     for turn in count():
-        if not scripts or turn % 3:
+        if not scripts or turn % 2:
             yield programs.generated()
             continue
         try:

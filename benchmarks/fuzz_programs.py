@@ -11,11 +11,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
-from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.libraries import dispatch, registry
-from leakcheck.flow.run import Shared
-from leakcheck.flow.storage import Storage
+from leakcheck.flow.program import trace
+from leakcheck.flow.run import Run
 from leakcheck.project.workspace import Workspace
 
 FILES = {
@@ -131,6 +131,15 @@ def _parsed(expression: str) -> ast.expr:
         return ast.Name("unknown")
 
 
+def _interpreter_after(source: str, folder: Path) -> Run:
+    runs, script = [], folder / "train.py"
+    script.write_text(f"{source}import fuzz\nfuzz.probe()\n", encoding="utf-8")
+    with patch.dict(registry.FUNCTIONS, {"fuzz.probe": lambda site: runs.append(site.run)}):
+        trace([script], Workspace(folder), lambda *_: None)
+    dispatch._handler_for.cache_clear()
+    return runs[0]
+
+
 class Programs:
     """Writes programs for a folder that holds `FILES`. Declarations take turns: none is missed."""
 
@@ -140,18 +149,13 @@ class Programs:
         packages = sorted({name.partition(".")[0] for name in self.functions} - {"builtins"})
         self.prelude = f"import {', '.join(packages)}\n{PRELUDE}"
         self.members = sorted((registry.METHODS | registry.PROPERTIES).items())
-        self.makers = self._makers(folder)
+        self.makers = self._makers(_interpreter_after(self.prelude, folder))
         self.names = list(NAMES)
         self._turns = self._in_turn()
 
-    def _makers(self, folder: Path) -> dict[str, list[str]]:
+    def _makers(self, run: Run) -> dict[str, list[str]]:
         """Expressions that give a value of each kind, found by trying them."""
         makers: dict[str, list[str]] = defaultdict(list)
-        workspace = Workspace(folder)
-        (folder / "prelude.py").write_text(self.prelude, encoding="utf-8")
-        run = Interpreter(Shared(workspace, lambda *_: None, Storage()), folder / "prelude.py")
-        run.run_entry()
-        (folder / "prelude.py").unlink()
 
         def learn(expression: str) -> None:
             try:
@@ -240,11 +244,21 @@ class Programs:
         self.names = list(NAMES)
         return self.prelude + "".join(f"{self.statement(2)}\n" for _ in range(25))
 
+    def _misname(self, node: ast.AST) -> None:
+        """Call other declared methods now and then, and often read the table that is there."""
+        chance = self.random.random()
+        if isinstance(node, ast.Attribute) and chance < 0.03:
+            (_, name), _ = self.random.choice(self.members)
+            node.attr = name if _is_name(name) else "other"
+        elif isinstance(node, ast.Constant) and str(node.value).endswith(".csv") and chance < 0.5:
+            node.value = "data.csv"
+
     def mutated(self, source: str) -> str:
         """The program with some of its expressions, arguments and statements changed."""
         tree, pick = ast.parse(source), self.random.choice
         lists, slots = [], []
         for node in ast.walk(tree):
+            self._misname(node)
             for field, child in ast.iter_fields(node):
                 if field in ("body", "args", "keywords", "elts") and isinstance(child, list):
                     lists.append(child)

@@ -101,7 +101,7 @@ def shrunk(source: str, fault: Fault, folder: Path) -> str:
 def sources(programs: Programs, scripts: list[Path]) -> Iterator[str]:
     for turn in count():
         if not scripts or turn % 2:
-            yield programs.generated()
+            yield programs.repeated() if turn % 5 == 0 else programs.generated()
             continue
         try:
             yield programs.mutated(programs.random.choice(scripts).read_text(encoding="utf-8"))

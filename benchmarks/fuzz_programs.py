@@ -188,7 +188,7 @@ class Programs:
     def _member(self, key: tuple[str, str], handler: registry.Handler, depth: int) -> str:
         kind, name = key
         receiver = self.random.choice(self.makers[kind] or self.names)
-        if self.random.random() < 0.2:
+        if self.random.random() < (0.2 if depth else 0.7):
             receiver = self.random.choice(self.names[-3:])
         member = f"({receiver}).{name if _is_name(name) else 'other'}"
         return member + self._arguments(handler, depth) if key in registry.METHODS else member
@@ -243,6 +243,16 @@ class Programs:
     def generated(self) -> str:
         self.names = list(NAMES)
         return self.prelude + "".join(f"{self.statement(2)}\n" for _ in range(25))
+
+    def repeated(self) -> str:
+        """One call that is fed its own result again and again, in case something doubles."""
+        pick = self.random.choice
+        self.names = ["v", "[v, v]", "v", "(v, v)", "v", "v"]
+        step = self._filled(pick(["C", "C", "C", "(N O N)", pick(EXPRESSIONS)]), 0)
+        self.names = list(NAMES)
+        first = pick([self.expression(0), "table", "X[['a', 'b']]", "y"])
+        last = "estimator.fit(v, v).score(table[v], X[v])"
+        return f"{self.prelude}v = {first}\n" + f"v = {step}\n" * 40 + last
 
     def _misname(self, node: ast.AST) -> None:
         """Call other declared methods now and then, and often read the table that is there."""

@@ -129,7 +129,8 @@ def outcomes(tmp_path_factory):
     for folder, source in zip(folders, PROGRAMS.values(), strict=True):
         for name, text in (NEIGHBOURS | {"train.py": START + source + END}).items():
             (folder / name).write_text(text, encoding="utf-8")
-    run = subprocess.run([sys.executable, "-c", CAPPED, *folders], capture_output=True, text=True)
+    command = [sys.executable, "-P", "-c", CAPPED, *folders]
+    run = subprocess.run(command, capture_output=True, text=True)
     lines = run.stdout.splitlines()
     assert run.returncode == 0, f"{list(PROGRAMS)[len(lines)]}: {run.stderr[-500:]}"
     return dict(zip(PROGRAMS, map(json.loads, lines), strict=True))

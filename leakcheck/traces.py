@@ -3,9 +3,12 @@
 from leakcheck.findings import TraceStep
 from leakcheck.flow import algebra
 from leakcheck.flow.facts import Model, Score, Step
+from leakcheck.flow.rows import Reorder, Resample, Span
 
 
-def reached_by(model: Model, fact: Step | Score | None, note: str) -> tuple[TraceStep, ...]:
+def reached_by(
+    model: Model, fact: Step | Score | Resample | None, note: str
+) -> tuple[TraceStep, ...]:
     """The call at which the way to a fact inside a helper leaves the way to the fit."""
     calls = [place for place in fact.via if place not in model.via] if fact else []
     return tuple(TraceStep(place, note) for place in calls[:1])
@@ -26,6 +29,15 @@ def trace_of(
         reads.append(TraceStep(source.place, f"`{source.name}` is read here{found}"))
     division = algebra.division(model.rows, score.rows) if score else None
     split = [TraceStep(division.place, "the rows are split here")] if division else []
+    if division and division.random and isinstance(division.event, Span):
+        shuffles = [event for event in division.before if isinstance(event, Reorder)]
+        split[:0] = [
+            TraceStep(event.place, "the rows are shuffled here") for event in shuffles[-1:]
+        ]
+    if fit_note and (picked := model.features.picked_at):
+        split.append(TraceStep(picked, "the features are chosen here"))
+        if len({step.place.path for step in split}) == 1:
+            split.sort(key=lambda step: step.place.order)
     ending = [TraceStep(model.place, fit_note or "the model is fitted here")]
     ending += [TraceStep(score.place, "and scored here")] if score else []
     last_lines = {step.place[:3] for step in ending}

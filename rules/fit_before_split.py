@@ -41,7 +41,7 @@ from leakcheck.flow import algebra, holdout
 from leakcheck.flow.facts import Model, Step
 from leakcheck.flow.rows import Side, Span
 from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.traces import reached_by, trace_of
 
 
 @rule("fit-before-split", Severity.WARNING)
@@ -77,7 +77,12 @@ def _finding(model: Model, step: Step, trial: holdout.Trial) -> Finding:
         if folds
         else "split first, learn this from the training rows alone, and apply it to both sides",
         step.place,
-        trace_of(model, fault, score=trial.score),
+        trace_of(
+            model,
+            *reached_by(model, step, "all of the rows are passed here"),
+            fault,
+            score=trial.score,
+        ),
         models=(model,),
         cause=step,
         severity=Severity.ERROR if step.sees_labels else None,

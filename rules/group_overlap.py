@@ -43,6 +43,7 @@ from leakcheck.context import Project
 from leakcheck.findings import Chart, Finding, Severity, TraceStep
 from leakcheck.flow import algebra
 from leakcheck.flow.facts import Model
+from leakcheck.flow.rows import Reorder, Side
 from leakcheck.places import Place
 from leakcheck.registry import rule
 from leakcheck.tables import glimpses
@@ -60,6 +61,7 @@ class Key(NamedTuple):
     embedded: bool
     evidence: str
     chart: Chart | None = None
+    scattered: bool = False
 
 
 @rule("group-overlap", Severity.WARNING, needs_data=True)
@@ -67,7 +69,7 @@ def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model
         if model and model.family != "recommender" and (key := next(_keys(reach), None)):
-            yield from _random_splits(model, key, reach.sampling)
+            yield from _blind_splits(model, key, reach)
     for dataset in project.datasets:
         yield from _given_splits(dataset)
 
@@ -75,24 +77,36 @@ def check(project: Project) -> Iterator[Finding]:
 def _keys(reach: Reach) -> Iterator[Key]:
     for entity in reach.verdicts.entities:
         if entity.declared or not entity.over_time:
-            yield Key(entity.column, entity.embedded, entity.evidence, entity.chart)
+            yield Key(
+                entity.column, entity.embedded, entity.evidence, entity.chart, entity.scattered
+            )
     if not reach.verdicts.rows and reach.dataset and reach.dataset.group:
         yield Key(reach.dataset.group, False, "it is declared as the `group`")
     yield from (Key(*found) for found in glimpses.entities(reach.shown, reach.label))
 
 
-def _random_splits(model: Model, key: Key, sampling: tuple[str, ...]) -> Iterator[Finding]:
+def _blind_splits(model: Model, key: Key, reach: Reach) -> Iterator[Finding]:
     if any(c.name == "drop_duplicates" and c.columns == (key.column,) for c in model.rows.cleaning):
         return
     for score in model.reported:
         division = algebra.division(model.rows, score.rows)
-        if division and division.random:
-            step = TraceStep(
-                division.place, f"rows are dealt at random, whatever their `{key.column}`"
-            )
+        if division and _parts_entities(division, key, reach):
+            step = TraceStep(division.place, f"rows are dealt out whatever their `{key.column}`")
             trace = trace_of(model, step, score=score)
-            yield _finding(key, division.place, trace, (model,), *sampling)
+            yield _finding(key, division.place, trace, (model,), *reach.sampling)
             return
+
+
+def _parts_entities(division: algebra.Division, key: Key, reach: Reach) -> bool:
+    if division.random or not isinstance(division.event, Side):
+        return division.random
+    split = division.event.split
+    if split.grouped:  # by something finer, such as a patient's visits
+        unit, entity = (reach.summaries.get(name or "") for name in (split.group, key.column))
+        return bool(unit and entity and not key.embedded and unit.distinct > 1.5 * entity.distinct)
+    in_file_order = not any(isinstance(event, Reorder) for event in division.before)
+    is_folds = split.folds and split.call.short_name != "TimeSeriesSplit"
+    return is_folds and in_file_order and key.scattered
 
 
 def _given_splits(dataset: Dataset) -> Iterator[Finding]:

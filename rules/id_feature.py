@@ -38,7 +38,9 @@ from collections.abc import Iterator
 
 from leakcheck.context import Project
 from leakcheck.findings import Chart, Finding, Severity
+from leakcheck.flow import algebra
 from leakcheck.flow.facts import StepKind
+from leakcheck.flow.lineage import POSITION
 from leakcheck.registry import rule
 from leakcheck.tables import glimpses
 from leakcheck.tables.reach import Reach, once_per_file, reaches
@@ -58,6 +60,17 @@ def check(project: Project) -> Iterator[Finding]:
                 # A selector keeps an identifier that predicts, and may well drop any other.
                 if finding.severity is Severity.ERROR or selected.isdisjoint(finding.columns):
                     yield finding
+            yield from _counters(reach)
+
+
+def _counters(reach: Reach) -> Iterator[Finding]:
+    """In a series in time, a row's number is a trend, so the rows must be split at random."""
+    for column in reach.features:
+        if column.dtype == POSITION and column.name == "index" and (model := reach.model):
+            splits = (algebra.division(model.rows, score.rows) for score in model.held_out)
+            if column.made_at and any(split and split.random for split in splits):
+                why = "`reset_index` adds it, unless it is given `drop=True`"
+                yield _finding(reach, column.name, "rows", False, why)
 
 
 def _passing(reach: Reach, kind: StepKind) -> set[str | None]:

@@ -54,6 +54,6 @@ def check(project: Project) -> Iterator[Finding]:
                 f"`{model.estimator.short_name}` is trained, but never tested on held-out rows",
                 "split the rows and score the held-out side, or cross-validate",
                 model.place,
-                trace_of(model, fit_note="and every row trains the model"),
+                trace_of(model),
                 models=(model,),
             )

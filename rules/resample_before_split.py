@@ -42,7 +42,7 @@ from leakcheck.flow import holdout
 from leakcheck.flow.facts import Model
 from leakcheck.flow.rows import Resample
 from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.traces import reached_by, trace_of
 
 
 @rule("resample-before-split", Severity.ERROR)
@@ -60,12 +60,13 @@ def check(project: Project) -> Iterator[Finding]:
 
 def _finding(model: Model, trial: holdout.Trial, event: Resample, what: str) -> Finding:
     name = f"`{event.call.short_name}`"
+    call = reached_by(model, event, "the rows are passed here")
     return Finding(
         f"{name} {what}",
         "split first and resample the training rows alone; in cross-validation, use an "
         "imbalanced-learn pipeline",
         event.place,
-        trace_of(model, TraceStep(event.place, f"{name} adds rows here"), score=trial.score),
+        trace_of(model, *call, TraceStep(event.place, f"{name} adds rows here"), score=trial.score),
         models=(model,),
         cause=event,
     )

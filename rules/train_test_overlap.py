@@ -54,9 +54,10 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _in_code(model: Model) -> Iterator[Finding]:
-    if any(not score.watched for score in model.held_out):
-        return
+    is_tested = any(not score.watched for score in model.held_out)
     for score in model.reported:
+        if is_tested and algebra.covers(model.rows, score.rows):
+            continue  # a training score beside a held-out one
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
             if any(side.split.folds and side.place == split for side in model.rows.events(Side)):
@@ -65,12 +66,14 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 how, mend = "all of them", "fit it on the training side alone"
             else:
                 how, mend = "some of them", "take both sides from one split, with no row in common"
-            fault = TraceStep(split, "these rows are meant to be held out")
+            faults = [TraceStep(split, "these rows are meant to be held out")]
+            if joined := model.rows.joined_at:
+                faults.append(TraceStep(joined, "the training rows are put together here"))
             yield Finding(
                 f"`{model.estimator.short_name}` is trained on its test rows: {how}",
                 mend,
                 model.place,
-                trace_of(model, fault, score=score, fit_note="but the model is fitted on them"),
+                trace_of(model, *faults, score=score),
                 models=(model,),
             )
             return

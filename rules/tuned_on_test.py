@@ -47,7 +47,7 @@ _WHAT = {
     "early stopping": "decide when training stops",
     "checkpoint": "choose the checkpoint",
     "search": "choose the model or its settings",
-    "threshold": "choose the threshold",
+    "threshold": "choose a threshold or a weight",
 }
 
 

@@ -34,14 +34,60 @@ print(model.score(test.drop(columns="species"), test["species"]))
 from collections.abc import Iterator
 
 from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity
+from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.flow import algebra
+from leakcheck.flow.facts import Model
+from leakcheck.flow.rows import Reorder, Side, Span
 from leakcheck.registry import rule
+from leakcheck.traces import trace_of
 
 MOST_BARS = 6
+HELP = "shuffle the rows first, or use `train_test_split` with `stratify`"
 
 
 @rule("unshuffled-split", Severity.WARNING, needs_data=True)
 def check(project: Project) -> Iterator[Finding]:
+    for model in project.models:
+        yield from _in_code(model)
+    yield from _in_data(project)
+
+
+def _in_code(model: Model) -> Iterator[Finding]:
+    for score in model.held_out if model.label and model.task == "classification" else ():
+        split = algebra.division(model.rows, score.rows)
+        if split and _is_positional(split) and (why := _why_ordered(model, split)):
+            step = TraceStep(split.place, "the rows are cut here, in that order")
+            yield Finding(
+                f"the rows are {why} and cut by position, so the sides hold different classes",
+                HELP,
+                split.place,
+                trace_of(model, step, score=score),
+                models=(model,),
+            )
+            return
+
+
+def _is_positional(split: algebra.Division) -> bool:
+    if isinstance(split.event, Side):
+        name = split.event.split.call.short_name
+        return not split.random and name in ("train_test_split", "validation_split", "KFold")
+    return isinstance(split.event, Span) and not split.random and not split.grouped
+
+
+def _why_ordered(model: Model, split: algebra.Division) -> str | None:
+    label = model.label
+    orders = [event for event in split.before if isinstance(event, Reorder)]
+    if label and orders and orders[-1].by[:1] == (label.origin,):
+        return f"sorted by `{label.origin}`"
+    # A mask or a helper that could not be followed may have mixed the blocks.
+    return (
+        "stacked one class after another"
+        if label and label.in_blocks and not split.before
+        else None
+    )
+
+
+def _in_data(project: Project) -> Iterator[Finding]:
     for dataset in project.datasets:
         cuts = [holdout for holdout in dataset.holdouts if dataset.is_cut_in_label_order(holdout)]
         for holdout in sorted(cuts, key=lambda cut: -cut.comparison.class_distance):
@@ -52,7 +98,7 @@ def check(project: Project) -> Iterator[Finding]:
             yield Finding(
                 f"`{dataset.path.name}` is ordered by `{dataset.target}` and cut by position, "
                 "so the sides hold different classes",
-                "shuffle the rows first, or use `train_test_split` with `stratify`",
+                HELP,
                 holdout.place,
                 dataset.holdout_trace(holdout, "the rows are cut here, in the order of the file"),
                 evidence=(

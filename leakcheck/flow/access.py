@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import algebra, indexing, learning, lineage
+from leakcheck.flow import algebra, indexing, learning, lineage, summaries
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import (
     all_passes,
@@ -15,7 +15,7 @@ from leakcheck.flow.coercion import (
 )
 from leakcheck.flow.merging import merge_all
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import select_rows
+from leakcheck.flow.selection import select_rows, under_guards
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -141,6 +141,8 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
 
 def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
     if value.shaped:
+        if isinstance(key, Slice) and _is_constant_key(key):
+            summaries.cut_off(value, (key.stop or 0) - (key.start or 0))
         return blend(value, key)
     is_data = isinstance(key, Table | Seq | Amount) or (
         isinstance(key, Slice) and any(part is not None for part in key)
@@ -172,7 +174,7 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
             target.items[key] = value
     elif isinstance(target, Unknown):
         if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
-            # An empty array is being filled.
+            value = under_guards(value, site)  # an empty array is being filled
             target.table = value.but(
                 kind="array", rows=algebra.across_folds(all_passes(value.rows))
             )

@@ -146,7 +146,9 @@ def length(rows: Rows) -> Amount:
         source, history = rows.parts[0]
         last = history[-1] if history else None
         if isinstance(last, Span):
-            return _stop(last).minus(last.start or ZERO)
+            width = _stop(last).minus(last.start or ZERO)
+            # A difference would hide that every share of these rows is positive.
+            return Amount.of(Length(rows)) if width.sign is None else width
         if isinstance(last, Reorder):
             return length(Rows((Part(source, history[:-1]),)))
         if last is None and isinstance(source.key, Positions):

@@ -125,6 +125,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
         result = left.but(columns=columns)
     else:
         result = overlaid(left, right)
+    result.chosen = left.chosen or right.chosen
     if op == "&":
         result.mask = tuple(dict.fromkeys(mask_of(left, site) + mask_of(right, site)))
     elif op == "|":

@@ -11,6 +11,7 @@ from leakcheck.flow.facts import Column
 from leakcheck.flow.rows import Event, Part, Positions, Rows, Source, Span
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side, stacked
+from leakcheck.flow.terms import Formula
 from leakcheck.flow.values import (
     MISSING,
     Bundle,
@@ -23,6 +24,7 @@ from leakcheck.flow.values import (
     Value,
     amount_of,
     blend,
+    is_certain,
     pair,
     settled,
 )
@@ -133,6 +135,8 @@ def column_from(value: Value, site: Site) -> Column:
     """What a column holds once this value is stored in it."""
     if table := known_table(value, site):
         return table.merged(site.place)
+    if is_certain(value):
+        return lineage.fresh()._replace(formula=Formula("constant", (value,)))
     return lineage.with_steps(lineage.fresh(), blend(value).steps)
 
 

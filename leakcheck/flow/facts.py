@@ -40,6 +40,7 @@ class Step:
     sees_labels: bool = False
     inputs: frozenset[Hashable] = frozenset()  # identities of the columns that it summarises
     via: tuple[Place, ...] = ()  # the calls that lead to `place`, outermost first
+    keeps: float | None = None  # of a ranking: the best so many columns, or those above this
     use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
 
     @property
@@ -80,6 +81,7 @@ class Column(NamedTuple):
     sure: bool = True  # False when a selection that could not be evaluated may have dropped it
     one_hot: bool = False  # it stands for all of its indicator columns
     dtype: str | None = None  # `int`, `float`, `bool`, `text`, `date` or `category`
+    in_blocks: bool = False  # each of the stacked tables has one value of its own
     gapless: bool = False  # it has been filled forward
     predictions: tuple[Prediction, ...] = ()  # the model outputs that it holds
 
@@ -90,6 +92,7 @@ class Features(NamedTuple):
     columns: tuple[Column, ...] = ()
     rest: Column | None = None
     dropped: frozenset[str] = frozenset()
+    picked_at: Place | None = None  # where the code last chose among them
 
     @property
     def every(self) -> tuple[Column, ...]:

@@ -73,6 +73,8 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
     if columns != EVERYTHING:
         by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
         chosen = select_columns(chosen, columns, site, by_position)
+        if not isinstance(columns, str | int):
+            chosen.picked_at = site.place
         if isinstance(columns, Unknown | Seq) and site.run.comparisons:
             chosen.chosen = blend(columns).choices or chosen.chosen
         if isinstance(columns, str) and rows == EVERYTHING:
@@ -293,8 +295,10 @@ def _patched(
     for key in keys:
         if key in table.columns or table.rest:
             column = lineage.with_steps(table.column(key), steps)
-            if not steps:
+            if not steps:  # a constant that the test's own columns decide on
                 column = column._replace(formula=None)
+                if chooser and not new:
+                    column = lineage.patched(column, chooser.merged(site.place), site.place)
         else:
             parts = [t.merged(site.place) for t in (new, chooser) if t and t.kind != "index"]
             column = lineage.with_steps(lineage.combined(parts, site.place), steps)
@@ -329,5 +333,7 @@ def relabelled(table: Table, names: Value) -> Table:
 def set_attribute(table: Table, name: str, value: Value, site: Site) -> None:
     if name == "columns":
         table.become(relabelled(table, value))
-    elif name != "index" and table.kind == "frame":
+    elif name == "index":
+        table.indexed, table.renumbered = True, None
+    elif table.kind == "frame":
         set_item(table, name, value, site)

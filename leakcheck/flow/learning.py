@@ -157,7 +157,7 @@ def score(
         made = Score(site.place, name, prediction.rows, prediction.features, call, run.tick())
         made.hard, made.threshold = prediction.hard, prediction.threshold
         made.via = run.via
-        made.watched = watched or logged or run.searching
+        made.watched = watched or logged or (run.searching and not _seen(prediction))
         result.scores += (Scored(made, prediction, label),)
         prediction.scores.append(made)
         run.scores.append(made)
@@ -166,6 +166,10 @@ def score(
         else:
             run.orphans.append(prediction)
     return result
+
+
+def _seen(prediction: Prediction) -> bool:
+    return prediction.model is not None and algebra.same(prediction.model.rows, prediction.rows)
 
 
 def take_root(value: Unknown) -> None:
@@ -265,6 +269,13 @@ def steer_after_loop(run: Run, model: Model, choices: tuple[Chosen, ...], what: 
         run.loops[-1].on_exit.append(lambda: steer(run, model, choices, what))
     else:
         steer(run, model, choices, what)
+
+
+def stop_early(run: Run, choices: tuple[Chosen, ...]) -> None:
+    """These choices end the training of the models whose scores they compare."""
+    for model in {scored.prediction.model: None for pick in choices for scored in pick.scored}:
+        if model:
+            steer_after_loop(run, model, choices, "early stopping")
 
 
 def active_choices(run: Run) -> tuple[Chosen, ...]:

@@ -150,6 +150,13 @@ def windowed(column: Column, mark: Mark, how: Formula | None, forward: bool = Fa
     )
 
 
+def patched(column: Column, by: Column, place: Place) -> Column:
+    """The column with some of its values replaced, as another column decides."""
+    if not any(isinstance(name, str) for name in by.inputs - column.inputs):
+        return column
+    return column._replace(inputs=column.inputs | by.inputs, made_at=column.made_at or place)
+
+
 def either(first: Column, second: Column) -> Column:
     """One column that holds values of both: on different rows, or on different paths."""
     if first is second:

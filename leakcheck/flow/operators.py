@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from leakcheck.flow import arithmetic, dtypes, learning
+from leakcheck.flow import arithmetic, dtypes, learning, summaries
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.run import Site
@@ -111,7 +111,11 @@ def _folded(op: str, left: Any, right: Any) -> Value:
 
 
 def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
-    lists = [v for v in (left, right) if isinstance(v, Seq) or getattr(v, "kind", "") == "list"]
+    lists = [
+        v
+        for v in (left, right)
+        if isinstance(v, Seq) or getattr(v, "kind", "") in ("list", "index")
+    ]
     if op == "+" and len(lists) == 2:
         return stack_rows([table for value in lists if (table := known_table(value, site))], site)
     if op == "*" and len(lists) == 1 and isinstance(lists[0], Table) and 1 not in (left, right):
@@ -215,6 +219,8 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
         return _folded(op, left, right)
     if op in ("==", "!="):
         return blend(left, right)
+    if op in (">", ">=") and isinstance(right, float):
+        summaries.cut_off(left, right)
     result = blend(left, right)
     return learning.choose(site, result) if _picks_best(left, right, site) else result
 

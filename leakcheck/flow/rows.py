@@ -106,6 +106,7 @@ class Resample:
     place: Place = field(compare=False)
     call: Call = field(compare=False)
     adds: bool = field(default=True, compare=False)
+    via: tuple[Place, ...] = field(default=(), compare=False)  # the calls that lead to `place`
 
 
 class Positions(NamedTuple):
@@ -140,6 +141,7 @@ class Rows:
     parts: tuple[Part, ...] = ()
     cleaning: tuple[Cleaning, ...] = ()
     pieces: tuple[Rows, ...] = ()  # if just stacked, in their order
+    joined_at: Place | None = None  # where tables were last stacked to make them
 
     # A span holds the rows that it slices, so hashing or comparing afresh doubles with each slice.
     _hash: int = field(default=0, init=False, repr=False)
@@ -173,7 +175,7 @@ class Rows:
 
     def then(self, *events: Event) -> Rows:
         parts = tuple(Part(part.source, part.history + events) for part in self.parts)
-        return Rows(parts, self.cleaning)
+        return Rows(parts, self.cleaning, joined_at=self.joined_at)
 
 
 NO_ROWS = Rows()

@@ -198,7 +198,7 @@ def _taken(table: Table, index: Table, site: Site) -> Table:
         elif part.source not in table.rows.sources:
             events = (somehow(part.source, site), *events)
         parts.append(narrowed(table, *events).rows)
-    taken = table.but(rows=algebra.union(parts))
+    taken = table.but(rows=replace(algebra.union(parts), joined_at=index.rows.joined_at))
     return taken.but(kind="row") if index.kind == "row" else taken
 
 
@@ -232,8 +232,20 @@ def inverse(mask: tuple[Event, ...], site: Site) -> tuple[Event, ...]:
     return (somehow(mask, site, False),)
 
 
+def under_guards(table: Table, site: Site) -> Table:
+    """The rows that the undecided conditions of the running loop let through."""
+    events: list[Event] = []
+    for test, holds, _, _ in site.run.loop_guards():
+        mask = mask_of(test, site) if isinstance(test, Table) else (somehow(key_of(test), site),)
+        events += mask if holds else inverse(mask, site)
+    return narrowed(table, *events) if events and not table.predictions else table
+
+
 def without_rows(table: Table, dropped: Value, site: Site) -> Table:
     index = known_table(dropped, site)
+    if index and index.renumbered == index.rows != table.rows:
+        # Its labels now count from 0, so they name the table's first rows and not its own.
+        return sliced_rows(table, algebra.length(index.rows), None, site)
     if index and len(events := news(table, index.rows)) >= 1:
         cuts = tuple(event for event in events[0] if isinstance(event, Narrowing))
         if cuts and all(found == events[0] for found in events):
@@ -250,7 +262,9 @@ def shuffled(table: Table, site: Site, seed: Value = None, key: Hashable = None)
 
 def copied(table: Table, site: Site) -> Table:
     """Further copies of these rows, perhaps altered."""
-    return narrowed(table, Resample(site.unique(), site.place, Call(site.name)))
+    return narrowed(
+        table, Resample(site.unique(), site.place, Call(site.name or "*"), via=site.run.via)
+    )
 
 
 def stack_rows(tables: list[Table], site: Site) -> Table:
@@ -263,7 +277,10 @@ def stack_rows(tables: list[Table], site: Site) -> Table:
             if all(source.reader for source in table.rows.sources) and not site.run.loops:
                 table = copied(table, site)
         pieces.append(table)
-    return stacked(pieces)
+    table = stacked(pieces)
+    if len(pieces) > 1 and table.rows:
+        table.rows.joined_at = site.place
+    return table
 
 
 def new_split(site: Site, name: str, rows: Rows, options: dict[str, Value], **traits: Any) -> Split:

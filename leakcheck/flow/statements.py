@@ -11,7 +11,7 @@ from typing import Any
 
 from leakcheck.flow import access, arithmetic, indexing, learning, operators
 from leakcheck.flow.amounts import ZERO, Amount
-from leakcheck.flow.coercion import cursor_in, tables_in
+from leakcheck.flow.coercion import cursor_in
 from leakcheck.flow.expressions import SYMBOLS, Expressions
 from leakcheck.flow.libraries import dispatch
 from leakcheck.flow.merging import merge
@@ -131,7 +131,7 @@ class Statements(Expressions):
         if isinstance(new, CONSTANTS) and self.loops and not self.loops[-1].exact:
             new = Unknown()  # a counter
         if self.guards and isinstance(test := self.guards[-1].test, Unknown) and test.shaped:
-            new = blend(new, test) if isinstance(new, Unknown) else new
+            new = blend(new, test) if isinstance(new, Unknown | Amount) else new
         if isinstance(old, Table) and isinstance(new, Table) and old.kind in ("frame", "array"):
             old.become(new)
             new = old
@@ -207,7 +207,11 @@ class Statements(Expressions):
     def _while(self, node: ast.While) -> Exit | None:
         if operators.truth(self.evaluate(node.test)) is False:
             return self.execute(node.orelse)
-        return self._loop(node, [None], exact=False)
+        comparisons = self.comparisons
+        leaving = self._loop(node, [None], exact=False)
+        if self.comparisons > comparisons:
+            learning.stop_early(self, blend(self.evaluate(node.test)).choices)
+        return leaving
 
     def _loop(
         self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], exact: bool
@@ -264,11 +268,7 @@ class Statements(Expressions):
         return None
 
     def _break(self, node: ast.Break) -> Exit:
-        choices = learning.active_choices(self)
-        models = {scored.prediction.model for pick in choices for scored in pick.scored}
-        for model in models:
-            if model and model.family == "network":
-                learning.steer_after_loop(self, model, choices, "early stopping")
+        learning.stop_early(self, learning.active_choices(self))
         return Exit.BREAK
 
     def _continue(self, node: ast.Continue) -> Exit:
@@ -331,10 +331,10 @@ class Statements(Expressions):
 
 
 def _once_more(items: list[Value]) -> list[Value]:
-    """The items of a further pass. A loop over rows has none: they would be the same rows."""
+    """The items of a further pass. A loop over data has none: they would be the same rows."""
     if items and isinstance(items[-1], Amount) and (found := cursor_in(items[-1])):
         return [Amount.of(Cursor(found[0].over))]
-    return [] if tables_in(Seq(items[-1:])) else items[-1:]
+    return [None] if items == [None] else []
 
 
 _EXECUTORS: dict[type, Callable[[Statements, Any], Exit | None]] = {

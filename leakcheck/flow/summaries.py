@@ -37,10 +37,24 @@ def used(value: Value, use: str) -> tuple[Step, ...]:
     return steps
 
 
-def selecting(names: Value) -> tuple[Step, ...]:
+def _ranks(step: Step) -> bool:
+    return step.kind is StepKind.SELECTOR or step.call.name in RANKING
+
+
+def cut_off(ranking: Value, keeps: Value) -> None:
+    """Note how many of a ranking's columns the code takes, or above which value."""
+    if isinstance(ranking, Unknown) and isinstance(keeps, int | float) and keeps > 0:
+        for step in ranking.steps:
+            if _ranks(step) and step.keeps is None and "Select" not in step.call.name:
+                step.keeps = keeps
+
+
+def selecting(names: Value, dropping: bool = False) -> tuple[Step, ...]:
     """The steps that chose these column names."""
+    steps = filter(_ranks, blend(names).steps)
     return tuple(
-        step if step.kind is StepKind.SELECTOR else replace(step, kind=StepKind.SELECTOR)
-        for step in blend(names).steps
-        if step.kind is StepKind.SELECTOR or step.call.name in RANKING
+        replace(step, kind=StepKind.SELECTOR, keeps=None if dropping else step.keeps)
+        if step.kind is not StepKind.SELECTOR or (dropping and step.keeps)
+        else step
+        for step in steps
     )

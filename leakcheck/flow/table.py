@@ -24,6 +24,9 @@ class Table:
     ordered = True  # `columns` are all that there are, in their real order
     leading: frozenset[Hashable] = frozenset()  # otherwise, those that are known to come first
     last: Hashable = None  # and the one that is known to come last
+    renumbered: Rows | None = None  # the rows that it had when its index was last reset
+    indexed = False  # the code has made a column its index
+    picked_at: Place | None = None  # where its columns were last chosen
     dialect = ""  # `polars`, `spark` or `datasets`
     chosen: tuple[Chosen, ...] = ()  # scores chose its columns, or the threshold that cut it
     # These describe one value only, and are not handed on to those made from it.
@@ -49,6 +52,8 @@ class Table:
         table = Table(self.rows, self.columns, self.kind)
         table.rest, table.dropped = self.rest, self.dropped
         table.ordered, table.dialect, table.chosen = self.ordered, self.dialect, self.chosen
+        table.renumbered, table.indexed = self.renumbered, self.indexed
+        table.picked_at = self.picked_at
         if not self.ordered and "ordered" not in changes:
             table.leading, table.last = self.leading, self.last
         if changes:
@@ -105,7 +110,7 @@ class Table:
             columns += (lineage.one_of(self.rest, n) for n in used if n not in self.columns)
         if header := self.whole_header:
             columns += header.positions.values()
-        return Features(tuple(columns), self.rest, self.dropped)
+        return Features(tuple(columns), self.rest, self.dropped, self.picked_at)
 
     def each(self, change: Callable[[Column], Column], **changes: Any) -> Table:
         columns = {key: change(column) for key, column in self.columns.items()}
@@ -240,4 +245,9 @@ def stacked(tables: Sequence[Table]) -> Table:
     rows = algebra.union(pieces) if all(pieces) else NO_ROWS
     if len(pieces) > 1 and rows:
         rows = Rows(rows.parts, rows.cleaning, pieces)
-    return reduce(overlaid, tables).but(rows=rows)
+    table = reduce(overlaid, tables).but(rows=rows)
+    for key, column in table.columns.items() if len(pieces) > 1 else ():
+        if column.formula and column.formula.op == "constant":
+            if any(t.column(key).formula != column.formula for t in tables):
+                table = table.assigned(key, column._replace(formula=None, in_blocks=True))
+    return table

@@ -25,7 +25,7 @@ LIBRARIES = frozenset(
     torchaudio torchmetrics torchtext torchvision tpot tqdm transformers typer wandb xgboost yaml
     argparse collections copy csv dataclasses datetime functools glob io itertools json logging math
     os pathlib pickle random re sys time typing warnings
-    """.split()  # noqa: SIM905
+    """.split()
 )
 # Libraries whose names projects also like for their own modules. Only a file that Python itself
 # would find first takes their place.

@@ -83,6 +83,7 @@ class Entity:
     embedded: bool = False  # the key is only the start of the column's text
     declared: bool = False
     over_time: bool = False  # the entities are followed side by side over the same dates
+    scattered: bool = False  # an entity's rows lie far apart in the file
 
 
 @dataclass(frozen=True)

@@ -196,6 +196,7 @@ def test_no_claim_is_wrong(table, tmp_path):
         ("t0[-600:-100]", "t0[-400:]", Relation.OVERLAPPING),
         ("t0[:-100]", "t0[-400:-200]", Relation.OVERLAPPING),
         ("t0.sample(frac=0.8)", "unknown_code.rest_of(t0)", Relation.UNKNOWN),
+        ("(X := t0[k:])[: len(X) // 2]", "X[len(X) // 2 + len(X) // 4 :]", Relation.DISJOINT),
         # These share a few rows, and are taken as they are meant.
         ("t0[t0.day <= '2020-01-01']", "t0[t0.day >= '2020-01-01']", Relation.DISJOINT),
         ("t0[: len(t0) // 2]", "t0[len(t0) // 2 - 60 :]", Relation.DISJOINT),

@@ -23,7 +23,7 @@ def programs(fuzz, tmp_path):
 
 
 def test_generated_programs(fuzz, programs, tmp_path):
-    for _ in range(150):
+    for _ in range(400):
         source = programs.generated()
         assert fuzz.fault_in(source, tmp_path) is None, source
 
@@ -35,7 +35,7 @@ def test_damaged_scripts(fuzz, programs, tmp_path):
 
 
 def test_programs_use_every_declaration_and_kind_of_node(programs):
-    nodes = [node for _ in range(150) for node in ast.walk(ast.parse(programs.generated()))]
+    nodes = [node for _ in range(400) for node in ast.walk(ast.parse(programs.generated()))]
     names = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
     declared = {name.rpartition(".")[2] for name in programs.functions}
     assert declared | {name for (_, name), _ in programs.members} <= names | {"*"}

@@ -93,6 +93,6 @@ def test_the_profile_gives_the_shares_when_the_data_is_gone(project):
 
 
 def test_any_function_of_a_column_with_two_values_keeps_its_shares(found):
-    assert found(script(label='machines["failed"].apply(lambda v: v in (1, "x"))'), machines())
+    assert found(script(label='machines["failed"].apply(lambda v: v in fault_codes())'), machines())
     table = machines().assign(failed=[0] * 360 + [1, 2] * 20)
-    assert not found(script(label='machines["failed"].apply(lambda v: v in (1, "x"))'), table)
+    assert not found(script(label='machines["failed"].apply(lambda v: v in fault_codes())'), table)

@@ -172,6 +172,21 @@ def test_an_entity_on_both_sides(found, takes, split, reported):
     assert found(takes, script("df[['a']]", split=split)) == expected
 
 
+@pytest.mark.parametrize(("scattered", "reported"), [(True, 1), (False, 0)])
+def test_folds_in_file_order_part_only_scattered_entities(found, takes, scattered, reported):
+    table = takes.sample(frac=1, random_state=0) if scattered else takes
+    code = script("df[['a']]", split="a, b = next(KFold().split(X))" + SIDES)
+    assert found(table, code) == [("group-overlap", "warning", "patient")] * reported
+
+
+def test_groups_that_are_finer_than_the_entity(found, takes):
+    split = "a, b = next(GroupShuffleSplit().split(X, y, df.visit))" + SIDES
+    table = takes.assign(visit=np.arange(ROWS) // 2 + 0.5)
+    assert found(table, script("df[['a']]", split=split)) == [
+        ("group-overlap", "warning", "patient")
+    ]
+
+
 def test_group_overlap_is_reported_at_the_split_with_its_column_as_the_cause(check, takes):
     code = script("df[['a']]")
     (finding,) = check({"data.csv": takes, "train.py": code}, select=RULES).findings

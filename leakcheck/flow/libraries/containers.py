@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import access, algebra, arithmetic, indexing, learning, operators
+from leakcheck.flow import access, algebra, arithmetic, indexing, learning, operators, summaries
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.libraries.registry import method
-from leakcheck.flow.rows import Event
 from leakcheck.flow.run import Site
 from leakcheck.flow.selection import (
     copied,
-    inverse,
-    mask_of,
-    narrowed,
     select_rows,
-    somehow,
+    under_guards,
     without_rows,
 )
 from leakcheck.flow.table import Table, stacked
@@ -23,6 +19,7 @@ from leakcheck.flow.values import (
     Map,
     Perhaps,
     Seq,
+    Unknown,
     Value,
     blend,
     is_certain,
@@ -43,12 +40,9 @@ def _kept(value: Value, site: Site) -> Value:
         rows = [g.test for g in guards if isinstance(g.test, Table) and g.test.kind == "row"]
         value = arithmetic.conditional(rows, [value], site) or value
         return Perhaps(value) if isinstance(value, str) else value
-    events: list[Event] = []
-    for guard in guards:
-        test = guard.test
-        mask = mask_of(test, site) if isinstance(test, Table) else (somehow(key_of(test), site),)
-        events += mask if guard.holds else inverse(mask, site)
-    return map_tables(value, lambda t: narrowed(t, *events) if t.kind == "row" else t)
+    if isinstance(value, Unknown) and not value.is_name and not value.table:
+        return blend(value)  # no longer the same as the items that the test turned away
+    return map_tables(value, lambda table: under_guards(table, site))
 
 
 @method("Seq", "append add extend update insert")
@@ -188,6 +182,8 @@ def _copy_dict(site: Site) -> Value:
 @method("Unknown", "idxmax idxmin argmax argmin sort_values nlargest nsmallest argsort")
 def _best(site: Site) -> Value:
     value = site.receiver
+    if site.name == "nlargest":
+        summaries.cut_off(value, site.arg(0, "n"))
     return learning.choose(site, value) if value.scores else blend(value)
 
 

@@ -171,6 +171,8 @@ def opaque(site: Site, keeps_rows: bool = False) -> Value:
     made = derived(tables, site)
     if keeps_rows or made.kind == "row" or outputs:
         return made
+    if made.only:  # it may as well hold the column's past values
+        made = made.holding(lineage.obscured(made.every, site.place))
     return narrowed(made, somehow(site.unique(), site))
 
 

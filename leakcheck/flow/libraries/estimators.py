@@ -61,6 +61,11 @@ def _predict(site: Site) -> Value:
     return learning.predict(site, site.receiver, inputs_of(site))
 
 
+@method("model", "staged_predict staged_predict_proba staged_decision_function")
+def _predict_in_stages(site: Site) -> Value:
+    return Seq([_predict(site)], open=True)
+
+
 @method("model", "score")
 def _score(site: Site) -> Value:
     return learning.score_inputs(site, site.receiver, inputs_of(site), ["default"])
@@ -77,7 +82,9 @@ def _importances(site: Site) -> Value:
     ranking = Unknown()
     if model := site.receiver.model:
         model.inference = True
-        ranking.steps = (Step(model.place, StepKind.SELECTOR, model.estimator, model.rows, True),)
+        ranking.steps = (
+            Step(model.place, StepKind.SELECTOR, model.estimator, model.rows, True, via=model.via),
+        )
     return ranking
 
 
@@ -207,7 +214,7 @@ def _unknown_transform(site: Site) -> Value:
 def _resample(site: Site) -> Value:
     sampler: Thing = site.receiver
     adds = bool(sampler.attrs.get("adds"))
-    event = Resample(site.unique(), site.place, described(sampler), adds)
+    event = Resample(site.unique(), site.place, described(sampler), adds, site.run.via)
     labels = known_table(labels_of(site), site)
     inputs = selection.narrowed(as_table(inputs_of(site), site), event)
     return pair(inputs, labels.but(rows=inputs.rows) if labels else inputs.holding(lineage.fresh()))

@@ -29,7 +29,7 @@ from leakcheck.flow.values import (
     pair,
 )
 
-classes("torch", "Sequential Linear LSTM GRU RNN", "network")
+classes("torch", "Sequential Linear LazyLinear LSTM GRU RNN", "network")
 function("torch", "DataParallel DistributedDataParallel compile")(first_argument)
 function("peft", "get_peft_model prepare_model_for_kbit_training")(first_argument)
 module("torchvision.models timm keras.applications")(

@@ -58,6 +58,8 @@ def _same(site: Site) -> Value:
 def _array(site: Site) -> Value:
     table = unchanged(site.receiver, "array")
     table.dialect = ""
+    if site.receiver.kind == "frame":
+        table.picked_at = table.picked_at or site.place
     return table
 
 
@@ -94,7 +96,8 @@ def _indexer(site: Site) -> Value:
 
 @attribute("table", "index")
 def _index(site: Site) -> Value:
-    return site.receiver.holding(lineage.position(), "index")
+    table = site.receiver
+    return table.holding(lineage.position(), "index").but(renumbered=table.renumbered)
 
 
 @attribute("table", "columns column_names")
@@ -183,7 +186,7 @@ def drop_columns(table: Table, names: Value, site: Site) -> Table:
     kept = table.without(known)
     if len(known) < len(items) or any(isinstance(k, int) and k not in table.columns for k in known):
         kept = kept.doubted()
-    return kept.with_steps(summaries.selecting(names))
+    return kept.with_steps(summaries.selecting(names, dropping=True)).but(picked_at=site.place)
 
 
 @method("table", "drop")
@@ -211,14 +214,24 @@ def _pop(site: Site) -> Value:
 def _set_index(site: Site) -> Value:
     keys = site.arg(0, "keys")
     keeps = site.kwargs.get("drop") is False or isinstance(keys, Table)
-    return site.receiver.but() if keeps else drop_columns(site.receiver, keys, site)
+    table = site.receiver if keeps else drop_columns(site.receiver, keys, site)
+    return table.but(indexed=True, renumbered=None)
+
+
+def _has_plain_index(table: Table) -> bool:
+    sources = table.rows.sources
+    from_csv = all(s.reader.endswith("read_csv") and "index_col" not in s.options for s in sources)
+    return bool(sources) and from_csv and not table.indexed and "index" not in table.columns
 
 
 @method("table", "reset_index to_frame")
 def _reset_index(site: Site) -> Value:
     table: Table = site.receiver
     if site.kwargs.get("drop") is True:
-        return table.but()
+        return table.but(renumbered=table.rows, indexed=False)
+    if site.name == "reset_index" and table.kind == "frame" and _has_plain_index(table):
+        counter = lineage.position()._replace(name="index", made_at=site.place)
+        return table.but(columns={"index": counter, **table.columns}, renumbered=table.rows)
     name = site.arg(0 if site.name == "to_frame" else None, "name")
     table = table.named([name]) if isinstance(name, str) and table.only else table
     return table.but(kind="frame", ordered=table.ordered and site.name == "to_frame")

@@ -178,17 +178,19 @@ def _fillna(site: Site) -> Value:
     if isinstance(value, Map) and not value.open:
         for name, fill in value.items.items():
             if isinstance(name, str) and (name in table.columns or table.rest):
-                table = table.assigned(name, _filled(table.column(name), fill))
+                table = table.assigned(name, _filled(table.column(name), fill, site))
         return table
-    return table.each(lambda column: _filled(column, value))
+    return table.each(lambda column: _filled(column, value, site))
 
 
-def _filled(column: Column, value: Value) -> Column:
+def _filled(column: Column, value: Value, site: Site) -> Column:
     if is_certain(value) and column.name is not None:
         constant = Formula("constant", (value,))
         return column._replace(formula=lineage.formula("fillna", column.formula, constant))
-    steps = value.steps if isinstance(value, Table) else summaries.used(value, "fill")
-    return lineage.with_steps(column, steps)
+    if not isinstance(value, Table):
+        return lineage.with_steps(column, summaries.used(value, "fill"))
+    column = lineage.patched(column, value.only, site.place) if value.only else column
+    return lineage.with_steps(column, value.steps)
 
 
 @method("table", "ffill pad forward_fill interpolate")

@@ -9,7 +9,7 @@ from leakcheck.flow.indexing import is_name
 from leakcheck.flow.libraries.registry import function, method
 from leakcheck.flow.rows import NO_ROWS, Source
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import stack_rows
+from leakcheck.flow.selection import narrowed, somehow, stack_rows
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, plain
 
@@ -33,7 +33,10 @@ def _read(site: Site) -> Value:
         options[second[site.short_name]] = plain(site.args[1])
     if site.short_name == "read_table" and "delimiter" not in options:
         options.setdefault("sep", "\t")
-    return storage.read_table(path, site, options)
+    table = storage.read_table(path, site, options)
+    if site.kwargs.get("chunksize") is not None:
+        return Seq([narrowed(table, somehow(site.unique(), site))], open=True)
+    return table
 
 
 @function("pandas", "read_sql read_sql_query read_sql_table read_gbq")

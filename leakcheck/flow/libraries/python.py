@@ -68,7 +68,11 @@ def _len(site: Site) -> Value:
     if isinstance(value, Table | Bundle) and (table := known_table(value, site)):
         return Unknown() if table.kind == "row" else algebra.length(table.rows)
     if isinstance(value, Unknown) and not value.shaped and not value.is_name:
-        return algebra.length(as_table(value, site).rows) if value.source else value.member("len")
+        return (
+            algebra.length(as_table(value, site).rows)
+            if value.source
+            else Amount.of(("len", value))
+        )
     return Amount.of(("len", key_of(value))) if isinstance(value, Seq) else Unknown()
 
 

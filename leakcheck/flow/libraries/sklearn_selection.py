@@ -145,6 +145,8 @@ def cross_predict(site: Site, estimator: Value, inputs: Value, labels: Value, cv
 
 def _scores(site: Site, output: Table, scoring: Value) -> Unknown:
     metrics = scoring_metrics(scoring)
+    for prediction in output.predictions:
+        prediction.hard = False  # a scorer asks for probabilities where its metric needs them
     return blend(*(learning.score(site, m, output.predictions, None, call) for m, call in metrics))
 
 

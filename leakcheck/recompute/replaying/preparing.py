@@ -60,7 +60,7 @@ class Preparer:
         is_supervised = step.sees_labels or step.kind is StepKind.SELECTOR
         ids = ids[material.labelled[ids]] if is_supervised else ids
         label = material.label[ids]
-        if step.kind is StepKind.SELECTOR and (keeps := getattr(step, "keeps", None)):
+        if step.kind is StepKind.SELECTOR and (keeps := step.keeps):
             table = filled(coded(_side_by_side(list(pieces.values()), len(material.frame))))
             kept = self._ranked(step, table.iloc[ids], label, keeps)
             return {name: {c: p[c] for c in p if c in kept} for name, p in pieces.items()}

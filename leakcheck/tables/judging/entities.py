@@ -62,9 +62,10 @@ class EntitySearch:
         chart = Chart(f"Variation in `{self.label.name}`, by `{column.name}`", bars)
         over_time = share < 0.999 and self._is_panel(key)
         embedded, share = key is not column, round(share, 3)
-        return Entity(
-            column.name, key.distinct, share, evidence, chart, embedded, declared, over_time
-        )
+        changes = np.count_nonzero(np.diff(key.codes))
+        scattered = bool(changes > (key.filled + key.distinct) / 2)
+        traits = (embedded, declared, over_time, scattered)
+        return Entity(column.name, key.distinct, share, evidence, chart, *traits)
 
     def _repeats(self, key: Values) -> bool:
         """Whether a typical row has siblings in the whole table."""

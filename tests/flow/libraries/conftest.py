@@ -12,8 +12,12 @@ def clean(expect):
 
     def run(files):
         result = expect(files)
-        assert result.models
-        assert [fit.model.place.line for fit in result.models if not fit.model.held_out] == []
+        # A helper of the shared preamble that a script does not call has no data.
+        models = [
+            fit.model for fit in result.models if "caller" not in (fit.model.unfollowed or "")
+        ]
+        assert models
+        assert [model.place.line for model in models if not model.held_out] == []
 
     return run
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from leakcheck.flow import algebra, lineage, summaries
-from leakcheck.flow.amounts import Amount
+from leakcheck.flow.amounts import Amount, Length
 from leakcheck.flow.coercion import column_from, known_table
 from leakcheck.flow.facts import Column, Step
-from leakcheck.flow.rows import Side, Where
+from leakcheck.flow.rows import Positions, Side, Where
 from leakcheck.flow.run import Site
 from leakcheck.flow.selection import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.table import Columns, Table, side_by_side
@@ -40,7 +40,7 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
         if table.kind == "row" or len(parts) < 2:
             return (parts[0] if parts and table.kind != "row" else EVERYTHING), EVERYTHING
         last = parts[-1] if not isinstance(parts[-1], type(Ellipsis)) else EVERYTHING
-        if parts[0] == EVERYTHING and isinstance(last, Table) and any(last.rows.events(Side)):
+        if parts[0] == EVERYTHING and isinstance(last, Table) and _numbers_rows(last):
             return last, EVERYTHING  # its rows run along the second axis
         return parts[0], last
     if table.view in ("loc", "iloc"):
@@ -50,6 +50,12 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
     if table.kind == "frame" and _names_columns(table, key):
         return EVERYTHING, key
     return (EVERYTHING, key) if isinstance(key, str) else (key, EVERYTHING)
+
+
+def _numbers_rows(index: Table) -> bool:
+    totals = (s.key.total for s in index.rows.sources if isinstance(s.key, Positions))
+    counts_rows = any(isinstance(key, Length) for total in totals for key, _ in total.terms)
+    return counts_rows or any(index.rows.events(Side))
 
 
 def _names_columns(table: Table, key: Value) -> bool:

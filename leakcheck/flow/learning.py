@@ -244,7 +244,7 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> Model | 
 
 
 def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
-    """The result of picking the best of these scores."""
+    """The best of these scores or, for `argmax` and the like, only where it is."""
     result = blend(scores)
     site.run.comparisons += 1
     by_rows: dict[Rows, list[Scored]] = {}
@@ -255,6 +255,8 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
         for rows, scored in by_rows.items()
     )
     result.choices = joined(result.choices, tuple(picks))
+    if site.short_name.startswith(("arg", "idx")):
+        result.scores = ()
     return result
 
 
@@ -312,7 +314,12 @@ def mention(site: Site, value: Value) -> None:
         return
     for made, prediction, label in value.scores:
         model = prediction.model
-        rivals = [pick for pick in value.choices if pick.choice.rows == made.rows]
+        rivals = [
+            pick
+            for pick in value.choices
+            if pick.choice.rows == made.rows
+            and all(s.prediction.model is model for s in pick.scored)
+        ]
         if model and model.family == "network" and rivals and not prediction.trains:
             steer(site.run, model, rivals[:1], "checkpoint")
             score(site, made.metric, [prediction], label, made.call)

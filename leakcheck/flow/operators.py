@@ -10,7 +10,7 @@ from leakcheck.flow import arithmetic, dtypes, learning, summaries
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import copied, stack_rows
+from leakcheck.flow.selection import copied, stack_rows, without_rows
 from leakcheck.flow.table import Table
 from leakcheck.flow.terms import COMPARISONS, OPERATORS
 from leakcheck.flow.values import (
@@ -118,6 +118,8 @@ def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
     ]
     if op == "+" and len(lists) == 2:
         return stack_rows([table for value in lists if (table := known_table(value, site))], site)
+    if op == "-" and len(lists) == 2 and isinstance(left, Table) and left.kind == "index":
+        return without_rows(left, right, site)  # sets of row numbers
     if op == "*" and len(lists) == 1 and isinstance(lists[0], Table) and 1 not in (left, right):
         return copied(lists[0], site)
     return arithmetic.combine(op, left, right, site)

@@ -208,6 +208,10 @@ def _on_table(
     """Row numbers that stop short of the table's end are a slice of it."""
     if numbers.total == algebra.length(table.rows) or any(isinstance(e, Side) for e in events):
         return events
+    for key, _ in numbers.total.terms:
+        if numbers.total == Amount.of(key) and isinstance(key, Length) and isinstance(key.of, Rows):
+            if key.of.sources != table.rows.sources:
+                return events  # the length of another file with the same rows, such as the labels
     start = events[0].start if events and isinstance(events[0], Span) else None
     if start is not None and isinstance(events[0], Span) and events[0].stop is None:
         events = events[1:]

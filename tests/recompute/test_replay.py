@@ -120,6 +120,17 @@ def only(result, rule):
     return finding
 
 
+def test_a_ranking_written_by_hand_is_replayed(run):
+    body = f"""
+        X = d[["n0", "n1", "n2", "n3", "n4", "n5"]]
+        {SPLIT}
+        keep = <X.corrwith(y)|Xa.corrwith(ya)>.abs().nlargest(2).index
+        score = KNeighborsClassifier().fit(Xa[keep], ya).score(Xb[keep], yb)"""
+    faulty, mended = version(body, False), version(body, True)
+    impact = only(run(faulty), "fit-before-split").impact
+    assert (impact.as_written, impact.corrected) == pytest.approx((really(faulty), really(mended)))
+
+
 @pytest.mark.parametrize("rule", PAIRS)
 def test_both_scores_are_those_of_the_scripts(run, rule):
     faulty, mended = version(PAIRS[rule], False), version(PAIRS[rule], True)

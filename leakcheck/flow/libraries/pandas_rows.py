@@ -99,6 +99,11 @@ def _repeat(site: Site) -> Value:
     return table.but()
 
 
+@method("index", "difference")
+def _difference(site: Site) -> Value:
+    return selection.without_rows(site.receiver, site.arg(0, "other"), site)
+
+
 @method("table", "align")
 def _align(site: Site) -> Value:
     return pair(site.receiver.but(), site.arg(0, "other"))

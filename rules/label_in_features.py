@@ -35,10 +35,12 @@ from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep, listed
 from leakcheck.flow.facts import Column, Model
 from leakcheck.registry import rule
+from leakcheck.tables.reach import once_per_file
 from leakcheck.traces import trace_of
 
 
 @rule("label-in-features", Severity.ERROR)
+@once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         label = model.label

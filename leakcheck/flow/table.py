@@ -195,7 +195,7 @@ def _plain_key(key: Hashable) -> Hashable:
 
 
 def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
-    """The tables' columns together, for the rows of the first."""
+    """The tables' columns together, for the rows that most of them have."""
     columns: Columns = {}
     for table in tables:
         for key, column in table.columns.items():
@@ -204,10 +204,10 @@ def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
         raise OverBudget(f"a table has more than {MAX_COLUMNS:,} columns")
     rests = [table for table in tables if table.rest]
     rest = reduce(lineage.either, (t.rest for t in rests if t.rest)) if rests else None
-    final = tables[-1]
+    final, known = tables[-1], [table.rows for table in tables if table.rows]
     return tables[0].but(
         last=next(reversed(columns), None) if final.ordered and final.columns else None,
-        rows=next((table.rows for table in tables if table.rows), NO_ROWS),
+        rows=max(known, key=known.count) if 2 < len(known) < 20 else next(iter(known), NO_ROWS),
         columns=columns,
         rest=rest,
         dropped=rests[0].dropped if rests else frozenset(),

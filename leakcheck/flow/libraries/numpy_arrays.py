@@ -148,11 +148,7 @@ def _concatenate(site: Site) -> Value:
         site, 2 if name == "append" else 1
     )
     tables = tables_in(parts)
-    if (
-        name == "hstack"
-        and len({table.rows for table in tables}) > 1
-        and all(t.only for t in tables)
-    ):
+    if site.name == "numpy.hstack" and _are_flat(tables):
         across = False  # flat arrays join end to end
     result = concatenate(parts, across, site)
     if not isinstance(result, Table):
@@ -160,6 +156,13 @@ def _concatenate(site: Site) -> Value:
     complete = not across or len(tables) == len(items_of(parts))
     result = unchanged(result, "array")
     return result if complete else result.but(ordered=False)
+
+
+def _are_flat(tables: list[Table]) -> bool:
+    """Single columns of different rows. A vectoriser's one column stands for a matrix."""
+    columns = [table.only for table in tables]
+    flat = all(c and all(s.kind is not StepKind.VECTORISER for s in c.steps) for c in columns)
+    return flat and len({table.rows for table in tables}) > 1
 
 
 @arrays("split array_split")

@@ -64,6 +64,7 @@ def combination(values: list[Value], site: Site) -> Deferred:
     site = site.having()
 
     def evaluate(table: Table) -> Value:
+        site.run.spend(20)
         given = [on(table, columns_named([v], site) if isinstance(v, str) else v) for v in values]
         columns = [column for part in tables_in(Seq(given)) for column in part.every]
         made = _repeatable(lineage.combined(columns, site.place), given, site)
@@ -77,7 +78,7 @@ def _repeatable(column: Column, given: list[Value], site: Site) -> Column:
     keys = (
         tuple(c.identity for c in v.every) if isinstance(v, Table) else key_of(v) for v in given
     )
-    identity = (site.name, *keys)
+    identity = (site.name, hash(tuple(keys)))  # nested tuples would double with each call
     return column._replace(identity=identity, inputs=column.inputs | {identity})
 
 

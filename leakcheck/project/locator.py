@@ -146,7 +146,7 @@ class Locator:
             prefix = os.path.join(folder, "")
             under = [Path(path) for path in namesakes if path.startswith(prefix)]
             if own_only or _COMMON_NAME.match(name):
-                under = [path for path in under if not self._is_anothers(path, folder, near)]
+                under = [path for path in under if not self._is_anothers(path, folder, near, parts)]
             if under:
                 found = _closest_spelling(under, parts)
                 if found and self._bounds.may_read(found) and os.path.exists(found):
@@ -154,12 +154,16 @@ class Locator:
                 return None
         return None
 
-    def _is_anothers(self, path: Path, common: Path, near: Path) -> bool:
-        """Whether it lies in a neighbouring folder that has code of its own."""
+    def _is_anothers(self, path: Path, common: Path, near: Path, parts: Sequence[str]) -> bool:
+        """Whether it lies in a neighbouring project: one with code or a data folder of its own."""
         branch = common / path.relative_to(common).parts[0]
         if near.is_relative_to(branch):
             return True  # it was turned down a level below
-        return not is_part(branch) and branch in self._survey.code_folders
+        if is_part(branch):
+            return False
+        is_laid_out = path != branch and is_part(path.parent) and branch.name not in parts
+        is_beside = self._bounds.project_of(near) != common
+        return branch in self._survey.code_folders or (is_laid_out and is_beside)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

@@ -60,6 +60,13 @@ def test_a_neighbouring_projects_table_is_not_borrowed(locate):
     assert locate(files, "train.csv", "ships/fit.py")[1] == "absent"
 
 
+def test_a_neighbours_data_folder_is_its_own_even_without_code(locate):
+    files = ["houses/data/train.csv", "ships/data/out.csv", "ships/src/fit.py"]
+    assert locate(files, "../data/train.csv", "ships/src/fit.py")[1] == "absent"
+    assert locate(files, "/kaggle/input/ships/train.csv", "ships/src/fit.py") is None
+    assert locate(files, "/home/me/houses/data/train.csv", "ships/src/fit.py")[1] == "guessed"
+
+
 def test_an_output_is_not_mistaken_for_its_raw_namesake(locate):
     assert locate(["data/a.csv"], "build/a.csv") == ("build/a.csv", "absent")
     assert locate([], "a.csv", writing=True) == ("a.csv", "absent")

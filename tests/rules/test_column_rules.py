@@ -228,3 +228,11 @@ def displayed(**columns):
 def test_what_a_notebook_shows_of_an_absent_table(check, columns, expected):
     result = check(displayed(**{"y": [1] * 5, **columns}), select=RULES)
     assert sorted(finding.rule for finding in result.findings) == expected
+
+
+def test_a_coarse_reading_that_repeats_is_no_entity(found, rng):
+    reading = rng.integers(200, size=600)
+    y = np.where(rng.random(200) < 0.7, np.arange(200) // 34, rng.integers(6, size=200))[reading]
+    y = np.where(rng.random(600) < 0.8, y, rng.integers(6, size=600))
+    table = pd.DataFrame({"a": reading, "b": reading + rng.normal(0, 12, 600), "y": y})
+    assert found(table, script("df[['a']]")) == []

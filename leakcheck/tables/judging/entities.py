@@ -99,9 +99,8 @@ class EntitySearch:
         if uneven and not coded:
             return False
         if key.ordered:
-            neighbours = self.label.strength(np.where(key.present, key.codes // 2, key.distinct))
             low, high = float(key.levels[0]), float(key.levels[-1])
-            if neighbours.share > 0.8 * share or high > max(10 * low, 20 * key.distinct):
+            if high > max(10 * low, 20 * key.distinct) or self._is_measured(key, share):
                 return False
         others = [c for c in self.columns if c is not key and c.kind is Kind.NUMBER]
         traits = (
@@ -110,6 +109,16 @@ class EntitySearch:
         )
         marked = any(trait.share >= 0.3 and trait.sigmas >= 6 for trait in traits)
         return marked or (coded and counts.mean() <= 30)
+
+    def _is_measured(self, key: Values, share: float) -> bool:
+        """Pooling neighbouring keys loses most of what they explain; pooling readings does not."""
+
+        def pooled(width: int) -> float:
+            return self.label.strength(
+                np.where(key.present, key.codes // width, key.distinct)
+            ).share
+
+        return pooled(2) > 0.8 * share or (key.distinct >= 60 and pooled(10) > 0.4 * share)
 
     def _is_panel(self, key: Values) -> bool:
         """Whether the same dates recur for most entities, once each."""

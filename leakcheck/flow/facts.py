@@ -141,6 +141,7 @@ class Prediction:
     hard: bool = False
     threshold: float | None = None
     trains: bool = False  # its loss updates the learner
+    in_loop: bool = False  # a network's forward pass in a loop, as between epochs
     scores: list[Score] = field(default_factory=list)
 
 

@@ -124,6 +124,7 @@ def predict(site: Site, learner: Thing | None, inputs: Value, model: Model | Non
     inner = table.predictions if learner is None or learner.kind == "network" else ()
     rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
     prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
+    prediction.in_loop = bool(site.run.loops) and not prediction.hard
     if model:
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.facts.models:
@@ -320,7 +321,8 @@ def mention(site: Site, value: Value) -> None:
             if pick.choice.rows == made.rows
             and all(s.prediction.model is model for s in pick.scored)
         ]
-        if model and model.family == "network" and rivals and not prediction.trains:
+        each_epoch = (made.watched or prediction.in_loop) and not prediction.trains
+        if model and model.family == "network" and rivals and each_epoch:
             steer(site.run, model, rivals[:1], "checkpoint")
             score(site, made.metric, [prediction], label, made.call)
             return

@@ -270,12 +270,10 @@ def pick(
     names: Iterable[str],
     default: Value,
 ) -> Value:
-    if position is not None and position < len(args):
-        return args[position]
     for name in names:
         if name in kwargs:
             return kwargs[name]
-    return default
+    return args[position] if position is not None and position < len(args) else default
 
 
 def settled(value: Value) -> Value:

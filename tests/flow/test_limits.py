@@ -105,6 +105,11 @@ SKIPPED = {
         repeated("v = pl.col('a')", "v = v + v") + "pl.read_csv('t.csv').with_columns(v)",
         "steps",
     ),
+    "expression in its own arguments": (
+        repeated("v = pl.col('a')", "v = pl.col.a.clip(v, upper_bound=v)", 40)
+        + "pl.read_csv('t.csv').with_columns(v)",
+        "steps",
+    ),
     "deep loops": (nested_loops("v = t.copy()"), "steps"),
     "deep comprehension": (LONG + f"v = [0 {'for i in long ' * 6} if i < 0]", "steps"),
     "deep sum": ("v = " + " + ".join(["t.a"] * 2500), "nested"),

@@ -136,6 +136,7 @@ def _extend(site: Site) -> Value:
     inner, site = site.receiver, site.having(*site.args, **site.kwargs)
 
     def evaluate(table: Table) -> Value:
+        site.run.spend(40)
         value = inner.evaluate(table)
         options = {name: on(table, option) for name, option in site.kwargs.items()}
         call = site.having(*(on(table, arg) for arg in site.args), **options)

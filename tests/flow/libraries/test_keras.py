@@ -455,3 +455,12 @@ for a, b in KFold(5).split(X):
     print(cost.eval({given: X[b], wanted: y[b]}))
 """
     twins(SESSION + script, 'print("fold")', "tf.global_variables_initializer().run()")
+
+
+def test_naming_the_better_of_two_finished_models_chooses_no_checkpoint(clean):
+    script = """
+net.fit(Xf, yf, epochs=40)
+merits = {"network": f1_score(yt, net.predict(Xt) > 0.5), "rule": f1_score(yt, Xt[:, 0] > 3)}
+print(max(merits.values()))
+"""
+    clean({"train.py": SPLIT + script})

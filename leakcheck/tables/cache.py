@@ -66,6 +66,5 @@ def _code_stamp() -> list[object]:
     """The version alone would not tell two builds between releases apart."""
     from leakcheck import __version__
 
-    with os.scandir(Path(__file__).parent) as entries:
-        modules = [(entry.name, entry.stat()) for entry in entries if entry.name.endswith(".py")]
+    modules = [(path.name, path.stat()) for path in Path(__file__).parent.rglob("*.py")]
     return [__version__, sorted((name, s.st_size, s.st_mtime_ns) for name, s in modules)]

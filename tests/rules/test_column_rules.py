@@ -236,3 +236,16 @@ def test_a_coarse_reading_that_repeats_is_no_entity(found, rng):
     y = np.where(rng.random(600) < 0.8, y, rng.integers(6, size=600))
     table = pd.DataFrame({"a": reading, "b": reading + rng.normal(0, 12, 600), "y": y})
     assert found(table, script("df[['a']]")) == []
+
+
+def test_a_size_under_an_entitys_name_is_no_entity(found, rng):
+    sizes = np.arange(800, 4000, 80)
+    engine = rng.choice([*sizes, *np.repeat(sizes[::8], 15)], ROWS)
+    table = pd.DataFrame({"engine": engine, "y": engine + rng.normal(0, 1400, ROWS) > 2400})
+    assert found(table, script("df[['engine']]")) == []
+
+
+def test_a_name_that_is_only_partly_known_is_shown_with_an_ellipsis(check):
+    code = script("df.drop(columns='y')", before="df[f'ahead_{input()}'] = df['y'] * 2")
+    (finding,) = check({"train.py": code}, select=["label-in-features"]).findings
+    assert finding.message.startswith("`ahead_…` is computed")

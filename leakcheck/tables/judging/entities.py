@@ -47,7 +47,7 @@ class EntitySearch:
         share, sigmas = self.label.strength(key.codes, key.present)
         if share < needed or sigmas < (3 if declared else 6):
             return None
-        named = declared or key is not column or _is_named(column)
+        named = declared or key is not column or self._is_named(column, share)
         if not named and not self._is_fingerprinted(key, share):
             return None
         what = "values" if key is column else "prefixes"
@@ -91,6 +91,16 @@ class EntitySearch:
             return 0.1 if names.says_bare_id(column.name) else 0.3
         return 0.3 if coded else 0.9 if column.distinct >= 30 else None
 
+    def _is_named(self, column: Values, share: float) -> bool:
+        """`engine` may hold a size: a few common values, far apart, in a telling order."""
+        if names.says_id(column.name) or not names.says_actor(column.name):
+            return names.says_id(column.name)
+        if not column.ordered or names.says_numbering(column.name):
+            return True
+        counts, span = column.counts[:-1], float(column.levels[-1]) - float(column.levels[0])
+        is_size = counts.std() > counts.mean() and span > 5 * column.distinct
+        return not (is_size and self._is_measured(column, share))
+
     def _is_fingerprinted(self, key: Values, share: float) -> bool:
         """Without a telling name: its order means nothing, and its values are used evenly."""
         counts = key.counts[:-1]
@@ -133,10 +143,6 @@ class EntitySearch:
 
 def _is_coded(column: Values) -> bool:
     return all(map(_KEY.fullmatch, column.texts))
-
-
-def _is_named(column: Values) -> bool:
-    return names.says_actor(column.name) or names.says_id(column.name)
 
 
 def _prefix(column: Values) -> Values | None:

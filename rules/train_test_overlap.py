@@ -38,7 +38,7 @@ from leakcheck.context import Project
 from leakcheck.findings import Finding, Severity, TraceStep
 from leakcheck.flow import algebra, holdout
 from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Side
+from leakcheck.flow.rows import Rows, Side, Span
 from leakcheck.registry import rule
 from leakcheck.tables import overlaps
 from leakcheck.traces import trace_of
@@ -56,7 +56,7 @@ def check(project: Project) -> Iterator[Finding]:
 def _in_code(model: Model) -> Iterator[Finding]:
     is_tested = any(not score.watched for score in model.held_out)
     for score in model.reported:
-        if is_tested and algebra.covers(model.rows, score.rows):
+        if is_tested and (algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)):
             continue  # a training score beside a held-out one
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
@@ -77,3 +77,10 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 models=(model,),
             )
             return
+
+
+def _is_start(rows: Rows, model: Model) -> bool:
+    """Whether these are the first rows of the side that the model is trained on."""
+    sides, spans = set(rows.events(Side)), list(rows.events(Span))
+    is_same_side = bool(sides) and sides == set(model.rows.events(Side))
+    return is_same_side and bool(spans) and spans[-1].start is None

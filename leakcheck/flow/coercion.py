@@ -123,6 +123,7 @@ def _unnamed(key: Value, maker: str, site: Site, kind: str) -> Table:
 def _record(record: Map, site: Site, first: Table) -> Table:
     table = Table(first.rows, {}, "row" if first.kind == "row" else "frame")
     for key, item in record.items.items():
+        site.run.spend(10)
         inner = known_table(item, site) if not isinstance(item, Map) else None
         if inner and not isinstance(key, str) and inner.rest:
             table = side_by_side([table, inner])

@@ -49,7 +49,10 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
         return EVERYTHING, key
     if table.kind == "frame" and _names_columns(table, key):
         return EVERYTHING, key
-    return (EVERYTHING, key) if isinstance(key, str) else (key, EVERYTHING)
+    # What came from code that was not followed may be a frame, and names say that it is.
+    names = key.items if isinstance(key, Seq) and not table.only else [key]
+    is_named = any(isinstance(name, str) or getattr(name, "is_name", False) for name in names)
+    return (EVERYTHING, key) if is_named else (key, EVERYTHING)
 
 
 def _numbers_rows(index: Table) -> bool:

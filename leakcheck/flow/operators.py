@@ -9,6 +9,7 @@ from typing import Any
 from leakcheck.flow import arithmetic, dtypes, learning, summaries
 from leakcheck.flow.amounts import Amount
 from leakcheck.flow.coercion import known_table
+from leakcheck.flow.rows import Where
 from leakcheck.flow.run import Site
 from leakcheck.flow.selection import copied, stack_rows, without_rows
 from leakcheck.flow.table import Table
@@ -120,8 +121,12 @@ def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
         return stack_rows([table for value in lists if (table := known_table(value, site))], site)
     if op == "-" and len(lists) == 2 and isinstance(left, Table) and left.kind == "index":
         return without_rows(left, right, site)  # sets of row numbers
-    if op == "*" and len(lists) == 1 and isinstance(lists[0], Table) and 1 not in (left, right):
-        return copied(lists[0], site)
+    if op == "*" and len(lists) == 1 and isinstance(lists[0], Table):
+        times = right if lists[0] is left else left
+        # The row numbers of one class are a list to repeat; `np.arange(n)` is one to multiply.
+        repeats = lists[0].kind == "list" or any(lists[0].rows.events(Where))
+        if repeats and (not is_number(times) or (isinstance(times, int) and times > 1)):
+            return copied(lists[0], site)
     return arithmetic.combine(op, left, right, site)
 
 

@@ -333,6 +333,11 @@ def is_number(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
+def legible(text: str) -> str:
+    """Text with an ellipsis for each part that is not known."""
+    return "…".join(text.split(HOLE)[::2]) if HOLE in text else text
+
+
 def text_of(value: Value) -> str:
     """A value as it appears in a formatted string. Equal unknowns leave equal holes."""
     if isinstance(value, str):

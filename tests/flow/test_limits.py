@@ -110,6 +110,10 @@ SKIPPED = {
         + "pl.read_csv('t.csv').with_columns(v)",
         "steps",
     ),
+    "records of records": (
+        repeated("v = t", "v = {(v, v): v, **v}", 40) + "Ridge().fit(v, v)",
+        "steps",
+    ),
     "deep loops": (nested_loops("v = t.copy()"), "steps"),
     "deep comprehension": (LONG + f"v = [0 {'for i in long ' * 6} if i < 0]", "steps"),
     "deep sum": ("v = " + " + ".join(["t.a"] * 2500), "nested"),

@@ -29,6 +29,7 @@ from leakcheck.flow.values import (
     blend,
     items_of,
     key_of,
+    legible,
     text_of,
 )
 
@@ -152,7 +153,7 @@ def _extend(site: Site) -> Value:
 def _renamed(table: Table, site: Site) -> Table:
     text = text_of(site.arg(0, "name"))
     if site.name == "alias":
-        return table.holding(table.merged(site.place)._replace(name=text))
+        return table.holding(table.merged(site.place)._replace(name=legible(text)))
     start, end = (text, "") if site.name == "prefix" else ("", text)
     renamed = table.holding(lineage.doubted(lineage.obscured(table.every, site.place)))
     if table.rest:

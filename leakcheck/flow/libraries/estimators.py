@@ -88,6 +88,14 @@ def _importances(site: Site) -> Value:
     return ranking
 
 
+@function("scipy", "cdf sf")
+def _p_value(site: Site) -> Value:
+    """A p-value that follows a look at the coefficients is inference, written by hand."""
+    for model in site.run.facts.models[-1:]:
+        model.statistical |= model.inference and model.family == "linear"
+    return blend(*site.values)
+
+
 @method("estimator", "set_params set_output")
 def _set_params(site: Site) -> Value:
     thing = site.receiver

@@ -82,6 +82,7 @@ def known_table(value: Value, site: Site) -> Table | None:
         return positions(value, site)
     if not isinstance(value, Seq | Map) or not (tables := tables_in(value)):
         return None
+    site.run.spend(len(tables) // 8)  # containers of containers hold very many
     if isinstance(value, Map):
         return _record(value, site, tables[0])
     if value.open and all(table.kind == "row" for table in tables):

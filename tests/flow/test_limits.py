@@ -114,6 +114,10 @@ SKIPPED = {
         repeated("v = t", "v = {(v, v): v, **v}", 40) + "Ridge().fit(v, v)",
         "steps",
     ),
+    "wide records of records": (
+        repeated("v = t", "v = {unknown(): v, **v}", 40) + "Ridge().fit(v, v)",
+        "steps",
+    ),
     "deep loops": (nested_loops("v = t.copy()"), "steps"),
     "deep comprehension": (LONG + f"v = [0 {'for i in long ' * 6} if i < 0]", "steps"),
     "deep sum": ("v = " + " + ".join(["t.a"] * 2500), "nested"),

@@ -33,9 +33,11 @@ class Rule(NamedTuple):
     def summary(self) -> str:
         return self.documentation.partition("\n")[0]
 
-    def run(self, project: Project) -> Iterator[Finding]:
+    def run(self, project: Project, chosen: Severity | None = None) -> Iterator[Finding]:
+        """`chosen` is the severity that the settings give this rule."""
         for finding in self.check(project):
-            yield replace(finding, rule=self.name, severity=finding.severity or self.severity)
+            severity = chosen or finding.severity or self.severity
+            yield replace(finding, rule=self.name, severity=severity)
 
 
 def rule(name: str, severity: Severity, *, needs_data: bool = False) -> Callable[[Check], Rule]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from leakcheck.config import Settings
@@ -28,12 +27,10 @@ def enabled_rules(settings: Settings, *, notes: bool) -> dict[str, Rule]:
 def run_rules(
     rules: Iterable[Rule], project: Project, settings: Settings, result: Result
 ) -> list[Finding]:
-    findings = []
+    findings: list[Finding] = []
     for rule in rules:
         with isolated(f"the rule `{rule.name}`", result, rule.name):
-            for finding in rule.run(project):
-                severity = settings.severity.get(rule.name, finding.severity)
-                findings.append(replace(finding, severity=severity))
+            findings.extend(rule.run(project, settings.severity.get(rule.name)))
     return findings
 
 

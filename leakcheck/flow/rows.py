@@ -166,7 +166,8 @@ class Rows:
 
     @property
     def sources(self) -> list[Source]:
-        return list(dict.fromkeys(part.source for part in self.parts))
+        found = [part.source for part in self.parts]
+        return list(dict.fromkeys(found)) if len(found) > 1 else found
 
     def events(self, kind: type[E]) -> Iterator[E]:
         """Each event of this kind once, oldest first."""

@@ -41,9 +41,17 @@ class Bounds:
         self._above: dict[Path, list[Path]] = {}
         self._projects: dict[Path, Path] = {}
         self._is_project = cache(_is_project)
+        self._real_folder = cache(os.path.realpath)
+
+    def real(self, path: Path | str) -> str:
+        """`os.path.realpath`, which looks at each folder once."""
+        folder, name = os.path.split(path)
+        if name in ("", ".", "..") or os.path.islink(path):
+            return os.path.realpath(path)
+        return os.path.join(self._real_folder(folder), name)
 
     def may_read(self, path: Path) -> bool:
-        return self.holds(os.path.realpath(path))
+        return self.holds(self.real(path))
 
     def holds(self, path: Path | str) -> bool:
         """By the path's text alone."""

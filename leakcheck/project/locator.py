@@ -6,6 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ class Locator:
         self._data_dir = data_dir
         self._working_dir = working_dir
         self._spelled = cache(self._in_any_case)  # absent files share their absent folders
-        self._real = cache(os.path.realpath)
+        self._spellings = cache(_spellings)
         self._is_plain_folder = cache(_is_plain_folder)
 
     def locate(self, written: str, near: Path, writing: bool) -> Located | None:
@@ -107,16 +108,11 @@ class Locator:
         if not os.path.exists(path):
             parent, name = os.path.split(path)
             folder = self._spelled(parent) if name else None
-            try:
-                names = (
-                    [n for n in os.listdir(folder) if n.lower() == name.lower()] if folder else []
-                )
-            except OSError:
-                return None
+            names = self._spellings(folder).get(name.lower(), []) if folder else []
             if not folder or len(names) != 1:
                 return None
             path = os.path.join(folder, names[0])
-        path = os.path.realpath(path)
+        path = self._bounds.real(path)
         return path if self._bounds.holds(path) and os.path.exists(path) else None
 
     def _absent(self, parts: Sequence[str], near: Path, bases: list[Path]) -> Located | None:
@@ -131,10 +127,7 @@ class Locator:
         return self._would_be(next(housed, paths[0])) if paths else None
 
     def _would_be(self, path: str) -> Located | None:
-        folder, name = os.path.split(path)
-        path = os.path.join(self._real(folder), name)
-        if os.path.islink(path):
-            path = os.path.realpath(path)
+        path = self._bounds.real(path)
         return Located(Path(path), exists=False) if self._bounds.holds(path) else None
 
     def _guess(self, parts: Sequence[str], near: Path, own_only: bool = False) -> Located | None:
@@ -171,6 +164,15 @@ class Locator:
         for path in {path for top in self._bounds.tops for path in everything_under(top)}:
             index[os.path.basename(path).lower()].append(path)
         return index
+
+
+def _spellings(folder: str) -> dict[str, list[str]]:
+    """A folder's names, by their lower case."""
+    names = defaultdict(list)
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            names[name.lower()].append(name)
+    return names
 
 
 def _closest_spelling(paths: list[Path], parts: Sequence[str]) -> Path | None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from leakcheck.project.bounds import Bounds, is_under, resolved
+from leakcheck.project.bounds import Bounds, is_under
 
 # A project's own `xgboost.py` or vendored `sklearn/` never stands in for these.
 LIBRARIES = frozenset(
@@ -105,7 +105,7 @@ class Modules:
         for path in options:
             is_there = os.path.isfile if path.suffix in endings else os.path.isdir
             if self._bounds.may_read(path) and is_there(path):
-                return resolved(path)
+                return Path(self._bounds.real(path))
         return None
 
     def _listing(self, folder: Path) -> dict[str, str]:

@@ -64,6 +64,7 @@ class _Gatherer:
         self._hook = hook
         self._partners: dict[Dataset, list[Path]] = {}
         self._reads: dict[Path, Source] = {}
+        self._by_path: dict[Path, list[Dataset]] = {}
         self.datasets: list[Dataset] = []
         self.skipped: list[Skipped] = []
 
@@ -170,7 +171,8 @@ class _Gatherer:
             group=column("group", declared.group, self._settings.group),
             time=column("time", declared.time, self._settings.time),
         )
-        for dataset in self.datasets:
+        of_path = self._by_path.setdefault(path, [])
+        for dataset in of_path:
             # A model whose task the code does not say goes with the others.
             ours = dataset.subject._replace(task=dataset.subject.task or subject.task)
             if (dataset.view, ours) == (view, subject._replace(task=subject.task or ours.task)):
@@ -178,6 +180,7 @@ class _Gatherer:
                 return dataset
         unavailable = tuple(_match(name, dtypes) or name for name in declared.unavailable)
         self.datasets.append(Dataset(view, subject, dtypes, [], unavailable, declared.allow))
+        of_path.append(self.datasets[-1])
         return self.datasets[-1]
 
     def _compare_sides(self, dataset: Dataset) -> None:

@@ -15,6 +15,7 @@ from leakcheck.flow.table import Columns, Table, side_by_side
 from leakcheck.flow.values import (
     HOLE,
     Deferred,
+    Library,
     Range,
     Seq,
     Slice,
@@ -67,10 +68,17 @@ def _names_columns(table: Table, key: Value) -> bool:
     if isinstance(key, Table):  # names that were read from a file
         is_foreign = key.mask is None and key.rows.sources != table.rows.sources
         return is_foreign and not (key.only and key.only.dtype == lineage.POSITION)
-    return isinstance(key, str | Seq | Unknown) and not getattr(key, "negates", None)
+    return isinstance(key, str | Seq | Unknown | Library) and not getattr(key, "negates", None)
+
+
+def _reveal_frame(table: Table, key: Value) -> None:
+    """Data from code that was not followed passes for an array, until a name is used on it."""
+    if isinstance(key, str) and table.kind == "array" and table.rest and not table.view:
+        table.kind = "frame"
 
 
 def get_item(table: Table, key: Value, site: Site) -> Table:
+    _reveal_frame(table, key)
     if table.view == "str":
         return table.holding(lineage.combined(table.every, site.place))
     if table.kind == "frame" and _is_period(table, key):
@@ -79,6 +87,8 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
     if columns is key and _may_be_mask(key):
         rows = key
     chosen = select_rows(table, rows, site) if rows != EVERYTHING else table.but()
+    if not table.view and _may_be_names(rows, table):
+        chosen = chosen.doubted()
     if columns != EVERYTHING:
         by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
         chosen = select_columns(chosen, columns, site, by_position)
@@ -101,6 +111,15 @@ def _is_period(table: Table, key: Value) -> bool:
 
 def _may_be_mask(key: Value) -> bool:
     return isinstance(key, Unknown) and not (key.is_name or key.shaped or key.maker == "parameter")
+
+
+def _may_be_names(key: Value, table: Table) -> bool:
+    """Whether a key that is taken to pick rows could as well pick columns."""
+    if isinstance(key, Table):  # what unknown code made of a table
+        is_opaque = key.mask is None and bool(key.rest) and not any(c.sure for c in key.every)
+        return is_opaque and table.kind in ("frame", "array")
+    is_unknown = isinstance(key, Unknown | Library) or (isinstance(key, Seq) and key.open)
+    return is_unknown and table.kind == "array" and bool(table.rest)
 
 
 def is_name(key: Value) -> bool:
@@ -211,6 +230,7 @@ def _column_slice(table: Table, key: Slice, site: Site) -> Table:
 
 
 def set_item(view: Table, key: Value, value: Value, site: Site) -> None:
+    _reveal_frame(view, key)
     table = view.parent[0] if view.view and view.parent else view
     rows, columns = _axes(view, key)
     by_position = view.view == "iloc" or (view.kind != "frame" and view.view != "loc")

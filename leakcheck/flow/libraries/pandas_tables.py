@@ -71,10 +71,10 @@ def _construct(site: Site) -> Value:
     if isinstance(name := site.kwargs.get("name"), str) and table.only:
         return table.named([name])
     names = site.arg(2, "columns")
+    was_frame = isinstance(data, Table) and data.kind == "frame"
     if isinstance(names, Seq) and not names.open and all(map(is_name, names.items)):
-        was_frame = isinstance(data, Table) and data.kind == "frame"
         return table.keeping(names.items) if was_frame else table.named(names.items)
-    return table
+    return table.doubted() if was_frame and names is not None else table
 
 
 def concatenate(parts: Value, across: bool, site: Site) -> Value:

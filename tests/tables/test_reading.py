@@ -216,6 +216,7 @@ def test_lists_and_doubtful_dates_are_remarked_on(tmp_path):
         ("t.xlsx", b"PK\x03\x04 and no more", "cannot be read"),
         ("t.jsonl", b'{"a": 1}\n{"a": \n', "not JSON"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",  # gzip's bytes hold the time
 )
 def test_damage_is_named(name, data, cause, saved, small_fragments):
     with pytest.raises(TableError, match=cause):

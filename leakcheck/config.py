@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 from leakcheck.findings import Severity
 from leakcheck.places import InputError
+from leakcheck.project.bounds import resolved
 from leakcheck.registry import known_rules, unknown_name
 
 FAIL_ON = ("error", "warning", "never")
@@ -170,7 +170,7 @@ class _Table:
 
     def path(self, key: str) -> Path | None:
         value = self.text(key)
-        return Path(os.path.realpath(self.file.parent / value)) if value else None
+        return resolved(self.file.parent / value) if value else None
 
     def required_path(self, key: str) -> Path:
         if not (path := self.path(key)):

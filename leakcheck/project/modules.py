@@ -104,8 +104,9 @@ class Modules:
             options[1:1] = [folder / names[file] for file in files if file in names]
         for path in options:
             is_there = os.path.isfile if path.suffix in endings else os.path.isdir
-            if self._bounds.may_read(path) and is_there(path):
-                return Path(self._bounds.real(path))
+            real = self._bounds.real(path)
+            if self._bounds.holds(real) and is_there(path):
+                return Path(real)
         return None
 
     def _listing(self, folder: Path) -> dict[str, str]:

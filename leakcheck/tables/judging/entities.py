@@ -93,8 +93,10 @@ class EntitySearch:
 
     def _is_named(self, column: Values, share: float) -> bool:
         """`engine` may hold a size: a few common values, far apart, in a telling order."""
-        if names.says_id(column.name) or not names.says_actor(column.name):
-            return names.says_id(column.name)
+        if names.says_id(column.name):
+            return True
+        if not names.says_actor(column.name):
+            return False
         if not column.ordered or names.says_numbering(column.name):
             return True
         counts, span = column.counts[:-1], float(column.levels[-1]) - float(column.levels[0])

@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 from fuzz_programs import FILES, Programs
 
-from leakcheck.config import Settings
-from leakcheck.engine import Run
-from leakcheck.registry import all_rules
+from leakcheck.engine.pipeline import Pipeline
+from leakcheck.project.settings import Settings
+from leakcheck.rulebook.registry import all_rules
 
 MAX_SECONDS = 5
 MAX_BYTES = 4 << 30
@@ -48,7 +48,7 @@ def fault_in(source: str, folder: Path) -> Fault | None:
     """Trace a program and run every rule on it."""
     script = folder / "train.py"
     script.write_text(source, encoding="utf-8")
-    run = Run("check", Settings(folder, select=tuple(all_rules())), [script], folder)
+    run = Pipeline("check", Settings(folder, select=tuple(all_rules())), [script], folder)
     project = run.read_project()
     for _, error in project.facts.failures:
         return _described(error)

@@ -13,7 +13,8 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
-from leakcheck.flow.libraries import dispatch, registry
+from leakcheck import libraries
+from leakcheck.flow import dispatch, handlers
 from leakcheck.flow.program import trace
 from leakcheck.flow.run import Run
 from leakcheck.project.workspace import Workspace
@@ -96,23 +97,23 @@ TARGETS = ["N", "N", "v", "v, w", "[v, *w]", "()", "N[E]", "N.a", "N.loc[E, E]",
 
 
 @cache
-def words_of(handler: registry.Handler) -> list[str]:
+def words_of(handler: handlers.Handler) -> list[str]:
     """The quoted words in a declaration: its keywords and the values that it looks for."""
     quoted = re.findall(r'"(\w+)"', inspect.getsource(handler))
     return sorted({"axis", "inplace", "random_state", *quoted})
 
 
 @cache
-def words_near(handler: registry.Handler) -> list[str]:
+def words_near(handler: handlers.Handler) -> list[str]:
     source = Path(inspect.getfile(handler)).read_text(encoding="utf-8")
     return sorted({*re.findall(r'"(\w+)"', source), *words_of(handler)})
 
 
-def _functions() -> dict[str, registry.Handler]:
-    dispatch.load()
+def _functions() -> dict[str, handlers.Handler]:
+    libraries.load()
     members = ("Ridge", "load_iris", "mean_error", "MSELoss", "upper", "Imputer")
-    wildcards = {f"{m}.{name}": h for m, h in registry.MODULES.items() for name in members}
-    return dict(sorted((wildcards | registry.FUNCTIONS).items()))
+    wildcards = {f"{m}.{name}": h for m, h in handlers.MODULES.items() for name in members}
+    return dict(sorted((wildcards | handlers.FUNCTIONS).items()))
 
 
 def _imported(dotted: str) -> str:
@@ -134,7 +135,7 @@ def _parsed(expression: str) -> ast.expr:
 def _interpreter_after(source: str, folder: Path) -> Run:
     runs, script = [], folder / "train.py"
     script.write_text(f"{source}import fuzz\nfuzz.probe()\n", encoding="utf-8")
-    with patch.dict(registry.FUNCTIONS, {"fuzz.probe": lambda site: runs.append(site.run)}):
+    with patch.dict(handlers.FUNCTIONS, {"fuzz.probe": lambda site: runs.append(site.run)}):
         trace([script], Workspace(folder), lambda *_: None)
     dispatch._handler_for.cache_clear()
     return runs[0]
@@ -148,7 +149,7 @@ class Programs:
         self.functions = _functions()
         packages = sorted({name.partition(".")[0] for name in self.functions} - {"builtins"})
         self.prelude = f"import {', '.join(packages)}\n{PRELUDE}"
-        self.members = sorted((registry.METHODS | registry.PROPERTIES).items())
+        self.members = sorted((handlers.METHODS | handlers.PROPERTIES).items())
         self.makers = self._makers(_interpreter_after(self.prelude, folder))
         self.names = list(NAMES)
         self._turns = self._in_turn()
@@ -170,7 +171,7 @@ class Programs:
             learn(expression)
         for (kind, name), _ in self.members:
             if makers[kind] and _is_name(name):
-                arguments = "('a')" if (kind, name) in registry.METHODS else ""
+                arguments = "('a')" if (kind, name) in handlers.METHODS else ""
                 learn(f"({min(makers[kind], key=len)}).{name}{arguments}")
         for name in NAMES:
             makers[name] += [name] * (len(makers[name]) + 1)
@@ -185,15 +186,15 @@ class Programs:
     def _function(self, name: str, depth: int) -> str:
         return _imported(name) + self._arguments(self.functions[name], depth)
 
-    def _member(self, key: tuple[str, str], handler: registry.Handler, depth: int) -> str:
+    def _member(self, key: tuple[str, str], handler: handlers.Handler, depth: int) -> str:
         kind, name = key
         receiver = self.random.choice(self.makers[kind] or self.names)
         if self.random.random() < (0.2 if depth else 0.7):
             receiver = self.random.choice(self.names[-3:])
         member = f"({receiver}).{name if _is_name(name) else 'other'}"
-        return member + self._arguments(handler, depth) if key in registry.METHODS else member
+        return member + self._arguments(handler, depth) if key in handlers.METHODS else member
 
-    def _arguments(self, handler: registry.Handler, depth: int) -> str:
+    def _arguments(self, handler: handlers.Handler, depth: int) -> str:
         pick = self.random.choice
 
         def word() -> str:

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from leakcheck.api import audit, check, check_frames
-    from leakcheck.findings import Finding, Severity
-    from leakcheck.places import InputError
-    from leakcheck.result import Result
+    from leakcheck.core.places import InputError
+    from leakcheck.engine.result import Result
+    from leakcheck.facts.findings import Finding, Severity
 
 __all__ = ["Finding", "InputError", "Result", "Severity", "audit", "check", "check_frames"]
 __version__ = "0.1.0"
 
 if not TYPE_CHECKING:
     _HOMES = {
-        "Finding": "findings",
-        "Severity": "findings",
-        "InputError": "places",
-        "Result": "result",
+        "Finding": "facts.findings",
+        "Severity": "facts.findings",
+        "InputError": "core.places",
+        "Result": "engine.result",
     }
 
     def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-from leakcheck.cli import main
+from leakcheck.cli.app import main
 
 if __name__ == "__main__":
     main()

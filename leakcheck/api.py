@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from leakcheck import commands
-from leakcheck.commands import AnyPath
-from leakcheck.config import DatasetSettings, Settings
-from leakcheck.context import Project
-from leakcheck.engine import Run
-from leakcheck.flow.facts import Facts
-from leakcheck.result import Result
-from leakcheck.tables.store import TableStore
+from leakcheck.data.store import TableStore
+from leakcheck.engine import commands
+from leakcheck.engine.commands import AnyPath
+from leakcheck.engine.pipeline import Pipeline
+from leakcheck.engine.result import Result
+from leakcheck.facts.records import Facts
+from leakcheck.project.settings import DatasetSettings, Settings
+from leakcheck.rulebook.context import Project
 
 
 class RuleOptions(TypedDict, total=False):
@@ -78,7 +78,7 @@ def check_frames(
         _names(allow),
     )
     settings = commands.Options(**options).over(Settings(cwd, datasets=(dataset,)))
-    run = Run("check", settings, [], cwd)
+    run = Pipeline("check", settings, [], cwd)
     run.store = store
     return run.judge(Project(Facts(), run.read_tables(Facts(), []), []), whole=True)
 

@@ -37,14 +37,14 @@ print(cross_val_score(LogisticRegression(), X, y, scoring="balanced_accuracy"))
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.flow.facts import Column, Model, Score
-from leakcheck.flow.rows import Resample, Where
-from leakcheck.registry import rule
-from leakcheck.tables.selection import sole_input, subject_of
-from leakcheck.tables.summaries import RARE_CLASSES
-from leakcheck.traces import trace_of
+from leakcheck.data.lookups import sole_input, subject_of
+from leakcheck.data.scan.scan_records import RARE_CLASSES
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.facts.records import Column, Model, Score
+from leakcheck.facts.rows import Resample, Where
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 IMBALANCED = 0.8
 ACCURACY = ("accuracy", "default")

@@ -38,12 +38,12 @@ print(cross_val_score(DecisionTreeClassifier(), parts[["width"]], y, scoring="f1
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Where
-from leakcheck.registry import rule
-from leakcheck.tables.reach import reaches, row_list, table_finding
+from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Where
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import reaches, row_list, table_finding
+from leakcheck.rulebook.registry import rule
 
 
 @rule("bad-labels", Severity.NOTE, needs_data=True)

@@ -35,13 +35,13 @@ print(cross_val_score(LinearRegression(), X, flats["rent"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, listed
-from leakcheck.flow.facts import Column, Model, StepKind
-from leakcheck.registry import rule
-from leakcheck.tables import names
-from leakcheck.tables.reach import Reach, once_per_file, reaches
-from leakcheck.tables.verdicts import Kind
+from leakcheck.data.columns import column_names
+from leakcheck.data.columns.column_verdicts import Kind
+from leakcheck.facts.findings import Finding, Severity, listed
+from leakcheck.facts.records import Column, Model, StepKind
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.registry import rule
 
 NUMBERINGS = {"LabelEncoder", "OrdinalEncoder", "factorize", "codes", "StringIndexer"}
 RECODINGS = (StepKind.CODER, StepKind.ENCODER, StepKind.VECTORISER)
@@ -83,7 +83,7 @@ def _label(reach: Reach, model: Model) -> Iterator[Finding]:
 def _codes(reach: Reach, column: Column) -> str | None:
     """How many unordered categories a column has that arrive as numbers, if over two."""
     name = column.origin or ""
-    if names.says_thing(name) or names.says_actor(name):  # for `id-feature` to judge
+    if column_names.says_thing(name) or column_names.says_actor(name):  # for `id-feature` to judge
         return None
     recodings = [step.call for step in column.steps if step.kind in RECODINGS]
     if column.one_hot or any(
@@ -98,6 +98,6 @@ def _codes(reach: Reach, column: Column) -> str | None:
         is_text = len(shown) > 2 and not any(value[:1].isdigit() for value in shown)
         is_coded, count = False, f"at least {len(shown)}"
     numbered = bool(recodings) or column.dtype in ("int", "float")
-    if names.says_unordered(name):
+    if column_names.says_unordered(name):
         return count if is_coded or (is_text and numbered) else None
     return count if is_text and recodings else None

@@ -35,13 +35,13 @@ print(cross_val_score(model, visits.drop(columns="ill"), visits["ill"], scoring=
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra, holdout
-from leakcheck.flow.facts import Model, Step
-from leakcheck.flow.rows import Side, Span
-from leakcheck.registry import rule
-from leakcheck.traces import reached_by, trace_of
+from leakcheck.facts import algebra, holdout
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model, Step
+from leakcheck.facts.rows import Side, Span
+from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("fit-before-split", Severity.WARNING)

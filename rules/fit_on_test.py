@@ -35,12 +35,12 @@ print(model.score(scaler.transform(test[["area"]]), test["rent"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra, holdout
-from leakcheck.flow.facts import StepKind
-from leakcheck.registry import rule
-from leakcheck.traces import reached_by, trace_of
+from leakcheck.facts import algebra, holdout
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import StepKind
+from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("fit-on-test", Severity.ERROR)

@@ -34,13 +34,13 @@ print(model.score(later[["warmth"]], later["sold"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep, listed
-from leakcheck.flow import algebra
-from leakcheck.flow.facts import NEXT_ROW, Column, Mark, Model
-from leakcheck.flow.rows import Side, Span, Where
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
+from leakcheck.facts.records import NEXT_ROW, Column, Mark, Model
+from leakcheck.facts.rows import Side, Span, Where
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("future-in-features", Severity.ERROR)

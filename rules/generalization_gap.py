@@ -40,12 +40,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.places import Place
-from leakcheck.recompute.evaluation import TITLES
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.core.places import Place
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.facts.traces import trace_of
+from leakcheck.metrics.evaluation import TITLES
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 GAP = 0.15
 FOREST_GAP = 0.25
@@ -80,7 +80,7 @@ def _stated(project: Project) -> Iterator[Finding]:
             yield from _gap(second.place, first.metrics, second.metrics)
     for output in project.facts.outputs:
         if "train" in output.text.lower():
-            from leakcheck.recompute.printed import printed_pairs
+            from leakcheck.metrics.printed import printed_pairs
 
             place = Place(output.place.path, 1, output.place.cell)
             for training, held_out in printed_pairs(output.text, place):

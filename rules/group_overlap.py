@@ -39,18 +39,18 @@ print(cross_val_score(RandomForestClassifier(), X, y, groups=patients, cv=folds,
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from leakcheck.context import Project
-from leakcheck.findings import Chart, Finding, Severity, TraceStep
-from leakcheck.flow import algebra
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Reorder, Side
-from leakcheck.places import Place
-from leakcheck.registry import rule
-from leakcheck.tables import glimpses
-from leakcheck.tables.dataset import Dataset
-from leakcheck.tables.reach import Reach, reaches
-from leakcheck.tables.verdicts import Kind
-from leakcheck.traces import trace_of
+from leakcheck.core.places import Place
+from leakcheck.data import shown_rows
+from leakcheck.data.columns.column_verdicts import Kind
+from leakcheck.data.dataset import Dataset
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Chart, Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Reorder, Side
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, reaches
+from leakcheck.rulebook.registry import rule
 
 SHARED_ROWS = 0.1  # of the held-out rows; a cut by position parts an entity or two
 FIXED_LABEL = 0.9
@@ -82,7 +82,7 @@ def _keys(reach: Reach) -> Iterator[Key]:
             )
     if not reach.verdicts.rows and reach.dataset and reach.dataset.group:
         yield Key(reach.dataset.group, False, "it is declared as the `group`")
-    yield from (Key(*found) for found in glimpses.entities(reach.shown, reach.label))
+    yield from (Key(*found) for found in shown_rows.entities(reach.shown, reach.label))
 
 
 def _blind_splits(model: Model, key: Key, reach: Reach) -> Iterator[Finding]:

@@ -36,14 +36,14 @@ print(cross_val_score(RandomForestClassifier(), X, loans["repaid"], scoring="f1"
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Chart, Finding, Severity
-from leakcheck.flow import algebra
-from leakcheck.flow.facts import StepKind
+from leakcheck.data import shown_rows
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Chart, Finding, Severity
+from leakcheck.facts.records import StepKind
 from leakcheck.flow.lineage import POSITION
-from leakcheck.registry import rule
-from leakcheck.tables import glimpses
-from leakcheck.tables.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.registry import rule
 
 KEY_PREDICTS = 0.5  # of the label's variation
 
@@ -99,9 +99,9 @@ def _judged(reach: Reach, columns: set[str]) -> Iterator[Finding]:
 
 def _glimpsed(reach: Reach, columns: set[str]) -> Iterator[Finding]:
     for name in reach.columns:
-        if name in columns and (why := glimpses.why_identifier(name, reach.shown.get(name, ()))):
+        if name in columns and (why := shown_rows.why_identifier(name, reach.shown.get(name, ()))):
             yield _finding(reach, name, "rows", False, why)
-    for name, embedded, why in glimpses.entities(reach.shown, reach.label):
+    for name, embedded, why in shown_rows.entities(reach.shown, reach.label):
         if name in columns:
             yield _finding(reach, name, "rows" if embedded else "entities", False, why)
 

@@ -38,10 +38,10 @@ deliveries = pd.read_csv("corrected.csv", parse_dates=["ordered", "delivered"])
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity
-from leakcheck.registry import rule
-from leakcheck.tables.reach import reaches, row_list, table_finding
+from leakcheck.facts.findings import Finding, Severity
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import reaches, row_list, table_finding
+from leakcheck.rulebook.registry import rule
 
 
 @rule("impossible-dates", Severity.NOTE, needs_data=True)

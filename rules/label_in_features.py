@@ -31,12 +31,12 @@ print(cross_val_score(Ridge(), homes[["area"]], homes["rent"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep, listed
-from leakcheck.flow.facts import Column, Model
-from leakcheck.registry import rule
-from leakcheck.tables.reach import once_per_file
-from leakcheck.traces import trace_of
+from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
+from leakcheck.facts.records import Column, Model
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import once_per_file
+from leakcheck.rulebook.registry import rule
 
 
 @rule("label-in-features", Severity.ERROR)

@@ -38,12 +38,12 @@ print(cross_val_score(HistGradientBoostingClassifier(), X, customers["churned"],
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, listed
-from leakcheck.registry import rule
-from leakcheck.tables import glimpses
-from leakcheck.tables.reach import Reach, once_per_file, reaches
-from leakcheck.tables.verdicts import Kind, Leak, Mechanism
+from leakcheck.data import shown_rows
+from leakcheck.data.columns.column_verdicts import Kind, Leak, Mechanism
+from leakcheck.facts.findings import Finding, Severity, listed
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.registry import rule
 
 
 @rule("leaky-column", Severity.ERROR, needs_data=True)
@@ -56,7 +56,7 @@ def check(project: Project) -> Iterator[Finding]:
                 columns = [name for name in leak.columns if name in arriving]
                 if columns and arriving.issuperset(leak.needed):
                     yield _finding(reach, leak, columns)
-        for name, why in glimpses.copies(reach.shown, reach.label):
+        for name, why in shown_rows.copies(reach.shown, reach.label):
             if name in reach.columns:
                 yield _finding(reach, Leak((name,), Mechanism.COPY, why, None, False), [name])
 

@@ -48,10 +48,10 @@ with open("metrics.json", "w") as file:
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.recompute.evaluation import ERRORS, TITLES, Mismatch, shown
-from leakcheck.registry import rule
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.metrics.evaluation import ERRORS, TITLES, Mismatch, shown
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("metric-mismatch", Severity.ERROR)

@@ -33,12 +33,12 @@ joblib.dump(Ridge().fit(X, y), "model.joblib")
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity
-from leakcheck.flow import holdout
-from leakcheck.flow.rows import Side, Span
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.facts import holdout
+from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.rows import Side, Span
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("missing-split", Severity.WARNING)

@@ -44,10 +44,10 @@ pd.DataFrame({"y_true": machines["state"], "y_pred": guess}).to_csv("by_vibratio
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.recompute.evaluation import REGRESSION, ClassFigures, Evaluation, shown
-from leakcheck.registry import rule
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.metrics.evaluation import REGRESSION, ClassFigures, Evaluation, shown
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 # A lead over the constant that is this small, and within the noise, is none.
 NEGLIGIBLE_LEAD = 0.02

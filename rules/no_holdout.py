@@ -31,13 +31,13 @@ print(cross_val_score(DecisionTreeRegressor(), X, y).mean())
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra, holdout
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Resample
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.facts import algebra, holdout
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Resample
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("no-holdout", Severity.ERROR)

@@ -46,10 +46,10 @@ print(cross_val_score(LinearRegression(), homes[["area"]], homes["price"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, listed
-from leakcheck.registry import rule
-from leakcheck.tables.reach import Reach, once_per_file, reaches
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, listed
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.registry import rule
 
 STRAY_SHARE = 0.05  # fewer late rows are slips in the data, which `impossible-dates` notes
 

@@ -36,13 +36,13 @@ print(cross_val_score(model, cards.drop(columns="fraud"), cards["fraud"], scorin
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import holdout
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Resample
-from leakcheck.registry import rule
-from leakcheck.traces import reached_by, trace_of
+from leakcheck.facts import holdout
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Resample
+from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("resample-before-split", Severity.ERROR)

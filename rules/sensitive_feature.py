@@ -37,12 +37,12 @@ print(cross_val_score(DecisionTreeClassifier(), X, people["approved"], scoring="
 import re
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, listed
-from leakcheck.registry import rule
-from leakcheck.tables.names import words
-from leakcheck.tables.reach import Reach, once_per_file, reaches
-from leakcheck.tables.verdicts import Kind
+from leakcheck.data.columns.column_names import words
+from leakcheck.data.columns.column_verdicts import Kind
+from leakcheck.facts.findings import Finding, Severity, listed
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.registry import rule
 
 WHOSE = r"((applicant|client|code|customer|employee|is|patient|person|user) )?"
 PROTECTED = re.compile(

@@ -40,13 +40,13 @@ print(model.score(test[["price"]], test["sold"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra, holdout
-from leakcheck.flow.facts import Model
-from leakcheck.registry import rule
-from leakcheck.tables import overlaps
-from leakcheck.traces import trace_of
+from leakcheck.facts import algebra, holdout
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook import overlaps
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("shuffled-time-split", Severity.WARNING)

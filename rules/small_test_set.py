@@ -38,14 +38,14 @@ print(cross_val_score(LogisticRegression(), plants[["light", "water"]], plants["
 import math
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Reorder, Rows, Side, Where
-from leakcheck.recompute.evaluation import REGRESSION, TITLES, Evaluation, shown
-from leakcheck.recompute.intervals import wilson
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Reorder, Rows, Side, Where
+from leakcheck.facts.traces import trace_of
+from leakcheck.metrics.evaluation import REGRESSION, TITLES, Evaluation, shown
+from leakcheck.metrics.intervals import wilson
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 FEW_ROWS = 40
 FEW_OF_A_CLASS = 10

@@ -33,11 +33,11 @@ print(model.score(test[["temperature", "wind"]], test["rentals"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, listed
-from leakcheck.registry import rule
-from leakcheck.tables.dataset import Dataset, Holdout
-from leakcheck.tables.summaries import RARE_CLASSES
+from leakcheck.data.dataset import Dataset, Holdout
+from leakcheck.data.scan.scan_records import RARE_CLASSES
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, listed
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 MOST_NAMED = 5
 

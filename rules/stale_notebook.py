@@ -44,12 +44,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow.facts import Model, Score, ShownOutput
-from leakcheck.places import Place
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.core.places import Place
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model, Score, ShownOutput
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 class _Stale(NamedTuple):

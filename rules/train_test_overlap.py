@@ -34,14 +34,14 @@ print(RandomForestClassifier().fit(X_train, y_train).score(X_test, y_test))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra, holdout
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Rows, Side, Span
-from leakcheck.registry import rule
-from leakcheck.tables import overlaps
-from leakcheck.traces import trace_of
+from leakcheck.facts import algebra, holdout
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Rows, Side, Span
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook import overlaps
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("train-test-overlap", Severity.ERROR)

@@ -35,13 +35,13 @@ print(model.score(X_test, y_test))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra
-from leakcheck.flow.facts import Choice, Model, Score
-from leakcheck.flow.rows import Side, Span
-from leakcheck.registry import rule
-from leakcheck.traces import reached_by, trace_of
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.records import Choice, Model, Score
+from leakcheck.facts.rows import Side, Span
+from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 _WHAT = {
     "early stopping": "decide when training stops",

@@ -34,13 +34,13 @@ print(cross_val_score(model, flats[["square_feet", "rooms"]], flats["rent"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity
-from leakcheck.flow.facts import Column, Model, Step, StepKind
-from leakcheck.flow.terms import Formula
-from leakcheck.registry import rule
-from leakcheck.tables.reach import Reach, once_per_file, reaches
-from leakcheck.tables.verdicts import Kind
+from leakcheck.data.columns.column_verdicts import Kind
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity
+from leakcheck.facts.records import Column, Model, Step, StepKind
+from leakcheck.facts.terms import Formula
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.registry import rule
 
 RATIO = 100
 SCALED_LINEAR = (

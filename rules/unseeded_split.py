@@ -32,12 +32,12 @@ print(model.score(test[["area"]], test["rent"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.flow import algebra
-from leakcheck.flow.rows import Side
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.rows import Side
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 
 @rule("unseeded-split", Severity.NOTE)

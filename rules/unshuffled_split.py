@@ -33,13 +33,13 @@ print(model.score(test.drop(columns="species"), test["species"]))
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.flow import algebra
-from leakcheck.flow.facts import Model
-from leakcheck.flow.rows import Reorder, Side, Span
-from leakcheck.registry import rule
-from leakcheck.traces import trace_of
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
+from leakcheck.facts.records import Model
+from leakcheck.facts.rows import Reorder, Side, Span
+from leakcheck.facts.traces import trace_of
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import rule
 
 MOST_BARS = 6
 HELP = "shuffle the rows first, or use `train_test_split` with `stratify`"

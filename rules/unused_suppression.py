@@ -20,9 +20,9 @@ print("done")
 
 from collections.abc import Iterator
 
-from leakcheck.context import Project
-from leakcheck.findings import Finding, Severity, TraceStep
-from leakcheck.registry import all_rules, rule, unknown_name
+from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.registry import all_rules, rule, unknown_name
 
 
 @rule("unused-suppression", Severity.WARNING)

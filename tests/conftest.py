@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 import leakcheck
-from leakcheck import cli
+from leakcheck.cli import app
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -67,7 +67,7 @@ class Folder:
 
     def cli(self, *arguments):
         self._capsys.readouterr()
-        status = cli.run([str(argument) for argument in arguments])
+        status = app.run([str(argument) for argument in arguments])
         return Outcome(status, *self._capsys.readouterr())
 
 

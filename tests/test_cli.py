@@ -6,8 +6,8 @@ import time
 import pytest
 
 import leakcheck
-from leakcheck import commands
-from leakcheck.output import terminal
+from leakcheck.cli import terminal
+from leakcheck.engine import commands
 
 PREDICTIONS = "y_true,y_pred\n" + "1,1\n" * 34 + "1,0\n" * 16 + "0,1\n" * 12 + "0,0\n" * 138
 

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 import yaml
 
-from leakcheck import cli
+from leakcheck.cli import app
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -91,7 +91,7 @@ def test_the_python_examples_run(sample):
 
 def test_every_option_is_documented():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    options = {p.opts[0] for command in cli.leakcheck.commands.values() for p in command.params}
+    options = {p.opts[0] for command in app.leakcheck.commands.values() for p in command.params}
     assert [name for name in options if name.startswith("--") and name not in text] == []
 
 

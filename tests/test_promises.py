@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from leakcheck.cli import FORMATS
+from leakcheck.cli.app import FORMATS
 
 # Runs an audit, and lists what Python's audit hooks saw it do.
 WATCHED = """
@@ -22,9 +22,9 @@ def watch(event, args):
         events.append(["write" if writes else "read", os.path.realpath(os.fsdecode(args[0]))])
     elif event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "pickle.find_class"):
         events.append([event, str(args)])
-from leakcheck import cli
+from leakcheck.cli import app
 sys.addaudithook(watch)
-cli.run(["audit", "--output", "leakcheck-report/text"])
+app.run(["audit", "--output", "leakcheck-report/text"])
 print(json.dumps(events))
 """
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import algebra, indexing, learning, lineage, summaries
-from leakcheck.flow.amounts import Amount
+from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
+from leakcheck.flow import indexing, learning, lineage, statistics
 from leakcheck.flow.coercion import (
     all_passes,
     as_bundle,
@@ -13,9 +14,9 @@ from leakcheck.flow.coercion import (
     plain_range,
     tables_in,
 )
-from leakcheck.flow.merging import merge_all
+from leakcheck.flow.join import merge_all
+from leakcheck.flow.row_filters import select_rows, under_guards
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import select_rows, under_guards
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -27,12 +28,12 @@ from leakcheck.flow.values import (
     Deferred,
     Instance,
     Library,
+    LibraryObject,
     Map,
     Perhaps,
     Range,
     Seq,
     Slice,
-    Thing,
     Unknown,
     Value,
     blend,
@@ -66,7 +67,7 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
             return get_item(value.item, key, site)
         chosen = map_tables(value, lambda table: select_rows(table, key, site))
         return chosen.item if isinstance(key, int | Amount) else chosen
-    if isinstance(value, Instance | Thing):
+    if isinstance(value, Instance | LibraryObject):
         return site.send(value, "__getitem__", key)
     if isinstance(value, Library) and value.name in _SUBSCRIPTS:
         return site.call(Library(_SUBSCRIPTS[value.name]), key)
@@ -90,7 +91,7 @@ def _from_map(mapping: Map, key: Value) -> Value:
     if found is not MISSING:
         return settled(found)
     if isinstance(key, Table) and not any(
-        isinstance(v, Thing | Seq) for v in mapping.items.values()
+        isinstance(v, LibraryObject | Seq) for v in mapping.items.values()
     ):
         return (
             key.holding(lineage.with_steps(key.every[0], blend(mapping).steps)) if key.only else key
@@ -142,7 +143,7 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
 def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
     if value.shaped:
         if isinstance(key, Slice) and _is_constant_key(key):
-            summaries.cut_off(value, (key.stop or 0) - (key.start or 0))
+            statistics.cut_off(value, (key.stop or 0) - (key.start or 0))
         return blend(value, key)
     is_data = isinstance(key, Table | Seq | Amount) or (
         isinstance(key, Slice) and any(part is not None for part in key)
@@ -236,7 +237,7 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         value = as_bundle(value, site)
     if isinstance(value, Bundle):
         return [map_tables(value.item, Table.but)], False
-    if isinstance(value, Thing) and value.kind in ("file", "splitter"):
+    if isinstance(value, LibraryObject) and value.kind in ("file", "splitter"):
         return iterate(site.send(value, "__iter__"), site)
     return [value.member("item") if isinstance(value, Unknown) else Unknown()], False
 

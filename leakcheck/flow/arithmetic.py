@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from leakcheck.flow import learning, lineage, summaries
+from leakcheck.facts.records import Column
+from leakcheck.facts.rows import Event, Side, Where
+from leakcheck.facts.terms import Formula
+from leakcheck.flow import learning, lineage, statistics
 from leakcheck.flow.coercion import known_table, tables_in
-from leakcheck.flow.facts import Column
-from leakcheck.flow.rows import Event, Side, Where
+from leakcheck.flow.row_filters import inverse, mask_of, new_split, unknown_filter
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import inverse, mask_of, new_split, somehow
 from leakcheck.flow.table import Table, overlaid
-from leakcheck.flow.terms import Formula
 from leakcheck.flow.values import (
-    Thing,
+    LibraryObject,
     Unknown,
     Value,
     amount_of,
@@ -59,7 +59,7 @@ def _may_be_labels(value: Value) -> bool:
 
 
 def _with_scalar(op: str, other: Value, flipped: bool, site: Site) -> Callable[[Column], Column]:
-    steps = summaries.used(other, "scale" if op in _ORDER_KEEPING else "")
+    steps = statistics.used(other, "scale" if op in _ORDER_KEEPING else "")
     constant = Formula("constant", (other,)) if is_certain(other) else None
     if op not in _ORDER_KEEPING and isinstance(other, Unknown):
         constant = other.formula
@@ -131,7 +131,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     elif op == "|":
         # The formula is bounded in size, and so is the cost of comparing it.
         column = result.merged(site.place)
-        result.mask = (somehow(column.formula or column.identity, site),)
+        result.mask = (unknown_filter(column.formula or column.identity, site),)
     elif op in COMPARISONS and right.kind == "row" and left.kind != "row":
         result.mask = _compared(left, op, right, False, left.holding(lineage.fresh()), site)
     return result
@@ -172,7 +172,9 @@ def summed_errors(errors: Table, site: Site) -> Unknown:
 
 def _descend(errors: Table, site: Site) -> Unknown:
     predictions, label = errors.detail
-    own = [p for p in predictions if isinstance(p.learner, Thing) and p.learner.name == BY_HAND]
+    own = [
+        p for p in predictions if isinstance(p.learner, LibraryObject) and p.learner.name == BY_HAND
+    ]
     weights = Unknown()
     for prediction in own:
         weights.model = learning.update(site, prediction, label)
@@ -199,7 +201,7 @@ def product(left: Value, right: Value, site: Site) -> Value:
     if table.view == "transposed" and table is right:
         return table  # on the way to the normal equations
     weights = blend(right if table is left else left)
-    learner = Thing("network", BY_HAND)
+    learner = LibraryObject("network", BY_HAND)
     learner.model = weights.model
     output = learning.predict(site, learner, table)
     steps = joined(table.steps, weights.steps)  # it may be a projection, and feed a model
@@ -210,7 +212,7 @@ def solve(inputs: Value, labels: Value, site: Site) -> Unknown:
     """The weights of a least-squares fit."""
     weights = Unknown()
     if known_table(inputs, site) and known_table(labels, site):
-        learner = Thing("model", BY_HAND)
+        learner = LibraryObject("model", BY_HAND)
         weights.model = learning.fit(site, learner, inputs, labels, tentative=True)
     return weights
 
@@ -244,7 +246,7 @@ def conditional(tests: Sequence[Value], outcomes: Sequence[Value], site: Site) -
     tables = [table for value in (*outcomes, *tests) for table in tables_in(value)]
     if not tables:
         return None
-    steps = summaries.used(blend(*outcomes), "fill")
+    steps = statistics.used(blend(*outcomes), "fill")
     if not all(table.only for table in tables):
         return max(tables, key=lambda table: not table.only).with_steps(steps)
     columns = [table.merged(site.place) for table in tables]

@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 from abc import abstractmethod
 
-from leakcheck.flow import arithmetic, learning
+from leakcheck.flow import arithmetic, dispatch, learning
 from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.libraries import dispatch
-from leakcheck.flow.merging import merge_all
+from leakcheck.flow.join import merge_all
 from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
     MISSING,

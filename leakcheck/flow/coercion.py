@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import islice
 
+from leakcheck.facts.amounts import ZERO, Amount
+from leakcheck.facts.records import Column
+from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span
+from leakcheck.facts.terms import Formula
 from leakcheck.flow import lineage
-from leakcheck.flow.amounts import ZERO, Amount
-from leakcheck.flow.facts import Column
-from leakcheck.flow.rows import Event, Part, Positions, Rows, Source, Span
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side, stacked
-from leakcheck.flow.terms import Formula
 from leakcheck.flow.values import (
     MISSING,
     Bundle,

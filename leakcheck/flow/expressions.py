@@ -7,14 +7,13 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from leakcheck.flow import access, arithmetic, learning, operators
+from leakcheck.facts.rows import Event
+from leakcheck.flow import access, arithmetic, dispatch, learning, operators
 from leakcheck.flow.calls import Calls
 from leakcheck.flow.coercion import map_tables, row_table, tables_in
-from leakcheck.flow.libraries import dispatch
-from leakcheck.flow.merging import merge
-from leakcheck.flow.rows import Event
+from leakcheck.flow.join import merge
+from leakcheck.flow.row_filters import mask_of, narrowed, unknown_filter
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import mask_of, narrowed, somehow
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import (
     MAX_ITEMS,
@@ -313,7 +312,9 @@ def _filtered(item: Value, tests: list[Value], site: Site) -> Value:
         return Perhaps(item)
     events: list[Event] = []
     for test in tests:
-        events += mask_of(test, site) if isinstance(test, Table) else [somehow(key_of(test), site)]
+        events += (
+            mask_of(test, site) if isinstance(test, Table) else [unknown_filter(key_of(test), site)]
+        )
     on_rows = all(isinstance(test, Table) for test in tests)
     return map_tables(item, lambda table: narrowed(table if on_rows else table.doubted(), *events))
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from leakcheck.flow import algebra, lineage, summaries
-from leakcheck.flow.amounts import Amount, Length
+from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount, Length
+from leakcheck.facts.records import Column, Step
+from leakcheck.facts.rows import Positions, Side, Where
+from leakcheck.flow import lineage, statistics
 from leakcheck.flow.coercion import column_from, known_table
-from leakcheck.flow.facts import Column, Step
-from leakcheck.flow.rows import Positions, Side, Where
+from leakcheck.flow.row_filters import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.table import Columns, Table, side_by_side
 from leakcheck.flow.values import (
     HOLE,
@@ -141,7 +142,7 @@ def select_columns(table: Table, key: Value, site: Site, by_position: bool = Fal
         return table.but()
     if isinstance(key, Unknown | str) and key in table.columns:
         return table.holding(table.columns[key])
-    return table.doubted().with_steps(summaries.selecting(key))
+    return table.doubted().with_steps(statistics.selecting(key))
 
 
 def _listed(table: Table, key: Seq, site: Site, by_position: bool) -> Table:
@@ -155,7 +156,7 @@ def _listed(table: Table, key: Seq, site: Site, by_position: bool) -> Table:
         chosen = table.keeping(names)
     if len(names) < len(key.items) or (key.open and not names):
         chosen = side_by_side([chosen, table.without(list(chosen.columns)).doubted()])
-    return chosen.with_steps(summaries.selecting(key))
+    return chosen.with_steps(statistics.selecting(key))
 
 
 def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
@@ -310,7 +311,7 @@ def _patched(
 ) -> Table:
     """The table after some of its rows are overwritten."""
     new = known_table(value, site)
-    steps = joined(new.steps if new else (), summaries.used(value, "fill"))
+    steps = joined(new.steps if new else (), statistics.used(value, "fill"))
     keys = None if columns == EVERYTHING else _keys(table, columns, by_position)
     if not table.rows and new:
         return new.but(kind=table.kind)
@@ -319,7 +320,7 @@ def _patched(
             return table.each(
                 lambda c: c._replace(predictions=joined(c.predictions, new.predictions))
             )
-        return _touched(table, new, steps).with_steps(summaries.used(value, "fill"))
+        return _touched(table, new, steps).with_steps(statistics.used(value, "fill"))
     chooser = known_table(rows, site)
     for key in keys:
         if key in table.columns or table.rest:

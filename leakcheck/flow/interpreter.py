@@ -6,11 +6,11 @@ import ast
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leakcheck.flow import learning
-from leakcheck.flow.facts import ShownOutput
-from leakcheck.flow.glimpses import learn_from_output
-from leakcheck.flow.libraries import dispatch
+from leakcheck.core.places import Place
+from leakcheck.facts.records import ShownOutput
+from leakcheck.flow import dispatch, learning
 from leakcheck.flow.run import Frame, Site
+from leakcheck.flow.shown_tables import learn_from_output
 from leakcheck.flow.statements import Statements
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -23,7 +23,6 @@ from leakcheck.flow.values import (
     Value,
     items_of,
 )
-from leakcheck.places import Place
 
 if TYPE_CHECKING:
     from leakcheck.project.code import Cell

@@ -5,22 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from leakcheck.flow import algebra, lineage
+from leakcheck.facts import algebra
+from leakcheck.facts.records import (
+    Choice,
+    Column,
+    Features,
+    Model,
+    Prediction,
+    Score,
+    Step,
+    StepKind,
+)
+from leakcheck.facts.rows import NO_ROWS, Rows, Side, Span
+from leakcheck.facts.terms import Call
+from leakcheck.flow import lineage
 from leakcheck.flow.coercion import all_passes, as_table, known_table
-from leakcheck.flow.facts import Choice, Column, Features, Model, Prediction, Score, Step, StepKind
-from leakcheck.flow.kinds import family_of, task_of
-from leakcheck.flow.rows import NO_ROWS, Rows, Side, Span
+from leakcheck.flow.estimator_kinds import family_of, task_of
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.terms import Call
 from leakcheck.flow.values import (
     CONSTANTS,
     Chosen,
     Instance,
+    LibraryObject,
     Map,
     Scored,
     Seq,
-    Thing,
     Unknown,
     Value,
     blend,
@@ -30,12 +40,12 @@ from leakcheck.flow.values import (
 )
 
 
-def learner_of(value: Value) -> Thing | None:
+def learner_of(value: Value) -> LibraryObject | None:
     if isinstance(value, Instance):
         return value.core
     if isinstance(value, Unknown):
         return value.learner
-    return value if isinstance(value, Thing) else None
+    return value if isinstance(value, LibraryObject) else None
 
 
 def model_of(value: Value) -> Model | None:
@@ -65,7 +75,7 @@ def _bounds(rows: Rows) -> set[tuple[object, object]]:
 
 def fit(
     site: Site,
-    learner: Thing,
+    learner: LibraryObject,
     inputs: Value,
     labels: Value,
     *,
@@ -83,7 +93,7 @@ def fit(
 
 def fit_rows(
     site: Site,
-    learner: Thing,
+    learner: LibraryObject,
     rows: Rows,
     features: Features,
     label: Column | None,
@@ -116,7 +126,9 @@ def fit_rows(
     return model
 
 
-def predict(site: Site, learner: Thing | None, inputs: Value, model: Model | None = None) -> Table:
+def predict(
+    site: Site, learner: LibraryObject | None, inputs: Value, model: Model | None = None
+) -> Table:
     table = as_table(inputs, site)
     site.run.spend(30)
     model = model or (learner.model if learner else None)
@@ -186,7 +198,7 @@ def default_metric(model: Model | None) -> str:
 
 
 def score_inputs(
-    site: Site, learner: Thing, inputs: Value, metrics: Sequence[str], watched: bool = False
+    site: Site, learner: LibraryObject, inputs: Value, metrics: Sequence[str], watched: bool = False
 ) -> Unknown:
     predictions = predict(site, learner, inputs).predictions
     return blend(*(score(site, metric, predictions, watched=watched) for metric in metrics))
@@ -238,7 +250,7 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> Model | 
         logged.watched = True
     learner = prediction.learner
     inputs = {column.identity for column in prediction.features.every}
-    if label is None or inputs <= label.inputs or not isinstance(learner, Thing):
+    if label is None or inputs <= label.inputs or not isinstance(learner, LibraryObject):
         return None  # it has no label, or it rebuilds its input
     rows = all_passes(prediction.rows)
     return fit_rows(site, learner, rows, prediction.features, label, continues=True)

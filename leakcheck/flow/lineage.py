@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from leakcheck.flow.amounts import ZERO, Amount
-from leakcheck.flow.facts import Column, Mark, Step
-from leakcheck.flow.terms import Formula
+from leakcheck.core.places import Place
+from leakcheck.facts.amounts import ZERO, Amount
+from leakcheck.facts.records import Column, Mark, Step
+from leakcheck.facts.terms import Formula
 from leakcheck.flow.values import joined
-from leakcheck.places import Place
 
 MAX_FORMULA_SIZE = 40
 POSITION = "position"

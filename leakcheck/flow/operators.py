@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from leakcheck.flow import arithmetic, dtypes, learning, summaries
-from leakcheck.flow.amounts import Amount
+from leakcheck.facts.amounts import Amount
+from leakcheck.facts.rows import Where
+from leakcheck.facts.terms import COMPARISONS, OPERATORS
+from leakcheck.flow import arithmetic, dtypes, learning, statistics
 from leakcheck.flow.coercion import known_table
-from leakcheck.flow.rows import Where
+from leakcheck.flow.row_filters import copied, stack_rows, without_rows
 from leakcheck.flow.run import Site
-from leakcheck.flow.selection import copied, stack_rows, without_rows
 from leakcheck.flow.table import Table
-from leakcheck.flow.terms import COMPARISONS, OPERATORS
 from leakcheck.flow.values import (
     CONSTANTS,
     HOLE,
@@ -227,7 +227,7 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     if op in ("==", "!="):
         return blend(left, right)
     if op in (">", ">=") and isinstance(right, float):
-        summaries.cut_off(left, right)
+        statistics.cut_off(left, right)
     result = blend(left, right)
     return learning.choose(site, result) if _picks_best(left, right, site) else result
 

@@ -8,16 +8,15 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from leakcheck.flow import coverage
-from leakcheck.flow.facts import Facts
+from leakcheck.core.places import Place, Skipped
+from leakcheck.facts.records import Facts
+from leakcheck.flow import gaps
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.interpreter import Interpreter
-from leakcheck.flow.libraries import dispatch
 from leakcheck.flow.run import Shared
 from leakcheck.flow.storage import Storage
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import OverBudget, forget_holes
-from leakcheck.places import Place, Skipped
 
 MAX_ROUNDS = 3
 RECURSION_LIMIT = 4000
@@ -25,7 +24,6 @@ RECURSION_LIMIT = 4000
 
 def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
-    dispatch.load()
     shared = Shared(files, headers, Storage())
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
@@ -70,11 +68,13 @@ def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
         work()
     except (OverBudget, RecursionError) as error:
         reason = str(error) if isinstance(error, OverBudget) else "it is nested too deeply"
-        run.facts.skipped.append(Skipped(Place(run.entry), f"not followed to its end: {reason}"))
+        run.facts.skipped.append(
+            Skipped("code", Place(run.entry), f"not followed to its end: {reason}")
+        )
     except Exception as error:
         run.facts.failures.append((run.entry, error))
         reason = f"internal error while following it: {type(error).__name__}: {error}"
-        run.facts.skipped.append(Skipped(Place(run.entry), reason, unreadable=True))
+        run.facts.skipped.append(Skipped("code", Place(run.entry), reason, unreadable=True))
     else:
         return
     for model in run.facts.models:
@@ -112,7 +112,7 @@ def _gathered(runs: list[Interpreter], files: Files) -> Facts:
     facts = Facts()
     unsure = {files.project_of(run.entry) for run in runs if run.scores_unknown_model}
     for run in runs:
-        coverage.settle(run, scored_elsewhere=files.project_of(run.entry) in unsure)
+        gaps.settle(run, scored_elsewhere=files.project_of(run.entry) in unsure)
         facts.models += run.facts.models
         facts.sources += run.facts.sources
         facts.written += run.facts.written

@@ -10,11 +10,11 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from leakcheck.flow.facts import Facts, Model, Prediction, Score
+from leakcheck.core.places import Place
+from leakcheck.facts.records import Facts, Model, Prediction, Score
+from leakcheck.facts.rows import Rows
 from leakcheck.flow.inputs import Files, Headers
-from leakcheck.flow.rows import Rows
 from leakcheck.flow.values import Chosen, Function, Module, OverBudget, Scope, Unknown, Value, pick
-from leakcheck.places import Place
 
 if TYPE_CHECKING:
     from leakcheck.flow.storage import Storage
@@ -62,7 +62,7 @@ class Guard(NamedTuple):
     choices: tuple[Chosen, ...]  # it compares scores, so what it guards is chosen by them
 
 
-class Glimpse(NamedTuple):
+class Display(NamedTuple):
     """A display of a table, which a notebook's stored output may hold."""
 
     kind: str  # a kind of `project.shown.ShownTable`, or `counts`
@@ -100,7 +100,7 @@ class Run(ABC):
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
         self.via: tuple[Place, ...] = ()  # the running calls
         self.saved: list[Model] = []
-        self.glimpses: list[Glimpse] = []  # in the running notebook cell
+        self.glimpses: list[Display] = []  # in the running notebook cell
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
         self.session = Unknown()  # Streamlit's, which other pages may have filled
         self.embeds = False  # it builds an embedding layer
@@ -132,7 +132,7 @@ class Run(ABC):
 
     def glimpse(self, kind: str, table: Table) -> None:
         if self.frame.cell is not None:
-            self.glimpses.append(Glimpse(kind, table, table.but()))
+            self.glimpses.append(Display(kind, table, table.but()))
 
     def repeating(self) -> Loop | None:
         """The innermost loop that is followed once for all of its passes."""

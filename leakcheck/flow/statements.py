@@ -9,12 +9,11 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
-from leakcheck.flow import access, arithmetic, indexing, learning, operators
-from leakcheck.flow.amounts import ZERO, Amount
+from leakcheck.facts.amounts import ZERO, Amount
+from leakcheck.flow import access, arithmetic, dispatch, indexing, learning, operators
 from leakcheck.flow.coercion import cursor_in
 from leakcheck.flow.expressions import SYMBOLS, Expressions
-from leakcheck.flow.libraries import dispatch
-from leakcheck.flow.merging import merge
+from leakcheck.flow.join import merge
 from leakcheck.flow.run import Frame, Guard, Loop
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -25,12 +24,12 @@ from leakcheck.flow.values import (
     Cursor,
     Function,
     Instance,
+    LibraryObject,
     Map,
     Module,
     Range,
     Scope,
     Seq,
-    Thing,
     Unknown,
     Value,
     amount_of,
@@ -91,7 +90,7 @@ class Statements(Expressions):
             self.assign(name.value if isinstance(name, ast.Starred) else name, item)
 
     def set_attribute(self, owner: Value, name: str, value: Value, node: ast.expr) -> None:
-        if isinstance(owner, Instance | Class | Thing):
+        if isinstance(owner, Instance | Class | LibraryObject):
             owner.attrs[name] = value
         elif isinstance(owner, Module):
             owner.scope.names[name] = value

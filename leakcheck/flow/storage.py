@@ -8,18 +8,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leakcheck.facts.rows import Resample, Side, Source, Span
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.inputs import Files, Located
-from leakcheck.flow.rows import Resample, Side, Source, Span
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Columns, Table
 from leakcheck.flow.values import (
     HOLE,
     MISSING,
     Instance,
+    LibraryObject,
     Map,
-    Thing,
     Unknown,
     Value,
     joined,
@@ -79,7 +79,7 @@ def _base_name(address: Address) -> str:
 
 
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
-    if isinstance(path, Thing) and path.kind == "file":
+    if isinstance(path, LibraryObject) and path.kind == "file":
         path = path.args[0]
     text = text_of(path)
     parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
@@ -100,7 +100,7 @@ def save(path: Value, value: Value, site: Site) -> Address:
     run.saved += (model for member in members if (model := learning.model_of(member)))
     if isinstance(value, Instance) and value.core.kind == "network":
         value = value.core
-    if isinstance(value, Thing):
+    if isinstance(value, LibraryObject):
         value = value.copy()
         value.choices = joined(value.choices, choices)
     else:
@@ -122,7 +122,7 @@ def _restored(address: Address, site: Site) -> Value:
     if not own and len({saved.entry for saved in writers}) != 1:
         return MISSING
     value = (own or writers)[-1].value
-    if isinstance(value, Thing):
+    if isinstance(value, LibraryObject):
         value = value.copy()
         if value.model:
             learning.steer(run, value.model, value.choices)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
-from leakcheck.flow import algebra, lineage
-from leakcheck.flow.facts import Column, Features, Prediction, Step
-from leakcheck.flow.rows import NO_ROWS, Event, Part, Rows, Source
-from leakcheck.flow.values import Chosen, OverBudget, Perhaps, joined, legible
-from leakcheck.places import Place
+from leakcheck.core.places import Place
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Column, Features, Prediction, Step
+from leakcheck.facts.rows import NO_ROWS, Event, Part, Rows, Source
+from leakcheck.flow import lineage
+from leakcheck.flow.values import Chosen, OverBudget, Perhaps, display_text, joined
 
 Columns = dict[Hashable, Column]
 MAX_COLUMNS = 50_000
@@ -165,7 +166,7 @@ class Table:
         old = self.columns.get(key)
         sure = not isinstance(key, Perhaps) or (old is not None and old.sure)
         key = _plain_key(key)
-        name = legible(key) if isinstance(key, str) else old and old.name
+        name = display_text(key) if isinstance(key, str) else old and old.name
         named = column._replace(name=name or None, sure=sure)
         table = self.but(columns={**self.columns, key: named})
         if old is None and (not self.rest or self.rest.origin is None or key in self.dropped):
@@ -177,7 +178,9 @@ class Table:
         columns = {}
         for key, column in {**present, **self.columns}.items():
             new = names.get(key, key)
-            columns[new] = column._replace(name=legible(new)) if isinstance(new, str) else column
+            columns[new] = (
+                column._replace(name=display_text(new)) if isinstance(new, str) else column
+            )
         gone = frozenset(old for old in names if isinstance(old, str))
         return self.but(columns=columns, dropped=self.dropped | gone)
 
@@ -186,7 +189,8 @@ class Table:
         if self.ordered and len(names) == len(self.columns):
             pairs = zip(names, self.columns.values(), strict=True)
             columns = {
-                n: c._replace(name=legible(n) if isinstance(n, str) else None) for n, c in pairs
+                n: c._replace(name=display_text(n) if isinstance(n, str) else None)
+                for n, c in pairs
             }
             return self.but(columns=columns)
         return self.keeping(names)

@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakcheck.flow.amounts import Amount
-from leakcheck.flow.facts import Choice, Column, Model, Prediction, Score, Step
-from leakcheck.flow.rows import Source
-from leakcheck.flow.terms import OPAQUE, Call, Formula, Reference
+from leakcheck.facts.amounts import Amount
+from leakcheck.facts.records import Choice, Column, Model, Prediction, Score, Step
+from leakcheck.facts.rows import Source
+from leakcheck.facts.terms import OPAQUE, Call, Formula, Reference
 
 if TYPE_CHECKING:
+    from leakcheck.core.places import Place
     from leakcheck.flow.table import Table
-    from leakcheck.places import Place
 
 Value = Any
 CONSTANTS = (str, int, float, bytes, type(None))
@@ -57,7 +57,7 @@ class Unknown:
     choices: tuple[Chosen, ...] = ()
     model: Model | None = None  # it is this model's weights
     table: Table | None = None  # what it turned out to be, once used as data
-    learner: Thing | None = None  # likewise, once used as an estimator
+    learner: LibraryObject | None = None  # likewise, once used as an estimator
     source: Source | None = None  # the file that it was loaded from
     members: dict[Hashable, Value] | None = None
     amount: Amount | None = None
@@ -134,7 +134,7 @@ class Library(NamedTuple):
     name: str
 
 
-class Thing:
+class LibraryObject:
     """An instance of a library class. `kind` chooses its methods."""
 
     model: Model | None = None
@@ -158,8 +158,8 @@ class Thing:
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
-    def copy(self) -> Thing:
-        twin = Thing(self.kind, self.name, self.args, dict(self.kwargs))
+    def copy(self) -> LibraryObject:
+        twin = LibraryObject(self.kind, self.name, self.args, dict(self.kwargs))
         twin.attrs = dict(self.attrs)
         twin.model, twin.step, twin.choices = self.model, self.step, self.choices
         return twin
@@ -249,7 +249,7 @@ class Class:
 class Instance:
     """An object of a project class. `core` is its library side, and holds what it has learned."""
 
-    def __init__(self, cls: Class, core: Thing) -> None:
+    def __init__(self, cls: Class, core: LibraryObject) -> None:
         self.cls = cls
         self.core = core
         self.attrs: dict[str, Value] = {}
@@ -333,7 +333,7 @@ def is_number(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
-def legible(text: str) -> str:
+def display_text(text: str) -> str:
     """Text with an ellipsis for each part that is not known."""
     return "…".join(text.split(HOLE)[::2]) if HOLE in text else text
 
@@ -400,7 +400,7 @@ def plain(value: Value, depth: int = 0) -> Any:
     if isinstance(value, Map) and not value.open:
         if all(isinstance(key, CONSTANTS) for key in value.items):
             return {plain(key): plain(item, depth + 1) for key, item in value.items.items()}
-    elif isinstance(value, Thing):
+    elif isinstance(value, LibraryObject):
         return call_of(value.name, value.args, value.kwargs, depth + 1)
     elif isinstance(value, Library):
         return Reference(value.name)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from leakcheck.output.json import Document, document
-from leakcheck.output.places import location
+from leakcheck.output.locations import location
 from leakcheck.output.text import summary
 from leakcheck.output.wording import full_message, harmless
 
 if TYPE_CHECKING:
-    from leakcheck.result import Result
+    from leakcheck.engine.result import Result
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

@@ -8,7 +8,7 @@ from leakcheck.output.json import document, dump
 from leakcheck.output.wording import full_message
 
 if TYPE_CHECKING:
-    from leakcheck.result import Result
+    from leakcheck.engine.result import Result
 
 _SEVERITIES = {"error": "critical", "warning": "major", "note": "info"}
 

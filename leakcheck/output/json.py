@@ -9,14 +9,14 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from leakcheck import __version__
-from leakcheck.findings import Finding, Severity
+from leakcheck.core.secrets import mask
+from leakcheck.facts.findings import Finding, Severity
+from leakcheck.output.locations import Presenter
 from leakcheck.output.overview import overview
-from leakcheck.output.places import Presenter
-from leakcheck.output.secrets import mask
 
 if TYPE_CHECKING:
-    from leakcheck.recompute.evaluation import Evaluation
-    from leakcheck.result import Result
+    from leakcheck.engine.result import Result
+    from leakcheck.metrics.evaluation import Evaluation
 
 SCHEMA_VERSION = 1
 Document = dict[str, Any]

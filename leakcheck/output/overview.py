@@ -6,15 +6,15 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from leakcheck.flow.holdout import core_estimator
+from leakcheck.core.places import Place
+from leakcheck.facts.holdout import core_estimator
 from leakcheck.output.stages import stages_of
-from leakcheck.places import Place
 
 if TYPE_CHECKING:
-    from leakcheck.output.places import Presenter
-    from leakcheck.recompute.replay import ModelScores
-    from leakcheck.result import Coverage, Result
-    from leakcheck.tables.dataset import Dataset
+    from leakcheck.data.dataset import Dataset
+    from leakcheck.engine.result import Coverage, Result
+    from leakcheck.output.locations import Presenter
+    from leakcheck.replay.measuring import ModelScores
 
 
 def overview(result: Result, show: Presenter) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import re
 
-from leakcheck.findings import Severity
+from leakcheck.facts.findings import Severity
 from leakcheck.output.json import dump
-from leakcheck.registry import Rule, all_rules, known_rules
+from leakcheck.rulebook.registry import Rule, all_rules, known_rules
 
 _PREFACE = """\
 # Rules

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from leakcheck.output.json import Document, document, dump
 from leakcheck.output.wording import full_message, harmless
-from leakcheck.registry import Rule, all_rules
+from leakcheck.rulebook.registry import Rule, all_rules
 
 if TYPE_CHECKING:
-    from leakcheck.result import Result
+    from leakcheck.engine.result import Result
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from leakcheck.output.json import Document
-from leakcheck.output.places import location
+from leakcheck.output.locations import location
 from leakcheck.output.wording import counted, figure, harmless, metric_name
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
-from leakcheck.findings import Finding, Severity
-from leakcheck.flow import algebra
-from leakcheck.flow.facts import Model, Score, Step
-from leakcheck.flow.holdout import core_estimator
-from leakcheck.flow.rows import Event, Resample, Side, Source, Span
-from leakcheck.output.secrets import mask
-from leakcheck.places import Place
+from leakcheck.core.places import Place
+from leakcheck.core.secrets import mask
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.holdout import core_estimator
+from leakcheck.facts.records import Model, Score, Step
+from leakcheck.facts.rows import Event, Resample, Side, Source, Span
 
 # One call, such as `cross_val_score`, can be the split, the fit and the score, and a column's
 # finding stands at the fit. So for these rules a place does not tell the stage.

@@ -9,11 +9,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from leakcheck.output.json import Document, document
-from leakcheck.output.places import location
+from leakcheck.output.locations import location
 from leakcheck.output.wording import counted, harmless, joined, remarks
 
 if TYPE_CHECKING:
-    from leakcheck.result import Result
+    from leakcheck.engine.result import Result
 
 _ANSI = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "34", "strong": "1"}
 _SKIPPED_LISTED = 10

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from leakcheck.output.places import location
-from leakcheck.recompute.evaluation import TITLES
+from leakcheck.metrics.evaluation import TITLES
+from leakcheck.output.locations import location
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from leakcheck.places import Skipped
+from leakcheck.core.places import Skipped
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from leakcheck.project.statements import Statement
+from leakcheck.project.logical_lines import Statement
 
 Edit = tuple[int, int, str]  # replace the span with the text
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leakcheck.places import Place, Skipped
+from leakcheck.core.places import Place, Skipped
 from leakcheck.project.ignoring import Patterns, gitignore, leaves_out
 
 CODE_ENDINGS = (".py", ".ipynb")
@@ -108,7 +108,7 @@ def _walk(top: str, exclude: Sequence[Patterns], listing: Listing, seen: set[str
                 ignored += (gitignore(folder),)
         except OSError as error:
             reason = f"the folder cannot be listed: {error.strerror}"
-            listing.skipped.append(Skipped(Place(Path(folder)), reason, unreadable=True))
+            listing.skipped.append(Skipped("code", Place(Path(folder)), reason, unreadable=True))
             entries = []
         seen.add(folder)
         for entry in entries:

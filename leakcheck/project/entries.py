@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leakcheck.project.bounds import Bounds, is_under
 from leakcheck.project.documents import DOCUMENT_ENDINGS
-from leakcheck.project.modules import Modules
+from leakcheck.project.imports import Modules
 from leakcheck.project.survey import ANY_NAME, Mention, Survey, base_name
 
 # One evaluation script is enough to excuse a final fit, so only the nearest are interpreted.

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from leakcheck.project.modules import importable_name
-from leakcheck.project.statements import Statement
+from leakcheck.project.imports import importable_name
+from leakcheck.project.logical_lines import Statement
 
 # They run their argument, or their cell's body, as Python.
 RUNNING = frozenset({"time", "timeit", "capture", "prun", "lprun", "mprun", "memit", "px"})

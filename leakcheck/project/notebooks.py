@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from leakcheck.places import InputError, Place, Skipped
+from leakcheck.core.places import InputError, Place, Skipped
 from leakcheck.project.code import Cell, CodeFile
-from leakcheck.project.modules import importable_name
+from leakcheck.project.imports import importable_name
 from leakcheck.project.syntax import Unparsable, parse
 
 MAX_OUTPUT_CHARACTERS = 200_000  # a cell's; the middle of a longer one is left out
@@ -29,7 +29,9 @@ def read_notebook(path: Path, data: bytes) -> CodeFile:
     code = CodeFile(path, [], is_notebook=True)
     language = _language(notebook)
     if not language.lower().startswith(_PYTHONS):
-        code.skipped.append(Skipped(Place(path), f"the notebook is in {language}, not Python"))
+        code.skipped.append(
+            Skipped("code", Place(path), f"the notebook is in {language}, not Python")
+        )
         return code
     for number, stored in _code_cells(notebook):
         count = stored.get("execution_count", stored.get("prompt_number"))
@@ -39,7 +41,7 @@ def read_notebook(path: Path, data: bytes) -> CodeFile:
         try:
             cell.tree = _parse_cell(cell.source, path)
         except Unparsable as error:
-            code.skipped.append(Skipped(Place(path, error.line or 1, number), error.reason))
+            code.skipped.append(Skipped("code", Place(path, error.line or 1, number), error.reason))
         code.cells.append(cell)
     return code
 

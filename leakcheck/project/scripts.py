@@ -8,7 +8,7 @@ from importlib.util import decode_source
 from itertools import pairwise
 from pathlib import Path
 
-from leakcheck.places import InputError, Place, Skipped
+from leakcheck.core.places import InputError, Place, Skipped
 from leakcheck.project.code import Cell, CodeFile
 from leakcheck.project.syntax import MAX_SOURCE_CHARACTERS, Unparsable, parse, shifted
 
@@ -41,7 +41,9 @@ def read_script(path: Path, data: bytes) -> CodeFile:
         from leakcheck.project.marimo import flatten
 
         for line in flatten(tree):
-            code.skipped.append(Skipped(Place(path, line), "marimo saved this cell as unparsable"))
+            code.skipped.append(
+                Skipped("code", Place(path, line), "marimo saved this cell as unparsable")
+            )
     code.cells.append(Cell(None, source, tree))
     return code
 
@@ -71,7 +73,7 @@ def _parse_by_cell(source: str, code: CodeFile) -> ast.Module:
             tree.body += ast.increment_lineno(parse(source[start:end]), lines_above).body
         except Unparsable as error:
             place = Place(code.path, lines_above + (error.line or 1))
-            code.skipped.append(Skipped(place, error.reason))
+            code.skipped.append(Skipped("code", place, error.reason))
         lines_above += source.count("\n", start, end)
     return tree
 

@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from leakcheck.places import InputError
+from leakcheck.core.places import InputError
+from leakcheck.project.code_reading import code_bytes, is_notebook
 from leakcheck.project.discovery import Listing
 from leakcheck.project.documents import DOCUMENT_ENDINGS, MAX_DOCUMENT_BYTES
-from leakcheck.project.modules import importable_name
-from leakcheck.project.reading import code_bytes, is_notebook
+from leakcheck.project.imports import importable_name
 
 _DATA_WORDS = (
     *(b"sklearn", b"pandas", b"numpy", b"polars", b"torch", b"tensorflow", b"keras", b"pyspark"),

@@ -47,7 +47,7 @@ def _parses(source: str) -> bool:
 
 def _parse_respelled(source: str) -> ast.Module:
     from leakcheck.project import magics
-    from leakcheck.project.statements import statements
+    from leakcheck.project.logical_lines import statements
 
     source, shifts = _dedented(magics.without_prompts(source))
     lines = list(statements(source))

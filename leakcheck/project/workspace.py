@@ -9,16 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from leakcheck.core.places import InputError, Place, Skipped
 from leakcheck.flow.inputs import Located
-from leakcheck.places import InputError, Place, Skipped
 from leakcheck.project import discovery, ignoring
 from leakcheck.project.bounds import Bounds, resolved
 from leakcheck.project.code import Cell, CodeFile
+from leakcheck.project.code_reading import code_bytes, read_code
 from leakcheck.project.documents import DOCUMENT_ENDINGS, read_document
 from leakcheck.project.entries import Entries
+from leakcheck.project.imports import Modules
 from leakcheck.project.locator import Locator
-from leakcheck.project.modules import Modules
-from leakcheck.project.reading import code_bytes, read_code
 from leakcheck.project.survey import Survey
 
 
@@ -123,7 +123,9 @@ class Workspace:
                 try:
                     self._code[path] = read_code(path)
                 except InputError as error:
-                    self._unreadable.append(Skipped(Place(path), str(error), unreadable=True))
+                    self._unreadable.append(
+                        Skipped("code", Place(path), str(error), unreadable=True)
+                    )
         return self._code[path]
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from leakcheck.places import InputError
+from leakcheck.core.places import InputError
 from leakcheck.project.code import Cell
 from leakcheck.project.documents import read_document
+from leakcheck.project.notebook_outputs import shown_counts, shown_table
 from leakcheck.project.notebooks import lines_in_file, read_notebook
 from leakcheck.project.scripts import read_script
-from leakcheck.project.shown import shown_counts, shown_table
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 PIECES = [

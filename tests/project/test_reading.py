@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from leakcheck.places import Place
+from leakcheck.core.places import Place
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from leakcheck.project.code import Cell
-from leakcheck.project.shown import shown_counts, shown_table
+from leakcheck.project.notebook_outputs import shown_counts, shown_table
 
 TABLE = pd.DataFrame(
     {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from leakcheck.registry import all_rules
+from leakcheck.rulebook.registry import all_rules
 
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 HEADINGS = ["Why it matters", "Example", "Use instead"]

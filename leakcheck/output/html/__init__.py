@@ -11,10 +11,10 @@ from markupsafe import Markup
 from leakcheck.output import text, wording
 from leakcheck.output.html import charts, costs, markup, outline
 from leakcheck.output.json import Document, document
-from leakcheck.output.places import location
+from leakcheck.output.locations import location
 
 if TYPE_CHECKING:
-    from leakcheck.result import Result
+    from leakcheck.engine.result import Result
 
 
 def render(result: Result) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from leakcheck.output.html import costs
 from leakcheck.output.json import Document
-from leakcheck.output.places import location
+from leakcheck.output.locations import location
 
 _SEVERITIES = ("error", "warning", "note")
 

@@ -1,0 +1,1 @@
+"""Places, errors, atomic writes and masking: what every other package stands on."""

@@ -1,0 +1,126 @@
+"""From the interpreter's symbolic rows and label to what can be looked up in a table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+
+from leakcheck.data.views import Stretch, Subject, TableRef, View
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Column
+from leakcheck.facts.rows import Reorder, Resample, Rows, Side, Source, Span, Split, Where
+from leakcheck.facts.terms import Formula
+
+_KEEPS_ORDER = ("column", "log", "log1p", "sqrt", "exp", "neg")
+
+
+def subject_of(label: Column | None, columns: Collection[str]) -> Subject:
+    """A label that only recodes a column is that column, with the table's own class names."""
+    if label is None:
+        return Subject()
+    formula = label.formula
+    if formula and formula.columns and formula.columns <= set(columns):
+        if _only_recodes(formula):
+            return Subject(min(formula.columns))
+        return Subject(label.origin or label.name or "label", formula)
+    return Subject(label.origin if label.origin in columns else None)
+
+
+def sole_input(label: Column | None) -> str | None:
+    """The source column of which the label is a function, such as a lambda, row by row."""
+    if label and isinstance(label.identity, str) and not (label.past or label.future):
+        return label.identity
+    return None
+
+
+def _only_recodes(formula: Formula) -> bool:
+    if formula.op == "column":
+        return True
+    if formula.op in ("map", "replace"):
+        codes = [repr(new) for _, new in formula.args[1]]
+        if len(set(codes)) < len(codes) or (formula.op == "replace" and len(codes) < 2):
+            return False
+    elif formula.op not in _KEEPS_ORDER:
+        return False
+    return _only_recodes(formula.args[0])
+
+
+def view_of(
+    table: TableRef, source: Source, sides: Iterable[Rows], columns: Collection[str]
+) -> View:
+    """The table, under the filters that all of these rows passed and that can be evaluated."""
+    sides = [rows for rows in sides if source in rows.sources]
+    parts = [part for rows in sides for part in rows.parts if part.source == source]
+    conditions = [
+        event.condition
+        for event in parts[0].history
+        if isinstance(event, Where) and event.condition and _can_evaluate(event, columns)
+        if all(event in part.history for part in parts)
+    ]
+    distinct = False
+    for cleaning in sides[0].cleaning:
+        if cleaning.name == "dropna":
+            named = [name for name in cleaning.columns or columns if name in columns]
+            conditions += [Formula("notna", (Formula("column", (name,)),)) for name in named]
+        else:
+            distinct = True
+    return View(table, tuple(conditions), distinct)
+
+
+def _can_evaluate(where: Where, columns: Collection[str]) -> bool:
+    return bool(where.condition and where.condition.columns <= set(columns))
+
+
+def is_followed(rows: Rows, columns: Collection[str]) -> bool:
+    """Whether the rows come from one table, through filters that `view_of` honours."""
+    filters = set(rows.events(Where))
+    return len(rows.sources) == 1 and all(
+        _can_evaluate(where, columns) and all(where in part.history for part in rows.parts)
+        for where in filters
+    )
+
+
+def stretches(train: Rows, test: Rows, rows: int) -> Iterator[tuple[Stretch, Stretch]]:
+    """Where a cut by position falls among `rows` rows in file order. Folds give their two ends."""
+    division = algebra.division(train, test)
+    if not division or any(
+        isinstance(e, Side | Span | Reorder | Resample) for e in division.before
+    ):
+        return
+    event = division.event
+    if isinstance(event, Span):
+        ours = [span for span in train.events(Span) if span.over == event.over]
+        first, second = (_stretch(ours[0], rows) if len(ours) == 1 else None), _stretch(event, rows)
+        if first and second:
+            yield first, second
+    elif isinstance(event, Side) and event.index == 1:
+        for held in _held_out_by(event.split, rows):
+            yield held._replace(inverted=True), held
+
+
+def _stretch(span: Span, rows: int) -> Stretch | None:
+    start = span.start.resolve(rows) if span.start else 0
+    stop = span.stop.resolve(rows) if span.stop else rows
+    if start is None or stop is None or not range(rows)[start:stop]:
+        return None
+    return Stretch(start, stop)
+
+
+def _held_out_by(split: Split, rows: int) -> list[Stretch]:
+    options = split.call.kwargs
+    if split.random or split.grouped or options.get("stratify"):
+        return []
+    if split.call.short_name == "KFold":
+        folds = options.get("n_splits", 5)
+        size = rows // folds if isinstance(folds, int) and folds > 1 else 0
+        return [Stretch(0, size), Stretch(rows - size, rows)] if size else []
+    if split.call.short_name not in ("train_test_split", "validation_split"):
+        return []
+    test_size, train_size = options.get("test_size"), options.get("train_size")
+    if test_size is None and isinstance(train_size, int | float):
+        cut = train_size if isinstance(train_size, int) else int(train_size * rows)
+    elif isinstance(held := 0.25 if test_size is None else test_size, int | float):
+        cut = rows - (held if isinstance(held, int) else math.ceil(held * rows))
+    else:
+        return []
+    return [Stretch(cut, rows)] if 0 < cut < rows else []

@@ -1,0 +1,1 @@
+"""One pass over a table, and the summaries that it leaves."""

@@ -1,0 +1,184 @@
+"""Answer the store's questions by reading the tables. Only a run that must read imports this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from leakcheck.data.columns import judge
+from leakcheck.data.columns.column_verdicts import FEWEST_ROWS_NAMED
+from leakcheck.data.copies.fingerprints import Plan
+from leakcheck.data.copies.repeats import duplicate_rows, shared_rows
+from leakcheck.data.pairs import is_side
+from leakcheck.data.read.fragments import Reader, open_frame, open_table
+from leakcheck.data.read.read_options import parsing_options
+from leakcheck.data.scan.scan_records import RARE_CLASSES, Comparison, Copies, Periods, Profile
+from leakcheck.data.scan.scanning import Scan, scan
+from leakcheck.data.scan.shifts import find_shifts
+from leakcheck.data.views import Pairing, Sample, Stretch, Subject, TableRef, View
+
+_SCANS_KEPT = 2
+_ROWS_SHOWN = 5
+Mask = NDArray[np.bool_]
+
+
+class Analyst:
+    def __init__(self, may_read: Callable[[Path], bool], frames: dict[Path, Any]) -> None:
+        self._may_read = may_read
+        self._frames = frames
+        self._readers: dict[str, Reader] = {}
+        self._scans: dict[str, Scan] = {}
+
+    def reader(self, table: TableRef) -> Reader:
+        key = repr((table.path, parsing_options(table.options)))
+        if key not in self._readers:
+            frame = self._frames.get(table.path)
+            self._readers[key] = (
+                open_table(table, self._may_read) if frame is None else open_frame(table, frame)
+            )
+        return self._readers[key]
+
+    def sample(self, table: TableRef, rows: int) -> Sample:
+        found = scan(self.reader(table), View(table), Subject(), rows)
+        return Sample(found.sample, len(found))
+
+    def profile(self, view: View, subject: Subject) -> Profile:
+        found = self._scan(view, subject, self._columns(view, subject))
+        present = {name: name for name in found.sample.columns}
+        verdicts = judge.judge(
+            found.sample,
+            present.get(subject.name),
+            task=subject.task,
+            group=present.get(subject.group),
+            time=present.get(subject.time),
+            table_rows=len(found),
+        )
+        counts = _class_counts(found, slice(None)) if verdicts.task == "classification" else {}
+        classes = {name: rows for name, (rows,) in _nameable(counts).items()}
+        return Profile(len(found), classes, verdicts, _side_columns(found.sample, subject.name))
+
+    def duplicates(self, view: View, subject: Subject) -> Copies:
+        return duplicate_rows(self._scan(view, subject, self._columns(view, subject)))
+
+    def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
+        theirs = set(self._columns(pairing.test, subject)) - pairing.side_columns
+        columns = [name for name in self._columns(pairing.train, subject) if name in theirs]
+        train = self._scan(pairing.train, subject, columns)
+        if pairing.stretches:
+            test, copies = train, Copies(0)
+        else:
+            test = self._scan(pairing.test, subject, train.plan)
+            copies = shared_rows(test, train)
+        first, second = pairing.stretches or (Stretch(), Stretch())
+        trained, held = _mask(first, len(train)), _mask(second, len(test))
+        ours, others = _sample_of(train, trained), _sample_of(test, held)
+        counts = _class_counts(train, trained), _class_counts(test, held)
+        timeless = (name for name in train.plan.content if name != subject.time)
+        return Comparison(
+            int(trained.sum()),
+            int(held.sum()),
+            _nameable(*counts),
+            _ordered_by_label(train),
+            copies,
+            tuple(find_shifts(ours, others, timeless)),
+            _periods(train, trained, test, held),
+            {name: _known_share(ours[name], others[name]) for name in entities if name in columns},
+            sum(rows for name, rows in counts[1].items() if counts[0] and name not in counts[0]),
+        )
+
+    def _columns(self, view: View, subject: Subject) -> list[str]:
+        names = {name for name, dtype in self.reader(view.table).schema.dtypes.items() if dtype}
+        return sorted({*names, subject.name} if subject.name and subject.formula else names)
+
+    def _scan(self, view: View, subject: Subject, compared: Sequence[str] | Plan) -> Scan:
+        reader = self.reader(view.table)
+        key = repr((id(reader), view[1:], subject.name, subject.formula, subject.time, compared))
+        found = self._scans.pop(key, None)
+        while len(self._scans) >= _SCANS_KEPT:
+            del self._scans[next(iter(self._scans))]
+        if found is None:
+            rows = judge.sample_rows(len(reader.schema.dtypes))
+            found = scan(reader, view, subject, rows, compared)
+        self._scans[key] = found
+        return found
+
+
+def _side_columns(sample: pd.DataFrame, label: str | None) -> dict[str, list[str]]:
+    def words(column: pd.Series) -> list[str]:
+        first = column.iloc[0]
+        return sorted(column.dropna().unique()) if isinstance(first, str) and is_side(first) else []
+
+    texts = (name for name, dtype in sample.dtypes.items() if dtype.kind == "O" and name != label)
+    found = {name: words(sample[name]) for name in texts}
+    return {name: sides for name, sides in found.items() if sides[1:] and all(map(is_side, sides))}
+
+
+def _mask(stretch: Stretch, rows: int) -> Mask:
+    inside = np.zeros(rows, bool)
+    inside[stretch.start : stretch.stop] = True
+    return ~inside if stretch.inverted else inside
+
+
+def _sample_of(found: Scan, rows: Mask) -> pd.DataFrame:
+    positions = np.searchsorted(found.numbers, found.sample.index.to_numpy(np.uint32))
+    return found.sample[found.uniform & rows[positions]]
+
+
+def _known_share(trained: pd.Series, held: pd.Series) -> float:
+    return round(int(held.isin(trained.dropna()).sum()) / max(len(held), 1), 3)
+
+
+def _class_counts(found: Scan, rows: Mask | slice) -> dict[str, int]:
+    if not found.classes:
+        return {}
+    counts = _tally(found.codes[rows], len(found.classes))
+    return {name: int(count) for name, count in zip(found.classes, counts, strict=True) if count}
+
+
+def _tally(codes: NDArray[np.int16], classes: int) -> NDArray[np.int64]:
+    """In blocks, since counting widens each code to eight bytes."""
+    blocks = np.array_split(codes, len(codes) // 500_000 + 1)
+    tallies = [np.bincount(block + 1, minlength=classes + 1)[1:] for block in blocks]
+    return np.asarray(np.sum(tallies, axis=0))
+
+
+def _nameable(*sides: dict[str, int]) -> dict[str, Any]:
+    """Each class's rows on each side, the largest class first. Rare ones share one name."""
+    counts = {name: [side.get(name, 0) for side in sides] for side in sides for name in side}
+    ordered = sorted(counts, key=lambda name: (-sum(counts[name]), name))
+    named = {
+        name: tuple(counts[name]) for name in ordered if sum(counts[name]) >= FEWEST_ROWS_NAMED
+    }
+    if rare := [counts[name] for name in ordered if name not in named]:
+        named[RARE_CLASSES] = tuple(map(sum, zip(*rare, strict=True)))
+    return named
+
+
+def _ordered_by_label(found: Scan) -> bool:
+    codes = found.codes[found.codes >= 0]
+    classes = len(found.classes)
+    if classes < 2 or len(codes) < 5 * classes:
+        return False
+    dates = (column.dropna() for _, column in found.sample.items() if column.dtype.kind == "M")
+    if any(column.is_monotonic_increasing or column.is_monotonic_decreasing for column in dates):
+        return False
+    shares = _tally(codes, classes) / len(codes)
+    shuffled = len(codes) * (1 - np.sum(shares**2))  # the changes of class that chance would give
+    changes = np.count_nonzero(codes[1:] != codes[:-1])
+    return bool(changes <= max(2 * classes - 1, 0.1 * shuffled) and changes < shuffled / 2)
+
+
+def _periods(train: Scan, trained: Mask, test: Scan, held: Mask) -> Periods | None:
+    if train.times is None or test.times is None:
+        return None
+    held_times = test.times[held & ~np.isnan(test.times)]
+    if not len(held_times):
+        return None
+    late = train.numbers[trained & (train.times > held_times.min())]
+    dated = int(np.count_nonzero(trained & ~np.isnan(train.times)))
+    return Periods(dated, len(late), tuple(map(int, late[:_ROWS_SHOWN])))

@@ -1,0 +1,260 @@
+"""The one door to the tables. An answer comes from the cache, the table, or the profile file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.data import profile_file
+from leakcheck.data.profile_file import PROFILE_NAME, ProfileFile, Question, UnusableProfile
+from leakcheck.data.read import read_options as read_options
+from leakcheck.data.read.table_files import data_files, stamp
+from leakcheck.data.scan.scan_records import Comparison, Copies, Profile
+from leakcheck.data.views import (
+    AbsentTable,
+    Pairing,
+    Sample,
+    Schema,
+    Subject,
+    TableError,
+    TableRef,
+    View,
+)
+from leakcheck.project.bounds import is_under
+
+if TYPE_CHECKING:
+    from leakcheck.data.cache import Cache
+    from leakcheck.data.scan.analysis import Analyst
+
+
+class _Answer(Protocol):
+    def to_json(self) -> dict[str, Any]: ...
+
+
+A = TypeVar("A", bound=_Answer)
+
+
+class TableStore:
+    """Its methods raise `TableError`, except `header`."""
+
+    def __init__(
+        self,
+        root: Path,
+        may_read: Callable[[Path], bool] = lambda path: True,
+        *,
+        cache: bool = True,
+    ) -> None:
+        self._root = root
+        self._may_read = may_read
+        self._uses_cache = cache
+        self._frames: dict[Path, Any] = {}
+        self._answers: dict[str, tuple[Question, Any]] = {}
+        self._failures: dict[str, TableError] = {}
+        self._skipped: dict[str, Skipped] = {}
+        self.absent: set[Path] = set()  # tables known only from the profile file
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """What is wrong with the profile file."""
+        return list(self._skipped.values())
+
+    def attach(self, name: str, frame: Any) -> Path:
+        """Give a pandas DataFrame or an Arrow table a path. Nothing about it is cached."""
+        self._frames[self._root / name] = frame
+        return self._root / name
+
+    def header(
+        self, path: Path, options: Mapping[str, Any]
+    ) -> Sequence[tuple[str, str | None]] | None:
+        """A `flow.inputs.Headers`."""
+        if not read_options.known(options):
+            return None
+        try:
+            schema = self.schema(TableRef(path, options))
+        except TableError:  # reported if a model learns from the table
+            return None
+        return [
+            (name, schema.dtypes[name]) for name in read_options.visible_columns(schema, options)
+        ]
+
+    def schema(self, table: TableRef) -> Schema:
+        return self._answer(
+            self._question("schema", table),
+            [table],
+            Schema.from_json,
+            lambda: self._analyst.reader(table).schema,
+        )
+
+    def profile(self, view: View, subject: Subject) -> Profile:
+        question = self._question("profile", view.table, **_rows(view), **_subject(subject))
+        try:
+            found = self._answer(
+                question,
+                [view.table],
+                Profile.from_json,
+                lambda: self._analyst.profile(view, subject),
+            )
+        except AbsentTable:
+            return self._nearest_profile(question, view.table)
+        if view.table.path not in (*self.absent, *self._frames):
+            saved = self._saved(question, Profile.from_json)
+            if saved and (change := profile_file.contradiction(saved, found)):
+                self._report_stale(question, change)
+        return found
+
+    def duplicates(self, view: View, subject: Subject) -> Copies:
+        return self._answer(
+            self._question("duplicates", view.table, **_rows(view), **_label(subject)),
+            [view.table],
+            Copies.from_json,
+            lambda: self._analyst.duplicates(view, subject),
+        )
+
+    def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
+        test = self._question("", pairing.test.table, **_rows(pairing.test))
+        details = {f"test_{key}": value for key, value in test.items() if key != "kind"}
+        details |= {"stretches": pairing.stretches, "entities": entities, "time": subject.time}
+        details |= _rows(pairing.train) | _label(subject)
+        return self._answer(
+            self._question("comparison", pairing.train.table, **details),
+            [pairing.train.table, pairing.test.table],
+            Comparison.from_json,
+            lambda: self._analyst.compare(pairing, subject, entities),
+        )
+
+    def sample(self, table: TableRef, rows: int) -> Sample:
+        """All of a table that has at most `rows`, or else a seeded, uniform sample."""
+        self._stamps([table])
+        return self._analyst.sample(table, rows)
+
+    def profile_document(self) -> str:
+        """The profile file's text: every answer so far about a table that a label was found in."""
+        entries = [(question, found.to_json()) for question, found in self._answers.values()]
+        if not any(question["kind"] == "profile" for question, _ in entries):
+            raise InputError(
+                "there is no table to profile: no model's table was found; "
+                "name a table and its --target, or the folder of the data with --data-dir"
+            )
+        return profile_file.document(entries)
+
+    @cached_property
+    def _analyst(self) -> Analyst:
+        from leakcheck.data.scan.analysis import Analyst
+
+        return Analyst(self._may_read, self._frames)
+
+    @cached_property
+    def _cache(self) -> Cache:
+        from leakcheck.data.cache import Cache
+
+        return Cache(self._root)
+
+    @cached_property
+    def _profile_file(self) -> ProfileFile:
+        path = self._root / PROFILE_NAME
+        try:
+            return ProfileFile(path, path.is_file() and self._may_read(path))
+        except UnusableProfile as error:
+            self._skipped[""] = Skipped("data", Place(path), str(error))
+            return ProfileFile(path, exists=False)
+
+    def _question(self, kind: str, table: TableRef, **details: Any) -> Question:
+        inside = is_under(table.path, self._root)
+        path = "/".join(table.path.parts[len(self._root.parts) :]) if inside else table.path.name
+        options = read_options.parsing_options(table.options)
+        question = {"kind": kind, "path": path, "options": options, **details}
+        plain: Question = json.loads(json.dumps(question, default=repr))
+        return plain
+
+    def _answer(
+        self,
+        question: Question,
+        tables: list[TableRef],
+        decode: Callable[[Any], A],
+        compute: Callable[[], A],
+    ) -> A:
+        key = json.dumps([question, [str(table.path) for table in tables]])
+        if key in self._failures:
+            raise self._failures[key]
+        if key not in self._answers:
+            try:
+                self._answers[key] = question, self._find(key, question, tables, decode, compute)
+            except TableError as error:
+                self._failures[key] = error
+                raise
+        found: A = self._answers[key][1]
+        return found
+
+    def _find(
+        self,
+        key: str,
+        question: Question,
+        tables: list[TableRef],
+        decode: Callable[[Any], A],
+        compute: Callable[[], A],
+    ) -> A:
+        try:
+            stamps = self._stamps(tables)
+        except AbsentTable as absent:
+            if (saved := self._saved(question, decode)) is None:
+                raise
+            self.absent.add(absent.path)
+            return saved
+        if not self._uses_cache or any(table.path in self._frames for table in tables):
+            return compute()
+        if (cached := self._cache.get(key, stamps)) is not None:
+            return decode(cached)
+        found = compute()
+        if self._stamps(tables) == stamps:  # else a table changed while it was read
+            self._cache.put(key, stamps, found.to_json())
+        return found
+
+    def _stamps(self, tables: list[TableRef]) -> list[object]:
+        paths = (table.path for table in tables if table.path not in self._frames)
+        return [stamp(data_files(path, self._may_read)) for path in paths]
+
+    def _saved(
+        self, question: Question, decode: Callable[[Any], A], keys: Sequence[str] | None = None
+    ) -> A | None:
+        saved = self._profile_file.answer(question, keys)
+        with suppress(LookupError, TypeError, ValueError, AttributeError):
+            return None if saved is None else decode(saved)
+        damaged = self._profile_file.unusable("it is damaged")
+        self._skipped[""] = Skipped("data", Place(self._profile_file.path), str(damaged))
+        return None
+
+    def _nearest_profile(self, question: Question, table: TableRef) -> Profile:
+        """The code has changed since the profile: its verdicts on the same label still hold."""
+        same_label = ("kind", "path", "label", "formula")
+        if saved := self._saved(question, Profile.from_json, (*same_label, "where", "distinct")):
+            return saved
+        if saved := self._saved(question, Profile.from_json, same_label):
+            self._report_stale(question, "the code now filters its rows in another way")
+            return saved._replace(classes={})
+        raise AbsentTable(
+            table.path,
+            f"the data is absent, and {PROFILE_NAME} lacks this label; run `leakcheck profile`",
+        )
+
+    def _report_stale(self, question: Question, change: str) -> None:
+        reason = f"the profile of {question['path']} is stale: {change}; run `leakcheck profile`"
+        self._skipped.setdefault(
+            question["path"], Skipped("data", Place(self._profile_file.path), reason)
+        )
+
+
+def _rows(view: View) -> dict[str, Any]:
+    return {"where": view.conditions, "distinct": view.distinct}
+
+
+def _label(subject: Subject) -> dict[str, Any]:
+    return {"label": subject.name, "formula": subject.formula}
+
+
+def _subject(subject: Subject) -> dict[str, Any]:
+    return {**_label(subject), "task": subject.task, "group": subject.group, "time": subject.time}

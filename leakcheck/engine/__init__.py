@@ -1,0 +1,1 @@
+"""From named paths to a result."""

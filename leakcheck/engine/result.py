@@ -1,0 +1,149 @@
+"""What a run found, for the outputs and the Python API."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from leakcheck.core.places import Place, Skipped
+from leakcheck.facts.findings import Finding, Severity
+
+if TYPE_CHECKING:
+    from leakcheck.data.dataset import Dataset
+    from leakcheck.facts.records import Model
+    from leakcheck.metrics.evaluation import Evaluation
+    from leakcheck.project.workspace import Workspace
+    from leakcheck.replay.measuring import ModelScores
+
+_FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARNING}}
+
+
+class Suppressed(NamedTuple):
+    """A finding that the user has excused. `by` is `comment`, `allow`, `settings` or `baseline`."""
+
+    finding: Finding
+    by: str
+
+
+class Coverage(NamedTuple):
+    """One place where a model is fitted. `model` is the best followed of the fits there."""
+
+    model: Model
+    findings: tuple[Finding, ...] = ()  # the reported ones that reach it
+    scores: ModelScores | None = None  # by replay, in an audit
+
+    @property
+    def followed(self) -> bool:
+        return self.model.unfollowed is None
+
+
+class Verified(NamedTuple):
+    """A rule that had something to judge at `places`, and raised nothing there."""
+
+    rule: str
+    statement: str
+    places: tuple[Place, ...]
+
+
+class Credit(NamedTuple):
+    """A column that would have leaked, and that the code drops."""
+
+    table: Path
+    column: str
+    evidence: str
+
+
+@dataclass
+class Sources:
+    """The source text behind places, from each project of a run."""
+
+    workspaces: list[Workspace] = field(default_factory=list)
+
+    def source_line(self, place: Place) -> str | None:
+        return next(filter(None, (space.source_line(place) for space in self.workspaces)), None)
+
+    def file_line(self, place: Place) -> int | None:
+        if place.cell is None:
+            return place.line
+        return next(filter(None, (space.file_line(place) for space in self.workspaces)), None)
+
+
+@dataclass(repr=False)
+class Result:
+    """Findings are sorted by place, notes last. Paths are absolute."""
+
+    command: str  # `check`, `audit` or `metrics`
+    root: Path
+    cwd: Path  # the outputs show paths relative to it
+    findings: list[Finding] = field(default_factory=list)
+    failing: list[Finding] = field(default_factory=list)  # those at or above `fail-on`
+    suppressed: list[Suppressed] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    failures: list[Skipped] = field(default_factory=list)  # those that leave the job undone
+    models: list[Coverage] = field(default_factory=list)
+    verified: list[Verified] = field(default_factory=list)
+    credits: list[Credit] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)  # why a rule could not run
+    disabled: list[str] = field(default_factory=list)  # the rules that were switched off
+    accepted: list[tuple[Skipped, str]] = field(default_factory=list)  # by `comment` or `baseline`
+    files: list[Path] = field(default_factory=list)  # the code that was checked
+    tables: list[Dataset] = field(default_factory=list)
+    strict: bool = False  # anything skipped leaves the job undone
+    sources: Sources = field(default_factory=Sources)
+
+    def report(self, findings: list[Finding], fail_on: str) -> None:
+        self.findings = findings
+        self.failing = [found for found in findings if found.severity in _FAILING.get(fail_on, ())]
+
+    def absorb(self, other: Result) -> None:
+        """Add the result of another project that the same command named."""
+        for name, value in vars(other).items():
+            if isinstance(value, list):
+                getattr(self, name).extend(value)
+        self.findings.sort(key=lambda found: found.order)
+        self.unchecked |= other.unchecked
+        self.strict |= other.strict
+        self.sources.workspaces += other.sources.workspaces
+
+    @property
+    def table_paths(self) -> set[Path]:
+        """The tables that were read, or that the committed profile stood in for."""
+        read = [dataset for dataset in self.tables if dataset.profile]
+        held_out = (holdout.pairing.test.table.path for each in read for holdout in each.holdouts)
+        return {*(dataset.path for dataset in read), *held_out}
+
+    @property
+    def exit_status(self) -> int:
+        if self.failures or (self.strict and self.skipped):
+            return 2
+        return 1 if self.failing else 0
+
+    def assert_clean(self) -> None:
+        """Raise `AssertionError`, with the findings, where the command would exit with 1 or 2."""
+        __tracebackhide__ = True
+        if self.exit_status:
+            raise AssertionError(f"leakcheck did not pass:\n\n{self}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        from leakcheck.output.json import document
+
+        return document(self)
+
+    def to_html(self) -> str:
+        """The HTML report."""
+        from leakcheck.output.html import render
+
+        return render(self)
+
+    def __repr__(self) -> str:
+        from leakcheck.output.text import render
+
+        return render(self).rstrip()
+
+    def _repr_html_(self) -> str:
+        from leakcheck.output.html import framed
+
+        return framed(self)

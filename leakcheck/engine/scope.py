@@ -1,0 +1,115 @@
+"""Named paths choose what is reported. The rest of the project is context."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+from leakcheck.core.places import Place, Skipped
+from leakcheck.facts.findings import Finding, tables_of
+from leakcheck.facts.records import Model
+from leakcheck.flow.inputs import Located
+from leakcheck.project.bounds import resolved
+from leakcheck.project.documents import DOCUMENT_ENDINGS
+from leakcheck.project.settings import Settings
+from leakcheck.project.workspace import Workspace
+
+_OWN_FILES = ("leakcheck.toml", "leakcheck-profile.json")
+
+
+class NamedPaths(Workspace):
+    """A workspace that notes which file uses which, to know what a named file affects."""
+
+    def __init__(
+        self, settings: Settings, paths: Sequence[Path], cwd: Path, *, whole: bool = False
+    ) -> None:
+        """With `whole`, the root counts as named too."""
+        own = {settings.file, settings.baseline, *(settings.root / name for name in _OWN_FILES)}
+        # A change to leakcheck's own files can change any finding.
+        everything = [settings.root] if whole or own.intersection(paths) else []
+        tracked = [resolved(path.with_suffix("")) for path in paths if path.suffix == ".dvc"]
+        super().__init__(
+            settings.root,
+            [
+                *everything,
+                *paths,
+                *(path for path in tracked if path.is_relative_to(settings.root)),
+            ],
+            data_dir=settings.data_dir,
+            exclude=settings.exclude,
+            working_dir=cwd,
+        )
+        self._hook = settings.hook
+        self._users: dict[Path, set[Path]] = defaultdict(set)
+        self.names = cache(self.is_named)
+
+    def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
+        if found := super().module(dotted, importer, level):
+            self._users[found].add(importer)
+        return found
+
+    def locate(self, written: str, near: Path, *, writing: bool = False) -> Located | None:
+        found = super().locate(written, near, writing=writing)
+        if found and found.path.name.endswith(DOCUMENT_ENDINGS):
+            self._users[found.path].add(near)
+        return found
+
+    def users_of(self, paths: Iterable[Path]) -> set[Path]:
+        """The files that use one of them, however indirectly. Complete once the code is traced."""
+        found: set[Path] = set()
+        pending = list(paths)
+        while pending:
+            users = self._users.get(pending.pop(), set()) - found
+            found |= users
+            pending += users
+        return found
+
+    @cached_property
+    def _affected(self) -> set[Path]:
+        return self.users_of(filter(self.names, self._users))
+
+    def affects(self, path: Path) -> bool:
+        """Whether the file is named, or uses one that is."""
+        return self.touches([path]) or path in self._affected
+
+    @cached_property
+    def named_others(self) -> list[Path]:
+        """The named files whose ending is not that of code, a table or settings."""
+        known = {*self.code_files, *self.tables}
+        files = (path for path in self.paths if path not in known and path.is_file())
+        return [path for path in files if not path.name.endswith(DOCUMENT_ENDINGS)]
+
+    def passed_over(self, read: Collection[Path | None]) -> Iterator[Skipped]:
+        """The named files that nothing reads, so that naming one never looks like a pass."""
+        for path in self.named_others:
+            if path.suffix == ".dvc":
+                if not path.with_suffix("").exists():
+                    yield Skipped("data", Place(path), "a DVC pointer: the checkout lacks its data")
+            elif path not in read:
+                yield Skipped(
+                    "code", Place(path), "its name is not that of a script, notebook or table"
+                )
+
+    def touches(self, paths: Iterable[Path]) -> bool:
+        """Whether one of them is named, or is a partitioned table with a named part."""
+        return any(self.names(path) or path in self._above_named for path in paths)
+
+    @cached_property
+    def _above_named(self) -> set[Path]:
+        return {folder for path in self.paths for folder in path.parents}
+
+    def holds_model(self, model: Model) -> bool:
+        steps = (step.place for step in model.features.steps)
+        places = (model.place, *steps, *(score.place for score in model.scores))
+        return self.touches((model.entry, *tables_of(model), *(place.path for place in places)))
+
+    def holds(self, finding: Finding) -> bool:
+        if self.is_excluded(finding.place.path):
+            return False
+        entries = {model.entry for model in finding.models}
+        if self.touches({*finding.tables, *entries, *(step.place.path for step in finding.trace)}):
+            return True
+        # A list of columns to drop can be anywhere in the imports, and is no step of a trace.
+        return (self._hook or bool(finding.columns)) and not entries.isdisjoint(self._affected)

@@ -1,0 +1,122 @@
+"""Which rows the code meant to hold out from a model, and whether it did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from leakcheck.core.places import Place
+from leakcheck.facts import algebra
+from leakcheck.facts.algebra import Narrowing
+from leakcheck.facts.records import Features, Model, Score, Step, StepKind
+from leakcheck.facts.rows import Resample, Rows, Side, Span, Where
+from leakcheck.facts.terms import Call
+
+
+class Trial(NamedTuple):
+    """Rows that test a model. Without a score, the code only predicts them, as for a plot."""
+
+    rows: Rows
+    features: Features
+    score: Score | None
+
+
+@lru_cache(1024)  # several rules ask
+def trials(model: Model) -> list[Trial]:
+    """The model's tests, whether or not their rows were really kept from it."""
+    held_out = model.held_out
+    scores = [s for s in model.reported if s in held_out or meant_apart(model, s.rows)]
+    predicted = [
+        Trial(prediction.rows, prediction.features, None)
+        for prediction in model.predicted
+        if not prediction.scores and _cut_from(model.rows, prediction.rows)
+    ]
+    if predicted and all(score.watched for score in scores):
+        scores = [s for s in scores if any(algebra.overlap(s.rows, t.rows) for t in predicted)]
+    return [Trial(score.rows, score.features, score) for score in scores] or predicted
+
+
+def _cut_from(training: Rows, rows: Rows) -> bool:
+    """Whether a split, and not the lack of labels, keeps these rows from training."""
+    found = algebra.division(training, rows)
+    if not found or not algebra.disjoint(training, rows):
+        return False
+    if isinstance(found.event, Where):
+        return found.event.op in "<>"
+    return isinstance(found.event, Side) or len(rows.sources) == 1
+
+
+def meant_apart(model: Model, rows: Rows) -> Place | None:
+    """Where these rows are made a test side, although the model has seen some of them."""
+    if not algebra.overlap(model.rows, rows):
+        return None
+    cuts = [e for part in rows.parts for e in part.history if isinstance(e, Narrowing)]
+    identical = algebra.same(model.rows, rows)
+    for event in reversed(cuts):
+        if identical or all(event in part.history for part in model.rows.parts):
+            is_test_side = isinstance(event, Side) and event.index == event.split.ways - 1
+            if is_test_side and event is cuts[-1]:
+                return event.place  # it is fitted on the test side itself
+        elif _is_test_cut(event, model):
+            return event.place
+    trained_on = model.rows.sources
+    if len(trained_on) == 2 and rows.sources == trained_on[1:] and trained_on[1].path:
+        return trained_on[1].place
+    return None
+
+
+def _is_test_cut(event: Narrowing, model: Model) -> bool:
+    if isinstance(event, Side):
+        call = event.split.call
+        # A sample of a few rows is a spot check; a share of them is a test set.
+        is_share = "frac" in call.kwargs or any(model.rows.events(Side))
+        return bool(event.index) or (call.name == "sample" and is_share)
+    if isinstance(event, Where):
+        dated = isinstance(event.value, str) and event.value[:4].isdigit()
+        earlier = (w.op == "<" for w in model.rows.events(Where) if w.subject == event.subject)
+        return event.op == ">" and (dated or any(earlier))
+    if event.start is not None:
+        return event.stop is None or event.stop.minus(event.start).terms != frozenset()
+    rivals = any(span.over == event.over for span in model.rows.events(Span))
+    return rivals or bool(event.stop and event.stop.terms)
+
+
+def causes(steps: Iterable[Step]) -> list[Step]:
+    """One step for each cause: the mean and the spread that scale a column are one."""
+    found: dict[object, Step] = {}
+    for step in steps:
+        together = step.kind is StepKind.STATISTIC and step.use in ("scale", "clip")
+        found.setdefault((step.rows, step.inputs, step.use) if together else step, step)
+    return list(found.values())
+
+
+def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:
+    """The resampling that put copies or blends of training rows among these rows."""
+    for found in algebra.divisions(model.rows, rows):
+        if not isinstance(found.event, Where) and not found.grouped:
+            yield from (e for e in found.before if isinstance(e, Resample) and e.adds)
+
+
+def oversampling(rows: Rows) -> Iterator[Resample]:
+    """The resampling that changed these rows' class shares. A bootstrap of them all does not."""
+    for part in rows.parts:
+        for index, event in enumerate(part.history):
+            if isinstance(event, Resample) and event.adds:
+                of_a_class = index > 0 and isinstance(part.history[index - 1], Where)
+                if of_a_class or event.call.name.startswith("imblearn"):
+                    yield event
+
+
+def core_estimator(estimator: Call) -> str:
+    """The name of the model inside any pipelines and searches."""
+    inner: object = estimator
+    if estimator.short_name.endswith("SearchCV"):
+        inner = estimator.args[0] if estimator.args else estimator.kwargs.get("estimator")
+    elif estimator.short_name.lower().endswith("pipeline"):
+        inner = estimator.args or estimator.kwargs.get("steps")
+        while type(inner) in (list, tuple) and inner:
+            inner = inner[-1]
+    if isinstance(inner, Call) and inner is not estimator:
+        return core_estimator(inner)
+    return estimator.short_name

@@ -1,0 +1,227 @@
+"""What the interpreter learned: plain records, with no syntax tree in them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.places import Place, Skipped
+from leakcheck.facts import algebra
+from leakcheck.facts.rows import Rows, Source
+from leakcheck.facts.terms import Call, Formula
+
+
+class StepKind(StrEnum):
+    SCALER = "scaler"
+    IMPUTER = "imputer"
+    ENCODER = "encoder"  # of frequencies, bins or the label's mean
+    VECTORISER = "vectoriser"
+    SELECTOR = "selector"
+    REDUCER = "reducer"
+    STATISTIC = "statistic"
+    CODER = "coder"  # label, ordinal or one-hot codes, which learn only which values exist
+    STATELESS = "stateless"
+
+
+@dataclass(eq=False)
+class Step:
+    """Something learned from `rows` at `place`, and applied to a column.
+
+    `call` is the transformer, or for a statistic its name alone, such as `mean`.
+    """
+
+    place: Place
+    kind: StepKind
+    call: Call
+    rows: Rows
+    sees_labels: bool = False
+    inputs: frozenset[Hashable] = frozenset()  # identities of the columns that it summarises
+    via: tuple[Place, ...] = ()  # the calls that lead to `place`, outermost first
+    keeps: float | None = None  # of a ranking: the best so many columns, or those above this
+    use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
+
+    @property
+    def learns(self) -> bool:
+        return self.kind not in (StepKind.CODER, StepKind.STATELESS)
+
+    @property
+    def title(self) -> str:
+        name = f"`{self.call.short_name}`"
+        if self.kind is StepKind.SELECTOR and "Select" not in name and "RFE" not in name:
+            return f"the choice of features by {name}"
+        return f"the {name}" if self.kind is StepKind.STATISTIC else name
+
+
+NEXT_ROW = "the index of a later row"
+
+
+class Mark(NamedTuple):
+    """An operation that makes a row's value depend on other rows in time."""
+
+    place: Place
+    what: str  # such as `shift(-1)`
+    weak: bool = False  # a fill or a next row's index, which matters only among signs of time
+
+
+class Column(NamedTuple):
+    """A column and its lineage."""
+
+    name: str | None  # None where the code gives it no name
+    identity: Hashable  # shared by a column and by any function of it alone
+    origin: str | None = None  # the source column of which it is a cast, fill, scale or code
+    inputs: frozenset[Hashable] = frozenset()  # identities of the same row's columns it comes from
+    formula: Formula | None = None  # leaves out `steps`
+    steps: tuple[Step, ...] = ()  # oldest first
+    past: Mark | None = None
+    future: Mark | None = None
+    made_at: Place | None = None  # where the code derives it
+    sure: bool = True  # False when a selection that could not be evaluated may have dropped it
+    one_hot: bool = False  # it stands for all of its indicator columns
+    dtype: str | None = None  # `int`, `float`, `bool`, `text`, `date` or `category`
+    in_blocks: bool = False  # each of the stacked tables has one value of its own
+    gapless: bool = False  # it has been filled forward
+    predictions: tuple[Prediction, ...] = ()  # the model outputs that it holds
+
+
+class Features(NamedTuple):
+    """Columns. Where the source's header is unknown, `rest` stands for all but `dropped`."""
+
+    columns: tuple[Column, ...] = ()
+    rest: Column | None = None
+    dropped: frozenset[str] = frozenset()
+    picked_at: Place | None = None  # where the code last chose among them
+
+    @property
+    def every(self) -> tuple[Column, ...]:
+        return (*self.columns, self.rest) if self.rest else self.columns
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(dict.fromkeys(step for column in self.every for step in column.steps))
+
+    @property
+    def origins(self) -> list[str]:
+        """The source columns that surely are among these, recoded at most."""
+        return list(dict.fromkeys(c.origin for c in self.columns if c.origin and c.sure))
+
+
+@dataclass(eq=False)
+class Score:
+    """A model's predictions for `rows`, compared with their labels.
+
+    `metric` is a name of the JSON contract, `mse`, `mape`, `confusion_matrix`,
+    `classification_report`, `curve`, `loss` or `other`. It is `default` for `.score` and default
+    scoring when the kind of model is unknown.
+    """
+
+    place: Place
+    metric: str
+    rows: Rows
+    features: Features  # as the model received them
+    call: Call | None = None  # the metric function with its options, such as `average`
+    order: int = 0  # facts are numbered as they happen
+    watched: bool = False  # only logged during training, or only used inside a search
+    hard: bool = False  # it was given classes or values from `.predict`, not probabilities
+    threshold: float | None = None  # at which the code cuts the probabilities
+    via: tuple[Place, ...] = ()
+    value_shown: str | None = None  # the stored output of the notebook cell that shows it
+
+
+@dataclass(eq=False)
+class Prediction:
+    """A learner's output for some rows. `model` is None until it is known to be trained."""
+
+    learner: object
+    model: Model | None
+    rows: Rows
+    features: Features
+    hard: bool = False
+    threshold: float | None = None
+    trains: bool = False  # its loss updates the learner
+    in_loop: bool = False  # a network's forward pass in a loop, as between epochs
+    scores: list[Score] = field(default_factory=list)
+
+
+class Choice(NamedTuple):
+    """The scores of `rows` steer the model."""
+
+    place: Place
+    what: str  # `early stopping`, `checkpoint`, `search` or `threshold`
+    rows: Rows
+    order: int = 0
+    by: Score | None = None  # one of the scores that it compares
+
+
+@dataclass(eq=False)
+class Model:
+    """One fit of a supervised model, with what became of it."""
+
+    place: Place
+    estimator: Call  # a pipeline or a search is the outer call
+    task: str | None  # `classification` or `regression`, if the code says
+    family: str | None  # `tree`, `linear`, `distance`, `network`, `bayes`, `recommender`
+    rows: Rows
+    features: Features
+    label: Column | None
+    entry: Path  # the script or notebook whose run reaches the fit
+    via: tuple[Place, ...] = ()
+    inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
+    scores: list[Score] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    predicted: list[Prediction] = field(default_factory=list)
+    order: int = 0
+    inference: bool = False  # the code looks at its coefficients or importances
+    statistical: bool = False  # from a library for inference, where in-sample fit is the point
+    searched: bool = False  # it stands for a search's candidates, scored on its folds
+    escaped: bool = False  # it or its predictions went to code that could not be followed
+    unfollowed: str | None = None  # why it could not be followed from data to score
+    _apart: dict[Rows, bool] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def held_out(self) -> list[Score]:
+        """The scores on rows that it was surely not trained on."""
+        for score in self.scores:
+            if score.rows not in self._apart:
+                self._apart[score.rows] = algebra.disjoint(self.rows, score.rows)
+        return [score for score in self.scores if self._apart[score.rows]]
+
+    @property
+    def reported(self) -> list[Score]:
+        """The scores that stand as its result: the watched ones only if it has no better."""
+        final = [score for score in self.scores if not score.watched]
+        held_out = self.held_out
+        return final if any(score in held_out for score in final) else final + held_out
+
+
+class WrittenFile(NamedTuple):
+    """A table that the code saves. `truth` and `prediction` name its columns, where it has them."""
+
+    place: Place
+    path: Path
+    truth: str | None = None
+    prediction: str | None = None
+    model: Model | None = None
+
+
+class ShownOutput(NamedTuple):
+    """A notebook cell's stored output, with the scores that the cell computes."""
+
+    place: Place
+    text: str
+    execution_count: int | None
+    scores: tuple[Score, ...]
+
+
+@dataclass
+class Facts:
+    models: list[Model] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    written: list[WrittenFile] = field(default_factory=list)
+    metric_files: list[WrittenFile] = field(default_factory=list)  # JSON or YAML that holds scores
+    outputs: list[ShownOutput] = field(default_factory=list)  # every code cell of traced notebooks
+    evaluating: set[Path] = field(default_factory=set)  # they or their project split or score
+    skipped: list[Skipped] = field(default_factory=list)
+    failures: list[tuple[Path, Exception]] = field(default_factory=list)  # also under `skipped`

@@ -1,0 +1,182 @@
+"""Symbolic row sets: a source, and what has happened to its rows since they were read."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from leakcheck.core.places import Place
+from leakcheck.facts.amounts import Amount
+from leakcheck.facts.terms import Call, Formula
+
+
+@dataclass(unsafe_hash=True)
+class Source:
+    """Where rows come from: a file, a loader or a generator. Two reads of one file are equal."""
+
+    key: Hashable
+    name: str = field(compare=False)  # as the code writes it
+    place: Place = field(compare=False)
+    path: Path | None = field(default=None, compare=False)  # set for absent files too
+    reader: str = field(default="", compare=False)  # such as `pandas.read_csv`
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # by pandas' names
+    guessed: bool = field(default=False, compare=False)  # found by its base name alone
+    # What a notebook's stored outputs show: rows per value, and distinct values, by column.
+    shown_counts: dict[str, dict[str, float]] = field(default_factory=dict, compare=False)
+    shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Split:
+    """A library call that deals rows to sides. A cross-validator stands for one of its folds.
+
+    `call` is `train_test_split`, a cross-validator, `sample` or the like, with its options by
+    keyword; `stratify` and `groups` are `True` when given.
+    """
+
+    key: Hashable
+    place: Place = field(compare=False)
+    call: Call = field(compare=False)
+    random: bool = field(default=True, compare=False)  # else it cuts by position
+    seeded: bool = field(default=True, compare=False)
+    folds: bool = field(default=False, compare=False)
+    grouped: bool = field(default=False, compare=False)  # whole units stay on one side
+    group: str | None = field(default=None, compare=False)  # the units' column, if known
+    ways: int = field(default=2, compare=False)
+    redealt: bool = field(default=False, compare=False)  # anew at each pass over the rows
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of a split: 0 is the first that the call returns, usually for training."""
+
+    split: Split
+    index: int
+
+    @property
+    def place(self) -> Place:
+        return self.split.place
+
+
+@dataclass(frozen=True)
+class Span:
+    """A slice by position of the rows `over`. None is their start or their end."""
+
+    over: Hashable
+    start: Amount | None
+    stop: Amount | None
+    place: Place = field(compare=False)
+    by_units: bool = field(default=False, compare=False)  # it slices a column's distinct values
+
+
+@dataclass(frozen=True)
+class Where:
+    """The rows for which `subject op value` holds. `op` is `==`, `!=`, `<` or `>`.
+
+    A mask that is no comparison is its own subject, and equals or differs from True.
+    """
+
+    subject: Hashable
+    op: str
+    value: Hashable
+    place: Place = field(compare=False)
+    condition: Formula | None = field(default=None, compare=False)
+    columns: frozenset[str] = field(default=frozenset(), compare=False)  # those that it tests
+
+
+@dataclass(frozen=True)
+class Reorder:
+    """A shuffle, or a sort by the columns `by`."""
+
+    key: Hashable
+    place: Place = field(compare=False)
+    random: bool = field(default=True, compare=False)
+    seed: int | None = field(default=None, compare=False)
+    by: tuple[str, ...] = field(default=(), compare=False)
+    descending: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Resample:
+    """Rows are copied or synthesised (`adds`), or thinned to balance the classes."""
+
+    key: Hashable
+    place: Place = field(compare=False)
+    call: Call = field(compare=False)
+    adds: bool = field(default=True, compare=False)
+    via: tuple[Place, ...] = field(default=(), compare=False)  # the calls that lead to `place`
+
+
+class Positions(NamedTuple):
+    """The key of a source that is only the numbers from 0 to `total`."""
+
+    total: Amount
+
+
+Event = Side | Span | Where | Reorder | Resample
+E = TypeVar("E", bound=Event)
+
+
+class Part(NamedTuple):
+    source: Source
+    history: tuple[Event, ...] = ()
+
+
+class Cleaning(NamedTuple):
+    """`dropna` or `drop_duplicates`, by these source columns; none means all of them."""
+
+    name: str
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Rows:
+    """A union of parts. Empty, and so false, when the rows are unknown.
+
+    Only the parts decide whether two are equal.
+    """
+
+    parts: tuple[Part, ...] = ()
+    cleaning: tuple[Cleaning, ...] = ()
+    pieces: tuple[Rows, ...] = ()  # if just stacked, in their order
+    joined_at: Place | None = None  # where tables were last stacked to make them
+
+    # A span holds the rows that it slices, so hashing or comparing afresh doubles with each slice.
+    _hash: int = field(default=0, init=False, repr=False)
+    _twins: object = field(default=None, init=False, repr=False)  # shared once proved equal
+
+    def __hash__(self) -> int:
+        self._hash = self._hash or hash(self.parts)
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Rows):
+            return False
+        if self is other or (self._twins and self._twins is other._twins):
+            return True
+        if hash(self) != hash(other) or self.parts != other.parts:
+            return False
+        self._twins = other._twins = self._twins or other._twins or object()
+        return True
+
+    def __bool__(self) -> bool:
+        return bool(self.parts)
+
+    @property
+    def sources(self) -> list[Source]:
+        found = [part.source for part in self.parts]
+        return list(dict.fromkeys(found)) if len(found) > 1 else found
+
+    def events(self, kind: type[E]) -> Iterator[E]:
+        """Each event of this kind once, oldest first."""
+        found = [e for part in self.parts for e in part.history if isinstance(e, kind)]
+        return iter(dict.fromkeys(found) if len(self.parts) > 1 else found)
+
+    def then(self, *events: Event) -> Rows:
+        parts = tuple(Part(part.source, part.history + events) for part in self.parts)
+        return Rows(parts, self.cleaning, joined_at=self.joined_at)
+
+
+NO_ROWS = Rows()

@@ -1,1 +1,0 @@
-"""What each library's calls mean."""

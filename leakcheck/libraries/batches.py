@@ -1,0 +1,69 @@
+"""What the data loaders of Keras, PyTorch and Hugging Face share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
+from leakcheck.facts.rows import Source
+from leakcheck.flow import row_filters
+from leakcheck.flow.coercion import as_table, labelled, map_tables
+from leakcheck.flow.row_filters import stack_rows
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, stacked
+from leakcheck.flow.values import HOLE, Bundle, Value, key_of, text_of
+
+_SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
+
+
+def named_rows(site: Site, *key: Value) -> Table:
+    """The rows of a folder or a published data set, which these arguments name."""
+    is_named = bool(key) and isinstance(key[0], str) and HOLE not in key[0]
+    name = text_of(key[0]) if is_named else f"{site.short_name}(...)"
+    return Table.of(Source(tuple(map(key_of, key)), name, site.place, reader=site.name))
+
+
+def named_examples(site: Site, *key: Value) -> Bundle:
+    return labelled(named_rows(site, *key))
+
+
+def chained(datasets: list[Bundle], site: Site) -> Value:
+    """One dataset after another. Rows that come twice are copies."""
+    tables = [as_table(dataset, site) for dataset in datasets]
+    whole = stack_rows(tables, site)
+    return map_tables(datasets[0], lambda table: table.but(rows=whole.rows))
+
+
+def shard(data: Value, site: Site) -> Value:
+    count, index = site.arg(0, "num_shards"), site.arg(1, "index")
+    if not isinstance(count, int) or not isinstance(index, int):
+        event = row_filters.unknown_filter((key_of(count), key_of(index)), site)
+        return map_tables(data, lambda table: row_filters.narrowed(table, event))
+    rows = as_table(data, site).rows
+    split = row_filters.new_split(site, "shard", rows, {"n": count}, random=False, ways=count)
+    return row_filters.side_of(data, split, index)
+
+
+def described_rows(text: str, part: Callable[[str], Table], site: Site) -> Table:
+    """The rows that an expression such as `train[:80%]+test` picks from a data set's parts."""
+    pieces = []
+    for term in text.replace(" ", "").split("+"):
+        name, _, bounds = term.partition("[")
+        table = part(name)
+        if match := _SLICE.fullmatch(bounds):
+            start, stop = (_bound(bound, table) for bound in match.groups())
+            table = row_filters.sliced_rows(table, start, stop, site)
+        elif bounds:
+            table = row_filters.narrowed(table, row_filters.unknown_filter(bounds, site))
+        pieces.append(table)
+    return stacked(pieces)
+
+
+def _bound(text: str | None, table: Table) -> Amount | None:
+    if text is None:
+        return None
+    if text.endswith("%"):
+        return algebra.length(table.rows).times(int(text[:-1]) / 100)
+    return Amount(constant=int(text))

@@ -1,0 +1,252 @@
+"""XGBoost, LightGBM and CatBoost."""
+
+from __future__ import annotations
+
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Choice
+from leakcheck.flow import learning, row_filters, storage
+from leakcheck.flow.coercion import as_table, map_tables, tables_in
+from leakcheck.flow.handlers import (
+    PARENTS,
+    attribute,
+    classes,
+    construct,
+    first_argument,
+    function,
+    method,
+)
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    Bundle,
+    Chosen,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    is_certain,
+    items_of,
+    pair,
+    text_of,
+)
+from leakcheck.libraries.estimators import inputs_of, labels_of
+from leakcheck.libraries.sklearn.model_selection import cross_predict
+
+classes("xgboost", "XGBClassifier XGBRegressor XGBRanker XGBRFClassifier XGBRFRegressor", "booster")
+classes("lightgbm", "LGBMClassifier LGBMRegressor LGBMRanker", "booster")
+classes("catboost", "CatBoostClassifier CatBoostRegressor CatBoostRanker", "booster")
+classes("lightgbm", "early_stopping", "stopper")
+classes("xgboost", "EarlyStopping early_stop", "stopper")
+PARENTS["booster"] = "model"
+_PATIENCE = (
+    "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval"
+)
+_METRIC_OPTIONS = ("feval", "custom_metric", "metrics", "eval_metric", "metric")
+_METRICS = dict.fromkeys(("logloss", "mlogloss", "binary_logloss", "multi_logloss"), "loss")
+_METRICS |= dict.fromkeys(
+    ("error", "merror", "binary_error", "multi_error", "accuracy"), "accuracy"
+)
+
+
+@function("xgboost", "DMatrix QuantileDMatrix")
+@function("lightgbm", "Dataset")
+@function("catboost", "Pool")
+@method("Bundle", "create_valid")
+def _matrix(site: Site) -> Value:
+    return Bundle(pair(as_table(site.arg(0, "data"), site), site.arg(1, "label")))
+
+
+def _labels(data: Value, given: Value = None) -> Value:
+    if isinstance(data, Bundle) and isinstance(data.item, Seq) and len(data.item.items) > 1:
+        return data.item.items[1]
+    return given
+
+
+method("Bundle", "get_label")(lambda site: _labels(site.receiver) or Unknown())
+
+
+@method("Bundle", "slice subset")
+def _subset(site: Site) -> Value:
+    index = first_argument(site)
+    return map_tables(site.receiver, lambda table: row_filters.select_rows(table, index, site))
+
+
+def _booster(site: Site, params: Value) -> LibraryObject:
+    """A booster whose options come in a dict."""
+    given = params.items if isinstance(params, Map) else {}
+    options = {name: value for name, value in given.items() if isinstance(name, str)}
+    booster = LibraryObject("booster", site.name, (), options)
+    booster.choices = blend(params).choices
+    return booster
+
+
+function("catboost", "CatBoost")(lambda site: _booster(site, site.arg(0, "params")))
+
+
+@function("xgboost", "Booster")
+@function("lightgbm", "Booster")
+def _saved_booster(site: Site) -> Value:
+    booster = construct(site, "booster")
+    if (path := site.arg(2, "model_file")) is not None:
+        booster.model = learning.model_of(storage.load(path, site))
+    return booster
+
+
+@method("booster", "save_model")
+def _save(site: Site) -> None:
+    storage.save(first_argument(site), site.receiver, site)
+
+
+@method("booster", "load_model")
+def _load(site: Site) -> Value:
+    site.receiver.model = learning.model_of(storage.load(first_argument(site), site))
+    return site.receiver
+
+
+def _evaluation_sets(given: Value) -> dict[Value, Table]:
+    """The inputs of each set, by its name or else its position."""
+    items = items_of(given)
+    is_one_pair = len(items) == 2 and not any(isinstance(item, Seq | Bundle) for item in items)
+    sets = {}
+    for position, item in enumerate([given] if is_one_pair else items):
+        names = [part for part in items_of(item) if isinstance(part, str)]
+        if tables := tables_in(items_of(item)[0] if items_of(item) else None):
+            sets[names[0] if names else f"validation_{position}"] = tables[0]
+    return sets
+
+
+def _stopping_sets(
+    booster: LibraryObject, sets: dict[Value, Table], options: dict[str, Value]
+) -> list[Table]:
+    """Any of LightGBM's sets can stop it. The others go by their last one."""
+    stoppers = [
+        c for c in items_of(options.get("callbacks")) if getattr(c, "kind", "") == "stopper"
+    ]
+    stops = bool(stoppers) or any(options.get(name) for name in _PATIENCE.split())
+    if booster.name.startswith("catboost"):
+        keeps_best = options.get("use_best_model")  # on by default, given an eval_set
+        stops |= keeps_best is None or keeps_best is True
+    if not stops:
+        return []
+    if booster.name.startswith("lightgbm"):
+        return list(sets.values())
+    if stoppers and (name := stoppers[0].option(2, "data_name")) is not None:
+        return [sets[name]] if is_certain(name) and name in sets else []
+    return list(sets.values())[-1:]
+
+
+def _metrics(options: dict[str, Value]) -> list[str]:
+    asked = next((options[name] for name in _METRIC_OPTIONS if options.get(name)), "logloss")
+    return [_METRICS.get(text_of(name).lower(), "other") for name in items_of(asked)]
+
+
+def _grow(booster: LibraryObject, data: Value, labels: Value, watched: Value, site: Site) -> None:
+    """Fit, score each evaluation set as training goes, and note the sets that stop it."""
+    earlier = learning.model_of(site.arg(None, "xgb_model", "init_model"))
+    booster.model = earlier
+    sets, options = _evaluation_sets(watched), {**booster.kwargs, **site.kwargs}
+    inputs = as_table(data, site)
+    inputs = inputs.doubted() if options.get("ignored_features") else inputs
+    model = learning.fit(site, booster, inputs, _labels(data, labels), continues=True)
+    metrics = _metrics(options)
+    scores = [learning.score_inputs(site, booster, t, metrics, watched=True) for t in sets.values()]
+    rounds = Unknown()
+    for table in _stopping_sets(booster, sets, options):
+        if not algebra.same(table.rows, model.rows):
+            choice = Choice(site.place, "early stopping", table.rows, site.run.tick())
+            model.choices.append(choice)
+            rounds.choices += (Chosen(choice, ()),)
+    curves = Map(dict(zip(sets, scores, strict=True)), open=True)
+    if booster.name.startswith("lightgbm"):
+        curves = Map({Unknown(): blend(*scores[-1:])}, open=True)  # its sets are named apart
+    if isinstance(record := options.get("evals_result"), Map):
+        record.items, record.open = curves.items, True
+    booster.attrs.update({"rounds": rounds, "last score": blend(*scores[-1:]), "curves": curves})
+
+
+@method("booster", "fit")
+def _fit(site: Site) -> Value:
+    watched = site.kwargs.get("eval_set")
+    _grow(site.receiver, inputs_of(site), labels_of(site), watched, site)
+    return site.receiver
+
+
+def _params_and_data(site: Site) -> tuple[Value, Value]:
+    data_first = site.name.startswith("catboost")
+    params = site.arg(int(data_first), "params")
+    return params, site.arg(1 - data_first, "dtrain", "train_set", "pool")
+
+
+@function("xgboost", "train")
+@function("lightgbm", "train")
+@function("catboost", "train")
+def _train(site: Site) -> Value:
+    params, data = _params_and_data(site)
+    booster = _booster(site, params)
+    if site.name.startswith("xgboost") and len(site.args) > 7:
+        booster.kwargs["early_stopping_rounds"] = site.args[7]  # its place before version 2
+    booster.choices = blend(params, site.arg(2, "num_boost_round")).choices
+    position = None if site.name.startswith("catboost") else 3
+    _grow(booster, data, None, site.arg(position, "evals", "valid_sets", "eval_set"), site)
+    return booster
+
+
+@method("booster", "predict predict_proba inplace_predict")
+def _predict(site: Site) -> Value:
+    """A number of trees that scores chose steers the model, as stopping there would."""
+    booster = site.receiver
+    if booster.model:
+        learning.steer(site.run, booster.model, blend(*site.kwargs.values()).choices)
+    return learning.predict(site, booster, inputs_of(site))
+
+
+@attribute("booster", "evals_result_")
+@method("booster", "evals_result get_evals_result")
+def _curves(site: Site) -> Value:
+    return site.receiver.attrs.get("curves", Unknown())
+
+
+@attribute("booster", "best_iteration best_iteration_ best_ntree_limit tree_count_")
+@method("booster", "get_best_iteration")
+def _best_round(site: Site) -> Value:
+    return site.receiver.attrs.get("rounds", Unknown())
+
+
+@attribute("booster", "best_score best_score_")
+@method("booster", "get_best_score")
+def _best_score(site: Site) -> Value:
+    return site.receiver.attrs.get("last score", Unknown())
+
+
+@method("booster", "eval eval_metrics")
+def _evaluate(site: Site) -> Value:
+    return learning.score_inputs(site, site.receiver, site.arg(0, "data"), ["other"])
+
+
+method("booster", "get_booster")(lambda site: site.receiver)
+attribute("booster", "booster_")(lambda site: site.receiver)
+
+
+@method("booster", "get_score get_fscore feature_importance get_feature_importance")
+@function("xgboost", "plot_importance plot_tree")
+@function("lightgbm", "plot_importance plot_tree")
+def _importances(site: Site) -> Value:
+    booster = site.receiver or site.arg(0, "booster")
+    return site.run.attribute(booster, "feature_importances_", site.having())
+
+
+@function("xgboost", "cv")
+@function("lightgbm", "cv")
+@function("catboost", "cv")
+def _cross_validate(site: Site) -> Value:
+    params, data = _params_and_data(site)
+    shuffles = site.kwargs.get("shuffle", True) is True and site.kwargs.get("type") != "TimeSeries"
+    options = {"shuffle": True, "random_state": site.kwargs.get("seed", 0)} if shuffles else {}
+    default = LibraryObject("splitter", "sklearn.model_selection.KFold", (), options)
+    folds = site.arg(3 if site.name.startswith("lightgbm") else None, "folds") or default
+    booster = _booster(site, params)
+    output = cross_predict(site, booster, data, _labels(data), folds)
+    metrics = _metrics({**booster.kwargs, **site.kwargs})
+    return blend(*(learning.score(site, metric, output.predictions) for metric in metrics))

@@ -1,0 +1,389 @@
+"""The column expressions of polars and Spark, and the frame methods that evaluate them.
+
+A summary such as `col("x").mean()` is an unknown value that is `bound` to the columns that it
+summarises, until a window, a grouping or a frame spreads it over rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from leakcheck.facts.records import Column, Mark, StepKind
+from leakcheck.facts.terms import Formula
+from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
+from leakcheck.flow.coercion import column_from, known_table, tables_in
+from leakcheck.flow.handlers import first_argument, function, method, module
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    Deferred,
+    Library,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    amount_of,
+    blend,
+    display_text,
+    items_of,
+    key_of,
+    text_of,
+)
+from leakcheck.libraries.pandas.frame_columns import drop_columns, unchanged
+from leakcheck.libraries.pandas.frame_rows import windowed
+
+SUMMARIES = "mean median std var min max quantile mode sum count len n_unique first last"
+function("polars", "lit")(first_argument)
+function("pyspark", "lit")(first_argument)
+
+
+def flat(values: list[Value]) -> list[Value]:
+    return [item for value in values for item in items_of(value)]
+
+
+def on(table: Table, value: Value) -> Value:
+    return value.evaluate(table) if isinstance(value, Deferred) else value
+
+
+def columns_named(names: list[Value], site: Site) -> Deferred:
+    """The expression for names, or for what is already an expression or a column."""
+    site = site.having()
+
+    def evaluate(table: Table) -> Value:
+        if len(names) == 1 and isinstance(names[0], Deferred | Table):
+            return on(table, names[0])
+        if any(isinstance(name, str) and name.startswith(("*", "^")) for name in names):
+            return table.but() if names == ["*"] else table.doubted()
+        return indexing.select_columns(table, names[0] if len(names) == 1 else Seq(names), site)
+
+    return Deferred(evaluate)
+
+
+def combination(values: list[Value], site: Site) -> Deferred:
+    """A function of these columns on each row."""
+    site = site.having()
+
+    def evaluate(table: Table) -> Value:
+        site.run.spend(20)
+        given = [on(table, columns_named([v], site) if isinstance(v, str) else v) for v in values]
+        columns = [column for part in tables_in(Seq(given)) for column in part.every]
+        made = _repeatable(lineage.combined(columns, site.place), given, site)
+        return table.holding(lineage.with_steps(made, blend(*given).steps))
+
+    return Deferred(evaluate)
+
+
+def _repeatable(column: Column, given: list[Value], site: Site) -> Column:
+    """One function of the same columns is one column, so two filters on it can be compared."""
+    keys = (
+        tuple(c.identity for c in v.every) if isinstance(v, Table) else key_of(v) for v in given
+    )
+    identity = (site.name, hash(tuple(keys)))  # nested tuples would double with each call
+    return column._replace(identity=identity, inputs=column.inputs | {identity})
+
+
+@function("polars", "col")
+@function("pyspark", "col column")
+def _column(site: Site) -> Value:
+    return columns_named(flat(site.args), site)
+
+
+@function("polars", "all exclude")
+def _all_but(site: Site) -> Value:
+    names, site = Seq(flat(site.args)), site.having()
+    return Deferred(lambda table: drop_columns(table, names, site))
+
+
+module("polars.selectors")(lambda site: Deferred(Table.doubted))
+
+
+@module("polars.col")
+@function("polars", SUMMARIES)
+def _shorthand(site: Site) -> Value:
+    """`pl.mean("x")` and `pl.col.x.mean()` are both `pl.col("x").mean()`."""
+    path = site.name.split(".")
+    if path[1] == "col":
+        return site.send(columns_named([path[2]], site), path[-1], *site.args, **site.kwargs)
+    return site.send(columns_named(flat(site.args[:1]), site), path[-1])
+
+
+@function("polars", "sum_horizontal mean_horizontal min_horizontal max_horizontal concat_str")
+def _horizontal(site: Site) -> Value:
+    return combination(flat(site.args), site)
+
+
+@function("polars", "coalesce")
+@function("pyspark", "coalesce")
+def _coalesce(site: Site) -> Value:
+    values = flat(site.args)
+    return site.send(columns_named(values[:1], site), "fill_null", *values[1:2])
+
+
+@function("polars", "when")
+@function("pyspark", "when")
+def _when(site: Site) -> Value:
+    site = site.having(*site.args)
+
+    def evaluate(table: Table) -> Value:
+        values = [on(table, value) for value in site.args]
+        return arithmetic.conditional(values[:1], values[1:], site) or Unknown()
+
+    return Deferred(evaluate)
+
+
+@method("Deferred", "*")
+def _extend(site: Site) -> Value:
+    inner, site = site.receiver, site.having(*site.args, **site.kwargs)
+
+    def evaluate(table: Table) -> Value:
+        site.run.spend(40)
+        value = inner.evaluate(table)
+        options = {name: on(table, option) for name, option in site.kwargs.items()}
+        call = site.having(*(on(table, arg) for arg in site.args), **options)
+        if isinstance(value, Table):
+            columns = unchanged(value)
+            columns.dialect = ""
+            return _of_columns(columns, call)
+        return _of_summary(value, table, call)
+
+    return Deferred(evaluate)
+
+
+def _renamed(table: Table, site: Site) -> Table:
+    text = text_of(site.arg(0, "name"))
+    if site.name == "alias":
+        return table.holding(table.merged(site.place)._replace(name=display_text(text)))
+    start, end = (text, "") if site.name == "prefix" else ("", text)
+    renamed = table.holding(lineage.doubted(lineage.obscured(table.every, site.place)))
+    if table.rest:
+        return renamed
+    names = [f"{start}{column.name}{end}" for column in table.columns.values()]
+    return table.but(ordered=True).named(names)
+
+
+def _of_columns(value: Table, site: Site) -> Value:
+    name = site.name
+    if value.error or (name in SUMMARIES.split() and value.predictions):
+        return value if name == "alias" else site.send(value, name, *site.args)
+    if name in SUMMARIES.split():
+        summary = statistics.statistic(value, name, site)
+        summary.bound = (value, name)
+        return summary
+    if name in ("alias", "prefix", "suffix"):
+        return _renamed(value, site)
+    if name in ("over", "keep"):
+        return value
+    if name in ("then", "otherwise", "when"):
+        return arithmetic.conditional([value], site.args, site)
+    result = _OPERATIONS.get(name.partition("_")[0], _as_in_pandas)(value, site)
+    if (
+        isinstance(result, Table)
+        and result.only
+        and value.only
+        and _is_new(result.only, value.only)
+    ):
+        named = _repeatable(result.only, [value, *site.values], site)._replace(name=value.only.name)
+        return result.holding(named).but(mask=result.mask)
+    return result
+
+
+def _is_new(column: Column, original: Column) -> bool:
+    return column.name is None and column.identity != original.identity
+
+
+def _as_in_pandas(value: Table, site: Site) -> Value:
+    if site.name == "is_in" and value.only and value.only.dtype == lineage.POSITION:
+        value = value.but(kind="index")
+    name = "fill_null" if site.name == "fill_nan" else site.name
+    return site.send(value, name, *site.args, **site.kwargs)
+
+
+def _rolling(value: Table, site: Site) -> Table:
+    by_time = site.name.endswith("_by")
+    size = site.arg(int(by_time), "window_size")
+    ahead = site.kwargs.get("center") is True or site.kwargs.get("reverse") is True
+    lagged = site.kwargs.get("closed") in ("left", "none")
+    statistic = site.name.removesuffix("_by").partition("_")[2]
+    if not site.name.startswith("rolling"):
+        size, statistic = None, site.name
+    return windowed(value, site, statistic, size, ahead, lagged)
+
+
+def _binned(value: Table, site: Site) -> Table:
+    step = statistics.learned(value, site.name, site, StepKind.ENCODER)
+    return arithmetic.classed(value, None, site).with_steps((step,))
+
+
+_OPERATIONS: dict[str, Callable[[Table, Site], Value]] = {
+    "rolling": _rolling,
+    "ewm": _rolling,
+    "cum": _rolling,
+    "qcut": _binned,
+    "not": lambda value, site: operators.unary("~", value, site),
+    "exclude": lambda value, site: drop_columns(value, Seq(flat(site.args)), site),
+}
+
+
+def _summarised(value: Value) -> Table | None:
+    bound = value.bound if isinstance(value, Unknown) else None
+    return bound[0] if bound and isinstance(bound[0], Table) else None
+
+
+def _of_summary(value: Value, table: Table, site: Site) -> Value:
+    columns = _summarised(value)
+    if site.name == "over":
+        window = site.arg(0, "window")
+        if (
+            columns
+            and isinstance(window, LibraryObject)
+            and (moving := _moving(columns, window, site))
+        ):
+            return moving
+        return _spread(value, table, site)
+    if site.name not in ("alias", "prefix", "suffix"):
+        return value
+    renamed = blend(value)
+    renamed.bound = (_renamed(columns or table.holding(lineage.fresh()), site), site.name)
+    return renamed
+
+
+def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
+    """A summary over a Spark window that moves. An ordered one ends at its own row by default."""
+    start, end = window.attrs.get("frame", (None, 0 if "ordered" in window.attrs else None))
+    if isinstance(end, Library):
+        whole = isinstance(start, Library) and start.name.endswith("Preceding")
+        end = 0 if end.name.endswith("currentRow") else None if whole else 1
+    if end is None:
+        return None
+    direction = amount_of(end).sign
+    if not isinstance(end, int) and direction != -1:
+        return columns.holding(lineage.obscured(columns.every, site.place))
+    mark = Mark(site.place, "a window that ends after its row" if direction == 1 else "a window")
+    made = columns.each(lambda column: lineage.windowed(column, mark, None, direction == 1))
+    return made.each(lambda c: lineage.shifted(c, mark, 1, False)) if direction == -1 else made
+
+
+def _spread(value: Value, table: Table, site: Site) -> Table:
+    """A value on each of the table's rows, under the names of the columns that it summarises."""
+    if made := known_table(value, site):
+        return made
+
+    def constant(column: Column) -> Column:
+        return column_from(value, site)._replace(name=column.name, sure=column.sure)
+
+    columns = _summarised(value)
+    return columns.each(constant) if columns else table.holding(column_from(value, site))
+
+
+def _results(table: Table, site: Site) -> list[Value]:
+    """What each argument is on this table. A keyword names its result."""
+    given = flat(site.args) + [value for spread in site.spread for value in items_of(spread)]
+    results = []
+    for value in given:
+        if isinstance(value, Map):  # Spark's `{"column": "mean"}`
+            value = site.send(columns_named(list(value.items), site), "mean")
+        elif isinstance(value, str | Unknown):
+            value = columns_named([value], site)
+        results.append(on(table, value))
+    for name, value in site.kwargs.items():
+        value = columns_named([value], site) if isinstance(value, str) else value
+        results.append(table.holding(column_from(on(table, value), site)._replace(name=name)))
+    return results
+
+
+@method("polars spark", "select agg")
+def _select(site: Site) -> Value:
+    table = site.receiver
+    results = _results(table, site)
+    if results and not tables_in(Seq(results)):
+        return blend(*results)  # one row of summaries
+    outputs = [_spread(result, table, site) for result in results]
+    return side_by_side(outputs, "frame").but(dialect=table.dialect) if outputs else table.doubted()
+
+
+def _leftmost(formula: Formula | None) -> str | None:
+    """Arithmetic without an alias replaces its first column."""
+    while formula and formula.op in ("+", "-", "*", "/"):
+        formula = formula.args[0]
+    return str(formula.args[0]) if formula and formula.op == "column" else None
+
+
+@method("polars", "with_columns")
+def _with_columns(site: Site) -> Value:
+    table = site.receiver.but()
+    for result in _results(site.receiver, site):
+        output = _spread(result, table, site)
+        for key, column in output.columns.items():
+            key = key if column.name else _leftmost(column.formula) or key
+            was_sure = key in table.columns and table.columns[key].sure
+            table = table.assigned(key, column)
+            if not column.sure and not was_sure:
+                table = table.but(columns={**table.columns, key: column})
+        if output.rest:
+            table = table.with_steps(output.rest.steps)
+    return table
+
+
+@method("polars spark", "filter where")
+def _filter(site: Site) -> Value:
+    table = site.receiver
+    equalities = (
+        operators.compare("==", columns_named([name], site), value, site)
+        for name, value in site.kwargs.items()
+        if name != "condition"
+    )
+    for test in (*flat(site.args), *equalities, *items_of(site.kwargs.get("condition", Seq()))):
+        if isinstance(test, str):
+            table = site.send(table, "query", test.replace(" = ", " == "))
+        else:
+            table = row_filters.select_rows(table, on(table, test), site)
+    return table
+
+
+@method("polars spark", "drop")
+def _drop(site: Site) -> Value:
+    names = [on(site.receiver, value) for value in (*flat(site.args), *flat(list(site.spread)))]
+    keys = [v.only.name if isinstance(v, Table) and v.only else v for v in names]
+    return drop_columns(site.receiver, Seq(keys), site)
+
+
+@method("polars spark", "sort orderBy")
+def _sort(site: Site) -> Value:
+    table = site.receiver
+    keys = [on(table, key) for key in flat(site.args or [site.kwargs.get("by")])]
+    if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
+        return row_filters.shuffled(table, site)
+    names = [key.only.name if isinstance(key, Table) and key.only else key for key in keys]
+    return site.send(table, "sort_values", Seq(names))
+
+
+@method("polars spark", "join")
+def _join(site: Site) -> Value:
+    table, other = site.receiver, site.arg(0, "other")
+    how = text_of(site.arg(2, "how"))
+    if how.endswith("anti"):
+        return row_filters.without_rows(table, other, site)
+    if how.endswith("semi"):
+        return row_filters.narrowed(table, row_filters.unknown_filter(site.unique(), site))
+    return site.send(table, "merge", other, on=site.arg(1, "on"))
+
+
+@method("polars spark", "group_by groupBy groupby")
+def _group(site: Site) -> Value:
+    return LibraryObject("grouped", args=[site.receiver, Seq(flat(site.args))])
+
+
+@method("grouped", "*")
+def _aggregate(site: Site) -> Value:
+    table, keys = site.receiver.args
+    groups = site.send(table.but(dialect=""), "groupby", keys)
+    is_counted = site.name in ("agg", "len", "count")
+    made = site.send(groups, "size" if is_counted else {"avg": "mean"}.get(site.name, site.name))
+    if not isinstance(made, Table):
+        return made
+    if site.name == "agg":
+        outputs = [_spread(result, table, site) for result in _results(table, site)]
+        labels = made.keeping(key for key in keys.items if isinstance(key, str))
+        made = side_by_side([labels, *outputs]).but(ordered=False)
+    return made.but(dialect=table.dialect)

@@ -1,0 +1,258 @@
+"""The protocol of scikit-learn, which most other libraries follow too."""
+
+from __future__ import annotations
+
+from leakcheck.facts.records import Column, Step, StepKind
+from leakcheck.facts.rows import Resample
+from leakcheck.facts.terms import Call
+from leakcheck.flow import learning, lineage, row_filters, storage
+from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.estimator_kinds import task_of
+from leakcheck.flow.handlers import PARENTS, attribute, function, method, receiver
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    MISSING,
+    Instance,
+    LibraryObject,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    call_of,
+    joined,
+    pair,
+)
+
+# An undeclared `object` is whatever the methods that are called on it make it.
+PARENTS.update(model="estimator", transformer="estimator", sampler="estimator", object="model")
+_MIXING = (StepKind.VECTORISER, StepKind.REDUCER, StepKind.SELECTOR)
+PREDICTING = "predict predict_proba predict_log_proba decision_function predict_classes"
+
+
+def inputs_of(site: Site) -> Value:
+    unknown = site.spread[0] if site.spread else Unknown()
+    return site.arg(0, "X", "x", "data", "raw_documents", "texts", "y", default=unknown)
+
+
+def labels_of(site: Site) -> Value:
+    return site.arg(1, "y", "Y")
+
+
+def described(thing: LibraryObject) -> Call:
+    return call_of(thing.name, thing.args, thing.kwargs)
+
+
+@method("model", "fit partial_fit")
+def fit_model(site: Site) -> Value:
+    model: LibraryObject = site.receiver
+    if labels_of(site) is None and not site.spread:
+        return model
+    continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
+    guessed = model.kind == "object" and not task_of(described(model))
+    learning.fit(
+        site, model, inputs_of(site), labels_of(site), continues=continues, tentative=guessed
+    )
+    return model
+
+
+@method("model", PREDICTING)
+def _predict(site: Site) -> Value:
+    return learning.predict(site, site.receiver, inputs_of(site))
+
+
+@method("model", "staged_predict staged_predict_proba staged_decision_function")
+def _predict_in_stages(site: Site) -> Value:
+    return Seq([_predict(site)], open=True)
+
+
+@method("model", "score")
+def _score(site: Site) -> Value:
+    return learning.score_inputs(site, site.receiver, inputs_of(site), ["default"])
+
+
+@attribute("model", "oob_score_")
+def _out_of_bag(site: Site) -> Value:
+    learning.escape([site.receiver])
+    return Unknown()
+
+
+@attribute("model", "feature_importances_ coef_")
+def _importances(site: Site) -> Value:
+    ranking = Unknown()
+    if model := site.receiver.model:
+        model.inference = True
+        ranking.steps = (
+            Step(model.place, StepKind.SELECTOR, model.estimator, model.rows, True, via=model.via),
+        )
+    return ranking
+
+
+@function("scipy", "cdf sf")
+def _p_value(site: Site) -> Value:
+    """A p-value that follows a look at the coefficients is inference, written by hand."""
+    for model in site.run.facts.models[-1:]:
+        model.statistical |= model.inference and model.family == "linear"
+    return blend(*site.values)
+
+
+@method("estimator", "set_params set_output")
+def _set_params(site: Site) -> Value:
+    thing = site.receiver
+    if site.name == "set_params":
+        thing.kwargs = {**thing.kwargs, **site.kwargs}
+        thing.choices = joined(thing.choices, blend(*site.spread).choices)
+    return thing
+
+
+@method("estimator", "get_params")
+def _get_params(site: Site) -> Value:
+    options = blend(*site.receiver.kwargs.values())
+    options.choices = joined(options.choices, site.receiver.choices)
+    return options
+
+
+@method("estimator", "save save_model")
+def _save(site: Site) -> None:
+    storage.save(site.arg(0, "filepath", "fname"), site.receiver, site)
+
+
+@method("model", "load_model")
+def restore(site: Site) -> Value:
+    site.receiver.model = learning.model_of(storage.load(site.arg(0), site))
+    return site.receiver
+
+
+def clone(value: Value, depth: int = 0) -> Value:
+    """An estimator with the same options, which has learned nothing."""
+    if isinstance(value, Seq) and depth < 8:
+        return Seq((clone(item, depth + 1) for item in value.items), value.kind, value.open)
+    if isinstance(value, Unknown) and depth == 0:
+        return value.learner.copy() if value.learner else LibraryObject("model", "an unknown model")
+    if not isinstance(value, LibraryObject) or depth >= 8:
+        return value
+    twin = value.copy()
+    twin.model = twin.step = None
+    twin.args = [clone(arg, depth + 1) for arg in value.args]
+    twin.kwargs = {name: clone(arg, depth + 1) for name, arg in value.kwargs.items()}
+    return twin
+
+
+function("sklearn", "clone")(lambda site: clone(site.arg(0, "estimator")))
+
+
+def _kind_of(thing: LibraryObject) -> StepKind | None:
+    constant = thing.kwargs.get("strategy") == "constant" or thing.kwargs.get("vocabulary")
+    kind: StepKind | None = thing.attrs.get("step")
+    return StepKind.STATELESS if constant and thing.short_name != "TfidfVectorizer" else kind
+
+
+@method("transformer", "fit partial_fit fit_on_texts adapt")
+def _fit_step(site: Site) -> Value:
+    thing: LibraryObject = site.receiver
+    table = as_table(inputs_of(site), site)
+    supervised = bool(thing.attrs.get("supervised")) and labels_of(site) is not None
+    kind = _kind_of(thing) or StepKind.STATELESS
+    thing.step = Step(site.place, kind, described(thing), table.rows, supervised, via=site.run.via)
+    return thing
+
+
+@method("transformer", "transform texts_to_sequences texts_to_matrix predict __call__")
+def _transform(site: Site) -> Value:
+    return transformed(site.receiver, as_table(inputs_of(site), site))
+
+
+def transformed(thing: LibraryObject, table: Table) -> Table:
+    steps, kind = (thing.step,) if thing.step else (), _kind_of(thing)
+    one_hot = bool(thing.attrs.get("one_hot"))
+
+    def change(column: Column) -> Column:
+        return column._replace(
+            steps=joined(column.steps, steps),
+            origin=None if kind is StepKind.VECTORISER else column.origin,
+            one_hot=one_hot or column.one_hot,
+            dtype="int" if kind is StepKind.CODER else "float",
+        )
+
+    mixes = kind in _MIXING or one_hot or thing.attrs.get("widens")
+    changed = table.each(change, kind="row" if table.kind == "row" else "array")
+    changed.ordered = table.ordered and not mixes
+    return changed
+
+
+@method("transformer", "fit_transform fit_predict")
+def _fit_transform(site: Site) -> Value:
+    _fit_step(site)
+    return _transform(site)
+
+
+@method("estimator", "inverse_transform")
+def _inverse(site: Site) -> Value:
+    value = inputs_of(site)
+    return value.but(kind="array") if isinstance(value, Table) else value
+
+
+@method("transformer", "get_support")
+@attribute(
+    "transformer",
+    "support_ ranking_ scores_ pvalues_ mean_ scale_ var_ statistics_ components_ labels_ "
+    "k_feature_names_ k_feature_idx_",
+)
+def _learned(site: Site) -> Value:
+    learned = Unknown()
+    learned.steps = (site.receiver.step,) if site.receiver.step else ()
+    return learned
+
+
+@method("estimator", "get_feature_names_out get_feature_names")
+def _feature_names(site: Site) -> Value:
+    names = _learned(site) if _kind_of(site.receiver) is StepKind.SELECTOR else Unknown()
+    names.is_name = True
+    return names
+
+
+@method("model", "transform fit_transform")
+def _unknown_transform(site: Site) -> Value:
+    """Nothing is known of what it learns, or of which columns it keeps."""
+    table = as_table(inputs_of(site), site)
+    return table.but(kind="array") if table.only else table.doubted()
+
+
+@method("sampler object", "fit_resample fit_sample")
+def _resample(site: Site) -> Value:
+    sampler: LibraryObject = site.receiver
+    adds = bool(sampler.attrs.get("adds"))
+    event = Resample(site.unique(), site.place, described(sampler), adds, site.run.via)
+    labels = known_table(labels_of(site), site)
+    inputs = row_filters.narrowed(as_table(inputs_of(site), site), event)
+    return pair(inputs, labels.but(rows=inputs.rows) if labels else inputs.holding(lineage.fresh()))
+
+
+@method("Instance", "fit_transform")
+def _mixin_fit_transform(site: Site) -> Value:
+    instance: Instance = site.receiver
+    if instance.cls.find("transform") is MISSING:
+        return MISSING
+    site.send(instance, "fit", *site.args, **site.kwargs)
+    return site.send(instance, "transform", inputs_of(site))
+
+
+@method("Instance", "score")
+def _mixin_score(site: Site) -> Value:
+    if site.receiver.cls.find("predict") is MISSING:
+        return MISSING
+    output = site.send(site.receiver, "predict", inputs_of(site))
+    return learning.compare(site, "default", [output, labels_of(site)])
+
+
+method("base", "fit set_params")(receiver)
+PARENTS["projection"] = "model"  # a model that can also reduce its inputs
+method("projection", "transform")(_transform)
+method("projection", "fit_transform")(_fit_transform)
+
+
+@method("projection", "fit")
+def _fit_projection(site: Site) -> Value:
+    _fit_step(site)
+    learning.fit(site, site.receiver, inputs_of(site), labels_of(site), tentative=True)
+    return site.receiver

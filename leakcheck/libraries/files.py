@@ -1,0 +1,173 @@
+"""Paths, open files, and the formats of the standard library, YAML and pickle."""
+
+from __future__ import annotations
+
+import posixpath
+
+from leakcheck.facts.records import WrittenFile
+from leakcheck.flow import storage
+from leakcheck.flow.coercion import tables_in
+from leakcheck.flow.handlers import attribute, first_argument, function, method, receiver
+from leakcheck.flow.operators import joined_path
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    HOLE,
+    FilePath,
+    LibraryObject,
+    Loose,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    is_certain,
+    pair,
+    text_of,
+)
+
+function("os", "abspath realpath normpath expanduser")(first_argument)
+function("os", "getcwd")(lambda site: ".")
+function("pathlib", "cwd")(lambda site: FilePath("."))
+function("hydra", "to_absolute_path")(first_argument)
+method("path", "resolve absolute expanduser as_posix")(receiver)
+
+
+@function("os", "join")
+def _join(site: Site) -> Value:
+    if rows := [table for value in site.args for table in tables_in(value)]:
+        return rows[0]
+    path = joined_path(*site.args)
+    return path if all(map(is_certain, site.args)) else Loose(path)
+
+
+@function("pathlib", "Path PurePath PosixPath")
+def _path(site: Site) -> Value:
+    if len(site.args) == 1 and isinstance(site.args[0], Unknown) and site.args[0].maker == "option":
+        return site.args[0]
+    return FilePath(joined_path(*site.args) or ".")
+
+
+@method("path", "joinpath")
+def _joinpath(site: Site) -> Value:
+    return FilePath(joined_path(site.receiver, *site.args))
+
+
+def _folder(path: Value) -> str:
+    text = text_of(path)
+    if "/" not in text.rpartition(HOLE)[2] and HOLE in text:
+        return text_of(Unknown())
+    return posixpath.dirname(text) if text not in (".", "") else ".."
+
+
+function("os", "dirname")(lambda site: _folder(site.arg(0)))
+attribute("path", "parent")(lambda site: FilePath(_folder(site.receiver) or "."))
+
+
+@attribute("path", "parents")
+def _parents(site: Site) -> Value:
+    folders = [FilePath(_folder(site.receiver))]
+    for _ in range(5):
+        folders.append(FilePath(_folder(folders[-1])))
+    return Seq(folders)
+
+
+@method("path", "with_name")
+def _with_name(site: Site) -> Value:
+    return FilePath(joined_path(_folder(site.receiver), site.arg(0)))
+
+
+@function("os", "splitext")
+def _splitext(site: Site) -> Value:
+    return (
+        pair(*posixpath.splitext(site.arg(0)))
+        if is_certain(site.arg(0)) and isinstance(site.arg(0), str)
+        else Unknown()
+    )
+
+
+@attribute("path", "suffix")
+def _suffix(site: Site) -> Value:
+    return posixpath.splitext(site.receiver)[1] if is_certain(site.receiver) else Unknown()
+
+
+@function("os", "getenv")
+@function("os.environ", "get")
+def _environment(site: Site) -> Value:
+    default = site.arg(1, "default")
+    return Loose(default) if isinstance(default, str) else Unknown()
+
+
+@function("builtins", "open")
+@function("gzip", "open")
+@function("io", "open")
+@function("codecs", "open")
+def _open(site: Site) -> Value:
+    return LibraryObject("file", site.name, [site.arg(0, "file", "filename")])
+
+
+@method("path", "open read_text read_bytes")
+def _open_path(site: Site) -> Value:
+    return LibraryObject("file", site.name, [site.receiver])
+
+
+method("file", "read decode strip")(receiver)
+
+
+@method("file", "readlines splitlines split __iter__")
+def _lines(site: Site) -> Value:
+    return Table.of(storage.source_of(site.receiver, site), "list")
+
+
+@function("csv", "DictReader")
+def _dict_reader(site: Site) -> Value:
+    delimiter = site.kwargs.get("delimiter")
+    options = {"sep": delimiter} if isinstance(delimiter, str) else {}
+    return storage.read_table(site.arg(0), site, options, "list")
+
+
+@function("csv", "reader")
+def _reader(site: Site) -> Value:
+    return Table.of(storage.source_of(site.arg(0), site), "list")
+
+
+@function("json", "load loads")
+@function("yaml", "load safe_load full_load")
+@function("tomllib", "load loads")
+@function("toml", "load loads")
+@function("omegaconf", "load")
+def _load_document(site: Site) -> Value:
+    given = site.arg(0, "fp", "stream")
+    if isinstance(given, Table | Unknown) and site.short_name == "loads":
+        return given
+    return storage.load(given, site, is_document=True)
+
+
+@function("pickle", "load")
+@function("joblib", "load")
+@function("torch", "load")
+@function("numpy", "load")
+@function("pandas", "read_pickle")
+@function("scipy", "load_npz loadmat")
+@function("keras", "load_model")
+def _load(site: Site) -> Value:
+    return storage.load(first_argument(site), site)
+
+
+@function("pickle", "dump")
+@function("joblib", "dump")
+@function("torch", "save")
+def _dump(site: Site) -> None:
+    storage.save(site.arg(1, "file", "filename", "f"), site.arg(0, "obj", "value"), site)
+
+
+@function("json", "dump")
+@function("yaml", "dump safe_dump")
+def _dump_document(site: Site) -> None:
+    value, target = site.arg(0, "obj", "data"), site.arg(1, "fp", "stream")
+    if not isinstance(target, LibraryObject):
+        return
+    located = storage.save(target, value, site).located
+    if located and (scores := blend(value).scores):
+        models = {scored.prediction.model for scored in scores}
+        model = models.pop() if len(models) == 1 else None
+        site.run.facts.metric_files.append(WrittenFile(site.place, located.path, model=model))

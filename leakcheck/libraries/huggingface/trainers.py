@@ -1,0 +1,146 @@
+"""Hugging Face transformers: pretrained networks, tokenisers, the Trainer, and its metrics."""
+
+from __future__ import annotations
+
+from leakcheck.flow import learning, lineage, storage
+from leakcheck.flow.coercion import tables_in
+from leakcheck.flow.dispatch import derived
+from leakcheck.flow.handlers import (
+    attribute,
+    classes,
+    construct,
+    first_argument,
+    function,
+    method,
+)
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import Function, LibraryObject, Map, Seq, Unknown, Value, blend, text_of
+from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
+from leakcheck.libraries.torch.gradients import metric_named
+
+classes("transformers", "Trainer Seq2SeqTrainer", "trainer")
+classes("transformers", "TrainingArguments Seq2SeqTrainingArguments", "options")
+method("network", "prepare_tf_dataset")(first_argument)
+_SCHEDULES = ("eval_strategy", "evaluation_strategy")
+_OUTPUT = ("predictions", "label_ids")
+
+
+@function("evaluate", "load combine")
+@function("datasets", "load_metric")
+def _load_metric(site: Site) -> Value:
+    return construct(site, "loss", metric=metric_named(text_of(site.arg(0, "path"))))
+
+
+@function("transformers", "from_pretrained")
+def _from_pretrained(site: Site) -> Value:
+    owner = site.name.rpartition(".")[0]
+    if "Model" not in owner and "For" not in owner:
+        return LibraryObject("tokeniser", owner)
+    saved = storage.load(first_argument(site), site)
+    return saved if isinstance(saved, LibraryObject) else LibraryObject("network", owner)
+
+
+@method("tokeniser", "*")
+def _tokenise(site: Site) -> Value:
+    tables = [table for value in site.values for table in tables_in(value)]
+    return derived(tables, site) if tables else Unknown()
+
+
+@method("trainer", "__init__")
+def _initialise(site: Site) -> None:
+    site.receiver.args, site.receiver.kwargs = site.args, site.kwargs
+
+
+def _option(trainer: LibraryObject, position: int | None, name: str) -> Value:
+    """An argument of the trainer, unless the code has set the attribute since."""
+    given = trainer.attrs.get(name)
+    was_set = given is not None and not (isinstance(given, Unknown) and given.bound)
+    return given if was_set else trainer.option(position, name)
+
+
+def _setting(trainer: LibraryObject, position: int | None, name: str) -> Value:
+    options = _option(trainer, 1, "args")
+    return options.option(position, name) if isinstance(options, LibraryObject) else None
+
+
+def _network(trainer: LibraryObject) -> LibraryObject:
+    if "network" not in trainer.attrs:
+        given = learning.learner_of(trainer.option(0, "model"))
+        trainer.attrs["network"] = given or LibraryObject("network", trainer.name)
+    network: LibraryObject = trainer.attrs["network"]
+    return network
+
+
+attribute("trainer", "model")(lambda site: _network(site.receiver))
+
+
+def _examples(dataset: Value, site: Site) -> tuple[Table, Value]:
+    """The trainer drops the columns that the network does not take, and finds the label by name."""
+    inputs, labels = examples(Unknown() if dataset is None else dataset, None, site)
+    name = next((name for name in ("labels", "label") if name in inputs.columns), None)
+    return inputs.doubted(), inputs.holding(inputs.column(name)) if name else labels
+
+
+@method("trainer", "train")
+def _train(site: Site) -> Value:
+    trainer = site.receiver
+    if trainer.kwargs.get("model_init") is not None:
+        trainer.attrs["network"] = LibraryObject("network", trainer.name)
+    network = _network(trainer)
+    inputs, labels = _examples(_option(trainer, 3, "train_dataset"), site)
+    model = learning.fit(site, network, inputs, labels, continues=True)
+    given = _option(trainer, 4, "eval_dataset")
+    if given is not None and not isinstance(given, Map):
+        held, _ = _examples(given, site)
+        if any(_setting(trainer, None, name) not in (None, "no") for name in _SCHEDULES):
+            validate(site, network, model, held, ["loss"])
+        else:
+            learning.score_inputs(site, network, held, ["loss"], watched=True)
+        callbacks = parts_of(trainer.kwargs.get("callbacks"))
+        if _setting(trainer, None, "load_best_model_at_end") is True:
+            model.choices.append(choice_by(held, "checkpoint", site))
+        elif any(callback.short_name == "EarlyStoppingCallback" for callback in callbacks):
+            model.choices.append(choice_by(held, "early stopping", site))
+    return Unknown()
+
+
+@method("trainer", "save_model")
+def _save(site: Site) -> None:
+    folder = site.arg(0, "output_dir") or _setting(site.receiver, 0, "output_dir")
+    storage.save(folder, _network(site.receiver), site)
+
+
+@method("trainer", "evaluate predict")
+def _evaluate(site: Site) -> Value:
+    trainer = site.receiver
+    given = site.arg(0, "eval_dataset", "test_dataset") or _option(trainer, 4, "eval_dataset")
+    held, labels = _examples(given, site)
+    output = learning.predict(site.having(), _network(trainer), held)
+    truth = labels if isinstance(labels, Table) else held.holding(lineage.fresh(), "array")
+    # The metrics of a prediction count as a score once the code looks at them.
+    metrics = Unknown()
+    metrics.bound = (trainer, "metrics")
+    result = Seq([output, truth, metrics], "prediction")
+    return result if site.name == "predict" else _scores(trainer, result, site)
+
+
+def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:
+    output, measure = result.items[0], trainer.kwargs.get("compute_metrics")
+    if isinstance(measure, Function):
+        scores = blend(site.call(measure, Seq(result.items[:2], "prediction")))
+        for scored in scores.scores:
+            scored.score.place, scored.score.via = site.place, site.run.via
+        if scores.scores:
+            return scores
+    return learning.score(site, "loss" if measure is None else "other", output.predictions)
+
+
+@attribute("Seq", "predictions label_ids metrics")
+def _field(site: Site) -> Value:
+    result = site.receiver
+    if result.kind != "prediction":
+        return blend(result)
+    if site.name in _OUTPUT:
+        return result.items[_OUTPUT.index(site.name)]
+    return _scores(result.items[2].bound[0], result, site) if result.items[2:] else Unknown()

@@ -1,0 +1,227 @@
+"""Keras' models, callbacks and tuners, and the estimators of TensorFlow 1."""
+
+from __future__ import annotations
+
+from leakcheck.facts.records import StepKind
+from leakcheck.flow import learning, lineage, row_filters, storage
+from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.handlers import attribute, classes, function, method, receiver
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    MISSING,
+    Chosen,
+    Function,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+    text_of,
+)
+from leakcheck.libraries.batches import named_rows
+from leakcheck.libraries.networks import (
+    best_weights,
+    choice_by,
+    examples,
+    note_settings,
+    parts_of,
+    rebuilds,
+    validate,
+)
+from leakcheck.libraries.sklearn.estimator_classes import steps
+from leakcheck.libraries.torch.gradients import metric_named, passed_through
+
+classes("keras", "Sequential Model", "network")
+classes("keras", "KerasClassifier KerasRegressor", "model")
+classes("keras", "EarlyStopping ModelCheckpoint", "callback")
+classes("keras_tuner", "RandomSearch GridSearch Hyperband BayesianOptimization", "tuner")
+classes("kerastuner", "RandomSearch Hyperband BayesianOptimization", "tuner")
+steps("keras", StepKind.VECTORISER, "Tokenizer TextVectorization")
+steps("keras", StepKind.SCALER, "Normalization")
+steps("keras", StepKind.ENCODER, "Discretization")
+function("keras", "plot_model")(lambda site: None)
+
+
+@function("keras", "Input")
+def _input(site: Site) -> Value:
+    """A table without data, which gathers what the layers that it passes through have learned."""
+    return named_rows(site, site.unique()).holding(lineage.fresh(), "array")
+
+
+@function("keras", "clone_model")
+def _clone(site: Site) -> Value:
+    original = learning.learner_of(site.arg(0, "model"))
+    twin = original.copy() if original else LibraryObject("network", site.name)
+    twin.model = None
+    return twin
+
+
+def _add_parts(network: LibraryObject, parts: list[Value]) -> None:
+    network.attrs["parts"] = Seq([*network.attrs.get("parts", Seq()).items, *parts])
+
+
+method("network", "add")(lambda site: _add_parts(site.receiver, site.values))
+
+
+@method("Instance", "fit")
+def _fit_subclass(site: Site) -> Value:
+    """A subclass holds its layers as attributes. The fit itself is inherited."""
+    if site.receiver.core.kind == "network":
+        _add_parts(site.receiver.core, list(site.receiver.attrs.values()))
+    return MISSING
+
+
+@method("network", "compile")
+def _compile(site: Site) -> None:
+    def name_of(value: Value) -> str:
+        return value if isinstance(value, str) else text_of(getattr(value, "name", ""))
+
+    network, loss = site.receiver, name_of(site.arg(1, "loss"))
+    asked = [*items_of(site.arg(2, "metrics")), *items_of(site.kwargs.get("weighted_metrics"))]
+    network.attrs["measures"] = ["loss", *(metric_named(name_of(m)) for m in asked if m)]
+    is_error = metric_named(loss) in ("mae", "mse")
+    task = "classification" if "entropy" in loss.lower() else "regression" if is_error else None
+    network.attrs["task"] = task
+    _add_parts(network, [site.arg(0, "optimizer")])
+
+
+def _measures(network: LibraryObject) -> list[str]:
+    measures: list[str] = network.attrs.get("measures", ["other"])
+    return measures
+
+
+def _received(
+    network: LibraryObject, data: Value, labels: Value, site: Site
+) -> tuple[Table, Value]:
+    """The examples as the network sees them, after its own preprocessing layers."""
+    inputs, labels = examples(data, labels, site)
+    for output in tables_in(network.option(1, "outputs")):
+        inputs = inputs.with_steps(output.steps)
+    if inputs.kind == "frame" and _picks_columns(network, data):
+        inputs = inputs.doubted()
+    return passed_through(network, inputs), labels
+
+
+def _picks_columns(network: LibraryObject, data: Value) -> bool:
+    """Whether it may leave out some of the columns, by taking those that it wants by name."""
+    wanted = network.option(0, "inputs")
+    if isinstance(wanted, Seq | Map) and tables_in(wanted):
+        return not isinstance(data, Seq | Map) or len(data.items) != len(wanted.items)
+    return any(part.short_name == "DenseFeatures" for part in parts_of(network))
+
+
+def _validation(network: LibraryObject, inputs: Table, site: Site) -> tuple[Table, Table | None]:
+    """The rows that train, and those that validate. `validation_data` overrides the share."""
+    given, share = site.kwargs.get("validation_data"), site.kwargs.get("validation_split")
+    if isinstance(given, Seq) and given.items and not given.open:
+        return inputs, _received(network, given.items[0], Unknown(), site)[0]
+    if given is not None:
+        return inputs, _received(network, given, None, site)[0]
+    if share in (None, 0):
+        return inputs, None
+    options = {"test_size": share, "shuffle": False}
+    split = row_filters.new_split(site, "validation_split", inputs.rows, options, random=False)
+    return row_filters.side_of(inputs, split, 0), row_filters.side_of(inputs, split, 1)
+
+
+@method("network", "fit fit_generator train_on_batch")
+def _fit(site: Site) -> Value:
+    history = site.receiver.attrs["history"] = LibraryObject("history")
+    _train(site.receiver, history, site)
+    return history
+
+
+def _train(network: LibraryObject, history: LibraryObject, site: Site) -> Table | None:
+    """Fit the network, and give the rows that validate it."""
+    given_labels = site.arg(1, "y") if site.name != "fit_generator" else None
+    inputs, labels = _received(network, site.arg(0, "x", "generator"), given_labels, site)
+    if (target := known_table(labels, site)) and rebuilds(inputs.every, target.every):
+        return None
+    inputs, held = _validation(network, inputs, site)
+    note_settings(network, *site.kwargs.values())
+    model = learning.fit(site, network, inputs, labels, continues=True)
+    model.task = network.attrs.get("task")
+    if held:
+        scores = validate(site, network, model, held, _measures(network))
+        if site.kwargs.get("validation_data") is not None:
+            history.attrs["scores"] = scores
+        for callback in items_of(site.kwargs.get("callbacks")):
+            if isinstance(callback, LibraryObject) and callback.kind == "callback":
+                _obey(callback, network, held, site)
+    return held
+
+
+def _obey(callback: LibraryObject, network: LibraryObject, held: Table, site: Site) -> None:
+    stops = callback.short_name == "EarlyStopping"
+    monitor = callback.option(0 if stops else 1, "monitor", default="val_loss")
+    if network.model is None or not text_of(monitor).startswith("val"):
+        return
+    if stops:
+        network.model.choices.append(choice_by(held, "early stopping", site))
+    elif callback.option(3, "save_best_only") is True:
+        storage.save(callback.option(0, "filepath"), best_weights(network, held, site), site)
+
+
+attribute("history", "history")(receiver)
+
+
+@method("history", "__getitem__ get")
+def _curve(site: Site) -> Value:
+    is_validation = text_of(site.arg(0)).startswith("val")
+    return blend(site.receiver.attrs.get("scores")) if is_validation else Unknown()
+
+
+def _supersede_history(network: LibraryObject) -> None:
+    """Once the last weights are put to use, the history's best epoch was only a remark."""
+    history = network.attrs.get("history")
+    if isinstance(history, LibraryObject) and network.model:
+        logged = [scored.score for scored in blend(history.attrs.pop("scores", None)).scores]
+        network.model.choices[:] = (c for c in network.model.choices if c.by not in logged)
+
+
+@method("network", "evaluate evaluate_generator test_on_batch")
+def _evaluate(site: Site) -> Value:
+    network = site.receiver
+    _supersede_history(network)
+    labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
+    inputs, _ = _received(network, site.arg(0, "x", "generator"), labels, site)
+    return learning.score_inputs(site, network, inputs, _measures(network))
+
+
+@method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")
+def _predict(site: Site) -> Value:
+    _supersede_history(site.receiver)
+    inputs, _ = _received(site.receiver, site.arg(0, "x", "generator"), Unknown(), site)
+    return learning.predict(site, site.receiver, inputs)
+
+
+def _built(tuner: LibraryObject, settings: Value, site: Site) -> LibraryObject:
+    hypermodel = tuner.option(0, "hypermodel")
+    if isinstance(hypermodel, Function):
+        made = site.call(hypermodel, settings)
+    else:
+        made = site.send(hypermodel, "build", settings)
+    return learning.learner_of(made) or LibraryObject("network", tuner.name)
+
+
+@method("tuner", "search")
+def _search(site: Site) -> None:
+    tuner, settings = site.receiver, Unknown()
+    best = _built(tuner, Unknown(), site)
+    if (held := _train(best, LibraryObject("history"), site)) and best.model:
+        choice = choice_by(held, "search", site)
+        best.model.choices.insert(0, choice)
+        settings.choices = (Chosen(choice, ()),)
+    tuner.attrs.update(models=Seq([best]), hyperparameters=Seq([settings]))
+
+
+@method("tuner", "get_best_models get_best_hyperparameters")
+def _best(site: Site) -> Value:
+    return site.receiver.attrs.get(site.name.removeprefix("get_best_"), Unknown())
+
+
+attribute("tuner", "hypermodel")(receiver)
+method("tuner", "build")(lambda site: _built(site.receiver, site.arg(0, "hp"), site))

@@ -1,0 +1,149 @@
+"""What all neural networks share: their examples, their layers and their weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Choice, Column, Model
+from leakcheck.flow import learning, storage
+from leakcheck.flow.coercion import all_passes, as_bundle, as_table, map_tables, tables_in
+from leakcheck.flow.handlers import PARENTS, attribute, method, receiver
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    Bundle,
+    Chosen,
+    Instance,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    joined,
+    pair,
+)
+
+MAX_NESTING = 4
+PARENTS["network"] = "model"
+method("network loss layer weights", "to cuda cpu double float half")(receiver)
+method("loss layer", "train eval")(receiver)
+method("network", "summary build zero_grad save_hyperparameters log log_dict")(lambda _: Unknown())
+attribute("network", "module")(receiver)
+
+
+def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
+    """The inputs and labels, whether they come apart or in one dataset."""
+    may_hold_both = isinstance(data, Unknown) or (isinstance(data, Seq) and data.open)
+    if isinstance(data, Instance):
+        data = as_bundle(data, site) or data
+        data = map_tables(data, lambda batch: batch.but(rows=all_passes(batch.rows)))
+    elif may_hold_both and labels is None:
+        data = as_bundle(data, site) or data
+    if isinstance(data, Bundle):
+        item = data.item
+        if not isinstance(item, Seq) or len(item.items) < 2:
+            return as_table(data, site).doubted(), labels
+        # Among more than two, any may be the label: a mask, a weight or a second input.
+        return as_table(item.items[0], site), item.items[1] if len(item.items) == 2 else None
+    if isinstance(data, Seq | Map) and not data.open and (tables := tables_in(data)):
+        return side_by_side(tables), labels
+    return as_table(data, site), labels
+
+
+def rebuilds(inputs: Iterable[Column], labels: Iterable[Column]) -> bool:
+    """Whether all the inputs are the labels or noisy forms of them, as an autoencoder's are."""
+    wanted = {identity for column in labels for identity in column.inputs}
+    return all(column.inputs & wanted for column in inputs)
+
+
+@method("network", "train")
+def set_mode(site: Site) -> Value:
+    """PyTorch's `train` and `eval`."""
+    site.receiver.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
+    return site.receiver
+
+
+def validate(
+    site: Site, network: LibraryObject, model: Model, held: Table, metrics: list[str]
+) -> Unknown:
+    """Score the rows that training watches. If it also trains on them, that is its result."""
+    apart = not algebra.overlap(model.rows, held.rows)
+    return learning.score_inputs(site, network, held, metrics, watched=apart)
+
+
+def choice_by(held: Table, what: str, site: Site) -> Choice:
+    return Choice(site.place, what, held.rows, site.run.tick())
+
+
+def best_weights(network: LibraryObject, held: Table, site: Site) -> LibraryObject:
+    """The network as it was when it scored best on these rows."""
+    best = network.copy()
+    best.choices = (Chosen(choice_by(held, "checkpoint", site), ()),)
+    return best
+
+
+def parts_of(value: Value, depth: int = 0) -> Iterator[LibraryObject]:
+    """The library objects that a network, a layer or a chain of transforms is built from."""
+    inner: list[Value] = []
+    if isinstance(value, LibraryObject):
+        yield value
+        inner = [*value.args, *value.kwargs.values(), value.attrs.get("parts")]
+    elif isinstance(value, Seq):
+        inner = value.items
+    if depth < MAX_NESTING:
+        for part in inner:
+            yield from parts_of(part, depth + 1)
+
+
+def note_settings(network: LibraryObject, *given: Value) -> None:
+    """Scores that chose these values, or the options of its layers, have steered the network."""
+    options = (value for part in parts_of(network) for value in (*part.args, *part.kwargs.values()))
+    network.choices = joined(network.choices, blend(*given, *options).choices)
+
+
+@method("network", "__init__")
+def _initialise(site: Site) -> None:
+    note_settings(site.receiver, *site.run.frame.scope.names.values())
+
+
+@method("network", "save_weights save_pretrained")
+def _save(site: Site) -> None:
+    storage.save(site.arg(0, "filepath", "save_directory"), site.receiver, site)
+
+
+@method("network", "load_weights")
+def _load(site: Site) -> None:
+    site.receiver.model = learning.model_of(storage.load(site.arg(0, "filepath"), site))
+
+
+@method("network", "get_weights state_dict")
+def _weights(site: Site) -> Value:
+    weights = LibraryObject("weights")
+    weights.model, weights.choices = site.receiver.model, learning.active_choices(site.run)
+    return weights
+
+
+method("weights", "copy")(receiver)
+
+
+@method("weights", "items")
+def _named_weights(site: Site) -> Value:
+    tensor = Unknown()
+    tensor.model, tensor.choices = site.receiver.model, site.receiver.choices
+    return Seq([pair(Unknown(), tensor)], open=True)
+
+
+@method("network", "set_weights load_state_dict")
+def _set_weights(site: Site) -> None:
+    restore(site.receiver, site.arg(0, "state_dict", "weights"), site)
+
+
+def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject:
+    """Give the network these weights, with whatever chose them."""
+    known = weights if isinstance(weights, LibraryObject) else blend(weights)
+    network.model = known.model
+    if known.model:
+        learning.steer(site.run, known.model, known.choices, "checkpoint")
+    return network

@@ -1,0 +1,295 @@
+"""numpy and scipy, and the functions of torch and TensorFlow that mirror them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from leakcheck.facts import algebra
+from leakcheck.facts.records import StepKind
+from leakcheck.flow import (
+    arithmetic,
+    learning,
+    lineage,
+    operators,
+    row_filters,
+    statistics,
+    storage,
+)
+from leakcheck.flow.access import MAX_COUNTED
+from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
+from leakcheck.flow.dispatch import opaque
+from leakcheck.flow.handlers import Handler, function
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    Library,
+    Map,
+    Partial,
+    Range,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+    pair,
+    plain,
+)
+from leakcheck.libraries.pandas.frame_building import concatenate, is_across
+from leakcheck.libraries.pandas.frame_columns import unchanged
+from leakcheck.libraries.pandas.frame_values import COMPARISONS, OPERATORS
+from leakcheck.libraries.python.builtin_functions import make_range
+
+_METHOD_NAMES = {
+    "average": "mean", "amax": "max", "amin": "min", "percentile": "quantile", "absolute": "abs",
+    "fabs": "abs", "corrcoef": "corr", "reduce_mean": "mean", "reduce_sum": "sum", "isnan": "isna",
+    "count_nonzero": "sum", "bincount": "value_counts", "log2": "log", "log10": "log",
+    "expm1": "exp", "in1d": "isin",
+}  # fmt: skip
+
+
+def arrays(names: str) -> Callable[[Handler], Handler]:
+    """Declare functions under each of the array libraries."""
+
+    def declare(handler: Handler) -> Handler:
+        for package in ("numpy", "torch", "tensorflow"):
+            function(package, names)(handler)
+        return handler
+
+    return declare
+
+
+@arrays(
+    "array asarray asanyarray ascontiguousarray matrix mat tensor as_tensor from_numpy Tensor "
+    "FloatTensor LongTensor Variable convert_to_tensor constant float32 float64 int32 int64 "
+    "reshape expand_dims squeeze unsqueeze ravel flatten copy round around rint cast atleast_2d "
+    "floor ceil"
+)
+@function("scipy", "csr_matrix csc_matrix coo_matrix")
+@function("keras", "to_categorical pad_sequences")
+@function("statsmodels", "add_constant")
+def _array(site: Site) -> Value:
+    value = site.arg(0, "object", "data", "a", "sequences")
+    if isinstance(value, Table):
+        keeps_names = site.short_name == "add_constant"
+        return value.but(ordered=False) if keeps_names else unchanged(value, "array")
+    if isinstance(value, Seq | Range) and (table := known_table(value, site)):
+        return unchanged(table, "array")
+    if isinstance(value, Seq) and not any(isinstance(item, str) for item in value.items):
+        made = blend(value)
+        return made if made.shaped else as_table(value, site) if value.open else value
+    return value
+
+
+@arrays(
+    "mean median std var min max sum any all average amax amin percentile quantile ptp nanmean "
+    "nanmedian nanstd nanmin nanmax nanpercentile nanquantile nansum corrcoef cov reduce_mean "
+    "reduce_sum count_nonzero bincount argmax argmin abs absolute fabs sqrt exp expm1 log log1p "
+    "log2 log10 square sigmoid softmax clip clamp isnan isin in1d transpose cumsum diff take topk "
+    "repeat repeat_interleave tile "
+    "argsort"
+)
+@function("scipy", "mode")
+def _as_method(site: Site) -> Value:
+    value, name = site.arg(0, "a", "x", "input"), site.short_name
+    name = _METHOD_NAMES.get(name.removeprefix("nan"), name.removeprefix("nan"))
+    if isinstance(value, Unknown) and value.maker and name in ("mean", "std") and not value.shaped:
+        value = as_table(value, site)
+    table = known_table(value, site) if isinstance(value, Table | Seq) else None
+    if table and isinstance(value, Seq) and table.predictions:
+        return table.holding(table.merged(site.place))  # an ensemble's vote
+    if table and name == "corr" and (other := known_table(site.arg(1), site)):
+        if table.predictions or other.predictions:
+            return learning.compare(site, "other", [table, other])
+    if table:
+        return site.send(table, name, *site.args[1:], **site.kwargs)
+    result = blend(*site.values)
+    if name == "sqrt":
+        learning.take_root(result)
+    picks = name in ("argmax", "argmin", "argsort", "max", "min")
+    return learning.choose(site, result) if picks and result.scores else result
+
+
+@arrays(" ".join([*OPERATORS, *COMPARISONS, "logical_and", "logical_or", "inner"]))
+def _operator(site: Site) -> Value:
+    name, left, right = site.short_name, site.arg(0), site.arg(1)
+    if name in COMPARISONS:
+        return operators.compare(COMPARISONS[name], left, right, site)
+    symbol = {**OPERATORS, "logical_and": "&", "logical_or": "|", "inner": "@"}[name]
+    return operators.binary(symbol, left, right, site)
+
+
+@arrays("logical_not invert")
+def _not(site: Site) -> Value:
+    return operators.unary("~", site.arg(0), site)
+
+
+@arrays("where nonzero flatnonzero select")
+def _where(site: Site) -> Value:
+    test = site.arg(0, "condition")
+    if len(site.args) > 1:
+        outcomes = site.args[1:] if site.short_name == "where" else items_of(site.args[1])
+        return arithmetic.conditional(items_of(test), outcomes, site) or blend(*site.args)
+    if not isinstance(test, Table):
+        return blend(test)
+    index = row_filters.select_rows(test.holding(lineage.position(), "index"), test, site)
+    return index if site.short_name == "flatnonzero" else pair(index)
+
+
+@arrays("concatenate concat cat vstack hstack column_stack stack dstack row_stack append")
+@function("scipy", "hstack vstack")
+def _concatenate(site: Site) -> Value:
+    name = site.short_name
+    parts = Seq(site.args[:2]) if name == "append" else site.arg(0, "tup", "arrays", "tensors")
+    if name == "append" and "arr" in site.kwargs:
+        parts = Seq([site.kwargs["arr"], site.kwargs.get("values")])
+    across = name in ("hstack", "column_stack", "dstack") or is_across(
+        site, 2 if name == "append" else 1
+    )
+    tables = tables_in(parts)
+    if site.name == "numpy.hstack" and _are_flat(tables):
+        across = False  # flat arrays join end to end
+    result = concatenate(parts, across, site)
+    if not isinstance(result, Table):
+        return result
+    complete = not across or len(tables) == len(items_of(parts))
+    result = unchanged(result, "array")
+    return result if complete else result.but(ordered=False)
+
+
+def _are_flat(tables: list[Table]) -> bool:
+    """Single columns of different rows. A vectoriser's one column stands for a matrix."""
+    columns = [table.only for table in tables]
+    flat = all(c and all(s.kind is not StepKind.VECTORISER for s in c.steps) for c in columns)
+    return flat and len({table.rows for table in tables}) > 1
+
+
+@arrays("split array_split")
+def _split(site: Site) -> Value:
+    table, cuts = known_table(site.arg(0), site), site.arg(1, "indices_or_sections")
+    if table and site.name.startswith("torch"):  # it takes sizes, not cuts
+        return site.send(table, "split", *site.args[1:], **site.kwargs)
+    if table and isinstance(cuts, int) and 0 < cuts <= MAX_COUNTED:
+        cuts = Seq(algebra.length(table.rows).times(part / cuts) for part in range(1, cuts))
+    if table is None or is_across(site, 2) or not isinstance(cuts, Seq) or cuts.open:
+        return Unknown()
+    bounds = [None, *cuts.items, None]
+    spans = (Slice(start, stop) for start, stop in pairwise(bounds))
+    return Seq(row_filters.select_rows(table, span, site) for span in spans)
+
+
+@function("numpy", "delete setdiff1d")
+def _delete(site: Site) -> Value:
+    table, dropped = known_table(site.arg(0), site), site.arg(1, "obj")
+    if table is None:
+        return blend(*site.args)
+    if not is_across(site, 2):
+        return row_filters.without_rows(table, row_filters.select_rows(table, dropped, site), site)
+    keys = list(table.columns)
+    numbers = [item for item in items_of(dropped) if isinstance(item, int)]
+    if table.ordered and numbers and all(-len(keys) <= number < len(keys) for number in numbers):
+        return table.without([keys[number] for number in numbers])
+    return table.doubted()
+
+
+@arrays("arange")
+def _arange(site: Site) -> Value:
+    numbers = make_range(site)
+    return (
+        positions(numbers, site) if isinstance(numbers, Range) and numbers.step == 1 else Unknown()
+    )
+
+
+@arrays("unique")
+def _unique(site: Site) -> Value:
+    table = known_table(site.arg(0), site)
+    if table and site.kwargs.get("return_counts") is True:
+        return site.send(table, "value_counts")
+    return table.but(kind="values") if table and not site.kwargs else Unknown()
+
+
+@arrays(
+    "zeros ones empty full zeros_like ones_like empty_like full_like eye linspace "
+    "inv pinv svd eig eigh"
+)
+def _blank(site: Site) -> Value:
+    value = site.arg(0)
+    if site.short_name == "pinv" and isinstance(value, Table):
+        return value.but(view="transposed")
+    if site.short_name in ("svd", "eig", "eigh"):
+        return (
+            statistics.statistic(value, "svd", site) if isinstance(value, Table) else blend(value)
+        )
+    return Unknown()
+
+
+@function("numpy", "lstsq polyfit")
+def _least_squares(site: Site) -> Value:
+    return arithmetic.solve(site.arg(0), site.arg(1), site)
+
+
+@function("numpy", "polyval")
+def _polyval(site: Site) -> Value:
+    return arithmetic.product(site.arg(1), site.arg(0), site)
+
+
+@function("numpy", "poly1d")
+def _polynomial(site: Site) -> Value:
+    return Partial(Library("numpy.polyval"), (site.arg(0),))
+
+
+@function("numpy", "solve")
+def _solve(site: Site) -> Value:
+    return blend(*site.args)
+
+
+@function("numpy", "roll")
+def _roll(site: Site) -> Value:
+    table = known_table(site.arg(0), site)
+    return site.send(table, "shift", site.arg(1, "shift")) if table else Unknown()
+
+
+@function("numpy", "sliding_window_view")
+def _windows(site: Site) -> Value:
+    table = known_table(site.arg(0), site)
+    return row_filters.as_windows(table, site) if table else Unknown()
+
+
+@function("numpy", "loadtxt genfromtxt")
+def _loadtxt(site: Site) -> Value:
+    renamed = {
+        "delimiter": "sep",
+        "skip_header": "skiprows",
+        "skiprows": "skiprows",
+        "usecols": "usecols",
+    }
+    options = {new: plain(site.kwargs[old]) for old, new in renamed.items() if old in site.kwargs}
+    options = {"sep": r"\s+", "header": None, **options}
+    return storage.read_table(site.arg(0, "fname"), site, options, "array")
+
+
+@function("numpy", "save savez savez_compressed savetxt")
+@function("scipy", "save_npz")
+def _save(site: Site) -> None:
+    path, suffix = site.arg(0, "file"), {"save": ".npy", "savetxt": ""}.get(site.short_name, ".npz")
+    if isinstance(path, str) and not path.endswith(suffix):
+        path = operators.concatenated(path, suffix)
+    storage.save(path, Map(dict(site.kwargs)) if "savez" in site.name else site.arg(1, "arr"), site)
+
+
+@function("scipy", "zscore boxcox yeojohnson winsorize")
+def _standardise(site: Site) -> Value:
+    table = known_table(site.arg(0), site)
+    if table is None or (site.arg(1, "lmbda") is not None and site.short_name != "winsorize"):
+        return opaque(site, keeps_rows=True)
+    scaled = table.with_steps((statistics.learned(table, site.name, site, StepKind.SCALER),))
+    return pair(scaled, Unknown()) if site.short_name in ("boxcox", "yeojohnson") else scaled
+
+
+@function("scipy", "pearsonr spearmanr")
+def _correlation(site: Site) -> Value:
+    tables = tables_in(Seq(site.args[:2]))
+    if any(table.predictions for table in tables):
+        return learning.compare(site, "other", tables)
+    return statistics.statistic(tables[0], "corr", site) if tables else Unknown()

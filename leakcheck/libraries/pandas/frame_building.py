@@ -1,0 +1,160 @@
+"""pandas: making, reading, writing and joining tables."""
+
+from __future__ import annotations
+
+from leakcheck.facts.records import WrittenFile
+from leakcheck.facts.rows import NO_ROWS, Source
+from leakcheck.flow import lineage, storage
+from leakcheck.flow.coercion import as_table, known_table, tables_in
+from leakcheck.flow.handlers import function, method
+from leakcheck.flow.indexing import is_name
+from leakcheck.flow.row_filters import narrowed, stack_rows, unknown_filter
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, plain
+
+
+def is_across(site: Site, position: int | None = None) -> bool:
+    """Whether the call works along columns."""
+    axes = items_of(site.arg(position, "axis", "dim"))
+    return bool(axes) and all(axis == "columns" or (type(axis) is int and axis) for axis in axes)
+
+
+@function(
+    "pandas",
+    "read_csv read_table read_parquet read_feather read_excel read_json read_fwf read_hdf "
+    "read_stata read_sas read_orc from_csv",
+)
+def _read(site: Site) -> Value:
+    path = site.arg(0, "filepath_or_buffer", "path", "io", "path_or_buf")
+    options = {name: plain(value) for name, value in site.kwargs.items() if value is not path}
+    second = {"read_csv": "sep", "read_table": "sep", "read_excel": "sheet_name"}
+    if len(site.args) > 1 and site.short_name in second:
+        options[second[site.short_name]] = plain(site.args[1])
+    if site.short_name == "read_table" and "delimiter" not in options:
+        options.setdefault("sep", "\t")
+    table = storage.read_table(path, site, options)
+    if site.kwargs.get("chunksize") is not None:
+        return Seq([narrowed(table, unknown_filter(site.unique(), site))], open=True)
+    return table
+
+
+@function("pandas", "read_sql read_sql_query read_sql_table read_gbq")
+@function("yfinance", "download")
+@function("fix_yahoo_finance", "download")
+@function("pandas_datareader", "DataReader get_data_yahoo")
+@function("seaborn", "load_dataset")
+@function("quandl", "get")
+def fetched(site: Site) -> Table:
+    """A table from a query or a service. The same arguments give the same rows."""
+    key = (site.name, *map(key_of, site.values))
+    return Table.of(Source(key, f"{site.short_name}(...)", site.place, reader=site.name))
+
+
+@function("pandas", "DataFrame Series from_dict from_records Categorical")
+def _construct(site: Site) -> Value:
+    data = site.arg(0, "data")
+    kind = "frame" if site.short_name not in ("Series", "Categorical") else "series"
+    if data is None or (isinstance(data, Map | Seq) and not data.items):
+        index = known_table(site.kwargs.get("index"), site)
+        return Table(index.rows if index else NO_ROWS, {}, kind)
+    table = known_table(data, site)
+    if table is None:
+        if (summary := blend(data, *site.kwargs.values())).shaped:
+            return summary
+        table = as_table(data, site, kind)
+        if isinstance(data, Map) and not data.open and all(map(is_name, data.items)):
+            table = table.keeping(data.items)
+    elif isinstance(data, Seq) and not data.open and len(data.items) > 1:
+        table = table.doubted()  # each item is a row, not a column
+    table = table.but(kind=kind)
+    if isinstance(name := site.kwargs.get("name"), str) and table.only:
+        return table.named([name])
+    names = site.arg(2, "columns")
+    was_frame = isinstance(data, Table) and data.kind == "frame"
+    if isinstance(names, Seq) and not names.open and all(map(is_name, names.items)):
+        return table.keeping(names.items) if was_frame else table.named(names.items)
+    return table.doubted() if was_frame and names is not None else table
+
+
+def concatenate(parts: Value, across: bool, site: Site) -> Value:
+    if isinstance(parts, Table):
+        return parts.but(kind="array" if parts.kind == "list" else parts.kind)
+    items = list(parts.items.values()) if isinstance(parts, Map) else items_of(parts)
+    items = [as_table(item, site) if getattr(item, "source", None) else item for item in items]
+    if not any(tables_in(item) for item in items):
+        result = blend(parts)
+        result.maker, result.place = site.name, site.place
+        return result
+    if across:
+        return side_by_side([t for item in items if (t := known_table(item, site))])
+    data = [
+        i for i in items if tables_in(i) or (isinstance(i, Unknown) and i.maker and not i.shaped)
+    ]
+    return stack_rows([as_table(item, site) for item in data], site)
+
+
+@function("pandas", "concat")
+def _concat(site: Site) -> Value:
+    result = concatenate(site.arg(0, "objs"), is_across(site, 1), site)
+    if isinstance(result, Table) and is_across(site, 1):
+        result.kind = "frame"
+    return result
+
+
+@method("table", "append")
+def _append(site: Site) -> Value:
+    others = items_of(site.arg(0, "other"))
+    if not site.receiver.rows and not tables_in(Seq(others)):
+        return blend(*others)
+    return concatenate(Seq([site.receiver, *others]), False, site)
+
+
+@function("pandas", "merge merge_asof")
+def _merge_function(site: Site) -> Value:
+    left = as_table(site.arg(0, "left"), site, "frame")
+    options = {name: value for name, value in site.kwargs.items() if name != "left"}
+    return site.send(left, "merge", *site.args[1:], **options)
+
+
+@method("table", "merge join")
+def _merge(site: Site) -> Value:
+    left: Table = site.receiver.but(kind="frame")
+    right = known_table(site.arg(0, "right", "other"), site)
+    if right is None:
+        steps = blend(site.arg(0, "right", "other")).steps
+        extra = left.holding(lineage.with_steps(lineage.fresh(), steps))
+        return side_by_side([left, extra]).but(ordered=False)
+    if left.rows and left.rows.sources[0].reader == "groupby" and right.rows:
+        left, right = (right, left) if right.rows.sources[0].reader != "groupby" else (left, right)
+    keys = [key for key in items_of(site.kwargs.get("on")) if isinstance(key, str)]
+    if not keys and site.name == "merge":
+        keys = [key for key in right.columns if key in left.columns and isinstance(key, str)]
+    added = right.without(keys)
+    if right.rows.sources != left.rows.sources:
+        # The data checks read the left table, which does not hold these.
+        added = added.each(lambda column: column._replace(origin=None, formula=None))
+    joined = side_by_side([left, added])
+    return joined.but(ordered=joined.ordered and site.name == "join")
+
+
+@method(
+    "table",
+    "to_csv to_parquet to_feather to_pickle to_excel to_json to_hdf write_csv write_parquet",
+)
+def _write(site: Site) -> None:
+    table: Table = site.receiver
+    path = site.arg(0, "path_or_buf", "path", "excel_writer", "file")
+    if path is None:
+        return
+    gains_index = site.name in ("to_csv", "to_excel") and site.kwargs.get("index") not in (False, 0)
+    last = next(reversed(table.columns), None) if table.ordered else table.last
+    saved = table.but(ordered=False, last=last) if gains_index else table.but()
+    located = storage.save(path, saved, site).located
+    outputs = [column for column in table.columns.values() if column.predictions and column.name]
+    model = outputs[0].predictions[0].model if outputs else None
+    if located and model and model.label:
+        identity = model.label.identity
+        truths = (c.name for c in table.columns.values() if c.identity == identity)
+        written = WrittenFile(site.place, located.path, next(truths, None), outputs[0].name, model)
+        site.run.facts.written.append(written)

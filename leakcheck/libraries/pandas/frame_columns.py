@@ -1,0 +1,292 @@
+"""pandas: choosing, renaming and typing columns. Arrays and tensors share these methods."""
+
+from __future__ import annotations
+
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Column
+from leakcheck.flow import access, dtypes, indexing, lineage, statistics
+from leakcheck.flow.coercion import column_from, known_table
+from leakcheck.flow.handlers import attribute, function, method, receiver
+from leakcheck.flow.row_filters import without_rows
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import Function, Map, Seq, Unknown, Value, is_certain, items_of, pair
+from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.texts import each_name
+
+
+def unchanged(table: Table, kind: str | None = None) -> Table:
+    """The same values in another container or layout."""
+    kind = table.kind if kind is None or table.kind in ("row", "index", "values") else kind
+    return table.but(kind=kind, mask=table.mask, error=table.error, detail=table.detail)
+
+
+@method(
+    "table",
+    "copy clone infer_objects convert_dtypes sort_index rename_axis compute persist collect lazy "
+    "cache to cuda cpu detach float double long int half type contiguous requires_grad_ item round "
+    "squeeze unsqueeze view view_as permute tocsr tocsc asfreq reindex to_period tz_localize "
+    "expand_dims bool cast",
+)
+@attribute("table", "data real sparse cat logits")
+def _same(site: Site) -> Value:
+    table = site.receiver
+    if site.name == "reindex" and (columns := site.kwargs.get("columns")):
+        return indexing.select_columns(table, columns, site)
+    if site.name == "data" and table.kind == "frame":
+        return indexing.get_item(table, site.name, site)
+    return unchanged(table)
+
+
+@method("table", "to_numpy as_matrix numpy toarray todense ravel flatten reshape")
+@attribute("table", "values array A")
+def _array(site: Site) -> Value:
+    table = unchanged(site.receiver, "array")
+    table.dialect = ""
+    if site.receiver.kind == "frame":
+        table.picked_at = table.picked_at or site.place
+    return table
+
+
+method("table", "tolist to_list")(lambda site: unchanged(site.receiver, "list"))
+method("table", "to_pandas toPandas")(lambda site: site.receiver.but(dialect=""))
+attribute("table", "shape")(lambda site: indexing.shape_of(site.receiver))
+attribute("table", "height num_rows")(lambda site: algebra.length(site.receiver.rows))
+attribute("table", "empty ndim size name plot hist style")(lambda site: Unknown())
+method("table", "plot hist boxplot nunique memory_usage to_string to_markdown")(lambda _: Unknown())
+method("row", "strip rstrip decode")(receiver)
+
+
+@method("table", "size")
+def _size(site: Site) -> Value:
+    shape = indexing.shape_of(site.receiver)
+    return access.get_item(shape, site.args[0], site) if site.args else shape
+
+
+@attribute("table", "T")
+@method("table", "transpose t")
+def _transposed(site: Site) -> Value:
+    table = unchanged(site.receiver)
+    table.view = "" if site.receiver.view == "transposed" else "transposed"
+    return table
+
+
+@attribute("table", "loc iloc at iat ix")
+def _indexer(site: Site) -> Value:
+    table = site.receiver
+    return table.but(
+        view="iloc" if site.name[0] == "i" and site.name != "ix" else "loc", parent=(table, None)
+    )
+
+
+@attribute("table", "index")
+def _index(site: Site) -> Value:
+    table = site.receiver
+    return table.holding(lineage.position(), "index").but(renumbered=table.renumbered)
+
+
+@attribute("table", "columns column_names")
+@method("table", "keys")
+def _columns(site: Site) -> Value:
+    site.run.glimpse("columns", site.receiver)
+    return access.column_names(site.receiver)
+
+
+attribute("Seq", "values")(receiver)
+
+
+@method("table", "info")
+def _info(site: Site) -> None:
+    site.run.glimpse("info", site.receiver)
+
+
+@attribute("table", "dtype dtypes")
+def _dtype(site: Site) -> Value:
+    if column := site.receiver.only:
+        return dtypes.DType(column.dtype)
+    site.run.glimpse("dtypes", site.receiver)
+    names = Unknown()
+    names.is_name = True
+    return names
+
+
+attribute("DType", "name")(receiver)
+attribute("DType", "kind")(lambda site: dtypes.KIND_CODES.get(site.receiver.name) or Unknown())
+
+
+@function("pandas", "is_numeric_dtype is_object_dtype is_string_dtype is_float_dtype")
+def _is_dtype(site: Site) -> Value:
+    table = known_table(site.arg(0), site)
+    dtype = table.only.dtype if table and table.only else None
+    verdict = dtypes.matches(dtype, site.short_name.split("_")[1])
+    return Unknown() if verdict is None else verdict
+
+
+@method("table", "select_dtypes _get_numeric_data")
+def _select_dtypes(site: Site) -> Value:
+    table: Table = site.receiver
+    include, exclude = site.arg(0, "include"), site.arg(1, "exclude")
+    include = "number" if site.name != "select_dtypes" else include
+    columns = {}
+    for key, column in table.columns.items():
+        wanted = True if include is None else dtypes.matches(column.dtype, include)
+        unwanted = False if exclude is None else dtypes.matches(column.dtype, exclude)
+        if wanted is not False and unwanted is not True:
+            columns[key] = column if wanted and unwanted is False else lineage.doubted(column)
+    ordered = table.ordered and all(column.sure for column in columns.values())
+    return table.but(
+        columns=columns, rest=table.rest and lineage.doubted(table.rest), ordered=ordered
+    )
+
+
+@method("table", "astype")
+def _astype(site: Site) -> Value:
+    table, wanted = unchanged(site.receiver), site.arg(0, "dtype")
+    if isinstance(wanted, Map):
+        for name, written in wanted.items.items():
+            if name in table.columns:
+                table = table.assigned(name, _typed(table.columns[name], written))
+        return table
+    table.columns = {key: _typed(column, wanted) for key, column in table.columns.items()}
+    return table
+
+
+def _typed(column: Column, written: Value) -> Column:
+    if column.dtype == lineage.POSITION:
+        return column
+    meaning = dtypes.meaning(written)
+    return column._replace(dtype=meaning[0] if meaning else None)
+
+
+@function("pandas", "to_numeric to_datetime")
+def _convert(site: Site) -> Value:
+    value = site.arg(0, "arg")
+    wanted = "float" if site.short_name == "to_numeric" else "datetime"
+    return site.send(value, "astype", wanted) if isinstance(value, Table) else value
+
+
+def drop_columns(table: Table, names: Value, site: Site) -> Table:
+    items = items_of(names)
+    known = [item for item in items if indexing.is_name(item) or item in table.columns]
+    kept = table.without(known)
+    if len(known) < len(items) or any(isinstance(k, int) and k not in table.columns for k in known):
+        kept = kept.doubted()
+    return kept.with_steps(statistics.selecting(names, dropping=True)).but(picked_at=site.place)
+
+
+@method("table", "drop")
+def _drop(site: Site) -> Value:
+    table, labels = site.receiver, site.arg(0, "labels", "index")
+    if "columns" in site.kwargs or is_across(site, 1):
+        names = site.kwargs.get("columns", labels)
+        if isinstance(names, Table):
+            names = access.column_names(names)
+        return drop_columns(table, names, site)
+    if table.kind == "row":
+        return drop_columns(table, labels, site)
+    return table.but() if isinstance(labels, int) else without_rows(table, labels, site)
+
+
+@method("table", "pop")
+def _pop(site: Site) -> Value:
+    table, name = site.receiver, site.arg(0, "item")
+    column = indexing.select_columns(table, name, site)
+    table.become(drop_columns(table, name, site))
+    return column
+
+
+@method("table", "set_index")
+def _set_index(site: Site) -> Value:
+    keys = site.arg(0, "keys")
+    keeps = site.kwargs.get("drop") is False or isinstance(keys, Table)
+    table = site.receiver if keeps else drop_columns(site.receiver, keys, site)
+    return table.but(indexed=True, renumbered=None)
+
+
+def _has_plain_index(table: Table) -> bool:
+    sources = table.rows.sources
+    from_csv = all(s.reader.endswith("read_csv") and "index_col" not in s.options for s in sources)
+    return bool(sources) and from_csv and not table.indexed and "index" not in table.columns
+
+
+@method("table", "reset_index to_frame")
+def _reset_index(site: Site) -> Value:
+    table: Table = site.receiver
+    if site.kwargs.get("drop") is True:
+        return table.but(renumbered=table.rows, indexed=False)
+    if site.name == "reset_index" and table.kind == "frame" and _has_plain_index(table):
+        counter = lineage.position()._replace(name="index", made_at=site.place)
+        return table.but(columns={"index": counter, **table.columns}, renumbered=table.rows)
+    name = site.arg(0 if site.name == "to_frame" else None, "name")
+    table = table.named([name]) if isinstance(name, str) and table.only else table
+    return table.but(kind="frame", ordered=table.ordered and site.name == "to_frame")
+
+
+@method("table", "rename")
+def _rename(site: Site) -> Value:
+    table: Table = site.receiver
+    names = site.kwargs.get("columns", site.arg(0) if is_across(site) or table.dialect else None)
+    if isinstance(names, Map):
+        return table.renamed({old: new for old, new in names.items.items() if is_certain(new)})
+    if names is not None:
+        return indexing.relabelled(table, each_name(access.column_names(table), names, site))
+    return (
+        table.named([site.arg(0)]) if isinstance(site.arg(0), str) and table.only else table.but()
+    )
+
+
+@method("table", "filter get")
+def _filter(site: Site) -> Value:
+    names = site.arg(0, "items", "key")
+    table = site.receiver
+    return table.doubted() if names is None else indexing.select_columns(table, names, site)
+
+
+@method("table", "assign")
+def _assign(site: Site) -> Value:
+    table = site.receiver
+    for name, value in site.kwargs.items():
+        value = site.call(value, table) if isinstance(value, Function) else value
+        table = table.assigned(name, column_from(value, site))
+    return table.but()
+
+
+@method("table", "insert")
+def _insert(site: Site) -> None:
+    table, name = site.receiver, site.arg(1, "column")
+    if isinstance(name, str):
+        added = table.assigned(name, column_from(site.arg(2, "value"), site))
+        table.become(added.but(ordered=False))
+
+
+@method("table", "pipe")
+def _pipe(site: Site) -> Value:
+    return site.call(site.arg(0), site.receiver, *site.args[1:], **site.kwargs)
+
+
+@method("table", "iterrows itertuples iter_rows")
+def _rows(site: Site) -> Value:
+    row = site.receiver.but(kind="row")
+    index = row.holding(lineage.position())
+    return Seq([pair(index, row) if site.name == "iterrows" else row], open=True)
+
+
+@method("table", "items iteritems")
+def _items(site: Site) -> Value:
+    table = site.receiver
+    names = access.column_names(table)
+    entries = (
+        pair(name, indexing.select_columns(table, name, site) if is_certain(name) else table.but())
+        for name in names.items
+    )
+    return Seq(entries, open=names.open)
+
+
+@method("table", "to_dict")
+def _to_dict(site: Site) -> Value:
+    table = site.receiver
+    if table.rows and table.rows.sources[0].reader == "groupby":
+        summary = Unknown()
+        summary.steps = table.steps
+        return summary
+    return table.but(kind="list")

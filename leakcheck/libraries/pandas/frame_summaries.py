@@ -1,0 +1,178 @@
+"""pandas: statistics of columns and of groups. Arrays and tensors share these methods."""
+
+from __future__ import annotations
+
+from leakcheck.facts.records import Column
+from leakcheck.facts.rows import Source
+from leakcheck.flow import arithmetic, learning, lineage, statistics
+from leakcheck.flow.coercion import known_table
+from leakcheck.flow.handlers import function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
+from leakcheck.libraries.pandas.frame_building import is_across
+
+STATISTICS = "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum"
+_LOOKUPS = ("first", "last", "nunique", "unique", "ohlc")  # facts about a unit, not estimates
+TOTALS = "any all count prod skew kurt kurtosis idxmax idxmin norm"
+
+
+@method("table", f"{STATISTICS} {TOTALS} agg aggregate")
+def _summarise(site: Site) -> Value:
+    table: Table = site.receiver
+    if table.error:
+        return arithmetic.summed_errors(table, site)
+    if (label := _label_mixed_in(table)) and not is_across(site, 0):
+        return learning.score(site, "other", table.predictions, label)
+    along_row = is_across(site, None if site.name in ("quantile", "corr") else 0)
+    if along_row or table.kind == "row":
+        return table.holding(
+            table.merged(site.place)
+            if table.predictions
+            else lineage.combined(table.every, site.place)
+        )
+    counts = site.name == "sum" and all(column.made_at for column in table.every)  # of a test
+    learns = site.name not in TOTALS.split() and not counts and not table.predictions
+    summary = statistics.statistic(table, site.name, site) if learns else Unknown()
+    summary.is_name = True  # its index holds column names
+    return summary
+
+
+@method("series frame", "rank")
+def _rank(site: Site) -> Value:
+    table = site.receiver
+    ranks = arithmetic.mapped(table, None, site)
+    return (
+        ranks if is_across(site) else ranks.with_steps((statistics.learned(table, "rank", site),))
+    )
+
+
+method("groups", "rank")(lambda site: arithmetic.classed(site.receiver.but(), None, site))
+
+
+def _label_mixed_in(table: Table) -> Column | None:
+    """The label, if these values are computed from it and from predictions, as a loss is."""
+    inputs = {identity for column in table.every for identity in column.inputs}
+    labels = (p.model.label for p in table.predictions if p.model and p.model.label)
+    return next((label for label in labels if label.identity in inputs), None)
+
+
+@method("table", "argmax argmin topk")
+def _largest(site: Site) -> Value:
+    table = site.receiver
+    if table.only:
+        return table.but()
+    return table.holding(lineage.combined(table.every, site.place))
+
+
+@method("table", "value_counts")
+def _value_counts(site: Site) -> Value:
+    table = site.receiver
+    if isinstance(name := site.arg(0, "subset"), str):
+        table = table.holding(table.column(name))
+    site.run.glimpse("counts", table)
+    return statistics.statistic(table, "value_counts", site)
+
+
+@function("pandas", "value_counts")
+def _value_counts_function(site: Site) -> Value:
+    table = known_table(site.arg(0), site)
+    return site.send(table, "value_counts") if table else Unknown()
+
+
+@function("pandas", "crosstab")
+def _crosstab(site: Site) -> Value:
+    tables = [table for value in site.args[:2] if (table := known_table(value, site))]
+    if any(table.predictions for table in tables):
+        return learning.compare(site, "confusion_matrix", tables)
+    return Unknown()
+
+
+@method("table", "groupby group_by groupBy resample")
+def _group(site: Site) -> Value:
+    by = site.arg(0, "by", "rule")
+    keys = [key for key in items_of(by) if isinstance(key, str) and site.name != "resample"]
+    return site.receiver.but(view="groups", detail=(keys, key_of(by), site.receiver))
+
+
+def _summarised(table: Table, name: str, site: Site) -> Table:
+    """Each column, replaced by a statistic of its group."""
+
+    def summarise(column: Column) -> Column:
+        step = statistics.learned(table.holding(column), name, site)
+        made = lineage.obscured([column], site.place)._replace(name=column.name, past=None)
+        return made if name in _LOOKUPS else lineage.with_steps(made, (step,))
+
+    return table.each(summarise)
+
+
+@method(
+    "groups",
+    f"{STATISTICS} count size nunique first last agg aggregate value_counts unique ohlc",
+)
+def _aggregate(site: Site) -> Value:
+    """One row for each group. These are new rows, whose values were learned from the old."""
+    table: Table = site.receiver.but()
+    keys, grouping, whole = site.receiver.detail
+    if site.name in ("count", "size", "describe") and len(keys) == 1:
+        site.run.glimpse("counts", whole.holding(whole.column(keys[0])))
+    values = table.without(keys)
+    spec = site.arg(0)
+    if isinstance(spec, Map) and all(isinstance(name, str) for name in spec.items):
+        values = table.keeping(spec.items)
+    elif named := {k: v for k, v in site.kwargs.items() if isinstance(v, Seq) and v.items}:
+        sources = {k: whole.column(key_of(v.items[0]))._replace(name=k) for k, v in named.items()}
+        values = table.but(columns=sources, rest=None)
+    if site.name in ("size", "count", "nunique") or not values.every:
+        values = table.holding(lineage.fresh(), table.kind)
+    source = Source(
+        ("groups", table.rows, grouping), "groups of rows", site.place, reader="groupby"
+    )
+    rows = Table.of(source).rows
+    made = _summarised(values, site.name, site).but(rows=rows, ordered=False)
+    if made.kind == "frame":
+        labels = whole.keeping(keys).each(lambda column: lineage.fresh()._replace(name=column.name))
+        made = side_by_side([made, labels]).but(ordered=False)
+    return made
+
+
+def _by_key(summary: Table, site: Site) -> Table:
+    """A group's statistic is a code for its key, which is how replay rebuilds it."""
+    keys, _, whole = site.receiver.detail
+    how = whole.column(keys[0]).formula if len(keys) == 1 else None
+    return summary.each(lambda column: column._replace(formula=how))
+
+
+@method("groups", "transform apply progress_apply filter")
+def _per_group(site: Site) -> Value:
+    table, how = site.receiver.but(), site.arg(0, "func")
+    if site.name == "filter":
+        return table
+    if isinstance(how, str):
+        if how in ("shift", "cumsum", "diff", "pct_change", "ffill", "bfill"):
+            return site.send(table, how)
+        return _by_key(_summarised(table, how, site), site)
+    result = site.call(how, table.but())
+    if isinstance(result, Table):
+        return result
+    if site.name != "transform":
+        return site.send(site.receiver, "agg")
+    steps = blend(result).steps
+    return table.each(lambda column: lineage.obscured([column], site.place)).with_steps(steps)
+
+
+@method("groups", "cumcount ngroup")
+def _numbering(site: Site) -> Value:
+    return site.receiver.holding(lineage.fresh())
+
+
+@method("table", "pivot pivot_table unstack melt stack")
+@function("pandas", "pivot_table melt")
+def _reshape(site: Site) -> Value:
+    table = site.receiver if isinstance(site.receiver, Table) else known_table(site.arg(0), site)
+    if table is None:
+        return Unknown()
+    key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
+    made = Table.of(Source(key, "reshaped rows", site.place, reader="groupby"))
+    averages = (statistics.learned(table, "mean", site),) if "table" in site.name else ()
+    return made.with_steps(table.steps + averages)

@@ -1,0 +1,191 @@
+"""pandas: recoding values and computing new ones. Arrays and tensors share these methods."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from leakcheck.facts.records import Column, Step, StepKind
+from leakcheck.facts.terms import Call
+from leakcheck.flow import arithmetic, lineage, operators, statistics
+from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.dispatch import derived
+from leakcheck.flow.handlers import attribute, function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    is_certain,
+    is_number,
+    items_of,
+    pair,
+    plain,
+)
+from leakcheck.libraries.pandas.frame_building import is_across
+
+OPERATORS = {
+    "add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/", "divide": "/",
+    "truediv": "/", "pow": "**", "power": "**", "dot": "@", "matmul": "@", "mm": "@",
+}  # fmt: skip
+COMPARISONS = {"eq": "==", "equal": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
+
+@attribute("table", "str dt")
+def _accessor(site: Site) -> Value:
+    return site.receiver.but(view="str")
+
+
+@method("str", "*")
+@attribute("str", "*")
+def _text_operation(site: Site) -> Value:
+    table = site.receiver.but()
+    if site.name in ("lower", "upper", "strip"):
+        return table
+    if site.name in ("year", "month", "day", "hour", "dayofweek") and (date := table.only):
+        how = lineage.formula("part", date.formula, site.name)
+        return table.holding(lineage.combined([date], site.place, how))
+    return derived([table], site)
+
+
+@method("table", "apply map applymap progress_apply transform map_elements parallel_apply")
+def _apply(site: Site) -> Value:
+    table: Table = site.receiver
+    how = site.arg(0, "func", "arg")
+    if (
+        isinstance(how, Map)
+        or (isinstance(how, Unknown) and not how.bound)
+        or isinstance(how, Table)
+    ):
+        return _recoded(table, how, "map", site)
+    by_column = site.name.endswith(("apply", "transform")) and not is_across(site, 1)
+    whole = table.kind == "frame" and by_column
+    extra = items_of(site.kwargs.get("args", Seq()))
+    result = site.call(how, table.but(kind="array" if whole else "row"), *extra)
+    if made := known_table(result, site):
+        if whole or (table.kind == "frame" and not is_across(site, 1)):
+            return made.but(kind=table.kind, rows=table.rows)
+        return table.holding(made.merged(site.place))
+    steps = blend(result).steps
+    if whole and steps:
+        return result
+    obscure = lineage.combined if table.only else lineage.obscured
+    return table.holding(lineage.with_steps(obscure(table.every, site.place), steps))
+
+
+def _recoded(table: Table, how: Value, op: str, site: Site) -> Table:
+    steps = (
+        how.steps if isinstance(how, Table) else statistics.used(how, "fill" if op != "map" else "")
+    )
+    if steps:
+        return table.each(lambda c: c._replace(origin=None) if op == "map" else c).with_steps(steps)
+    if not table.only:
+        return table.each(_untyped)
+    pairs = plain(how) if isinstance(how, Map) else None
+    if isinstance(pairs, dict) and all(map(is_certain, pairs.values())):
+        return arithmetic.mapped(table, op, site, tuple(pairs.items())).each(_untyped)
+    return arithmetic.mapped(table, None, site).each(_untyped)
+
+
+def _untyped(column: Column) -> Column:
+    return column._replace(dtype=None) if column.dtype == "text" else column
+
+
+@method("table", "replace")
+def _replace(site: Site) -> Value:
+    old, new = site.arg(0, "to_replace"), site.arg(1, "value", default=Unknown())
+    if isinstance(old, Map) or site.receiver.kind == "row":
+        return _recoded(site.receiver, old, "replace", site)
+    if blend(new).steps:
+        return _recoded(site.receiver, new, "replace", site)
+    olds, news = items_of(old), items_of(new)
+    pairs = zip(olds, news if len(news) == len(olds) else news[:1] * len(olds), strict=False)
+    return _recoded(site.receiver, Map({o: n for o, n in pairs if is_certain(o)}), "replace", site)
+
+
+@method("table", "clip clamp")
+def _clip(site: Site) -> Value:
+    return site.receiver.with_steps(statistics.used(Seq(site.values), "clip"))
+
+
+@method("table", "where mask")
+def _where(site: Site) -> Value:
+    other = site.arg(1, "other")
+    steps = other.steps if isinstance(other, Table) else statistics.used(other, "fill")
+    return arithmetic.mapped(site.receiver, None, site).with_steps(steps)
+
+
+@method("table", "abs sqrt exp log log1p square sigmoid softmax")
+def _elementwise(site: Site) -> Value:
+    return arithmetic.mapped(
+        site.receiver, site.name if site.name[0] != "s" or site.name[1] == "q" else None, site
+    )
+
+
+@method("table", "isna isnull notna notnull is_null is_not_null isNull isNotNull")
+def _missing(site: Site) -> Value:
+    missing = arithmetic.classed(site.receiver, "isna", site)
+    return arithmetic.negated(missing, site) if "not" in site.name.lower() else missing
+
+
+@function("pandas", "isna isnull notna notnull")
+def _missing_function(site: Site) -> Value:
+    value = site.arg(0)
+    return site.send(value, site.short_name) if isinstance(value, Table) else Unknown()
+
+
+@method("table", " ".join([*OPERATORS, *COMPARISONS]))
+def _operator(site: Site) -> Value:
+    other = site.arg(0, "other")
+    if site.name in COMPARISONS:
+        return operators.compare(COMPARISONS[site.name], site.receiver, other, site)
+    return operators.binary(OPERATORS[site.name], site.receiver, other, site)
+
+
+def coded(table: Table, site: Site, one_hot: bool) -> Table:
+    """Codes that are given afresh by the code, with nothing fitted."""
+    step = Step(site.place, StepKind.STATELESS, Call(site.name), table.rows)
+    changed = table.each(lambda column: column._replace(one_hot=one_hot, dtype="int"))
+    return changed.but(ordered=table.ordered and not one_hot).with_steps((step,))
+
+
+@function("pandas", "get_dummies")
+def _get_dummies(site: Site) -> Value:
+    table = as_table(site.arg(0, "data"), site, "frame")
+    names = site.kwargs.get("columns")
+    keys: list[Hashable]
+    if isinstance(names, Seq):
+        keys = [name for name in names.items if isinstance(name, str)]
+    elif table.kind != "frame":
+        return coded(table, site, one_hot=True).but(kind="frame")
+    else:
+        keys = [key for key, c in table.columns.items() if c.dtype in ("text", "category")]
+    rest = table.but(columns={k: c for k, c in table.columns.items() if k not in keys})
+    made = side_by_side([rest, coded(table.keeping(keys), site, one_hot=True)])
+    return made.but(ordered=False)
+
+
+@function("pandas", "factorize")
+@method("table", "factorize")
+def _factorize(site: Site) -> Value:
+    table = site.receiver if isinstance(site.receiver, Table) else as_table(site.arg(0), site)
+    return pair(coded(table, site, one_hot=False), Unknown())
+
+
+attribute("table", "codes")(lambda site: coded(site.receiver, site, one_hot=False))
+
+
+@function("pandas", "cut qcut")
+def _cut(site: Site) -> Value:
+    table = as_table(site.arg(0, "x"), site)
+    bins = plain(site.arg(1, "bins"))
+    fixed = (
+        isinstance(bins, list | tuple) and all(map(is_number, bins)) and site.short_name == "cut"
+    )
+    binned = arithmetic.classed(table, "cut", site, tuple(bins) if fixed else None)
+    if site.short_name == "qcut":
+        return binned.with_steps((statistics.learned(table, "qcut", site, StepKind.ENCODER),))
+    edges = blend(site.arg(1, "bins")).steps
+    return binned.with_steps(tuple(s for s in edges if s.call.name not in ("min", "max")))

@@ -1,0 +1,104 @@
+"""polars' frames. Most of their methods are pandas', or take column expressions."""
+
+from __future__ import annotations
+
+from leakcheck.flow import indexing, lineage, operators, row_filters, storage
+from leakcheck.flow.coercion import as_table
+from leakcheck.flow.handlers import first_argument, function, method, receiver
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import Library, Seq, Slice, Value, plain, text_of
+from leakcheck.libraries.pandas.frame_building import concatenate
+
+_PANDAS_OPTIONS = {
+    "separator": "sep",
+    "skip_rows": "skiprows",
+    "n_rows": "nrows",
+    "null_values": "na_values",
+    "columns": "usecols",
+}
+function("polars", "date datetime")(lambda site: site.call(Library("datetime.date"), *site.args))
+method("polars", "rechunk shrink_to_fit set_sorted")(receiver)
+
+
+@function(
+    "polars",
+    "read_csv scan_csv read_parquet scan_parquet read_ipc scan_ipc read_ndjson scan_ndjson "
+    "read_json read_excel",
+)
+def _read(site: Site) -> Value:
+    given = site.kwargs
+    options = {new: plain(given[old]) for old, new in _PANDAS_OPTIONS.items() if old in given}
+    if given.get("has_header") is False:
+        options["header"] = None
+    table = storage.read_table(site.arg(0, "source"), site, options)
+    if "new_columns" in given:
+        table = indexing.relabelled(table, given["new_columns"])
+    return table.but(dialect="polars")
+
+
+@function("polars", "DataFrame LazyFrame from_pandas from_arrow")
+def _construct(site: Site) -> Value:
+    return as_table(first_argument(site), site).but(dialect="polars", kind="frame")
+
+
+@function("polars", "Series")
+def _series(site: Site) -> Value:
+    name, values = site.arg(0, "name"), site.arg(1, "values")
+    if not isinstance(name, str):
+        name, values = None, name or values
+    table = as_table(values, site)
+    return table.holding(table.merged(site.place)._replace(name=name), "series")
+
+
+@function("polars", "concat")
+def _concat(site: Site) -> Value:
+    return concatenate(site.arg(0, "items"), site.kwargs.get("how") == "horizontal", site)
+
+
+@method("polars", "vstack hstack")
+def _stack(site: Site) -> Value:
+    return concatenate(Seq([site.receiver, first_argument(site)]), site.name == "hstack", site)
+
+
+@method("polars", "with_row_index with_row_count")
+def _number_rows(site: Site) -> Value:
+    name = site.arg(0, "name", default="index" if site.name.endswith("index") else "row_nr")
+    return site.receiver.assigned(text_of(name), lineage.position()).but(ordered=False)
+
+
+@method("polars", "get_column to_series")
+def _get_column(site: Site) -> Value:
+    key = site.arg(0, "name", "index", default=0)
+    return indexing.select_columns(site.receiver, key, site, by_position=True)
+
+
+@method("polars", "slice")
+def _slice(site: Site) -> Value:
+    start, length = site.arg(0, "offset"), site.arg(1, "length")
+    stop = None if length is None else operators.binary("+", start, length, site)
+    return row_filters.select_rows(site.receiver, Slice(start, stop or None), site)
+
+
+@method("polars", "sample")
+def _sample(site: Site) -> Value:
+    """Unless it is asked to shuffle, a sample of all rows may keep their order."""
+    table: Table = site.receiver
+    is_whole = site.kwargs.get("fraction") == 1 and not site.kwargs.get("with_replacement")
+    if is_whole and site.kwargs.get("shuffle") is not True:
+        return table.but()
+    drawn = site.send(table.but(dialect=""), "sample", *site.args, **site.kwargs)
+    return drawn.but(dialect="polars")
+
+
+@method("polars", "unique")
+def _unique(site: Site) -> Value:
+    table: Table = site.receiver
+    if table.kind != "frame":
+        return table.but(kind="values")
+    return site.send(table, "drop_duplicates", site.arg(0, "subset"))
+
+
+@method("polars", "sink_csv sink_parquet write_ipc write_ndjson")
+def _write(site: Site) -> None:
+    site.send(site.receiver, "write_parquet", first_argument(site))

@@ -1,0 +1,256 @@
+"""Python's builtins, and the parts of its standard library that carry data."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable
+
+from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
+from leakcheck.flow import access, arithmetic, learning, operators
+from leakcheck.flow.coercion import as_table, cursor_over, known_table
+from leakcheck.flow.handlers import first_argument, function
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    Bundle,
+    Instance,
+    Map,
+    Range,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    amount_of,
+    blend,
+    is_number,
+    key_of,
+    pair,
+    text_of,
+)
+
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
+    "int": math.trunc,
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
+
+function("builtins", "iter reversed")(first_argument)
+function("tqdm", "tqdm tqdm_notebook")(first_argument)
+function("rich", "track")(first_argument)
+function("itertools", "cycle")(first_argument)
+function("typing", "cast")(lambda site: site.arg(1))
+
+
+@function("builtins", "slice")
+def _slice(site: Site) -> Value:
+    bounds = [Unknown() if isinstance(bound, Slice) else bound for bound in site.args[:3]]
+    return Slice(*bounds) if len(bounds) > 1 else Slice(None, *bounds or [None])
+
+
+@function("builtins", "print display")
+def _print(site: Site) -> None:
+    for value, node in zip(site.args, getattr(site.node, "args", ()), strict=False):
+        learning.mention(site, value)
+        if isinstance(value, Table) and value.kind == "frame" and isinstance(node, ast.Name):
+            site.run.glimpse("frame", value)
+
+
+@function("builtins", "len")
+def _len(site: Site) -> Value:
+    value = site.arg(0)
+    if isinstance(value, Seq | Map) and not value.open:
+        return len(value.items)
+    if isinstance(value, Instance):
+        return site.send(value, "__len__")
+    if isinstance(value, Range):
+        return value.stop.minus(value.start)
+    if isinstance(value, Table | Bundle) and (table := known_table(value, site)):
+        return Unknown() if table.kind == "row" else algebra.length(table.rows)
+    if isinstance(value, Unknown) and not value.shaped and not value.is_name:
+        return (
+            algebra.length(as_table(value, site).rows)
+            if value.source
+            else Amount.of(("len", value))
+        )
+    return Amount.of(("len", key_of(value))) if isinstance(value, Seq) else Unknown()
+
+
+@function("builtins", "range xrange")
+@function("tqdm", "trange")
+def make_range(site: Site) -> Value:
+    if not site.args:
+        return Unknown()
+    start, stop = (0, site.args[0]) if len(site.args) == 1 else site.args[:2]
+    return Range(amount_of(start), amount_of(stop), site.arg(2, default=1))
+
+
+@function("builtins", "int float round abs")
+@function("math", "floor ceil sqrt fabs log exp")
+def _number(site: Site) -> Value:
+    value, name = site.arg(0), site.short_name
+    if isinstance(value, Table):
+        return (
+            arithmetic.mapped(value, name, site) if name in ("abs", "sqrt", "log", "exp") else value
+        )
+    if name == "sqrt" and isinstance(value, Unknown):
+        learning.take_root(value)
+    if name in ("sqrt", "log", "exp") or not isinstance(value, int | float | Amount | Unknown):
+        return blend(value)
+    if not isinstance(value, int | float) or name == "float":
+        return value
+    whole = _ROUNDINGS.get(name)
+    return whole(value) if whole and abs(value) < operators.MAX_NUMBER else Unknown()
+
+
+@function("builtins", "str")
+@function("os", "fspath")
+def _str(site: Site) -> Value:
+    value = site.arg(0, default="")
+    learning.mention(site, value)
+    return value if isinstance(value, Table | Unknown) else text_of(value)
+
+
+@function("builtins", "bool")
+def _bool(site: Site) -> Value:
+    holds = operators.truth(site.arg(0))
+    return site.arg(0) if holds is None else holds
+
+
+@function("builtins", "list tuple set frozenset sorted")
+@function("collections", "deque")
+def _list(site: Site) -> Value:
+    value, name = site.arg(0, default=Seq()), site.short_name
+    if name == "sorted" and blend(value).scores:
+        return learning.choose(site, value)
+    if isinstance(value, Table) and (value.kind != "frame" or value.dialect):
+        if "set" in name and value.kind != "index":
+            return value.but(kind="values")
+        return value.but() if value.kind in ("row", "index", "values") else value.but(kind="list")
+    if isinstance(value, Range) and (value.stop.terms or value.stop.constant > access.MAX_COUNTED):
+        return as_table(value, site)
+    if isinstance(value, Unknown | Bundle):
+        return value
+    items, exact = access.iterate(value, site, access.MAX_COUNTED)
+    if isinstance(value, Seq):
+        items = value.items
+    made = Seq(
+        items, "tuple" if name == "tuple" else "list", not exact and getattr(value, "open", True)
+    )
+    made.open |= name == "sorted" or ("set" in name and bool(items))
+    made.shaped_by = getattr(value, "shaped_by", None)
+    if made.open and (table := known_table(made, site)) and table.kind == "list":
+        return table
+    return made
+
+
+@function("builtins", "dict")
+@function("collections", "OrderedDict")
+@function("types", "SimpleNamespace")
+@function("argparse", "Namespace")
+@function("easydict", "EasyDict")
+@function("box", "Box ConfigBox")
+def _dict(site: Site) -> Value:
+    given = site.arg(0, default=site.spread[0] if site.spread else Map())
+    if isinstance(given, Table | Unknown):
+        return given
+    if isinstance(given, Map):
+        return Map({**given.items, **site.kwargs}, given.open)
+    items, exact = access.iterate(given, site)
+    pairs = (access.unpack(item, 2, site) for item in items)
+    return Map({key_of(key): value for key, value in pairs}, not exact)
+
+
+function("collections", "defaultdict")(lambda site: Map(open=True))
+
+
+@function("builtins", "enumerate")
+def _enumerate(site: Site) -> Value:
+    value = site.arg(0, "iterable")
+    items, exact = access.iterate(value, site)
+    start = site.arg(1, "start", default=0)
+    if exact and isinstance(start, int):
+        return Seq(pair(index, item) for index, item in enumerate(items, start))
+    index = cursor_over(_len(site.having(value)))
+    return Seq((pair(index, item) for item in items), open=True)
+
+
+@function("builtins", "zip")
+def _zip(site: Site) -> Value:
+    if site.spread and isinstance(whole := site.spread[0], Table):
+        return whole.but(view="transposed")
+    columns = [access.iterate(value, site, access.MAX_COUNTED) for value in site.args]
+    if not columns:
+        return Unknown()
+    exact = [len(items) for items, is_exact in columns if is_exact]
+    count = min(exact) if exact else max(len(items) for items, _ in columns)
+    rows = (pair(*(items[min(i, len(items) - 1)] for items, _ in columns)) for i in range(count))
+    made = Seq(rows, open=len(exact) < len(columns))
+    made.shaped_by = blend(*site.args)
+    return made
+
+
+@function("itertools", "product")
+def _product(site: Site) -> Value:
+    firsts = (access.iterate(value, site)[0] for value in site.args)
+    return Seq([pair(*(items[0] if items else Unknown() for items in firsts))], open=True)
+
+
+@function("builtins", "next")
+def _next(site: Site) -> Value:
+    items, _ = access.iterate(site.arg(0), site)
+    return items[0] if items else site.arg(1, default=Unknown())
+
+
+@function("builtins", "map")
+def _map(site: Site) -> Value:
+    items, exact = access.iterate(site.arg(1), site)
+    results = Seq((site.call(site.arg(0), item) for item in items), open=not exact)
+    source = site.arg(1)
+    if isinstance(source, Table) and (table := known_table(results, site)):
+        return table.but(kind="row" if source.kind == "row" else "list")
+    return results
+
+
+@function("builtins", "min max sum any all")
+@function("statistics", "mean fmean median mode stdev pstdev variance pvariance")
+def _summary(site: Site) -> Value:
+    name, values = site.short_name, site.args
+    if name in ("min", "max") and len(values) > 1:
+        if all(is_number(value) for value in values):
+            return min(values) if name == "min" else max(values)
+        clipped = arithmetic.conditional([], values, site)
+        amounts = [value for value in values if isinstance(value, Amount)]
+        if clipped or amounts:
+            return clipped or amounts[0]
+    elif isinstance(first := site.arg(0), Table):
+        return site.send(first, name if name in ("min", "max", "sum", "any", "all") else "mean")
+    result = blend(*values)
+    if (key := site.kwargs.get("key")) is not None:
+        items, _ = access.iterate(site.arg(0), site)
+        result = blend(result, *(site.call(key, item) for item in items[:8]))
+    return learning.choose(site, result) if result.scores and name in ("min", "max") else result
+
+
+@function("collections", "Counter")
+def _counter(site: Site) -> Value:
+    values = site.arg(0)
+    return site.send(values, "value_counts") if isinstance(values, Table) else Map(open=True)
+
+
+@function("functools", "reduce")
+def _reduce(site: Site) -> Value:
+    items, _ = access.iterate(site.arg(1), site)
+    result, *rest = [*site.args[2:3], *items] or [Unknown()]
+    for item in rest:
+        result = site.call(site.arg(0), result, item)
+    return result
+
+
+@function("datetime", "date datetime")
+@function("pandas", "Timestamp")
+def _date(site: Site) -> Value:
+    if site.args and all(isinstance(part, int) for part in site.args):
+        return "-".join(f"{part:02}" for part in site.args)
+    return site.arg(0) if isinstance(site.arg(0), str) else Unknown()

@@ -1,0 +1,198 @@
+"""The methods of lists and dicts."""
+
+from __future__ import annotations
+
+from leakcheck.facts import algebra
+from leakcheck.flow import access, arithmetic, indexing, learning, operators, statistics
+from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
+from leakcheck.flow.handlers import method
+from leakcheck.flow.row_filters import (
+    copied,
+    select_rows,
+    under_guards,
+    without_rows,
+)
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, stacked
+from leakcheck.flow.values import (
+    MAX_ITEMS,
+    MISSING,
+    Map,
+    Perhaps,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    is_certain,
+    key_of,
+    pair,
+    text_of,
+)
+
+
+def _kept(value: Value, site: Site) -> Value:
+    """A value as it enters a list, given the conditions that let it in."""
+    guards = site.run.loop_guards()
+    if choices := learning.active_choices(site.run):
+        value = learning.picked(site.run, value, choices) if not tables_in(value) else value
+    if not guards:
+        return value
+    if isinstance(value, str | int | float):
+        rows = [g.test for g in guards if isinstance(g.test, Table) and g.test.kind == "row"]
+        value = arithmetic.conditional(rows, [value], site) or value
+        return Perhaps(value) if isinstance(value, str) else value
+    if isinstance(value, Unknown) and not value.is_name and not value.table:
+        return blend(value)  # no longer the same as the items that the test turned away
+    return map_tables(value, lambda table: under_guards(table, site))
+
+
+@method("Seq", "append add extend update insert")
+def _append(site: Site) -> None:
+    seq: Seq = site.receiver
+    if not site.args or len(seq.items) > MAX_ITEMS:
+        return
+    run, value = site.run, site.args[-1]
+    items, exact = [value], True
+    if site.name in ("extend", "update"):
+        items, exact = access.iterate(value, site)
+        seq.shaped_by = blend(seq.shaped_by, getattr(value, "shaped_by", None))
+    items = [_kept(item, site) for item in items]
+    tables = [table for item in items for table in tables_in(item)]
+    repeats = not exact or run.repeating() not in (None, seq.loop)
+    if repeats and tables and all(table.kind == "row" for table in tables) and not seq.items:
+        seq.table = stacked([row_table(item, site) for item in items if tables_in(item)])
+        seq.table.detail = (run.repeating(), site.node)
+    guards = run.loop_guards()
+    seq.open |= repeats or site.name == "insert" or bool(guards)
+    if guards:
+        seq.shaped_by = blend(seq.shaped_by, *(guard.test for guard in guards))
+    seq.items += items
+
+
+@method("list", "append extend")
+def _append_rows(site: Site) -> None:
+    if new := known_table(_kept(site.arg(0), site), site):
+        is_row, new = new.kind == "row", row_table(new, site)
+        rows, filling = site.receiver, (site.run.repeating(), site.node)
+        # A second statement that adds the loop's own row again adds a copy of it.
+        again = rows.detail and rows.detail[0] is filling[0] and rows.detail[1] is not filling[1]
+        if again and is_row and not new.predictions and algebra.covers(rows.rows, new.rows):
+            new = copied(new, site)
+        indexing.update(rows, stacked([rows, new]).but(detail=filling))
+
+
+@method("list", "pop remove")
+def _take_rows(site: Site) -> Value:
+    rows, key = site.receiver, site.arg(0, default=-1)
+    taken = key if site.name == "remove" else select_rows(rows, key, site)
+    rows.become(without_rows(rows, taken, site))
+    return None if site.name == "remove" else taken.but(kind="row")
+
+
+@method("Seq", "remove discard")
+def _remove(site: Site) -> None:
+    seq = site.receiver
+    seq.items = operators.difference(seq, Seq(site.args)).items
+
+
+@method("Seq", "pop")
+def _pop(site: Site) -> Value:
+    seq, index = site.receiver, site.arg(0, default=-1)
+    if not seq.open and isinstance(index, int) and -len(seq.items) <= index < len(seq.items):
+        return seq.items.pop(index)
+    seq.items = [Perhaps(item) if isinstance(item, str) else item for item in seq.items]
+    seq.open = True
+    return blend(seq)
+
+
+@method("Seq", "astype")
+def _as_text(site: Site) -> Value:
+    seq = site.receiver
+    numbered = seq.kind == "names" and any(isinstance(item, int) for item in seq.items)
+    return Seq(map(text_of, seq.items), seq.kind, seq.open) if numbered and not seq.open else seq
+
+
+@method("Seq", "copy tolist to_list unique to_numpy ravel flatten")
+def _copy(site: Site) -> Value:
+    seq = site.receiver
+    made = Seq(seq.items, "list", seq.open)
+    made.shaped_by = seq.shaped_by
+    return made
+
+
+@method("Seq", "drop difference intersection")
+def _difference(site: Site) -> Value:
+    others = site.arg(0, "labels")
+    others = others if isinstance(others, Seq) else Seq([others])
+    made = operators.difference(site.receiver, others, keep=site.name == "intersection")
+    made.open |= site.name == "difference"  # it sorts
+    return made
+
+
+@method("Seq", "index")
+def _index(site: Site) -> Value:
+    seq, item = site.receiver, site.arg(0)
+    if not seq.open and operators.contains(seq, item):
+        return next(i for i, found in enumerate(seq.items) if is_certain(found) and found == item)
+    return blend(item)
+
+
+@method("Seq", "sort")
+def _sort(site: Site) -> None:
+    seq = site.receiver
+    seq.open = True
+    if blend(seq).scores:
+        seq.items = [learning.choose(site, seq)]
+
+
+@method("Map", "get pop setdefault")
+def _get(site: Site) -> Value:
+    mapping, key = site.receiver, site.arg(0)
+    if isinstance(key, str | int) and not mapping.open and key not in mapping.items:
+        if site.name == "setdefault":
+            mapping.items[key] = site.arg(1)
+        return site.arg(1, "default") if is_certain(key) else access.get_item(mapping, key, site)
+    found = access.get_item(mapping, key, site)
+    if site.name == "pop":
+        mapping.items.pop(key_of(key), MISSING)
+    return found
+
+
+@method("Map", "items keys values")
+def _entries(site: Site) -> Value:
+    mapping = site.receiver
+    keys = [Seq(key, "tuple") if type(key) is tuple else key for key in mapping.items]
+    values = list(mapping.items.values())
+    items = {"keys": keys, "values": values}.get(site.name) or map(pair, keys, values)
+    return Seq(items, open=mapping.open)
+
+
+@method("Map", "update")
+def _update(site: Site) -> None:
+    mapping, other = site.receiver, site.arg(0, default=Map())
+    mapping.items.update(other.items if isinstance(other, Map) else {key_of(other): other})
+    mapping.items.update(site.kwargs)
+    mapping.open |= not isinstance(other, Map) or other.open
+
+
+@method("Map", "copy to_dict")
+def _copy_dict(site: Site) -> Value:
+    return Map(dict(site.receiver.items), site.receiver.open)
+
+
+@method("Unknown", "idxmax idxmin argmax argmin sort_values nlargest nsmallest argsort")
+def _best(site: Site) -> Value:
+    value = site.receiver
+    if site.name == "nlargest":
+        statistics.cut_off(value, site.arg(0, "n"))
+    return learning.choose(site, value) if value.scores else blend(value)
+
+
+@method("Unknown", "append extend add update")
+def _collect(site: Site) -> Value:
+    """Scores that are gathered in an unknown container stay attached to it."""
+    value, gathered = site.receiver, blend(site.receiver, *site.args)
+    if tables := [table for table in tables_in(site.arg(0)) if table.kind == "frame"]:
+        return tables[0]
+    value.scores = gathered.scores
+    return gathered

@@ -1,0 +1,94 @@
+"""Shuffles and draws, from `random`, numpy and torch."""
+
+from __future__ import annotations
+
+from leakcheck.facts.amounts import ZERO, Amount
+from leakcheck.flow import lineage, row_filters
+from leakcheck.flow.coercion import as_table, known_table, positions
+from leakcheck.flow.handlers import function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import LibraryObject, Range, Seq, Unknown, Value, amount_of, is_number
+
+
+@function("random", "seed")
+@function("numpy", "seed")
+@function("torch", "manual_seed")
+@function("keras", "set_random_seed")
+@function("tensorflow", "set_seed")
+@function("transformers", "set_seed")
+@function("lightning", "seed_everything")
+def _seed(site: Site) -> None:
+    site.run.seeded = True
+
+
+@function("random", "Random")
+@function("numpy", "default_rng RandomState")
+def _generator(site: Site) -> Value:
+    return LibraryObject(
+        "generator" if site.name != "random.Random" else "Random", site.name, site.values
+    )
+
+
+def _seed_of(site: Site) -> Value:
+    generator = site.receiver
+    return generator.option(0) if isinstance(generator, LibraryObject) else None
+
+
+def _population(value: Value, site: Site) -> Table | None:
+    if is_number(value) or isinstance(value, Amount) or getattr(value, "amount", None):
+        value = Range(ZERO, amount_of(value))
+    if isinstance(value, Seq) and value.open and not any(isinstance(i, str) for i in value.items):
+        return as_table(value, site, "list")
+    if isinstance(value, Unknown) and not value.shaped:
+        return (
+            as_table(value, site, "list")
+            if value.maker
+            else positions(Range(ZERO, amount_of(value)), site)
+        )
+    return known_table(value, site)
+
+
+@function("random", "shuffle")
+@function("numpy", "shuffle")
+@method("generator Random", "shuffle")
+def _shuffle(site: Site) -> None:
+    if table := _population(site.arg(0), site):
+        table.become(row_filters.shuffled(table, site, _seed_of(site)))
+
+
+@function("numpy", "permutation")
+@function("torch", "randperm")
+@method("generator", "permutation")
+def _permutation(site: Site) -> Value:
+    table = _population(site.arg(0), site)
+    return row_filters.shuffled(table, site, _seed_of(site)) if table else Unknown()
+
+
+@function("random", "sample")
+@method("Random", "sample")
+def _sample(site: Site) -> Value:
+    table = _population(site.arg(0), site)
+    options = {"n": site.arg(1, "k"), "random_state": _seed_of(site)}
+    return row_filters.sampled(table, site, options) if table else Unknown()
+
+
+@function("numpy", "choice")
+@method("generator", "choice")
+def _choice(site: Site) -> Value:
+    table, size = _population(site.arg(0, "a"), site), site.arg(1, "size")
+    if table is None or size is None:
+        return Unknown()
+    options = {"n": size, "replace": site.arg(2, "replace", default=True)}
+    return row_filters.sampled(table, site, {**options, "random_state": _seed_of(site)})
+
+
+@function("numpy", "rand random random_sample uniform")
+@method("generator", "rand random uniform")
+def _draws(site: Site) -> Value:
+    """One draw for each row, ready to be cut into a random mask."""
+    size = site.arg(2 if site.short_name == "uniform" else 0, "size")
+    if not isinstance(size, Amount):
+        return Unknown()
+    rows = positions(Range(ZERO, size), site).rows
+    return Table(rows, {None: lineage.fresh()}, "array").but(view="random", detail={})

@@ -1,0 +1,51 @@
+"""Optuna, Hyperopt and scikit-optimize, which search by calling the project's own objective."""
+
+from __future__ import annotations
+
+from leakcheck.facts import algebra
+from leakcheck.flow import learning
+from leakcheck.flow.handlers import attribute, classes, function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.values import Chosen, Unknown, Value
+
+classes("optuna", "create_study load_study", "study")
+
+
+def _best_by(scores: Value, site: Site) -> Unknown:
+    """Settings that these scores chose. In cross-validation, every fold has had its say."""
+    best = Unknown()
+    best.choices = tuple(
+        Chosen(choice._replace(rows=algebra.across_folds(choice.rows)), scored)
+        for choice, scored in learning.choose(site, scores).choices
+    )
+    return best
+
+
+def _best_settings(objective: Value, site: Site) -> Unknown:
+    run = site.run
+    outer, run.searching = run.searching, True
+    try:
+        return _best_by(site.call(objective, Unknown()), site)
+    finally:
+        run.searching = outer
+
+
+@method("study", "optimize")
+def _optimize(site: Site) -> None:
+    site.receiver.attrs["best"] = _best_settings(site.arg(0, "func"), site)
+
+
+@method("study", "tell")
+def _tell(site: Site) -> None:
+    site.receiver.attrs["best"] = _best_by(site.arg(1, "values"), site)
+
+
+@attribute("study", "best_params best_trial best_trials")
+def _best(site: Site) -> Value:
+    return site.receiver.attrs.get("best", Unknown())
+
+
+@function("hyperopt", "fmin")
+@function("skopt", "gp_minimize forest_minimize gbrt_minimize")
+def _minimise(site: Site) -> Value:
+    return _best_settings(site.arg(0, "fn", "func"), site)

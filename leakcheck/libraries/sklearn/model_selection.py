@@ -1,0 +1,204 @@
+"""scikit-learn's splits, cross-validation and searches."""
+
+from __future__ import annotations
+
+from leakcheck.facts import algebra
+from leakcheck.facts.amounts import ZERO
+from leakcheck.facts.records import Choice
+from leakcheck.facts.rows import Resample, Side, Split
+from leakcheck.flow import access, learning, row_filters
+from leakcheck.flow.coercion import as_table, known_table, positions
+from leakcheck.flow.handlers import PARENTS, attribute, classes, function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    Bundle,
+    Chosen,
+    Instance,
+    LibraryObject,
+    Range,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    call_of,
+    pair,
+)
+from leakcheck.libraries.estimators import clone, described, inputs_of, labels_of
+from leakcheck.libraries.sklearn.scorers import scoring_metrics
+
+classes("sklearn", "KFold StratifiedKFold LeaveOneOut LeavePOut PredefinedSplit", "splitter")
+classes("sklearn", "TimeSeriesSplit", "splitter", once=True)
+classes(
+    "sklearn",
+    "ShuffleSplit StratifiedShuffleSplit RepeatedKFold RepeatedStratifiedKFold",
+    "splitter",
+    random=True,
+)
+classes(
+    "sklearn",
+    "GroupKFold StratifiedGroupKFold LeaveOneGroupOut LeavePGroupsOut",
+    "splitter",
+    grouped=True,
+)
+classes("sklearn", "GroupShuffleSplit", "splitter", grouped=True, random=True)
+classes(
+    "sklearn", "GridSearchCV RandomizedSearchCV HalvingGridSearchCV HalvingRandomSearchCV", "search"
+)
+classes("skopt", "BayesSearchCV", "search")
+classes("optuna", "OptunaSearchCV", "search")
+PARENTS["search"] = "model"
+
+
+def _in_step(values: list[Value], site: Site) -> list[Value]:
+    """Arrays that a call treats alike. A dataset stays one; anything else becomes a table."""
+    return [v if isinstance(v, Bundle) else as_table(v, site) for v in values]
+
+
+@function("sklearn", "train_test_split")
+def _train_test_split(site: Site) -> Value:
+    site.run.facts.evaluating.add(site.run.entry)
+    arrays = _in_step(site.args, site)
+    if not arrays:
+        return Unknown()
+    options = {name: value for name, value in site.kwargs.items() if value is not None}
+    if "stratify" in options:
+        options["stratify"] = True
+    random = options.get("shuffle", True) not in (False, 0)
+    if options.get("shuffle") is True:
+        del options["shuffle"]
+    rows = as_table(arrays[0], site).rows
+    split = row_filters.new_split(site, site.name, rows, options, random=random)
+    return Seq(row_filters.side_of(array, split, index) for array in arrays for index in (0, 1))
+
+
+@function("sklearn", "shuffle resample")
+def _shuffle(site: Site) -> Value:
+    tables = [as_table(value, site) for value in site.args]
+    if not tables:
+        return Unknown()
+    seed, size = site.kwargs.get("random_state"), site.kwargs.get("n_samples")
+    replace = site.short_name == "resample" and site.kwargs.get("replace", True) is not False
+    if replace:
+        event = Resample(site.unique(), site.place, call_of(site.name, (), site.kwargs))
+        first = row_filters.narrowed(tables[0], event)
+    elif size is None:
+        first = row_filters.shuffled(tables[0], site, seed)
+    else:
+        first = row_filters.sampled(tables[0], site, {"n": size, "random_state": seed})
+    return Seq([first, *(t.but(rows=first.rows) for t in tables[1:])]) if tables[1:] else first
+
+
+def _fold(splitter: LibraryObject, table: Table, groups: Value, site: Site) -> Split:
+    options = dict(splitter.kwargs)
+    if splitter.args and isinstance(splitter.args[0], int):
+        options["n_splits"] = splitter.args[0]
+    random = bool(splitter.attrs.get("random")) or options.get("shuffle") is True
+    grouped = bool(splitter.attrs.get("grouped"))
+    units = known_table(groups, site) if grouped else None
+    group = units.only.origin if units and units.only else None
+    site.run.facts.evaluating.add(site.run.entry)
+    folds = options.get("n_splits") != 1
+    traits = {"random": random, "folds": folds, "grouped": grouped, "group": group}
+    return row_filters.new_split(site, splitter.name, table.rows, options, **traits)
+
+
+@method("splitter", "split __iter__")
+def _split(site: Site) -> Value:
+    """Two folds stand for all: the second shows what the first leaves behind."""
+    splitter, table = site.receiver, as_table(inputs_of(site), site)
+    numbers = positions(Range(ZERO, algebra.length(table.rows)), site)
+    once = splitter.attrs.get("once") or splitter.option(0, "n_splits") == 1
+    folds = [_fold(splitter, table, site.arg(2, "groups"), site) for _ in range(1 if once else 2)]
+    return Seq(
+        pair(*(row_filters.narrowed(numbers, Side(fold, i)) for i in (0, 1))) for fold in folds
+    )
+
+
+def _sides(cv: Value, table: Table, groups: Value, site: Site) -> list[Table]:
+    """The training and test rows of one fold."""
+    if isinstance(cv, Seq) and cv.items:
+        indices = access.unpack(cv.items[0], 2, site)
+        if all(isinstance(index, Table) for index in indices):
+            return [row_filters.select_rows(table, index, site) for index in indices]
+    if not isinstance(cv, LibraryObject) or cv.kind != "splitter":
+        known = cv is None or isinstance(cv, int)
+        cv = LibraryObject("splitter", "sklearn.model_selection.check_cv", (), {"cv": cv or 5})
+        cv.attrs["grouped"] = not known  # a splitter that is not known may well respect groups
+    fold = _fold(cv, table, groups, site)
+    return [row_filters.narrowed(table, Side(fold, index)) for index in (0, 1)]
+
+
+def cross_predict(site: Site, estimator: Value, inputs: Value, labels: Value, cv: Value) -> Table:
+    """Fit a copy of the estimator on a fold's training rows, and predict its test rows."""
+    table = as_table(inputs, site)
+    train, test = _sides(cv, table, site.kwargs.get("groups"), site)
+    twin = clone(estimator)
+    if isinstance(twin, LibraryObject) and twin.kind == "object":
+        twin.kind = "model"
+    site.send(twin, "fit", train, labels)
+    is_pipeline = isinstance(twin, LibraryObject) and twin.kind == "pipeline"
+    output = site.send(twin, "predict", test) if isinstance(twin, Instance) or is_pipeline else None
+    if not isinstance(output, Table):
+        output = learning.predict(site, learning.learner_of(twin), test)
+    return output.but(rows=table.rows)
+
+
+def _scores(site: Site, output: Table, scoring: Value) -> Unknown:
+    metrics = scoring_metrics(scoring)
+    for prediction in output.predictions:
+        prediction.hard = False  # a scorer asks for probabilities where its metric needs them
+    return blend(*(learning.score(site, m, output.predictions, None, call) for m, call in metrics))
+
+
+@function(
+    "sklearn", "cross_val_score cross_validate cross_val_predict learning_curve validation_curve"
+)
+def _cross_validate(site: Site) -> Value:
+    estimator, inputs, labels = site.arg(0, "estimator"), site.arg(1, "X"), site.arg(2, "y")
+    output = cross_predict(site, estimator, inputs, labels, site.kwargs.get("cv"))
+    if site.short_name == "cross_val_predict":
+        return output
+    return _scores(site, output, site.kwargs.get("scoring", Unknown() if site.spread else None))
+
+
+@method("search", "fit")
+def _search(site: Site) -> Value:
+    search: LibraryObject = site.receiver
+    estimator, table = search.option(0, "estimator"), as_table(inputs_of(site), site)
+    search.attrs["folds"] = cross_predict(
+        site, estimator, table, labels_of(site), search.kwargs.get("cv")
+    )
+    best = search.attrs["best_estimator_"] = clone(estimator)
+    options = {name: value for name, value in site.kwargs.items() if name not in ("X", "y")}
+    site.send(best, "fit", table, labels_of(site), **options)
+    search.model = learning.model_of(best)
+    if search.model:
+        search.model.estimator = described(search)
+        if search.model not in site.run.facts.models:
+            site.run.facts.models.append(search.model)
+    for prediction in search.attrs["folds"].predictions:
+        if prediction.model in site.run.facts.models:
+            site.run.facts.models.remove(prediction.model)  # until its score is looked at
+    settings = search.attrs["best_params_"] = Unknown()
+    settings.choices = (Chosen(Choice(site.place, "search", table.rows), ()),)
+    return search
+
+
+@attribute("search", "best_score_ cv_results_ grid_scores_")
+def _search_score(site: Site) -> Value:
+    search = site.receiver
+    folds = search.attrs.get("folds")
+    if folds is None:
+        return Unknown()
+    for prediction in folds.predictions:
+        if prediction.model and prediction.model not in site.run.facts.models:
+            prediction.model.searched = True
+            site.run.facts.models.append(prediction.model)
+    return _scores(site, folds, search.kwargs.get("scoring"))
+
+
+@method("search", "score")
+def _search_scores(site: Site) -> Value:
+    output = learning.predict(site, site.receiver, inputs_of(site))
+    return _scores(site, output, site.receiver.kwargs.get("scoring"))

@@ -1,0 +1,194 @@
+"""Estimators that hold others: pipelines, column transformers and unions."""
+
+from __future__ import annotations
+
+from leakcheck.facts.records import Column
+from leakcheck.flow import access, indexing, learning
+from leakcheck.flow.coercion import as_table
+from leakcheck.flow.handlers import PARENTS, attribute, classes, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    MISSING,
+    Instance,
+    LibraryObject,
+    Map,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    items_of,
+    key_of,
+    pair,
+)
+from leakcheck.libraries.estimators import PREDICTING, described, inputs_of, labels_of
+
+classes("sklearn", "Pipeline make_pipeline", "pipeline")
+classes("imblearn", "Pipeline make_pipeline", "pipeline")
+classes("sklearn", "ColumnTransformer make_column_transformer FeatureUnion make_union", "branches")
+classes("sklearn_pandas", "DataFrameMapper", "branches")
+classes("sklearn", "FunctionTransformer", "function")
+PARENTS.update(pipeline="model", branches="estimator", function="estimator")
+
+
+def _entries(thing: LibraryObject) -> list[list[Value]]:
+    """Each member as its name, its estimator and, in a column transformer, its columns."""
+    if thing.short_name.startswith("make_"):
+        return [[Unknown(), *(items_of(member) or [Unknown()])] for member in thing.args]
+    if thing.short_name == "DataFrameMapper":
+        features = (items_of(entry) for entry in items_of(thing.option(0, "features")))
+        return [[Unknown(), entry[1], entry[0]] for entry in features if len(entry) > 1]
+    listed = thing.option(0, "steps", "transformers", "transformer_list")
+    entries = [items_of(entry) for entry in items_of(listed)]
+    return [entry if len(entry) > 1 else [Unknown(), Unknown()] for entry in entries]
+
+
+def _stages(pipeline: LibraryObject) -> list[Value]:
+    return [entry[1] for entry in _entries(pipeline) if not isinstance(entry[1], str | None)]
+
+
+def _through(stages: list[Value], site: Site, fitting: bool) -> tuple[Value, Value]:
+    inputs, labels = inputs_of(site), labels_of(site)
+    for stage in stages:
+        if isinstance(stage, LibraryObject) and stage.kind == "sampler":
+            if fitting:
+                inputs, labels = site.send(stage, "fit_resample", inputs, labels).items
+        elif fitting:
+            inputs = site.send(stage, "fit_transform", inputs, labels)
+        else:
+            inputs = site.send(stage, "transform", inputs)
+    return inputs, labels
+
+
+def _only_transforms(stage: Value) -> bool:
+    if isinstance(stage, Instance):
+        return stage.cls.find("predict") is MISSING
+    if isinstance(stage, LibraryObject) and stage.kind == "pipeline":
+        return any(map(_only_transforms, _stages(stage)[-1:]))
+    return isinstance(stage, LibraryObject) and stage.kind in (
+        "transformer",
+        "branches",
+        "function",
+    )
+
+
+@method("pipeline", "fit")
+def _fit(site: Site) -> Value:
+    pipeline, given = site.receiver, as_table(inputs_of(site), site)
+    stages = _stages(pipeline)
+    if not stages or _only_transforms(stages[-1]):
+        _through(stages, site, fitting=True)
+        return pipeline
+    inputs, labels = _through(stages[:-1], site, fitting=True)
+    options = {
+        name.rpartition("__")[2]: value for name, value in site.kwargs.items() if "__" in name
+    }
+    site.send(stages[-1], "fit", inputs, labels, **options)
+    model = pipeline.model = learning.model_of(stages[-1])
+    if model:
+        outer = set(given.steps)
+
+        def as_given(column: Column) -> Column:
+            return column._replace(steps=tuple(step for step in column.steps if step in outer))
+
+        features = model.features
+        model.inner_steps += tuple(step for step in features.steps if step not in outer)
+        rest = features.rest and as_given(features.rest)
+        model.features = features._replace(
+            columns=tuple(map(as_given, features.columns)), rest=rest
+        )
+        model.rows, model.estimator = given.rows, described(pipeline)
+        learning.steer(site.run, model, pipeline.choices)
+    return pipeline
+
+
+@method("pipeline", "transform fit_transform")
+def _transform(site: Site) -> Value:
+    return _through(_stages(site.receiver), site, site.name == "fit_transform")[0]
+
+
+@method("pipeline", "fit_resample")
+def _fit_resample(site: Site) -> Value:
+    return pair(*_through(_stages(site.receiver), site, fitting=True))
+
+
+@method("pipeline", f"{PREDICTING} score")
+def _predict(site: Site) -> Value:
+    pipeline = site.receiver
+    stages = _stages(pipeline)
+    if pipeline.model is None and stages and learning.model_of(stages[-1]):
+        inputs, labels = _through(stages[:-1], site, fitting=False)  # its parts were fitted apart
+        return site.send(stages[-1], site.name, inputs, labels)
+    given = as_table(inputs_of(site), site)
+    if pipeline.model:  # the project's own steps may learn again as they transform
+        prepared = as_table(_through(stages[:-1], site, fitting=False)[0], site)
+        inner = pipeline.model.inner_steps
+        given = given.with_steps(tuple(step for step in prepared.steps if step not in inner))
+    if site.name == "score":
+        return learning.score_inputs(site, pipeline, given, ["default"])
+    return learning.predict(site, pipeline, given)
+
+
+@attribute("pipeline branches", "named_steps named_transformers_")
+def _by_name(site: Site) -> Value:
+    return Map({key_of(entry[0]): entry[1] for entry in _entries(site.receiver)})
+
+
+@attribute("pipeline", "steps")
+def _steps(site: Site) -> Value:
+    pipeline = site.receiver
+    if pipeline.short_name == "Pipeline":
+        return pipeline.option(0, "steps", default=Unknown())
+    return Seq(pair(*entry) for entry in _entries(pipeline))
+
+
+@method("pipeline", "__getitem__")
+def _member(site: Site) -> Value:
+    key = site.arg(0)
+    if isinstance(key, str):
+        return access.get_item(_by_name(site), key, site)
+    found = access.get_item(Seq(_stages(site.receiver)), key, site)
+    is_part = isinstance(key, Slice) and isinstance(found, Seq)
+    return (
+        LibraryObject("pipeline", "sklearn.pipeline.make_pipeline", found.items)
+        if is_part
+        else found
+    )
+
+
+@method("branches", "fit transform fit_transform")
+def _branches(site: Site) -> Value:
+    thing, table = site.receiver, as_table(inputs_of(site), site)
+    outputs, remainder = [], table
+    for _, stage, *columns in _entries(thing):
+        chosen = table
+        if columns:
+            chosen = indexing.select_columns(table, columns[0], site, by_position=True)
+            sure = [key for key, column in chosen.columns.items() if column.sure]
+            remainder = (
+                remainder.without(sure) if len(sure) == len(chosen.every) else remainder.doubted()
+            )
+        if stage == "drop":
+            continue
+        if stage not in ("passthrough", None):
+            chosen = as_table(
+                _through(
+                    items_of(stage), site.having(chosen, labels_of(site)), site.name != "transform"
+                )[0],
+                site,
+            )
+        outputs.append(chosen)
+    if thing.option(None, "remainder", default="drop") != "drop":
+        outputs.append(remainder)
+    if site.name == "fit":
+        return thing
+    return side_by_side(outputs or [table.doubted()], "array").but(ordered=False)
+
+
+@method("function", "fit transform fit_transform")
+def _function(site: Site) -> Value:
+    function, inputs = site.receiver.option(0, "func"), inputs_of(site)
+    if site.name == "fit":
+        return site.receiver
+    result = inputs if function is None else site.call(function, inputs)
+    return result if isinstance(result, Table) else as_table(inputs, site).doubted()

@@ -1,0 +1,207 @@
+"""Spark ML, whose stages name the columns that they read and write."""
+
+from __future__ import annotations
+
+from leakcheck.facts.records import Column, Step, StepKind
+from leakcheck.flow import indexing, learning, lineage, storage
+from leakcheck.flow.coercion import as_table
+from leakcheck.flow.handlers import (
+    PARENTS,
+    attribute,
+    classes,
+    construct,
+    first_argument,
+    function,
+    method,
+    module,
+)
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, items_of, text_of
+from leakcheck.libraries.estimators import described
+
+_LEARNING = {
+    StepKind.SCALER: "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler",
+    StepKind.IMPUTER: "Imputer",
+    StepKind.ENCODER: "QuantileDiscretizer TargetEncoder",
+    StepKind.VECTORISER: "CountVectorizer IDF Word2Vec",
+    StepKind.REDUCER: "PCA",
+    StepKind.SELECTOR: "ChiSqSelector UnivariateFeatureSelector VarianceThresholdSelector",
+    StepKind.CODER: "StringIndexer OneHotEncoder OneHotEncoderEstimator VectorIndexer",
+}
+_KINDS = {name: kind for kind, names in _LEARNING.items() for name in names.split()}
+_RECODING = (StepKind.SCALER, StepKind.IMPUTER, StepKind.CODER)
+_SUPERVISED = ("ChiSqSelector", "UnivariateFeatureSelector", "TargetEncoder")
+_METRICS = {"areaUnderROC": "roc_auc", "areaUnderPR": "average_precision"} | {
+    name: name for name in ("accuracy", "rmse", "mse", "mae", "r2")
+}
+_DEFAULT_METRICS = {"BinaryClassificationEvaluator": "areaUnderROC", "RegressionEvaluator": "rmse"}
+
+classes("pyspark", "Pipeline", "spark_pipeline")
+classes("pyspark", "CrossValidator TrainValidationSplit", "spark_search")
+classes("pyspark", " ".join([*_KINDS, "VectorAssembler"]), "spark_step")
+module("pyspark.ml.feature")(lambda site: construct(site, "spark_step"))
+module("pyspark.ml.evaluation")(lambda site: construct(site, "spark_evaluator"))
+module("pyspark.ml.classification pyspark.ml.regression pyspark.ml.recommendation")(
+    lambda site: construct(site, "spark_model")
+)
+PARENTS.update(
+    (f"spark_{kind}", "spark_stage")
+    for kind in ("step", "model", "evaluator", "pipeline", "search")
+)
+function("pyspark", "load")(lambda site: storage.load(site.arg(0, "path"), site))
+method("spark_stage", "write")(lambda site: LibraryObject("writer", args=[site.receiver]))
+
+
+class _Vector:
+    """The identity of an assembled column, which remembers what it holds."""
+
+    def __init__(self, parts: Table) -> None:
+        self.parts = parts
+
+
+@method("spark_stage", "save")
+def _save(site: Site) -> None:
+    storage.save(site.arg(0, "path"), site.receiver, site)
+
+
+@method("spark_stage", "*")
+def _accessor(site: Site) -> Value:
+    stage, verb, option = site.receiver, site.name[:3], site.name[3:4].lower() + site.name[4:]
+    if verb == "set":
+        stage.kwargs.update(site.kwargs if option == "params" else {option: first_argument(site)})
+        return stage
+    if verb != "get" and not site.name.startswith(("explain", "extract")):
+        learning.escape([stage])
+    return stage.kwargs.get(option, Unknown()) if verb == "get" else Unknown()
+
+
+def _frame(site: Site) -> Table:
+    return as_table(site.arg(0, "dataset"), site, "frame").but(dialect="spark", kind="frame")
+
+
+@method("spark_step", "fit")
+def _fit_step(site: Site) -> Value:
+    fitted, name = site.receiver.copy(), site.receiver.short_name
+    kind, rows = _KINDS.get(name, StepKind.STATELESS), _frame(site).rows
+    fitted.step = Step(
+        site.place, kind, described(fitted), rows, name in _SUPERVISED, via=site.run.via
+    )
+    return fitted
+
+
+def _output(stage: LibraryObject, inputs: Table, site: Site) -> Column:
+    if stage.short_name == "VectorAssembler":
+        column = lineage.combined(inputs.every, site.place)
+        return column._replace(identity=_Vector(inputs), steps=())
+    column = inputs.merged(site.place)
+    if _KINDS.get(stage.short_name) not in _RECODING:
+        column = column._replace(origin=None, formula=None)
+    return lineage.with_steps(column, (stage.step,) if stage.step else ())
+
+
+@method("spark_step", "transform")
+def _transform(site: Site) -> Value:
+    stage, table = site.receiver, _frame(site)
+    default = "features" if stage.short_name.endswith("Selector") else Unknown()
+    inputs = stage.option(None, "inputCol", "inputCols", "featuresCol", default=default)
+    outputs = items_of(stage.option(None, "outputCol", "outputCols", default=Unknown()))
+    groups = items_of(inputs) if len(outputs) > 1 else [inputs]
+    for names, output in zip(groups, outputs, strict=False):
+        column = _output(stage, indexing.select_columns(table, names, site), site)
+        table = table.assigned(text_of(output), column)
+    return table
+
+
+def _unpacked(table: Table, depth: int = 0) -> Table:
+    """The table with each assembled column replaced by its parts."""
+    vectors = {
+        key: _unpacked(column.identity.parts, depth + 1).with_steps(column.steps)
+        for key, column in table.columns.items()
+        if isinstance(column.identity, _Vector) and depth < 4
+    }
+    plain = {key: column for key, column in table.columns.items() if key not in vectors}
+    return side_by_side([table.but(columns=plain), *vectors.values()], "frame")
+
+
+def _features(stage: LibraryObject, table: Table, site: Site) -> Table:
+    name = stage.option(None, "featuresCol", default="features")
+    return _unpacked(indexing.select_columns(table, name, site))
+
+
+@method("spark_model", "fit")
+def _fit_model(site: Site) -> Value:
+    fitted, table = site.receiver.copy(), _frame(site)
+    label = fitted.option(None, "labelCol", "ratingCol", default="label")
+    labels = indexing.select_columns(table, label, site)
+    learning.fit(site, fitted, _features(fitted, table, site), labels)
+    return fitted
+
+
+@method("spark_model", "transform evaluate")
+def _predict(site: Site) -> Value:
+    stage, table = site.receiver, _frame(site)
+    output = learning.predict(site, stage, _features(stage, table, site))
+    if site.name == "evaluate":
+        return learning.score(site, "other", output.predictions)
+    for name in ("prediction", "probability", "rawPrediction"):
+        given = stage.kwargs.get(f"{name}Col", name)
+        table = table.assigned(text_of(given), output.merged(site.place))
+    return table
+
+
+@attribute("spark_model", "coefficients featureImportances summary")
+def _inspect(site: Site) -> Value:
+    if model := site.receiver.model:
+        model.inference = True
+    return Unknown()
+
+
+@method("spark_pipeline", "fit")
+def _fit_pipeline(site: Site) -> Value:
+    table: Value = _frame(site)
+    fitted = LibraryObject("spark_pipeline", site.receiver.name, kwargs={"stages": Seq()})
+    for stage in items_of(site.receiver.option(0, "stages")):
+        is_fitted = isinstance(stage, LibraryObject) and (stage.step or stage.model)
+        stage = stage if is_fitted else site.send(stage, "fit", table)
+        fitted.kwargs["stages"].items.append(stage)
+        fitted.model = learning.model_of(stage) or fitted.model
+        if not learning.model_of(stage):
+            table = site.send(stage, "transform", table)
+    return fitted
+
+
+@method("spark_pipeline", "transform")
+def _apply_pipeline(site: Site) -> Value:
+    table: Value = _frame(site)
+    for stage in items_of(site.receiver.option(0, "stages")):
+        table = site.send(stage, "transform", table)
+    return table
+
+
+@method("spark_search", "fit")
+def _search(site: Site) -> Value:
+    """The best candidate is fitted again on all the rows that the search was given."""
+    site.run.facts.evaluating.add(site.run.entry)
+    return site.send(site.receiver.option(0, "estimator"), "fit", _frame(site))
+
+
+attribute("spark_stage", "bestModel")(lambda site: site.receiver)
+
+
+@attribute("spark_stage", "avgMetrics validationMetrics")
+def _search_scores(site: Site) -> Value:
+    learning.escape([site.receiver])
+    return Unknown()
+
+
+@method("spark_evaluator", "evaluate")
+@function("pyspark", "MulticlassMetrics BinaryClassificationMetrics RegressionMetrics")
+def _evaluate(site: Site) -> Value:
+    predictions = [p for column in _frame(site).every for p in column.predictions][-1:]
+    name, overrides = None, site.arg(1, "params")
+    if isinstance(overrides, Map):
+        name = next(iter(overrides.items.values()), None)
+    elif evaluator := site.receiver:
+        name = evaluator.kwargs.get("metricName", _DEFAULT_METRICS.get(evaluator.short_name))
+    return learning.score(site, _METRICS.get(text_of(name), "other"), predictions)

@@ -1,0 +1,153 @@
+"""statsmodels. Its models take their data when they are made, labels first."""
+
+from __future__ import annotations
+
+import re
+
+from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
+from leakcheck.facts.records import Mark
+from leakcheck.facts.rows import NO_ROWS, Part, Rows, Span, Where
+from leakcheck.flow import learning, lineage, row_filters
+from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.handlers import attribute, classes, function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import HOLE, LibraryObject, Map, Seq, Unknown, Value, blend, pair
+
+classes(
+    "statsmodels",
+    "OLS WLS GLS GLM RLM Logit Probit MNLogit Poisson NegativeBinomial QuantReg",
+    "regression",
+)
+classes(
+    "statsmodels",
+    "ARIMA SARIMAX AutoReg ExponentialSmoothing SimpleExpSmoothing Holt ETSModel",
+    "time_series",
+)
+_TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
+
+
+def _terms(side: str) -> list[str]:
+    """The columns that a side of a formula adds. Those after a minus sign are left out."""
+    added = re.sub(r"-\s*\w+\s*(?![^(]*\))", "", side)
+    return [quoted or name for quoted, name in _TERM.findall(added)]
+
+
+@function(
+    "statsmodels",
+    "ols wls gls glm rlm logit probit mnlogit poisson negativebinomial quantreg from_formula",
+)
+def _from_formula(site: Site) -> Value:
+    design = _design(site)
+    regression = LibraryObject("regression", site.name.removesuffix(".from_formula"), design.items)
+    if all(column.sure for column in design.items[1].every):
+        regression.attrs["terms"] = list(design.items[1].columns)
+    return regression
+
+
+@function("patsy", "dmatrices")
+def _design(site: Site) -> Seq:
+    """The label and the inputs that a formula picks from a table."""
+    formula = site.arg(0, "formula", "formula_like")
+    table = as_table(site.arg(1, "data"), site, "frame")
+    is_known = isinstance(formula, str) and HOLE not in formula
+    sides = [_terms(side) for side in formula.split("~")] if is_known else []
+    label = table.keeping(sides[0]) if sides[1:] and sides[0] else table.holding(lineage.fresh())
+    return pair(label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted())
+
+
+function("patsy", "dmatrix")(lambda site: _design(site).items[1])
+
+
+def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> LibraryObject:
+    made = site.receiver
+    results = LibraryObject(kind, made.name)
+    results.choices = blend(*made.args, *made.kwargs.values(), *site.values).choices
+    results.attrs.update(made.attrs, inputs=inputs)
+    model = learning.fit(site, results, inputs, labels)
+    model.inference = model.statistical = True
+    return results
+
+
+@method("regression", "fit fit_regularized")
+def _fit(site: Site) -> Value:
+    inputs = as_table(site.receiver.option(1, "exog", default=Unknown()), site)
+    return _fitted("results", inputs, site.receiver.option(0, "endog"), site)
+
+
+@method("results", "predict get_prediction")
+def _predict(site: Site) -> Value:
+    results = site.receiver
+    inputs = as_table(site.arg(0, "exog", default=results.attrs["inputs"]), site)
+    if "terms" in results.attrs:
+        inputs = inputs.keeping(results.attrs["terms"])
+    return learning.predict(site, results, inputs)
+
+
+@method("time_series", "fit")
+def _fit_series(site: Site) -> Value:
+    made = site.receiver
+    series = as_table(made.option(0, "endog", default=Unknown()), site)
+    past = series.holding(lineage.with_steps(lineage.fresh(), series.steps))
+    others = known_table(made.option(1 if "ARIMA" in made.name else None, "exog"), site)
+    return _fitted("forecaster", side_by_side([past, others]) if others else past, series, site)
+
+
+def _rows_after(rows: Rows) -> Rows:
+    """The rest of the series that these rows were cut from, where that is known."""
+    if len(rows.parts) != 1 or not rows.parts[0].history:
+        return NO_ROWS
+    source, (*before, cut) = rows.parts[0]
+    is_start = (isinstance(cut, Span) and cut.start is None) or (
+        isinstance(cut, Where) and cut.op == "<"
+    )
+    rest = algebra.opposite(cut) if is_start and isinstance(cut, Span | Where) else None
+    return Rows((Part(source, (*before, rest)),)) if rest else NO_ROWS
+
+
+def _rows_from(start: Value, fitted: Table, site: Site) -> Rows:
+    """The rows from `start` on: a position, or the first label of some table's index."""
+    if isinstance(start, Table) and start.kind == "row" and len(start.rows.parts) == 1:
+        source, history = start.rows.parts[0]
+        first = history[-1] if history else None
+        is_first = isinstance(first, Span) and first.start is None
+        return Rows((Part(source, history[:-1]),)) if is_first else NO_ROWS
+    left = algebra.length(fitted.rows).minus(start).sign if isinstance(start, Amount) else None
+    if left == 1:
+        return row_filters.sliced_rows(fitted, start, None, site).rows
+    return _rows_after(fitted.rows) if left == 0 else NO_ROWS
+
+
+@method("forecaster", "forecast get_forecast predict get_prediction")
+def _forecast(site: Site) -> Value:
+    fitted, start = site.receiver.attrs["inputs"], site.arg(0, "start")
+    if site.name.endswith("forecast"):
+        rows = _rows_after(fitted.rows)
+    else:
+        rows = fitted.rows if start is None else _rows_from(start, fitted, site)
+    return learning.predict(site, site.receiver, fitted.but(rows=rows))
+
+
+attribute("array", "predicted_mean")(lambda site: site.receiver)
+
+
+def _smoothed(series: Table, site: Site, both_ways: bool) -> Table:
+    mark = Mark(site.place, f"`{site.short_name}`")
+    return series.each(lambda column: lineage.windowed(column, mark, None, both_ways))
+
+
+@function("statsmodels", "seasonal_decompose")
+def _decompose(site: Site) -> Value:
+    series = known_table(site.arg(0, "x"), site)
+    if series is None:
+        return Unknown()
+    smooth = _smoothed(series, site, site.arg(4, "two_sided", default=True) is True)
+    season = series.holding(lineage.obscured(series.every, site.place))
+    return Map({"observed": series, "trend": smooth, "resid": smooth.but(), "seasonal": season})
+
+
+@function("statsmodels", "hpfilter")
+def _filter(site: Site) -> Value:
+    series = known_table(site.arg(0, "x"), site)
+    return pair(*(_smoothed(series, site, True) for _ in range(2))) if series else Unknown()

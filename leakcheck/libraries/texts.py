@@ -1,0 +1,124 @@
+"""The methods of text, which build paths and column names."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from contextlib import suppress
+
+from leakcheck.flow import learning, operators
+from leakcheck.flow.coercion import tables_in
+from leakcheck.flow.dispatch import derived
+from leakcheck.flow.handlers import attribute, function, method, module
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    HOLE,
+    MAX_ITEMS,
+    Library,
+    LibraryObject,
+    Loose,
+    Partial,
+    Perhaps,
+    Seq,
+    Unknown,
+    Value,
+    is_certain,
+    items_of,
+    lifted,
+    plain,
+    text_of,
+)
+
+_SIMPLE_PATTERN = re.compile(r"(\[[^\[\]]+\]|\\.|[\w ])\+?")
+_FIELD = re.compile(r"\{(\w*)[^{}]*\}")
+
+
+@method(
+    "text",
+    "lower upper strip lstrip rstrip replace split rsplit startswith endswith title capitalize "
+    "removeprefix removesuffix partition rpartition isdigit",
+)
+def _text_method(site: Site) -> Value:
+    text = site.receiver
+    if HOLE in text or not all(is_certain(item) for arg in site.args for item in items_of(arg)):
+        return Unknown()
+    if site.name == "replace" and len(text) * len(str(site.arg(1))) > MAX_ITEMS * 10:
+        return Unknown()
+    try:
+        result = getattr(str(text), site.name)(*map(plain, site.args))
+    except (TypeError, ValueError):
+        return Unknown()
+    if isinstance(text, Loose):
+        return Loose(result) if isinstance(result, str) else Unknown()
+    return (
+        Perhaps(result) if isinstance(text, Perhaps) and isinstance(result, str) else lifted(result)
+    )
+
+
+@method("text", "format")
+def _format(site: Site) -> Value:
+    for value in site.values:
+        learning.mention(site, value)
+    parts, unnamed = _FIELD.split(site.receiver), iter(range(len(site.args) + MAX_ITEMS))
+    for index in range(1, len(parts), 2):
+        field = parts[index]
+        position = (
+            int(field) if field.isdecimal() and len(field) < 9 else None if field else next(unnamed)
+        )
+        parts[index] = text_of(site.arg(position, field, default=Unknown()))
+    return operators.concatenated(*parts)
+
+
+@method("text", "join")
+def _join(site: Site) -> Value:
+    items = site.arg(0)
+    if tables := tables_in(items):
+        return derived(tables, site).but(kind="row")
+    if not isinstance(items, Seq) or items.open:
+        return Unknown()
+    parts = [part for item in items.items for part in (site.receiver, text_of(item))]
+    return operators.concatenated(*parts[1:])
+
+
+attribute("Seq", "str")(lambda site: LibraryObject("texts", args=[site.receiver]))
+
+
+@method("texts", "*")
+def _each_text(site: Site) -> Value:
+    """`table.columns.str.lower()` and the like."""
+    names = site.receiver.args[0]
+    if site.name == "replace" and site.kwargs.get("regex") is True:
+        return each_name(names, Partial(Library("re.sub"), tuple(site.args[:2])), site)
+    if site.name not in ("lower", "upper", "strip", "title", "capitalize", "replace"):
+        return Unknown()
+    changed = (
+        site.send(n, site.name, *site.args) if isinstance(n, str) else n for n in names.items
+    )
+    return Seq(changed, names.kind, names.open)
+
+
+def each_name(names: Seq, change: Value, site: Site) -> Seq:
+    changed = (site.call(change, name) if isinstance(name, str) else name for name in names.items)
+    return Seq(changed, names.kind, names.open)
+
+
+method("Seq", "map")(lambda site: each_name(site.receiver, site.arg(0), site))
+
+
+@module("builtins.str")
+def _unbound_text_method(site: Site) -> Value:
+    return site.send(site.arg(0), site.short_name, *site.args[1:])
+
+
+@function("re", "sub")
+def _substitute(site: Site) -> Value:
+    pattern, new, text = site.arg(0, "pattern"), site.arg(1, "repl"), site.arg(2, "string")
+    if isinstance(text, Table):
+        return derived([text], site)
+    # Only a character class is run: any other pattern from the project might never finish.
+    if all(isinstance(part, str) and is_certain(part) for part in (pattern, new, text)):
+        if _SIMPLE_PATTERN.fullmatch(pattern) and len(text) * len(new) < MAX_ITEMS:
+            with suppress(re.error), warnings.catch_warnings(action="ignore"):
+                return re.sub(pattern, new, text)
+    return Unknown()

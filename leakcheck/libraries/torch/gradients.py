@@ -1,0 +1,236 @@
+"""Training loops that are written out: forward passes, losses, metrics and gradients."""
+
+from __future__ import annotations
+
+from leakcheck.flow import learning, statistics
+from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.dispatch import opaque
+from leakcheck.flow.handlers import (
+    attribute,
+    classes,
+    construct,
+    first_argument,
+    function,
+    method,
+    module,
+)
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    Instance,
+    LibraryObject,
+    Scored,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+    pair,
+)
+from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
+
+classes("torch", "Sequential Linear LazyLinear LSTM GRU RNN", "network")
+function("torch", "DataParallel DistributedDataParallel compile")(first_argument)
+function("peft", "get_peft_model prepare_model_for_kbit_training")(first_argument)
+module("torchvision.models timm keras.applications")(
+    lambda site: first_argument(site) if "preprocess" in site.name else construct(site, "network")
+)
+_METRICS = {
+    "accuracy": "accuracy acc binaryaccuracy multiclassaccuracy categoricalaccuracy "
+    "sparsecategoricalaccuracy",
+    "roc_auc": "auc auroc rocauc",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "f1 f1score",
+    "mae": "mae meanabsoluteerror l1loss",
+    "mse": "mse meansquarederror mseloss",
+    "rmse": "rootmeansquarederror",
+}
+_SPELLINGS = {spelling: name for name, known in _METRICS.items() for spelling in known.split()}
+
+
+def metric_named(name: str, default: str = "other") -> str:
+    return _SPELLINGS.get(name.rpartition(".")[2].lower().replace("_", ""), default)
+
+
+@function("torch", "Embedding")
+@function("keras", "Embedding")
+def _embedding(site: Site) -> Value:
+    site.run.embeds = True
+    return construct(site, "network" if site.name.startswith("torch") else "layer")
+
+
+@module(
+    "torch.nn tensorflow.nn keras.layers torchvision.transforms "
+    "keras.losses tensorflow.losses keras.metrics tensorflow.metrics torchmetrics"
+)
+def _operation(site: Site) -> Value:
+    """A layer, a loss or a metric, as a class or as a function."""
+    name, is_class = site.name.lower(), site.short_name[:1].isupper()
+    if "metrics" not in name and "loss" not in name and "entropy" not in name:
+        return construct(site, "layer") if is_class else opaque(site, keeps_rows=True)
+    metric = metric_named(name, "other" if "metrics" in name else "loss")
+    if site.kwargs.get("average", "micro") != "micro" and metric == "accuracy":
+        metric = "other"
+    if is_class:
+        return construct(site, "loss", metric=metric)
+    return learning.compare(site, metric, site.values)
+
+
+@method("loss", "__call__ update update_state add add_batch compute result")
+def _measure(site: Site) -> Value:
+    """A metric keeps its latest scores until they are asked for."""
+    meter = site.receiver
+    if (given := blend(*site.values)).scores:
+        meter.attrs["scores"] = given  # a running mean of losses
+    elif site.values:
+        meter.attrs["scores"] = learning.compare(site, meter.attrs["metric"], site.values)
+    return meter.attrs.get("scores", Unknown())
+
+
+@method("layer", "__call__")
+def _apply_layer(site: Site) -> Value:
+    given = first_argument(site)
+    table = known_table(given, site)
+    return passed_through(site.receiver, table) if table else given
+
+
+def passed_through(layers: Value, table: Table) -> Table:
+    """The table with what these layers were adapted to, or were given as its mean and spread."""
+    for part in parts_of(layers):
+        if part.step:
+            table = table.with_steps((part.step,))
+        elif part.short_name in ("Normalize", "Normalization"):
+            given = Seq([*part.args, *part.kwargs.values()])
+            table = table.with_steps(statistics.used(given, "scale"))
+    return table
+
+
+@method("network", "__call__ forward")
+def _forward(site: Site) -> Value:
+    tables = [table for value in site.values for table in tables_in(value)]
+    if _is_comparison(tables):
+        return learning.compare(site, "loss", tables)  # a loss written as a module
+    labels = site.kwargs.get("labels")
+    inputs = [table for table in tables if table is not labels and not table.predictions]
+    network = _whole(site.receiver, site)
+    if len(inputs) > 1:
+        return learning.predict(site, network, side_by_side(inputs).doubted())
+    return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
+
+
+def _whole(network: LibraryObject, site: Site) -> LibraryObject:
+    """A part that a network's own method calls stands for that network."""
+    owner = site.run.frame.receiver
+    if network.model is None and isinstance(owner, Instance) and owner.core.kind == "network":
+        if any(learning.learner_of(part) is network for part in owner.attrs.values()):
+            return owner.core
+    return network
+
+
+def _is_comparison(tables: list[Table]) -> bool:
+    return len(tables) > 1 and bool(tables[0].predictions) and not tables[1].predictions
+
+
+@method("Unknown", "__call__")
+def _call_unknown(site: Site) -> Value:
+    """A loss function from where we cannot see, or a class's inherited `load_from_checkpoint`."""
+    given = first_argument(site)
+    if isinstance(given, LibraryObject) and given.kind == "checkpoint":
+        return restore(LibraryObject("network", given.name), given, site)
+    tables = tables_in(Seq(site.args[:2]))
+    if len(tables) == 2 and _is_comparison(tables):
+        return learning.compare(site, "other", tables)
+    return opaque(site)
+
+
+@attribute("array", "loss")
+def _own_loss(site: Site) -> Value:
+    return learning.score(site, "loss", site.receiver.predictions, learning.label_of(None, site))
+
+
+@method("Unknown object", "backward gradient")
+def _backward(site: Site) -> Value:
+    """A gradient trains, unless it is the input's, as for a saliency map or an attack."""
+    if site.name == "gradient" and tables_in(site.arg(1, "sources")):
+        return Unknown()
+    for loss in blend(site.receiver, *site.args[:1]).scores:
+        network = loss.prediction.learner
+        if isinstance(network, LibraryObject) and network.model and network.attrs.get("is frozen"):
+            network.attrs["gradient"] = (loss, site.having())  # it trains if a step follows
+        else:
+            _descend(loss, site)
+    return Unknown()
+
+
+def _descend(loss: Scored, site: Site) -> None:
+    _, prediction, label = loss
+    if label and rebuilds(prediction.features.every, [label]):
+        prediction.trains = True
+        return
+    if isinstance(network := prediction.learner, LibraryObject) and network.model is None:
+        note_settings(network)
+    learning.update(site, prediction, label or learning.label_of(None, site))
+
+
+@method("object", "step")
+def _step(site: Site) -> None:
+    for parameter in items_of(site.receiver.option(0, "params")):
+        if (network := _owner(parameter)) and "gradient" in network.attrs:
+            _descend(*network.attrs.pop("gradient"))
+
+
+method("object", "scale unwrap_model gather gather_for_metrics")(first_argument)
+method("object", "prepare")(lambda site: pair(*site.args) if site.args[1:] else site.arg(0))
+
+
+@method("network", "children modules named_children named_modules parameters named_parameters")
+def _members(site: Site) -> Value:
+    """One stands for all, so that resetting it resets the network."""
+    member = site.receiver
+    if site.name.endswith("parameters"):
+        member = Unknown()
+        member.bound = (site.receiver, "parameter")
+    return Seq([pair(Unknown(), member) if "named" in site.name else member], open=True)
+
+
+@module("torch.optim")
+def _optimiser(site: Site) -> Value:
+    for parameter in items_of(first_argument(site)):
+        if network := _owner(parameter):
+            note_settings(network, *site.values)
+    return construct(site, "object")
+
+
+def _owner(tensor: Value) -> LibraryObject | None:
+    bound = tensor.bound if isinstance(tensor, Unknown) else None
+    return bound[0] if bound and isinstance(bound[0], LibraryObject) else None
+
+
+@method("network layer", "apply reset_parameters")
+def _reset(site: Site) -> Value:
+    _forget(site.receiver, site)
+    return site.receiver
+
+
+@module("torch.nn.init")
+def _initialise(site: Site) -> None:
+    if network := _owner(first_argument(site)):
+        _forget(network, site)
+
+
+def _forget(network: LibraryObject, site: Site) -> None:
+    """Draw its weights anew. A layer stands for the network that it is part of."""
+    owner = site.run.frame.receiver
+    if network.model:
+        network.model = None
+    elif isinstance(owner, Instance) and owner.core.kind == "network":
+        owner.core.model = None
+    elif site.run.loops and network.short_name in ("Linear", "LSTM", "GRU", "Conv1d", "Conv2d"):
+        for model in site.run.facts.models[-1:]:
+            for prediction in model.predicted:
+                if (
+                    isinstance(prediction.learner, LibraryObject)
+                    and prediction.learner.kind == "network"
+                ):
+                    prediction.learner.model = None

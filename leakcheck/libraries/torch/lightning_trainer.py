@@ -1,0 +1,132 @@
+"""Lightning's trainer, data modules and callbacks."""
+
+from __future__ import annotations
+
+import ast
+
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Score
+from leakcheck.flow import learning
+from leakcheck.flow.coercion import as_bundle, as_table, map_tables
+from leakcheck.flow.handlers import classes, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    MISSING,
+    Bundle,
+    Function,
+    Instance,
+    LibraryObject,
+    Unknown,
+    Value,
+    items_of,
+)
+from leakcheck.libraries.networks import best_weights, choice_by, examples, restore
+
+classes("lightning", "Trainer", "lightning")
+classes("lightning", "EarlyStopping ModelCheckpoint", "callback")
+_LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader", "predict_dataloader")
+
+
+def _defines(value: Value, *names: str) -> bool:
+    return isinstance(value, Instance) and any(value.cls.find(n) is not MISSING for n in names)
+
+
+def _providers(module: Value, site: Site) -> list[Value]:
+    """The data module and the network, set up for this stage as the trainer does each time."""
+    attrs = site.receiver.attrs
+    given = [value for value in site.values if value is not module and _defines(value, *_LOADERS)]
+    attrs["data module"] = given[0] if given else attrs.get("data module")
+    providers = [value for value in (attrs["data module"], module) if _defines(value, *_LOADERS)]
+    for provider in providers:
+        if _defines(provider, "prepare_data") and "prepared" not in provider.core.attrs:
+            provider.core.attrs["prepared"] = True
+            site.send(provider, "prepare_data")
+        if _defines(provider, "setup"):
+            site.send(provider, "setup", site.name)
+    return providers
+
+
+def _loader(given: Value, stage: str, providers: list[Value], site: Site) -> Value:
+    if given is not None and not _defines(given, *_LOADERS):
+        return given
+    hook = f"{stage}_dataloader"
+    return next((site.send(owner, hook) for owner in providers if _defines(owner, hook)), None)
+
+
+def _score(
+    module: Value, network: LibraryObject, stage: str, data: Bundle, site: Site
+) -> list[Score]:
+    """Follow the module's step on a batch, to see what it measures. The trainer reports that."""
+    scores = network.model.scores if network.model else []
+    before = len(scores)
+    is_followed = not _defines(module, f"on_{stage}_epoch_end", f"{stage}_epoch_end")
+    if is_followed and _defines(module, f"{stage}_step"):
+        site.send(module, f"{stage}_step", map_tables(data.item, Table.but), Unknown())
+    if len(scores) == before:
+        learning.score_inputs(site, network, data, ["other"])
+    for score in scores[before:]:
+        score.place, score.via = site.place, site.run.via
+    return scores[before:]
+
+
+def _is_validation_metric(monitor: Value, module: Value) -> bool:
+    if not isinstance(monitor, str):
+        return False
+    step = module.cls.find("validation_step") if isinstance(module, Instance) else None
+    nodes = ast.walk(step.node) if isinstance(step, Function) else ()
+    return "val" in monitor or any(
+        isinstance(n, ast.Constant) and n.value == monitor for n in nodes
+    )
+
+
+@method("lightning", "fit")
+def _fit(site: Site) -> None:
+    trainer, module = site.receiver, site.arg(0, "model")
+    network = learning.learner_of(module)
+    if network is None:
+        return
+    trainer.attrs["module"] = module
+    providers = _providers(module, site)
+    given = site.arg(1, "train_dataloaders", "train_dataloader")
+    inputs, labels = examples(_loader(given, "train", providers, site) or Unknown(), None, site)
+    model = learning.fit(site, network, inputs, labels, continues=True)
+    data = as_bundle(_loader(site.arg(2, "val_dataloaders"), "val", providers, site), site)
+    if data is None:
+        return
+    held = as_table(data, site)
+    for score in _score(module, network, "validation", data, site):
+        score.watched = not algebra.overlap(model.rows, held.rows)
+    for callback in items_of(trainer.kwargs.get("callbacks")):
+        if isinstance(callback, LibraryObject) and callback.kind == "callback":
+            stops = callback.short_name == "EarlyStopping"
+            if not _is_validation_metric(callback.option(0 if stops else 2, "monitor"), module):
+                continue
+            if stops:
+                model.choices.append(choice_by(held, "early stopping", site))
+            else:
+                best = best_weights(network, held, site)
+                best.kind = "checkpoint"
+                trainer.attrs["best"] = callback.attrs["best_model_path"] = best
+                trainer.attrs["checkpoint_callback"] = callback
+
+
+@method("lightning", "test validate predict")
+def _test(site: Site) -> Value:
+    attrs, given = site.receiver.attrs, site.arg(0, "model")
+    module = given if learning.learner_of(given) else attrs.get("module")
+    network, weights = learning.learner_of(module), site.arg(2, "ckpt_path")
+    if weights == "best" or (weights is None and given is None):
+        weights = attrs.get("best")
+    if network and isinstance(weights, LibraryObject):
+        restore(network, weights, site)
+    loader = site.arg(1, "dataloaders", "test_dataloaders", "val_dataloaders")
+    stage = "val" if site.name == "validate" else site.name
+    data = as_bundle(_loader(loader, stage, _providers(module, site), site), site)
+    if network is None or data is None:
+        learning.escape([network])
+        return Unknown()
+    if site.name == "predict":
+        return learning.predict(site, network, data)
+    _score(module, network, "validation" if stage == "val" else stage, data, site)
+    return Unknown()

@@ -1,0 +1,1 @@
+"""Metrics, saved predictions and claimed scores."""

@@ -1,0 +1,120 @@
+"""Scores recomputed from saved predictions or stored outputs, beside what the project claims."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from leakcheck.core.places import Place
+
+if TYPE_CHECKING:
+    from leakcheck.facts.records import Model, Score
+
+CLASSIFICATION = "classification"
+REGRESSION = "regression"
+TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "mcc": "MCC",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "mae": "MAE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "r2": "R²",
+}
+ERRORS = frozenset({"log_loss", "brier", "mae", "mse", "rmse"})  # lower is better
+
+
+class Confusion(NamedTuple):
+    """`counts[i][j]` rows of class `labels[i]` were predicted as `labels[j]`."""
+
+    labels: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+class ClassFigures(NamedTuple):
+    label: str
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class CurvePoint(NamedTuple):
+    threshold: float
+    precision: float
+    recall: float
+
+
+class Claim(NamedTuple):
+    """A score that the project states."""
+
+    metric: str
+    value: float  # percentages are turned into fractions
+    rounding: float  # how far the true value may lie from it, given its digits
+    place: Place
+    name: str = ""  # as the project writes it
+    side: str = ""  # `train`, `validation` or `test`, if its name says
+
+
+class Mismatch(NamedTuple):
+    claim: Claim
+    recomputed: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One set of predictions. The mappings go by the metric names of the JSON report."""
+
+    place: Place  # the predictions file, or the notebook cell
+    origin: str  # `predictions`, `confusion matrix` or `classification report`
+    task: str
+    rows: int
+    metrics: Mapping[str, float]
+    intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # 95%
+    baseline: Mapping[str, float] = field(default_factory=dict)  # of the majority or the mean
+    claimed: Mapping[str, float] = field(default_factory=dict)
+    mismatches: tuple[Mismatch, ...] = ()
+    positive: str | None = None  # with two classes; with more, the averages are macro
+    confusion: Confusion | None = None  # left out when there are too many classes to show
+    classes: tuple[ClassFigures, ...] = ()
+    curve: tuple[CurvePoint, ...] = ()  # by rising threshold
+    training: Mapping[str, float] = field(default_factory=dict)  # the same model's training scores
+    remarks: tuple[str, ...] = ()  # what was assumed or left out, for the reader
+    side: str = ""  # `train`, `validation` or `test`, if a heading says which rows these are
+    deliberate: bool = False  # a dummy baseline or a clustering, which is not meant to score well
+    slack: float = 0.0  # how far the metrics may be off, when rebuilt from rounded figures
+    # What other averagings and positive classes give, and metrics that only claims name.
+    alternatives: Mapping[str, tuple[float, ...]] = field(default_factory=dict, repr=False)
+    model: Model | None = field(default=None, repr=False)
+    score: Score | None = field(default=None, repr=False)  # the call whose output is stored
+
+    @property
+    def where(self) -> str:
+        is_file = self.origin == "predictions"
+        return f"in `{self.place.path.name}`" if is_file else f"in the stored {self.origin}"
+
+
+class PredictionOptions(NamedTuple):
+    """How to read a predictions file. What is None is worked out from the file."""
+
+    truth: str | None = None
+    prediction: str | None = None
+    score: str | None = None
+    positive: str | None = None
+    threshold: float | None = None
+    task: str | None = None
+
+
+def shown(value: float) -> str:
+    """A score as messages print it."""
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3g}"
+    return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"

@@ -1,0 +1,133 @@
+"""Find the predictions, claims and stored outputs of a project, and recompute each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Facts, WrittenFile
+from leakcheck.metrics.evaluation import Evaluation, PredictionOptions
+
+if TYPE_CHECKING:
+    from leakcheck.project.settings import EvaluationSettings
+    from leakcheck.project.workspace import Workspace
+
+_BASELINE_NAME = re.compile(r"baseline|dummy|majority|naive(?![ _]?bayes)", re.IGNORECASE)
+
+
+def evaluate_file(
+    path: Path, options: PredictionOptions | None = None, claims: Path | None = None
+) -> Evaluation:
+    """Every metric of a predictions file, against a file of claims. Raises `InputError`."""
+    from leakcheck.metrics.predictions import evaluate_predictions
+
+    evaluation = evaluate_predictions(path, options or PredictionOptions())
+    return _against(evaluation, claims) if claims else evaluation
+
+
+def gather_evaluations(
+    facts: Facts, configured: Iterable[EvaluationSettings], workspace: Workspace
+) -> tuple[list[Evaluation], list[Skipped]]:
+    """A configured file that gives nothing is skipped as unreadable."""
+    evaluations: list[Evaluation] = []
+    skipped: list[Skipped] = []
+    seen = set()
+    for entry in configured:
+        seen.add(entry.predictions.resolve())
+        options = PredictionOptions(*(getattr(entry, key) for key in PredictionOptions._fields))
+        current = entry.predictions
+        try:
+            evaluations.append(_within(workspace, current, options))
+            if entry.claims:
+                current = entry.claims
+                evaluations[-1] = _against(evaluations[-1], _readable(current, workspace))
+        except InputError as error:
+            skipped.append(_skip(current, error)._replace(unreadable=True))
+    for written in _saved_predictions(facts):
+        if written.path not in seen and workspace.may_read(written.path) and written.path.exists():
+            evaluations += _traced(written, facts, workspace, skipped)
+    if facts.outputs:
+        from leakcheck.metrics.stored_outputs import stored_evaluations
+
+        def source_of(place: Place) -> str:
+            cell = workspace.cell(place)
+            return cell.source if cell else ""
+
+        evaluations += stored_evaluations(facts, source_of)
+    return evaluations, skipped
+
+
+def _within(workspace: Workspace, path: Path, options: PredictionOptions) -> Evaluation:
+    from leakcheck.metrics.predictions import evaluate_predictions
+
+    return evaluate_predictions(_readable(path, workspace), options, workspace.may_read)
+
+
+def _against(evaluation: Evaluation, claims: Path) -> Evaluation:
+    from leakcheck.metrics.claim_files import read_claims
+    from leakcheck.metrics.claims import with_claims
+
+    return with_claims(evaluation, read_claims(claims))
+
+
+def _readable(path: Path, workspace: Workspace) -> Path:
+    if not workspace.may_read(path):
+        raise InputError("it lies outside the project, the named paths and --data-dir")
+    return path
+
+
+def _skip(path: Path, error: InputError) -> Skipped:
+    return Skipped("claim", Place(path), str(error).removeprefix(f"{path.name}: "))
+
+
+def _saved_predictions(facts: Facts) -> Iterator[WrittenFile]:
+    """The last write to each path decides what it holds."""
+    last = {written.path: written for written in facts.written}
+    return (written for written in last.values() if written.truth and written.prediction)
+
+
+def _traced(
+    written: WrittenFile, facts: Facts, workspace: Workspace, skipped: list[Skipped]
+) -> Iterator[Evaluation]:
+    model = written.model
+    options = PredictionOptions(
+        written.truth, written.prediction, task=model.task if model else None
+    )
+    try:
+        evaluation = _within(workspace, written.path, options)
+    except InputError as error:
+        skipped.append(_skip(written.path, error))
+        return
+    names = f"{written.path.name} {model.estimator.name if model else ''}"
+    evaluation = replace(evaluation, model=model, deliberate=bool(_BASELINE_NAME.search(names)))
+    for path in _claims_about(written, facts):
+        if workspace.may_read(path) and path.exists():
+            try:
+                evaluation = _against(evaluation, path)
+            except InputError as error:
+                skipped.append(_skip(path, error))
+    yield evaluation
+
+
+def _claims_about(written: WrittenFile, facts: Facts) -> list[Path]:
+    """Metric files that can only be about these predictions: one model, scored on one row set."""
+    model = written.model
+    if model is None or sum(other.model is model for other in _saved_predictions(facts)) > 1:
+        return []
+    scored = [score.rows for score in model.held_out if not score.watched]
+    if not all(algebra.same(rows, scored[0]) for rows in scored):
+        return []
+    is_alone = all(other is model or other.entry != model.entry for other in facts.models)
+    return list(
+        dict.fromkeys(
+            file.path
+            for file in facts.metric_files
+            if file.model is model
+            or (file.model is None and is_alone and file.place.path == written.place.path)
+        )
+    )

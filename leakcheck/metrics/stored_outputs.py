@@ -1,0 +1,292 @@
+"""Evaluations from a notebook's stored outputs, each with the claims that are surely about it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from leakcheck.core.places import Place
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Facts, Model, Score, ShownOutput
+from leakcheck.metrics import claims as claiming
+from leakcheck.metrics.counts import evaluate_tallies
+from leakcheck.metrics.evaluation import Claim, Evaluation
+from leakcheck.metrics.printed import PrintedTable, printed_claims, printed_tables
+
+MAX_TABLES_PER_CELL = 50
+MATRIX, REPORT = "confusion matrix", "classification report"
+_CALLS = {MATRIX: "confusion_matrix", REPORT: "classification_report"}
+_NOT_MEANT_TO_SCORE = re.compile(
+    r"dummy|majority|naive[ _](?!bayes)|(?:null|random|constant|zero)[ _](?:model|guess|pred)"
+    r"|np\.(?:zeros|ones|full)|k-?means|cluster|\.labels_\b",
+    re.IGNORECASE,
+)
+_OWN_THRESHOLD = re.compile(r"thresh|cut_?off|[<>]=? *0?\.\d|binarize", re.IGNORECASE)
+_GIVEN = re.compile(r"(?:score|evaluate|confusion_matrix|classification_report)\(([^)]{0,200})")
+# A name with any other word may be about another model.
+_PLAIN_WORDS = frozenset(
+    [
+        "the",
+        "of",
+        "on",
+        "for",
+        "is",
+        "was",
+        "our",
+        "a",
+        "model",
+        "classifier",
+        "score",
+        "set",
+        "data",
+        "final",
+        "overall",
+        "total",
+        "macro",
+        "micro",
+        "weighted",
+        "avg",
+        "percent",
+    ]
+)
+
+
+class _Cell(NamedTuple):
+    output: ShownOutput
+    source: str
+
+
+def stored_evaluations(facts: Facts, source_of: Callable[[Place], str]) -> list[Evaluation]:
+    owners = {score: model for model in facts.models for score in model.scores}
+    evaluations: list[Evaluation] = []
+    for _, outputs in groupby(facts.outputs, lambda output: output.place.path):
+        cells = [_Cell(output, source_of(output.place)) for output in outputs]
+        found = [
+            _cell_evaluations(cell, cells[index - 1].source if index else "", owners)
+            for index, cell in enumerate(cells)
+        ]
+        for index, ours in enumerate(found):
+            bare = [i for i in (index - 1, index + 1) if 0 <= i < len(cells) and not found[i]]
+            for evaluation in _with_claims(ours, cells[index], [cells[i] for i in bare], owners):
+                evaluations.append(evaluation)
+    return _without_repeats(evaluations)
+
+
+def _cell_evaluations(cell: _Cell, before: str, owners: dict[Score, Model]) -> list[Evaluation]:
+    text = cell.output.text
+    if "]]" not in text and "f1-score" not in text:
+        return []
+    tables = [
+        table
+        for table in printed_tables(text)[:MAX_TABLES_PER_CELL]
+        if sum(bool(tally.rows) for tally in table.tallies) > 1
+    ]
+    reports = [table for table in tables if not table.confusion]
+    evaluations = []
+    for table in tables:
+        if table.confusion is None:
+            evaluations.append(_evaluate(table, cell, before, owners))
+        elif _is_confusion(table, cell, before) or any(_same_rows(table, r) for r in reports):
+            evaluations.append(_evaluate(_labelled(table, reports), cell, before, owners))
+    return _without_repeats(evaluations)
+
+
+def _is_confusion(table: PrintedTable, cell: _Cell, before: str) -> bool:
+    if re.search(r"multilabel_confusion|normalize *=", cell.source):
+        return False
+    if "confusion" in table.heading.lower() or "confusion_matrix(" in cell.source:
+        return True
+    if any(score.metric == _CALLS[MATRIX] for score in cell.output.scores):
+        return True
+    # The cell may only show a variable that the one before it computed.
+    names = re.findall(r"^(\w+) *= *[\w.]*confusion_matrix\(", before, re.MULTILINE)
+    return any(cell.source.strip() in (name, f"print({name})") for name in names)
+
+
+def _same_rows(first: PrintedTable, second: PrintedTable) -> bool:
+    return [tally.rows for tally in first.tallies] == [tally.rows for tally in second.tallies]
+
+
+def _labelled(matrix: PrintedTable, reports: Sequence[PrintedTable]) -> PrintedTable:
+    """A matrix names no classes, but a report of the same rows does."""
+    report = next((report for report in reports if _same_rows(matrix, report)), None)
+    if report is None or matrix.confusion is None:
+        return matrix
+    labels = tuple(tally.label for tally in report.tallies)
+    tallies = [t._replace(label=label) for t, label in zip(matrix.tallies, labels, strict=True)]
+    return matrix._replace(tallies=tallies, confusion=matrix.confusion._replace(labels=labels))
+
+
+def _evaluate(
+    table: PrintedTable, cell: _Cell, before: str, owners: dict[Score, Model]
+) -> Evaluation:
+    origin = MATRIX if table.confusion else REPORT
+    calls = [score for score in cell.output.scores if score.metric == _CALLS[origin]]
+    score = calls[0] if calls and _one_subject(calls, owners) else None
+    model = owners.get(score) if score else None
+    place = _place_of(_CALLS[origin], cell)
+    evaluation = evaluate_tallies(place, origin, table.tallies, table.confusion)
+    context = f"{model.estimator.name if model and model.family else before}\n{cell.source}"
+    evaluation = replace(
+        evaluation,
+        side=claiming.side_of(table.heading),
+        deliberate=bool(_NOT_MEANT_TO_SCORE.search(f"{context}\n{table.heading}")),
+        slack=3 * table.rounding,
+        model=model,
+        score=score,
+    )
+    if origin == REPORT and len(table.tallies) > 2:
+        evaluation = _without_mcc(evaluation)
+    stated = table.accuracy and claiming.read_claim("accuracy", table.accuracy, place)
+    return claiming.with_claims(evaluation, [stated]) if stated else evaluation
+
+
+def _without_mcc(evaluation: Evaluation) -> Evaluation:
+    """A report does not say how often a class that is never found was predicted."""
+    return replace(
+        evaluation,
+        metrics={name: value for name, value in evaluation.metrics.items() if name != "mcc"},
+        intervals={name: ends for name, ends in evaluation.intervals.items() if name != "mcc"},
+        baseline={name: value for name, value in evaluation.baseline.items() if name != "mcc"},
+    )
+
+
+def _place_of(word: str, cell: _Cell) -> Place:
+    """The cell's first line that holds the word, imports and comments aside."""
+    lines = [line.lower().strip() for line in cell.source.splitlines()]
+    numbers = [
+        number
+        for number, line in enumerate(lines, 1)
+        if word.lower() in line and not line.startswith(("#", "from ", "import "))
+    ]
+    place = cell.output.place
+    return Place(place.path, numbers[0] if numbers else 1, place.cell)
+
+
+def _one_subject(scores: Sequence[Score], owners: dict[Score, Model]) -> bool:
+    """Whether all of them are of one model on the same rows."""
+    return all(
+        owners.get(score) is owners.get(scores[0]) and algebra.same(score.rows, scores[0].rows)
+        for score in scores[1:]
+    )
+
+
+def _with_claims(
+    evaluations: list[Evaluation], cell: _Cell, neighbours: list[_Cell], owners: dict[Score, Model]
+) -> Iterator[Evaluation]:
+    for evaluation in evaluations:
+        either_way = _either_orientation(evaluation)
+        claims = _claims_in(cell)
+        is_sure = len(evaluations) == 1 and _is_about_one_thing(cell, claims, owners)
+        chosen = [c for c in claims if _bears_on(either_way, c, is_sure and _is_plain(c))]
+        for other in neighbours if len(evaluations) == 1 else ():
+            if _scores_the_same(evaluation, cell, other, owners):
+                computed = {score.metric for score in other.output.scores}
+                theirs = [c for c in _claims_in(other) if c.metric in computed or _is_plain(c)]
+                chosen += [c for c in theirs if _bears_on(either_way, c, _is_plain(c))]
+        stated = {mismatch.claim.metric for mismatch in evaluation.mismatches}
+        yield claiming.with_claims(either_way, [c for c in chosen if c.metric not in stated])
+
+
+def _either_orientation(evaluation: Evaluation) -> Evaluation:
+    """Truth and prediction are often passed the wrong way round, which swaps these two."""
+    both = (*evaluation.alternatives["precision"], *evaluation.alternatives["recall"])
+    alternatives = {**evaluation.alternatives, "precision": both, "recall": both}
+    return replace(evaluation, alternatives=alternatives)
+
+
+def _claims_in(cell: _Cell) -> list[Claim]:
+    claims = printed_claims(cell.output.text, cell.output.place)
+    if not claims and len(cell.output.scores) == 1:
+        bare = re.sub(r"^np\.float\d\d\((.*)\)$", r"\1", cell.output.text.strip()[:60])
+        metric = cell.output.scores[0].metric
+        claim = claiming.read_claim(metric, bare, cell.output.place)
+        claims = [claim] if claim and len(cell.source.strip().splitlines()) <= 2 else []
+    # Code cuts digits off as often as it rounds them.
+    return [c._replace(place=_place_of(c.name, cell), rounding=2 * c.rounding) for c in claims]
+
+
+def _is_plain(claim: Claim) -> bool:
+    return _PLAIN_WORDS.issuperset(claiming.other_words(claim.name))
+
+
+def _bears_on(evaluation: Evaluation, claim: Claim, is_sure: bool) -> bool:
+    if claim.side == "train":
+        return False
+    same_side = claim.side in ("", evaluation.side or "test") and evaluation.side != "train"
+    return claiming.agrees(evaluation, claim) or (is_sure and same_side)
+
+
+def _is_about_one_thing(cell: _Cell, claims: list[Claim], owners: dict[Score, Model]) -> bool:
+    held_out = [claim.metric for claim in claims if claim.side != "train"]
+    if len(set(held_out)) < len(held_out) or _OWN_THRESHOLD.search(cell.source):
+        return False
+    tabled = {*_CALLS.values(), "default", *held_out}
+    scores = [score for score in cell.output.scores if score.metric in tabled]
+    return _one_subject(scores, owners) if scores else _compares_one_pair(cell.source)
+
+
+def _compares_one_pair(source: str) -> bool:
+    """For a model that was not followed: whether every metric is given the same two variables."""
+    pairs = {frozenset(given.replace(" ", "").split(",")[:2]) for given in _GIVEN.findall(source)}
+    names = {name for pair in pairs for name in pair}
+    if len(pairs) != 1 or not all(map(str.isidentifier, names)):
+        return False
+    assigned = re.findall(r"^[ \t]*(\w+) *=", source, re.MULTILINE)
+    return all(assigned.count(name) < 2 for name in names)
+
+
+def _scores_the_same(
+    evaluation: Evaluation, cell: _Cell, other: _Cell, owners: dict[Score, Model]
+) -> bool:
+    """Whether a neighbouring cell, in the same run, scores the same predictions."""
+    counts = cell.output.execution_count, other.output.execution_count
+    if counts[0] is not None and counts[1] is not None and abs(counts[0] - counts[1]) != 1:
+        return False
+    if _OWN_THRESHOLD.search(cell.source + other.source):
+        return False
+    if evaluation.score and other.output.scores:
+        return _one_subject([evaluation.score, *other.output.scores], owners)
+    if any(re.search(r"\.(?:fit|predict\w*)\(", c.source) for c in (cell, other)):
+        return False
+    return bool(_GIVEN.search(other.source)) and _compares_one_pair(
+        f"{cell.source}\n{other.source}"
+    )
+
+
+def _without_repeats(evaluations: list[Evaluation]) -> list[Evaluation]:
+    """A matrix and a report of the same predictions are one evaluation: the exact one stays."""
+    kept: list[Evaluation] = []
+    for evaluation in evaluations:
+        last = kept[-1] if kept else None
+        if last is None or last.origin == evaluation.origin or not _are_twins(last, evaluation):
+            kept.append(evaluation)
+            continue
+        matrix, report = (last, evaluation) if last.origin == MATRIX else (evaluation, last)
+        wrong = {mismatch.claim.metric: mismatch for mismatch in report.mismatches}
+        wrong |= {mismatch.claim.metric: mismatch for mismatch in matrix.mismatches}
+        claimed = {**report.claimed, **matrix.claimed}
+        kept[-1] = replace(
+            matrix,
+            claimed=claimed | {name: mismatch.claim.value for name, mismatch in wrong.items()},
+            mismatches=tuple(wrong.values()),
+            side=matrix.side or report.side,
+            deliberate=matrix.deliberate or report.deliberate,
+        )
+    return kept
+
+
+def _are_twins(first: Evaluation, second: Evaluation) -> bool:
+    reach = first.slack + second.slack
+    return (
+        first.place.path == second.place.path
+        and first.rows == second.rows
+        and len(first.classes) == len(second.classes)
+        and all(
+            abs(ours.f1 - theirs.f1) <= reach
+            for ours, theirs in zip(first.classes, second.classes, strict=True)
+        )
+    )

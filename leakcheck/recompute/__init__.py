@@ -1,1 +1,0 @@
-"""Metrics, claims and replay."""

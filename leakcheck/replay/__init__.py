@@ -1,0 +1,1 @@
+"""What a fault costs, by training again with it and without it."""

@@ -1,0 +1,177 @@
+"""One model's score with all of its faults and with none, and what each fault costs it."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from leakcheck.facts import algebra
+from leakcheck.facts.findings import Finding, Impact
+from leakcheck.facts.records import Model, Score
+from leakcheck.metrics.evaluation import TITLES, shown
+from leakcheck.replay import corrections
+from leakcheck.replay.attempt import Attempt, as_reason
+from leakcheck.replay.corrections import NOTHING, Change, Plan
+from leakcheck.replay.limits import Unmeasurable
+from leakcheck.replay.measuring import ModelScores
+from leakcheck.replay.replay_data import TableCache
+from leakcheck.replay.scoring import Metric, Outcome, noise
+
+MAX_FINDINGS = 12  # of one model
+MAX_COLUMNS_APART = 4
+
+
+class Cost(NamedTuple):
+    impact: Impact
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass
+class Costing:
+    """`costs` holds, by each finding's number, its cost or the reason why there is none."""
+
+    scores: ModelScores
+    costs: dict[int, Cost | str] = field(default_factory=dict)
+    work: float = 0.0
+
+
+def cost_model(
+    model: Model,
+    findings: Mapping[int, Finding],
+    time: str | None,
+    table_cache: TableCache,
+    work: float,
+) -> Costing:
+    with warnings.catch_warnings(), np.errstate(all="ignore"), threadpool_limits(1):
+        warnings.simplefilter("ignore")
+        try:
+            with as_reason():
+                return _cost(model, findings, time, table_cache, work)
+        except Unmeasurable as error:
+            return Costing(
+                ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
+            )
+
+
+def _cost(
+    model: Model,
+    findings: Mapping[int, Finding],
+    time: str | None,
+    table_cache: TableCache,
+    work: float,
+) -> Costing:
+    score = _headline(model, findings)
+    outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
+    trial = Attempt(model, score, table_cache, work / min(outcomes, 2 + MAX_FINDINGS))
+    trial.outcome(NOTHING)  # shows which steps can be rebuilt
+    costs: dict[int, Cost | str] = {}
+    plans: dict[int, Plan] = {}
+    for number, finding in findings.items():
+        try:
+            plans[number] = _workable(
+                corrections.plan_for(finding, model, score, time), trial, finding
+            )
+        except Unmeasurable as error:
+            costs[number] = str(error)
+    everything = NOTHING.union(*plans.values())
+    corrected, as_written = trial.outcome(everything), trial.outcome(NOTHING)
+    for index, (number, plan) in enumerate(plans.items()):
+        try:
+            if index >= MAX_FINDINGS:
+                raise Unmeasurable(f"only {MAX_FINDINGS} findings of one model are replayed")
+            is_imbalance = findings[number].rule == corrections.IMBALANCE
+            costs[number] = (
+                _imbalance(trial, corrected) if is_imbalance else _one(trial, plan, everything)
+            )
+        except Unmeasurable as error:
+            costs[number] = str(error)
+    notes = tuple(trial.data.notes)
+    scores = ModelScores(
+        model,
+        trial.metric.name,
+        as_written.value,
+        corrected.value if everything else None,
+        noise(as_written, corrected) if everything else None,
+        corrected.baseline,
+        corrected.training if math.isfinite(corrected.training) else None,
+        round(len(corrected.pooled.ids) / trial.data.share),
+        notes,
+    )
+    return Costing(scores, costs, trial.work)
+
+
+def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
+    """The score to replay: one that a finding names, held out, and a single number, if there is."""
+    traced = {step.place for finding in findings.values() for step in finding.trace}
+    scores = [score for score in model.scores if score.rows]
+    faulty = [score.rows for score in scores if score.place in traced]
+
+    def rank(score: Score) -> tuple[bool, ...]:
+        return (
+            algebra.same(model.rows, score.rows),
+            score.rows not in faulty,
+            score.watched,
+            score.metric not in (*TITLES, "default"),
+        )
+
+    return min(scores, key=rank, default=None)
+
+
+def _workable(plan: Plan, trial: Attempt, finding: Finding) -> Plan:
+    """The mends of a finding that the replay can make."""
+    usable, reason = set(), "the finding names nothing that a replay could change"
+    for mend in sorted(plan, key=repr):
+        try:
+            trial.check(mend)
+            usable.add(mend)
+        except Unmeasurable as error:
+            reason = str(error)
+    if not usable and finding.rule != corrections.IMBALANCE:
+        raise Unmeasurable(reason)
+    return frozenset(usable)
+
+
+def _one(trial: Attempt, plan: Plan, everything: Plan) -> Cost:
+    """Leaks mask each other, so a fault is measured with all the others mended."""
+    faulty, corrected = trial.outcome(everything - plan), trial.outcome(everything)
+    evidence = []
+    columns = corrections.subjects(plan, Change.DROP_SOURCE) + corrections.subjects(
+        plan, Change.DROP_FEATURE
+    )
+    for mend in sorted(plan, key=repr) if 1 < len(columns) <= MAX_COLUMNS_APART else ():
+        alone = trial.outcome(everything - {mend}).value
+        evidence.append(
+            f"with `{mend.subject}` alone, {TITLES[trial.metric.name]} is {shown(alone)}"
+            f" against {shown(corrected.value)}"
+        )
+    notes = tuple(trial.data.notes)
+    if everything - plan:
+        notes = ("the model's other faults are mended in both scores", *notes)
+    impact = Impact(
+        trial.metric.name, faulty.value, corrected.value, noise(faulty, corrected), notes
+    )
+    return Cost(impact, tuple(evidence))
+
+
+def _imbalance(trial: Attempt, outcome: Outcome) -> Cost:
+    data = trial.data
+    if not data.classifies:
+        raise Unmeasurable("the model predicts no classes")
+    _, truth, predicted, _ = outcome.pooled
+    classes, counts = np.unique(truth, return_counts=True)
+    rare = classes[counts.argmin()]
+    accuracy, balanced = (Metric(n).of(outcome.pooled) for n in ("accuracy", "balanced_accuracy"))
+    name = f"class `{data.classes[rare]}`" if counts.min() >= 10 else "the rarest class"
+    recall = np.mean(predicted[truth == rare] == rare)
+    evidence = (
+        f"replayed, accuracy is {shown(accuracy)} against a baseline of"
+        f" {shown(counts.max() / len(truth))}, and recall of {name} is {shown(recall)}"
+    )
+    notes = ("the corrected score is the balanced accuracy", *data.notes)
+    return Cost(Impact("accuracy", accuracy, balanced, None, notes), (evidence,))

@@ -1,0 +1,141 @@
+"""Measure findings: train on the project's data with each fault and without it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from leakcheck.core.places import Place
+from leakcheck.facts.findings import Finding
+from leakcheck.facts.records import Column, Features, Model
+from leakcheck.facts.rows import Part, Rows, Source
+from leakcheck.facts.terms import Call
+from leakcheck.metrics.evaluation import ERRORS
+from leakcheck.replay import corrections, limits
+
+if TYPE_CHECKING:
+    from leakcheck.data.dataset import Dataset
+    from leakcheck.data.store import TableStore
+    from leakcheck.replay.costing import Cost
+    from leakcheck.rulebook.context import Project
+
+Progress = Callable[[int, int, Model], None]
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    """A model's replayed score. Either `as_written` or `unmeasured` is set."""
+
+    model: Model
+    metric: str | None = None
+    as_written: float | None = None  # with all of its faults
+    corrected: float | None = None  # with none; None if it has no fault that replay can mend
+    noise: float | None = None  # a smaller difference is no measurable effect
+    baseline: float | None = None  # of always predicting the majority or the mean
+    training: float | None = None  # on its own training rows, with no fault
+    test_rows: int | None = None
+    substitutions: tuple[str, ...] = ()  # where the replay differs from the user's code
+    unmeasured: str | None = None
+
+
+class Measured(NamedTuple):
+    findings: list[Finding]  # in the order given, with `impact` or `unmeasured` where that applies
+    models: list[ModelScores]
+
+
+def measure(
+    findings: Sequence[Finding],
+    project: Project,
+    store: TableStore,
+    progress: Progress | None = None,
+) -> Measured:
+    """`progress` is told before each model how many are done, of how many, and which is next."""
+    tables = {dataset.path: _reference_model(dataset) for dataset in project.datasets}
+    reaching: dict[Model, dict[int, Finding]] = {}
+    for number, finding in enumerate(findings):
+        if finding.rule in corrections.REPLAYED:
+            for model in finding.models or filter(None, [tables.get(finding.place.path)]):
+                reaching.setdefault(model, {})[number] = finding
+    clean = [model for model in project.models if model.scores and model not in reaching]
+    queue = [*_one_for_each_finding_first(reaching), *clean]
+    times = {model: dataset.time for dataset in project.datasets for model in dataset.models}
+    costs: dict[int, list[Cost | str]] = {}
+    scores: dict[Model, ModelScores] = {}
+    table_cache = None
+    left = limits.PROJECT_WORK
+    for done, model in enumerate(queue):
+        if progress:
+            progress(done, len(queue), model)
+        ours = reaching.get(model, {})
+        is_needed = any(number not in costs for number in ours)
+        if reason := _obstacle(model, left if is_needed else left - limits.PROJECT_WORK / 2):
+            scores[model] = ModelScores(model, unmeasured=reason)
+            found: Mapping[int, Cost | str] = dict.fromkeys(ours, reason)
+        else:
+            from leakcheck.replay import costing, replay_data
+
+            table_cache = table_cache or replay_data.TableCache(store)
+            work = min(limits.MODEL_WORK, left / 2) if is_needed else limits.FURTHER_MODEL_WORK
+            result = costing.cost_model(model, ours, times.get(model), table_cache, work)
+            scores[model], found = result.scores, result.costs
+            left -= result.work
+        for number, cost in found.items():
+            costs.setdefault(number, []).append(cost)
+    return Measured(
+        [_with_cost(finding, costs.get(number, [])) for number, finding in enumerate(findings)],
+        [scores[model] for model in project.facts.models if model in scores],
+    )
+
+
+def _one_for_each_finding_first(reaching: dict[Model, dict[int, Finding]]) -> list[Model]:
+    covered: set[int] = set()
+    first = []
+    for model in sorted(reaching, key=lambda model: not model.scores):
+        if not covered.issuperset(reaching[model]):
+            covered.update(reaching[model])
+            first.append(model)
+    return list(dict.fromkeys([*first, *reaching]))
+
+
+def _obstacle(model: Model, work_left: float) -> str | None:
+    """What rules a replay out before anything heavy is imported."""
+    for source in model.rows.sources:
+        if source.path is None and source.reader.rpartition(".")[2] not in limits.BUNDLED:
+            origin = f"`{source.name}`" if source.reader else "code"
+            return f"its rows come from {origin}, not from a table in the project"
+        if source.path is not None and source.reader and not source.path.exists():
+            return f"`{source.path.name}` is not in the checkout"
+    if not model.rows:
+        return "its rows could not be followed"
+    return "the audit's limit on training is used up" if work_left <= 1 else None
+
+
+def _reference_model(dataset: Dataset) -> Model | None:
+    """For a table that no code explains: every other column is a feature."""
+    if dataset.models or dataset.target is None:
+        return None
+    place, table = Place(dataset.path), dataset.view.table
+    source = Source(table.path, table.path.name, place, table.path, options=table.options)
+    features = Features(tuple(Column(name, name, name) for name in dataset.uses[0].columns))
+    label = Column(dataset.target, dataset.target, dataset.target)
+    rows = Rows((Part(source),))
+    return Model(place, Call(""), dataset.subject.task, None, rows, features, label, table.path)
+
+
+def _with_cost(finding: Finding, costs: list[Cost | str]) -> Finding:
+    """A fault that reaches several models is given the cost to the one that it moves most."""
+    measured = [cost for cost in costs if not isinstance(cost, str)]
+    if measured:
+        impact, evidence = max(measured, key=_effect)
+        return replace(finding, impact=impact, evidence=(*finding.evidence, *evidence))
+    if finding.rule in corrections.REPLAYED:
+        return replace(finding, unmeasured=str(costs[0]) if costs else "no model uses these rows")
+    return replace(finding, unmeasured=corrections.NEVER_REPLAYED.get(finding.rule))
+
+
+def _effect(cost: Cost) -> float:
+    impact = cost.impact
+    beyond_noise = max(0.0, abs(impact.as_written - impact.corrected) - (impact.noise or 0))
+    scale = max(abs(impact.as_written), abs(impact.corrected), 1e-12)
+    return beyond_noise / (scale if impact.metric in ERRORS else 1)

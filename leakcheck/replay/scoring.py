@@ -1,0 +1,162 @@
+"""The user's metric on replayed predictions, and how much of a difference is noise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from sklearn import metrics
+
+from leakcheck.facts.records import Model, Score
+from leakcheck.metrics.counts import Tally, usual_positive
+from leakcheck.metrics.evaluation import ERRORS
+from leakcheck.replay.concrete_rows import Array, scatter
+from leakcheck.replay.limits import Unmeasurable
+from leakcheck.replay.replay_data import ReplayData
+
+BLOCKS = 10
+T_975 = 2.262  # Student's t for the blocks
+SMALLEST_EFFECT = 0.005
+OF_NUMBERS = ("mae", "rmse", "r2")
+OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
+OF_CLASSES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc")
+_NO_SINGLE_NUMBER = ("default", "confusion_matrix", "classification_report")
+_AVERAGES = ("macro", "micro", "weighted")
+
+
+class Predictions(NamedTuple):
+    ids: Array
+    truth: Array
+    predicted: Array
+    scores: Array | None = None  # a column for each class
+
+    def rows(self, chosen: Array) -> Predictions:
+        scores = None if self.scores is None else self.scores[chosen]
+        return Predictions(self.ids[chosen], self.truth[chosen], self.predicted[chosen], scores)
+
+
+class Metric(NamedTuple):
+    name: str
+    average: str = "binary"
+    positive: int = 1
+    hard: bool = False  # the code gives a metric of scores the predicted classes
+
+    @property
+    def needs_scores(self) -> bool:
+        return self.name in OF_SCORES and not self.hard
+
+    def of(self, given: Predictions) -> float:
+        """NaN where these rows leave it undefined."""
+        _, truth, predicted, scores = given
+        if not len(truth):
+            return math.nan
+        if self.name in OF_SCORES:
+            return self._of_scores(truth, predicted, scores)
+        match self.name:
+            case "accuracy":
+                return float(np.mean(truth == predicted))
+            case "balanced_accuracy":
+                return float(metrics.balanced_accuracy_score(truth, predicted))
+            case "mcc":
+                return float(metrics.matthews_corrcoef(truth, predicted))
+            case "mae":
+                return float(metrics.mean_absolute_error(truth, predicted))
+            case "rmse":
+                return float(metrics.root_mean_squared_error(truth, predicted))
+            case "r2":
+                return float(metrics.r2_score(truth, predicted))
+        function = getattr(metrics, f"{self.name}_score")
+        if self.average == "binary":
+            return float(function(truth == self.positive, predicted == self.positive))
+        return float(function(truth, predicted, average=self.average))
+
+    def _of_scores(self, truth: Array, predicted: Array, scores: Array | None) -> float:
+        if scores is None:
+            scores = np.eye(max(truth.max(), predicted.max(), 1) + 1)[predicted]
+        if self.name == "log_loss":
+            return float(metrics.log_loss(truth, scores, labels=range(scores.shape[1])))
+        if self.name == "brier":
+            return float(np.mean((scores[:, self.positive] - (truth == self.positive)) ** 2))
+        present = np.unique(truth)
+        if len(present) < 2:
+            return math.nan
+        function = getattr(metrics, f"{self.name}_score")
+        classes = [self.positive] if scores.shape[1] == 2 else present
+        return float(np.mean([function(truth == code, scores[:, code]) for code in classes]))
+
+
+def metric_of(model: Model, score: Score | None, data: ReplayData) -> Metric:
+    written = "" if score is None else "rmse" if score.metric == "mse" else score.metric
+    usable = (*OF_CLASSES, *OF_SCORES) if data.classifies else OF_NUMBERS
+    name = written if written in usable else "accuracy" if data.classifies else "r2"
+    if score is None and len(data.classes) == 2:
+        name = "roc_auc"
+    elif score and name != written and written not in _NO_SINGLE_NUMBER:
+        data.notes[f"{name} stands in for the code's own measure"] = None
+    options = score.call.kwargs if score and score.call else {}
+    average = options.get("average") or str(options.get("scoring")).rpartition("_")[2]
+    if average not in _AVERAGES:
+        average = "binary" if len(data.classes) == 2 else "macro"
+    positive = _positive(options.get("pos_label"), data)
+    # A Keras model's or a booster's `predict` gives probabilities.
+    gives_classes = model.estimator.name.startswith(("sklearn.", "imblearn.")) or (
+        model.estimator.name.endswith("Classifier")
+    )
+    return Metric(name, average, positive, bool(score and score.hard and gives_classes))
+
+
+def _positive(stated: object, data: ReplayData) -> int:
+    classes = data.classes
+    stated = stated.strip() if isinstance(stated, str) else stated
+    if stated in classes:
+        return classes.index(stated)
+    if len(classes) != 2 or not isinstance(classes[0], str) or data.is_label_coded:
+        return 0 if stated == 0 else 1
+    rows = np.bincount(data.label[data.labelled]).tolist()
+    return usual_positive([Tally(name, n, 0, 0) for name, n in zip(classes, rows, strict=True)])
+
+
+class Outcome:
+    """A replayed score: the mean over its folds."""
+
+    def __init__(self, metric: Metric, folds: Sequence[Predictions], training: float) -> None:
+        self.metric, self.training = metric, training
+        arrays = zip(*folds, strict=True)
+        self.pooled = Predictions(*(np.concatenate(a) for a in arrays if a[0] is not None))
+        self.value = float(np.mean([metric.of(fold) for fold in folds]))
+        if not math.isfinite(self.value):
+            self.value = metric.of(self.pooled)
+        if not math.isfinite(self.value):
+            raise Unmeasurable("the held-out rows hold one class only, or too few rows to score")
+
+    @cached_property
+    def leaving_out(self) -> Array:
+        """The score without each block of rows in turn. A row is always in the same block."""
+        blocks = (scatter(self.pooled.ids + 1_000_003) * BLOCKS).astype(int)
+        return np.array([self.metric.of(self.pooled.rows(blocks != b)) for b in range(BLOCKS)])
+
+    @property
+    def baseline(self) -> float | None:
+        """The score of the best constant on the same rows."""
+        ids, truth, _, _ = self.pooled
+        if self.metric.name in OF_NUMBERS:
+            constant = Predictions(ids, truth, np.full(len(truth), truth.mean()))
+        else:
+            shares = np.bincount(truth, minlength=2) / len(truth)
+            scores = np.tile(shares, (len(truth), 1))
+            constant = Predictions(ids, truth, np.full(len(truth), shares.argmax()), scores)
+        value = self.metric.of(constant)
+        return value if math.isfinite(value) else None
+
+
+def noise(first: Outcome, second: Outcome) -> float:
+    """Half the width of the difference's 95% interval, by a jackknife over blocks of rows."""
+    floor = SMALLEST_EFFECT * (abs(second.value) if first.metric.name in ERRORS else 1)
+    differences = first.leaving_out - second.leaving_out
+    differences = differences[np.isfinite(differences)]
+    if len(differences) < 2:
+        return max(floor, abs(first.value - second.value))
+    return max(floor, T_975 * math.sqrt((BLOCKS - 1) * differences.var()))

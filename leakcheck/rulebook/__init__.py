@@ -1,0 +1,1 @@
+"""What the rules are declared with, and what they share."""

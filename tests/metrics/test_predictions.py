@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from leakcheck.core.places import InputError
+from leakcheck.metrics.evaluation import PredictionOptions
+from leakcheck.metrics.gathering import evaluate_file
+
+KNOWN = ["1,1"] * 34 + ["1,0"] * 16 + ["0,1"] * 12 + ["0,0"] * 138
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    def run(content, **options):
+        path = tmp_path / "predictions.csv"
+        if isinstance(content, dict):
+            pd.DataFrame(content).to_csv(path, index=False)
+        else:
+            path.write_text("\n".join(content))
+        return evaluate_file(path, PredictionOptions(**options))
+
+    return run
+
+
+def test_known_binary_answers(evaluate):
+    found = evaluate(["y_true,y_pred", *KNOWN])
+    rounded = {name: round(value, 3) for name, value in found.metrics.items()}
+    assert rounded.items() >= {"accuracy": 0.86, "precision": 0.739, "recall": 0.68}.items()
+    assert (rounded["f1"], found.baseline["accuracy"], found.positive) == (0.708, 0.75, "1")
+    assert found.intervals["accuracy"] == pytest.approx((0.805, 0.901), abs=0.001)
+    assert found.confusion.counts == ((138, 12), (16, 34))
+
+
+def test_always_healthy(evaluate):
+    found = evaluate({"label": ["healthy"] * 190 + ["failed"] * 10, "prediction": "healthy"})
+    assert (found.metrics["accuracy"], found.metrics["recall"]) == (0.95, 0)
+    assert found.positive == "failed"
+
+
+def test_known_forecast_answers(evaluate):
+    found = evaluate({"actual": [12, 7, 20, 15, 9], "forecast": [10, 8, 23, 14, 9]})
+    assert found.task == "regression"
+    assert (round(found.metrics["mae"], 2), round(found.metrics["rmse"], 2)) == (1.4, 1.73)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("classes", [2, 4])
+def test_every_metric_agrees_with_scikit_learn(evaluate, seed, classes):
+    random = np.random.default_rng(seed)
+    truth = random.permutation(np.arange(60) % classes)
+    weights = random.integers(1, 4, (60, classes)) + 2 * np.eye(classes)[truth] * (seed % 2)
+    shares = weights / weights.sum(axis=1, keepdims=True)  # with many ties
+    predicted = shares.argmax(axis=1)
+    columns = {f"prob_{code}": shares[:, code] for code in range(classes)}
+    found = evaluate({"y_true": truth, "y_pred": predicted, **columns})
+    average = "binary" if classes == 2 else "macro"
+    scores = shares[:, 1] if classes == 2 else shares
+    indicators = truth if classes == 2 else np.eye(classes)[truth]
+    expected = {
+        "accuracy": metrics.accuracy_score(truth, predicted),
+        "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
+        "precision": metrics.precision_score(truth, predicted, average=average),
+        "recall": metrics.recall_score(truth, predicted, average=average),
+        "f1": metrics.f1_score(truth, predicted, average=average),
+        "mcc": metrics.matthews_corrcoef(truth, predicted),
+        "roc_auc": metrics.roc_auc_score(indicators, scores),
+        "average_precision": metrics.average_precision_score(indicators, scores),
+        "log_loss": metrics.log_loss(truth, shares),
+        "brier": ((indicators - scores) ** 2).sum() / 60,
+    }
+    assert found.metrics == pytest.approx(expected)
+    for name, (low, high) in found.intervals.items():
+        assert low - 1e-12 <= found.metrics[name] <= high + 1e-12
+
+
+def test_scores_alone_are_cut_at_the_threshold(evaluate):
+    table = {"label": [0, 0, 1, 1], "probability": [0.1, 0.4, 0.35, 0.8]}
+    assert evaluate(table).metrics["recall"] == 0.5
+    found = evaluate(table, threshold=0.3)
+    assert (found.metrics["recall"], found.metrics["roc_auc"]) == (1, 0.75)
+    assert (0.3, 2 / 3, 1) in found.curve
+
+
+@pytest.mark.parametrize("score", [[0.9, 0.6, 0.45, 0.2], [0.9, 0.6, 0.55, 0.8]])
+def test_scores_of_the_other_or_the_predicted_class_are_turned(evaluate, score):
+    found = evaluate({"y_true": [0, 0, 1, 1], "y_pred": [0, 0, 1, 1], "score": score})
+    assert found.metrics["roc_auc"] == 1
+    assert "`score` is read as" in found.remarks[0]
+
+
+def test_spellings_of_a_class_are_one(evaluate):
+    assert evaluate(["y_true,y_pred", "True,1.0", "False,0.0", "True,0.0"]).rows == 3
+    assert evaluate(["y_true,y_pred", "Cat,cat", "Dog,dog"]).metrics["accuracy"] == 1
+
+
+def test_only_the_test_side_is_scored(evaluate):
+    rows = ["train,0,0", "train,1,1", "test,0,0", "test,1,1", "test,0,1", "test,1,0"]
+    found = evaluate(["split,y_true,y_pred", *rows])
+    assert (found.rows, found.metrics["accuracy"], found.training["accuracy"]) == (4, 0.5, 1)
+
+
+def test_rows_with_no_truth_are_left_out_aloud(evaluate):
+    found = evaluate(["y_true,y_pred", *KNOWN, ",1"])
+    assert found.rows == 200
+    assert found.remarks == ("`y_true` is missing in 1 of 201 rows, which are left out",)
+
+
+def test_many_classes_have_no_matrix(evaluate):
+    codes = np.arange(3000) % 1000
+    found = evaluate({"label": codes, "prediction": codes})
+    assert (len(found.classes), found.confusion, found.metrics["f1"]) == (1000, None, 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        ([], {}, "empty|no rows"),
+        (["y_true,y_pred"], {}, "no rows"),
+        (["y_true,y_pred", "1,1", "1,0"], {}, "`y_true` holds one class only"),
+        (["y_true,y_pred", "1,1", "0,", "1,0"], {}, "missing in 1 of 3 rows, first in row 2"),
+        (["a,b", "1,1", "0,0"], {}, "pass --truth; the columns are `a`, `b`"),
+        (["label,pred_a,pred_b", "1,1,1", "0,0,0"], {}, "could be `pred_a` or `pred_b`"),
+        (["y_true,y_pred", "1,1", "0,0"], {"truth": "y"}, "no truth column `y`"),
+        (["y_true,y_pred", "cat,1", "dog,0"], {}, "no class in common"),
+        (["y_true,y_pred", "1,1", "0,0"], {"positive": "yes"}, "no row has the positive class"),
+        (["y_true,y_pred", "1,1", "0,0"], {"threshold": 0.3}, "pass --score"),
+        (["actual,forecast", "1.5,1", "2.5,x"], {}, "`forecast` holds values that are not numbers"),
+        (["actual,forecast", "1.5,1", "2.5,inf"], {}, "infinite|missing"),
+    ],
+)
+def test_bad_input_names_its_cause(evaluate, lines, options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(lines, **options)

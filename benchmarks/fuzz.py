@@ -18,10 +18,12 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from fuzz_programs import FILES, Programs
 
 from leakcheck.engine.pipeline import Pipeline
+from leakcheck.flow import program
 from leakcheck.project.settings import Settings
 from leakcheck.rulebook.registry import all_rules
 
@@ -49,9 +51,10 @@ def fault_in(source: str, folder: Path) -> Fault | None:
     script = folder / "train.py"
     script.write_text(source, encoding="utf-8")
     run = Pipeline("check", Settings(folder, select=tuple(all_rules())), [script], folder)
-    project = run.read_project()
-    for _, error in project.facts.failures:
-        return _described(error)
+    with patch.object(program, "crash_reason", wraps=program.crash_reason) as crashes:
+        project = run.read_project()
+    for crash in crashes.call_args_list:
+        return _described(*crash.args)
     for failure in run.judge(project).failures:
         if not failure.unreadable:
             return Fault(failure.reason.partition(": ")[2].partition(": ")[0], failure.reason)

@@ -44,7 +44,7 @@ from leakcheck.rulebook.registry import rule
 @rule("missing-split", Severity.WARNING)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        if model.entry in project.facts.evaluating or model.inference or model.unfollowed:
+        if model.entry in project.facts.evaluating or model.inference or not model.has_known_scores:
             continue
         # Rows that are generated or bundled with a library illustrate a method.
         from_files = all(source.path for source in model.rows.sources)

@@ -45,7 +45,7 @@ def check(project: Project) -> Iterator[Finding]:
     tested = {_kind(model) for model in project.models if model.held_out}
     for model in project.models:
         scores = model.reported
-        if not scores or model.statistical or model.unfollowed or _kind(model) in tested:
+        if not scores or model.statistical or not model.has_known_scores or _kind(model) in tested:
             continue
         if holdout.trials(model) or not all(algebra.covers(model.rows, s.rows) for s in scores):
             continue

@@ -94,7 +94,7 @@ def overlap(first: Rows, second: Rows) -> bool:
 
 
 def disjoint(first: Rows, second: Rows) -> bool:
-    """Different sources count as disjoint: whether they share rows is for the data to say."""
+    """Different files count as disjoint: whether they share rows is for the data to say."""
     return relation(first, second) is Relation.DISJOINT
 
 
@@ -211,7 +211,9 @@ def _cuts_across(rows: Rows) -> set[Event]:
 
 
 def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
-    if a.source != b.source or _division(a, b):
+    if a.source != b.source:
+        return Relation.UNKNOWN if a.source.opaque or b.source.opaque else Relation.DISJOINT
+    if _division(a, b):
         return Relation.DISJOINT
     ours, theirs = _narrowings(a), _narrowings(b)
     only_ours = [event for event in ours if event not in theirs]

@@ -28,9 +28,9 @@ def trials(model: Model) -> list[Trial]:
     held_out = model.held_out
     scores = [s for s in model.reported if s in held_out or meant_apart(model, s.rows)]
     predicted = [
-        Trial(prediction.rows, prediction.features, None)
-        for prediction in model.predicted
-        if not prediction.scores and _cut_from(model.rows, prediction.rows)
+        Trial(rows, features, None)
+        for rows, features in model.unscored
+        if _cut_from(model.rows, rows)
     ]
     if predicted and all(score.watched for score in scores):
         scores = [s for s in scores if any(algebra.overlap(s.rows, t.rows) for t in predicted)]

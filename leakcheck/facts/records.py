@@ -1,10 +1,11 @@
-"""What the interpreter learned: plain records, with no syntax tree in them."""
+"""What is known of the code: frozen records, with nothing of the interpreter in them."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,14 @@ class StepKind(StrEnum):
     STATELESS = "stateless"
 
 
-@dataclass(eq=False)
+class Argument(NamedTuple):
+    """Where one argument of a call is written."""
+
+    name: int | str  # its position or its keyword
+    place: Place
+
+
+@dataclass(frozen=True)
 class Step:
     """Something learned from `rows` at `place`, and applied to a column.
 
@@ -42,6 +50,10 @@ class Step:
     via: tuple[Place, ...] = ()  # the calls that lead to `place`, outermost first
     keeps: float | None = None  # of a ranking: the best so many columns, or those above this
     use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
+    arguments: tuple[Argument, ...] = ()
+
+    def __hash__(self) -> int:
+        return hash((self.place, self.rows))
 
     @property
     def learns(self) -> bool:
@@ -83,7 +95,7 @@ class Column(NamedTuple):
     dtype: str | None = None  # `int`, `float`, `bool`, `text`, `date` or `category`
     in_blocks: bool = False  # each of the stacked tables has one value of its own
     gapless: bool = False  # it has been filled forward
-    predictions: tuple[Prediction, ...] = ()  # the model outputs that it holds
+    predictions: tuple[Hashable, ...] = ()  # identities of the model outputs that it holds
 
 
 class Features(NamedTuple):
@@ -108,7 +120,7 @@ class Features(NamedTuple):
         return list(dict.fromkeys(c.origin for c in self.columns if c.origin and c.sure))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Score:
     """A model's predictions for `rows`, compared with their labels.
 
@@ -128,21 +140,23 @@ class Score:
     threshold: float | None = None  # at which the code cuts the probabilities
     via: tuple[Place, ...] = ()
     value_shown: str | None = None  # the stored output of the notebook cell that shows it
+    arguments: tuple[Argument, ...] = ()
+    id: str = ""  # the same in every run on the same code
 
 
-@dataclass(eq=False)
-class Prediction:
-    """A learner's output for some rows. `model` is None until it is known to be trained."""
+class Sample(NamedTuple):
+    """Rows that a model is given."""
 
-    learner: object
-    model: Model | None
     rows: Rows
     features: Features
-    hard: bool = False
-    threshold: float | None = None
-    trains: bool = False  # its loss updates the learner
-    in_loop: bool = False  # a network's forward pass in a loop, as between epochs
-    scores: list[Score] = field(default_factory=list)
+
+
+class Gap(NamedTuple):
+    """Where a model's trail is lost. The reason says what the user can do about it."""
+
+    place: Place
+    reason: str
+    upstream: bool = False  # it hides what was done to the data, but not how the model is scored
 
 
 class Choice(NamedTuple):
@@ -155,9 +169,9 @@ class Choice(NamedTuple):
     by: Score | None = None  # one of the scores that it compares
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Model:
-    """One fit of a supervised model, with what became of it."""
+    """One fit of a supervised model, on one path through the code, with what became of it."""
 
     place: Place
     estimator: Call  # a pipeline or a search is the outer call
@@ -169,24 +183,34 @@ class Model:
     entry: Path  # the script or notebook whose run reaches the fit
     via: tuple[Place, ...] = ()
     inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
-    scores: list[Score] = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
-    predicted: list[Prediction] = field(default_factory=list)
+    scores: tuple[Score, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    unscored: tuple[Sample, ...] = ()  # what it predicts without a score
     order: int = 0
     inference: bool = False  # the code looks at its coefficients or importances
     statistical: bool = False  # from a library for inference, where in-sample fit is the point
     searched: bool = False  # it stands for a search's candidates, scored on its folds
     escaped: bool = False  # it or its predictions went to code that could not be followed
-    unfollowed: str | None = None  # why it could not be followed from data to score
-    _apart: dict[Rows, bool] = field(default_factory=dict, init=False, repr=False)
+    may_see_label: bool = False  # only a selection that could not be evaluated keeps the label out
+    gaps: tuple[Gap, ...] = ()
+    arguments: tuple[Argument, ...] = ()
+    id: str = ""  # the same in every run on the same code
 
     @property
+    def unfollowed(self) -> str | None:
+        """Why it could not be followed from data to score."""
+        return self.gaps[0].reason if self.gaps else None
+
+    @property
+    def has_known_scores(self) -> bool:
+        """Whether `scores` are all that it has, and it is known which rows they are on."""
+        return all(gap.upstream for gap in self.gaps)
+
+    @cached_property
     def held_out(self) -> list[Score]:
         """The scores on rows that it was surely not trained on."""
-        for score in self.scores:
-            if score.rows not in self._apart:
-                self._apart[score.rows] = algebra.disjoint(self.rows, score.rows)
-        return [score for score in self.scores if self._apart[score.rows]]
+        apart = cache(lambda rows: algebra.disjoint(self.rows, rows))
+        return [score for score in self.scores if apart(score.rows)]
 
     @property
     def reported(self) -> list[Score]:
@@ -215,13 +239,12 @@ class ShownOutput(NamedTuple):
     scores: tuple[Score, ...]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Facts:
-    models: list[Model] = field(default_factory=list)
-    sources: list[Source] = field(default_factory=list)
-    written: list[WrittenFile] = field(default_factory=list)
-    metric_files: list[WrittenFile] = field(default_factory=list)  # JSON or YAML that holds scores
-    outputs: list[ShownOutput] = field(default_factory=list)  # every code cell of traced notebooks
-    evaluating: set[Path] = field(default_factory=set)  # they or their project split or score
-    skipped: list[Skipped] = field(default_factory=list)
-    failures: list[tuple[Path, Exception]] = field(default_factory=list)  # also under `skipped`
+    models: Sequence[Model] = ()
+    sources: Sequence[Source] = ()
+    written: Sequence[WrittenFile] = ()
+    metric_files: Sequence[WrittenFile] = ()  # JSON or YAML that holds scores
+    outputs: Sequence[ShownOutput] = ()  # every code cell of traced notebooks
+    evaluating: frozenset[Path] = frozenset()  # they or their project split or score
+    skipped: Sequence[Skipped] = ()

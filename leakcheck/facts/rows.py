@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +13,7 @@ from leakcheck.facts.amounts import Amount
 from leakcheck.facts.terms import Call, Formula
 
 
-@dataclass(unsafe_hash=True)
+@dataclass(frozen=True)
 class Source:
     """Where rows come from: a file, a loader or a generator. Two reads of one file are equal."""
 
@@ -23,6 +24,7 @@ class Source:
     reader: str = field(default="", compare=False)  # such as `pandas.read_csv`
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # by pandas' names
     guessed: bool = field(default=False, compare=False)  # found by its base name alone
+    opaque: bool = field(default=False, compare=False)  # it may hold any other source's rows
     # What a notebook's stored outputs show: rows per value, and distinct values, by column.
     shown_counts: dict[str, dict[str, float]] = field(default_factory=dict, compare=False)
     shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)
@@ -131,7 +133,7 @@ class Cleaning(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
     """A union of parts. Empty, and so false, when the rows are unknown.
 
@@ -144,21 +146,22 @@ class Rows:
     joined_at: Place | None = None  # where tables were last stacked to make them
 
     # A span holds the rows that it slices, so hashing or comparing afresh doubles with each slice.
-    _hash: int = field(default=0, init=False, repr=False)
-    _twins: object = field(default=None, init=False, repr=False)  # shared once proved equal
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.parts)
 
     def __hash__(self) -> int:
-        self._hash = self._hash or hash(self.parts)
         return self._hash
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rows):
             return False
-        if self is other or (self._twins and self._twins is other._twins):
+        ours, theirs = vars(self).get("_twins"), vars(other).get("_twins")
+        if self is other or (ours and ours is theirs):
             return True
-        if hash(self) != hash(other) or self.parts != other.parts:
+        if self._hash != other._hash or self.parts != other.parts:
             return False
-        self._twins = other._twins = self._twins or other._twins or object()
+        vars(self)["_twins"] = vars(other)["_twins"] = ours or theirs or object()
         return True
 
     def __bool__(self) -> bool:

@@ -27,6 +27,12 @@ class Opaque:
 OPAQUE = Opaque()
 
 
+class Token(NamedTuple):
+    """Stands for something of which only its identity is known."""
+
+    serial: int
+
+
 class Call(NamedTuple):
     """A library class or function with its arguments.
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow import indexing, learning, lineage, statistics
+from leakcheck.facts.rows import Where
+from leakcheck.flow import indexing, learning, lineage, operators, statistics
+from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import (
     all_passes,
     as_bundle,
@@ -14,37 +18,42 @@ from leakcheck.flow.coercion import (
     plain_range,
     tables_in,
 )
-from leakcheck.flow.join import merge_all
-from leakcheck.flow.row_filters import select_rows, under_guards
+from leakcheck.flow.conditions import Atom
+from leakcheck.flow.heap import HEAP
+from leakcheck.flow.join import MAX_ALTERNATIVES
+from leakcheck.flow.paths import PATHS, current, settled
+from leakcheck.flow.row_filters import narrowed, select_rows, under_guards, unknown_filter
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE, Loose, Perhaps
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
-    HOLE,
-    MAX_ITEMS,
     MISSING,
     Bundle,
+    Class,
     Cursor,
     Deferred,
+    Function,
     Instance,
     Library,
     LibraryObject,
     Map,
-    Perhaps,
+    Partial,
     Range,
     Seq,
     Slice,
     Unknown,
     Value,
     blend,
+    is_certain,
     key_of,
-    settled,
 )
 
 MAX_UNROLLED = 120  # items of a list
 MAX_COUNTED = 12  # numbers of a range
 _SUBSCRIPTS = {
     "sys.argv": "sys.argv.__getitem__",
+    "os.environ": "os.getenv",
     "numpy.c_": "numpy.column_stack",
     "numpy.r_": "numpy.vstack",
 }
@@ -53,11 +62,13 @@ _SUBSCRIPTS = {
 def get_item(value: Value, key: Value, site: Site) -> Value:
     if isinstance(key, Unknown) and key.choices and not isinstance(value, Table):
         options = value.items.values() if isinstance(value, Map) else iterate(value, site)[0]
-        return merge_all([learning.picked(site.run, v, key.choices) for v in options] or [key])
+        return any_of([learning.picked(site.run, v, key.choices) for v in options] or [key])
+    if value is None:
+        PATHS.rule_out()
     if isinstance(value, Table):
         return indexing.get_item(value, key, site)
     if isinstance(value, Map):
-        return _from_map(value, key)
+        return _from_map(value, key, site)
     if isinstance(value, Seq):
         return _from_list(value, key, site)
     if isinstance(value, Unknown):
@@ -86,10 +97,19 @@ def _is_constant_key(key: Value) -> bool:
     return key is not None and all(part is None or isinstance(part, int) for part in parts)
 
 
-def _from_map(mapping: Map, key: Value) -> Value:
+def _from_map(mapping: Map, key: Value, site: Site) -> Value:
+    if isinstance(key, Loose) and HOLE not in key and _is_registry(mapping):
+        return _by_key(mapping, key, site)  # a user may name another than the default
     found = mapping.items.get(key_of(key), MISSING)
+    if (
+        found is MISSING
+        and mapping.factory
+        and is_certain(key)
+        and all(map(is_certain, mapping.items))
+    ):
+        found = mapping.items[key] = site.call(mapping.factory)
     if found is not MISSING:
-        return settled(found)
+        return current(found)
     if isinstance(key, Table) and not any(
         isinstance(v, LibraryObject | Seq) for v in mapping.items.values()
     ):
@@ -97,17 +117,52 @@ def _from_map(mapping: Map, key: Value) -> Value:
             key.holding(lineage.with_steps(key.every[0], blend(mapping).steps)) if key.only else key
         )
     certain = isinstance(key, CONSTANTS) and not (isinstance(key, str) and HOLE in key)
+    if not certain and _is_registry(mapping):
+        return _by_key(mapping, key, site)
     options = [v for k, v in mapping.items.items() if not certain or not isinstance(k, CONSTANTS)]
+    if not options and mapping.factory:
+        options = [mapping.items.setdefault(key_of(key), site.call(mapping.factory))]
     return _one_of(options)
 
 
-def _one_of(options: list[Value]) -> Value:
+def _is_registry(mapping: Map) -> bool:
+    kinds = Function | Class | Partial | Library | LibraryObject | Instance
+    entries = mapping.items.items()
+    is_plain = all(is_certain(key) and isinstance(value, kinds) for key, value in entries)
+    return is_plain and 0 < len(entries) <= MAX_ALTERNATIVES
+
+
+def _by_key(mapping: Map, key: Value, site: Site) -> Value:
+    """Each entry, on the path on which the key names it."""
+    *others, (_, found) = mapping.items.items()
+    for name, value in reversed(others):
+        test = operators.condition(operators.compare("==", key, name, site))
+        found = (
+            PATHS.join(test, value, found)
+            if not isinstance(test, bool)
+            else value
+            if test
+            else found
+        )
+    return current(found)
+
+
+def any_of(options: Sequence[Value]) -> Value:
+    """One of them, by a choice of which nothing is known."""
+    if len(options) == 1:
+        return current(options[0])
+    half = len(options) // 2
+    return PATHS.join(Atom(HEAP.stamp(), None), any_of(options[:half]), any_of(options[half:]))
+
+
+def _one_of(options: Sequence[Value]) -> Value:
     """Any of these. Guessing among different rows could pair a model with the wrong ones."""
     rows = {table.rows for option in options for table in tables_in(option)[:1]}
     if not options or len(rows) > 1:
         return Unknown()
-    merged = merge_all(options[:MAX_UNROLLED])
-    return Unknown() if isinstance(merged, CONSTANTS) and len(options) > 1 else merged
+    if len(options) > 1 and all(isinstance(option, CONSTANTS) for option in options):
+        return Unknown()
+    return any_of(options[:MAX_UNROLLED])
 
 
 def _from_list(seq: Seq, key: Value, site: Site) -> Value:
@@ -116,7 +171,7 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
     if not seq.open and _is_constant_key(key):
         try:
             if not isinstance(key, Slice):
-                return settled(seq.items[key])
+                return current(seq.items[key])
             part = Seq(seq.items[slice(*key)], seq.kind if seq.kind != "shape" else "tuple")
         except (IndexError, ValueError):
             return Unknown()
@@ -172,19 +227,21 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
             and not target.open
             and -len(target.items) <= key < len(target.items)
         ):
-            target.items[key] = value
+            items = list(target.items)
+            items[key] = value
+            target.items = items
+    elif isinstance(target, Instance):
+        site.run.call_method(target, "__setitem__", site.having(key, value))
     elif isinstance(target, Unknown):
         if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
             value = under_guards(value, site)  # an empty array is being filled
-            target.table = value.but(
-                kind="array", rows=algebra.across_folds(all_passes(value.rows))
+            target.reveal(
+                value.but(kind="array", rows=algebra.across_folds(all_passes(value.rows)))
             )
         elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
             indexing.set_item(as_table(target, site, "frame"), key, value, site)
         else:
-            target.member(key_of(key))
-            assert target.members is not None
-            target.members[key_of(key)] = value
+            target.store(key_of(key), value)
             shaping = blend(target, value)
             target.scores, target.model = shaping.scores, shaping.model
             target.steps = shaping.steps if not target.maker else target.steps
@@ -210,8 +267,11 @@ def column_names(table: Table) -> Seq:
 def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value], bool]:
     """The items of a loop, and whether each stands for itself alone."""
     value = settled(value)
+    if value is None:
+        PATHS.rule_out()
     if isinstance(value, Seq):
-        items = value.items[:MAX_UNROLLED]
+        value = drawn_from(value, site) if value.drawn else value
+        items = list(value.items[:MAX_UNROLLED])
         if value.open and not items:
             return [blend(value)], False
         return items, not value.open and len(value.items) <= MAX_UNROLLED
@@ -242,6 +302,16 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
     return [value.member("item") if isinstance(value, Unknown) else Unknown()], False
 
 
+def drawn_from(iterator: Seq, site: Site) -> Seq:
+    """What an iterator gives next. Each draw has rows of its own."""
+    if iterator.kind != "iterator":
+        return iterator
+    draw = Where(iterator, "==", iterator.drawn, site.place)
+    iterator.drawn += 1
+    items = (map_tables(item, lambda table: narrowed(table, draw)) for item in iterator.items)
+    return Seq(items, open=True)
+
+
 def _counted(numbers: Range, most: int) -> tuple[list[Value], bool]:
     start, stop, step = numbers
     bounds = (start.constant, stop.constant)
@@ -261,7 +331,7 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
         return [value.attrs.get(name, Unknown()) for name in value.cls.fields]
     if isinstance(value, Seq):
         if len(value.items) == count and not value.open:
-            return [settled(item) for item in value.items]
+            return [current(item) for item in value.items]
         if value.kind == "shape":
             return [value.items[0], *(Unknown() for _ in range(count - 1))]
         if (tables := tables_in(value)) and len({table.rows for table in tables}) == 1:
@@ -275,5 +345,9 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
             return [
                 indexing.select_columns(row, i, site, True).but(kind=kind) for i in range(count)
             ]
+        if value.marks:  # unknown code has returned several tables
+            return [narrowed(value, unknown_filter(site.unique(), site)) for _ in range(count)]
+    if value is None:
+        PATHS.rule_out()
     whole = value if isinstance(value, Unknown) else blend(value)
     return [whole.member(index) for index in range(count)]

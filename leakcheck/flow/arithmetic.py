@@ -8,6 +8,7 @@ from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Event, Side, Where
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import learning, lineage, statistics
+from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.row_filters import inverse, mask_of, new_split, unknown_filter
 from leakcheck.flow.run import Site
@@ -19,7 +20,6 @@ from leakcheck.flow.values import (
     amount_of,
     blend,
     is_certain,
-    joined,
     key_of,
 )
 

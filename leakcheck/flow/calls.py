@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import ast
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from leakcheck.flow import arithmetic, dispatch, learning
-from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.join import merge_all
+from leakcheck.flow.budget import OverBudget
+from leakcheck.flow.coercion import as_table, map_tables, tables_in
+from leakcheck.flow.conditions import Either
+from leakcheck.flow.drafts import unknown_step
+from leakcheck.flow.exits import Exit, Return, either_exit, replaced, taken, when_left
+from leakcheck.flow.paths import PATHS, current, settled
 from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
     MISSING,
+    RAISED,
     Class,
     Function,
     Instance,
     Library,
+    LibraryObject,
     Map,
     Module,
-    OverBudget,
     Partial,
     Scope,
     Seq,
@@ -25,63 +32,100 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
-    settled,
 )
 
-MAX_DEPTH = 32
+MAX_DEPTH = 40
+MAX_REENTRIES = 4  # closures of one definition that are running, such as a decorator's wrappers
+_FORWARD = ("__call__", "forward")
+_PROTOCOL = ("fit", "train", "predict", "predict_proba")
 
 
 class Calls(Run):
-    stack: tuple[ast.AST, ...] = ()
+    stack: tuple[Function, ...] = ()
 
     @abstractmethod
-    def evaluate(self, node: ast.expr) -> Value: ...
-
-    @abstractmethod
-    def execute(self, body: list[ast.stmt]) -> object: ...
+    def execute(self, body: Sequence[ast.stmt]) -> Exit: ...
 
     @abstractmethod
     def submodule(self, package: Module, name: str) -> Value: ...
 
+    def at(self, node: ast.expr | ast.stmt) -> Site:
+        return Site(self, node, [])
+
+    def operate(self, work: Callable[..., Any], *operands: Value) -> Value:
+        """Do the work for each alternative of its operands, and join what comes of it."""
+        result: Value = PATHS.explore(lambda: work(*map(settled, operands)))
+        return Unknown() if result is RAISED else result
+
+    def go_on(self, leaving: Exit, rest: Callable[[], Exit]) -> Exit:
+        """Run the rest of a block, on the paths that have not left it."""
+        if type(leaving) is not Either:
+            return leaving or rest()
+        result: Exit = PATHS.branch(when_left(leaving), lambda: taken(leaving), rest, either_exit)
+        return result
+
     def call(self, function: Value, site: Site) -> Value:
-        if isinstance(function, Library):
+        if type(function) is Library:
             self.spend(2)
-            site.name = function.name
-            return dispatch.call_function(site)
-        if isinstance(function, Function):
+            site.name, site.receiver = function.name, None
+            return self.operate(lambda: dispatch.call_function(site.on_one_path()))
+        if type(function) is Function:
             return self._run_function(function, site)
+        if type(function) is Either:
+            return self.operate(lambda callee: self.call(callee, site.again()), function)
         if isinstance(function, Partial):
             site.args = [*function.args, *site.args]
             site.kwargs = {**function.kwargs, **site.kwargs}
             return self.call(function.function, site)
         if isinstance(function, Class):
             return self.instantiate(function, site)
+        if isinstance(function, Unknown) and function.wraps:
+            return self._call_wrapped(function, site)
         if isinstance(function, Unknown) and function.bound and not function.learner:
             return self.call_method(*function.bound, site)
         return self.call_method(function, "__call__", site)
 
+    def _call_wrapped(self, wrapper: Unknown, site: Site) -> Value:
+        """An unknown decorator lets the function do its work, and may change what it returns."""
+
+        def marked(result: Value) -> Value:
+            if not wrapper.marks or not tables_in(result):
+                return result
+            return map_tables(result, lambda t: t if t.predictions else t.with_steps(wrapper.marks))
+
+        return self.operate(marked, self.call(wrapper.wraps, site))
+
     def call_method(self, receiver: Value, name: str, site: Site) -> Value:
-        receiver = settled(receiver)
-        if isinstance(receiver, Library | Module | Class) and name != "__call__":
-            return self.call(self.attribute(receiver, name, site), site)
+        receiver = current(receiver)
+        if type(receiver) is Either:
+            return self.operate(lambda one: self.call_method(one, name, site.again()), receiver)
+        if isinstance(receiver, Library | Module | Class | Function) and name != "__call__":
+            if type(receiver) is not Function or name in receiver.attrs:
+                return self.call(self.attribute(receiver, name, site), site)
         if isinstance(receiver, Instance | Super):
             return self._call_own_method(receiver, name, site)
+        if isinstance(receiver, Unknown) and receiver.stored and name in receiver.stored:
+            return self.call(receiver.stored[name], site)
+        if receiver is None:
+            PATHS.rule_out()
         self.spend(2)
         site.name, site.receiver = name, receiver
-        return dispatch.call_method(site)
+        return self.operate(lambda: dispatch.call_method(site.on_one_path()))
 
     def _call_own_method(self, receiver: Instance | Super, name: str, site: Site) -> Value:
         instance = receiver.instance if isinstance(receiver, Super) else receiver
-        core = instance.core
         method = self._member(receiver, name, site)
-        if method is MISSING or (core.kind == "network" and name in ("__call__", "forward")):
+        if isinstance(instance, Class):
+            return None if method is MISSING else self.call(method, site)
+        if method is MISSING or (instance.core.kind == "network" and name in _FORWARD):
             site.name, site.receiver = name, instance
-            return dispatch.call_inherited(site)
-        arguments = site.having(*site.args, **site.kwargs)
-        models = len(self.facts.models)
+            return self.operate(lambda: dispatch.call_inherited(site.on_one_path()))
+        arguments, models = site.again(), len(self.drafts.models)
         result = self.call(method, site)
-        if isinstance(receiver, Instance) and arguments.args:
-            return self._by_protocol(instance, name, arguments, result, models)
+        if isinstance(receiver, Instance) and arguments.args and name in _PROTOCOL:
+            return self.operate(
+                lambda: self._by_protocol(instance, name, arguments.on_one_path(), result, models)
+            )
         return result
 
     def _by_protocol(
@@ -89,9 +133,10 @@ class Calls(Run):
     ) -> Value:
         """A class with `fit` and `predict` is a model, even if its workings say nothing."""
         core = instance.core
+        settled(core)
         if name in ("fit", "train") and instance.cls.find("predict") is not MISSING:
             core.model = None
-            if len(self.facts.models) == models_before and tables_in(site.args[0]):
+            if len(self.drafts.models) == models_before and tables_in(site.args[0]):
                 labels = site.arg(1, "y")
                 learning.fit(site, core, site.args[0], labels, tentative=True)
         elif name in ("predict", "predict_proba") and core.model:
@@ -101,94 +146,128 @@ class Calls(Run):
         return result
 
     def attribute(self, value: Value, name: str, site: Site) -> Value:
+        value = current(value)
+        if type(value) is Either:
+            return self.operate(lambda one: self.attribute(one, name, site.again()), value)
         if isinstance(value, Library):
             if (value.name, name) == ("streamlit", "session_state"):
                 return self.session
-            return dispatch.library_member(f"{value.name}.{name}")
+            return (
+                value.name.rpartition(".")[2]
+                if name == "__name__"
+                else dispatch.library_member(f"{value.name}.{name}")
+            )
         if isinstance(value, Module):
-            found = value.scope.names.get(name, MISSING)
-            return self.submodule(value, name) if found is MISSING else settled(found)
+            found = current(value.scope.names.get(name, MISSING))
+            return self.submodule(value, name) if found is MISSING else found
         if isinstance(value, Class | Instance | Super):
-            if (found := self._member(value, name, site)) is not MISSING:
-                return found
-            if isinstance(value, Class):
-                return Unknown()
-            instance = value.instance if isinstance(value, Super) else value
-            if name == "__dict__":
-                return Map(instance.attrs)
-            found = instance.core.attrs.get(name, MISSING)
-            if found is MISSING:
-                found = instance.core.attrs[name] = Unknown()
-                found.bound = (instance.core, name)
-            return settled(found)
+            found = self._member(value, name, site)
+            return _undefined_member(value, name) if found is MISSING else found
+        if isinstance(value, Function) and (name in value.attrs or name == "__name__"):
+            return value.attrs.get(name, getattr(value.node, "name", "<lambda>"))
+        if value is None:
+            PATHS.rule_out()
         site.name, site.receiver = name, value
-        return dispatch.read_attribute(site)
+        return self.operate(lambda: dispatch.read_attribute(site.on_one_path()))
 
     def _member(self, value: Class | Instance | Super, name: str, site: Site) -> Value:
         owner = value.instance if isinstance(value, Super) else value
         if isinstance(value, Instance) and name in value.attrs:
-            return settled(value.attrs[name])
+            return current(value.attrs[name])
         cls = owner.cls if isinstance(owner, Instance) else owner
-        found = cls.find(name, value.after if isinstance(value, Super) else None)
-        if not isinstance(found, Function) or found.binding == "staticmethod":
-            return settled(found)
-        if found.binding == "classmethod":
+        found = current(cls.find(name, value.after if isinstance(value, Super) else None))
+        function = found.wraps if isinstance(found, Unknown) else found
+        if not isinstance(function, Function) or function.binding == "staticmethod":
+            return found
+        if function.binding == "classmethod" or name == "__init_subclass__":
             return Partial(found, (cls,))
         if isinstance(owner, Class):
             return found
-        return site.call(found, owner) if found.binding == "property" else Partial(found, (owner,))
+        is_read = function.binding == "property"
+        return self.call(found, site.having(owner)) if is_read else Partial(found, (owner,))
 
     def instantiate(self, cls: Class, site: Site) -> Instance:
         instance = Instance(cls, dispatch.core_for(cls, site))
         instance.core.choices = blend(*site.values).choices
-        if isinstance(initialiser := cls.find("__init__"), Function):
-            self.call(Partial(initialiser, (instance,)), site)
+        if (initialiser := self._member(instance, "__init__", site)) is not MISSING:
+            self.call(initialiser, site)
             return instance
         fields = [name for ancestor in reversed(cls.lineage) for name in ancestor.fields]
         instance.attrs.update(zip(fields, site.args, strict=False), **site.kwargs)
-        if cls.find("__post_init__") is not MISSING:
-            site.send(instance, "__post_init__")
+        for name in fields:
+            default = cls.find(name) if name not in instance.attrs else None
+            if isinstance(default, LibraryObject) and default.kind == "factory":
+                instance.attrs[name] = self.call(default.args[0], site.having())
+        for hook in ("__post_init__", "__attrs_post_init__"):
+            if cls.find(hook) is not MISSING:
+                self.call_method(instance, hook, site.having())
         return instance
 
     def _run_function(self, function: Function, site: Site) -> Value:
         node = function.node
         self.shared.called.add(node)
-        if node in self.stack:
-            return blend(*site.values)
+        running = [other for other in self.stack if other.node is node]
+        if any(other.scope is function.scope for other in running) or len(running) >= MAX_REENTRIES:
+            return _recursion(site)
         if len(self.stack) >= MAX_DEPTH:
             raise OverBudget(f"its calls are nested more than {MAX_DEPTH} deep")
         self.spend()
         frame = Frame(Scope(function.scope), function.module, function.cell, function)
-        _bind(function, site, frame.scope.names)
+        frame.scope.names.update(_bound(function, site))
         frame.receiver = site.args[0] if site.args else None
-        outer, stack, via, guards = self.frame, self.stack, self.via, len(self.guards)
-        self.via = (*via, site.place)
-        self.frame, self.stack = frame, (*stack, node)
-        frame.guards_outside = guards
+        outer = self.frame, self.stack, self.via, self.statement
+        guards, loops = len(self.guards), len(self.loops)
+        self.via = (*self.via, site.place)
+        self.frame, self.stack = frame, (*self.stack, function)
+        frame.loops_outside = loops
         try:
             if isinstance(node, ast.Lambda):
                 return self.evaluate(node.body)
-            self.execute(node.body)
+            leaving = self.execute(node.body)
         finally:
-            self.frame, self.stack, self.via = outer, stack, via
+            self.frame, self.stack, self.via, self.statement = outer
             del self.guards[guards:]
-        return _result(frame, site)
+        if frame.yields is not None:
+            return Seq(
+                frame.yields, "cycle" if frame.is_endless else "iterator", not frame.yields_exactly
+            )
+        if len(frame.returns) > 1 and frame.row_tests:
+            return self.operate(
+                lambda: arithmetic.conditional(frame.row_tests, frame.returns, site)
+            )
+        ending = replaced(leaving, lambda end: end or Return(None))
+        return ending.value if isinstance(ending, Return) else Unknown()
 
 
-def _result(frame: Frame, site: Site) -> Value:
-    if frame.yields is not None:
-        return Seq(frame.yields, open=not frame.yields_exactly)
-    if len(frame.returns) > 1 and frame.row_tests:
-        return arithmetic.conditional(frame.row_tests, frame.returns, site)
-    # Early returns are mostly for errors and caches, so the last one leads.
-    return merge_all(frame.returns[::-1]) if frame.returns else None
+def _recursion(site: Site) -> Unknown:
+    result = blend(*site.values)
+    if any(type(value) is Either or tables_in(value) for value in site.values):
+        result.steps += (unknown_step(site.place, "a call that recurses is not followed"),)
+    return result
 
 
-def _bind(function: Function, site: Site, names: dict[str, Value]) -> None:
+def _undefined_member(value: Class | Instance | Super, name: str) -> Value:
+    owner = value.instance if isinstance(value, Super) else value
+    if isinstance(owner, Class):
+        known: dict[str, Value] = {
+            "__name__": owner.name,
+            "__qualname__": owner.name,
+            "__subclasses__": Partial(Library("builtins.list"), (Seq(owner.subclasses),)),
+        }
+        return known[name] if name in known else Unknown()
+    if name in ("__dict__", "__class__"):
+        return Map(owner.attrs) if name == "__dict__" else owner.cls
+    if name not in owner.core.attrs:
+        found = owner.core.attrs[name] = Unknown()
+        found.bound = (owner.core, name)
+    return current(owner.core.attrs[name])
+
+
+def _bound(function: Function, site: Site) -> dict[str, Value]:
     spec = function.node.args
     positional = [arg.arg for arg in (*spec.posonlyargs, *spec.args)]
     known = [*positional, *(arg.arg for arg in spec.kwonlyargs)]
-    names.update(zip(positional, site.args, strict=False))
+    names = dict(zip(positional, site.args, strict=False))
     names.update((name, value) for name, value in site.kwargs.items() if name in known)
     for name in known:
         if name not in names:
@@ -202,6 +281,7 @@ def _bind(function: Function, site: Site, names: dict[str, Value]) -> None:
         }
         extra.update((value, value) for value in site.spread if isinstance(value, Unknown))
         names[spec.kwarg.arg] = Map(extra, bool(site.spread))
+    return names
 
 
 def _parameter(site: Site) -> Unknown:

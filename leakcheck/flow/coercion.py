@@ -6,10 +6,13 @@ from collections.abc import Callable
 from itertools import islice
 
 from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.facts.records import Column
+from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import lineage
+from leakcheck.flow.drafts import UnknownStep
+from leakcheck.flow.heap import token
+from leakcheck.flow.paths import PATHS, settled
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side, stacked
 from leakcheck.flow.values import (
@@ -17,6 +20,7 @@ from leakcheck.flow.values import (
     Bundle,
     Cursor,
     Instance,
+    LibraryObject,
     Map,
     Range,
     Seq,
@@ -26,7 +30,6 @@ from leakcheck.flow.values import (
     blend,
     is_certain,
     pair,
-    settled,
 )
 
 MAX_NESTED_ITEMS = 16  # looked at, in a list inside a list
@@ -94,6 +97,7 @@ def known_table(value: Value, site: Site) -> Table | None:
 
 def as_table(value: Value, site: Site, kind: str = "array") -> Table:
     """The value as a table. One that was unknown becomes a source of its own."""
+    value = settled(value)
     if table := known_table(value, site):
         return table
     if isinstance(value, Instance) and (bundle := as_bundle(value, site)):
@@ -102,23 +106,36 @@ def as_table(value: Value, site: Site, kind: str = "array") -> Table:
         first = value
         while first.like and not first.table:
             first = first.like
-        if first.source and not first.table:
-            first.table = Table.of(first.source, kind)
-        first.table = first.table or _unnamed(first, first.maker, site, kind)
+        if not (table := first.table):
+            made = (
+                Table.of(first.source, kind)
+                if first.source
+                else _unnamed(first, first.maker, site, kind)
+            )
+            table = first.reveal(made.with_steps(first.marks))
         if first is not value:
-            value.table = first.table.each(lambda c: lineage.obscured([c], site.place))
-        assert value.table
-        return value.table
-    table = _unnamed(value if isinstance(value, Seq | Map) else object(), "", site, kind)
+            table = value.reveal(table.each(lambda c: lineage.obscured([c], site.place)))
+        return table
+    if value is None:
+        PATHS.rule_out()
+    table = _unnamed(value if isinstance(value, Seq | Map) else token(), "", site, kind)
+    table = table.with_steps(marks_on(value))
     if isinstance(value, Seq) and value.open:
         value.table = table
     return table
 
 
+def marks_on(value: Value) -> tuple[Step, ...]:
+    """Those that code which was not followed has left on something that is no table."""
+    if isinstance(value, LibraryObject):
+        return (value.step,) if isinstance(value.step, UnknownStep) else ()
+    return blend(value).marks
+
+
 def _unnamed(key: Value, maker: str, site: Site, kind: str) -> Table:
     place = getattr(key, "place", None) or site.place
     name = maker.rpartition(".")[2] + "(...)" if maker not in ("", "parameter") else "the data"
-    return Table.of(Source(key, name, place, reader=maker), kind)
+    return Table.of(Source(key, name, place, reader=maker, opaque=True), kind)
 
 
 def _record(record: Map, site: Site, first: Table) -> Table:
@@ -240,5 +257,5 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         else:
             bundle = labelled(_unnamed(dataset, dataset.cls.name, site, "array"))
         dataset.core.attrs["bundle"] = bundle
-    found: Bundle | None = dataset.core.attrs["bundle"]
-    return found
+    found = settled(dataset.core.attrs["bundle"])
+    return found if isinstance(found, Bundle) else None

@@ -6,8 +6,8 @@ import builtins
 from collections.abc import Sequence
 from functools import cache
 
-from leakcheck.flow import indexing, learning, lineage
-from leakcheck.flow.coercion import as_table, map_tables, tables_in
+from leakcheck.flow import indexing, learning, lineage, unknown_calls
+from leakcheck.flow.coercion import as_table, map_tables, marks_on, tables_in
 from leakcheck.flow.handlers import (
     FUNCTIONS,
     METHODS,
@@ -17,16 +17,15 @@ from leakcheck.flow.handlers import (
     Handler,
     construct,
 )
-from leakcheck.flow.row_filters import narrowed, unknown_filter
+from leakcheck.flow.paths import current, settled
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.strings import FilePath
+from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     MISSING,
     Bundle,
     Class,
     Deferred,
-    FilePath,
-    Function,
     Library,
     LibraryObject,
     Map,
@@ -34,7 +33,6 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
-    settled,
 )
 
 ALIASES = {
@@ -68,10 +66,16 @@ DISPLAYS = _PLOTS | frozenset(
     "mlflow wandb logging loguru warnings IPython streamlit rich "
     "pprint time sys gc missingno wordcloud graphviz pydotplus tabulate shap lime eli5".split()
 )
-# Their functions keep a table's rows, whatever they do to its values.
-ROW_KEEPING = frozenset(
-    "numpy scipy torch keras tensorflow math re nltk cv2 PIL skimage librosa string json builtins "
-    "transformers gensim spacy torchvision statsmodels datetime unicodedata os".split()
+# Their functions make each row from that row alone, and so do their classes.
+ROW_WISE = frozenset(
+    "torch keras tensorflow math re nltk cv2 PIL skimage librosa string json builtins "
+    "transformers gensim spacy torchvision datetime unicodedata os".split()
+)
+ROW_KEEPING = frozenset("numpy scipy statsmodels".split())
+# Using one of these is a sign that a model is trained.
+FRAMEWORKS = frozenset(
+    "autogluon autokeras autosklearn darts fastai flaml h2o lazypredict prophet pycaret setfit "
+    "sktime surprise tpot trl".split()
 )
 _REVEALS_FRAME = frozenset(
     "dropna fillna drop_duplicates groupby merge select_dtypes sort_values set_index reset_index "
@@ -137,45 +141,16 @@ def _show(site: Site) -> Value:
 
 
 def undeclared(site: Site) -> Value:
-    """A class may turn out to be an estimator. A function is assumed to change its input."""
-    if (site.short_name[:1].isupper() and not site.short_name.isupper()) or site.short_name in (
-        "UMAP",
-        "SOM",
-    ):
-        if not any(tables_in(value) for value in site.args[:1]):
-            return construct(site, "object")
-    return opaque(site, site.name.partition(".")[0] in ROW_KEEPING)
-
-
-def opaque(site: Site, keeps_rows: bool = False) -> Value:
-    values = site.values
-    if site.name.startswith(("numpy.", "torch.")) and values and getattr(values[0], "source", None):
-        as_table(values[0], site)
-    tables = [table for value in values for table in tables_in(value)]
-    outputs = [table for table in tables if table.predictions]
-    if not keeps_rows and (not outputs or len(outputs) < len(tables)):
-        learning.escape(values)
-    if not tables or (outputs and len(outputs) < len(tables)):
-        result = blend(*values)
-        result.maker, result.place = site.name, site.place
-        return result
-    made = derived(tables, site)
-    if keeps_rows or made.kind == "row" or outputs:
-        return made
-    if made.only:  # it may as well hold the column's past values
-        made = made.holding(lineage.obscured(made.every, site.place))
-    return narrowed(made, unknown_filter(site.unique(), site))
-
-
-def derived(tables: Sequence[Table], site: Site) -> Table:
-    """What unknown code makes of these tables: some function of their columns."""
-    first = tables[0]
-    if first.only or first.predictions:
-        others = [table.only for table in tables[1:] if table.only and table.rows == first.rows]
-        return first.holding(lineage.combined([*first.every, *others], site.place))
-    unknown = first.holding(lineage.doubted(lineage.obscured(first.every, site.place)))
-    made = side_by_side([first.doubted(), unknown])
-    return made.but(kind="array") if made.kind == "index" else made
+    """A class may turn out to be an estimator. A function may do anything with its input."""
+    package, name = site.name.partition(".")[0], site.short_name
+    if package in FRAMEWORKS:
+        learning.suspect(site, unknown_calls.unknown_training(site), None, weak=True)
+    is_class = (name[:1].isupper() and not name.isupper()) or name in ("UMAP", "SOM")
+    if is_class and not any(tables_in(value) for value in site.args[:1]):
+        return unknown_calls.unknown_object(construct(site, "object"), site)
+    if package in ROW_WISE:
+        return unknown_calls.row_wise(site)
+    return (unknown_calls.rows_kept if package in ROW_KEEPING else unknown_calls.unknown_call)(site)
 
 
 def _kinds(value: Value) -> tuple[str, ...]:
@@ -213,18 +188,22 @@ def call_method(site: Site) -> Value:
             return None
         return result
     if isinstance(value, Table):
-        made = derived([value], site)
-        keeps_rows = value.only or value.kind == "row" or value.predictions
-        return made if keeps_rows else narrowed(made, unknown_filter(site.unique(), site))
+        if name == "backward":
+            learning.suspect(site, unknown_calls.unknown_training(site), None, weak=True)
+        return unknown_calls.changed([value], site, keeps_rows=bool(value.only))
     if isinstance(value, Bundle):
-        return value
+        return map_tables(value, lambda table: table.with_steps((unknown_calls.mark_of(site),)))
+    if isinstance(value, Map) and name in value.items:
+        return site.run.call(value.items[name], site)
     if isinstance(value, Map) and tables_in(value):
         return map_tables(value, lambda table: site.send(table, name, *site.args, **site.kwargs))
     if isinstance(value, Unknown) and value.maker == "display":
         return _show(site)
     if isinstance(value, Unknown) and value.shaped and not value.model:
         return blend(value, *site.values)
-    result = opaque(site)
+    package = unknown_calls.callee_of(site).partition(".")[0]
+    is_row_wise = package in ROW_WISE and name not in unknown_calls.TRAINING
+    result = (unknown_calls.row_wise if is_row_wise else unknown_calls.unknown_call)(site)
     if isinstance(result, Unknown):
         result.model = result.model or getattr(value, "model", None)
         result.maker = getattr(value, "maker", "") or name
@@ -236,15 +215,18 @@ def call_method(site: Site) -> Value:
 
 def _revealed(value: Unknown, name: str, site: Site) -> Value:
     """What an unknown value must be, given the method that the code calls on it."""
-    if not value.learner and not value.steps and not value.scores:
+    if not value.learner and value.steps == value.marks and not value.scores:
         if name in _REVEALS_NETWORK or name in _REVEALS_ESTIMATOR:
             kind = "network" if name in _REVEALS_NETWORK else "object"
             value.learner = LibraryObject(
                 kind, value.maker if "." in value.maker else "an unknown model"
             )
             value.learner.model, value.learner.choices = value.model, value.choices
+            value.learner.step = next(iter(value.marks), None)
+            value.learner.backdate(value.born)
+            value.learner.attrs.born = value.born
     if value.learner:
-        return value.learner
+        return settled(value.learner)
     if not value.shaped and not value.is_name and value.maker != "display":
         if name in _REVEALS_COLUMN and value.owner and not value.owner[0].shaped:
             frame, column = value.owner
@@ -282,11 +264,11 @@ def read_attribute(site: Site) -> Value:
         if name in ("iloc", "loc", "columns", "shape", "dt", "str") or value.learner:
             value = site.receiver = _revealed(value, name, site)
     if isinstance(value, LibraryObject) and name in value.attrs:
-        return settled(value.attrs[name])
+        return current(value.attrs[name])
     if handler := _find(PROPERTIES, value, name):
         return handler(site)
     if isinstance(value, Map) and name in value.items:
-        return settled(value.items[name])
+        return current(value.items[name])
     if isinstance(value, Deferred):
         return value  # a namespace of methods, such as `.dt`
     if isinstance(value, Table) and (name in value.columns or not _find(METHODS, value, name)):
@@ -299,20 +281,8 @@ def read_attribute(site: Site) -> Value:
         found = value.attrs[name] = value.kwargs.get(name, Unknown())
     else:
         found = blend(value) if isinstance(value, Seq) else Unknown()
+    if isinstance(found, Unknown) and isinstance(value, LibraryObject):
+        found.steps = found.steps or marks_on(value)
     if isinstance(found, Unknown) and not isinstance(value, Unknown):
         found.bound = (value, name)
     return found
-
-
-def decorate(function: Function, decorator: Value, site: Site) -> None:
-    if isinstance(decorator, Library):
-        short = decorator.name.rpartition(".")[2]
-        if short in ("staticmethod", "classmethod", "property", "cached_property"):
-            function.binding = short.removeprefix("cached_")
-    elif isinstance(decorator, Unknown) and decorator.bound and decorator.bound[1] == "setter":
-        function.binding = "setter"
-    elif isinstance(decorator, LibraryObject) and decorator.kind == "command":
-        function.defaults.update(decorator.attrs)
-        parameters = function.node.args.args
-        if "" in decorator.attrs and parameters:
-            function.defaults[parameters[0].arg] = decorator.attrs[""]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from leakcheck.flow.values import Library, Value, items_of
 
 _NUMBERS = ("int", "float")
@@ -26,10 +24,6 @@ _MEANINGS: dict[str, tuple[str, ...]] = {
     "datetime": ("date",),
 }
 KIND_CODES = {"int": "i", "float": "f", "bool": "b", "text": "O", "category": "O", "date": "M"}
-
-
-class DType(NamedTuple):
-    name: str | None  # as in `Column.dtype`
 
 
 def meaning(written: Value) -> tuple[str, ...] | None:

@@ -5,23 +5,27 @@ from __future__ import annotations
 import ast
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from leakcheck.facts.rows import Event
 from leakcheck.flow import access, arithmetic, dispatch, learning, operators
+from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.calls import Calls
 from leakcheck.flow.coercion import map_tables, row_table, tables_in
-from leakcheck.flow.join import merge
+from leakcheck.flow.conditions import Either, choice
+from leakcheck.flow.paths import PATHS, current, operand, settled
 from leakcheck.flow.row_filters import mask_of, narrowed, unknown_filter
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import Perhaps
 from leakcheck.flow.table import Table, stacked
+from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import (
-    MAX_ITEMS,
     MISSING,
     Function,
     Library,
     Map,
-    Perhaps,
     Scope,
     Seq,
     Slice,
@@ -30,7 +34,6 @@ from leakcheck.flow.values import (
     blend,
     key_of,
     pair,
-    settled,
     text_of,
 )
 
@@ -47,7 +50,8 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 class _Gathered:
     """What a comprehension has produced so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Value) -> None:
+        self.source = source  # of the first `for`
         self.items: list[Value] = []
         self.exact = True
         self.over_rows = False
@@ -65,50 +69,58 @@ class Expressions(Calls):
         evaluator = _EVALUATORS.get(type(node))
         return evaluator(self, node) if evaluator else Unknown()
 
-    def at(self, node: ast.expr | ast.stmt) -> Site:
-        return Site(self, node, [])
-
     def _name(self, node: ast.Name) -> Value:
         name = node.id
         scope: Scope | None = self.frame.scope
         while scope:
             value = scope.names.get(name, MISSING)
-            if value is not MISSING:
-                return settled(value)
+            if value is not MISSING and (value := current(value)) is not MISSING:
+                return value
             scope = scope.parent
         module = self.frame.module
-        value = module.scope.names[name] = dispatch.unbound_name(name, module.starred)
-        return value
+        if name not in module.unbound:
+            module.unbound[name] = dispatch.unbound_name(name, module.starred)
+        return current(module.unbound[name])
 
     def _attribute(self, node: ast.Attribute) -> Value:
         value = self.evaluate(node.value)
-        if type(value) is Library and node.attr != "session_state":
+        if type(value) is Library and node.attr not in ("session_state", "__name__"):
             return dispatch.library_member(f"{value.name}.{node.attr}")
         return self.attribute(value, node.attr, self.at(node))
 
     def _subscript(self, node: ast.Subscript) -> Value:
         value, key = self.evaluate(node.value), self.evaluate(node.slice)
-        return access.get_item(settled(value), key, self.at(node))
+        site = self.at(node)
+        return self.operate(lambda whole: access.get_item(whole, operand(key), site), value)
 
     def _slice(self, node: ast.Slice) -> Value:
         parts = (node.lower, node.upper, node.step)
-        return Slice(*(part and self.evaluate(part) for part in parts))
+        bounds = [part and self.evaluate(part) for part in parts]
+        return self.operate(Slice, *bounds) if Either in map(type, bounds) else Slice(*bounds)
 
     def _call(self, node: ast.Call) -> Value:
         callee = node.func
         target = self.evaluate(callee.value if isinstance(callee, ast.Attribute) else callee)
-        site = Site(self, node, [])
-        for argument in node.args:
-            if isinstance(argument, ast.Starred):
-                self._spread_items(self.evaluate(argument.value), site)
+        args = [self.evaluate(argument) for argument in node.args]
+        options = [self.evaluate(keyword.value) for keyword in node.keywords]
+        if ast.Starred in map(type, node.args) or not all(each.arg for each in node.keywords):
+            return self.operate(lambda: self._called(node, target, args, options))
+        return self._called(node, target, args, options)
+
+    def _called(
+        self, node: ast.Call, target: Value, args: list[Value], options: list[Value]
+    ) -> Value:
+        site, callee = Site(self, node, []), node.func
+        for argument, value in zip(node.args, args, strict=True):
+            if type(argument) is ast.Starred:
+                self._spread_items(settled(value), site)
             else:
-                site.args.append(self.evaluate(argument))
-        for keyword in node.keywords:
-            value = self.evaluate(keyword.value)
+                site.args.append(value)
+        for keyword, value in zip(node.keywords, options, strict=True):
             if keyword.arg:
                 site.kwargs[keyword.arg] = value
             else:
-                _spread_keywords(value, site)
+                _spread_keywords(settled(value), site)
         if isinstance(callee, ast.Attribute):
             if type(target) is not Library:
                 return self.call_method(target, callee.attr, site)
@@ -122,95 +134,111 @@ class Expressions(Calls):
             site.spread += (value,)
 
     def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
-        made = Seq(kind=type(node).__name__.lower())
+        values = [self.evaluate(element) for element in node.elts]
+        if ast.Starred in map(type, node.elts):
+            return self.operate(lambda: self._listed(node, values))
+        return self._listed(node, values)
+
+    def _listed(self, node: ast.List | ast.Tuple | ast.Set, values: list[Value]) -> Seq:
+        items: list[Value] = []
+        is_open = False
+        for element, value in zip(node.elts, values, strict=True):
+            if type(element) is ast.Starred:
+                more, exact = access.iterate(value, self.at(node))
+                items += more
+                is_open |= not exact
+            else:
+                items.append(value)
+        made = Seq(items, type(node).__name__.lower(), is_open)
         if self.loops:
             made.loop = self.repeating()
-        for element in node.elts:
-            if isinstance(element, ast.Starred):
-                items, exact = access.iterate(self.evaluate(element.value), self.at(node))
-                made.items += items
-                made.open |= not exact
-            else:
-                made.items.append(self.evaluate(element))
         return made
 
     def _dict(self, node: ast.Dict) -> Value:
-        made = Map()
-        for key, item in zip(node.keys, node.values, strict=True):
-            value = self.evaluate(item)
-            if key is not None:
-                made.items[key_of(self.evaluate(key))] = value
-            elif isinstance(value, Map):
-                made.items.update(value.items)
-                made.open |= value.open
-            else:
-                made.items[key_of(value)], made.open = value, True
-        return made
+        keys = [key and self.evaluate(key) for key in node.keys]
+        values = [self.evaluate(value) for value in node.values]
+
+        def build() -> Map:
+            items: dict[object, Value] = {}
+            is_open = False
+            for written, key, value in zip(node.keys, keys, values, strict=True):
+                if written is not None:
+                    items[key_of(settled(key))] = value
+                elif isinstance(value := settled(value), Map):
+                    items.update(value.items)
+                    is_open |= value.open
+                else:
+                    items[key_of(value)], is_open = value, True
+            return Map(items, is_open)
+
+        return self.operate(build)
 
     def _binary(self, node: ast.BinOp) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
-        return operators.binary(SYMBOLS[type(node.op)], left, right, self.at(node))
+        op, site = SYMBOLS[type(node.op)], self.at(node)
+        return self.operate(lambda: operators.binary(op, operand(left), operand(right), site))
 
     def _unary(self, node: ast.UnaryOp) -> Value:
         value, op = self.evaluate(node.operand), SYMBOLS[type(node.op)]
-        return value if op == "+" else operators.unary(op, value, self.at(node))
+        site = self.at(node)
+        return value if op == "+" else self.operate(lambda v: operators.unary(op, v, site), value)
 
     def _compare(self, node: ast.Compare) -> Value:
-        site, left, results = self.at(node), self.evaluate(node.left), []
-        for op, comparator in zip(node.ops, node.comparators, strict=True):
-            right = self.evaluate(comparator)
-            results.append(operators.compare(SYMBOLS[type(op)], left, right, site))
-            left = right
-        if len(results) == 1 or all(isinstance(result, bool) for result in results):
-            return results[0] if len(results) == 1 else all(results)
-        return arithmetic.conditional(results, [], site) or blend(*results)
+        values = [self.evaluate(part) for part in (node.left, *node.comparators)]
+        site = self.at(node)
+
+        def compare() -> Value:
+            pairs = zip(node.ops, pairwise(map(operand, values)), strict=True)
+            results = [operators.compare(SYMBOLS[type(op)], *sides, site) for op, sides in pairs]
+            if len(results) == 1 or all(isinstance(result, bool) for result in results):
+                return results[0] if len(results) == 1 else all(results)
+            return arithmetic.conditional(results, [], site) or blend(*results)
+
+        return self.operate(compare)
 
     def _boolean(self, node: ast.BoolOp) -> Value:
-        deciding = isinstance(node.op, ast.Or)
-        undecided: list[Value] = []
-        for operand in node.values:
-            value = self.evaluate(operand)
-            holds = operators.truth(value)
-            if holds is None:
-                undecided.append(value)
-            elif holds == deciding:
-                if not undecided or not deciding:
-                    return value
-                break
-        if not undecided:
-            return value
-        if len(undecided) == 1 and (not deciding or holds is False):
-            return undecided[0]
-        rows = [v for v in undecided if isinstance(v, Table) and v.kind == "row"]
-        if rows:
-            return arithmetic.conditional(rows, [], self.at(node))
-        return merge(undecided[0], value) if deciding and holds else blend(*undecided)
+        value = self.evaluate(node.values[0])
+        for following in node.values[1:]:
+            value = self.operate(partial(self._short_circuit, node, following), value)
+        return value
+
+    def _short_circuit(self, node: ast.BoolOp, following: ast.expr, left: Value) -> Value:
+        is_or, test = isinstance(node.op, ast.Or), operators.condition(left)
+        if isinstance(test, bool):
+            return left if test == is_or else self.evaluate(following)
+
+        def both(right: Value) -> Value:
+            other = operators.condition(right)
+            if isinstance(other, bool):
+                if other != is_or:
+                    return left
+                return PATHS.join(test, left, right) if is_or else right
+            if rows := [v for v in (left, right) if isinstance(v, Table) and v.kind == "row"]:
+                return arithmetic.conditional(rows, [], self.at(node))
+            if not isinstance(right, Unknown):  # a value to use, and no mere truth
+                return PATHS.join(test, *((left, right) if is_or else (right, left)))
+            made = blend(left, right)
+            made.test = choice(test, True, other) if is_or else choice(test, other, False)
+            return made
+
+        return self.operate(both, self.evaluate(following))
 
     def _conditional(self, node: ast.IfExp) -> Value:
-        test = self.evaluate(node.test)
-        holds = operators.truth(test)
-        if holds is not None:
-            return self.evaluate(node.body if holds else node.orelse)
-        outcomes = [self.evaluate(node.body), self.evaluate(node.orelse)]
-        if isinstance(test, Table) and test.kind == "row":
-            return arithmetic.conditional([test], outcomes, self.at(node))
-        merged = merge(*outcomes)
-        if isinstance(test, Unknown) and test.choices:
-            return learning.picked(self, merged, test.choices)
-        return merged
+        value = self.evaluate(node.test)
+        yes, no = (partial(self.evaluate, part) for part in (node.body, node.orelse))
+        if isinstance(value, Table) and value.kind == "row":
+            outcomes = [yes(), no()]
+            return self.operate(lambda: arithmetic.conditional([value], outcomes, self.at(node)))
+        result: Value = PATHS.branch(operators.condition(value), yes, no, PATHS.join)
+        if choices := blend(value).choices:
+            return self.operate(lambda kept: learning.picked(self, kept, choices), result)
+        return result
 
     def _text(self, node: ast.JoinedStr) -> Value:
-        parts, rows = [], []
-        for part in node.values:
-            value = self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part)
-            if type(value) is Unknown and value.choices:
-                learning.mention(self.at(node), value)
-            elif type(value) is Table and value.kind == "row":
-                rows.append(value)
-            parts.append(text_of(value))
-        if rows:
-            return dispatch.derived(rows, self.at(node))
-        return operators.concatenated(*parts)
+        parts = (
+            part.value if isinstance(part, ast.FormattedValue) else part for part in node.values
+        )
+        return self.operate(partial(_formatted, self.at(node)), *map(self.evaluate, parts))
 
     def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
         spec = node.args
@@ -219,7 +247,10 @@ class Expressions(Calls):
         pairs += [(a, d) for a, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d]
         defaults = {arg.arg: self.evaluate(default) for arg, default in pairs}
         frame = self.frame
-        return Function(node, frame.scope, frame.module, frame.cell, defaults)
+        scope = frame.scope.parent if frame.defining else None  # a method sees no class names
+        function = Function(node, scope or frame.scope, frame.module, frame.cell, defaults)
+        function.owner = frame.defining
+        return function
 
     def _named(self, node: ast.NamedExpr) -> Value:
         value = self.evaluate(node.value)
@@ -236,11 +267,16 @@ class Expressions(Calls):
         if isinstance(node, ast.YieldFrom):
             items, exact = access.iterate(value, self.at(node))
         frame.yields = [*(frame.yields or []), *items][: access.MAX_UNROLLED]
-        frame.yields_exactly &= exact and (not self.loops or self.loops[-1].exact)
+        loops = self.loops[frame.loops_outside :]
+        frame.yields_exactly &= exact and all(loop.exact for loop in loops)
+        frame.is_endless |= any(isinstance(loop.node, ast.While) for loop in loops)
         return Unknown()
 
     def _comprehension(self, node: Comprehension) -> Value:
-        frame, gathered = self.frame, _Gathered()
+        return self.operate(partial(self._gather, node), self.evaluate(node.generators[0].iter))
+
+    def _gather(self, node: Comprehension, source: Value) -> Value:
+        frame, gathered = self.frame, _Gathered(source)
         outer = frame.scope
         frame.scope = Scope(outer)
         try:
@@ -268,14 +304,16 @@ class Expressions(Calls):
         site = self.at(node)
         if level == len(node.generators):
             if isinstance(node, ast.DictComp):
-                item = pair(self.evaluate(node.key), self.evaluate(node.value))
+                item = pair(settled(self.evaluate(node.key)), self.evaluate(node.value))
             else:
                 item = self.evaluate(node.elt)
+            if out.over_rows or tests:
+                item = operand(item)
             if len(out.items) < MAX_ITEMS:
                 out.items.append(_filtered(item, tests, site) if tests else item)
             return
         generator = node.generators[level]
-        source = self.evaluate(generator.iter)
+        source = settled(self.evaluate(generator.iter)) if level else out.source
         items, exact = access.iterate(source, site, _most_counted(node))
         self.spend(len(items))
         out.exact &= exact
@@ -284,7 +322,7 @@ class Expressions(Calls):
         out.tests.append(source.shaped_by if isinstance(source, Seq) else source)
         for item in items:
             self.assign(generator.target, item)
-            values = [self.evaluate(condition) for condition in generator.ifs]
+            values = [settled(self.evaluate(condition)) for condition in generator.ifs]
             verdicts = [operators.truth(value) for value in values]
             if False not in verdicts:
                 open_tests = [v for v, holds in zip(values, verdicts, strict=True) if holds is None]
@@ -292,6 +330,15 @@ class Expressions(Calls):
                 out.tests += open_tests
                 within = [] if out.within_row else open_tests
                 self._generate(node, level + 1, tests + within, out)
+
+
+def _formatted(site: Site, *values: Value) -> Value:
+    for value in values:
+        if type(value) is Unknown and value.choices:
+            learning.mention(site, value)
+    if rows := [value for value in values if type(value) is Table and value.kind == "row"]:
+        return derived(rows, site)
+    return operators.concatenated(*map(text_of, values))
 
 
 def _most_counted(node: Comprehension) -> int:

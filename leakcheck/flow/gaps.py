@@ -1,35 +1,113 @@
-"""Which models were followed from their data to their score, and why the others were not."""
+"""Where each model's trail is lost, if it is. Nothing is verified for a model with a gap."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
-from leakcheck.facts.records import Model
+from leakcheck.facts.records import Features, Gap
+from leakcheck.facts.rows import Rows
+from leakcheck.flow import learning
+from leakcheck.flow.arithmetic import BY_HAND
+from leakcheck.flow.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.run import Run
+from leakcheck.flow.unknown_calls import DECLARE
+from leakcheck.flow.values import LibraryObject
+
+_SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
+_SPLIT_PLAINLY = "take both from one split"
 
 
-def settle(run: Run, scored_elsewhere: bool) -> None:
-    """`scored_elsewhere`: the project scores some model whose training could not be found."""
-    for model in run.facts.models:
+def models_of(run: Run, scored_elsewhere: bool) -> list[ModelDraft]:
+    """The entry's models, those that are only suspected too, each with all of its gaps.
+
+    `scored_elsewhere`: the project scores some model whose training could not be found.
+    """
+    for model in run.drafts.models:
         if model in run.saved or model.predicted:
             model.inference = model.statistical
         if scored_elsewhere and (model in run.saved or run.scores_unknown_model):
-            model.escaped = True
+            model.escape = model.escape or Gap(model.place, _SCORED_ELSEWHERE)
         if run.embeds and model.family == "network":
             model.family = "recommender"
-        model.unfollowed = _gap(model)
+        model.gaps = list(dict.fromkeys(_gaps(model)))
+    return [*run.drafts.models, *_unexplained(run)]
 
 
-def _gap(model: Model) -> str | None:
-    if not model.rows:
-        return "its training rows could not be followed"
+def _unexplained(run: Run) -> list[ModelDraft]:
+    models = run.drafts.models
+    places = {place for model in models for place in (model.place, *model.via)}
+
+    def is_explained(learner: object) -> bool:
+        if not isinstance(learner, LibraryObject):
+            return False
+        return learner.model in models or "only transforms" in learner.attrs
+
+    left = [
+        suspect
+        for suspect in run.drafts.suspects
+        if suspect.model.place not in places and not is_explained(suspect.learner)
+    ]
+    strong = [suspect.model for suspect in left if not suspect.weak]
+    if strong or models:
+        return strong
+    return [suspect.model for suspect in left[-1:]] or list(_untrained(run))[:1]
+
+
+def _untrained(run: Run) -> Iterator[ModelDraft]:
+    for prediction in filter(None, run.orphans):
+        learner = prediction.learner
+        if isinstance(learner, LibraryObject) and not learner.model and learner.name != BY_HAND:
+            place = prediction.scores[0].place
+            gap = Gap(place, "it is scored here, but its training was not found in the project")
+            yield learning.unseen_model(run, gap, learner.name)
+
+
+def _gaps(model: ModelDraft) -> Iterator[Gap]:
     for source in model.rows.sources:
         if source.reader == "parameter":
-            return "its data comes from a caller that is not in the project"
-    if model.held_out:
-        return None
-    if any(algebra.relation(model.rows, s.rows) is Relation.UNKNOWN for s in model.scores):
-        return "could not tell whether it was trained on the rows that score it"
-    if model.escaped:
-        return "it or its predictions go to code that could not be followed"
-    return None
+            yield Gap(model.place, "its data comes from a caller that is not in the project")
+    given = [model.features, *(score.features for score in model.scores)]
+    steps = (step for features in _distinct(given) for step in features.steps)
+    for step in (*steps, *model.inner_steps, *(model.label.steps if model.label else ())):
+        if isinstance(step, UnknownStep):
+            yield step.gap
+    yield from model.gaps
+    if not model.rows:
+        yield Gap(model.place, "its training rows could not be followed")
+    relations = {
+        score.rows: algebra.relation(model.rows, score.rows) for score in model.scores if model.rows
+    }
+    for score in model.scores if model.rows else ():
+        if relations[score.rows] is Relation.UNKNOWN:
+            yield _unknown_relation(model, score.rows)
+    held_out = [rows for rows, found in relations.items() if found is Relation.DISJOINT]
+    if model.escape and not held_out:
+        yield model.escape._replace(upstream=False)
+    yield from _unknown_influences(model, held_out)
+
+
+def _distinct(features: list[Features]) -> list[Features]:
+    return list({id(each): each for each in features}.values())
+
+
+def _unknown_relation(model: ModelDraft, scored: Rows) -> Gap:
+    doubt = "could not tell whether it was trained on the rows that score it"
+    for source in (*scored.sources, *model.rows.sources):
+        if source.opaque and source not in set(scored.sources) & set(model.rows.sources):
+            advice = DECLARE if "." in source.reader else _SPLIT_PLAINLY
+            return Gap(source.place, f"{doubt}, as some come from `{source.name}`; {advice}")
+    return Gap(model.place, f"{doubt}; {_SPLIT_PLAINLY}")
+
+
+def _unknown_influences(model: ModelDraft, held_out: list[Rows]) -> Iterator[Gap]:
+    """Steps and choices that may or may not have seen the held-out rows."""
+    steps = (step for step in model.features.steps if step.learns)
+    influences = [(step.place, step.rows, "this step learns from") for step in steps]
+    influences += [
+        (choice.place, choice.rows, "this choice is made on") for choice in model.choices
+    ]
+    for place, rows, what in influences if held_out else ():
+        if any(algebra.relation(rows, other) is Relation.UNKNOWN for other in held_out):
+            yield Gap(place, f"could not tell whether {what} held-out rows", upstream=True)

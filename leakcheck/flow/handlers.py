@@ -7,6 +7,7 @@ holds whichever module it is imported from. A full dotted name wins over that.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import LibraryObject, Value, blend
@@ -54,6 +55,15 @@ def method(kinds: str, names: str) -> Callable[[Handler], Handler]:
 
 def attribute(kinds: str, names: str) -> Callable[[Handler], Handler]:
     return _member(PROPERTIES, kinds, names)
+
+
+def is_declared_package(package: str) -> bool:
+    return package in _packages(len(FUNCTIONS), len(MODULES))
+
+
+@lru_cache(1)
+def _packages(*sizes: int) -> frozenset[str]:
+    return frozenset(name.partition(".")[0] for name in (*FUNCTIONS, *MODULES))
 
 
 def construct(site: Site, kind: str, **attrs: Value) -> LibraryObject:

@@ -9,12 +9,15 @@ from leakcheck.facts.amounts import Amount, Length
 from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Positions, Side, Where
 from leakcheck.flow import lineage, statistics
+from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import column_from, known_table
+from leakcheck.flow.heap import token
+from leakcheck.flow.paths import settled
 from leakcheck.flow.row_filters import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Columns, Table, side_by_side
 from leakcheck.flow.values import (
-    HOLE,
     Deferred,
     Library,
     Range,
@@ -24,8 +27,6 @@ from leakcheck.flow.values import (
     Value,
     blend,
     items_of,
-    joined,
-    settled,
 )
 
 MAX_UNNAMED_COLUMNS = 200
@@ -175,7 +176,7 @@ def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
         return table.columns[table.last]
     if 0 <= position < len(leading := _leading(table)):
         return table.columns[leading[position]]
-    identity = (table.rest.identity if table.rest else object(), table.dropped, position)
+    identity = (table.rest.identity if table.rest else token(), table.dropped, position)
     made = lineage.obscured(table.every, site.place)
     predictions = table.predictions
     inputs = frozenset((identity,))
@@ -233,6 +234,7 @@ def _column_slice(table: Table, key: Slice, site: Site) -> Table:
 def set_item(view: Table, key: Value, value: Value, site: Site) -> None:
     _reveal_frame(view, key)
     table = view.parent[0] if view.view and view.parent else view
+    settled(table)
     rows, columns = _axes(view, key)
     by_position = view.view == "iloc" or (view.kind != "frame" and view.view != "loc")
     new = known_table(value, site)
@@ -253,6 +255,7 @@ def update(table: Table, changed: Table) -> None:
     table.become(changed)
     table.parent = parent
     if parent and isinstance(parent[1], str) and (column := changed.only):
+        settled(parent[0])
         parent[0].become(parent[0].assigned(parent[1], column))
 
 
@@ -355,7 +358,7 @@ def relabelled(table: Table, names: Value) -> Table:
         if names.kind == "names" or all(map(is_name, names.items[: len(table.columns)])):
             return table.renamed(changed)
     # The new names are not known, so a later drop by name may mean any column.
-    columns: Columns = {object(): c._replace(name=None) for c in table.columns.values()}
+    columns: Columns = {token(): c._replace(name=None) for c in table.columns.values()}
     hidden = table.but(columns=columns)
     return hidden if table.ordered or table.columns else table.but()
 

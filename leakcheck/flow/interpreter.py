@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leakcheck.core.places import Place
-from leakcheck.facts.records import ShownOutput
+from leakcheck.facts.records import Gap, ShownOutput
 from leakcheck.flow import dispatch, learning
-from leakcheck.flow.run import Frame, Site
+from leakcheck.flow.conditions import ends
+from leakcheck.flow.heap import HEAP, Change, Journal, restore, state_of
+from leakcheck.flow.paths import PATHS
+from leakcheck.flow.run import Frame, Shared, Site
 from leakcheck.flow.shown_tables import learn_from_output
 from leakcheck.flow.statements import Statements
 from leakcheck.flow.table import Table
@@ -27,24 +32,86 @@ from leakcheck.flow.values import (
 if TYPE_CHECKING:
     from leakcheck.project.code import Cell
 
+_NO_CALLER = "it goes to a caller that is not in the project"
+
 
 class Interpreter(Statements):
+    """Modules that only define things are loaded once, and shared by all of a project's entries.
+
+    So whatever an entry changes in them is taken back when it pauses.
+    """
+
+    def __init__(self, shared: Shared, entry: Path) -> None:
+        super().__init__(shared, entry)
+        self._clock = self._era = HEAP.new_era()
+        self._changes: list[Change] = []  # each with the state that the entry left it in
+        self._is_sharing = False  # modules are being loaded for all entries
+        self._own_reached: set[Path] = set()  # by those, among the modules that are not shared
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        journal: Journal = {}
+        HEAP.clock, HEAP.floor, HEAP.journal = self._clock, self._era, journal
+        PATHS.reset(self.loops, lambda: self.place(self.statement))
+        for owner, state in self._changes:
+            HEAP.keep(owner)
+            restore(owner, state)
+        try:
+            yield
+        finally:
+            self._clock = HEAP.clock
+            self._changes = [Change(owner, dict(state_of(owner))) for owner, _ in journal.values()]
+            for owner, before in journal.values():
+                restore(owner, before)
+
     def run_entry(self) -> None:
-        self.main = self._load(self.entry, "__main__")
+        self._load(self.entry, "__main__")
+
+    def _imported(self, path: Path, name: str) -> Module:
+        project = self.shared.files.project_of(self.entry)
+        if module := self.modules.get(path):
+            if self.shared.modules.get((project, path)) is not module:
+                self._own_reached.add(path)
+            return module
+        if module := self.shared.modules.get((project, path)):
+            return module
+        effects = self._effects()
+        # One that is loaded in a branch, or after a change to a shared one, may depend on that.
+        if self._is_sharing or any(effects[:3]) or HEAP.floor != self._era or HEAP.journal:
+            return self._load(path, name)
+        known, self._is_sharing, self._own_reached = len(self.modules), True, set()
+        try:
+            with HEAP.apart() as changes:
+                module = self._load(path, name)
+        finally:
+            self._is_sharing = False
+        loaded = dict(list(self.modules.items())[known:])
+        if self._effects() == effects and self._own_reached <= loaded.keys():
+            self.shared.modules.update(((project, path), each) for path, each in loaded.items())
+        else:
+            HEAP.journal.update(changes)
+        return module
+
+    def _effects(self) -> tuple[object, ...]:
+        """What a module's top level can do for the running entry alone."""
+        drafts, storage = self.drafts, self.shared.storage
+        made = (drafts.models, drafts.suspects, drafts.sources, drafts.skipped, self.scores)
+        files = len(storage.loaded.get(self.entry, ())), storage.saves
+        return self.seeded, self.embeds, self.command_line is not None, files, *map(len, made)
 
     def _load(self, path: Path, name: str) -> Module:
-        if path in self.modules:
-            return self.modules[path]
-        module = self.modules[path] = Module(path, name)
+        module = Module(path, name)
+        if name != "__main__":  # as in Python, importing the running script runs it again
+            self.modules[path] = module
         code = self.shared.files.code(path)
-        outer = getattr(self, "frame", None)
+        outer = getattr(self, "frame", None), self.statement
         for cell in code.cells if code else ():
             self.frame = Frame(module.scope, module, cell.number)
             if cell.number is None:
                 self.execute(cell.tree.body if cell.tree else [])
             else:
                 self._run_cell(cell, path)
-        self.frame = outer or Frame(module.scope, module, None)
+        self.frame, self.statement = outer[0] or Frame(module.scope, module, None), outer[1]
         return module
 
     def _run_cell(self, cell: Cell, path: Path) -> None:
@@ -62,15 +129,17 @@ class Interpreter(Statements):
             score.value_shown = cell.output or None
         if path == self.entry:
             place = Place(path, 1, cell.number)
-            self.facts.outputs.append(ShownOutput(place, cell.output, cell.execution_count, scores))
+            shown_output = ShownOutput(place, cell.output, cell.execution_count, ())
+            self.drafts.outputs.append((shown_output, scores))
 
     def import_names(self, node: ast.Import | ast.ImportFrom) -> None:
         if isinstance(node, ast.Import):
             for alias in node.names:
                 bound = alias.name if alias.asname else alias.name.partition(".")[0]
-                self.bind(alias.asname or bound, self._module(bound))
+                self.import_module(alias.name)
+                self.bind(alias.asname or bound, self.import_module(bound))
             return
-        source = self._module(node.module or "", node.level)
+        source = self.import_module(node.module or "", node.level)
         for alias in node.names:
             if alias.name != "*":
                 self.bind(
@@ -83,17 +152,20 @@ class Interpreter(Statements):
             elif not isinstance(source, Unknown):
                 self.frame.module.starred.append(source.name)
 
-    def _module(self, dotted: str, level: int = 0) -> Value:
-        path = self.shared.files.module(dotted, self.frame.module.path, level)
-        if path is not None:
-            return self._load(path, dotted)
+    def import_module(self, dotted: str, level: int = 0) -> Value:
+        files, importer = self.shared.files, self.frame.module.path
+        if (path := files.module(dotted, importer, level)) is not None:
+            package = dotted.rpartition(".")[0]
+            if package and (above := files.module(package, importer, level)):
+                self._imported(above, package)  # it may fill a registry
+            return self._imported(path, dotted)
         return Unknown() if level or not dotted else dispatch.library_member(dotted)
 
     def submodule(self, package: Module, name: str) -> Value:
         is_package = package.path.name == "__init__.py" or not package.path.suffix
         inside = package.path if package.path.suffix else package.path / "__init__.py"
         path = self.shared.files.module(name, inside, 1) if is_package else None
-        return self._load(path, name) if path else dispatch.unbound_name(name, package.starred)
+        return self._imported(path, name) if path else dispatch.unbound_name(name, package.starred)
 
     def uncalled(self) -> list[Function]:
         """This file's functions that nothing has called, callers before those that they call."""
@@ -101,6 +173,7 @@ class Interpreter(Statements):
             function
             for function in self.functions
             if function.module.path == self.entry
+            and function.module.scope.names.get("__name__") == "__main__"
             and function.node not in self.shared.called
             and function.scope is function.module.scope
             and not _is_test(function)
@@ -121,6 +194,9 @@ class Interpreter(Statements):
             if function.node in self.shared.called:
                 continue
             self.frame = Frame(function.scope, function.module, function.cell)
+            self.statement = (
+                function.node if isinstance(function.node, ast.stmt) else self.statement
+            )
             site, owner = Site(self, function.node, []), function.owner
             callee: Value = function
             if owner and function.binding != "staticmethod":
@@ -128,15 +204,18 @@ class Interpreter(Statements):
                     instances[owner] = self.instantiate(owner, site.having())
                 if function.node in self.shared.called or instances[owner].core.kind == "network":
                     continue
-                callee = Partial(
-                    function, (owner if function.binding == "classmethod" else instances[owner],)
-                )
-            first_model = len(self.facts.models)
+                is_of_class = function.binding == "classmethod"
+                callee = Partial(function, (owner if is_of_class else instances[owner],))
+            first_model = len(self.drafts.models)
             result = self.call(callee, site)
             # Whoever calls it may go on to score what it returns or keeps.
-            learning.escape(items_of(result))
-            for model in self.facts.models[first_model:]:
-                model.escaped |= owner is not None or not model.scores
+            returned = (item for end in ends(result) for item in items_of(end))
+            learning.escape(
+                returned, Gap(site.place._replace(end_line=None, end_column=None), _NO_CALLER)
+            )
+            for model in self.drafts.models[first_model:]:
+                if owner is not None or not model.scores:
+                    model.escape = model.escape or Gap(model.place, _NO_CALLER)
 
 
 def _is_test(function: Function) -> bool:

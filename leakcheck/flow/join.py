@@ -1,55 +1,246 @@
-"""One value for what several paths through the code may have produced."""
+"""One value for what two paths through the code have made. Which is which does not matter."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import cast
 
-from leakcheck.facts.rows import Resample
+from leakcheck.facts.amounts import Amount
+from leakcheck.facts.records import Column, Step
+from leakcheck.facts.rows import NO_ROWS
+from leakcheck.flow import lineage
+from leakcheck.flow.budget import joined
+from leakcheck.flow.conditions import Atom, Either, Test, ends
+from leakcheck.flow.drafts import UnknownStep
+from leakcheck.flow.heap import Mutable
+from leakcheck.flow.strings import Loose, Perhaps
 from leakcheck.flow.table import Table, overlaid
-from leakcheck.flow.values import CONSTANTS, Loose, Map, Seq, Unknown, Value, blend, settled
+from leakcheck.flow.values import (
+    CONSTANTS,
+    MISSING,
+    Bundle,
+    Instance,
+    Library,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    revealed,
+)
+
+MAX_ALTERNATIVES = 8
+MAX_NESTING = 3
+_ANY = Atom(0, "any")
+
+Marker = Callable[[], UnknownStep]  # gives the mark for what was lost by widening
 
 
-def merge(first: Value, second: Value, depth: int = 0) -> Value:
-    """Follow the path that says more, and the first where they say as much.
+def join(test: Test, yes: Value, no: Value, is_new: Callable[[int], bool], mark: Marker) -> Value:
+    """`is_new` says of a stamp that nothing from before the fork can refer to its object."""
+    if yes is no:
+        return yes
+    yes, no = revealed(yes), revealed(no)
+    if (merged := _merged(yes, no, is_new, 0)) is not MISSING:
+        return merged
+    both = Either(test, yes, no)
+    return both if both.size <= MAX_ALTERNATIVES else widened(both, mark)
 
-    Always taking the same path keeps a branch's values consistent with each other.
-    """
-    first, second = settled(first), settled(second)
-    if first is second:
+
+def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
+    """As `join`, for two states of one object: what comes of them is of its type."""
+    if (merged := _merged(yes, no, lambda born: True, 0)) is not MISSING:
+        return merged
+    both = Either(test, yes, no)
+    if both.size <= MAX_ALTERNATIVES:
+        return both
+    first, wide = next(ends(both)), widened(both, mark)
+    if type(wide) is type(first):
+        return wide
+    if isinstance(first, Seq):
+        rows = wide if isinstance(wide, Table) else None
+        return first.twin({**vars(first), "table": rows, "items": [wide], "open": True})
+    return cast(Value, first.twin({**vars(first), "model": None, "step": mark()}))
+
+
+def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Value:
+    """The one value that says all that both do, if there is one."""
+    if a is b:
+        return a
+    if isinstance(a, CONSTANTS) and isinstance(b, CONSTANTS):
+        if type(a) is type(b) and a == b:
+            return a
+        return (
+            Unknown() if _is_quantity(a) and _is_quantity(b) and not _are_whole(a, b) else MISSING
+        )
+    if isinstance(a, Library | Amount) and a == b:
+        return a
+    if _is_quantity(a) and _is_quantity(b):
+        return _blended([a, b])
+    if depth > MAX_NESTING or not isinstance(a, Mutable) or not isinstance(b, Mutable):
+        return MISSING
+    is_tuple = isinstance(a, Seq) and a.kind == "tuple"
+    if a.paths or b.paths or not (is_tuple or (is_new(a.born) and is_new(b.born))):
+        return MISSING
+    if isinstance(a, Table) and isinstance(b, Table):
+        return _either_table(a, b) if _are_alike(a, b) else MISSING
+    if isinstance(a, LibraryObject) and isinstance(b, LibraryObject):
+        return _trained(a, b)
+    if isinstance(a, Bundle) and isinstance(b, Bundle) and a.reshuffled == b.reshuffled:
+        item = _merged(a.item, b.item, is_new, depth + 1)
+        return item if item is MISSING else a if item is a.item else Bundle(item, a.reshuffled)
+    if isinstance(a, Seq) and isinstance(b, Seq) and _outline(a) == _outline(b):
+        pairs = zip(a.items, b.items, strict=True)
+        items = [_merged(revealed(x), revealed(y), is_new, depth + 1) for x, y in pairs]
+        if not any(item is MISSING for item in items):
+            return a.twin({**vars(a), "items": items, "shaped_by": _shaping([a, b])})
+    return MISSING
+
+
+def _are_whole(a: Value, b: Value) -> bool:
+    """A whole number may be a column's position or a shift, so each is worth a path."""
+    return isinstance(a, int) and isinstance(b, int)
+
+
+def _is_quantity(value: Value) -> bool:
+    """Whether nothing more is known of it than what has shaped it."""
+    if isinstance(value, Unknown):
+        return not (value.source or value.learner or value.stored or value.wraps or value.test)
+    return isinstance(value, int | float | Amount) and not isinstance(value, bool)
+
+
+def _blended(values: Sequence[Value]) -> Unknown:
+    result = blend(*values)
+    unknowns = [value for value in values if isinstance(value, Unknown)]
+    made = min((value for value in unknowns if value.maker), key=lambda v: v.maker, default=None)
+    if made and not result.shaped:
+        result.maker, result.place = made.maker, made.place
+    result.is_name = any(value.is_name for value in unknowns)
+    return result
+
+
+def _outline(seq: Seq) -> tuple[object, ...]:
+    return seq.kind, seq.open, seq.table, seq.drawn, len(seq.items)
+
+
+def _shaping(seqs: Sequence[Seq]) -> Unknown | None:
+    causes = [seq.shaped_by for seq in seqs if seq.shaped_by]
+    return blend(*causes) if causes else None
+
+
+def _trained(a: LibraryObject, b: LibraryObject) -> Value:
+    """Two states of one object. No path can use it untrained, so the trained one stands."""
+    if a.attrs is not b.attrs or (a.kind, a.args, a.kwargs) != (b.kind, b.args, b.kwargs):
+        return MISSING
+    if (a.model and b.model and a.model is not b.model) or (a.step and b.step and a.step != b.step):
+        return MISSING
+    learned = {"model": a.model or b.model, "step": a.step or b.step}
+    return a.twin({**vars(a), **learned, "choices": joined(a.choices, b.choices)})
+
+
+def _are_alike(a: Table, b: Table) -> bool:
+    """Whether they differ at most in how their values are spelt."""
+    traits = ("kind", "view", "dialect", "error", "mask", "dropped", "chosen", "parent", "rows")
+    if any(getattr(a, name) != getattr(b, name) for name in traits) or a.detail is not b.detail:
+        return False
+    if a.columns is b.columns and a.rest is b.rest:
+        return True
+    if a.kind == "row" and a.only and b.only and not a.predictions and not b.predictions:
+        return True
+    if list(a.columns) != list(b.columns) or bool(a.rest) != bool(b.rest):
+        return False
+    return all(x is y or _gist(x) == _gist(y) for x, y in zip(a.every, b.every, strict=True))
+
+
+def _gist(column: Column) -> tuple[object, ...]:
+    steps = [step for step in column.steps if step.learns or isinstance(step, UnknownStep)]
+    ties = column.identity, column.inputs, column.predictions
+    return *ties, steps, column.past, column.future, column.sure
+
+
+def _either_table(a: Table, b: Table) -> Table:
+    """Tables of the same rows and columns, with all that has been done to either."""
+    if a.columns is b.columns and a.rest is b.rest:
+        return a
+    pairs = zip(a.columns.items(), b.columns.values(), strict=True)
+    columns = {key: lineage.on_either_path(x, y) for (key, x), y in pairs}
+    rest = a.rest and b.rest and lineage.on_either_path(a.rest, b.rest)
+    return a.twin({**vars(a), "columns": columns, "rest": rest, "ordered": a.ordered and b.ordered})
+
+
+def widened(value: Value, mark: Marker, depth: int = 0) -> Value:
+    """One value for all of the alternatives. What it cannot say of them is marked as not known."""
+    found = (
+        end for option in ends(value) for end in ends(getattr(option, "paths", None) or option)
+    )
+    options = list({id(end): revealed(end) for end in found if end is not MISSING}.values())
+    options = [option for option in options if option is not None] or [None]
+    first = options[0]
+    if len(options) == 1:
         return first
-    ranks = _rank(first), _rank(second)
-    if ranks[0] != ranks[1]:
-        return first if ranks[0] > ranks[1] else second
-    if isinstance(first, Table) and isinstance(second, Table):
-        if first.rows == second.rows and first.columns.keys() == second.columns.keys():
-            return overlaid(first, second)
-        resampled = [any(table.rows.events(Resample)) for table in (first, second)]
-        return second if resampled == [False, True] else first
-    if isinstance(first, Seq) and isinstance(second, Seq):
-        if len(first.items) == len(second.items) and first.kind == "tuple" and depth < 3:
-            pairs = zip(first.items, second.items, strict=True)
-            return Seq((merge(a, b, depth + 1) for a, b in pairs), "tuple")
-        return first
-    if isinstance(first, CONSTANTS) and type(first) is type(second) and first == second:
-        return first
-    if isinstance(first, str) and isinstance(second, str):
-        return first if type(first) is not str else Loose(first)
-    if isinstance(first, Unknown) and (first.source or first.maker) and not first.shaped:
-        return first
-    return blend(first, second) if isinstance(first, (*CONSTANTS, Unknown)) else first
+    if len(tables := [option for option in options if isinstance(option, Table)]) == len(options):
+        return reduce(lambda a, b: _widened_table(a, b, mark), tables)
+    if all(isinstance(option, (*CONSTANTS, Unknown, Amount)) for option in options):
+        is_text = all(isinstance(option, str) and option == first for option in options)
+        return Loose(first) if is_text else _lost(options, mark)
+    if depth < MAX_NESTING and all(type(option) is type(first) for option in options):
+        return _widened_parts(options, mark, depth + 1)
+    return _lost(options, mark)
 
 
-def merge_all(values: Sequence[Value]) -> Value:
-    merged = values[0]
-    for value in values[1:]:
-        merged = merge(merged, value)
-    return merged
+def _widened_table(a: Table, b: Table, mark: Marker) -> Table:
+    same_columns = list(a.columns) == list(b.columns) or (a.only and b.only)
+    if a.rows == b.rows and same_columns and bool(a.rest) == bool(b.rest):
+        return _either_table(a, b)
+    both = overlaid(a, b).doubted().with_steps((mark(),))
+    return both if a.rows == b.rows else both.but(rows=NO_ROWS)
 
 
-def _rank(value: Value) -> int:
-    if isinstance(value, (*CONSTANTS, Unknown)):
-        return 0
-    if isinstance(value, Seq | Map):
-        items = value.items if isinstance(value, Seq) else value.items.values()
-        return 2 if any(item is not None for item in items) else 1
-    return 3 if not isinstance(value, Table) or value.rows else 1
+def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
+    def any_of(parts: Sequence[Value]) -> Value:
+        return widened(reduce(lambda a, b: Either(_ANY, a, b), parts), mark, depth)
+
+    if seqs := [option for option in options if isinstance(option, Seq)]:
+        first = seqs[0]
+        if first.kind == "tuple" and all(_outline(seq) == _outline(first) for seq in seqs):
+            return Seq(map(any_of, zip(*(seq.items for seq in seqs), strict=True)), "tuple")
+        return _gathered(seqs)
+    if bundles := [option for option in options if isinstance(option, Bundle)]:
+        return Bundle(any_of([each.item for each in bundles]), any(b.reshuffled for b in bundles))
+    if maps := [option for option in options if isinstance(option, Map)]:
+        keys = dict.fromkeys(key for each in maps for key in each.items)
+        items = {key: any_of([each.items.get(key, MISSING) for each in maps]) for key in keys}
+        return Map(items, open=True)
+    if objects := [option for option in options if isinstance(option, LibraryObject)]:
+        trained = [(each.model.rows, each.model.features) for each in objects if each.model]
+        is_one = all(each == trained[0] for each in trained) and len({o.step for o in objects}) == 1
+        if is_one and len({each.kind for each in objects}) == 1:
+            return next((each for each in objects if each.model), objects[0])
+    return _lost(options, mark)
+
+
+def _gathered(seqs: Sequence[Seq]) -> Seq:
+    items: dict[object, Value] = {}
+    for item in (item for seq in seqs for item in seq.items):
+        if not isinstance(item, str):
+            items[id(item)] = item
+        else:
+            items[item] = item if all(item in seq.items for seq in seqs) else Perhaps(item)
+    made = Seq(items.values(), seqs[0].kind, open=True)
+    made.shaped_by = _shaping(seqs)
+    return made
+
+
+def _lost(options: Sequence[Value], mark: Marker) -> Unknown:
+    result = _blended(options)
+    plain = all(_is_quantity(option) or isinstance(option, CONSTANTS) for option in options)
+    if not plain:
+        marks: tuple[Step, ...] = (step := mark(),)
+        result.steps = joined(result.steps, marks)
+        for option in options:
+            learner = option.core if isinstance(option, Instance) else option
+            if isinstance(learner, LibraryObject) and learner.model:
+                learner.model.gaps.append(step.gap._replace(upstream=False))
+    return result

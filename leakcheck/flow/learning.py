@@ -6,49 +6,48 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import (
-    Choice,
-    Column,
-    Features,
-    Model,
-    Prediction,
-    Score,
-    Step,
-    StepKind,
-)
+from leakcheck.facts.records import Column, Features, Gap, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Side, Span
 from leakcheck.facts.terms import Call
 from leakcheck.flow import lineage
+from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import all_passes, as_table, known_table
+from leakcheck.flow.conditions import ends
+from leakcheck.flow.drafts import (
+    ChoiceDraft,
+    Chosen,
+    ModelDraft,
+    Prediction,
+    Scored,
+    ScoreDraft,
+    Suspect,
+    UnknownStep,
+)
 from leakcheck.flow.estimator_kinds import family_of, task_of
+from leakcheck.flow.paths import settled
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
-    Chosen,
     Instance,
     LibraryObject,
     Map,
-    Scored,
     Seq,
     Unknown,
     Value,
     blend,
     call_of,
-    joined,
-    settled,
+    revealed,
 )
 
 
 def learner_of(value: Value) -> LibraryObject | None:
-    if isinstance(value, Instance):
-        return value.core
-    if isinstance(value, Unknown):
-        return value.learner
+    if isinstance(value := settled(value), Instance | Unknown):
+        value = settled(value.core if isinstance(value, Instance) else value.learner)
     return value if isinstance(value, LibraryObject) else None
 
 
-def model_of(value: Value) -> Model | None:
+def model_of(value: Value) -> ModelDraft | None:
     if learner := learner_of(value):
         return learner.model
     return value.model if isinstance(value, Unknown) else None
@@ -81,7 +80,7 @@ def fit(
     *,
     continues: bool = False,
     tentative: bool = False,
-) -> Model:
+) -> ModelDraft:
     """`continues` keeps what was learned before. A tentative fit counts once it predicts."""
     table = as_table(inputs, site)
     features = table.features()
@@ -99,35 +98,54 @@ def fit_rows(
     label: Column | None,
     continues: bool = False,
     tentative: bool = False,
-) -> Model:
+) -> ModelDraft:
     site.run.spend(60)
     earlier = learner.model if continues else None
     if earlier and earlier.place == site.place and algebra.covers(earlier.rows, rows):
         return earlier
     if earlier and earlier.rows and rows:
         rows = algebra.union([earlier.rows, rows])
+    may_see_label = False
     if label:
         # A selection that could not be evaluated has left the label out, as it nearly always does.
         kept = (c for c in features.columns if c.sure or c.identity != label.identity)
-        features = features._replace(columns=tuple(kept))
-        for step in features.steps:
-            step.sees_labels |= step.inputs == {label.identity} and step.use != "scale"
+        given, features = features, features._replace(columns=tuple(kept))
+        may_see_label = len(features.columns) < len(given.columns)
+        of_label = (step for step in features.steps if step.inputs == {label.identity})
+        site.run.drafts.sees_labels.update(step for step in of_label if step.use != "scale")
     call = call_of(learner.name, learner.args, learner.kwargs)
     run = site.run
     family = "network" if learner.kind == "network" else family_of(call)
-    model = Model(site.place, call, task_of(call), family, rows, features, label, run.entry)
-    model.order, model.via = run.tick(), run.via
+    model = ModelDraft(site.place, call, task_of(call), family, rows, features, label, run.entry)
+    model.order, model.via, model.arguments = run.tick(), run.via, site.arguments
+    model.may_see_label = may_see_label
+    if earlier:  # what it learned before stays with it
+        marks = (step for step in earlier.features.steps if isinstance(step, UnknownStep))
+        model.gaps += (mark.gap for mark in marks)
     model.choices += earlier.choices if earlier else ()
     options = blend(*learner.args, *learner.kwargs.values(), *site.spread)
     steer(run, model, joined(learner.choices, options.choices))
+    model.gaps += (step.gap for step in options.steps if isinstance(step, UnknownStep))
     learner.model = model
     if not tentative:
-        run.facts.models.append(model)
+        run.drafts.models.append(model)
     return model
 
 
+def unseen_model(run: Run, gap: Gap, name: str) -> ModelDraft:
+    model = ModelDraft(gap.place, Call(name), None, None, NO_ROWS, Features(), None, run.entry)
+    model.order, model.via, model.gaps = run.tick(), run.via, [gap._replace(upstream=False)]
+    return model
+
+
+def suspect(site: Site, gap: Gap, learner: LibraryObject | None, weak: bool = False) -> None:
+    """Note what looks like training, and is not understood."""
+    model = unseen_model(site.run, gap, learner.name if learner else site.name)
+    site.run.drafts.suspects.append(Suspect(model, learner, weak))
+
+
 def predict(
-    site: Site, learner: LibraryObject | None, inputs: Value, model: Model | None = None
+    site: Site, learner: LibraryObject | None, inputs: Value, model: ModelDraft | None = None
 ) -> Table:
     table = as_table(inputs, site)
     site.run.spend(30)
@@ -139,13 +157,13 @@ def predict(
     prediction.in_loop = bool(site.run.loops) and not prediction.hard
     if model:
         model.predicted.append(prediction)
-        if model.entry == site.run.entry and model not in site.run.facts.models:
-            site.run.facts.models.append(model)
+        if model.entry == site.run.entry and model not in site.run.drafts.models:
+            site.run.drafts.models.append(model)
     output = lineage.fresh()._replace(predictions=(prediction,), steps=_as_step(model))
     return table.holding(output, "row" if table.kind == "row" else "array")
 
 
-def _as_step(model: Model | None) -> tuple[Step, ...]:
+def _as_step(model: ModelDraft | None) -> tuple[Step, ...]:
     """A model whose output feeds another is a fitted step, unless it is one of the folds'."""
     if model is None or any(side.split.folds for side in model.rows.events(Side)):
         return ()
@@ -162,14 +180,14 @@ def score(
     watched: bool = False,
 ) -> Unknown:
     run, result = site.run, Unknown()
-    run.facts.evaluating.add(run.entry)
+    run.drafts.evaluates = True
     for prediction in predictions:
         model = prediction.model
         name = default_metric(model) if metric == "default" else metric
         logged = any(model in loop.fitted for loop in run.loops) or prediction.trains
-        made = Score(site.place, name, prediction.rows, prediction.features, call, run.tick())
+        made = ScoreDraft(site.place, name, prediction.rows, prediction.features, call, run.tick())
         made.hard, made.threshold = prediction.hard, prediction.threshold
-        made.via = run.via
+        made.via, made.arguments = run.via, site.arguments
         made.watched = watched or logged or (run.searching and not _seen(prediction))
         result.scores += (Scored(made, prediction, label),)
         prediction.scores.append(made)
@@ -191,7 +209,7 @@ def take_root(value: Unknown) -> None:
             scored.score.metric = "rmse"
 
 
-def default_metric(model: Model | None) -> str:
+def default_metric(model: ModelDraft | None) -> str:
     return {"classification": "accuracy", "regression": "r2"}.get(
         (model and model.task) or "", "default"
     )
@@ -221,7 +239,7 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     outputs = [table for table in tables if table.predictions]
     truths = [table for table in tables if not table.predictions]
     if not outputs:
-        site.run.facts.evaluating.add(site.run.entry)
+        site.run.drafts.evaluates = True
         site.run.orphans.append(None)
         return Unknown()
     if len(outputs) > 1 and not truths:
@@ -243,7 +261,7 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     return result
 
 
-def update(site: Site, prediction: Prediction, label: Column | None) -> Model | None:
+def update(site: Site, prediction: Prediction, label: Column | None) -> ModelDraft | None:
     """Train a learner on how its prediction missed the label."""
     prediction.trains = True
     for logged in prediction.scores:
@@ -264,7 +282,7 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     for scored in result.scores:
         by_rows.setdefault(scored.score.rows, []).append(scored)
     picks = (
-        Chosen(Choice(site.place, what, rows, by=scored[0].score), tuple(scored))
+        Chosen(ChoiceDraft(site.place, what, rows, by=scored[0].score), tuple(scored))
         for rows, scored in by_rows.items()
     )
     result.choices = joined(result.choices, tuple(picks))
@@ -273,12 +291,12 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     return result
 
 
-def steer(run: Run, model: Model, choices: Iterable[Chosen], what: str | None = None) -> None:
+def steer(run: Run, model: ModelDraft, choices: Iterable[Chosen], what: str | None = None) -> None:
     for choice, _ in choices:
         model.choices.append(choice._replace(what=what or choice.what, order=run.tick()))
 
 
-def steer_after_loop(run: Run, model: Model, choices: tuple[Chosen, ...], what: str) -> None:
+def steer_after_loop(run: Run, model: ModelDraft, choices: tuple[Chosen, ...], what: str) -> None:
     """Scores from the loop that makes a choice are its inputs, not its result."""
     if run.loops:
         run.loops[-1].on_exit.append(lambda: steer(run, model, choices, what))
@@ -340,11 +358,14 @@ def mention(site: Site, value: Value) -> None:
             return
 
 
-def escape(values: Iterable[Value]) -> None:
+def escape(values: Iterable[Value], gap: Gap) -> None:
     """Models and predictions among these values may be scored where we cannot see."""
-    for value in values:
-        value = settled(value)
-        models = [p.model for p in value.predictions] if isinstance(value, Table) else []
-        for model in (*models, model_of(value)):
-            if model:
-                model.escaped = True
+    for given in values:
+        for value in ends(given):
+            value = revealed(
+                value.bound[0] if isinstance(value, Unknown) and value.bound else value
+            )
+            models = [p.model for p in value.predictions] if isinstance(value, Table) else []
+            for model in (*models, model_of(value)):
+                if model:
+                    model.escape = model.escape or gap

@@ -9,7 +9,8 @@ from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.records import Column, Mark, Step
 from leakcheck.facts.terms import Formula
-from leakcheck.flow.values import joined
+from leakcheck.flow.budget import joined
+from leakcheck.flow.heap import token
 
 MAX_FORMULA_SIZE = 40
 POSITION = "position"
@@ -20,6 +21,7 @@ class Header:
     """The identity of a source's unknown columns. It collects the names that the code uses."""
 
     def __init__(self) -> None:
+        self.serial = token().serial
         self.names: dict[str, None] = {}
         self.positions: dict[int, Column] = {}
 
@@ -34,7 +36,7 @@ def unknown_columns() -> Column:
 
 def fresh(identity: Hashable = None) -> Column:
     """A column that owes nothing to any other."""
-    identity = object() if identity is None else identity
+    identity = token() if identity is None else identity
     return Column(None, identity, None, frozenset((identity,)))
 
 
@@ -87,7 +89,7 @@ def coarsened(column: Column, place: Place, how: Formula | None = None) -> Colum
 
 def combined(columns: Sequence[Column], place: Place, how: Formula | None = None) -> Column:
     """A new column, computed from these on the same row."""
-    identity = object()
+    identity = token()
     inputs: set[Hashable] = {identity}
     steps: tuple[Step, ...] = ()
     predictions: tuple[Any, ...] = ()
@@ -113,7 +115,7 @@ def obscured(columns: Iterable[Column], place: Place) -> Column:
 
 def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> Column:
     """The column's value on an earlier row or, if `forward`, on a later one."""
-    identity = (column.identity, periods) if periods is not None else object()
+    identity = (column.identity, periods) if periods is not None else token()
     return column._replace(
         identity=identity,
         origin=None,
@@ -171,3 +173,21 @@ def either(first: Column, second: Column) -> Column:
 
 def doubted(column: Column) -> Column:
     return column._replace(sure=False) if column.sure else column
+
+
+def on_either_path(first: Column, second: Column) -> Column:
+    """One column for two that took different paths. It has the faults of both."""
+    if first is second:
+        return first
+    differing = {
+        name: None
+        for name in ("formula", "dtype", "origin")
+        if getattr(first, name) != getattr(second, name)
+    }
+    return either(first, second)._replace(
+        inputs=first.inputs | second.inputs,
+        future=first.future or second.future,
+        one_hot=first.one_hot or second.one_hot,
+        made_at=first.made_at or second.made_at,
+        **differing,
+    )

@@ -10,25 +10,27 @@ from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Where
 from leakcheck.facts.terms import COMPARISONS, OPERATORS
 from leakcheck.flow import arithmetic, dtypes, learning, statistics
+from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import known_table
+from leakcheck.flow.conditions import MAX_ATOMS, Atom, Either, Test, choice, negation, where
+from leakcheck.flow.heap import HEAP
+from leakcheck.flow.paths import PATHS, settled
 from leakcheck.flow.row_filters import copied, stack_rows, without_rows
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE, FilePath, Loose, Perhaps
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
-    HOLE,
-    MAX_ITEMS,
+    MISSING,
     Bundle,
     Class,
     Deferred,
-    FilePath,
+    DType,
     Function,
     Instance,
     Library,
-    Loose,
     Map,
     Module,
-    Perhaps,
     Seq,
     Unknown,
     Value,
@@ -36,7 +38,6 @@ from leakcheck.flow.values import (
     blend,
     is_certain,
     is_number,
-    settled,
     text_of,
 )
 
@@ -51,9 +52,61 @@ def truth(value: Value) -> bool | None:
         return bool(value)
     if isinstance(value, Seq | Map):
         return None if value.open else bool(value.items)
-    if isinstance(value, Unknown | Table | Amount | Library):
+    if isinstance(value, Unknown | Table | Amount | Library | Either):
         return None
     return True
+
+
+def condition(value: Value) -> Test | bool:
+    """The test of whether it is true. Asked twice of one value, it is the same test."""
+    return where(getattr(value, "paths", None) or value, _condition)
+
+
+def _condition(value: Value) -> Test | bool:
+    if isinstance(value, Unknown):
+        return Atom(value.born, value) if value.test is None else value.test
+    if isinstance(value, Library):
+        return Atom(0, value)
+    holds = value is not MISSING and truth(value)
+    if holds is None:
+        return Atom(value.born, value) if isinstance(value, Table) else Atom(HEAP.stamp(), None)
+    return holds
+
+
+def as_value(test: Test | bool, *causes: Value) -> Value:
+    if isinstance(test, bool):
+        return test
+    result = blend(*causes)
+    result.test = test
+    return result
+
+
+def _equality(left: Value, right: Value) -> Test | bool | None:
+    """The test that something unknown equals a constant."""
+    subject, constant = (right, left) if is_certain(left) else (left, right)
+    if isinstance(subject, Loose):
+        subject = vars(subject).setdefault("subject", Unknown())
+        subject.born = 0
+    if not is_certain(constant) or not isinstance(subject, Unknown | Library):
+        return None
+    if isinstance(subject, Unknown) and subject.test is not None and isinstance(constant, bool):
+        return subject.test if constant else negation(subject.test)
+    return Atom(getattr(subject, "born", 0), subject, constant)
+
+
+def _membership(container: Value, item: Value) -> Test | bool | None:
+    if not isinstance(container, Seq | Map) or container.open or len(container.items) > MAX_ATOMS:
+        return None
+    test: Test | bool = False
+    for member in container.items:
+        if (equal := _equality(item, member)) is None:
+            return None
+        test = choice(equal, True, test)
+    return test
+
+
+def _undecided(test: Test | bool | None, wanted: bool, *causes: Value) -> Value:
+    return blend(*causes) if test is None else as_value(test if wanted else negation(test), *causes)
 
 
 def concatenated(*parts: str) -> Value:
@@ -73,6 +126,8 @@ def joined_path(*parts: Value) -> str:
 
 def binary(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
+    if left is None or (right is None and not isinstance(left, str)):
+        PATHS.rule_out()
     if is_number(left) and is_number(right):
         return _folded(op, left, right)
     if isinstance(left, Deferred) or isinstance(right, Deferred):
@@ -155,7 +210,7 @@ def _with_collection(op: str, left: Value, right: Value) -> Value:
         sides = [v if isinstance(v, Seq) else Seq([blend(v)], open=True) for v in (left, right)]
         if len(sides[0].items) + len(sides[1].items) <= MAX_ITEMS:
             kind = sides[0].kind
-            made = Seq(sides[0].items + sides[1].items, kind, sides[0].open or sides[1].open)
+            made = Seq([*sides[0].items, *sides[1].items], kind, sides[0].open or sides[1].open)
             made.shaped_by = blend(sides[0].shaped_by, sides[1].shaped_by)
             return made
     if op == "*" and isinstance(left, Seq) and any(isinstance(i, Table) for i in left.items):
@@ -208,16 +263,20 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
 
 def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
-    if isinstance(left, dtypes.DType) and op in ("==", "!=", "is", "is not", "in", "not in"):
+    if isinstance(left, DType) and op in ("==", "!=", "is", "is not", "in", "not in"):
         return _verdict(dtypes.matches(left.name, right), op in ("==", "is", "in"))
     if op in ("is", "is not"):
-        return _verdict(_identical(left, right), op == "is")
+        if (same := _identical(left, right)) is None:
+            return _undecided(_equality(left, right), op == "is")
+        return same == (op == "is")
     if op in ("in", "not in"):
         if isinstance(left, Table) and left.kind == "row":
             found = site.send(left, "isin", right)
             return found if op == "in" else arithmetic.negated(found, site)
         inside = contains(right, left)
-        return blend(right) if inside is None else inside == (op == "in")
+        if inside is None:
+            return _undecided(_membership(right, left), op == "in", right)
+        return inside == (op == "in")
     if isinstance(left, Deferred) or isinstance(right, Deferred):
         return _deferred(compare, op, left, right, site)
     if isinstance(left, Table) or isinstance(right, Table):
@@ -225,10 +284,12 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     if is_certain(left) and is_certain(right):
         return _folded(op, left, right)
     if op in ("==", "!="):
-        return blend(left, right)
+        return _undecided(_equality(left, right), op == "==", left, right)
     if op in (">", ">=") and isinstance(right, float):
         statistics.cut_off(left, right)
     result = blend(left, right)
+    if isinstance(left, Unknown) and is_certain(right):
+        result.test = Atom(left.born, (left, op, right))
     return learning.choose(site, result) if _picks_best(left, right, site) else result
 
 
@@ -283,4 +344,5 @@ def unary(op: str, value: Value, site: Site) -> Value:
         return not holds
     result = blend(value)
     result.negates = value if isinstance(value, Unknown) else None
+    result.test = negation(condition(value)) if op == "not" else None
     return result

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from leakcheck.core.places import Place, Skipped
-from leakcheck.facts.records import Facts
+from leakcheck.facts.records import Facts, Gap
 from leakcheck.flow import gaps
+from leakcheck.flow.budget import OverBudget
+from leakcheck.flow.freezing import Freezer
+from leakcheck.flow.heap import HEAP
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.run import Shared
 from leakcheck.flow.storage import Storage
 from leakcheck.flow.table import Table
-from leakcheck.flow.values import OverBudget, forget_holes
+from leakcheck.flow.values import forget_holes
 
 MAX_ROUNDS = 3
-RECURSION_LIMIT = 4000
+RECURSION_LIMIT = 12_000
+_ALONE = threading.Lock()  # there is one heap
 
 
 def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
@@ -27,7 +32,9 @@ def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
     shared = Shared(files, headers, Storage())
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
+    _ALONE.acquire()
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    HEAP.reset()
     try:
         runs = {entry: _run(entry, shared) for entry in sorted(entries, key=stage)}
         for _ in range(MAX_ROUNDS):
@@ -39,10 +46,11 @@ def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
                 runs[entry] = _run(entry, shared)
         for run in runs.values():
             _guarded(run, run.run_uncalled)
+        return _gathered([runs[entry] for entry in entries], files)
     finally:
         sys.setrecursionlimit(limit)
         forget_holes()
-    return _gathered([runs[entry] for entry in entries], files)
+        _ALONE.release()
 
 
 def _likely_stage(files: Files, entry: Path) -> int:
@@ -62,23 +70,26 @@ def _run(entry: Path, shared: Shared) -> Interpreter:
 
 def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
     """One file's failure costs that file alone, and what it showed so far may be incomplete."""
-    if run.facts.skipped:
+    if run.has_stopped:
         return
     try:
-        work()
+        with run.running():
+            work()
     except (OverBudget, RecursionError) as error:
-        reason = str(error) if isinstance(error, OverBudget) else "it is nested too deeply"
-        run.facts.skipped.append(
-            Skipped("code", Place(run.entry), f"not followed to its end: {reason}")
-        )
+        cause = str(error) if isinstance(error, OverBudget) else "it is nested too deeply"
+        skip = Skipped("code", Place(run.entry), f"not followed to its end: {cause}")
     except Exception as error:
-        run.facts.failures.append((run.entry, error))
-        reason = f"internal error while following it: {type(error).__name__}: {error}"
-        run.facts.skipped.append(Skipped("code", Place(run.entry), reason, unreadable=True))
+        skip = Skipped("code", Place(run.entry), crash_reason(error), unreadable=True)
     else:
         return
-    for model in run.facts.models:
-        model.escaped = True
+    run.has_stopped = True
+    run.drafts.skipped.append(skip)
+    for model in run.drafts.models:
+        model.gaps.append(Gap(model.place, "its script was not followed to its end"))
+
+
+def crash_reason(error: Exception) -> str:
+    return f"internal error while following it: {type(error).__name__}: {error}"
 
 
 def _better_order(order: list[Path], storage: Storage, files: Files) -> list[Path]:
@@ -109,19 +120,26 @@ def _better_order(order: list[Path], storage: Storage, files: Files) -> list[Pat
 
 
 def _gathered(runs: list[Interpreter], files: Files) -> Facts:
-    facts = Facts()
     unsure = {files.project_of(run.entry) for run in runs if run.scores_unknown_model}
-    for run in runs:
-        gaps.settle(run, scored_elsewhere=files.project_of(run.entry) in unsure)
-        facts.models += run.facts.models
-        facts.sources += run.facts.sources
-        facts.written += run.facts.written
-        facts.metric_files += run.facts.metric_files
-        facts.outputs += run.facts.outputs
-        facts.skipped += run.facts.skipped
-        facts.failures += run.facts.failures
-        facts.evaluating |= run.facts.evaluating
-    projects = {files.project_of(entry) for entry in facts.evaluating}
-    scripts = (run.entry for run in runs if run.entry.suffix.lower() != ".ipynb")
-    facts.evaluating |= {entry for entry in scripts if files.project_of(entry) in projects}
-    return facts
+    models = [m for run in runs for m in gaps.models_of(run, files.project_of(run.entry) in unsure)]
+    drafts = [run.drafts for run in runs]
+    freezer = Freezer(files.root, {step for each in drafts for step in each.sees_labels})
+    projects = {files.project_of(run.entry) for run in runs if run.drafts.evaluates}
+
+    def evaluates(run: Interpreter) -> bool:
+        is_script = run.entry.suffix.lower() != ".ipynb"
+        return run.drafts.evaluates or (is_script and files.project_of(run.entry) in projects)
+
+    return Facts(
+        tuple(map(freezer.model, models)),
+        tuple(freezer.plain(source) for each in drafts for source in each.sources),
+        tuple(freezer.file(file) for each in drafts for file in each.written),
+        tuple(freezer.file(file) for each in drafts for file in each.metric_files),
+        tuple(
+            output._replace(scores=tuple(map(freezer.score, scores)))
+            for each in drafts
+            for output, scores in each.outputs
+        ),
+        frozenset(run.entry for run in runs if evaluates(run)),
+        tuple(skip for each in drafts for skip in each.skipped),
+    )

@@ -231,12 +231,11 @@ def inverse(mask: tuple[Event, ...], site: Site) -> tuple[Event, ...]:
 def under_guards(table: Table, site: Site) -> Table:
     """The rows that the undecided conditions of the running loop let through."""
     events: list[Event] = []
-    for test, holds, _, _ in site.run.loop_guards():
-        mask = (
-            mask_of(test, site)
-            if isinstance(test, Table)
-            else (unknown_filter(key_of(test), site),)
-        )
+    for test, holds, condition, _ in site.run.loop_guards():
+        if isinstance(test, Table):
+            mask = mask_of(test, site)
+        else:
+            mask = (unknown_filter(condition if test is None else key_of(test), site),)
         events += mask if holds else inverse(mask, site)
     return narrowed(table, *events) if events and not table.predictions else table
 
@@ -279,7 +278,7 @@ def stack_rows(tables: list[Table], site: Site) -> Table:
         pieces.append(table)
     table = stacked(pieces)
     if len(pieces) > 1 and table.rows:
-        table.rows.joined_at = site.place
+        table.rows = replace(table.rows, joined_at=site.place)
     return table
 
 

@@ -4,22 +4,41 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from leakcheck.core.places import Place
-from leakcheck.facts.records import Facts, Model, Prediction, Score
+from leakcheck.facts.records import Argument
 from leakcheck.facts.rows import Rows
+from leakcheck.flow.budget import OverBudget
+from leakcheck.flow.conditions import Test
+from leakcheck.flow.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
 from leakcheck.flow.inputs import Files, Headers
-from leakcheck.flow.values import Chosen, Function, Module, OverBudget, Scope, Unknown, Value, pick
+from leakcheck.flow.paths import PATHS, Loop, operand, settled
+from leakcheck.flow.strings import Loose
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import (
+    Bundle,
+    Class,
+    Function,
+    LibraryObject,
+    Map,
+    Module,
+    Scope,
+    Seq,
+    Unknown,
+    Value,
+    key_of,
+    pick,
+)
 
 if TYPE_CHECKING:
     from leakcheck.flow.storage import Storage
-    from leakcheck.flow.table import Table
 
+T = TypeVar("T")
 Node = ast.expr | ast.stmt
 MAX_STEPS = 500_000  # statements and calls, for one entry
 
@@ -31,6 +50,7 @@ class Shared:
     files: Files
     headers: Headers
     storage: Storage
+    modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
     clock: Iterator[int] = field(default_factory=lambda: count(1))
 
@@ -50,7 +70,9 @@ class Frame:
         self.yields: list[Value] | None = None
         self.yields_exactly = True
         self.row_tests: list[Value] = []  # conditions on a row that decide what it returns
-        self.guards_outside = 0
+        self.defining: Class | None = None  # it is this class's body
+        self.loops_outside = 0
+        self.is_endless = False  # it yields from a loop that never ends
 
 
 class Guard(NamedTuple):
@@ -58,7 +80,7 @@ class Guard(NamedTuple):
 
     test: Value
     holds: bool
-    place: Place
+    condition: Test
     choices: tuple[Chosen, ...]  # it compares scores, so what it guards is chosen by them
 
 
@@ -70,38 +92,33 @@ class Display(NamedTuple):
     then: Table  # a copy of it at that moment
 
 
-class Loop:
-    def __init__(self, exact: bool, passes: int, guards_outside: int) -> None:
-        self.exact = exact  # each pass stands for itself alone
-        self.passes = passes
-        self.guards_outside = guards_outside
-        self.on_exit: list[Callable[[], None]] = []
-        self.fitted: list[Model] = []  # by updates written by hand
-
-
 class Run(ABC):
     """The interpreter, as libraries may use it."""
 
     frame: Frame
+    statement: ast.stmt = ast.Pass(lineno=1, col_offset=0)  # the running one
+    discarded: ast.expr | None = None  # the running expression statement
+    has_stopped = False  # before its end
     steps = 0
 
     def __init__(self, shared: Shared, entry: Path) -> None:
         self.shared = shared
         self.entry = entry
-        self.facts = Facts()
+        self.drafts = Drafts()
         self.modules: dict[Path, Module] = {}
         self.functions: list[Function] = []
         self.guards: list[Guard] = []
         self.loops: list[Loop] = []
-        self.scores: list[Score] = []
+        self.scores: list[ScoreDraft] = []
         self.command_line: list[str] | None = None  # read when the script first asks for it
         self.seeded = False  # a global random seed is set
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
         self.via: tuple[Place, ...] = ()  # the running calls
-        self.saved: list[Model] = []
+        self.saved: list[ModelDraft] = []
         self.glimpses: list[Display] = []  # in the running notebook cell
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
+        self._environment: dict[tuple[str, Hashable], Value] = {}
         self.session = Unknown()  # Streamlit's, which other pages may have filled
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
@@ -130,6 +147,16 @@ class Run(ABC):
             frame.module.path, line, frame.cell, column, node.end_lineno, node.end_col_offset
         )
 
+    def variable(self, name: str, default: Value = None) -> Value:
+        """An environment variable, which is the same each time that it is read."""
+        if (key := (name, key_of(default))) not in self._environment:
+            unknown = Unknown()
+            unknown.born = 0
+            self._environment[key] = (
+                Loose(default) if default and isinstance(default, str) else unknown
+            )
+        return self._environment[key]
+
     def glimpse(self, kind: str, table: Table) -> None:
         if self.frame.cell is not None:
             self.glimpses.append(Display(kind, table, table.but()))
@@ -139,8 +166,24 @@ class Run(ABC):
         return next((loop for loop in reversed(self.loops) if not loop.exact), None)
 
     def loop_guards(self) -> list[Guard]:
-        """The undecided conditions inside the innermost loop."""
-        return self.guards[self.loops[-1].guards_outside :] if self.loops else []
+        """The conditions that let only some passes of the innermost loop get here."""
+        if not self.loops:
+            return []
+        guards = self.guards[self.loops[-1].guards_outside :]
+        picks = (Guard(None, holds, test, ()) for test, holds in PATHS.picks())
+        return [*(guard for guard in guards if PATHS.varies(guard.condition)), *picks]
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def bind(self, name: str, value: Value) -> None: ...
+
+    @abstractmethod
+    def import_module(self, dotted: str, level: int = 0) -> Value: ...
+
+    @abstractmethod
+    def set_attribute(self, owner: Value, name: str, value: Value, site: Site) -> None: ...
 
     @abstractmethod
     def call(self, function: Value, site: Site) -> Value: ...
@@ -180,6 +223,51 @@ class Site:
         return self.name.rpartition(".")[2]
 
     @property
+    def arguments(self) -> tuple[Argument, ...]:
+        if not isinstance(self.node, ast.Call):
+            return ()
+        written: list[tuple[int | str, ast.expr]] = list(enumerate(self.node.args))
+        written += [(keyword.arg or "**", keyword.value) for keyword in self.node.keywords]
+        path, cell = self.place.path, self.place.cell
+        return tuple(
+            Argument(
+                name, Place(path, n.lineno, cell, n.col_offset, n.end_lineno, n.end_col_offset)
+            )
+            for name, n in written
+        )
+
+    @property
+    def is_discarded(self) -> bool:
+        """Whether nothing takes its result, so that it is called for its effects."""
+        return self.run.discarded is self.node
+
+    # The receiver, for a handler that is declared for this kind alone.
+
+    @property
+    def table(self) -> Table:
+        return self._receiver(Table)
+
+    @property
+    def thing(self) -> LibraryObject:
+        return self._receiver(LibraryObject)
+
+    @property
+    def seq(self) -> Seq:
+        return self._receiver(Seq)
+
+    @property
+    def mapping(self) -> Map:
+        return self._receiver(Map)
+
+    @property
+    def bundle(self) -> Bundle:
+        return self._receiver(Bundle)
+
+    def _receiver(self, kind: type[T]) -> T:
+        assert isinstance(self.receiver, kind)
+        return self.receiver
+
+    @property
     def values(self) -> list[Value]:
         return [*self.args, *self.kwargs.values(), *self.spread]
 
@@ -192,11 +280,28 @@ class Site:
         site._place, site.name, site.receiver = self.place, self.name, self.receiver
         return site
 
+    def again(self) -> Site:
+        """A copy, for one of several paths."""
+        site = Site(self.run, self.node, self.args, self.kwargs)
+        site._place, site.name, site.receiver = self._place, self.name, self.receiver
+        site.spread = self.spread
+        return site
+
+    def on_one_path(self) -> Site:
+        """A copy whose operands hold no alternatives. A container keeps those that it stores."""
+        site = self.again()
+        site.receiver = settled(self.receiver)
+        if not isinstance(site.receiver, Seq | Map):
+            site.receiver = operand(site.receiver)
+        site.args = [operand(value) for value in self.args]
+        site.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
+        return site
+
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-        return self.run.call(function, self.having(*args, **kwargs))
+        return operand(self.run.call(function, self.having(*args, **kwargs)))
 
     def send(self, receiver: Value, name: str, /, *args: Value, **kwargs: Value) -> Value:
-        return self.run.call_method(receiver, name, self.having(*args, **kwargs))
+        return operand(self.run.call_method(receiver, name, self.having(*args, **kwargs)))
 
     def unique(self) -> Hashable:
         """A key that nothing else has."""

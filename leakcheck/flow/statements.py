@@ -1,66 +1,54 @@
-"""Executing statements. A condition that could go either way runs both branches."""
+"""Executing statements."""
 
 from __future__ import annotations
 
 import ast
-import math
 from abc import abstractmethod
-from collections.abc import Callable
-from enum import Enum
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.flow import access, arithmetic, dispatch, indexing, learning, operators
-from leakcheck.flow.coercion import cursor_in
-from leakcheck.flow.expressions import SYMBOLS, Expressions
-from leakcheck.flow.join import merge
-from leakcheck.flow.run import Frame, Guard, Loop
+from leakcheck.facts.amounts import Amount
+from leakcheck.flow import access, arithmetic, indexing, learning, operators
+from leakcheck.flow.control import Control
+from leakcheck.flow.exits import Exit, Jump, Return
+from leakcheck.flow.expressions import SYMBOLS
+from leakcheck.flow.paths import operand, settled
+from leakcheck.flow.run import Frame, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
     MISSING,
+    RAISED,
     Bundle,
     Class,
-    Cursor,
     Function,
     Instance,
     LibraryObject,
     Map,
     Module,
-    Range,
+    Partial,
     Scope,
     Seq,
     Unknown,
     Value,
-    amount_of,
     blend,
-    is_certain,
-    settled,
 )
 
-MAX_TRAINING_STEPS = 4000  # in a loop that fits models; further passes are more of the same
-MAX_PASSES = 150  # through a body inside nested loops
-MAX_COUNTED_BODY = 4  # statements in a loop over a short range, for it to be unrolled
 
-
-class Exit(Enum):
-    BREAK = "break"
-    CONTINUE = "continue"
-    RETURN = "return"
-
-
-class Statements(Expressions):
+class Statements(Control):
     last_value: Value = None  # of the latest expression statement
 
     @abstractmethod
     def import_names(self, node: ast.Import | ast.ImportFrom) -> None: ...
 
-    def execute(self, body: list[ast.stmt]) -> Exit | None:
+    def execute(self, body: Sequence[ast.stmt]) -> Exit:
         self.spend(len(body))
-        for node in body:
+        for index, node in enumerate(body):
+            self.statement = node
             executor = _EXECUTORS.get(type(node))
             if executor and (leaving := executor(self, node)):
-                return leaving
+                return self.go_on(leaving, partial(self.execute, body[index + 1 :]))
         return None
 
     def bind(self, name: str, value: Value) -> None:
@@ -72,11 +60,20 @@ class Statements(Expressions):
             self.bind(target.id, value)
         elif isinstance(target, ast.Subscript):
             container, key = self.evaluate(target.value), self.evaluate(target.slice)
-            access.set_item(settled(container), key, value, self.at(target))
+            self.operate(partial(self._set_item, target, key, value), container)
         elif isinstance(target, ast.Attribute):
-            self.set_attribute(self.evaluate(target.value), target.attr, value, target)
+            site = self.at(target)
+            self.operate(
+                lambda owner: self.set_attribute(owner, target.attr, value, site),
+                self.evaluate(target.value),
+            )
         elif isinstance(target, ast.Tuple | ast.List):
-            self._unpack(target, value)
+            self.operate(partial(self._unpack, target), value)
+
+    def _set_item(self, target: ast.Subscript, key: Value, value: Value, container: Value) -> None:
+        is_stored = isinstance(container, Map | Seq | Instance)
+        value = value if is_stored else operand(value)
+        access.set_item(container, operand(key), value, self.at(target))
 
     def _unpack(self, target: ast.Tuple | ast.List, value: Value) -> None:
         names = target.elts
@@ -89,22 +86,28 @@ class Statements(Expressions):
         for name, item in zip(names, items, strict=True):
             self.assign(name.value if isinstance(name, ast.Starred) else name, item)
 
-    def set_attribute(self, owner: Value, name: str, value: Value, node: ast.expr) -> None:
-        if isinstance(owner, Instance | Class | LibraryObject):
+    def set_attribute(self, owner: Value, name: str, value: Value, site: Site) -> None:
+        if isinstance(owner, Instance) and isinstance(own := owner.cls.find(name), Function):
+            if setter := own.attrs.get("setter"):
+                self.call(Partial(setter, (owner,)), site.having(value))
+                return
+        if isinstance(owner, Instance | Class | LibraryObject | Function):
             owner.attrs[name] = value
         elif isinstance(owner, Module):
             owner.scope.names[name] = value
         elif isinstance(owner, Table):
-            indexing.set_attribute(owner, name, value, self.at(node))
+            indexing.set_attribute(owner, name, operand(value), site)
         elif isinstance(owner, Bundle):
-            self.at(node).send(owner, "__setattr__", name, value)
-        elif isinstance(owner, Map | Unknown):
-            access.set_item(owner, name, value, self.at(node))
+            site.send(owner, "__setattr__", name, value)
+        elif isinstance(owner, Map):
+            access.set_item(owner, name, value, site)
+        elif isinstance(owner, Unknown):
+            access.set_item(owner, name, operand(value), site)
 
     def _guarded(self, value: Value, node: ast.stmt) -> Value:
         """What is stored under a condition owes something to that condition."""
         if choices := learning.active_choices(self):
-            return learning.picked(self, value, choices)
+            return self.operate(lambda kept: learning.picked(self, kept, choices), value)
         test = self.guards[-1].test
         if isinstance(test, Table) and test.kind == "row" and isinstance(value, int | str):
             return arithmetic.conditional([test], [value], self.at(node))
@@ -116,16 +119,20 @@ class Statements(Expressions):
         value = self.evaluate(node.value)
         if self.guards:
             value = self._guarded(value, node)
-        elif type(value) is Table and value.parent and isinstance(node.value, ast.Subscript):
+        if type(value) is Table and value.parent and isinstance(node.value, ast.Subscript):
             value.parent = None  # a column that is kept under its own name is a copy
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             self.assign(target, value)
 
     def _augment(self, node: ast.AugAssign) -> None:
-        old, change, site = self.evaluate(node.target), self.evaluate(node.value), self.at(node)
+        old, change = self.evaluate(node.target), self.evaluate(node.value)
+        self.assign(node.target, self.operate(partial(self._augmented, node), old, change))
+
+    def _augmented(self, node: ast.AugAssign, old: Value, change: Value) -> Value:
+        site = self.at(node)
         if isinstance(old, Seq) and old.kind == "list" and isinstance(node.op, ast.Add):
             site.send(old, "extend", change)
-            return
+            return old
         new = operators.binary(SYMBOLS[type(node.op)], old, change, site)
         if isinstance(new, CONSTANTS) and self.loops and not self.loops[-1].exact:
             new = Unknown()  # a counter
@@ -133,189 +140,74 @@ class Statements(Expressions):
             new = blend(new, test) if isinstance(new, Unknown | Amount) else new
         if isinstance(old, Table) and isinstance(new, Table) and old.kind in ("frame", "array"):
             old.become(new)
-            new = old
-        self.assign(node.target, new)
+            return old
+        return new
 
-    def _expression(self, node: ast.Expr) -> None:
-        self.last_value = self.evaluate(node.value)
+    def _expression(self, node: ast.Expr) -> Exit:
+        outer, self.discarded = self.discarded, node.value
+        self.last_value = value = self.evaluate(node.value)
+        self.discarded = outer
+        # Only a branch ends with the program: a condition that was misjudged must not hide it all.
+        return RAISED if self.guards and getattr(value, "maker", "") == "exit" else None
 
     def _delete(self, node: ast.Delete) -> None:
         for target in node.targets:
             if isinstance(target, ast.Subscript):
-                container = self.evaluate(target.value)
-                if isinstance(container, Table | Map | Seq):
-                    self.at(node).send(container, "pop", self.evaluate(target.slice))
+                container, key = self.evaluate(target.value), self.evaluate(target.slice)
+                self.operate(partial(self._remove, node, key), container)
 
-    def _if(self, node: ast.If) -> Exit | None:
-        return self._branch(self.evaluate(node.test), node, node.body, node.orelse)
-
-    def _branch(
-        self, test: Value, node: ast.stmt, body: list[ast.stmt], orelse: list[ast.stmt]
-    ) -> Exit | None:
-        holds = operators.truth(test)
-        if holds is not None:
-            return self.execute(body if holds else orelse)
-        if isinstance(test, Table) and test.kind == "row":
-            self.frame.row_tests.append(test)
-        guard = Guard(test, True, self.place(node), test.choices if type(test) is Unknown else ())
-        names, depth = self.frame.scope.names, len(self.guards)
-        before = dict(names)
-        self.guards.append(guard)
-        first_exit = self.execute(body)
-        del self.guards[depth:]
-        first = {
-            name: value for name, value in names.items() if before.get(name, MISSING) is not value
-        }
-        names.update((name, before[name]) for name in first if name in before)
-        self.guards.append(guard._replace(holds=False))
-        second_exit = self.execute(orelse)
-        # After `if ...: continue`, the rest of the pass runs only when the test fails.
-        if first_exit is not Exit.CONTINUE:
-            del self.guards[depth:]
-        if first_exit is not Exit.RETURN:
-            for name, value in first.items():
-                other = names[name]
-                untouched = other is before.get(name, MISSING) and not isinstance(value, CONSTANTS)
-                keep = second_exit is Exit.RETURN or untouched
-                names[name] = value if keep else merge(value, other)
-        return second_exit if first_exit and second_exit else None
-
-    def _match(self, node: ast.Match) -> Exit | None:
-        subject = self.evaluate(node.subject)
-        for case in node.cases:
-            test: Value = Unknown()
-            if isinstance(case.pattern, ast.MatchValue):
-                expected = self.evaluate(case.pattern.value)
-                test = subject == expected if is_certain(subject) and is_certain(expected) else test
-            leaving = self._branch(test, node, case.body, [])
-            if test is True:
-                return leaving
-        return None
-
-    def _for(self, node: ast.For | ast.AsyncFor) -> Exit | None:
-        short = len(node.body) <= MAX_COUNTED_BODY and not any(
-            isinstance(inner, ast.For | ast.While) for inner in node.body
-        )
-        items, exact = access.iterate(
-            self.evaluate(node.iter), self.at(node), access.MAX_COUNTED * short
-        )
-        if len(items) * math.prod(loop.passes for loop in self.loops) > MAX_PASSES:
-            items, exact = items[:2], False
-        return self._loop(node, items, exact)
-
-    def _while(self, node: ast.While) -> Exit | None:
-        if operators.truth(self.evaluate(node.test)) is False:
-            return self.execute(node.orelse)
-        comparisons = self.comparisons
-        leaving = self._loop(node, [None], exact=False)
-        if self.comparisons > comparisons:
-            learning.stop_early(self, blend(self.evaluate(node.test)).choices)
-        return leaving
-
-    def _loop(
-        self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], exact: bool
-    ) -> Exit | None:
-        loop = Loop(exact, len(items), len(self.guards))
-        if not exact:
-            self._loosen_counters(node.body, items[0] if items else None)
-        outermost = not self.repeating()
-        scores, comparisons = len(self.scores), self.comparisons
-        self.loops.append(loop)
-        try:
-            leaving = self._passes(node, items, loop)
-            # A first pass has no best score yet to compare with.
-            if not exact and outermost and not leaving:
-                if len(self.scores) > scores and self.comparisons == comparisons:
-                    leaving = self._passes(node, _once_more(items), loop)
-        finally:
-            self.loops.pop()
-        for action in loop.on_exit:
-            action()
-        if leaving is None:
-            return self.execute(node.orelse)
-        return leaving if leaving is Exit.RETURN else None
-
-    def _loosen_counters(self, body: list[ast.stmt], item: Value) -> None:
-        """A counter's first value must not stand for all of its values."""
-        names = self.frame.scope.names
-        for line in body:
-            match line:
-                case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
-                    stride = step.value if isinstance(step, ast.Constant) else Unknown()
-                    first, moving = (
-                        amount_of(names[name]),
-                        isinstance(item, Amount) and cursor_in(item),
-                    )
-                    if moving and stride == moving[0].over.step:  # in step with the loop's own
-                        names[name] = first.plus(item).minus(moving[0].over.start)
-                    else:
-                        names[name] = Amount.of(Cursor(Range(first, ZERO, stride)))
-
-    def _passes(
-        self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value], loop: Loop
-    ) -> Exit | None:
-        steps, models = self.steps, len(self.facts.models)
-        for item in items:
-            if len(self.facts.models) > models + 1 and self.steps - steps > MAX_TRAINING_STEPS:
-                break
-            if not isinstance(node, ast.While):
-                self.assign(node.target, item)
-            leaving = self.execute(node.body)
-            del self.guards[loop.guards_outside :]
-            if leaving in (Exit.BREAK, Exit.RETURN):
-                return leaving
-        return None
+    def _remove(self, node: ast.Delete, key: Value, container: Value) -> None:
+        if isinstance(container, Table | Map | Seq):
+            self.at(node).send(container, "pop", key)
 
     def _break(self, node: ast.Break) -> Exit:
         learning.stop_early(self, learning.active_choices(self))
-        return Exit.BREAK
+        return Jump.BREAK
 
     def _continue(self, node: ast.Continue) -> Exit:
-        return Exit.CONTINUE
+        return Jump.CONTINUE
 
     def _return(self, node: ast.Return) -> Exit:
-        self.frame.returns.append(self.evaluate(node.value) if node.value else None)
-        return Exit.RETURN
+        value = self.evaluate(node.value) if node.value else None
+        self.frame.returns.append(value)
+        return Return(value)
 
     def _raise(self, node: ast.Raise) -> Exit:
-        return Exit.RETURN
-
-    def _try(self, node: ast.Try | ast.TryStar) -> Exit | None:
-        """Handlers are for when things go wrong, so the run that matters skips them."""
-        leaving = self.execute(node.body) or self.execute(node.orelse)
-        return self.execute(node.finalbody) or leaving
-
-    def _with(self, node: ast.With | ast.AsyncWith) -> Exit | None:
-        for item in node.items:
-            value = self.evaluate(item.context_expr)
-            if item.optional_vars:
-                self.assign(item.optional_vars, value)
-        return self.execute(node.body)
+        return RAISED
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         function = self.define(node)
         self.functions.append(function)
-        for decorator in node.decorator_list:
-            # Other decorators cache, log or register: the function still does its own work.
-            dispatch.decorate(function, self.evaluate(decorator), self.at(decorator))
-        if function.binding != "setter":
-            self.bind(node.name, function)
+        self.bind(node.name, self._decorated(function, node))
+
+    def _decorated(
+        self, value: Value, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    ) -> Value:
+        decorators = [(each, self.evaluate(each)) for each in node.decorator_list]
+        for written, decorator in reversed(decorators):
+            value = self.call(decorator, self.at(written).having(value))
+        return value
 
     def _class(self, node: ast.ClassDef) -> None:
-        cls = Class(node.name, [self.evaluate(base) for base in node.bases])
+        bases = [self.operate(settled, self.evaluate(base)) for base in node.bases]
+        cls = Class(node.name, [getattr(base, "wraps", base) or base for base in bases])
         outer = self.frame
         self.frame = Frame(Scope(outer.scope), outer.module, outer.cell)
+        self.frame.defining, cls.attrs = cls, self.frame.scope.names
         try:
             self.execute(node.body)
-            cls.attrs = self.frame.scope.names
         finally:
             self.frame = outer
         annotated = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
         cls.fields = [target.id for target in annotated if isinstance(target, ast.Name)]
-        for member in cls.attrs.values():
-            if isinstance(member, Function) and member.scope.names is cls.attrs:
-                member.owner, member.scope = cls, outer.scope
-        self.bind(node.name, cls)
+        for parent in bases:
+            if isinstance(parent, Class):
+                parent.subclasses.append(cls)
+        if (hook := cls.find("__init_subclass__", after=cls)) is not MISSING:
+            options = {each.arg: self.evaluate(each.value) for each in node.keywords if each.arg}
+            self.call(hook, self.at(node).having(cls, **options))
+        made = self._decorated(cls, node)
+        self.bind(node.name, cls if isinstance(made, Unknown) else made)
 
     def _global(self, node: ast.Global | ast.Nonlocal) -> None:
         scope = self.frame.scope
@@ -329,32 +221,25 @@ class Statements(Expressions):
         self.import_names(node)
 
 
-def _once_more(items: list[Value]) -> list[Value]:
-    """The items of a further pass. A loop over data has none: they would be the same rows."""
-    if items and isinstance(items[-1], Amount) and (found := cursor_in(items[-1])):
-        return [Amount.of(Cursor(found[0].over))]
-    return [None] if items == [None] else []
-
-
-_EXECUTORS: dict[type, Callable[[Statements, Any], Exit | None]] = {
+_EXECUTORS: dict[type, Callable[[Statements, Any], Exit]] = {
     ast.Assign: Statements._assign,
     ast.AnnAssign: Statements._assign,
     ast.AugAssign: Statements._augment,
     ast.Expr: Statements._expression,
     ast.Delete: Statements._delete,
-    ast.If: Statements._if,
-    ast.Match: Statements._match,
-    ast.For: Statements._for,
-    ast.AsyncFor: Statements._for,
-    ast.While: Statements._while,
+    ast.If: Statements.run_if,
+    ast.Match: Statements.run_match,
+    ast.For: Statements.run_for,
+    ast.AsyncFor: Statements.run_for,
+    ast.While: Statements.run_while,
     ast.Break: Statements._break,
     ast.Continue: Statements._continue,
     ast.Return: Statements._return,
     ast.Raise: Statements._raise,
-    ast.Try: Statements._try,
-    ast.TryStar: Statements._try,
-    ast.With: Statements._with,
-    ast.AsyncWith: Statements._with,
+    ast.Try: Statements.run_try,
+    ast.TryStar: Statements.run_try,
+    ast.With: Statements.run_with,
+    ast.AsyncWith: Statements.run_with,
     ast.FunctionDef: Statements._function,
     ast.AsyncFunctionDef: Statements._function,
     ast.ClassDef: Statements._class,

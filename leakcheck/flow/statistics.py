@@ -17,7 +17,15 @@ RANKING = frozenset({"corr", "corrwith", "corrcoef", "cov", "var"})
 
 def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATISTIC) -> Step:
     inputs = frozenset(column.identity for column in table.features().every if column.sure)
-    return Step(site.place, kind, Call(name), table.rows, inputs=inputs, via=site.run.via)
+    return Step(
+        site.place,
+        kind,
+        Call(name),
+        table.rows,
+        inputs=inputs,
+        via=site.run.via,
+        arguments=site.arguments,
+    )
 
 
 def statistic(table: Table, name: str, site: Site) -> Unknown:
@@ -30,11 +38,10 @@ def statistic(table: Table, name: str, site: Site) -> Unknown:
 
 def used(value: Value, use: str) -> tuple[Step, ...]:
     """The steps behind a value, with the statistics among them noted as used this way."""
-    steps = blend(value).steps
-    for step in steps:
-        if step.kind is StepKind.STATISTIC and not step.use:
-            step.use = use
-    return steps
+    return tuple(
+        replace(step, use=use) if use and step.kind is StepKind.STATISTIC and not step.use else step
+        for step in blend(value).steps
+    )
 
 
 def _ranks(step: Step) -> bool:
@@ -44,17 +51,25 @@ def _ranks(step: Step) -> bool:
 def cut_off(ranking: Value, keeps: Value) -> None:
     """Note how many of a ranking's columns the code takes, or above which value."""
     if isinstance(ranking, Unknown) and isinstance(keeps, int | float) and keeps > 0:
-        for step in ranking.steps:
-            if _ranks(step) and step.keeps is None and "Select" not in step.call.name:
-                step.keeps = keeps
+        ranking.steps = tuple(
+            replace(step, keeps=keeps) if _ranks(step) and _is_uncut(step) else step
+            for step in ranking.steps
+        )
+
+
+def _is_uncut(step: Step) -> bool:
+    """A selector says for itself how many it keeps."""
+    return step.keeps is None and not step.call.short_name.startswith("Select")
 
 
 def selecting(names: Value, dropping: bool = False) -> tuple[Step, ...]:
     """The steps that chose these column names."""
-    steps = filter(_ranks, blend(names).steps)
-    return tuple(
+    behind = blend(names)
+    rankings = [step for step in behind.steps if _ranks(step)]
+    cut = {step.place for step in rankings if step.keeps}
+    selectors = (
         replace(step, kind=StepKind.SELECTOR, keeps=None if dropping else step.keeps)
-        if step.kind is not StepKind.SELECTOR or (dropping and step.keeps)
-        else step
-        for step in steps
+        for step in rankings
+        if step.keeps or step.place not in cut
     )
+    return (*selectors, *behind.marks)

@@ -5,24 +5,25 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakcheck.facts.rows import Resample, Side, Source, Span
 from leakcheck.flow import learning, lineage
+from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.inputs import Files, Located
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Columns, Table
 from leakcheck.flow.values import (
-    HOLE,
     MISSING,
     Instance,
     LibraryObject,
     Map,
     Unknown,
     Value,
-    joined,
     lifted,
     text_of,
 )
@@ -61,6 +62,7 @@ class Saved(NamedTuple):
 class Storage:
     def __init__(self) -> None:
         self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
+        self.saves = 0
         self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
 
     def writers(self, address: Address, files: Files) -> list[Saved]:
@@ -105,6 +107,7 @@ def save(path: Value, value: Value, site: Site) -> Address:
         value.choices = joined(value.choices, choices)
     else:
         value = map_tables(value, Table.but)
+    run.shared.storage.saves += 1
     run.shared.storage.saved[_base_name(address)].append(Saved(address, value, run.entry))
     return address
 
@@ -170,9 +173,7 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
-    source = _source(address_of(path, site), site, {})
-    source.path = None
-    return source
+    return replace(_source(address_of(path, site), site, {}), path=None)
 
 
 def read_table(
@@ -193,7 +194,7 @@ def read_table(
             table = table.keeping(name for name, _ in header)
     else:
         source = _source(address, site, options)
-        site.run.facts.sources.append(source)
+        site.run.drafts.sources.append(source)
         table = Table.of(source, kind)
         if header:
             columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Column, Features, Prediction, Step
+from leakcheck.facts.records import Column, Features, Step
 from leakcheck.facts.rows import NO_ROWS, Event, Part, Rows, Source
 from leakcheck.flow import lineage
-from leakcheck.flow.values import Chosen, OverBudget, Perhaps, display_text, joined
+from leakcheck.flow.budget import OverBudget, joined
+from leakcheck.flow.drafts import Chosen, Prediction, UnknownStep
+from leakcheck.flow.heap import Mutable, token
+from leakcheck.flow.strings import Perhaps, display_text
 
 Columns = dict[Hashable, Column]
 MAX_COLUMNS = 50_000
+_PASSING = ("view", "detail", "mask", "parent", "error", "paths")
 
 
-class Table:
+class Table(Mutable):
     """In-place changes replace `columns` and never edit it, so copies can share it."""
 
     rest: Column | None = None  # stands for the columns that are not listed
@@ -37,10 +41,12 @@ class Table:
     parent: tuple[Table, Hashable] | None = None  # it is this column, or a glimpse, of that table
     error = ""  # it is predictions less labels: `residual`, `abs` or `square`
 
+    rows: Rows
+    columns: Columns
+    kind: str  # `frame`, `series`, `array`, `list`, `row`, `index` or `values`
+
     def __init__(self, rows: Rows, columns: Columns, kind: str = "frame") -> None:
-        self.rows = rows
-        self.columns = columns
-        self.kind = kind  # `frame`, `series`, `array`, `list`, `row`, `index` or `values`
+        self.__dict__.update(rows=rows, columns=columns, kind=kind)
 
     @staticmethod
     def of(source: Source, kind: str = "frame") -> Table:
@@ -50,19 +56,16 @@ class Table:
         return table
 
     def but(self, **changes: Any) -> Table:
-        table = Table(self.rows, self.columns, self.kind)
-        table.rest, table.dropped = self.rest, self.dropped
-        table.ordered, table.dialect, table.chosen = self.ordered, self.dialect, self.chosen
-        table.renumbered, table.indexed = self.renumbered, self.indexed
-        table.picked_at = self.picked_at
-        if not self.ordered and "ordered" not in changes:
-            table.leading, table.last = self.leading, self.last
-        if changes:
-            table.__dict__.update(changes)
+        table = Table.__new__(Table)
+        state = table.__dict__
+        state.update(self.__dict__, born=table.born)
+        for name in _PASSING if len(state) > 4 else ():
+            state.pop(name, None)
+        if "leading" in state or "last" in state:
+            if self.ordered or "ordered" in changes:
+                state.update(leading=frozenset(), last=None)
+        state.update(changes)
         return table
-
-    def become(self, other: Table) -> None:
-        self.__dict__ = dict(other.__dict__)
 
     def holding(self, column: Column, kind: str | None = None) -> Table:
         """The same rows with this one column."""
@@ -99,7 +102,12 @@ class Table:
         columns = self.every
         if not columns or not all(column.predictions for column in columns):
             return ()
-        return reduce(joined, (column.predictions for column in columns))
+        return cast(tuple[Prediction, ...], reduce(joined, (c.predictions for c in columns)))
+
+    @property
+    def marks(self) -> tuple[Step, ...]:
+        """Those that code which was not followed has left on it."""
+        return tuple(step for step in self.steps if isinstance(step, UnknownStep))
 
     def merged(self, place: Place) -> Column:
         return self.only or lineage.combined(self.every, place)
@@ -205,7 +213,7 @@ def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
     columns: Columns = {}
     for table in tables:
         for key, column in table.columns.items():
-            columns[object() if key in columns else key] = column
+            columns[token() if key in columns else key] = column
     if len(columns) > MAX_COLUMNS:
         raise OverBudget(f"a table has more than {MAX_COLUMNS:,} columns")
     rests = [table for table in tables if table.rest]

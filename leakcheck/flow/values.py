@@ -3,107 +3,135 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import EllipsisType
+from typing import Any, Final, NamedTuple, TypeAlias, TypeGuard
 
+from leakcheck.core.places import Place
 from leakcheck.facts.amounts import Amount
-from leakcheck.facts.records import Choice, Column, Model, Prediction, Score, Step
+from leakcheck.facts.records import Step
 from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import OPAQUE, Call, Formula, Reference
+from leakcheck.flow.budget import MAX_ITEMS, joined
+from leakcheck.flow.conditions import Either, Test, ends
+from leakcheck.flow.drafts import Chosen, ModelDraft, Scored, UnknownStep
+from leakcheck.flow.heap import HEAP, Cells, Mutable
+from leakcheck.flow.strings import HOLE, Loose
+from leakcheck.flow.table import Table
 
-if TYPE_CHECKING:
-    from leakcheck.core.places import Place
-    from leakcheck.flow.table import Table
-
-Value = Any
+Constant: TypeAlias = str | int | float | bytes | None
 CONSTANTS = (str, int, float, bytes, type(None))
-HOLE = "\0"  # in text, starts a part that is not known
-MAX_ITEMS = 10_000  # in a list, a dict or a text that is worked out
 
 
-class OverBudget(Exception):
-    """The code needs more work than one entry is allowed."""
+class Absent(Enum):
+    MISSING = "there is no such name, attribute or item"
+    RAISED = "the path ends in an exception"
 
 
-class Loose(str):
-    """Text that may differ at run time: a command-line default, or text with holes."""
-
-
-class FilePath(str):
-    """A `pathlib` path."""
-
-
-class Perhaps(str):
-    """A name that may or may not be in its list."""
-
-
-class Scored(NamedTuple):
-    score: Score
-    prediction: Prediction
-    label: Column | None
-
-
-class Chosen(NamedTuple):
-    choice: Choice
-    scored: tuple[Scored, ...]
+MISSING: Final = Absent.MISSING
+RAISED: Final = Absent.RAISED
 
 
 class Unknown:
-    """A value that cannot be worked out, with whatever is known to have shaped it."""
+    """A value that cannot be worked out, with whatever is known to have shaped it.
+
+    What use reveals of it holds on every path, so that is no state.
+    """
 
     steps: tuple[Step, ...] = ()
     scores: tuple[Scored, ...] = ()
     choices: tuple[Chosen, ...] = ()
-    model: Model | None = None  # it is this model's weights
+    model: ModelDraft | None = None  # it is this model's weights
     table: Table | None = None  # what it turned out to be, once used as data
     learner: LibraryObject | None = None  # likewise, once used as an estimator
     source: Source | None = None  # the file that it was loaded from
-    members: dict[Hashable, Value] | None = None
+    members: dict[Hashable, Unknown] | None = None
+    stored: Cells[Hashable, Value] | None = None  # the members that the code has set
     amount: Amount | None = None
     formula: Formula | None = None
+    test: Test | bool | None = None  # when it is true
     like: Unknown | None = None  # if it is data, it has the same rows as this
     owner: tuple[Unknown, str] | None = None  # it is this item of that value
     negates: Unknown | None = None
     bound: tuple[Value, str] | None = None  # it is this method of this value
+    wraps: Value = None  # what unknown code made it from, as a decorator would
     is_name: bool = False  # a column's name, or a list of them
     maker: str = ""  # the call that returned it, `parameter` or `option`
     place: Place | None = None
 
+    def __init__(self) -> None:
+        HEAP.clock = self.serial = self.born = HEAP.clock + 1
+
+    @property
+    def marks(self) -> tuple[UnknownStep, ...]:
+        return tuple(step for step in self.steps if isinstance(step, UnknownStep))
+
     @property
     def shaped(self) -> bool:
-        return bool(self.steps or self.scores or self.choices or self.model)
+        """Whether it was learned from data."""
+        learned = self.steps and len(self.steps) > len(self.marks)
+        return bool(learned or self.scores or self.choices or self.model)
 
     def member(self, key: Hashable) -> Value:
         """An attribute or item, which is the same value each time."""
+        if self.stored and key in self.stored:
+            return revealed(self.stored[key])
         if self.members is None:
             self.members = {}
-        found = self.members.get(key, self)
-        if found is self:
+        if (found := self.members.get(key)) is None:
             found = self.members[key] = blend(self)
             found.maker, found.place, found.is_name = self.maker, self.place, self.is_name
-        return settled(found)
+            found.born = self.born if isinstance(key, CONSTANTS) else found.born
+        return found.table or found
+
+    def store(self, key: Hashable, value: Value) -> None:
+        if self.stored is None:
+            self.stored = Cells()
+            self.stored.born = self.born
+        self.stored[key] = value
+
+    def reveal(self, table: Table) -> Table:
+        table.backdate(self.born)
+        self.table = table
+        return table
+
+    def renew(self) -> None:
+        """It is another value from now on, as a loop's item is in each pass."""
+        self.born = HEAP.stamp()
+        for member in (self.members or {}).values():
+            member.renew()
 
 
-class Seq:
+class Seq(Mutable):
     """A list, tuple or set. If `open`, each item stands for any number like it."""
 
     table: Table | None = None  # a list of rows becomes a table
     shaped_by: Unknown | None = None  # what decided which items it has
     loop: object = None  # the loop that made it, if that is followed once for all its passes
+    drawn: int = 0  # how often items have been taken from it, if it is an iterator
+    items: Sequence[Value]
+    kind: str  # `list`, `tuple`, `set`, `names`, `shape`, `iterator`, or `cycle` if that has no end
+    open: bool
 
     def __init__(self, items: Iterable[Value] = (), kind: str = "list", open: bool = False) -> None:
-        self.items = list(items)
-        self.kind = kind
-        self.open = open
+        self.__dict__.update(items=list(items), kind=kind, open=open)
 
 
 class Map:
     """A dict. If `open`, it may have other keys."""
 
-    def __init__(self, items: dict[Any, Value] | None = None, open: bool = False) -> None:
-        self.items = items or {}
+    factory: Value = None  # of a `defaultdict`
+
+    def __init__(self, items: Mapping[Any, Value] | None = None, open: bool = False) -> None:
+        """It is a view of `Cells`, and a copy of any other mapping."""
+        self.items: Cells[Any, Value] = items if isinstance(items, Cells) else Cells(items or ())
         self.open = open
+
+
+class DType(NamedTuple):
+    name: str | None  # as in `Column.dtype`
 
 
 class Slice(NamedTuple):
@@ -126,6 +154,7 @@ class Cursor:
 
     def __init__(self, over: Range) -> None:
         self.over = over
+        self.serial = HEAP.stamp()
 
 
 class Library(NamedTuple):
@@ -134,46 +163,48 @@ class Library(NamedTuple):
     name: str
 
 
-class LibraryObject:
+class LibraryObject(Mutable):
     """An instance of a library class. `kind` chooses its methods."""
 
-    model: Model | None = None
+    model: ModelDraft | None = None
     step: Step | None = None
     choices: tuple[Chosen, ...] = ()
+    kind: str
+    name: str
+    args: Sequence[Value]
+    kwargs: Mapping[str, Value]
+    attrs: Cells[str, Value]
 
     def __init__(
         self,
         kind: str,
         name: str = "",
         args: Iterable[Value] = (),
-        kwargs: dict[str, Value] | None = None,
+        kwargs: Mapping[str, Value] | None = None,
     ) -> None:
-        self.kind = kind
-        self.name = name
-        self.args = list(args)
-        self.kwargs = kwargs or {}
-        self.attrs: dict[str, Value] = {}
+        self.__dict__.update(
+            kind=kind, name=name, args=list(args), kwargs=kwargs or {}, attrs=Cells()
+        )
 
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
     def copy(self) -> LibraryObject:
-        twin = LibraryObject(self.kind, self.name, self.args, dict(self.kwargs))
-        twin.attrs = dict(self.attrs)
-        twin.model, twin.step, twin.choices = self.model, self.step, self.choices
-        return twin
+        return self.twin({**self.__dict__, "attrs": Cells(self.attrs), "paths": None})
 
     def option(self, position: int | None, *names: str, default: Value = None) -> Value:
         return pick(self.args, self.kwargs, position, names, default)
 
 
-class Bundle:
+class Bundle(Mutable):
     """A dataset or loader. `item` holds the tables that it yields together, inputs first."""
 
+    item: Value
+    reshuffled: bool  # it comes in a new order at each pass
+
     def __init__(self, item: Value, reshuffled: bool = False) -> None:
-        self.item = item
-        self.reshuffled = reshuffled  # it comes in a new order at each pass
+        self.__dict__.update(item=item, reshuffled=reshuffled)
 
 
 class Deferred(NamedTuple):
@@ -182,9 +213,15 @@ class Deferred(NamedTuple):
     evaluate: Callable[[Table], Value]
 
 
+class Names(Cells[str, "Value"]):
+    """A scope's. A path on which one of them was never bound cannot go on to use it."""
+
+    __slots__ = ()
+
+
 class Scope:
     def __init__(self, parent: Scope | None = None) -> None:
-        self.names: dict[str, Value] = {}
+        self.names = Names()
         self.parent = parent
         self.outer: dict[str, Scope] = {}  # names declared `global` or `nonlocal`
 
@@ -194,6 +231,7 @@ class Module:
         self.path = path
         self.scope = Scope()
         self.scope.names.update(__name__=name, __file__=str(path))
+        self.unbound: dict[str, Value] = {}  # what stands for the names that it uses and lacks
         self.starred: list[str] = []  # libraries imported with `*`
 
 
@@ -214,6 +252,7 @@ class Function:
         self.module = module
         self.cell = cell
         self.defaults = defaults
+        self.attrs: Cells[str, Value] = Cells()
 
 
 class Partial:
@@ -230,7 +269,8 @@ class Partial:
 class Class:
     def __init__(self, name: str, bases: list[Value]) -> None:
         self.name = name
-        self.attrs: dict[str, Value] = {}
+        self.attrs: Cells[str, Value] = Cells()
+        self.subclasses: list[Class] = []
         self.fields: list[str] = []  # annotated names, which a dataclass takes as arguments
         parents = [base for base in bases if isinstance(base, Class)]
         inherited = (ancestor for parent in parents for ancestor in parent.lineage)
@@ -252,20 +292,24 @@ class Instance:
     def __init__(self, cls: Class, core: LibraryObject) -> None:
         self.cls = cls
         self.core = core
-        self.attrs: dict[str, Value] = {}
+        self.attrs: Cells[str, Value] = Cells()
 
 
 class Super(NamedTuple):
-    instance: Instance
+    instance: Instance | Class
     after: Class
 
 
-MISSING: Any = object()
+Value: TypeAlias = (
+    Constant | EllipsisType | Absent | Either | Unknown | Amount | Slice | Range | DType
+    | Table | Seq | Map | Bundle | Deferred
+    | Library | LibraryObject | Module | Function | Partial | Class | Instance | Super
+)  # fmt: skip
 
 
 def pick(
-    args: list[Value],
-    kwargs: dict[str, Value],
+    args: Sequence[Value],
+    kwargs: Mapping[str, Value],
     position: int | None,
     names: Iterable[str],
     default: Value,
@@ -276,10 +320,11 @@ def pick(
     return args[position] if position is not None and position < len(args) else default
 
 
-def settled(value: Value) -> Value:
+def revealed(value: Value) -> Value:
     """The table that a value has turned out to be, or else the value."""
-    kind = type(value)
-    return (value.table or value) if kind is Unknown or kind is Seq else value
+    if type(value) is Unknown or (type(value) is Seq and not value.paths):
+        return value.table or value
+    return value
 
 
 def blend(*values: Value) -> Unknown:
@@ -290,8 +335,7 @@ def blend(*values: Value) -> Unknown:
         if not pending:
             break
         value = pending.pop()
-        kind = type(value)
-        if kind is Unknown:
+        if type(value) is Unknown:
             if value.steps:
                 result.steps = joined(value.steps, result.steps)
             if value.scores:
@@ -299,43 +343,32 @@ def blend(*values: Value) -> Unknown:
             if value.choices:
                 result.choices = joined(value.choices, result.choices)
             result.model = result.model or value.model
-        elif kind is Seq:
+        elif type(value) is Seq:
             pending += (*value.items[:40], value.shaped_by)
-        elif kind is Map:
+        elif type(value) is Map:
             pending += list(value.items.values())[:40]
+        elif type(value) is Either:
+            pending += ends(value)
     return result
-
-
-def joined(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
-    if not second or first is second:
-        return first
-    if not first:
-        return second
-    return tuple({id(item): item for item in first + second}.values())[-64:]
 
 
 def pair(*items: Value) -> Seq:
     return Seq(items, "tuple")
 
 
-def items_of(value: Value) -> list[Value]:
+def items_of(value: Value) -> Sequence[Value]:
     """A list's items; anything else is a list of one."""
     return value.items if isinstance(value, Seq) else [value]
 
 
-def is_certain(value: Value) -> bool:
+def is_certain(value: object) -> TypeGuard[Constant]:
     if isinstance(value, str):
         return not isinstance(value, Loose) and HOLE not in value
     return isinstance(value, CONSTANTS)
 
 
-def is_number(value: Value) -> bool:
+def is_number(value: object) -> TypeGuard[int | float]:
     return isinstance(value, int | float)
-
-
-def display_text(text: str) -> str:
-    """Text with an ellipsis for each part that is not known."""
-    return "…".join(text.split(HOLE)[::2]) if HOLE in text else text
 
 
 def text_of(value: Value) -> str:
@@ -344,12 +377,12 @@ def text_of(value: Value) -> str:
         return value
     if isinstance(value, CONSTANTS):
         return str(value)
-    # The hole keeps its value alive, so that no later value can take the same number.
-    _HOLES.append(value)
-    return Loose(f"{HOLE}{id(value)}{HOLE}")
+    # The hole keeps its value alive, so that no later value can take the same `id`.
+    number, _ = _HOLES.setdefault(id(value), (len(_HOLES), value))
+    return Loose(f"{HOLE}{number}{HOLE}")
 
 
-_HOLES: list[Value] = []
+_HOLES: dict[int, tuple[int, Value]] = {}
 
 
 def forget_holes() -> None:
@@ -412,7 +445,7 @@ def _is_bulky(value: Seq | Map) -> bool:
     return sum(not isinstance(item, CONSTANTS) for item in items) > 12
 
 
-def call_of(name: str, args: Iterable[Value], kwargs: dict[str, Value], depth: int = 0) -> Call:
+def call_of(name: str, args: Iterable[Value], kwargs: Mapping[str, Value], depth: int = 0) -> Call:
     return Call(
         name,
         tuple(plain(arg, depth) for arg in args),

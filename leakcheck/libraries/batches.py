@@ -12,8 +12,9 @@ from leakcheck.flow import row_filters
 from leakcheck.flow.coercion import as_table, labelled, map_tables
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.values import HOLE, Bundle, Value, key_of, text_of
+from leakcheck.flow.values import Bundle, Value, key_of, text_of
 
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Choice
 from leakcheck.flow import learning, row_filters, storage
 from leakcheck.flow.coercion import as_table, map_tables, tables_in
+from leakcheck.flow.drafts import ChoiceDraft, Chosen
 from leakcheck.flow.handlers import (
     PARENTS,
     attribute,
@@ -19,7 +19,6 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     Bundle,
-    Chosen,
     LibraryObject,
     Map,
     Seq,
@@ -155,7 +154,7 @@ def _grow(booster: LibraryObject, data: Value, labels: Value, watched: Value, si
     rounds = Unknown()
     for table in _stopping_sets(booster, sets, options):
         if not algebra.same(table.rows, model.rows):
-            choice = Choice(site.place, "early stopping", table.rows, site.run.tick())
+            choice = ChoiceDraft(site.place, "early stopping", table.rows, site.run.tick())
             model.choices.append(choice)
             rounds.choices += (Chosen(choice, ()),)
     curves = Map(dict(zip(sets, scores, strict=True)), open=True)
@@ -186,7 +185,8 @@ def _train(site: Site) -> Value:
     params, data = _params_and_data(site)
     booster = _booster(site, params)
     if site.name.startswith("xgboost") and len(site.args) > 7:
-        booster.kwargs["early_stopping_rounds"] = site.args[7]  # its place before version 2
+        # Its place before version 2.
+        booster.kwargs = {**booster.kwargs, "early_stopping_rounds": site.args[7]}
     booster.choices = blend(params, site.arg(2, "num_boost_round")).choices
     position = None if site.name.startswith("catboost") else 3
     _grow(booster, data, None, site.arg(position, "evals", "valid_sets", "eval_set"), site)

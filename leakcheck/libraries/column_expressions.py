@@ -14,6 +14,7 @@ from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters
 from leakcheck.flow.coercion import column_from, known_table, tables_in
 from leakcheck.flow.handlers import first_argument, function, method, module
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import display_text
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
     Deferred,
@@ -25,7 +26,6 @@ from leakcheck.flow.values import (
     Value,
     amount_of,
     blend,
-    display_text,
     items_of,
     key_of,
     text_of,

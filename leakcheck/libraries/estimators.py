@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Column, Step, StepKind
+from leakcheck.facts.records import Column, Gap, Step, StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
 from leakcheck.flow import learning, lineage, row_filters, storage
+from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import as_table, known_table
 from leakcheck.flow.estimator_kinds import task_of
 from leakcheck.flow.handlers import PARENTS, attribute, function, method, receiver
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import mark_of, unknown_training
 from leakcheck.flow.values import (
     MISSING,
     Instance,
@@ -20,7 +22,6 @@ from leakcheck.flow.values import (
     Value,
     blend,
     call_of,
-    joined,
     pair,
 )
 
@@ -46,7 +47,10 @@ def described(thing: LibraryObject) -> Call:
 @method("model", "fit partial_fit")
 def fit_model(site: Site) -> Value:
     model: LibraryObject = site.receiver
-    if labels_of(site) is None and not site.spread:
+    is_unlabelled = labels_of(site) is None and not site.spread
+    if model.kind == "object" and not (is_unlabelled and model.name.startswith("sklearn.")):
+        learning.suspect(site, unknown_training(site), model)
+    if is_unlabelled:
         return model
     continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
     guessed = model.kind == "object" and not task_of(described(model))
@@ -73,7 +77,8 @@ def _score(site: Site) -> Value:
 
 @attribute("model", "oob_score_")
 def _out_of_bag(site: Site) -> Value:
-    learning.escape([site.receiver])
+    gap = Gap(site.place, "its out-of-bag score is not judged; score held-out rows too")
+    learning.escape([site.receiver], gap)
     return Unknown()
 
 
@@ -91,7 +96,7 @@ def _importances(site: Site) -> Value:
 @function("scipy", "cdf sf")
 def _p_value(site: Site) -> Value:
     """A p-value that follows a look at the coefficients is inference, written by hand."""
-    for model in site.run.facts.models[-1:]:
+    for model in site.run.drafts.models[-1:]:
         model.statistical |= model.inference and model.family == "linear"
     return blend(*site.values)
 
@@ -153,7 +158,15 @@ def _fit_step(site: Site) -> Value:
     table = as_table(inputs_of(site), site)
     supervised = bool(thing.attrs.get("supervised")) and labels_of(site) is not None
     kind = _kind_of(thing) or StepKind.STATELESS
-    thing.step = Step(site.place, kind, described(thing), table.rows, supervised, via=site.run.via)
+    thing.step = Step(
+        site.place,
+        kind,
+        described(thing),
+        table.rows,
+        supervised,
+        via=site.run.via,
+        arguments=site.arguments,
+    )
     return thing
 
 
@@ -215,7 +228,9 @@ def _feature_names(site: Site) -> Value:
 def _unknown_transform(site: Site) -> Value:
     """Nothing is known of what it learns, or of which columns it keeps."""
     table = as_table(inputs_of(site), site)
-    return table.but(kind="array") if table.only else table.doubted()
+    site.receiver.attrs["only transforms"] = True
+    changed = table.but(kind="array") if table.only else table.doubted()
+    return changed.with_steps((mark_of(site, site.receiver.name),))
 
 
 @method("sampler object", "fit_resample fit_sample")

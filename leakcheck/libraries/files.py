@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import posixpath
 
-from leakcheck.facts.records import WrittenFile
 from leakcheck.flow import storage
 from leakcheck.flow.coercion import tables_in
+from leakcheck.flow.drafts import FileDraft
 from leakcheck.flow.handlers import attribute, first_argument, function, method, receiver
 from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE, FilePath, Loose
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
-    HOLE,
-    FilePath,
     LibraryObject,
-    Loose,
     Seq,
     Unknown,
     Value,
@@ -94,7 +92,7 @@ def _suffix(site: Site) -> Value:
 @function("os.environ", "get")
 def _environment(site: Site) -> Value:
     default = site.arg(1, "default")
-    return Loose(default) if isinstance(default, str) else Unknown()
+    return site.run.variable(text_of(site.arg(0, "key")), default)
 
 
 @function("builtins", "open")
@@ -170,4 +168,4 @@ def _dump_document(site: Site) -> None:
     if located and (scores := blend(value).scores):
         models = {scored.prediction.model for scored in scores}
         model = models.pop() if len(models) == 1 else None
-        site.run.facts.metric_files.append(WrittenFile(site.place, located.path, model=model))
+        site.run.drafts.metric_files.append(FileDraft(site.place, located.path, model=model))

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Choice, Column, Model
+from leakcheck.facts.records import Column
 from leakcheck.flow import learning, storage
+from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import all_passes, as_bundle, as_table, map_tables, tables_in
+from leakcheck.flow.drafts import ChoiceDraft, Chosen, ModelDraft
 from leakcheck.flow.handlers import PARENTS, attribute, method, receiver
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
     Bundle,
-    Chosen,
     Instance,
     LibraryObject,
     Map,
@@ -21,7 +22,6 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
-    joined,
     pair,
 )
 
@@ -66,15 +66,15 @@ def set_mode(site: Site) -> Value:
 
 
 def validate(
-    site: Site, network: LibraryObject, model: Model, held: Table, metrics: list[str]
+    site: Site, network: LibraryObject, model: ModelDraft, held: Table, metrics: list[str]
 ) -> Unknown:
     """Score the rows that training watches. If it also trains on them, that is its result."""
     apart = not algebra.overlap(model.rows, held.rows)
     return learning.score_inputs(site, network, held, metrics, watched=apart)
 
 
-def choice_by(held: Table, what: str, site: Site) -> Choice:
-    return Choice(site.place, what, held.rows, site.run.tick())
+def choice_by(held: Table, what: str, site: Site) -> ChoiceDraft:
+    return ChoiceDraft(site.place, what, held.rows, site.run.tick())
 
 
 def best_weights(network: LibraryObject, held: Table, site: Site) -> LibraryObject:

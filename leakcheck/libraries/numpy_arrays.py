@@ -18,10 +18,10 @@ from leakcheck.flow import (
 )
 from leakcheck.flow.access import MAX_COUNTED
 from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
-from leakcheck.flow.dispatch import opaque
 from leakcheck.flow.handlers import Handler, function
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import row_wise
 from leakcheck.flow.values import (
     Library,
     Map,
@@ -282,7 +282,7 @@ def _save(site: Site) -> None:
 def _standardise(site: Site) -> Value:
     table = known_table(site.arg(0), site)
     if table is None or (site.arg(1, "lmbda") is not None and site.short_name != "winsorize"):
-        return opaque(site, keeps_rows=True)
+        return row_wise(site)
     scaled = table.with_steps((statistics.learned(table, site.name, site, StepKind.SCALER),))
     return pair(scaled, Unknown()) if site.short_name in ("boxcox", "yeojohnson") else scaled
 

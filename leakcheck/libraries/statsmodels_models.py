@@ -12,8 +12,9 @@ from leakcheck.flow import learning, lineage, row_filters
 from leakcheck.flow.coercion import as_table, known_table
 from leakcheck.flow.handlers import attribute, classes, function, method
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import HOLE, LibraryObject, Map, Seq, Unknown, Value, blend, pair
+from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, blend, pair
 
 classes(
     "statsmodels",

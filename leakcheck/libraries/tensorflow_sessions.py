@@ -10,6 +10,7 @@ from leakcheck.flow.coercion import all_passes, known_table
 from leakcheck.flow.handlers import classes, first_argument, function, method
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import mark_of
 from leakcheck.flow.values import (
     Bundle,
     Function,
@@ -63,7 +64,7 @@ def _run(fetches: Value, feed: Value, site: Site) -> Value:
     fed = feed.items.values() if isinstance(feed, Map) else ()
     tables = [table for value in fed if (table := known_table(value, site))]
     if not tables:
-        learning.escape([session])
+        learning.escape([session], mark_of(site).gap)
         return Unknown()
     inputs = next((table for table in tables if not table.only), tables[0])
     inputs = inputs.doubted().but(rows=all_passes(inputs.rows))

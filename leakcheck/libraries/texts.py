@@ -7,19 +7,17 @@ import warnings
 from contextlib import suppress
 
 from leakcheck.flow import learning, operators
+from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import tables_in
-from leakcheck.flow.dispatch import derived
 from leakcheck.flow.handlers import attribute, function, method, module
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import HOLE, Loose, Perhaps
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import (
-    HOLE,
-    MAX_ITEMS,
     Library,
     LibraryObject,
-    Loose,
     Partial,
-    Perhaps,
     Seq,
     Unknown,
     Value,

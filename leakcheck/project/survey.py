@@ -21,6 +21,7 @@ _DATA_WORDS = (
     *(b"xgboost", b"lightgbm", b"catboost", b"statsmodels", b"imblearn", b"transformers"),
     *(b"load_dataset", b"joblib", b"pyarrow", b"optuna", b"pycaret", b"fastai", b"import csv"),
     *(b".fit(", b".fit_", b"predict", b"accuracy", b"read_csv", b"to_csv", b"_parquet"),
+    *(b".train(", b"fine_tune", b"autogluon", b"lightning", b"flaml", b"h2o", b"Trainer("),
     b"\0",  # UTF-16 would hide all of these
 )
 _FIT_WORDS = (b".fit", b"train(", b"backward(", b"minimize(", b"gradient", b"train_on_batch")

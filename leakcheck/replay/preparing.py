@@ -37,7 +37,7 @@ class Preparer:
         waiting = {f.name: list(f.column.steps) for f in features if f.column.steps}
         one_hot = {feature.name for feature in features if feature.column.one_hot}
         while step := _next_step(waiting):
-            names = [name for name, steps in waiting.items() if steps and steps[0] is step]
+            names = [name for name, steps in waiting.items() if steps and steps[0] == step]
             for name in names:
                 waiting[name].pop(0)
             if step.kind is StepKind.CODER or step.call.short_name in _CODES:

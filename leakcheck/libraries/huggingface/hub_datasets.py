@@ -152,7 +152,7 @@ def _select(site: Site) -> Value:
 
 @method("datasets", "train_test_split")
 def _train_test_split(site: Site) -> Value:
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     table = site.receiver
     options = {
         "test_size": site.arg(0, "test_size"),

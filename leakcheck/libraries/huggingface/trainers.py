@@ -4,17 +4,10 @@ from __future__ import annotations
 
 from leakcheck.flow import learning, lineage, storage
 from leakcheck.flow.coercion import tables_in
-from leakcheck.flow.dispatch import derived
-from leakcheck.flow.handlers import (
-    attribute,
-    classes,
-    construct,
-    first_argument,
-    function,
-    method,
-)
+from leakcheck.flow.handlers import attribute, classes, construct, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import Function, LibraryObject, Map, Seq, Unknown, Value, blend, text_of
 from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
 from leakcheck.libraries.torch.gradients import metric_named

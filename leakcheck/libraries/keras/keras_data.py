@@ -107,7 +107,7 @@ def _windows(site: Site) -> Value:
 
 @function("keras", "split_dataset")
 def _split_dataset(site: Site) -> Value:
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     data = as_bundle(site.arg(0, "dataset"), site)
     if data is None:
         return Unknown()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from leakcheck.facts.records import StepKind
 from leakcheck.flow import learning, lineage, row_filters, storage
 from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.drafts import Chosen
 from leakcheck.flow.handlers import attribute, classes, function, method, receiver
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     MISSING,
-    Chosen,
     Function,
     LibraryObject,
     Map,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import WrittenFile
 from leakcheck.facts.rows import NO_ROWS, Source
 from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
+from leakcheck.flow.drafts import FileDraft
 from leakcheck.flow.handlers import function, method
 from leakcheck.flow.indexing import is_name
 from leakcheck.flow.row_filters import narrowed, stack_rows, unknown_filter
@@ -48,7 +48,9 @@ def _read(site: Site) -> Value:
 def fetched(site: Site) -> Table:
     """A table from a query or a service. The same arguments give the same rows."""
     key = (site.name, *map(key_of, site.values))
-    return Table.of(Source(key, f"{site.short_name}(...)", site.place, reader=site.name))
+    return Table.of(
+        Source(key, f"{site.short_name}(...)", site.place, reader=site.name, opaque=True)
+    )
 
 
 @function("pandas", "DataFrame Series from_dict from_records Categorical")
@@ -152,9 +154,9 @@ def _write(site: Site) -> None:
     saved = table.but(ordered=False, last=last) if gains_index else table.but()
     located = storage.save(path, saved, site).located
     outputs = [column for column in table.columns.values() if column.predictions and column.name]
-    model = outputs[0].predictions[0].model if outputs else None
+    model = table.holding(outputs[0]).predictions[0].model if outputs else None
     if located and model and model.label:
         identity = model.label.identity
         truths = (c.name for c in table.columns.values() if c.identity == identity)
-        written = WrittenFile(site.place, located.path, next(truths, None), outputs[0].name, model)
-        site.run.facts.written.append(written)
+        written = FileDraft(site.place, located.path, next(truths, None), outputs[0].name, model)
+        site.run.drafts.written.append(written)

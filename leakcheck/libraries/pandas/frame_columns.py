@@ -10,7 +10,17 @@ from leakcheck.flow.handlers import attribute, function, method, receiver
 from leakcheck.flow.row_filters import without_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.values import Function, Map, Seq, Unknown, Value, is_certain, items_of, pair
+from leakcheck.flow.values import (
+    DType,
+    Function,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    is_certain,
+    items_of,
+    pair,
+)
 from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.texts import each_name
 
@@ -103,7 +113,7 @@ def _info(site: Site) -> None:
 @attribute("table", "dtype dtypes")
 def _dtype(site: Site) -> Value:
     if column := site.receiver.only:
-        return dtypes.DType(column.dtype)
+        return DType(column.dtype)
     site.run.glimpse("dtypes", site.receiver)
     names = Unknown()
     names.is_name = True

@@ -8,10 +8,10 @@ from leakcheck.facts.records import Column, Step, StepKind
 from leakcheck.facts.terms import Call
 from leakcheck.flow import arithmetic, lineage, operators, statistics
 from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.dispatch import derived
 from leakcheck.flow.handlers import attribute, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import (
     Map,
     Seq,

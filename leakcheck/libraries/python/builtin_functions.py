@@ -11,6 +11,7 @@ from leakcheck.facts.amounts import Amount
 from leakcheck.flow import access, arithmetic, learning, operators
 from leakcheck.flow.coercion import as_table, cursor_over, known_table
 from leakcheck.flow.handlers import first_argument, function
+from leakcheck.flow.paths import operand
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -25,6 +26,7 @@ from leakcheck.flow.values import (
     amount_of,
     blend,
     is_number,
+    items_of,
     key_of,
     pair,
     text_of,
@@ -36,10 +38,9 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
     "ceil": math.ceil,
 }
 
-function("builtins", "iter reversed")(first_argument)
+function("builtins", "reversed")(first_argument)
 function("tqdm", "tqdm tqdm_notebook")(first_argument)
 function("rich", "track")(first_argument)
-function("itertools", "cycle")(first_argument)
 function("typing", "cast")(lambda site: site.arg(1))
 
 
@@ -133,8 +134,8 @@ def _list(site: Site) -> Value:
     if isinstance(value, Unknown | Bundle):
         return value
     items, exact = access.iterate(value, site, access.MAX_COUNTED)
-    if isinstance(value, Seq):
-        items = value.items
+    if isinstance(value, Seq) and not value.drawn:
+        items = list(value.items)
     made = Seq(
         items, "tuple" if name == "tuple" else "list", not exact and getattr(value, "open", True)
     )
@@ -162,7 +163,11 @@ def _dict(site: Site) -> Value:
     return Map({key_of(key): value for key, value in pairs}, not exact)
 
 
-function("collections", "defaultdict")(lambda site: Map(open=True))
+@function("collections", "defaultdict")
+def _default_dict(site: Site) -> Value:
+    made = Map(open=True)
+    made.factory = site.arg(0)
+    return made
 
 
 @function("builtins", "enumerate")
@@ -197,16 +202,44 @@ def _product(site: Site) -> Value:
     return Seq([pair(*(items[0] if items else Unknown() for items in firsts))], open=True)
 
 
+@function("builtins", "iter")
+@function("itertools", "cycle")
+def _iter(site: Site) -> Value:
+    value = site.arg(0)
+    if not isinstance(value, Table | Bundle | Seq) or getattr(value, "kind", "") == "iterator":
+        return value
+    items, exact = access.iterate(value, site)
+    return Seq(items, "iterator" if site.short_name == "iter" else "cycle", not exact)
+
+
 @function("builtins", "next")
 def _next(site: Site) -> Value:
-    items, _ = access.iterate(site.arg(0), site)
+    source = site.arg(0)
+    if isinstance(source, Seq) and source.kind == "iterator" and source.items:
+        if source.open or site.run.repeating():
+            return access.drawn_from(source, site).items[0]
+        first, *source.items = source.items
+        return first
+    items, _ = access.iterate(source, site)
     return items[0] if items else site.arg(1, default=Unknown())
+
+
+@function("itertools", "islice")
+def _islice(site: Site) -> Value:
+    source = site.arg(0)
+    if isinstance(source, Seq) and source.kind in ("iterator", "cycle") and source.open:
+        return access.drawn_from(source, site)
+    part = access.get_item(source, _slice(site.having(*site.args[1:])), site)
+    if isinstance(source, Seq) and source.kind == "iterator" and isinstance(part, Seq):
+        source.items = source.items[len(part.items) :]
+    return part
 
 
 @function("builtins", "map")
 def _map(site: Site) -> Value:
-    items, exact = access.iterate(site.arg(1), site)
-    results = Seq((site.call(site.arg(0), item) for item in items), open=not exact)
+    items, exact = access.iterate(_zip(site.having(*site.args[1:])), site)
+    calls = (site.having(*items_of(item)) for item in items)
+    results = Seq((operand(site.run.call(site.arg(0), call)) for call in calls), open=not exact)
     source = site.arg(1)
     if isinstance(source, Table) and (table := known_table(results, site)):
         return table.but(kind="row" if source.kind == "row" else "list")

@@ -8,9 +8,10 @@ from leakcheck.flow import storage
 from leakcheck.flow.handlers import classes, function, method, receiver
 from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import Loose
 from leakcheck.flow.values import (
+    Function,
     LibraryObject,
-    Loose,
     Map,
     Unknown,
     Value,
@@ -108,6 +109,17 @@ def _hydra_main(site: Site) -> Value:
     decorator = LibraryObject("command")
     decorator.attrs[""] = storage.load(path, site, is_document=True)
     return decorator
+
+
+@method("command", "__call__")
+def _give_options(site: Site) -> Value:
+    """The decorator makes its options the function's defaults."""
+    given, options = site.arg(0), site.thing.attrs
+    if isinstance(inner := given.wraps if isinstance(given, Unknown) else given, Function):
+        inner.defaults.update(options)
+        if "" in options and (parameters := inner.node.args.args):
+            inner.defaults[parameters[0].arg] = options[""]
+    return given
 
 
 @method("Map", "read")

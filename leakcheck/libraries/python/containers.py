@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.flow import access, arithmetic, indexing, learning, operators, statistics
+from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.handlers import method
-from leakcheck.flow.row_filters import (
-    copied,
-    select_rows,
-    under_guards,
-    without_rows,
-)
+from leakcheck.flow.row_filters import copied, select_rows, under_guards, without_rows
 from leakcheck.flow.run import Site
+from leakcheck.flow.strings import Perhaps
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import (
-    MAX_ITEMS,
     MISSING,
     Map,
-    Perhaps,
     Seq,
     Unknown,
     Value,
@@ -62,11 +57,12 @@ def _append(site: Site) -> None:
     if repeats and tables and all(table.kind == "row" for table in tables) and not seq.items:
         seq.table = stacked([row_table(item, site) for item in items if tables_in(item)])
         seq.table.detail = (run.repeating(), site.node)
+        seq.table.backdate(seq.born)
     guards = run.loop_guards()
     seq.open |= repeats or site.name == "insert" or bool(guards)
     if guards:
         seq.shaped_by = blend(seq.shaped_by, *(guard.test for guard in guards))
-    seq.items += items
+    seq.items = [*seq.items, *items]
 
 
 @method("list", "append extend")
@@ -99,7 +95,9 @@ def _remove(site: Site) -> None:
 def _pop(site: Site) -> Value:
     seq, index = site.receiver, site.arg(0, default=-1)
     if not seq.open and isinstance(index, int) and -len(seq.items) <= index < len(seq.items):
-        return seq.items.pop(index)
+        items = list(seq.items)
+        taken, seq.items = items.pop(index), items
+        return taken
     seq.items = [Perhaps(item) if isinstance(item, str) else item for item in seq.items]
     seq.open = True
     return blend(seq)

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import ast
+
+from leakcheck.core.places import Skipped
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.handlers import first_argument, function, method, receiver
+from leakcheck.flow.drafts import unknown_step
+from leakcheck.flow.handlers import classes, function, method
+from leakcheck.flow.heap import Cells
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import unknown_call
 from leakcheck.flow.values import (
     MISSING,
     Class,
@@ -14,13 +20,13 @@ from leakcheck.flow.values import (
     LibraryObject,
     Map,
     Module,
-    Partial,
     Seq,
     Super,
     Unknown,
     Value,
     is_certain,
     items_of,
+    revealed,
     text_of,
 )
 
@@ -30,7 +36,7 @@ def _copy(site: Site) -> Value:
     value = site.arg(0)
     if isinstance(value, Instance):
         twin = Instance(value.cls, value.core.copy())
-        twin.attrs = dict(value.attrs)
+        twin.attrs = Cells(value.attrs)
         return twin
     return value.copy() if isinstance(value, LibraryObject) else map_tables(value, Table.but)
 
@@ -66,7 +72,10 @@ def _hasattr(site: Site) -> Value:
 def _getattr(site: Site) -> Value:
     owner, name = site.arg(0), site.arg(1)
     if not isinstance(name, str) or not name.isidentifier():
-        return Unknown()
+        reason = "the name given to `getattr` is not known; write it out, or use a dict"
+        found = Unknown()
+        found.steps = (unknown_step(site.place, reason),) if not isinstance(owner, Map) else ()
+        return found
     if isinstance(owner, Map | Instance | Module) and len(site.args) > 2:
         if _hasattr(site) is False or (isinstance(owner, Map) and name not in owner.items):
             return site.args[2]
@@ -76,8 +85,8 @@ def _getattr(site: Site) -> Value:
 @function("builtins", "setattr")
 def _setattr(site: Site) -> None:
     owner, name = site.arg(0), site.arg(1)
-    if isinstance(owner, Instance) and isinstance(name, str):
-        owner.attrs[name] = site.arg(2)
+    if isinstance(name, str):
+        site.run.set_attribute(owner, str(name), site.arg(2), site.having())
 
 
 @function("builtins", "vars")
@@ -89,38 +98,99 @@ def _vars(site: Site) -> Value:
 @function("builtins", "super")
 def _super(site: Site) -> Value:
     frame = site.run.frame
-    if frame.function and frame.function.owner and isinstance(frame.receiver, Instance):
+    if frame.function and frame.function.owner and isinstance(frame.receiver, Instance | Class):
         return Super(frame.receiver, frame.function.owner)
     return Unknown()
-
-
-@function("functools", "partial")
-def _partial(site: Site) -> Value:
-    return Partial(site.arg(0), tuple(site.args[1:]), site.kwargs)
-
-
-method("Seq Map table estimator", "result")(receiver)  # of a future, which is its own value here
-
-
-@method("Function", "submit")
-def _submit(site: Site) -> Value:
-    return site.run.call(site.receiver, site)
 
 
 @function("mlflow", "evaluate")
 def _evaluated_elsewhere(site: Site) -> Value:
     site.run.orphans.append(None)
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     return Unknown()
 
 
-function("joblib", "delayed")(first_argument)
-
-
 @function("dataclasses", "field")
+@function("pydantic", "Field")
+@function("attr", "ib field")
+@function("attrs", "field")
 def _field(site: Site) -> Value:
-    factory = site.kwargs.get("default_factory")
-    return site.call(factory) if factory else site.kwargs.get("default", Unknown())
+    if factory := site.arg(None, "default_factory", "factory"):
+        return LibraryObject("factory", site.name, [factory])  # each instance calls it
+    return site.arg(0, "default", default=Unknown())
+
+
+classes("attr", "Factory", "factory")
+classes("attrs", "Factory", "factory")
+
+
+@function("dataclasses", "replace")
+def _replace(site: Site) -> Value:
+    twin = _copy(site)
+    if isinstance(twin, Instance):
+        twin.attrs.update(site.kwargs)
+    return twin
+
+
+@function("dataclasses", "asdict")
+def _as_dict(site: Site) -> Value:
+    given = site.arg(0)
+    if not isinstance(given, Instance):
+        return Unknown()
+    names = (name for ancestor in reversed(given.cls.lineage) for name in ancestor.fields)
+    return Map({name: site.run.attribute(given, name, site.having()) for name in names})
+
+
+@function("builtins", "type")
+def _type(site: Site) -> Value:
+    value = site.arg(0)
+    if isinstance(value, LibraryObject) and "." in value.name:
+        return Library(value.name)
+    return value.cls if isinstance(value, Instance) else Unknown()
+
+
+function("builtins", "globals")(lambda site: Map(site.run.frame.module.scope.names, open=True))
+function("builtins", "locals")(lambda site: Map(site.run.frame.scope.names, open=True))
+
+
+@function("importlib", "import_module")
+def _import_module(site: Site) -> Value:
+    name = site.arg(0, "name")
+    if not isinstance(name, str) or not all(map(str.isidentifier, name.lstrip(".").split("."))):
+        return unknown_call(site)
+    dotted = name.lstrip(".")
+    if name != dotted and isinstance(package := site.arg(1, "package"), str):
+        if isinstance(found := site.run.import_module(f"{package}.{dotted}"), Module):
+            return found
+    return site.run.import_module(str(dotted), len(name) - len(dotted))
+
+
+@function("builtins", "exec eval")
+@function("runpy", "run_path run_module")
+def _execute(site: Site) -> Value:
+    """Code in a text may do anything with the tables in sight."""
+    text = site.arg(0)
+    if site.short_name == "eval" and isinstance(text, str) and text.isidentifier():
+        return site.run.evaluate(ast.copy_location(ast.Name(str(text)), site.node))
+    reason = f"the code that `{site.short_name}` runs is not followed; write it out"
+    result = Unknown()
+    result.steps = (unknown_step(site.place, reason),)
+    if site.short_name != "eval":
+        site.run.drafts.skipped.append(Skipped("code", site.place, reason))
+        for value in list(site.run.frame.scope.names.values()):
+            if isinstance(table := revealed(value), Table) and not table.paths:
+                table.become(table.with_steps(result.steps))
+    return result
+
+
+@function("sys", "exit")
+@function("builtins", "exit quit")
+@function("streamlit", "stop")
+@method("parser", "error exit")
+def _exit(site: Site) -> Value:
+    ending = Unknown()
+    ending.maker = "exit"
+    return ending
 
 
 @function("collections", "namedtuple")

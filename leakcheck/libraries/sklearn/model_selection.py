@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO
-from leakcheck.facts.records import Choice
 from leakcheck.facts.rows import Resample, Side, Split
 from leakcheck.flow import access, learning, row_filters
 from leakcheck.flow.coercion import as_table, known_table, positions
+from leakcheck.flow.drafts import ChoiceDraft, Chosen
 from leakcheck.flow.handlers import PARENTS, attribute, classes, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     Bundle,
-    Chosen,
     Instance,
     LibraryObject,
     Range,
@@ -57,7 +56,7 @@ def _in_step(values: list[Value], site: Site) -> list[Value]:
 
 @function("sklearn", "train_test_split")
 def _train_test_split(site: Site) -> Value:
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     arrays = _in_step(site.args, site)
     if not arrays:
         return Unknown()
@@ -97,7 +96,7 @@ def _fold(splitter: LibraryObject, table: Table, groups: Value, site: Site) -> S
     grouped = bool(splitter.attrs.get("grouped"))
     units = known_table(groups, site) if grouped else None
     group = units.only.origin if units and units.only else None
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     folds = options.get("n_splits") != 1
     traits = {"random": random, "folds": folds, "grouped": grouped, "group": group}
     return row_filters.new_split(site, splitter.name, table.rows, options, **traits)
@@ -175,13 +174,13 @@ def _search(site: Site) -> Value:
     search.model = learning.model_of(best)
     if search.model:
         search.model.estimator = described(search)
-        if search.model not in site.run.facts.models:
-            site.run.facts.models.append(search.model)
+        if search.model not in site.run.drafts.models:
+            site.run.drafts.models.append(search.model)
     for prediction in search.attrs["folds"].predictions:
-        if prediction.model in site.run.facts.models:
-            site.run.facts.models.remove(prediction.model)  # until its score is looked at
+        if prediction.model in site.run.drafts.models:
+            site.run.drafts.models.remove(prediction.model)  # until its score is looked at
     settings = search.attrs["best_params_"] = Unknown()
-    settings.choices = (Chosen(Choice(site.place, "search", table.rows), ()),)
+    settings.choices = (Chosen(ChoiceDraft(site.place, "search", table.rows), ()),)
     return search
 
 
@@ -192,9 +191,9 @@ def _search_score(site: Site) -> Value:
     if folds is None:
         return Unknown()
     for prediction in folds.predictions:
-        if prediction.model and prediction.model not in site.run.facts.models:
+        if prediction.model and prediction.model not in site.run.drafts.models:
             prediction.model.searched = True
-            site.run.facts.models.append(prediction.model)
+            site.run.drafts.models.append(prediction.model)
     return _scores(site, folds, search.kwargs.get("scoring"))
 
 

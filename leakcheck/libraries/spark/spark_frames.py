@@ -5,14 +5,7 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.flow import indexing, lineage, operators, row_filters, statistics, storage
 from leakcheck.flow.coercion import as_table, column_from
-from leakcheck.flow.handlers import (
-    attribute,
-    first_argument,
-    function,
-    method,
-    module,
-    receiver,
-)
+from leakcheck.flow.handlers import attribute, first_argument, function, method, module, receiver
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -226,7 +219,7 @@ def _sample(site: Site) -> Value:
 
 @method("spark", "randomSplit")
 def _random_split(site: Site) -> Value:
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     table, weights = site.receiver, items_of(site.arg(0, "weights"))
     ways = max(2, len(weights))
     options = {"test_size": weights[-1] if weights else None, "random_state": site.arg(1, "seed")}

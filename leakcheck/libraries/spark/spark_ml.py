@@ -17,6 +17,7 @@ from leakcheck.flow.handlers import (
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.unknown_calls import mark_of
 from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, items_of, text_of
 from leakcheck.libraries.estimators import described
 
@@ -69,10 +70,11 @@ def _save(site: Site) -> None:
 def _accessor(site: Site) -> Value:
     stage, verb, option = site.receiver, site.name[:3], site.name[3:4].lower() + site.name[4:]
     if verb == "set":
-        stage.kwargs.update(site.kwargs if option == "params" else {option: first_argument(site)})
+        given = site.kwargs if option == "params" else {option: first_argument(site)}
+        stage.kwargs = {**stage.kwargs, **given}
         return stage
     if verb != "get" and not site.name.startswith(("explain", "extract")):
-        learning.escape([stage])
+        learning.escape([stage], mark_of(site).gap)
     return stage.kwargs.get(option, Unknown()) if verb == "get" else Unknown()
 
 
@@ -164,7 +166,7 @@ def _fit_pipeline(site: Site) -> Value:
     for stage in items_of(site.receiver.option(0, "stages")):
         is_fitted = isinstance(stage, LibraryObject) and (stage.step or stage.model)
         stage = stage if is_fitted else site.send(stage, "fit", table)
-        fitted.kwargs["stages"].items.append(stage)
+        fitted.kwargs["stages"].items = [*fitted.kwargs["stages"].items, stage]
         fitted.model = learning.model_of(stage) or fitted.model
         if not learning.model_of(stage):
             table = site.send(stage, "transform", table)
@@ -182,7 +184,7 @@ def _apply_pipeline(site: Site) -> Value:
 @method("spark_search", "fit")
 def _search(site: Site) -> Value:
     """The best candidate is fitted again on all the rows that the search was given."""
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     return site.send(site.receiver.option(0, "estimator"), "fit", _frame(site))
 
 
@@ -191,7 +193,7 @@ attribute("spark_stage", "bestModel")(lambda site: site.receiver)
 
 @attribute("spark_stage", "avgMetrics validationMetrics")
 def _search_scores(site: Site) -> Value:
-    learning.escape([site.receiver])
+    learning.escape([site.receiver], mark_of(site).gap)
     return Unknown()
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from leakcheck.facts.records import Gap
 from leakcheck.flow import learning, statistics
 from leakcheck.flow.coercion import known_table, tables_in
-from leakcheck.flow.dispatch import opaque
+from leakcheck.flow.drafts import Scored
 from leakcheck.flow.handlers import (
     attribute,
     classes,
@@ -16,10 +17,10 @@ from leakcheck.flow.handlers import (
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.unknown_calls import row_wise, unknown_call
 from leakcheck.flow.values import (
     Instance,
     LibraryObject,
-    Scored,
     Seq,
     Unknown,
     Value,
@@ -68,7 +69,7 @@ def _operation(site: Site) -> Value:
     """A layer, a loss or a metric, as a class or as a function."""
     name, is_class = site.name.lower(), site.short_name[:1].isupper()
     if "metrics" not in name and "loss" not in name and "entropy" not in name:
-        return construct(site, "layer") if is_class else opaque(site, keeps_rows=True)
+        return construct(site, "layer") if is_class else row_wise(site)
     metric = metric_named(name, "other" if "metrics" in name else "loss")
     if site.kwargs.get("average", "micro") != "micro" and metric == "accuracy":
         metric = "other"
@@ -141,7 +142,7 @@ def _call_unknown(site: Site) -> Value:
     tables = tables_in(Seq(site.args[:2]))
     if len(tables) == 2 and _is_comparison(tables):
         return learning.compare(site, "other", tables)
-    return opaque(site)
+    return unknown_call(site)
 
 
 @attribute("array", "loss")
@@ -154,7 +155,12 @@ def _backward(site: Site) -> Value:
     """A gradient trains, unless it is the input's, as for a saliency map or an attack."""
     if site.name == "gradient" and tables_in(site.arg(1, "sources")):
         return Unknown()
-    for loss in blend(site.receiver, *site.args[:1]).scores:
+    losses = blend(site.receiver, *site.args[:1])
+    if site.name == "backward" and not losses.scores:
+        reason = "the loss that trains it could not be followed back to its predictions"
+        gap = next((mark.gap for mark in losses.marks), Gap(site.place, reason))
+        learning.suspect(site, gap, None, weak=not losses.marks)
+    for loss in losses.scores:
         network = loss.prediction.learner
         if isinstance(network, LibraryObject) and network.model and network.attrs.get("is frozen"):
             network.attrs["gradient"] = (loss, site.having())  # it trains if a step follows
@@ -227,7 +233,7 @@ def _forget(network: LibraryObject, site: Site) -> None:
     elif isinstance(owner, Instance) and owner.core.kind == "network":
         owner.core.model = None
     elif site.run.loops and network.short_name in ("Linear", "LSTM", "GRU", "Conv1d", "Conv2d"):
-        for model in site.run.facts.models[-1:]:
+        for model in site.run.drafts.models[-1:]:
             for prediction in model.predicted:
                 if (
                     isinstance(prediction.learner, LibraryObject)

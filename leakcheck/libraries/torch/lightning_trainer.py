@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Score
 from leakcheck.flow import learning
 from leakcheck.flow.coercion import as_bundle, as_table, map_tables
+from leakcheck.flow.drafts import ScoreDraft
 from leakcheck.flow.handlers import classes, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import mark_of
 from leakcheck.flow.values import (
     MISSING,
     Bundle,
@@ -56,7 +57,7 @@ def _loader(given: Value, stage: str, providers: list[Value], site: Site) -> Val
 
 def _score(
     module: Value, network: LibraryObject, stage: str, data: Bundle, site: Site
-) -> list[Score]:
+) -> list[ScoreDraft]:
     """Follow the module's step on a batch, to see what it measures. The trainer reports that."""
     scores = network.model.scores if network.model else []
     before = len(scores)
@@ -124,7 +125,7 @@ def _test(site: Site) -> Value:
     stage = "val" if site.name == "validate" else site.name
     data = as_bundle(_loader(loader, stage, _providers(module, site), site), site)
     if network is None or data is None:
-        learning.escape([network])
+        learning.escape([network], mark_of(site).gap)
         return Unknown()
     if site.name == "predict":
         return learning.predict(site, network, data)

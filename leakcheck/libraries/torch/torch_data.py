@@ -8,14 +8,7 @@ from weakref import WeakKeyDictionary
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import lineage, row_filters
 from leakcheck.flow.coercion import as_bundle, as_table, labelled, map_tables, tables_in
-from leakcheck.flow.handlers import (
-    attribute,
-    classes,
-    first_argument,
-    function,
-    method,
-    module,
-)
+from leakcheck.flow.handlers import attribute, classes, first_argument, function, method, module
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -122,7 +115,7 @@ def _draw_from(generator: Value) -> Value:
 
 @function("torch", "random_split")
 def _random_split(site: Site) -> Value:
-    site.run.facts.evaluating.add(site.run.entry)
+    site.run.drafts.evaluates = True
     given, lengths = site.arg(0, "dataset"), site.arg(1, "lengths")
     data = _dataset(given, site)
     if not isinstance(lengths, Seq) or not lengths.items:

@@ -1,0 +1,23 @@
+"""How large the interpreter's values may grow."""
+
+from typing import TypeVar
+
+MAX_ITEMS = 10_000  # in a list, a dict or a text that is worked out
+MAX_INFLUENCES = 64  # steps, scores or predictions behind one value
+
+T = TypeVar("T")
+
+
+class OverBudget(Exception):
+    """The code needs more work than one entry is allowed."""
+
+
+def joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
+    """Both, each once. Of very many, the earliest and the latest stand for those between."""
+    if not second or first is second:
+        return first
+    if not first:
+        return second
+    every = tuple({id(item): item for item in first + second}.values())
+    half = MAX_INFLUENCES // 2
+    return every if len(every) <= MAX_INFLUENCES else every[:half] + every[-half:]

@@ -1,0 +1,130 @@
+"""Facts in the making. Later code can still add to them; `freezing` makes the records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.places import Place, Skipped
+from leakcheck.facts.records import Argument, Column, Features, Gap, ShownOutput, Step, StepKind
+from leakcheck.facts.rows import NO_ROWS, Rows, Source
+from leakcheck.facts.terms import Call
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UnknownStep(Step):
+    """The mark of code that was not followed. It travels with a column as any step does."""
+
+    gap: Gap
+
+
+def unknown_step(place: Place, reason: str) -> UnknownStep:
+    gap = Gap(place, reason, upstream=True)
+    return UnknownStep(place, StepKind.STATELESS, Call(""), NO_ROWS, gap=gap)
+
+
+@dataclass(eq=False)
+class ScoreDraft:
+    place: Place
+    metric: str
+    rows: Rows
+    features: Features
+    call: Call | None
+    order: int
+    watched: bool = False
+    hard: bool = False
+    threshold: float | None = None
+    via: tuple[Place, ...] = ()
+    value_shown: str | None = None
+    arguments: tuple[Argument, ...] = ()
+
+
+@dataclass(eq=False)
+class Prediction:
+    """A learner's output for some rows. `model` is None until it is known to be trained."""
+
+    learner: object
+    model: ModelDraft | None
+    rows: Rows
+    features: Features
+    hard: bool = False
+    threshold: float | None = None
+    trains: bool = False  # its loss updates the learner
+    in_loop: bool = False  # a network's forward pass in a loop, as between epochs
+    scores: list[ScoreDraft] = field(default_factory=list)
+
+
+class ChoiceDraft(NamedTuple):
+    place: Place
+    what: str
+    rows: Rows
+    order: int = 0
+    by: ScoreDraft | None = None
+
+
+class Scored(NamedTuple):
+    score: ScoreDraft
+    prediction: Prediction
+    label: Column | None
+
+
+class Chosen(NamedTuple):
+    choice: ChoiceDraft
+    scored: tuple[Scored, ...]
+
+
+@dataclass(eq=False)
+class ModelDraft:
+    place: Place
+    estimator: Call
+    task: str | None
+    family: str | None
+    rows: Rows
+    features: Features
+    label: Column | None
+    entry: Path
+    via: tuple[Place, ...] = ()
+    inner_steps: tuple[Step, ...] = ()
+    scores: list[ScoreDraft] = field(default_factory=list)
+    choices: list[ChoiceDraft] = field(default_factory=list)
+    predicted: list[Prediction] = field(default_factory=list)
+    order: int = 0
+    inference: bool = False
+    statistical: bool = False
+    searched: bool = False
+    may_see_label: bool = False
+    arguments: tuple[Argument, ...] = ()
+    escape: Gap | None = None  # where it or its predictions went to code that was not followed
+    gaps: list[Gap] = field(default_factory=list)
+
+
+class FileDraft(NamedTuple):
+    place: Place
+    path: Path
+    truth: str | None = None
+    prediction: str | None = None
+    model: ModelDraft | None = None
+
+
+class Suspect(NamedTuple):
+    """Code that looks like training. It is listed unless `learner` is seen to do something else."""
+
+    model: ModelDraft
+    learner: object
+    weak: bool = False  # any model in its entry explains it
+
+
+@dataclass
+class Drafts:
+    """What one entry has shown so far."""
+
+    models: list[ModelDraft] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    written: list[FileDraft] = field(default_factory=list)
+    metric_files: list[FileDraft] = field(default_factory=list)
+    outputs: list[tuple[ShownOutput, tuple[ScoreDraft, ...]]] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    evaluates: bool = False  # it splits or scores
+    sees_labels: set[Step] = field(default_factory=set)  # statistics of what became a label

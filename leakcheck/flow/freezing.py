@@ -1,0 +1,122 @@
+"""From drafts to facts: frozen records in which nothing of the interpreter is left."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from leakcheck.core.places import Place
+from leakcheck.facts.records import Choice, Column, Model, Sample, Score, Step, WrittenFile
+from leakcheck.facts.rows import Rows
+from leakcheck.facts.terms import OPAQUE, Token
+from leakcheck.flow.drafts import (
+    ChoiceDraft,
+    FileDraft,
+    ModelDraft,
+    Prediction,
+    ScoreDraft,
+    UnknownStep,
+)
+
+T = TypeVar("T")
+
+_PLAIN = {str, int, float, bool, bytes, type(None), Place, Token, type(OPAQUE), type(Path())}
+
+
+class Freezer:
+    """What the drafts share, their records share."""
+
+    def __init__(self, root: Path, sees_labels: Collection[Step]) -> None:
+        self._root = root
+        self._sees_labels = sees_labels
+        self._done: dict[int, tuple[object, Any]] = {}  # the draft is kept, and so is its `id`
+        self._steps: dict[Step, Step] = {}
+        self._named: dict[str, int] = {}
+
+    def model(self, draft: ModelDraft) -> Model:
+        if id(draft) not in self._done:
+            samples = (Sample(p.rows, p.features) for p in draft.predicted if not p.scores)
+            self._record(
+                draft,
+                Model,
+                scores=tuple(map(self.score, draft.scores)),
+                choices=tuple(map(self._choice, draft.choices)),
+                unscored=self.plain(tuple(samples)),
+                inner_steps=self._known_steps(draft.inner_steps),
+                escaped=draft.escape is not None,
+                gaps=tuple(draft.gaps),
+            )
+        model: Model = self._done[id(draft)][1]
+        return model
+
+    def score(self, draft: ScoreDraft) -> Score:
+        if id(draft) not in self._done:
+            self._record(draft, Score)
+        score: Score = self._done[id(draft)][1]
+        return score
+
+    def file(self, draft: FileDraft) -> WrittenFile:
+        model = draft.model and self.model(draft.model)
+        return WrittenFile(draft.place, draft.path, *self.plain(draft[2:4]), model=model)
+
+    def _choice(self, draft: ChoiceDraft) -> Choice:
+        by = draft.by and self.score(draft.by)
+        return Choice(draft.place, draft.what, self.plain(draft.rows), draft.order, by)
+
+    def _record(self, draft: ModelDraft | ScoreDraft, kind: type, **given: Any) -> None:
+        given["id"] = self._identity(kind, draft.place)
+        names = (field.name for field in fields(kind) if field.name not in given)
+        copied = {name: self.plain(getattr(draft, name)) for name in names}
+        self._done[id(draft)] = draft, kind(**given, **copied)
+
+    def _identity(self, kind: type, place: Place) -> str:
+        """Its place, and how many of its kind came there before it."""
+        path = place.path
+        path = path.relative_to(self._root) if path.is_relative_to(self._root) else path
+        name = ":".join(map(str, (kind.__name__.lower(), path.as_posix(), *place.order[1:])))
+        self._named[name] = self._named.get(name, 0) + 1
+        return f"{name}#{self._named[name]}"
+
+    def _known_steps(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        known = (self.plain(step) for step in steps if not isinstance(step, UnknownStep))
+        return tuple(dict.fromkeys(known))
+
+    def plain(self, value: T) -> T:
+        if type(value) in _PLAIN:
+            return value
+        if (done := self._done.get(id(value))) is None:
+            done = self._done[id(value)] = value, self._converted(value)
+        result: T = done[1]
+        return result
+
+    def _converted(self, value: Any) -> object:
+        kind, plain = type(value), self.plain
+        if kind is Column:
+            value = value._replace(steps=self._known_steps(value.steps)) if value.steps else value
+        if kind in (tuple, frozenset, list):
+            return kind(map(plain, value))
+        if isinstance(value, dict):
+            return {plain(key): plain(item) for key, item in value.items()}
+        is_fact = kind.__module__.startswith("leakcheck.facts.")
+        if isinstance(value, tuple):
+            return kind(*map(plain, value)) if is_fact else tuple(map(plain, value))
+        if isinstance(value, str):
+            return value if is_fact else str(value)
+        if kind is Rows:
+            return Rows(
+                plain(value.parts), plain(value.cleaning), plain(value.pieces), value.joined_at
+            )
+        if is_fact and is_dataclass(kind):
+            record = kind(**{each.name: plain(getattr(value, each.name)) for each in fields(kind)})
+            return self._step(value, record) if isinstance(record, Step) else record
+        if kind is Prediction or not hasattr(value, "serial"):
+            return Token(-len(self._done))
+        return Token(value.serial)
+
+    def _step(self, draft: Step, step: Step) -> Step:
+        if draft in self._sees_labels:
+            step = replace(step, sees_labels=True)
+        self._done[id(step)] = step, step
+        return self._steps.setdefault(step, step)

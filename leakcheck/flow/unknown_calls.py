@@ -1,0 +1,188 @@
+"""Calls that nothing declares. What they are given is marked, and the mark travels with it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from leakcheck.facts.records import Gap
+from leakcheck.flow import learning, lineage
+from leakcheck.flow.coercion import as_table, marks_on, tables_in
+from leakcheck.flow.drafts import UnknownStep, unknown_step
+from leakcheck.flow.handlers import is_declared_package
+from leakcheck.flow.paths import settled
+from leakcheck.flow.row_filters import narrowed, unknown_filter
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import (
+    CONSTANTS,
+    Class,
+    Function,
+    Instance,
+    LibraryObject,
+    Partial,
+    Unknown,
+    Value,
+    blend,
+    items_of,
+)
+
+TRAINING = frozenset("fit train fine_tune finetune fit_one_cycle learn setup backward".split())
+DECLARE = "declare it under `[tool.leakcheck.calls]`"
+
+
+def callee_of(site: Site) -> str:
+    """The dotted name of what is called, as far as it is known."""
+    receiver = site.receiver
+    if "." in site.name or receiver is None:
+        return site.name
+    owner = receiver.name if isinstance(receiver, LibraryObject) else getattr(receiver, "maker", "")
+    if site.name != "__call__":
+        return f"{owner if '.' in owner else ''}.{site.name}"
+    written = site.node.func if isinstance(site.node, ast.Call) else None
+    return owner if "." in owner else getattr(written, "id", "")
+
+
+def mark_of(site: Site, name: str = "") -> UnknownStep:
+    name = name or callee_of(site)
+    if not name.partition(".")[0] or "." not in name:
+        what = f"`{name}`" if name else "the call here"
+        return unknown_step(site.place, f"{what} is not known; add its source to the project")
+    return unknown_step(site.place, f"`{name}` is not known; {DECLARE}")
+
+
+def row_wise(site: Site) -> Value:
+    """A call that makes each row from that row alone."""
+    values = site.values
+    if site.name.startswith(("numpy.", "torch.")) and values and getattr(values[0], "source", None):
+        as_table(values[0], site)
+    tables = [table for value in values for table in tables_in(value)]
+    return derived(tables, site) if _are_of_a_kind(tables) else _made_from(values, site)
+
+
+def _are_of_a_kind(tables: Sequence[Table]) -> bool:
+    """Whether they are all inputs, or all predictions."""
+    return len({bool(table.predictions) for table in tables}) == 1
+
+
+def _made_from(values: Sequence[Value], site: Site) -> Unknown:
+    result = blend(*values)
+    result.maker, result.place = callee_of(site) or site.name, site.place
+    return result
+
+
+def derived(tables: Sequence[Table], site: Site) -> Table:
+    """Some function of these tables' columns."""
+    first = tables[0]
+    if first.only or first.predictions:
+        others = [table.only for table in tables[1:] if table.only and table.rows == first.rows]
+        return first.holding(lineage.combined([*first.every, *others], site.place))
+    unknown = first.holding(lineage.doubted(lineage.obscured(first.every, site.place)))
+    made = side_by_side([first.doubted(), unknown])
+    return made.but(kind="array") if made.kind == "index" else made
+
+
+def rows_kept(site: Site) -> Value:
+    """A call that keeps its rows, and may learn from them."""
+    made = row_wise(site)
+    return _marked(made, site) if isinstance(made, Table) else made
+
+
+def _marked(table: Table, site: Site) -> Table:
+    """Code that sees one value at a time can neither learn nor reach the label."""
+    is_harmless = table.predictions or (table.kind == "row" and table.only)
+    return table if is_harmless else table.with_steps((mark_of(site),))
+
+
+def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Table:
+    """What unknown code makes of tables: it may learn from their rows, and drop or add any."""
+    made = derived(tables, site)
+    if keeps_rows or made.kind == "row" or made.predictions:
+        return _marked(made, site)
+    if made.only:  # it may as well hold the column's past values
+        made = made.holding(lineage.obscured(made.every, site.place))
+    return narrowed(_marked(made, site), unknown_filter(site.unique(), site))
+
+
+def unknown_call(site: Site) -> Value:
+    values, receiver = site.values, site.receiver
+    tables = [table for value in values for table in tables_in(value)]
+    is_foreign = _is_foreign(site)
+    if not tables or not all(table.predictions for table in tables):
+        learning.escape(values, mark_of(site).gap)
+    if site.short_name in TRAINING:
+        _may_train(site, tables)
+    if is_foreign:
+        _may_act_on(site, tables)
+    if _are_of_a_kind(tables):
+        return changed(tables, site)
+    result = _made_from(values, site)
+    result.steps += marks_on(receiver)
+    if is_foreign and (tables or result.scores or any(map(_may_hold_data, values))):
+        result.steps += (mark_of(site),)
+    if len(values) == 1 and isinstance(values[0], Function | Class | Partial | Unknown):
+        result.wraps = values[0].wraps if isinstance(values[0], Unknown) else values[0]
+    return result
+
+
+def unknown_object(made: LibraryObject, site: Site) -> LibraryObject:
+    """Whatever comes out of it may be made from the data that went in."""
+    if _is_foreign(site) and any(tables_in(value) for value in site.values):
+        made.step = mark_of(site)
+    return made
+
+
+def _is_foreign(site: Site) -> bool:
+    """A library that is known in part is trusted to leave its arguments as they are."""
+    name = callee_of(site)
+    return not name.startswith(".") and not is_declared_package(name.partition(".")[0])
+
+
+def _may_hold_data(value: Value) -> bool:
+    if isinstance(value, Unknown):
+        return bool(value.source or value.bound) or "." in value.maker
+    return isinstance(value, Function | Partial | Instance)
+
+
+def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
+    """It may call what it is handed, fit it to the data, or change the data in place."""
+    mark, inputs = mark_of(site), [table for table in tables if not table.predictions]
+    for value in (item for given in site.values for item in items_of(given)):
+        if isinstance(value, Function) and _is_thunk(value):
+            site.call(value)
+        owner = settled(value.bound[0]) if isinstance(value, Unknown) and value.bound else value
+        if isinstance(owner, Table) and not owner.predictions:
+            inputs.append(owner)
+        elif inputs and (learner := learning.learner_of(owner)):
+            if learner.model:  # these rows may tune it
+                learner.model.gaps.append(mark.gap._replace(upstream=False))
+            elif learner.kind == "transformer":
+                learner.step = mark
+            elif learner.kind in ("model", "pipeline", "search", "network"):
+                learning.suspect(site, mark.gap, learner)
+    if site.is_discarded:
+        for table in inputs:
+            if table.kind != "row":
+                table.become(table.with_steps((mark,)))
+
+
+def _is_thunk(function: Function) -> bool:
+    return isinstance(function.node, ast.Lambda) and not function.node.args.args
+
+
+def _may_train(site: Site, tables: Sequence[Table]) -> None:
+    receiver = site.receiver
+    has_data = bool(tables) or any(isinstance(value, Instance) for value in site.values)
+    if site.short_name == "setup":
+        trains = has_data
+    elif site.short_name == "train" and not isinstance(receiver, LibraryObject):
+        trains = not all(isinstance(value, CONSTANTS) for value in site.values)  # else a mode
+    else:
+        trains = True
+    if trains:
+        learner = receiver if isinstance(receiver, LibraryObject) else None
+        learning.suspect(site, unknown_training(site), learner, weak=site.name == "backward")
+
+
+def unknown_training(site: Site) -> Gap:
+    return mark_of(site).gap._replace(upstream=False)

@@ -1,0 +1,162 @@
+"""Decorators, and the ways to have a function called: partials, threads, pools and executors."""
+
+from __future__ import annotations
+
+import copy
+
+from leakcheck.flow import access
+from leakcheck.flow.handlers import classes, function, method, receiver
+from leakcheck.flow.run import Site
+from leakcheck.flow.values import (
+    Class,
+    Function,
+    Library,
+    LibraryObject,
+    Map,
+    Partial,
+    Seq,
+    Unknown,
+    Value,
+    items_of,
+)
+
+
+@function("builtins", "staticmethod classmethod property")
+@function("functools", "cached_property")
+def _bind(site: Site) -> Value:
+    given = site.arg(0, "fget")
+    inner = given.wraps if isinstance(given, Unknown) else given
+    if not isinstance(inner, Function):
+        return Unknown()
+    bound = copy.copy(inner)
+    bound.binding = "property" if site.short_name == "cached_property" else site.short_name
+    return bound
+
+
+@method("Function", "setter deleter getter")
+def _accessor(site: Site) -> Value:
+    if isinstance(site.receiver, Function):
+        site.receiver.attrs[site.name] = site.arg(0)
+    return site.receiver
+
+
+@function("functools", "cache lru_cache singledispatch total_ordering")
+@function("contextlib", "contextmanager asynccontextmanager")
+@function("abc", "abstractmethod")
+@function("typing", "overload override final")
+@function("dataclasses", "dataclass")
+@function("pydantic", "dataclass validate_call")
+@function("attr", "s define frozen")
+@function("attrs", "define frozen")
+@function("torch", "no_grad enable_grad inference_mode script")
+@function("tensorflow", "function")
+@function("numba", "jit njit")
+@function("jax", "jit")
+@function("streamlit", "cache cache_data cache_resource")
+@function("click", "command group")
+@function("joblib", "delayed")
+def transparent(site: Site) -> Value:
+    """A decorator, with or without options, that leaves what the function returns as it is."""
+    given = site.arg(0)
+    is_given = isinstance(given, Function | Class | Partial | Library | Unknown)
+    return given if is_given else Library(site.name)
+
+
+@function("functools", "wraps")
+def _wraps(site: Site) -> Value:
+    return Partial(Library("functools.update_wrapper"), (), {"wrapped": site.arg(0)})
+
+
+@function("functools", "update_wrapper")
+def _update_wrapper(site: Site) -> Value:
+    wrapper, wrapped = site.arg(0, "wrapper"), site.arg(1, "wrapped")
+    if isinstance(wrapper, Function) and isinstance(wrapped, Function):
+        wrapper.attrs["__name__"] = site.run.attribute(wrapped, "__name__", site.having())
+        wrapper.attrs["__wrapped__"] = wrapped
+    return wrapper
+
+
+@function("functools", "partial")
+def _partial(site: Site) -> Value:
+    return Partial(site.arg(0), tuple(site.args[1:]), site.kwargs)
+
+
+classes("concurrent", "ThreadPoolExecutor ProcessPoolExecutor", "executor")
+classes("multiprocessing", "Pool ThreadPool", "executor")
+classes("joblib", "Parallel", "executor")
+method("executor thread", "shutdown close join terminate")(lambda site: None)
+
+
+def _call(site: Site, callee: Value, args: Value, kwargs: Value = None) -> Value:
+    options = kwargs.items if isinstance(kwargs, Map) else {}
+    named = {key: value for key, value in options.items() if isinstance(key, str)}
+    return site.run.call(callee, site.having(*items_of(args), **named))
+
+
+def _future(result: Value) -> Value:
+    return LibraryObject("future", args=[result])
+
+
+@method("executor", "submit")
+def _submit(site: Site) -> Value:
+    return _future(_call(site, site.arg(0), Seq(site.args[1:]), Map(site.kwargs)))
+
+
+@method("Function", "submit")
+def _submit_task(site: Site) -> Value:
+    return _future(_call(site, site.receiver, Seq(site.args), Map(site.kwargs)))
+
+
+@method("executor", "apply apply_async")
+def _apply(site: Site) -> Value:
+    args, kwargs = site.arg(1, "args", default=Seq()), site.arg(2, "kwds")
+    result = _call(site, site.arg(0, "func"), args, kwargs)
+    return result if site.name == "apply" else _future(result)
+
+
+@method("executor", "map imap imap_unordered")
+def _map(site: Site) -> Value:
+    return site.run.call(Library("builtins.map"), site.having(*site.args))
+
+
+@method("executor", "starmap")
+@function("itertools", "starmap")
+def _starmap(site: Site) -> Value:
+    items, exact = access.iterate(site.arg(1), site)
+    return Seq((_call(site, site.arg(0), item) for item in items), open=not exact)
+
+
+@method("executor", "__call__")
+def _run_delayed(site: Site) -> Value:
+    """`delayed` is transparent, so the calls have been made."""
+    return site.call(Library("builtins.list"), site.arg(0))
+
+
+@function("concurrent", "as_completed")
+def _as_completed(site: Site) -> Value:
+    return site.call(Library("builtins.list"), site.arg(0, "fs"))
+
+
+method("future", "result get")(lambda site: site.thing.args[0])
+method("Seq Map table estimator", "result")(receiver)  # of a task that ran as it was called
+
+classes("threading", "Thread", "thread")
+classes("multiprocessing", "Process", "thread")
+
+
+@method("thread", "start run")
+def _start(site: Site) -> None:
+    thread = site.thing
+    args = thread.option(3, "args", default=Seq())
+    _call(site, thread.option(1, "target"), args, thread.option(4, "kwargs"))
+
+
+@function("asyncio", "run create_task")
+def _awaited(site: Site) -> Value:
+    return site.arg(0)
+
+
+function("asyncio", "gather")(lambda site: Seq(site.args))
+function("asyncio", "to_thread")(
+    lambda site: _call(site, site.arg(0), Seq(site.args[1:]), Map(site.kwargs))
+)

@@ -21,7 +21,10 @@ from typing import NamedTuple
 
 from fuzz_programs import FILES, Programs
 
-from leakcheck.engine.pipeline import Pipeline
+from leakcheck.engine.intake import read_project
+from leakcheck.engine.job import Job
+from leakcheck.engine.pipeline import conclude
+from leakcheck.engine.scope import NamedPaths
 from leakcheck.project.settings import Settings
 from leakcheck.rulebook.registry import all_rules
 
@@ -48,11 +51,12 @@ def fault_in(source: str, folder: Path) -> Fault | None:
     """Trace a program and run every rule on it."""
     script = folder / "train.py"
     script.write_text(source, encoding="utf-8")
-    run = Pipeline("check", Settings(folder, select=tuple(all_rules())), [script], folder)
-    project = run.read_project()
-    for _, error in project.facts.failures:
+    settings = Settings(folder, select=tuple(all_rules()))
+    job = Job("check", settings, NamedPaths(settings, [script], folder), folder)
+    intake = read_project(job)
+    for _, error in intake.project.facts.failures:
         return _described(error)
-    for failure in run.judge(project).failures:
+    for failure in conclude(job, intake).result.failures:
         if not failure.unreadable:
             return Fault(failure.reason.partition(": ")[2].partition(": ")[0], failure.reason)
     return None

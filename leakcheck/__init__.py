@@ -3,28 +3,29 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from leakcheck.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
+    from leakcheck.api import PublicResult as Result
     from leakcheck.api import audit, check, check_frames
-    from leakcheck.core.places import InputError
-    from leakcheck.engine.result import Result
+    from leakcheck.core.errors import InputError
     from leakcheck.facts.findings import Finding, Severity
 
 __all__ = ["Finding", "InputError", "Result", "Severity", "audit", "check", "check_frames"]
-__version__ = "0.1.0"
 
 if not TYPE_CHECKING:
     _HOMES = {
         "Finding": "facts.findings",
         "Severity": "facts.findings",
-        "InputError": "core.places",
-        "Result": "engine.result",
+        "InputError": "core.errors",
     }
 
     def __getattr__(name: str) -> object:
         """Import the API on first use, so that `--help` and `--version` stay quick."""
         if name not in __all__:
             raise AttributeError(f"module 'leakcheck' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"leakcheck.{_HOMES.get(name, 'api')}"), name)
+        home = importlib.import_module(f"leakcheck.{_HOMES.get(name, 'api')}")
+        return getattr(home, "PublicResult" if name == "Result" else name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -5,16 +5,46 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from leakcheck.data.store import TableStore
 from leakcheck.engine import commands
 from leakcheck.engine.commands import AnyPath
-from leakcheck.engine.pipeline import Pipeline
+from leakcheck.engine.intake import read_declared
+from leakcheck.engine.job import Job
 from leakcheck.engine.result import Result
-from leakcheck.facts.records import Facts
+from leakcheck.engine.scope import NamedPaths
+from leakcheck.output import json, text
+from leakcheck.output.saving import write_reports
 from leakcheck.project.settings import DatasetSettings, Settings
-from leakcheck.rulebook.context import Project
+
+
+class PublicResult(Result):
+    """`leakcheck.Result`: what a run found, with the means to show it."""
+
+    def assert_clean(self) -> None:
+        """Raise `AssertionError`, with the findings, where the command would exit with 1 or 2."""
+        __tracebackhide__ = True
+        if self.exit_status:
+            raise AssertionError(f"leakcheck did not pass:\n\n{self}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        return json.document(self)
+
+    def to_html(self) -> str:
+        """The HTML report."""
+        from leakcheck.output import html
+
+        return html.render(self)
+
+    def __repr__(self) -> str:
+        return text.render(self).rstrip()
+
+    def _repr_html_(self) -> str:
+        from leakcheck.output import html
+
+        return html.framed(self)
 
 
 class RuleOptions(TypedDict, total=False):
@@ -33,9 +63,11 @@ class ProjectOptions(RuleOptions, total=False):
     time: str
 
 
-def check(paths: AnyPath | Iterable[AnyPath] = ".", **options: Unpack[ProjectOptions]) -> Result:
+def check(
+    paths: AnyPath | Iterable[AnyPath] = ".", **options: Unpack[ProjectOptions]
+) -> PublicResult:
     """Lint, as `leakcheck check` does. Bad usage or settings raise `InputError`."""
-    return commands.lint("check", _listed(paths), commands.Options(**options))
+    return _public(commands.lint("check", _listed(paths), commands.Options(**options)))
 
 
 def audit(
@@ -43,12 +75,12 @@ def audit(
     *,
     output_dir: AnyPath | None = None,
     **options: Unpack[ProjectOptions],
-) -> Result:
+) -> PublicResult:
     """As `check`, with notes and each leak's cost. Writes the reports if given `output_dir`."""
     result = commands.lint("audit", _listed(paths), commands.Options(**options))
     if output_dir is not None:
-        commands.write_reports(result, Path(output_dir))
-    return result
+        write_reports(result, Path(output_dir))
+    return _public(result)
 
 
 def check_frames(
@@ -61,7 +93,7 @@ def check_frames(
     unavailable: Iterable[str] = (),
     allow: Iterable[str] = (),
     **options: Unpack[RuleOptions],
-) -> Result:
+) -> PublicResult:
     """Check pandas DataFrames or Arrow tables. Every column but `target` counts as a feature.
 
     It reads no settings file and writes nothing.
@@ -77,10 +109,14 @@ def check_frames(
         _names(unavailable),
         _names(allow),
     )
-    settings = commands.Options(**options).over(Settings(cwd, datasets=(dataset,)))
-    run = Pipeline("check", settings, [], cwd)
-    run.store = store
-    return run.judge(Project(Facts(), run.read_tables(Facts(), []), []), whole=True)
+    chosen = commands.Options(**options)
+    settings = chosen.over(Settings(cwd, datasets=(dataset,)))
+    job = Job("check", settings, NamedPaths(settings, [], cwd), cwd, store=store)
+    return _public(commands.finish([(job, read_declared(job))], chosen))
+
+
+def _public(result: Result) -> PublicResult:
+    return PublicResult(**vars(result))
 
 
 def _listed(paths: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:

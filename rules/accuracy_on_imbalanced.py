@@ -43,6 +43,7 @@ from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
 from leakcheck.facts.records import Column, Model, Score
 from leakcheck.facts.rows import Resample, Where
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
@@ -51,7 +52,13 @@ ACCURACY = ("accuracy", "default")
 MOST_BARS = 8
 
 
-@rule("accuracy-on-imbalanced", Severity.WARNING, needs_data=True)
+@rule(
+    "accuracy-on-imbalanced",
+    Severity.WARNING,
+    needs_data=True,
+    stage="score",
+    correction=Change.BALANCED_METRIC,
+)
 def check(project: Project) -> Iterator[Finding]:
     for models in _by_label(project):
         scored = [

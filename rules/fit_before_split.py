@@ -40,11 +40,18 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model, Step
 from leakcheck.facts.rows import Side, Span
 from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("fit-before-split", Severity.WARNING)
+@rule(
+    "fit-before-split",
+    Severity.WARNING,
+    correction=Change.REFIT,
+    clean=clean_models("No preprocessing is fitted before the split", is_tested),
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         steps = holdout.causes(step for step in model.features.steps if step.learns)

@@ -39,11 +39,18 @@ from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import StepKind
 from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("fit-on-test", Severity.ERROR)
+@rule(
+    "fit-on-test",
+    Severity.ERROR,
+    correction=Change.REFIT,
+    clean=clean_models("No preprocessing is fitted on the held-out rows", is_tested),
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for trial in holdout.trials(model):

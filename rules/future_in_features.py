@@ -39,11 +39,20 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
 from leakcheck.facts.records import NEXT_ROW, Column, Mark, Model
 from leakcheck.facts.rows import Side, Span, Where
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_models, is_labelled
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("future-in-features", Severity.ERROR)
+@rule(
+    "future-in-features",
+    Severity.ERROR,
+    about_features=True,
+    stage="features",
+    correction=Change.DROP_FEATURE,
+    clean=clean_models("No feature is computed from later rows", is_labelled),
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         culprits: dict[Mark, list[Column]] = {}

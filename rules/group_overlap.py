@@ -48,6 +48,7 @@ from leakcheck.facts.findings import Chart, Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Reorder, Side
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, reaches
 from leakcheck.rulebook.registry import rule
@@ -64,7 +65,7 @@ class Key(NamedTuple):
     scattered: bool = False
 
 
-@rule("group-overlap", Severity.WARNING, needs_data=True)
+@rule("group-overlap", Severity.WARNING, needs_data=True, stage="split", correction=Change.BY_GROUP)
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model

@@ -41,6 +41,8 @@ from leakcheck.facts import algebra
 from leakcheck.facts.findings import Chart, Finding, Severity
 from leakcheck.facts.records import StepKind
 from leakcheck.flow.lineage import POSITION
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
@@ -48,7 +50,14 @@ from leakcheck.rulebook.registry import rule
 KEY_PREDICTS = 0.5  # of the label's variation
 
 
-@rule("id-feature", Severity.WARNING, needs_data=True)
+@rule(
+    "id-feature",
+    Severity.WARNING,
+    needs_data=True,
+    about_features=True,
+    correction=Change.DROP_SOURCE,
+    clean=clean_tables("No identifier is a feature", lambda table: bool(table.verdicts.columns)),
+)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):

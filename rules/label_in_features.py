@@ -34,12 +34,22 @@ from collections.abc import Iterator
 from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
 from leakcheck.facts.records import Column, Model
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_models, is_labelled
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import once_per_file
 from leakcheck.rulebook.registry import rule
 
 
-@rule("label-in-features", Severity.ERROR)
+@rule(
+    "label-in-features",
+    Severity.ERROR,
+    helped_by_data=True,
+    about_features=True,
+    gives_way_to=("future-in-features",),
+    correction=Change.DROP_FEATURE,
+    clean=clean_models("The code passes no form of the label as a feature", is_labelled),
+)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

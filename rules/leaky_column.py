@@ -41,12 +41,24 @@ from collections.abc import Iterator
 from leakcheck.data import shown_rows
 from leakcheck.data.columns.column_verdicts import Kind, Leak, Mechanism
 from leakcheck.facts.findings import Finding, Severity, listed
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
 
 
-@rule("leaky-column", Severity.ERROR, needs_data=True)
+@rule(
+    "leaky-column",
+    Severity.ERROR,
+    needs_data=True,
+    about_features=True,
+    gives_way_to=("future-in-features", "label-in-features", "post-outcome-feature", "id-feature"),
+    correction=Change.DROP_SOURCE,
+    clean=clean_tables(
+        "No feature's values give the label away", lambda table: bool(table.verdicts.task)
+    ),
+)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):

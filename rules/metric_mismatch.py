@@ -50,11 +50,20 @@ from collections.abc import Iterator
 
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
 from leakcheck.metrics.evaluation import ERRORS, TITLES, Mismatch, shown
+from leakcheck.rulebook.clean import clean_evaluations
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("metric-mismatch", Severity.ERROR)
+@rule(
+    "metric-mismatch",
+    Severity.ERROR,
+    stage="score",
+    clean=clean_evaluations(
+        "The claimed scores match the recomputed ones",
+        lambda evaluation: bool(evaluation.claimed) and not evaluation.mismatches,
+    ),
+)
 def check(project: Project) -> Iterator[Finding]:
     for evaluation in project.evaluations:
         if not evaluation.mismatches:

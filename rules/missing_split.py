@@ -41,7 +41,7 @@ from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("missing-split", Severity.WARNING)
+@rule("missing-split", Severity.WARNING, unmeasured="the code computes no score to correct")
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         if model.entry in project.facts.evaluating or model.inference or model.unfollowed:

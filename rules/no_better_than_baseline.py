@@ -46,6 +46,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
 from leakcheck.metrics.evaluation import REGRESSION, ClassFigures, Evaluation, shown
+from leakcheck.rulebook.clean import clean_evaluations
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
@@ -55,7 +56,15 @@ ENOUGH_TO_JUDGE = ((30, 0), (5, 0.01), (3, 0.1))  # a class's rows, and its shar
 MAX_NAMED = 5
 
 
-@rule("no-better-than-baseline", Severity.WARNING)
+@rule(
+    "no-better-than-baseline",
+    Severity.WARNING,
+    stage="score",
+    clean=clean_evaluations(
+        "The predictions beat a constant",
+        lambda evaluation: bool(evaluation.baseline) and not evaluation.deliberate,
+    ),
+)
 def check(project: Project) -> Iterator[Finding]:
     for evaluation in project.evaluations:
         if not evaluation.deliberate:

@@ -36,11 +36,20 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("no-holdout", Severity.ERROR)
+@rule(
+    "no-holdout",
+    Severity.ERROR,
+    gives_way_to=("resample-before-split",),
+    stage="score",
+    correction=Change.CROSS_VALIDATE,
+    clean=clean_models("The score comes from held-out rows", is_tested),
+)
 def check(project: Project) -> Iterator[Finding]:
     tested = {_kind(model) for model in project.models if model.held_out}
     for model in project.models:

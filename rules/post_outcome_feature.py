@@ -47,6 +47,8 @@ print(cross_val_score(LinearRegression(), homes[["area"]], homes["price"]))
 from collections.abc import Iterator
 
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, listed
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
@@ -54,7 +56,17 @@ from leakcheck.rulebook.registry import rule
 STRAY_SHARE = 0.05  # fewer late rows are slips in the data, which `impossible-dates` notes
 
 
-@rule("post-outcome-feature", Severity.ERROR, needs_data=True)
+@rule(
+    "post-outcome-feature",
+    Severity.ERROR,
+    needs_data=True,
+    about_features=True,
+    correction=Change.DROP_SOURCE,
+    clean=clean_tables(
+        "No feature dates from after the prediction",
+        lambda table: bool(table.unavailable or (table.time and table.profile)),
+    ),
+)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):

@@ -41,11 +41,18 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("resample-before-split", Severity.ERROR)
+@rule(
+    "resample-before-split",
+    Severity.ERROR,
+    correction=Change.RESAMPLE_LATER,
+    clean=clean_models("No rows are resampled before the split", is_tested),
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for trial in holdout.trials(model):

@@ -61,7 +61,7 @@ BODILY = re.compile(
 )
 
 
-@rule("sensitive-feature", Severity.NOTE)
+@rule("sensitive-feature", Severity.NOTE, about_features=True)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):

@@ -44,12 +44,19 @@ from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook import overlaps
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("shuffled-time-split", Severity.WARNING)
+@rule(
+    "shuffled-time-split",
+    Severity.WARNING,
+    helped_by_data=True,
+    stage="split",
+    correction=Change.BY_TIME,
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         yield from _in_code(model)

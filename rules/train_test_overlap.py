@@ -34,17 +34,51 @@ print(RandomForestClassifier().fit(X_train, y_train).score(X_test, y_test))
 
 from collections.abc import Iterator
 
+from leakcheck.data.dataset import Holdout
+from leakcheck.data.scan.scan_records import Copies
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Rows, Side, Span
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change, Correction, Fault, Plan
+from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook import overlaps
+from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("train-test-overlap", Severity.ERROR)
+def _copies(finding: Finding) -> Copies | None:
+    """What the data shows. A finding from the code alone has none."""
+    cause = finding.cause
+    copies = cause.comparison.copies if isinstance(cause, Holdout) else cause
+    return copies if isinstance(copies, Copies) else None
+
+
+def _copied_rows(finding: Finding) -> int:
+    return copies.total if (copies := _copies(finding)) else 0
+
+
+def _correction(fault: Fault) -> Plan:
+    if fault.score is None:
+        raise Unmeasurable("the model is not scored")
+    if copies := _copies(fault.finding):
+        return frozenset({Correction(Change.DISTINCT, tuple(copies.ignored))})
+    if algebra.disjoint(fault.model.rows, fault.score.rows):
+        raise Unmeasurable("a replay starts each fit afresh, so it cannot repeat this overlap")
+    return frozenset({Correction(Change.UNSEEN)})
+
+
+@rule(
+    "train-test-overlap",
+    Severity.ERROR,
+    helped_by_data=True,
+    gives_way_to=("resample-before-split",),
+    correction=_correction,
+    clean=clean_models("The code keeps training and held-out rows apart", is_tested),
+    extent=_copied_rows,
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         yield from _in_code(model)
@@ -54,9 +88,11 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _in_code(model: Model) -> Iterator[Finding]:
-    is_tested = any(not score.watched for score in model.held_out)
+    has_final_test = any(not score.watched for score in model.held_out)
     for score in model.reported:
-        if is_tested and (algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)):
+        if has_final_test and (
+            algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
+        ):
             continue  # a training score beside a held-out one
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):

@@ -40,6 +40,7 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Choice, Model, Score
 from leakcheck.facts.rows import Side, Span
 from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
@@ -51,7 +52,13 @@ _WHAT = {
 }
 
 
-@rule("tuned-on-test", Severity.WARNING)
+@rule(
+    "tuned-on-test",
+    Severity.WARNING,
+    stage="choose",
+    unmeasured="its cost shows only on rows that the project has not used yet",
+    clean=clean_models("The rows of the final score steer no choice in the code", is_tested),
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for choice in model.choices:

@@ -38,6 +38,7 @@ from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Reorder, Side, Span
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
@@ -45,7 +46,13 @@ MOST_BARS = 6
 HELP = "shuffle the rows first, or use `train_test_split` with `stratify`"
 
 
-@rule("unshuffled-split", Severity.WARNING, needs_data=True)
+@rule(
+    "unshuffled-split",
+    Severity.WARNING,
+    needs_data=True,
+    stage="split",
+    correction=Change.AT_RANDOM,
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         yield from _in_code(model)

@@ -20,12 +20,13 @@ print("done")
 
 from collections.abc import Iterator
 
+from leakcheck.core.errors import unknown_name
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import all_rules, rule, unknown_name
+from leakcheck.rulebook.registry import all_rules, rule
 
 
-@rule("unused-suppression", Severity.WARNING)
+@rule("unused-suppression", Severity.WARNING, about_comments=True)
 def check(project: Project) -> Iterator[Finding]:
     for comment in project.idle_suppressions:
         if not comment.rule:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from leakcheck import __version__
 from leakcheck.cli.terminal import progress_bar, tell, wants_colour
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
+from leakcheck.core.version import __version__
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
@@ -113,7 +113,7 @@ def audit(
 
     Writes report.html and report.json into the output folder.
     """
-    from leakcheck.engine.commands import write_reports
+    from leakcheck.output.saving import write_reports
 
     result = _lint("audit", paths, options)
     try:
@@ -198,7 +198,7 @@ def _deliver(result: Result, form: str, output: str | None, options: dict[str, A
         )
         sys.stdout.flush()
     else:
-        from leakcheck.engine.commands import write_output
+        from leakcheck.output.saving import write_output
 
         write_output(Path(str(output)), render(result))
     _tell_skipped(result, only_failures=not result.strict or (form == "text" and not output))
@@ -237,7 +237,7 @@ def run(arguments: Sequence[str]) -> int:
     except (InputError, OSError) as error:
         tell(f"error: {error}")
     except Exception as error:
-        from leakcheck.engine.rule_selection import describe
+        from leakcheck.core.errors import describe
 
         tell(f"error: internal error: {describe(error)}")
     return 2

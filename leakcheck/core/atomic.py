@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 
 
 def write_text(path: Path, text: str) -> None:

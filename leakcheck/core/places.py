@@ -34,5 +34,9 @@ class Skipped(NamedTuple):
     unreadable: bool = False
 
 
-class InputError(Exception):
-    """Bad usage, settings or input. The message is one line that names the cause."""
+class Located(NamedTuple):
+    """A file that the code names."""
+
+    path: Path  # where the file is, or else where it would be
+    exists: bool
+    guessed: bool = False  # only its base name matched

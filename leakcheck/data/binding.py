@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.core.errors import InputError, unknown_name
+from leakcheck.core.places import Place, Skipped
 from leakcheck.data import lookups, pairs
 from leakcheck.data.dataset import Dataset, Holdout
 from leakcheck.data.read import read_options
@@ -25,7 +26,6 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import Facts, Model, Score
 from leakcheck.facts.rows import Side, Source, Span, Where
 from leakcheck.project.settings import DatasetSettings, Settings
-from leakcheck.rulebook.registry import unknown_name
 
 _TABLE_READER = re.compile(r"(csv|table|parquet|feather|ipc|excel|json|txt)$")
 _AS_PEOPLE_MEAN_IT = {"skipinitialspace": True}

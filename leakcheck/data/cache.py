@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from leakcheck.core import atomic
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 
 CACHE_FOLDER = ".leakcheck_cache"
 
@@ -64,7 +64,7 @@ def _digest(value: object) -> str:
 @cache
 def _code_stamp() -> list[object]:
     """The version alone would not tell two builds between releases apart."""
-    from leakcheck import __version__
+    from leakcheck.core.version import __version__
 
     modules = [(path.name, path.stat()) for path in Path(__file__).parent.rglob("*.py")]
     return [__version__, sorted((name, s.st_size, s.st_mtime_ns) for name, s in modules)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.data.scan.scan_records import Profile
 
 PROFILE_NAME = "leakcheck-profile.json"

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.data import profile_file
 from leakcheck.data.profile_file import PROFILE_NAME, ProfileFile, Question, UnusableProfile
 from leakcheck.data.read import read_options as read_options

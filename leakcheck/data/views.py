@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.facts.terms import Formula
 
 

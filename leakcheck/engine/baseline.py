@@ -1,4 +1,4 @@
-"""Fingerprints, and the file of findings that a team has decided to mend later."""
+"""Fingerprints, and the file of findings and listings that a team will fix later."""
 
 from __future__ import annotations
 
@@ -6,19 +6,24 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from leakcheck.core.atomic import write_text
-from leakcheck.core.places import InputError, Place
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.core.secrets import mask
 from leakcheck.engine.result import Sources
-from leakcheck.facts.findings import Finding
+from leakcheck.facts.findings import Finding, Severity
+from leakcheck.rulebook.registry import all_rules
 
 VERSION = 1
 _LAYOUT = re.compile(r"""#[^"'\n]*$|[\s,"'()\\]""", re.MULTILINE)  # what a formatter may change
+_GRAVITY = {Severity.NOTE: 0, Severity.WARNING: 1, Severity.ERROR: 2, None: 3}
+_GROWTH = 1.5  # tables grow, so a fault may grow this much and still be the known one
+T = TypeVar("T")
 
 
 class Entry(NamedTuple):
@@ -28,6 +33,34 @@ class Entry(NamedTuple):
     rule: str
     code: str  # a hash
     columns: tuple[str, ...]
+    # How bad the rule found it, whatever the settings say. An entry with none holds at any size.
+    severity: Severity | None = None
+    extent: int | None = None
+
+    @property
+    def size(self) -> tuple[int, int, float]:
+        return len(self.columns), _GRAVITY[self.severity], self.extent or 0
+
+    def holds(self, other: Entry) -> bool:
+        """Whether the other, of the same code, is no worse than this."""
+        return (
+            set(self.columns) >= set(other.columns)
+            and _GRAVITY[self.severity] >= _GRAVITY[other.severity]
+            and (self.extent is None or _GROWTH * self.extent >= (other.extent or 0))
+        )
+
+
+class ListingEntry(NamedTuple):
+    """Something that was not checked. The wording of the reason is no part of it."""
+
+    path: str
+    kind: str
+    code: str
+
+
+class Baseline(NamedTuple):
+    findings: list[Entry]
+    skipped: list[ListingEntry]
 
 
 class Identities:
@@ -37,16 +70,23 @@ class Identities:
         self._seen: Counter[Entry] = Counter()
 
     def entry(self, finding: Finding) -> Entry:
-        path = finding.place.path
-        relative = os.path.relpath(path, self._root) if path.drive == self._root.drive else path
-        code = _digest(_LAYOUT.sub("", mask(self._code(finding.place))))
-        return Entry(Path(relative).as_posix(), finding.rule, code, tuple(sorted(finding.columns)))
+        path, code = self._where(finding.place)
+        return Entry(path, finding.rule, code, tuple(sorted(finding.columns)))
+
+    def listing(self, skip: Skipped) -> ListingEntry:
+        path, code = self._where(skip.place)
+        return ListingEntry(path, skip.kind, code)
 
     def fingerprinted(self, finding: Finding) -> Finding:
         """Equal findings are told apart by the order in which they come here."""
         entry = self.entry(finding)
         self._seen[entry] += 1
-        return replace(finding, fingerprint=_digest(json.dumps([entry, self._seen[entry]])))
+        return replace(finding, fingerprint=_digest(json.dumps([entry[:4], self._seen[entry]])))
+
+    def _where(self, place: Place) -> tuple[str, str]:
+        path = place.path
+        relative = os.path.relpath(path, self._root) if path.drive == self._root.drive else path
+        return Path(relative).as_posix(), _digest(_LAYOUT.sub("", mask(self._code(place))))
 
     def _code(self, place: Place) -> str:
         if place.line is None:
@@ -65,43 +105,116 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-def matched(known: Iterable[Entry], entries: list[Entry]) -> list[bool]:
-    """Which entries the baseline holds. Each of its own stands for one finding, with its columns
-    or fewer."""
+class Baselines:
+    """Those that apply to a project. `roots` gives, for each file, where its paths start.
+
+    `raised` are the findings as the rules gave them.
+    """
+
+    def __init__(self, roots: Mapping[Path, Path], sources: Sources, raised: Iterable[Finding]):
+        self._sources = sources
+        self._known = [(Identities(root, sources), read(file)) for file, root in roots.items()]
+        self._raised = defaultdict(list)
+        for finding in raised:
+            self._raised[finding.rule, finding.place].append(finding)
+
+    def part_findings(self, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
+        """The new ones and the known ones."""
+        return self._part(
+            findings,
+            lambda names, known: _matched(
+                known.findings, [self._entry(names, f) for f in findings]
+            ),
+        )
+
+    def part_listings(self, listed: list[Skipped]) -> tuple[list[Skipped], list[Skipped]]:
+        """The new ones and the known ones. Each entry stands for one listing."""
+
+        def matched(names: Identities, known: Baseline) -> set[int]:
+            spare, found = Counter(known.skipped), set()
+            for index, entry in enumerate(map(names.listing, listed)):
+                if spare[entry]:
+                    spare[entry] -= 1
+                    found.add(index)
+            return found
+
+        return self._part(listed, matched)
+
+    def record(self, root: Path, findings: list[Finding], listed: list[Skipped]) -> Baseline:
+        names = Identities(root, self._sources)
+        alarms = (finding for finding in findings if finding.severity is not Severity.NOTE)
+        return Baseline([self._entry(names, f) for f in alarms], list(map(names.listing, listed)))
+
+    def _part(
+        self, items: list[T], matched: Callable[[Identities, Baseline], set[int]]
+    ) -> tuple[list[T], list[T]]:
+        held = {index for names, known in self._known for index in matched(names, known)}
+        new = [item for index, item in enumerate(items) if index not in held]
+        return new, [items[index] for index in sorted(held)]
+
+    def _entry(self, names: Identities, finding: Finding) -> Entry:
+        there = self._raised[finding.rule, finding.place]
+        parts = [part for part in there if set(part.columns) & set(finding.columns)] or there
+        measure = all_rules()[finding.rule].extent
+        return names.entry(finding)._replace(
+            severity=max((part.severity for part in parts), key=_GRAVITY.__getitem__),
+            extent=max(map(measure, parts)) if measure else None,
+        )
+
+
+def _matched(known: list[Entry], entries: list[Entry]) -> set[int]:
+    """Which entries the baseline holds. Each of its own stands for one finding."""
     spare = defaultdict(list)
-    for entry in sorted(known, key=lambda entry: len(entry.columns)):
-        spare[entry[:3]].append(set(entry.columns))
-    found = [False] * len(entries)
-    for index, entry in sorted(enumerate(entries), key=lambda pair: -len(pair[1].columns)):
-        for columns in spare[entry[:3]]:
-            if columns.issuperset(entry.columns):
-                spare[entry[:3]].remove(columns)
-                found[index] = True
-                break
+    for entry in sorted(known, key=lambda entry: entry.size):
+        spare[entry[:3]].append(entry)
+    found = set()
+    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].size, reverse=True):
+        if holder := next((each for each in spare[entry[:3]] if each.holds(entry)), None):
+            spare[entry[:3]].remove(holder)
+            found.add(index)
     return found
 
 
-def read(path: Path) -> list[Entry]:
+def read(path: Path) -> Baseline:
     try:
         document = json.loads(path.read_bytes())
         if document["baseline_version"] != VERSION:
             raise InputError(f"{path}: another version of leakcheck wrote this baseline")
-        return [
-            Entry(str(e["path"]), str(e["rule"]), str(e["code"]), tuple(map(str, e["columns"])))
-            for e in document["findings"]
-        ]
+        listed = document.get("skipped", [])
+        return Baseline(
+            list(map(_read_entry, document["findings"])),
+            [ListingEntry(*(str(each[key]) for key in ListingEntry._fields)) for each in listed],
+        )
     except OSError as error:
         advice = "`--write-baseline` makes one"
         raise InputError(f"cannot read the baseline {path}: {error.strerror}; {advice}") from error
     except json.JSONDecodeError as error:
         raise InputError(f"the baseline {path} is damaged: {error}") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is no leakcheck baseline") from error
 
 
-def write(path: Path, entries: Iterable[Entry]) -> None:
-    """One finding a line, so that a change to it is easy to review and to merge."""
+def _read_entry(stored: dict[str, Any]) -> Entry:
+    return Entry(
+        str(stored["path"]),
+        str(stored["rule"]),
+        str(stored["code"]),
+        tuple(map(str, stored["columns"])),
+        Severity(stored["severity"]) if "severity" in stored else None,
+        int(stored["extent"]) if "extent" in stored else None,
+    )
+
+
+def write(path: Path, records: list[Baseline]) -> None:
+    """One entry a line, so that a change to it is easy to review and to merge."""
     if path.is_file() and path.stat().st_size and b"baseline_version" not in path.read_bytes():
         raise InputError(f"{path} is no leakcheck baseline, so it is not overwritten")
-    lines = ",".join(f"\n    {json.dumps(entry._asdict())}" for entry in sorted(entries))
-    write_text(path, f'{{\n  "baseline_version": {VERSION},\n  "findings": [{lines}\n  ]\n}}\n')
+    findings = _lines(entry for record in records for entry in record.findings)
+    skipped = _lines(entry for record in records for entry in record.skipped)
+    parts = f'"baseline_version": {VERSION}', f'"findings": {findings}', f'"skipped": {skipped}'
+    write_text(path, "{\n  " + ",\n  ".join(parts) + "\n}\n")
+
+
+def _lines(entries: Iterable[Entry | ListingEntry]) -> str:
+    stored = ({k: v for k, v in entry._asdict().items() if v is not None} for entry in entries)
+    return "[" + ",".join(sorted(f"\n    {json.dumps(entry)}" for entry in stored)) + "\n  ]"

@@ -9,21 +9,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leakcheck.core.atomic import write_text
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.engine import baseline
-from leakcheck.engine.pipeline import Pipeline, Progress
+from leakcheck.engine.combining import combined
+from leakcheck.engine.intake import Intake, read_project
+from leakcheck.engine.job import Job, Progress
+from leakcheck.engine.pipeline import conclude, conclude_profile
 from leakcheck.engine.result import Result
+from leakcheck.engine.scope import NamedPaths
 from leakcheck.facts.records import Facts
 from leakcheck.project.bounds import resolved
-from leakcheck.project.discovery import CODE_ENDINGS, TABLE_ENDINGS
 from leakcheck.project.settings import FAIL_ON, Settings, projects_of
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import known_rules
+from leakcheck.rulebook.registry import all_rules, known_rules
 
 if TYPE_CHECKING:
     from leakcheck.metrics.evaluation import PredictionOptions
 
 AnyPath = str | os.PathLike[str]
+_NOTHING_CHECKED = "nothing was checked: no model, labelled table or saved predictions were found"
 
 
 @dataclass(frozen=True)
@@ -80,37 +85,72 @@ def _existing(path: AnyPath) -> Path:
     return resolved(Path(path))
 
 
-def _runs(
+def _jobs(
     command: str, paths: Iterable[AnyPath], options: Options, progress: Progress | None
-) -> list[Pipeline]:
+) -> list[Job]:
+    """One for each project that is named or lies in a named folder. A subproject comes later."""
     cwd = Path.cwd()
     # A commit can hold a link that leads nowhere.
     named = [_existing(path) for path in paths if not options.hook or os.path.exists(path)]
-    return [
-        Pipeline(command, options.over(settings), group, cwd, progress)
-        for settings, group in projects_of(named, cwd)
-    ]
+    jobs: dict[Path, Job] = {}
+
+    def add(stored: Settings, group: list[Path], outer: Job | None, around: list[Path]) -> None:
+        settings = options.over(stored)
+        if outer and options.baseline:  # its paths start at the outer root
+            settings = replace(settings, baseline=None)
+        scope = NamedPaths(settings, group, cwd, whole=command == "profile", around=around)
+        job = jobs[stored.root] = Job(command, settings, scope, cwd, progress, outer)
+        for inner in scope.part_with_subprojects(all_rules()):
+            within = [path for path in named if path.is_relative_to(inner.root)]
+            folders = [path for path in scope.paths if inner.root.is_relative_to(path)]
+            add(inner, [inner.root, *within], job, [*around, *folders])
+
+    projects = projects_of(named, cwd, all_rules())
+    for settings, group in sorted(projects, key=lambda project: len(project[0].root.parts)):
+        if settings.root not in jobs:
+            add(settings, group, None, [])
+    return list(jobs.values())
+
+
+def _read(jobs: list[Job]) -> list[tuple[Job, Intake]]:
+    """`--target`, `--group` and `--time` need fit only one of the projects in a folder."""
+    read, refusals = [], []
+    for job in jobs:
+        try:
+            read.append((job, read_project(job)))
+        except InputError as error:
+            plain = replace(job.settings, target=None, group=None, time=None)
+            if plain == job.settings:
+                raise
+            refusals.append(error)
+            if len(refusals) == len(jobs):
+                raise refusals[0] from None
+            job.settings = plain
+            read.append((job, read_project(job)))
+    return read
 
 
 def lint(
     command: str, paths: Iterable[AnyPath], options: Options, progress: Progress | None = None
 ) -> Result:
     """`check` or `audit`."""
-    runs = _runs(command, paths, options, progress)
-    for run in runs:
-        run.judge(run.read_project())
-    return _concluded(runs, options)
+    return finish(_read(_jobs(command, paths, options, progress)), options)
 
 
-def _concluded(runs: list[Pipeline], options: Options) -> Result:
-    entries = [entry for run in runs if options.write_baseline for entry in run.baseline_entries()]
-    result = runs[0].result
-    for run in runs[1:]:
-        result.absorb(run.result)
-    # A baseline from a run that could not finish would lack findings that the old one holds.
-    if options.write_baseline and result.exit_status != 2:
-        baseline.write(Path(options.write_baseline), entries)
-        result.failing = []
+def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
+    # Subprojects go first, since they may use a comment in a file of the project around them.
+    conclusions = [conclude(job, intake) for job, intake in reversed(read)][::-1]
+    result = combined([each.result for each in conclusions])
+    is_empty = not (result.models or result.table_paths or result.evaluations or result.failures)
+    if is_empty and result.strict and not options.hook:
+        nothing = Skipped("code", Place(result.root), _NOTHING_CHECKED)
+        return replace(result, skipped=[*result.skipped, nothing], failures=[nothing])
+    if options.write_baseline:
+        recorded = {skip for each in conclusions for skip in each.acceptable}
+        # A baseline from a run that could not finish would lack findings that the old one holds.
+        if not result.failures and recorded.issuperset(result.refused):
+            baseline.write(Path(options.write_baseline), [each.record for each in conclusions])
+            return replace(result, failing=[], refused=[])
     return result
 
 
@@ -119,10 +159,9 @@ def metrics(
 ) -> Result:
     from leakcheck.metrics.gathering import evaluate_file
 
-    (run,) = _runs("metrics", [file], options, None)
+    job = _jobs("metrics", [file], options, None)[0]
     evaluation = evaluate_file(_existing(file), reading, _existing(claims) if claims else None)
-    run.judge(Project(Facts(), [], [evaluation]), whole=True)
-    return _concluded([run], options)
+    return finish([(job, Intake(Project(Facts(), [], [evaluation]), whole=True))], options)
 
 
 def profile(
@@ -135,29 +174,11 @@ def profile(
     from leakcheck.data.profile_file import PROFILE_NAME
 
     written = []
-    for run in _runs("profile", paths, options, progress):
-        project = run.read_project()
-        run.list_skipped(project, whole=True)
-        run.result.tables = [dataset for dataset in project.datasets if dataset.profile]
-        file = (
-            None
-            if run.result.exit_status or not run.result.tables
-            else run.scope.root / PROFILE_NAME
-        )
+    for job, intake in _read(_jobs("profile", paths, options, progress)):
+        result = conclude_profile(job, intake)
+        file = None if result.exit_status or not result.tables else job.scope.root / PROFILE_NAME
         if file:
-            write_text(file, run.store.profile_document())
-        written.append((file, run.result))
-    return written
-
-
-def write_output(path: Path, text: str) -> None:
-    if path.name.lower().endswith((*CODE_ENDINGS, *TABLE_ENDINGS)) and path.exists():
-        raise InputError(f"--output {path} would overwrite code or data")
-    write_text(path, text)
-
-
-def write_reports(result: Result, folder: Path) -> None:
-    from leakcheck.output import html, json
-
-    write_text(folder / "report.json", json.render(result))
-    write_text(folder / "report.html", html.render(result))
+            write_text(file, job.store.profile_document())
+        written.append((file, result))
+    # Among several projects, one that needs no table is no failure.
+    return [(file, result) for file, result in written if file or result.skipped] or written

@@ -7,21 +7,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
 
 from leakcheck.facts.findings import Finding, Severity, listed
+from leakcheck.rulebook.registry import all_rules
 
-# Where two rules fit one cause, each key gives way to the rules beside it.
-_FOR_A_COLUMN = {
-    "label-in-features": ("future-in-features",),
-    "leaky-column": (
-        "future-in-features",
-        "label-in-features",
-        "post-outcome-feature",
-        "id-feature",
-    ),
-}
-_FOR_A_MODEL = {
-    "no-holdout": ("resample-before-split",),
-    "train-test-overlap": ("resample-before-split",),
-}
 _REPEATS_SPELLED_OUT = 5
 
 
@@ -87,13 +74,15 @@ def apply_precedence(findings: list[Finding]) -> list[Finding]:
             named.setdefault((finding.rule, subject), set()).update(finding.columns)
 
     def covered(finding: Finding, subject: object) -> set[str]:
-        rules = _FOR_A_COLUMN.get(finding.rule, ())
-        return {name for rule in rules for name in named.get((rule, subject), ())}
+        rule = all_rules()[finding.rule]
+        others = rule.gives_way_to if rule.about_features else ()
+        return {name for other in others for name in named.get((other, subject), ())}
 
     def is_explained(finding: Finding, subject: object) -> bool:
-        if any((rule, subject) in named for rule in _FOR_A_MODEL.get(finding.rule, ())):
-            return True
-        return bool(finding.columns) and covered(finding, subject) >= set(finding.columns)
+        rule = all_rules()[finding.rule]
+        if rule.about_features:
+            return bool(finding.columns) and covered(finding, subject) >= set(finding.columns)
+        return any((other, subject) in named for other in rule.gives_way_to)
 
     kept = []
     for finding in findings:

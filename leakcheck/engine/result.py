@@ -4,30 +4,28 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leakcheck.core.places import Place, Skipped
-from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.findings import Finding
 
 if TYPE_CHECKING:
     from leakcheck.data.dataset import Dataset
     from leakcheck.facts.records import Model
     from leakcheck.metrics.evaluation import Evaluation
     from leakcheck.project.workspace import Workspace
-    from leakcheck.replay.measuring import ModelScores
-
-_FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARNING}}
+    from leakcheck.replay.model_scores import ModelScores
 
 
 class Suppressed(NamedTuple):
-    """A finding that the user has excused. `by` is `comment`, `allow`, `settings` or `baseline`."""
+    """`by` is `comment`, `allow`, `settings` or `baseline`."""
 
     finding: Finding
     by: str
 
 
 class Coverage(NamedTuple):
-    """One place where a model is fitted. `model` is the best followed of the fits there."""
+    """One place where a model is fitted. `model` is one that was not followed, if any was not."""
 
     model: Model
     findings: tuple[Finding, ...] = ()  # the reported ones that reach it
@@ -36,6 +34,15 @@ class Coverage(NamedTuple):
     @property
     def followed(self) -> bool:
         return self.model.unfollowed is None
+
+    @property
+    def called(self) -> bool:
+        return is_called(self.model)
+
+
+def is_called(model: Model) -> bool:
+    """Whether code of the project reaches the fit. Else its function was run with no caller."""
+    return all(source.reader != "parameter" for source in model.rows.sources)
 
 
 class Verified(NamedTuple):
@@ -82,6 +89,7 @@ class Result:
     evaluations: list[Evaluation] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     failures: list[Skipped] = field(default_factory=list)  # those that leave the job undone
+    refused: list[Skipped] = field(default_factory=list)  # those that `strict` does not let pass
     models: list[Coverage] = field(default_factory=list)
     verified: list[Verified] = field(default_factory=list)
     credits: list[Credit] = field(default_factory=list)
@@ -93,20 +101,6 @@ class Result:
     strict: bool = False  # anything skipped leaves the job undone
     sources: Sources = field(default_factory=Sources)
 
-    def report(self, findings: list[Finding], fail_on: str) -> None:
-        self.findings = findings
-        self.failing = [found for found in findings if found.severity in _FAILING.get(fail_on, ())]
-
-    def absorb(self, other: Result) -> None:
-        """Add the result of another project that the same command named."""
-        for name, value in vars(other).items():
-            if isinstance(value, list):
-                getattr(self, name).extend(value)
-        self.findings.sort(key=lambda found: found.order)
-        self.unchecked |= other.unchecked
-        self.strict |= other.strict
-        self.sources.workspaces += other.sources.workspaces
-
     @property
     def table_paths(self) -> set[Path]:
         """The tables that were read, or that the committed profile stood in for."""
@@ -116,34 +110,6 @@ class Result:
 
     @property
     def exit_status(self) -> int:
-        if self.failures or (self.strict and self.skipped):
+        if self.failures or self.refused:
             return 2
         return 1 if self.failing else 0
-
-    def assert_clean(self) -> None:
-        """Raise `AssertionError`, with the findings, where the command would exit with 1 or 2."""
-        __tracebackhide__ = True
-        if self.exit_status:
-            raise AssertionError(f"leakcheck did not pass:\n\n{self}")
-
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON report."""
-        from leakcheck.output.json import document
-
-        return document(self)
-
-    def to_html(self) -> str:
-        """The HTML report."""
-        from leakcheck.output.html import render
-
-        return render(self)
-
-    def __repr__(self) -> str:
-        from leakcheck.output.text import render
-
-        return render(self).rstrip()
-
-    def _repr_html_(self) -> str:
-        from leakcheck.output.html import framed
-
-        return framed(self)

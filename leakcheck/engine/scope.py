@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from leakcheck.core.places import Place, Skipped
+from leakcheck.core.places import Located, Place, Skipped
 from leakcheck.facts.findings import Finding, tables_of
 from leakcheck.facts.records import Model
-from leakcheck.flow.inputs import Located
 from leakcheck.project.bounds import resolved
 from leakcheck.project.documents import DOCUMENT_ENDINGS
-from leakcheck.project.settings import Settings
+from leakcheck.project.settings import SETTINGS_FILES, Settings, settings_in
 from leakcheck.project.workspace import Workspace
 
 _OWN_FILES = ("leakcheck.toml", "leakcheck-profile.json")
@@ -23,9 +23,23 @@ class NamedPaths(Workspace):
     """A workspace that notes which file uses which, to know what a named file affects."""
 
     def __init__(
-        self, settings: Settings, paths: Sequence[Path], cwd: Path, *, whole: bool = False
+        self,
+        settings: Settings,
+        paths: Sequence[Path],
+        cwd: Path,
+        *,
+        whole: bool = False,
+        around: Sequence[Path] = (),
     ) -> None:
-        """With `whole`, the root counts as named too."""
+        """With `whole`, the root counts as named too.
+
+        `around` are the named folders in which this project was found: they may be read.
+        """
+        self._around = [path for path in around if not path.is_relative_to(settings.root)]
+        self._evaluated = {
+            p for each in settings.evaluations for p in (each.predictions, each.claims)
+        }
+        self._inner: tuple[str, ...] = ()
         own = {settings.file, settings.baseline, *(settings.root / name for name in _OWN_FILES)}
         # A change to leakcheck's own files can change any finding.
         everything = [settings.root] if whole or own.intersection(paths) else []
@@ -35,6 +49,7 @@ class NamedPaths(Workspace):
             [
                 *everything,
                 *paths,
+                *self._around,
                 *(path for path in tracked if path.is_relative_to(settings.root)),
             ],
             data_dir=settings.data_dir,
@@ -44,6 +59,31 @@ class NamedPaths(Workspace):
         self._hook = settings.hook
         self._users: dict[Path, set[Path]] = defaultdict(set)
         self.names = cache(self.is_named)
+
+    def is_excluded(self, path: Path) -> bool:
+        """An excluded path widens what may be read, and is not checked."""
+        return path in self._around or super().is_excluded(path)
+
+    def is_named(self, path: Path) -> bool:
+        return super().is_named(path) and self.owns(path)
+
+    def owns(self, path: Path) -> bool:
+        """Whether it lies outside the subprojects, or these settings ask to recompute it."""
+        return not os.path.join(path, "").startswith(self._inner) or path in self._evaluated
+
+    def part_with_subprojects(self, rules: Collection[str]) -> list[Settings]:
+        """The outermost projects with settings of their own under the named folders.
+
+        From now on, their files are only context here.
+        """
+        others = self._listing.others if any(map(Path.is_dir, self.paths)) else []
+        homes = {Path(path).parent for path in others if os.path.basename(path) in SETTINGS_FILES}
+        found = []
+        for home in sorted(homes - {self.root}):
+            if self.is_named(home) and (settings := settings_in(home, rules)):
+                self._inner += (os.path.join(home, ""),)
+                found.append(settings)
+        return found
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         if found := super().module(dotted, importer, level):
@@ -101,9 +141,7 @@ class NamedPaths(Workspace):
         return {folder for path in self.paths for folder in path.parents}
 
     def holds_model(self, model: Model) -> bool:
-        steps = (step.place for step in model.features.steps)
-        places = (model.place, *steps, *(score.place for score in model.scores))
-        return self.touches((model.entry, *tables_of(model), *(place.path for place in places)))
+        return self.touches(files_of(model))
 
     def holds(self, finding: Finding) -> bool:
         if self.is_excluded(finding.place.path):
@@ -113,3 +151,10 @@ class NamedPaths(Workspace):
             return True
         # A list of columns to drop can be anywhere in the imports, and is no step of a trace.
         return (self._hook or bool(finding.columns)) and not entries.isdisjoint(self._affected)
+
+
+def files_of(model: Model) -> set[Path]:
+    """The files on its way from the read to the score."""
+    steps = (step.place for step in model.features.steps)
+    places = (model.place, *steps, *(score.place for score in model.scores))
+    return {model.entry, *tables_of(model), *(place.path for place in places)}

@@ -1,13 +1,14 @@
-"""The ways in which a user excuses a finding: comments, `allow` and per-file ignores."""
+"""The ways in which a user suppresses a finding or accepts a listing, the baseline aside."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
-from leakcheck.core.places import InputError, Place
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.engine.precedence import without_columns
 from leakcheck.engine.result import Suppressed
 from leakcheck.facts.findings import Finding
@@ -16,91 +17,86 @@ from leakcheck.project.code import Cell
 from leakcheck.project.code_reading import code_bytes
 from leakcheck.project.settings import Settings
 from leakcheck.project.workspace import Workspace
+from leakcheck.rulebook.context import Suppression
 from leakcheck.rulebook.registry import all_rules
 
 _COMMENT = re.compile(r"#\s*leakcheck\s*:\s*ignore\b\s*(?:\[((?:[^\[\]]|\[[^\[\]]*\])*)\])?")
-# `allow` says that a column is an honest feature, which answers these rules and no others.
-_ABOUT_A_FEATURE = {
-    "future-in-features",
-    "id-feature",
-    "label-in-features",
-    "leaky-column",
-    "post-outcome-feature",
-    "sensitive-feature",
-}
-
-
-@dataclass(eq=False)
-class Suppression:
-    """One rule, or one column under a rule, in a comment. `rule` is empty if none is named."""
-
-    place: Place
-    lines: range  # of the statement that it is on, or right above
-    rule: str
-    column: str | None = None
-    used: bool = field(default=False, init=False)
+_NOT_CHECKED = "not-checked"  # in a comment, it accepts the listings of its statement
 
 
 class Suppressions:
-    def __init__(self, settings: Settings, workspace: Workspace) -> None:
+    def __init__(self, settings: Settings, workspace: Workspace, used: set[Suppression]) -> None:
+        """`used` collects the comments that suppress something. Projects can share files."""
+        self.used = used
         self._settings = settings
         self._workspace = workspace
         self._comments: dict[Path, list[Suppression]] = {}
-        self.suppressed: list[Suppressed] = []
         self._per_file = [
             (ignoring.exclusions(workspace.root, [pattern], "per-file-ignores"), rules)
             for pattern, rules in settings.per_file_ignores.items()
         ]
 
-    def _ignores(self, rule: str, path: Path) -> bool:
+    def ignores(self, rule: str, path: Path) -> bool:
+        """Whether `per-file-ignores` switches the rule off there."""
         return any(
             rule in rules and ignoring.covers(where, path) for where, rules in self._per_file
         )
 
-    def by_file(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Those that no per-file ignore covers."""
-        left = []
+    def by_file(self, findings: Iterable[Finding]) -> tuple[list[Finding], list[Suppressed]]:
+        """Those that no per-file ignore covers, and the others."""
+        left, suppressed = [], []
         for finding in findings:
-            if self._ignores(finding.rule, finding.place.path):
-                self.suppressed.append(Suppressed(finding, "settings"))
+            if self.ignores(finding.rule, finding.place.path):
+                suppressed.append(Suppressed(finding, "settings"))
             else:
                 left.append(finding)
-        return left
+        return left, suppressed
 
-    def by_review(self, findings: Iterable[Finding]) -> list[Finding]:
-        """What is left of them after comments and `allow`."""
-        return [left for finding in findings if (left := self._review(finding))]
+    def by_review(self, findings: Iterable[Finding]) -> tuple[list[Finding], list[Suppressed]]:
+        """What is left of them after comments and `allow`, and what those take."""
+        reviewed = [self._review(finding) for finding in findings]
+        return [left for left, _ in reviewed if left], [s for _, taken in reviewed for s in taken]
 
-    def _review(self, finding: Finding) -> Finding | None:
-        place = finding.place
-        comments = [
+    def accepts(self, listing: Skipped) -> bool:
+        return bool(self._on(listing.place, _NOT_CHECKED))
+
+    def unused(self, path: Path) -> list[Suppression]:
+        """What is listed depends on the data at hand, so no comment that accepts it is idle."""
+        comments = self._comments_in(path)
+        return [each for each in comments if each not in self.used and each.rule != _NOT_CHECKED]
+
+    def _on(self, place: Place, rule: str) -> list[Suppression]:
+        """The comments on a statement. Those on the first line stand for the whole file too."""
+        return [
             comment
-            for comment in self.comments(place.path)
-            if (comment.rule, comment.place.cell) == (finding.rule, place.cell)
-            and (place.line or 1) in comment.lines
-            and comment.column in (None, *finding.columns)
+            for comment in self._comments_in(place.path)
+            if (comment.rule, comment.place.cell) == (rule, place.cell)
+            and (place.line in comment.lines if place.line else comment.place.line == 1)
         ]
-        for comment in comments:
-            comment.used = True
+
+    def _review(self, finding: Finding) -> tuple[Finding | None, list[Suppressed]]:
+        on_it = self._on(finding.place, finding.rule)
+        comments = [comment for comment in on_it if comment.column in (None, *finding.columns)]
+        self.used.update(comments)
         if any(comment.column is None for comment in comments):
-            self.suppressed.append(Suppressed(finding, "comment"))
-            return None
+            return None, [Suppressed(finding, "comment")]
         commented = {comment.column for comment in comments}
+        taken = []
         for by, names in (("comment", commented), ("allow", self._allowed(finding))):
-            if excused := tuple(name for name in finding.columns if name in names):
-                self.suppressed.append(Suppressed(replace(finding, columns=excused), by))
-                if excused == finding.columns:
-                    return None
-                finding = without_columns(finding, excused, "excused as reviewed")
-        return finding
+            if columns := tuple(name for name in finding.columns if name in names):
+                taken.append(Suppressed(replace(finding, columns=columns), by))
+                if columns == finding.columns:
+                    return None, taken
+                finding = without_columns(finding, columns, "suppressed as reviewed")
+        return finding, taken
 
     def _allowed(self, finding: Finding) -> set[str]:
-        if finding.rule not in _ABOUT_A_FEATURE:
+        if not all_rules()[finding.rule].about_features:
             return set()
         declared = (d for d in self._settings.datasets if finding.tables & {d.path, d.test})
         return {*self._settings.allow, *(name for dataset in declared for name in dataset.allow)}
 
-    def comments(self, path: Path) -> list[Suppression]:
+    def _comments_in(self, path: Path) -> list[Suppression]:
         if path not in self._comments:
             is_code = path.name.lower().endswith(discovery.CODE_ENDINGS)
             code = self._workspace.code(path) if is_code and _may_have_comments(path) else None
@@ -140,7 +136,7 @@ def _suppressions(comments: list[tuple[Place, str]], lines: range) -> Iterator[S
         under = None
         for item in text.split(","):
             rule, colon, column = (part.strip() for part in item.partition(":"))
-            if under and rule not in all_rules():
+            if under and rule not in (*all_rules(), _NOT_CHECKED):
                 rule, column = under, item.strip()
             else:
                 under = rule if colon else None

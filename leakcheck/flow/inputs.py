@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+from leakcheck.core.places import Located
 
 if TYPE_CHECKING:
     from leakcheck.project.code import CodeFile
-
-
-class Located(NamedTuple):
-    path: Path  # where the file is, or else where it would be
-    exists: bool
-    guessed: bool = False  # only its base name matched
 
 
 class Files(Protocol):

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leakcheck.core.places import Located
 from leakcheck.facts.rows import Resample, Side, Source, Span
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.inputs import Files, Located
+from leakcheck.flow.inputs import Files
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Columns, Table
 from leakcheck.flow.values import (

@@ -11,7 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from leakcheck.core.places import InputError, Place
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place
 from leakcheck.metrics.claims import NUMBER, read_claim, words_of
 from leakcheck.metrics.evaluation import Claim
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Facts, WrittenFile
 from leakcheck.metrics.evaluation import Evaluation, PredictionOptions

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.metrics.claims import words_of
 from leakcheck.metrics.evaluation import PredictionOptions
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from leakcheck.core.places import InputError, Place
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place
 from leakcheck.data.read.fragments import open_table
 from leakcheck.data.views import TableRef
 from leakcheck.metrics.claims import side_of, words_of

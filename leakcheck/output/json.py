@@ -8,8 +8,8 @@ from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from leakcheck import __version__
 from leakcheck.core.secrets import mask
+from leakcheck.core.version import __version__
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.output.locations import Presenter
 from leakcheck.output.overview import overview

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from leakcheck.data.dataset import Dataset
     from leakcheck.engine.result import Coverage, Result
     from leakcheck.output.locations import Presenter
-    from leakcheck.replay.measuring import ModelScores
+    from leakcheck.replay.model_scores import ModelScores
 
 
 def overview(result: Result, show: Presenter) -> dict[str, Any]:

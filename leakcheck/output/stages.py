@@ -13,20 +13,7 @@ from leakcheck.facts.findings import Finding, Severity
 from leakcheck.facts.holdout import core_estimator
 from leakcheck.facts.records import Model, Score, Step
 from leakcheck.facts.rows import Event, Resample, Side, Source, Span
-
-# One call, such as `cross_val_score`, can be the split, the fit and the score, and a column's
-# finding stands at the fit. So for these rules a place does not tell the stage.
-_STAGE_OF_RULE = {
-    "accuracy-on-imbalanced": "score",
-    "future-in-features": "features",
-    "group-overlap": "split",
-    "metric-mismatch": "score",
-    "no-better-than-baseline": "score",
-    "no-holdout": "score",
-    "shuffled-time-split": "split",
-    "tuned-on-test": "choose",
-    "unshuffled-split": "split",
-}
+from leakcheck.rulebook.registry import all_rules
 
 
 @dataclass(eq=False)
@@ -148,7 +135,7 @@ def _split_name(division: algebra.Division) -> str:
 
 def _stage_at_fault(stages: list[Stage], finding: Finding) -> Stage:
     by_kind = {stage.kind: stage for stage in stages}
-    kind = _STAGE_OF_RULE.get(finding.rule)
+    kind = all_rules()[finding.rule].stage
     on_its_line = [s for s in stages if s.place and s.place[:3] == finding.place[:3]]
     candidates = (
         *(stage for stage in stages if stage.fact and stage.place == finding.place),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.project.code import CodeFile
 from leakcheck.project.scripts import read_script
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

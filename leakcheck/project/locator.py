@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from leakcheck.flow.inputs import Located
+from leakcheck.core.places import Located
 from leakcheck.project.bounds import Bounds, is_part, is_under, resolved
 from leakcheck.project.discovery import everything_under
 

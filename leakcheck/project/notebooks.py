@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.project.code import Cell, CodeFile
 from leakcheck.project.imports import importable_name
 from leakcheck.project.syntax import Unparsable, parse

@@ -8,7 +8,8 @@ from importlib.util import decode_source
 from itertools import pairwise
 from pathlib import Path
 
-from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place, Skipped
 from leakcheck.project.code import Cell, CodeFile
 from leakcheck.project.syntax import MAX_SOURCE_CHARACTERS, Unparsable, parse, shifted
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError, known_names, unknown_name
 from leakcheck.facts.findings import Severity
 from leakcheck.project.bounds import resolved
-from leakcheck.rulebook.registry import known_rules, unknown_name
 
 FAIL_ON = ("error", "warning", "never")
+SETTINGS_FILES = ("leakcheck.toml", "pyproject.toml")  # in a folder, the first one applies
 T = TypeVar("T")
 
 
@@ -69,13 +69,18 @@ class Settings:
     hook: bool = False  # pre-commit named the paths
 
 
-def projects_of(paths: Sequence[Path], cwd: Path) -> list[tuple[Settings, list[Path]]]:
-    """Group the named paths, which are absolute, by the settings that apply to them."""
+def projects_of(
+    paths: Sequence[Path], cwd: Path, rules: Collection[str]
+) -> list[tuple[Settings, list[Path]]]:
+    """Group the named paths, which are absolute, by the settings that apply to them.
+
+    `rules` are the names that settings may use.
+    """
     nearest: dict[Path, Settings | None] = {}
 
     def settings_above(folder: Path) -> Settings | None:
         if folder not in nearest:
-            found = _settings_in(folder)
+            found = settings_in(folder, rules)
             is_top = folder == folder.parent or (folder / ".git").exists()
             nearest[folder] = found if found or is_top else settings_above(folder.parent)
         return nearest[folder]
@@ -106,10 +111,10 @@ def _repository(folder: Path) -> Path | None:
     return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
 
 
-def _settings_in(folder: Path) -> Settings | None:
-    for file in (folder / "leakcheck.toml", folder / "pyproject.toml"):
+def settings_in(folder: Path, rules: Collection[str]) -> Settings | None:
+    for file in (folder / name for name in SETTINGS_FILES):
         if (table := _table_in(file)) is not None:
-            return _parse(table, file)
+            return _parse(table, file, rules)
     return None
 
 
@@ -165,8 +170,8 @@ class _Table:
             raise self.wrong(key, "a list of strings")
         return tuple(values)
 
-    def rules(self, key: str) -> tuple[str, ...]:
-        return known_rules(self.texts(key), f"{self.file}: `{self.prefix}{key}`")
+    def rules(self, key: str, known: Collection[str]) -> tuple[str, ...]:
+        return known_names("rule", self.texts(key), known, f"{self.file}: `{self.prefix}{key}`")
 
     def path(self, key: str) -> Path | None:
         value = self.text(key)
@@ -192,18 +197,18 @@ class _Table:
                 raise InputError(f"{self.file}: {problem}")
 
 
-def _parse(entries: dict[str, Any], file: Path) -> Settings:
+def _parse(entries: dict[str, Any], file: Path, rules: Collection[str]) -> Settings:
     table = _Table(entries, file)
     per_file, severity = table.table("per-file-ignores"), table.table("severity")
-    known_rules(severity.entries, f"{file}: `severity`")
+    known_names("rule", severity.entries, rules, f"{file}: `severity`")
     settings = Settings(
         root=file.parent,
         file=file,
         exclude=table.texts("exclude"),
-        select=table.rules("select"),
-        extend_select=table.rules("extend-select"),
-        ignore=table.rules("ignore"),
-        per_file_ignores={pattern: per_file.rules(pattern) for pattern in per_file.entries},
+        select=table.rules("select", rules),
+        extend_select=table.rules("extend-select", rules),
+        ignore=table.rules("ignore", rules),
+        per_file_ignores={pattern: per_file.rules(pattern, rules) for pattern in per_file.entries},
         severity={
             name: Severity(severity.text(name, list(Severity)) or "") for name in severity.entries
         },

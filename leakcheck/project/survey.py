@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.project.code_reading import code_bytes, is_notebook
 from leakcheck.project.discovery import Listing
 from leakcheck.project.documents import DOCUMENT_ENDINGS, MAX_DOCUMENT_BYTES

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from leakcheck.core.places import InputError, Place, Skipped
-from leakcheck.flow.inputs import Located
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Located, Place, Skipped
 from leakcheck.project import discovery, ignoring
 from leakcheck.project.bounds import Bounds, resolved
 from leakcheck.project.code import Cell, CodeFile

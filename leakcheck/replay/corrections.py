@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from leakcheck.data.dataset import Holdout
-from leakcheck.data.scan.scan_records import Copies
-from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Model, Score, Step
-from leakcheck.replay.limits import Unmeasurable
 
 
 class Change(Enum):
@@ -25,6 +21,7 @@ class Change(Enum):
     BY_GROUP = auto()
     BY_TIME = auto()
     AT_RANDOM = auto()
+    BALANCED_METRIC = auto()  # the fit stays as it is, and is scored by balanced accuracy
 
 
 class Correction(NamedTuple):
@@ -35,55 +32,40 @@ class Correction(NamedTuple):
 Plan = frozenset[Correction]
 NOTHING: Plan = frozenset()
 
-_BY_COLUMN = {
-    "leaky-column": Change.DROP_SOURCE,
-    "id-feature": Change.DROP_SOURCE,
-    "post-outcome-feature": Change.DROP_SOURCE,
-    "label-in-features": Change.DROP_FEATURE,
-    "future-in-features": Change.DROP_FEATURE,
-}
-_WHOLE = {
-    "resample-before-split": Change.RESAMPLE_LATER,
-    "no-holdout": Change.CROSS_VALIDATE,
-    "unshuffled-split": Change.AT_RANDOM,
-}
-_BY_STEP = ("fit-before-split", "fit-on-test")
-IMBALANCE = "accuracy-on-imbalanced"
-REPLAYED = frozenset(
-    {*_BY_COLUMN, *_WHOLE, *_BY_STEP, IMBALANCE}
-    | {"train-test-overlap", "group-overlap", "shuffled-time-split"}
-)
-NEVER_REPLAYED = {
-    "tuned-on-test": "its cost shows only on rows that the project has not used yet",
-    "missing-split": "the code computes no score to correct",
-}
+
+class Fault(NamedTuple):
+    """A finding, on one of the models that it reaches."""
+
+    finding: Finding
+    model: Model
+    score: Score | None  # the one that is replayed
+    time: str | None  # the declared time of the prediction
 
 
-def plan_for(finding: Finding, model: Model, score: Score | None, time: str | None) -> Plan:
-    rule, cause = finding.rule, finding.cause
-    if rule in _BY_COLUMN:
-        return frozenset(Correction(_BY_COLUMN[rule], name) for name in finding.columns)
-    if rule in _WHOLE:
-        return frozenset({Correction(_WHOLE[rule])})
-    if rule in _BY_STEP:
-        causes = cause if isinstance(cause, tuple) else (cause,)
-        places = [step.place for step in causes if isinstance(step, Step)] or [finding.place]
-        return frozenset(Correction(Change.REFIT, place) for place in places)
-    if rule == "train-test-overlap":
-        if score is None:
-            raise Unmeasurable("the model is not scored")
-        copies = cause.comparison.copies if isinstance(cause, Holdout) else cause
-        if isinstance(copies, Copies):
-            return frozenset({Correction(Change.DISTINCT, tuple(copies.ignored))})
-        if algebra.disjoint(model.rows, score.rows):
-            raise Unmeasurable("a replay starts each fit afresh, so it cannot repeat this overlap")
-        return frozenset({Correction(Change.UNSEEN)})
-    if rule == "group-overlap":
-        name = cause if isinstance(cause, str) else next(iter(finding.columns), None)
-        return frozenset({Correction(Change.BY_GROUP, name)})
-    if rule == "shuffled-time-split":
-        return frozenset({Correction(Change.BY_TIME, time)})
-    return NOTHING
+# A rule names a change, or else works out the plan, and raises `Unmeasurable` if there is none.
+Remedy = Change | Callable[[Fault], Plan]
+
+
+def plan_for(remedy: Remedy, fault: Fault) -> Plan:
+    if not isinstance(remedy, Change):
+        return remedy(fault)
+    return frozenset(Correction(remedy, subject) for subject in _changed(remedy, fault))
+
+
+def _changed(change: Change, fault: Fault) -> Iterable[Hashable]:
+    finding = fault.finding
+    match change:
+        case Change.DROP_SOURCE | Change.DROP_FEATURE:
+            return finding.columns
+        case Change.BY_GROUP:
+            return finding.columns[:1]
+        case Change.REFIT:
+            return [finding.cause.place if isinstance(finding.cause, Step) else finding.place]
+        case Change.BY_TIME:
+            return [fault.time]
+        case Change.BALANCED_METRIC:
+            return []
+    return [None]
 
 
 def subjects(plan: Plan, change: Change) -> list[Any]:

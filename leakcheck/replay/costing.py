@@ -17,9 +17,9 @@ from leakcheck.facts.records import Model, Score
 from leakcheck.metrics.evaluation import TITLES, shown
 from leakcheck.replay import corrections
 from leakcheck.replay.attempt import Attempt, as_reason
-from leakcheck.replay.corrections import NOTHING, Change, Plan
+from leakcheck.replay.corrections import NOTHING, Change, Fault, Plan, Remedy
 from leakcheck.replay.limits import Unmeasurable
-from leakcheck.replay.measuring import ModelScores
+from leakcheck.replay.model_scores import ModelScores
 from leakcheck.replay.replay_data import TableCache
 from leakcheck.replay.scoring import Metric, Outcome, noise
 
@@ -44,6 +44,7 @@ class Costing:
 def cost_model(
     model: Model,
     findings: Mapping[int, Finding],
+    remedies: Mapping[str, Remedy],
     time: str | None,
     table_cache: TableCache,
     work: float,
@@ -52,7 +53,7 @@ def cost_model(
         warnings.simplefilter("ignore")
         try:
             with as_reason():
-                return _cost(model, findings, time, table_cache, work)
+                return _cost(model, findings, remedies, time, table_cache, work)
         except Unmeasurable as error:
             return Costing(
                 ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
@@ -62,6 +63,7 @@ def cost_model(
 def _cost(
     model: Model,
     findings: Mapping[int, Finding],
+    remedies: Mapping[str, Remedy],
     time: str | None,
     table_cache: TableCache,
     work: float,
@@ -73,10 +75,10 @@ def _cost(
     costs: dict[int, Cost | str] = {}
     plans: dict[int, Plan] = {}
     for number, finding in findings.items():
+        remedy = remedies[finding.rule]
         try:
-            plans[number] = _workable(
-                corrections.plan_for(finding, model, score, time), trial, finding
-            )
+            plan = corrections.plan_for(remedy, Fault(finding, model, score, time))
+            plans[number] = plan if remedy is Change.BALANCED_METRIC else _workable(plan, trial)
         except Unmeasurable as error:
             costs[number] = str(error)
     everything = NOTHING.union(*plans.values())
@@ -85,10 +87,7 @@ def _cost(
         try:
             if index >= MAX_FINDINGS:
                 raise Unmeasurable(f"only {MAX_FINDINGS} findings of one model are replayed")
-            is_imbalance = findings[number].rule == corrections.IMBALANCE
-            costs[number] = (
-                _imbalance(trial, corrected) if is_imbalance else _one(trial, plan, everything)
-            )
+            costs[number] = _one(trial, plan, everything) if plan else _imbalance(trial, corrected)
         except Unmeasurable as error:
             costs[number] = str(error)
     notes = tuple(trial.data.notes)
@@ -123,7 +122,7 @@ def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
     return min(scores, key=rank, default=None)
 
 
-def _workable(plan: Plan, trial: Attempt, finding: Finding) -> Plan:
+def _workable(plan: Plan, trial: Attempt) -> Plan:
     """The mends of a finding that the replay can make."""
     usable, reason = set(), "the finding names nothing that a replay could change"
     for mend in sorted(plan, key=repr):
@@ -132,7 +131,7 @@ def _workable(plan: Plan, trial: Attempt, finding: Finding) -> Plan:
             usable.add(mend)
         except Unmeasurable as error:
             reason = str(error)
-    if not usable and finding.rule != corrections.IMBALANCE:
+    if not usable:
         raise Unmeasurable(reason)
     return frozenset(usable)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakcheck.core.places import Place
@@ -12,31 +12,16 @@ from leakcheck.facts.records import Column, Features, Model
 from leakcheck.facts.rows import Part, Rows, Source
 from leakcheck.facts.terms import Call
 from leakcheck.metrics.evaluation import ERRORS
-from leakcheck.replay import corrections, limits
+from leakcheck.replay import limits
+from leakcheck.replay.model_scores import ModelScores
 
 if TYPE_CHECKING:
     from leakcheck.data.dataset import Dataset
     from leakcheck.data.store import TableStore
+    from leakcheck.replay.corrections import Remedy
     from leakcheck.replay.costing import Cost
-    from leakcheck.rulebook.context import Project
 
 Progress = Callable[[int, int, Model], None]
-
-
-@dataclass(frozen=True)
-class ModelScores:
-    """A model's replayed score. Either `as_written` or `unmeasured` is set."""
-
-    model: Model
-    metric: str | None = None
-    as_written: float | None = None  # with all of its faults
-    corrected: float | None = None  # with none; None if it has no fault that replay can mend
-    noise: float | None = None  # a smaller difference is no measurable effect
-    baseline: float | None = None  # of always predicting the majority or the mean
-    training: float | None = None  # on its own training rows, with no fault
-    test_rows: int | None = None
-    substitutions: tuple[str, ...] = ()  # where the replay differs from the user's code
-    unmeasured: str | None = None
 
 
 class Measured(NamedTuple):
@@ -46,20 +31,25 @@ class Measured(NamedTuple):
 
 def measure(
     findings: Sequence[Finding],
-    project: Project,
+    remedies: Mapping[str, Remedy],
+    models: Sequence[Model],
+    datasets: Sequence[Dataset],
     store: TableStore,
     progress: Progress | None = None,
 ) -> Measured:
-    """`progress` is told before each model how many are done, of how many, and which is next."""
-    tables = {dataset.path: _reference_model(dataset) for dataset in project.datasets}
+    """`remedies` go by rule, and a finding with none is left as it is.
+
+    `progress` is told before each model how many are done, of how many, and which is next.
+    """
+    tables = {dataset.path: _reference_model(dataset) for dataset in datasets}
     reaching: dict[Model, dict[int, Finding]] = {}
     for number, finding in enumerate(findings):
-        if finding.rule in corrections.REPLAYED:
+        if finding.rule in remedies:
             for model in finding.models or filter(None, [tables.get(finding.place.path)]):
                 reaching.setdefault(model, {})[number] = finding
-    clean = [model for model in project.models if model.scores and model not in reaching]
+    clean = [model for model in models if model.rows and model.scores and model not in reaching]
     queue = [*_one_for_each_finding_first(reaching), *clean]
-    times = {model: dataset.time for dataset in project.datasets for model in dataset.models}
+    times = {model: dataset.time for dataset in datasets for model in dataset.models}
     costs: dict[int, list[Cost | str]] = {}
     scores: dict[Model, ModelScores] = {}
     table_cache = None
@@ -77,14 +67,17 @@ def measure(
 
             table_cache = table_cache or replay_data.TableCache(store)
             work = min(limits.MODEL_WORK, left / 2) if is_needed else limits.FURTHER_MODEL_WORK
-            result = costing.cost_model(model, ours, times.get(model), table_cache, work)
+            result = costing.cost_model(model, ours, remedies, times.get(model), table_cache, work)
             scores[model], found = result.scores, result.costs
             left -= result.work
         for number, cost in found.items():
             costs.setdefault(number, []).append(cost)
     return Measured(
-        [_with_cost(finding, costs.get(number, [])) for number, finding in enumerate(findings)],
-        [scores[model] for model in project.facts.models if model in scores],
+        [
+            _with_cost(finding, costs.get(number, [])) if finding.rule in remedies else finding
+            for number, finding in enumerate(findings)
+        ],
+        [scores[model] for model in models if model in scores],
     )
 
 
@@ -129,9 +122,7 @@ def _with_cost(finding: Finding, costs: list[Cost | str]) -> Finding:
     if measured:
         impact, evidence = max(measured, key=_effect)
         return replace(finding, impact=impact, evidence=(*finding.evidence, *evidence))
-    if finding.rule in corrections.REPLAYED:
-        return replace(finding, unmeasured=str(costs[0]) if costs else "no model uses these rows")
-    return replace(finding, unmeasured=corrections.NEVER_REPLAYED.get(finding.rule))
+    return replace(finding, unmeasured=str(costs[0]) if costs else "no model uses these rows")
 
 
 def _effect(cost: Cost) -> float:

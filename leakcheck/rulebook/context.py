@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from leakcheck.core.places import Place
     from leakcheck.data.dataset import Dataset
-    from leakcheck.engine.suppression import Suppression
     from leakcheck.facts.records import Facts, Model
     from leakcheck.metrics.evaluation import Evaluation
-    from leakcheck.replay.measuring import ModelScores
+    from leakcheck.replay.model_scores import ModelScores
+
+
+class Suppression(NamedTuple):
+    """One rule, or one column under a rule, in a comment. `rule` is empty if none is named."""
+
+    place: Place
+    lines: range  # of the statement that it is on, or right above
+    rule: str
+    column: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,39 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Concatenate, Literal, NamedTuple, ParamSpec
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import known_names
 from leakcheck.facts.findings import Finding, Severity
 
 if TYPE_CHECKING:
+    from leakcheck.replay.corrections import Remedy
+    from leakcheck.rulebook.clean import Clean
     from leakcheck.rulebook.context import Project
 
 Check = Callable[["Project"], Iterator[Finding]]
+P = ParamSpec("P")
 
 
 class Rule(NamedTuple):
+    """All that the engine, replay and the reports know about a rule."""
+
+    check: Check
     name: str
     severity: Severity
-    check: Check
-    needs_data: bool  # it can say nothing, or less, without the tables
+    needs_data: bool = False  # it can say little or nothing without the tables
+    helped_by_data: bool = False  # the tables can raise a finding that the code alone does not
+    # Its findings name features: `allow` answers them, and it gives way one column at a time.
+    about_features: bool = False
+    about_comments: bool = False  # it runs last, once the comments in use are known
+    gives_way_to: tuple[str, ...] = ()  # the rules that report a cause which fits both
+    # Where the report draws its findings. It is needed if their place does not tell: one call,
+    # such as `cross_val_score`, can be the split, the fit and the score.
+    stage: Literal["split", "features", "choose", "score"] | None = None
+    correction: Remedy | None = None  # how replay takes the fault away
+    unmeasured: str | None = None  # or why it cannot
+    clean: Clean | None = None  # what is verified where it raises nothing
+    extent: Callable[[Finding], int] | None = None  # a baseline holds a fault until this grows
 
     @property
     def documentation(self) -> str:
@@ -33,16 +50,17 @@ class Rule(NamedTuple):
     def summary(self) -> str:
         return self.documentation.partition("\n")[0]
 
-    def run(self, project: Project, chosen: Severity | None = None) -> Iterator[Finding]:
-        """`chosen` is the severity that the settings give this rule."""
+    def run(self, project: Project) -> Iterator[Finding]:
         for finding in self.check(project):
-            severity = chosen or finding.severity or self.severity
-            yield replace(finding, rule=self.name, severity=severity)
+            yield replace(finding, rule=self.name, severity=finding.severity or self.severity)
 
 
-def rule(name: str, severity: Severity, *, needs_data: bool = False) -> Callable[[Check], Rule]:
-    """Declare a module's `check` function as a rule."""
-    return lambda check: Rule(name, severity, check, needs_data)
+def _decorator(make: Callable[Concatenate[Check, P], Rule]) -> Callable[P, Callable[[Check], Rule]]:
+    return lambda *args, **traits: lambda check: make(check, *args, **traits)
+
+
+# `@rule(name, severity, ...)` declares a module's `check` function, with the fields of `Rule`.
+rule = _decorator(Rule)
 
 
 @cache
@@ -55,16 +73,4 @@ def all_rules() -> dict[str, Rule]:
 
 def known_rules(names: Iterable[str], where: str) -> tuple[str, ...]:
     """The names, once each is known to be a rule's."""
-    names = tuple(names)
-    for name in names:
-        if name not in all_rules():
-            raise InputError(f"{where}: {unknown_name('rule', name, all_rules())}")
-    return names
-
-
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
-    """Say that `name` is unknown, and suggest the nearest known one."""
-    import difflib
-
-    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
-    return f"unknown {kind} `{name}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
+    return known_names("rule", names, all_rules(), where)

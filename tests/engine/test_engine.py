@@ -1,7 +1,7 @@
 import pytest
 
 import leakcheck
-from leakcheck.engine import pipeline
+from leakcheck.engine import intake
 from leakcheck.rulebook.registry import all_rules
 
 
@@ -107,7 +107,7 @@ def test_a_failing_rule_hides_no_other_and_is_no_pass(project, early_scaling, mo
 
 @pytest.mark.parametrize("stage", ["gather_datasets", "gather_evaluations"])
 def test_a_failing_stage_keeps_the_other_findings(project, early_scaling, monkeypatch, stage):
-    monkeypatch.setattr(pipeline, stage, lambda *_, **__: crash())
+    monkeypatch.setattr(intake, stage, lambda *_, **__: crash())
     result = leakcheck.check(project.write(early_scaling).root)
     assert (rules_of(result), result.exit_status) == (["fit-before-split"], 2)
 

@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from leakcheck.core.places import InputError, Place
+from leakcheck.core.errors import InputError
+from leakcheck.core.places import Place
 from leakcheck.metrics.claim_files import read_claims
 from leakcheck.metrics.claims import with_claims
 from leakcheck.metrics.counts import evaluate_tallies, tallies_of

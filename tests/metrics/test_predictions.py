@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.metrics.evaluation import PredictionOptions
 from leakcheck.metrics.gathering import evaluate_file
 

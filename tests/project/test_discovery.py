@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 
 
 def test_code_and_tables_are_listed(workspace, names):

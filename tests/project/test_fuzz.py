@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from leakcheck.core.places import InputError
+from leakcheck.core.errors import InputError
 from leakcheck.project.code import Cell
 from leakcheck.project.documents import read_document
 from leakcheck.project.notebook_outputs import shown_counts, shown_table

@@ -4,17 +4,18 @@ import pytest
 
 from leakcheck import InputError
 from leakcheck.project.settings import projects_of
+from leakcheck.rulebook.registry import all_rules
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
 def roots(cwd, *paths):
-    return [settings.root for settings, _ in projects_of(paths, cwd)]
+    return [settings.root for settings, _ in projects_of(paths, cwd, all_rules())]
 
 
 def test_settings_of_version_1_still_open(project):
     project.write({"pyproject.toml": (STORED / "settings-1.toml").read_bytes()})
-    ((settings, _),) = projects_of([], project.root)
+    ((settings, _),) = projects_of([], project.root, all_rules())
     assert (settings.exclude, settings.fail_on) == (("scratch/",), "error")
     assert settings.severity == {"leaky-column": "warning"}
     assert settings.per_file_ignores == {"old/*.ipynb": ("id-feature",)}
@@ -42,13 +43,13 @@ def test_settings_of_version_1_still_open(project):
 def test_bad_settings_name_their_cause(project, text, cause):
     project.write({"leakcheck.toml": text})
     with pytest.raises(InputError, match=r"leakcheck\.toml") as error:
-        projects_of([], project.root)
+        projects_of([], project.root, all_rules())
     assert cause in str(error.value)
 
 
 def test_settings_saved_by_notepad_are_read(project):
     project.write({"leakcheck.toml": b"\xef\xbb\xbfexclude = ['a/']\r\n"})
-    assert projects_of([], project.root)[0][0].exclude == ("a/",)
+    assert projects_of([], project.root, all_rules())[0][0].exclude == ("a/",)
 
 
 def test_the_nearest_settings_give_the_root(project):

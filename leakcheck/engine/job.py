@@ -1,0 +1,61 @@
+"""One command on one project: what every stage of the pipeline is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from leakcheck.core.errors import InputError, describe
+from leakcheck.core.places import Place, Skipped
+from leakcheck.data.store import TableStore
+from leakcheck.engine.baseline import Identities
+from leakcheck.engine.result import Sources
+from leakcheck.engine.rule_selection import enabled_rules
+from leakcheck.engine.scope import NamedPaths
+from leakcheck.engine.suppression import Suppressions
+from leakcheck.project.settings import Settings
+
+# Told what is being done, and how many steps are done of how many.
+Progress = Callable[[str, int, int], None]
+
+
+class Job:
+    """`outer` is the job of the named folder in which this project was found."""
+
+    def __init__(
+        self,
+        command: str,
+        settings: Settings,
+        scope: NamedPaths,
+        cwd: Path,
+        progress: Progress | None = None,
+        outer: Job | None = None,
+        store: TableStore | None = None,
+    ) -> None:
+        self.command, self.settings, self.scope, self.cwd = command, settings, scope, cwd
+        self.progress: Progress = progress or (lambda *_: None)
+        self.outer = outer
+        self.store = store or TableStore(scope.root, scope.may_read)
+        self.rules = enabled_rules(settings, notes=command == "audit")
+        self.sources = Sources([scope])
+        # A fingerprint does not depend on which folders under the named one have settings.
+        self.top: Path = outer.top if outer else scope.root
+        self.identities = Identities(self.top, self.sources)
+        self.suppressions: Suppressions = Suppressions(
+            settings, scope, outer.suppressions.used if outer else set()
+        )
+        self.crashes: list[Skipped] = []
+        self.crashed_rules: list[str] = []
+
+    @contextmanager
+    def isolated(self, what: str, rule: str | None = None) -> Iterator[None]:
+        """Record a crash as a failure, which gives exit status 2, and carry on."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            reason = f"internal error in {what}: {describe(error)}"
+            self.crashes.append(Skipped("code", Place(self.scope.root), reason))
+            self.crashed_rules += [rule] if rule else []

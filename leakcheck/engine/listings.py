@@ -1,0 +1,59 @@
+"""What could not be checked, as far as it bears on the named paths."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.places import Skipped
+from leakcheck.engine.intake import Intake
+from leakcheck.engine.job import Job
+from leakcheck.engine.result import Coverage
+from leakcheck.facts.findings import tables_of
+from leakcheck.facts.records import Model
+from leakcheck.project.settings import Settings
+
+
+class Listings(NamedTuple):
+    skipped: list[Skipped]
+    failures: list[Skipped]  # those of them that leave the job undone
+    acceptable: list[Skipped]  # those of them that a baseline may accept
+    commented: list[Skipped]  # accepted by a comment, and so not among them
+
+
+def listings(
+    job: Job, intake: Intake, shown: Iterable[Model], places: Iterable[Coverage] = ()
+) -> Listings:
+    needed = {
+        path for model in shown for path in (model.entry, model.place.path, *tables_of(model))
+    }
+    declared = set() if job.settings.hook else _declared_files(job.settings)
+    found = [
+        skip
+        for skip in intake.skipped
+        if intake.whole
+        or skip in intake.failing
+        or skip.place.path in needed
+        or skip.place.path in declared
+        or job.scope.affects(skip.place.path)
+    ]
+    found += [
+        Skipped("model", entry.model.place, f"the model was not followed: {entry.model.unfollowed}")
+        for entry in places
+        if not entry.followed
+    ]
+    found = sorted({*found, *job.crashes}, key=lambda skip: (skip.place.order, skip.reason))
+    acceptable = [skip for skip in found if not skip.unreadable and skip not in job.crashes]
+    commented = dict.fromkeys(filter(job.suppressions.accepts, acceptable))
+    return Listings(
+        [skip for skip in found if skip not in commented],
+        [skip for skip in found if skip in intake.failing or skip in job.crashes],
+        [skip for skip in acceptable if skip not in commented],
+        list(commented),
+    )
+
+
+def _declared_files(settings: Settings) -> set[Path | None]:
+    tables = (path for each in settings.datasets for path in (each.path, each.test))
+    return {*tables, *(p for each in settings.evaluations for p in (each.predictions, each.claims))}

@@ -67,7 +67,7 @@ def check(project: Project) -> Iterator[Finding]:
         metric, gap = str(scores.metric), FOREST_GAP if is_forest else GAP
         for found in _gap(model.place, {metric: scores.training}, {metric: held_out}, gap):
             if model.place.path not in noted:
-                evidence = ("both scores are from the audit's replay, with any faults mended",)
+                evidence = ("both scores are from the audit's replay, with any faults fixed",)
                 yield replace(found, trace=trace_of(model), evidence=evidence, models=(model,))
 
 

@@ -70,7 +70,7 @@ def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model
         if model and model.family != "recommender" and (key := next(_keys(reach), None)):
-            yield from _blind_splits(model, key, reach)
+            yield from _ungrouped_splits(model, key, reach)
     for dataset in project.datasets:
         yield from _given_splits(dataset)
 
@@ -86,13 +86,13 @@ def _keys(reach: Reach) -> Iterator[Key]:
     yield from (Key(*found) for found in shown_rows.entities(reach.shown, reach.label))
 
 
-def _blind_splits(model: Model, key: Key, reach: Reach) -> Iterator[Finding]:
+def _ungrouped_splits(model: Model, key: Key, reach: Reach) -> Iterator[Finding]:
     if any(c.name == "drop_duplicates" and c.columns == (key.column,) for c in model.rows.cleaning):
         return
     for score in model.reported:
         division = algebra.division(model.rows, score.rows)
         if division and _parts_entities(division, key, reach):
-            step = TraceStep(division.place, f"rows are dealt out whatever their `{key.column}`")
+            step = TraceStep(division.place, f"rows are split whatever their `{key.column}`")
             trace = trace_of(model, step, score=score)
             yield _finding(key, division.place, trace, (model,), *reach.sampling)
             return

@@ -65,7 +65,9 @@ def check(project: Project) -> Iterator[Finding]:
         if not (model and (model.family == "recommender" or model.inference)):
             columns = set(reach.columns) - _passing(reach, StepKind.VECTORISER)
             selected = _passing(reach, StepKind.SELECTOR)
-            for finding in (_judged if reach.verdicts.rows else _glimpsed)(reach, columns):
+            for finding in (_judged if reach.verdicts.rows else _from_notebook_outputs)(
+                reach, columns
+            ):
                 # A selector keeps an identifier that predicts, and may well drop any other.
                 if finding.severity is Severity.ERROR or selected.isdisjoint(finding.columns):
                     yield finding
@@ -106,7 +108,7 @@ def _judged(reach: Reach, columns: set[str]) -> Iterator[Finding]:
             yield _finding(reach, key.column, "entities", predicts, key.evidence, chart=key.chart)
 
 
-def _glimpsed(reach: Reach, columns: set[str]) -> Iterator[Finding]:
+def _from_notebook_outputs(reach: Reach, columns: set[str]) -> Iterator[Finding]:
     for name in reach.columns:
         if name in columns and (why := shown_rows.why_identifier(name, reach.shown.get(name, ()))):
             yield _finding(reach, name, "rows", False, why)

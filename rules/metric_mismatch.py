@@ -59,6 +59,7 @@ from leakcheck.rulebook.registry import rule
     "metric-mismatch",
     Severity.ERROR,
     stage="score",
+    extent=lambda finding: len(finding.evidence),  # a line for each false claim
     clean=clean_evaluations(
         "The claimed scores match the recomputed ones",
         lambda evaluation: bool(evaluation.claimed) and not evaluation.mismatches,

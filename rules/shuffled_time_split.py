@@ -71,7 +71,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
         if mark and split and split.random:
             faults = (
                 TraceStep(mark.place, f"{mark.what} ties each row to its neighbours"),
-                TraceStep(split.place, "and the rows are dealt at random"),
+                TraceStep(split.place, "and the rows are split at random"),
             )
             yield Finding(
                 f"rows that {mark.what} ties to their neighbours in time are split at random",

@@ -40,7 +40,8 @@ from collections.abc import Iterator
 
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
-from leakcheck.facts.rows import Reorder, Rows, Side, Where
+from leakcheck.facts.rows import Rows, Side
+from leakcheck.facts.split_sizes import row_count
 from leakcheck.facts.traces import trace_of
 from leakcheck.metrics.evaluation import REGRESSION, TITLES, Evaluation, shown
 from leakcheck.metrics.intervals import wilson
@@ -102,7 +103,9 @@ def _by_size(model: Model, project: Project) -> Iterator[Finding]:
     replayed = next((scores for scores in project.replayed if scores.model is model), None)
     total = next((data.rows for data in project.datasets if model in data.models), None)
     is_replayed = replayed and all(found.rows == score.rows for found in model.held_out)
-    rows = (replayed.test_rows if replayed and is_replayed else None) or _count(score.rows, total)
+    rows = replayed.test_rows if replayed and is_replayed else None
+    if not rows and total and any(score.rows.events(Side)):
+        rows = row_count(score.rows, total)
     if not rows:
         return
     accuracy = None
@@ -124,22 +127,3 @@ def _by_size(model: Model, project: Project) -> Iterator[Finding]:
                 " has ", " would have "
             )
     yield Finding(message, HELP, score.place, trace_of(model, score=score), models=(model,))
-
-
-def _count(rows: Rows, total: int | None) -> int | None:
-    """How many of a table's rows its splits leave, where the code gives their sizes."""
-    if total is None or len(rows.parts) != 1 or not any(rows.events(Side)):
-        return None
-    for event in rows.parts[0].history:
-        if isinstance(event, Side) and event.split.call.short_name == "train_test_split":
-            options = event.split.call.kwargs
-            name = "train_size" if options.get("test_size") is None else "test_size"
-            size = options.get(name) or 0.75
-            if not isinstance(size, int | float):
-                return None
-            rounded = math.ceil if name == "test_size" else math.floor
-            count = size if isinstance(size, int) else rounded(size * total)
-            total = count if (name == "test_size") == bool(event.index) else total - count
-        elif not isinstance(event, Reorder | Where):
-            return None
-    return total if total > 0 else None

@@ -97,17 +97,20 @@ def _in_code(model: Model) -> Iterator[Finding]:
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
             if any(side.split.folds and side.place == split for side in model.rows.events(Side)):
-                how, mend = "in an earlier fold", "make a new model for each fold"
+                how, advice = "in an earlier fold", "make a new model for each fold"
             elif algebra.covers(model.rows, score.rows):
-                how, mend = "all of them", "fit it on the training side alone"
+                how, advice = "all of them", "fit it on the training side alone"
             else:
-                how, mend = "some of them", "take both sides from one split, with no row in common"
+                how, advice = (
+                    "some of them",
+                    "take both sides from one split, with no row in common",
+                )
             faults = [TraceStep(split, "these rows are meant to be held out")]
             if joined := model.rows.joined_at:
                 faults.append(TraceStep(joined, "the training rows are put together here"))
             yield Finding(
                 f"`{model.estimator.short_name}` is trained on its test rows: {how}",
-                mend,
+                advice,
                 model.place,
                 trace_of(model, *faults, score=score),
                 models=(model,),

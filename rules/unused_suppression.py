@@ -1,8 +1,8 @@
-"""A suppression comment that excuses nothing.
+"""A suppression comment that suppresses nothing.
 
 ## Why it matters
 
-A comment left behind after a fix hides the next fault on its line, and a misspelt one excuses
+A comment left behind after a fix hides the next fault on its line, and a misspelt one suppresses
 nothing. A comment is not reported while its rule is switched off or lacks the data to run.
 
 ## Example
@@ -30,7 +30,7 @@ from leakcheck.rulebook.registry import all_rules, rule
 def check(project: Project) -> Iterator[Finding]:
     for comment in project.idle_suppressions:
         if not comment.rule:
-            message = "this comment names no rule, so it excuses nothing"
+            message = "this comment names no rule, so it suppresses nothing"
             advice = "write it as `# leakcheck: ignore[rule-name]`"
         elif comment.rule not in all_rules():
             message = unknown_name("rule", comment.rule, all_rules())

@@ -40,3 +40,8 @@ def test_a_result_displays_in_jupyter_and_writes_only_when_asked(project, early_
     assert not (project.root / "leakcheck-report").exists()
     leakcheck.audit(output_dir="out")
     assert "fit-before-split" in (project.root / "out/report.html").read_text()
+
+
+def test_every_function_gives_the_public_result(shop, orders):
+    results = leakcheck.check(), leakcheck.audit(), leakcheck.check_frames(orders(), target="late")
+    assert {type(result) for result in results} == {leakcheck.Result}

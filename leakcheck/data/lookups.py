@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterable, Iterator
 
 from leakcheck.data.views import Stretch, Subject, TableRef, View
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Reorder, Resample, Rows, Side, Source, Span, Split, Where
+from leakcheck.facts.split_sizes import fold_count, side_sizes
 from leakcheck.facts.terms import Formula
 
 _KEEPS_ORDER = ("column", "log", "log1p", "sqrt", "exp", "neg")
@@ -111,16 +111,10 @@ def _held_out_by(split: Split, rows: int) -> list[Stretch]:
     if split.random or split.grouped or options.get("stratify"):
         return []
     if split.call.short_name == "KFold":
-        folds = options.get("n_splits", 5)
-        size = rows // folds if isinstance(folds, int) and folds > 1 else 0
+        folds = fold_count(split.call) or 0
+        size = rows // folds if folds > 1 else 0
         return [Stretch(0, size), Stretch(rows - size, rows)] if size else []
     if split.call.short_name not in ("train_test_split", "validation_split"):
         return []
-    test_size, train_size = options.get("test_size"), options.get("train_size")
-    if test_size is None and isinstance(train_size, int | float):
-        cut = train_size if isinstance(train_size, int) else int(train_size * rows)
-    elif isinstance(held := 0.25 if test_size is None else test_size, int | float):
-        cut = rows - (held if isinstance(held, int) else math.ceil(held * rows))
-    else:
-        return []
-    return [Stretch(cut, rows)] if 0 < cut < rows else []
+    sizes = side_sizes(split.call, rows)
+    return [Stretch(rows - sizes[1], rows)] if sizes else []

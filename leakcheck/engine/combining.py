@@ -26,7 +26,11 @@ def combined(results: Sequence[Result]) -> Result:
 
     findings = _united(every(lambda result: result.findings))
     failing = {_cause(finding) for finding in every(lambda result: result.failing)}
-    skipped = distinct(lambda result: result.skipped)
+    models = _fit_places(every(lambda result: result.models), findings)
+    # A helper that has no caller in its own project can have one in another.
+    followed = {entry.model.place for entry in models if entry.followed}
+    listed = distinct(lambda result: result.skipped)
+    skipped = [skip for skip in listed if skip.kind != "model" or skip.place not in followed]
     suppressed = {_cause(each.finding): each for each in every(lambda result: result.suppressed)}
     return replace(
         first,
@@ -36,9 +40,9 @@ def combined(results: Sequence[Result]) -> Result:
         evaluations=every(lambda result: result.evaluations),
         skipped=skipped,
         failures=distinct(lambda result: result.failures),
-        refused=distinct(lambda result: result.refused),
+        refused=[skip for skip in distinct(lambda result: result.refused) if skip in skipped],
         accepted=[pair for pair in distinct(lambda r: r.accepted) if pair[0] not in skipped],
-        models=_fit_places(every(lambda result: result.models), findings),
+        models=models,
         verified=list(_verified(results)),
         credits=distinct(lambda result: result.credits),
         unchecked=dict(every(lambda result: result.unchecked.items())),

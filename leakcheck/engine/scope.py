@@ -79,7 +79,7 @@ class NamedPaths(Workspace):
         others = self._listing.others if any(map(Path.is_dir, self.paths)) else []
         homes = {Path(path).parent for path in others if os.path.basename(path) in SETTINGS_FILES}
         found = []
-        for home in sorted(homes - {self.root}):
+        for home in sorted(homes - {self.root, *self.root.parents}):
             if self.is_named(home) and (settings := settings_in(home, rules)):
                 self._inner += (os.path.join(home, ""),)
                 found.append(settings)

@@ -132,11 +132,11 @@ def _table_in(file: Path) -> dict[str, Any] | None:
         raise InputError(f"{file}: cannot read the settings: {error}") from error
     tools = document.get("tool")
     if isinstance(tools, dict) and "leakcheck" in tools:
-        return _Table(tools["leakcheck"], file, "tool.leakcheck").entries
+        return _TomlTable(tools["leakcheck"], file, "tool.leakcheck").entries
     return document if file.name == "leakcheck.toml" else None
 
 
-class _Table:
+class _TomlTable:
     """A TOML table whose values are checked as they are taken."""
 
     def __init__(self, entries: object, file: Path, name: str = "") -> None:
@@ -183,12 +183,12 @@ class _Table:
             raise self.wrong(key, "given")
         return path
 
-    def table(self, key: str) -> _Table:
-        return _Table(self.take(key, dict, "a table") or {}, self.file, key)
+    def table(self, key: str) -> _TomlTable:
+        return _TomlTable(self.take(key, dict, "a table") or {}, self.file, key)
 
-    def each(self, key: str, parse: Callable[[_Table], T]) -> tuple[T, ...]:
+    def each(self, key: str, parse: Callable[[_TomlTable], T]) -> tuple[T, ...]:
         entries = self.take(key, list, f"a list of tables, each headed [[{key}]]") or ()
-        return tuple(parse(_Table(entry, self.file, key)) for entry in entries)
+        return tuple(parse(_TomlTable(entry, self.file, key)) for entry in entries)
 
     def finish(self) -> None:
         for key in self.entries:
@@ -198,7 +198,7 @@ class _Table:
 
 
 def _parse(entries: dict[str, Any], file: Path, rules: Collection[str]) -> Settings:
-    table = _Table(entries, file)
+    table = _TomlTable(entries, file)
     per_file, severity = table.table("per-file-ignores"), table.table("severity")
     known_names("rule", severity.entries, rules, f"{file}: `severity`")
     settings = Settings(
@@ -225,7 +225,7 @@ def _parse(entries: dict[str, Any], file: Path, rules: Collection[str]) -> Setti
     return settings
 
 
-def _dataset(table: _Table) -> DatasetSettings:
+def _dataset(table: _TomlTable) -> DatasetSettings:
     dataset = DatasetSettings(
         test=table.path("test"),
         target=table.text("target"),
@@ -239,7 +239,7 @@ def _dataset(table: _Table) -> DatasetSettings:
     return dataset
 
 
-def _evaluation(table: _Table) -> EvaluationSettings:
+def _evaluation(table: _TomlTable) -> EvaluationSettings:
     positive = table.take("positive", (str, int), "a class's name")
     evaluation = EvaluationSettings(
         claims=table.path("claims"),

@@ -1,4 +1,4 @@
-"""Train and score one model, with any set of its faults mended."""
+"""Train and score one model, with any set of its faults corrected."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from scipy import sparse, special
 from leakcheck.facts.records import Model, Score, StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.replay import limits
-from leakcheck.replay.concrete_rows import Array, Picks, scatter
+from leakcheck.replay.concrete_rows import Array, ConcreteRows, scatter
 from leakcheck.replay.corrections import Change, Correction, Plan
 from leakcheck.replay.feature_values import Feature, features_of, is_touched
 from leakcheck.replay.folds import Fold, FoldLayout
@@ -26,8 +26,8 @@ from leakcheck.replay.preparing import (
     coded,
     filled,
     is_composite,
-    picked,
     text_columns,
+    values_at,
 )
 from leakcheck.replay.rebuilding import Builder
 from leakcheck.replay.replay_data import ReplayData, TableCache, formula_of, is_ordered
@@ -86,21 +86,23 @@ class Attempt:
                 self._outcomes.clear()  # scores of different models must not be compared
         return self._outcomes[plan]
 
-    def check(self, mend: Correction) -> None:
-        """Refuse a mend of something that the replay lacks: it would show as no effect."""
+    def check(self, correction: Correction) -> None:
+        """Refuse a correction of something that the replay lacks: it would show as no effect."""
         data = self.data
-        if mend.change in (Change.DROP_FEATURE, Change.DROP_SOURCE):
-            columns = [c for c in data.columns(self._model.features) if is_touched(c, mend)]
+        if correction.change in (Change.DROP_FEATURE, Change.DROP_SOURCE):
+            columns = [c for c in data.columns(self._model.features) if is_touched(c, correction)]
             if not any(data.values(formula_of(column)) is not None for column in columns):
-                raise Unmeasurable(f"`{mend.subject}` is computed in a way that cannot be rebuilt")
-        elif mend.change is Change.REFIT:
-            if not any(step.place == mend.subject for step in self._preparer.applied):
+                raise Unmeasurable(
+                    f"`{correction.subject}` is computed in a way that cannot be rebuilt"
+                )
+        elif correction.change is Change.REFIT:
+            if not any(step.place == correction.subject for step in self._preparer.applied):
                 raise Unmeasurable("the step at fault cannot be rebuilt")
-        elif mend.change is Change.DISTINCT and data.share < 1:
+        elif correction.change is Change.DISTINCT and data.share < 1:
             raise Unmeasurable("the table is replayed from a sample, which loses repeated rows")
-        elif mend.change is Change.BY_GROUP:
-            group_codes(data, str(mend.subject))
-        elif mend.change is Change.RESAMPLE_LATER:
+        elif correction.change is Change.BY_GROUP:
+            group_codes(data, str(correction.subject))
+        elif correction.change is Change.RESAMPLE_LATER:
             events = self._score.rows.events(Resample) if self._score else ()
             if not any(event.adds for event in events):
                 raise Unmeasurable("the resampled rows do not reach the replayed score")
@@ -135,7 +137,7 @@ class Attempt:
         return Outcome(self.metric, results, float(np.mean(training)))
 
     def _whole(self, fold: Fold, features: list[Feature]) -> Fold:
-        """Code that drops incomplete rows would also drop those that a mended window empties."""
+        """Code that drops incomplete rows would also drop those that a corrected window empties."""
         if not any(cleaning.name == "dropna" for cleaning in self._model.rows.cleaning):
             return fold
         is_whole = np.ones(len(self.data.frame), bool)
@@ -227,7 +229,7 @@ class Attempt:
             ours = self._shaped(matrix, estimator)
             theirs = ours if held_out is matrix else self._shaped(held_out, estimator)
             try:
-                estimator.fit(picked(ours, fitted), self.data.label[fitted.ids])
+                estimator.fit(values_at(ours, fitted), self.data.label[fitted.ids])
                 tested = self._predict(estimator, theirs, test)
             except FIT_ERRORS:
                 if self._attempt == _REFERENCE:
@@ -257,8 +259,8 @@ class Attempt:
         # Arrays spare scikit-learn its checks of each column's name and type.
         return matrix if is_composite(estimator) else matrix.to_numpy()
 
-    def _predict(self, estimator: Any, matrix: Block, rows: Picks) -> Predictions:
-        given = picked(matrix, rows)
+    def _predict(self, estimator: Any, matrix: Block, rows: ConcreteRows) -> Predictions:
+        given = values_at(matrix, rows)
         truth = self.data.label[rows.ids]
         threshold = self._score.threshold if self._score else None
         threshold = threshold if len(self.data.classes) == 2 else None

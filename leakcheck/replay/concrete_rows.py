@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Picks:
+class ConcreteRows:
     """Row `i` lies `blend[i]` of the way from the table's row `ids[i]` to its row `mates[i]`."""
 
     ids: Array
@@ -21,19 +21,19 @@ class Picks:
     blend: Array
 
     @staticmethod
-    def of(ids: Array) -> Picks:
-        return Picks(ids, ids, np.zeros(len(ids)))
+    def of(ids: Array) -> ConcreteRows:
+        return ConcreteRows(ids, ids, np.zeros(len(ids)))
 
     @staticmethod
-    def joined(parts: Sequence[Picks]) -> Picks:
+    def joined(parts: Sequence[ConcreteRows]) -> ConcreteRows:
         arrays = zip(*((part.ids, part.mates, part.blend) for part in parts), strict=True)
-        return Picks(*map(np.concatenate, arrays))
+        return ConcreteRows(*map(np.concatenate, arrays))
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, chosen: Array | slice) -> Picks:
-        return Picks(self.ids[chosen], self.mates[chosen], self.blend[chosen])
+    def __getitem__(self, chosen: Array | slice) -> ConcreteRows:
+        return ConcreteRows(self.ids[chosen], self.mates[chosen], self.blend[chosen])
 
 
 def scatter(ids: Array) -> Array:

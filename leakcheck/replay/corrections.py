@@ -69,4 +69,6 @@ def _changed(change: Change, fault: Fault) -> Iterable[Hashable]:
 
 
 def subjects(plan: Plan, change: Change) -> list[Any]:
-    return sorted((mend.subject for mend in plan if mend.change is change), key=repr)
+    return sorted(
+        (correction.subject for correction in plan if correction.change is change), key=repr
+    )

@@ -123,12 +123,12 @@ def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
 
 
 def _workable(plan: Plan, trial: Attempt) -> Plan:
-    """The mends of a finding that the replay can make."""
+    """The corrections of a finding that the replay can make."""
     usable, reason = set(), "the finding names nothing that a replay could change"
-    for mend in sorted(plan, key=repr):
+    for correction in sorted(plan, key=repr):
         try:
-            trial.check(mend)
-            usable.add(mend)
+            trial.check(correction)
+            usable.add(correction)
         except Unmeasurable as error:
             reason = str(error)
     if not usable:
@@ -137,21 +137,21 @@ def _workable(plan: Plan, trial: Attempt) -> Plan:
 
 
 def _one(trial: Attempt, plan: Plan, everything: Plan) -> Cost:
-    """Leaks mask each other, so a fault is measured with all the others mended."""
+    """Leaks mask each other, so a fault is measured with all the others corrected."""
     faulty, corrected = trial.outcome(everything - plan), trial.outcome(everything)
     evidence = []
     columns = corrections.subjects(plan, Change.DROP_SOURCE) + corrections.subjects(
         plan, Change.DROP_FEATURE
     )
-    for mend in sorted(plan, key=repr) if 1 < len(columns) <= MAX_COLUMNS_APART else ():
-        alone = trial.outcome(everything - {mend}).value
+    for correction in sorted(plan, key=repr) if 1 < len(columns) <= MAX_COLUMNS_APART else ():
+        alone = trial.outcome(everything - {correction}).value
         evidence.append(
-            f"with `{mend.subject}` alone, {TITLES[trial.metric.name]} is {shown(alone)}"
+            f"with `{correction.subject}` alone, {TITLES[trial.metric.name]} is {shown(alone)}"
             f" against {shown(corrected.value)}"
         )
     notes = tuple(trial.data.notes)
     if everything - plan:
-        notes = ("the model's other faults are mended in both scores", *notes)
+        notes = ("the model's other faults are fixed in both scores", *notes)
     impact = Impact(
         trial.metric.name, faulty.value, corrected.value, noise(faulty, corrected), notes
     )

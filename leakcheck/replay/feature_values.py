@@ -1,4 +1,4 @@
-"""The values of a model's features before any fitted step, with the faulty ones mended."""
+"""The values of a model's features before any fitted step, with the faulty ones corrected."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ class Feature(NamedTuple):
     values: Array  # floats, or objects for text
 
 
-def is_touched(column: Column, mend: Correction) -> bool:
-    if mend.change is Change.DROP_FEATURE:
-        return column.name == mend.subject
+def is_touched(column: Column, correction: Correction) -> bool:
+    if correction.change is Change.DROP_FEATURE:
+        return column.name == correction.subject
     formula = formula_of(column)
     sources = {column.origin, *(formula.columns if formula else ())}
-    return mend.change is Change.DROP_SOURCE and mend.subject in sources
+    return correction.change is Change.DROP_SOURCE and correction.subject in sources
 
 
 def features_of(
@@ -39,11 +39,11 @@ def features_of(
     for index, column in enumerate(columns):
         name = column.name or f"column {index}"
         formula = formula_of(column)
-        mends = {mend.change for mend in plan if is_touched(column, mend)}
+        changes = {correction.change for correction in plan if is_touched(column, correction)}
         fills_back = column.future is not None and "fill" in column.future.what
-        if mends and (Change.DROP_SOURCE in mends or not (is_ordered(formula) or fills_back)):
+        if changes and (Change.DROP_SOURCE in changes or not (is_ordered(formula) or fills_back)):
             continue
-        if mends and formula and not fills_back:
+        if changes and formula and not fills_back:
             formula = _past_only(formula, label)
             data.notes[f"`{name}` is corrected to use earlier rows only"] = None
         if (values := data.values(formula)) is None:
@@ -51,7 +51,7 @@ def features_of(
             continue
         if fills_back:
             ordered = values.iloc[data.order]
-            values = (ordered.ffill() if mends else ordered.bfill()).reindex(values.index)
+            values = (ordered.ffill() if changes else ordered.bfill()).reindex(values.index)
         found.append(Feature(name, column, plain_array(_typed(values, column))))
     if 2 * len(lost) > len(columns) or not columns:
         raise Unmeasurable("most of its features are computed in ways that cannot be rebuilt")

@@ -1,4 +1,4 @@
-"""The training and the held-out rows of each fold, as written or with some faults mended."""
+"""The training and the held-out rows of each fold, as written or with some faults corrected."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from leakcheck.facts.records import Model, Score, Step
 from leakcheck.facts.rows import Part, Resample, Rows, Side, Span, Where
 from leakcheck.facts.terms import Call
 from leakcheck.replay import splitting
-from leakcheck.replay.concrete_rows import Array, Picks
+from leakcheck.replay.concrete_rows import Array, ConcreteRows
 from leakcheck.replay.corrections import Change, Plan, subjects
 from leakcheck.replay.replay_data import ReplayData
-from leakcheck.replay.row_sampling import Dealer, group_codes
+from leakcheck.replay.row_sampling import RowSampler, group_codes
 
-_REDEALS = {Change.CROSS_VALIDATE, Change.BY_GROUP, Change.BY_TIME, Change.AT_RANDOM}
+_RESPLITS = {Change.CROSS_VALIDATE, Change.BY_GROUP, Change.BY_TIME, Change.AT_RANDOM}
 _LARGE = 10_000  # rows; from here, one split is as steady as five folds
 
 
 class Fold(NamedTuple):
-    train: Picks
-    test: Picks
+    train: ConcreteRows
+    test: ConcreteRows
     fitted_on: dict[Step, Array]
 
 
@@ -39,16 +39,16 @@ class FoldLayout:
         plan: Plan,
         positions: Callable[[], Array],
     ) -> None:
-        self._model, self._material, self._plan = model, data, plan
+        self._model, self._data, self._plan = model, data, plan
         self._test = score.rows if score else model.rows
         self._steps = [*model.features.steps, *(score.features.steps if score else ())]
-        self._changes = {mend.change for mend in plan}
+        self._changes = {correction.change for correction in plan}
         if score is None:
             self._changes.add(Change.CROSS_VALIDATE)
         elif Change.CROSS_VALIDATE in self._changes and (unused := _unused_side(model.rows)):
             self._changes.remove(Change.CROSS_VALIDATE)
             self._test = unused
-        self._redeals = bool(self._changes & _REDEALS)
+        self._resplits = bool(self._changes & _RESPLITS)
         division = algebra.division(model.rows, self._test)
         turns = (side for side in self._test.events(Side) if side.split.folds)
         self._dividing = division.event if division else next(turns, None)
@@ -56,14 +56,14 @@ class FoldLayout:
         skipped = []
         if self._changes & {Change.RESAMPLE_LATER, Change.CROSS_VALIDATE}:
             skipped += [event for event in shared if event.adds]
-        if self._redeals:
+        if self._resplits:
             skipped += [event for event in model.rows.events(Resample) if event not in shared]
         self._later = [event for event in model.rows.events(Resample) if event in skipped]
         self._twins = self._row_keys() if Change.DISTINCT in self._changes else None
-        self.dealer = Dealer(data, positions, self._dividing, skipped, self._repeats())
+        self.sampler = RowSampler(data, positions, self._dividing, skipped, self._repeats())
 
     def folds(self) -> Iterator[Fold]:
-        for train, test in self._redealt() if self._redeals else self._as_split():
+        for train, test in self._resplit() if self._resplits else self._as_split():
             if Change.UNSEEN in self._changes:
                 train = self._unseen(train, test)
             if self._twins is not None:
@@ -71,20 +71,20 @@ class FoldLayout:
             fitted_on = {step: self._fitted_on(step, train, test) for step in self._steps}
             originals = train
             for event in self._later:
-                train = self.dealer.resampled(event, train, originals)
-            labelled = self._material.labelled
+                train = self.sampler.resampled(event, train, originals)
+            labelled = self._data.labelled
             yield Fold(train[labelled[train.ids]], test[labelled[test.ids]], fitted_on)
 
-    def _as_split(self) -> Iterator[tuple[Picks, Picks]]:
-        dealer = self.dealer
-        while dealer.fold < dealer.folds:
-            yield dealer.rows(self._model.rows), dealer.rows(self._test)
-            dealer.fold += 1
+    def _as_split(self) -> Iterator[tuple[ConcreteRows, ConcreteRows]]:
+        sampler = self.sampler
+        while sampler.fold < sampler.folds:
+            yield sampler.rows(self._model.rows), sampler.rows(self._test)
+            sampler.fold += 1
 
-    def _redealt(self) -> Iterator[tuple[Picks, Picks]]:
-        data = self._material
-        train, test = self.dealer.rows(self._model.rows), self.dealer.rows(self._test)
-        pool = Picks.joined([train, test[~np.isin(test.ids, train.ids)]])
+    def _resplit(self) -> Iterator[tuple[ConcreteRows, ConcreteRows]]:
+        data = self._data
+        train, test = self.sampler.rows(self._model.rows), self.sampler.rows(self._test)
+        pool = ConcreteRows.joined([train, test[~np.isin(test.ids, train.ids)]])
         rank = np.zeros(len(data.frame), int)
         rank[data.order] = np.arange(len(data.order))
         pool = pool[np.argsort(rank[pool.ids], kind="stable")]
@@ -98,49 +98,49 @@ class FoldLayout:
             yield pool[first], pool[second]
 
     def _new_split(self, test_share: float, rows: int, grouped: bool) -> tuple[Call, bool]:
-        """The mended split keeps the size, the folds and the seed of the code's own."""
+        """The corrected split keeps the size, the folds and the seed of the code's own."""
         split = self._dividing.split if isinstance(self._dividing, Side) else None
         written = split.call if split else Call("")
         is_folded = bool(split and split.folds)
         in_order = Change.BY_TIME in self._changes
         if Change.CROSS_VALIDATE in self._changes:
             is_folded, test_share = rows < _LARGE, 0.25
-            in_order = in_order or self._material.is_ordered
+            in_order = in_order or self._data.is_ordered
         elif isinstance(stated := written.kwargs.get("test_size"), float):
             test_share = stated
         in_order = in_order and not grouped
         options = {"random_state": splitting.seed_of(written), "shuffle": not in_order}
         if is_folded:
-            count = max(2, splitting.fold_count(written)) if split and split.folds else 5
+            count = max(2, splitting.replayed_folds(written)) if split and split.folds else 5
             name = "TimeSeriesSplit" if in_order else "StratifiedKFold"
-            return Call(name, (count,), options), True
+            return Call(name, (), {**options, "n_splits": count}), True
         return Call("train_test_split", (), {**options, "test_size": test_share}), False
 
-    def _unseen(self, train: Picks, test: Picks) -> Picks:
+    def _unseen(self, train: ConcreteRows, test: ConcreteRows) -> ConcreteRows:
         unseen = train[~np.isin(train.ids, test.ids)]
-        # The split's other side holds the same rows, in the order that mended code would have.
-        other = self.dealer.rows(_other_side(self._test))
+        # The split's other side holds the same rows, in the order that corrected code would have.
+        other = self.sampler.rows(_other_side(self._test))
         return other if np.array_equal(np.sort(other.ids), np.sort(unseen.ids)) else unseen
 
-    def _fitted_on(self, step: Step, train: Picks, test: Picks) -> Array:
+    def _fitted_on(self, step: Step, train: ConcreteRows, test: ConcreteRows) -> Array:
         if step.place in subjects(self._plan, Change.REFIT):
             return train.ids
         if Change.CROSS_VALIDATE in self._changes and step.learns:
             return train.ids
         if Change.UNSEEN in self._changes and algebra.same(step.rows, self._model.rows):
             return train.ids
-        if self._redeals and algebra.disjoint(step.rows, self._test):
+        if self._resplits and algebra.disjoint(step.rows, self._test):
             return train.ids
-        if self._redeals and algebra.disjoint(step.rows, self._model.rows):
+        if self._resplits and algebra.disjoint(step.rows, self._model.rows):
             return test.ids
-        ids = self.dealer.rows(step.rows).ids
+        ids = self.sampler.rows(step.rows).ids
         return ids if len(ids) else train.ids
 
     def _row_keys(self) -> Array:
         """Equal for copies of a row."""
         ignored = subjects(self._plan, Change.DISTINCT)[0]
-        names = self._material.shared_columns([*self._model.rows.sources, *self._test.sources])
-        table = self._material.frame[[name for name in names if name not in ignored]]
+        names = self._data.shared_columns([*self._model.rows.sources, *self._test.sources])
+        table = self._data.frame[[name for name in names if name not in ignored]]
         keys: Array = pd.util.hash_pandas_object(table, index=False).to_numpy()
         return keys
 

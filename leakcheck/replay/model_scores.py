@@ -12,7 +12,7 @@ class ModelScores:
     model: Model
     metric: str | None = None
     as_written: float | None = None  # with all of its faults
-    corrected: float | None = None  # with none; None if it has no fault that replay can mend
+    corrected: float | None = None  # with none; None if it has no fault that replay can correct
     noise: float | None = None  # a smaller difference is no measurable effect
     baseline: float | None = None  # of always predicting the majority or the mean
     training: float | None = None  # on its own training rows, with no fault

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from leakcheck.facts.records import Step, StepKind
 from leakcheck.replay import limits
-from leakcheck.replay.concrete_rows import Array, Picks
+from leakcheck.replay.concrete_rows import Array, ConcreteRows
 from leakcheck.replay.feature_values import Feature, plain_array
 from leakcheck.replay.rebuilding import Builder, Unbuildable
 from leakcheck.replay.replay_data import ReplayData
@@ -28,7 +28,7 @@ class Preparer:
     """`applied` gathers the steps that could be rebuilt."""
 
     def __init__(self, data: ReplayData) -> None:
-        self._material = data
+        self._data = data
         self.applied: set[Step] = set()
         self.work = 0.0
 
@@ -52,11 +52,11 @@ class Preparer:
                 self.applied.add(step)
             except (Unbuildable, *FIT_ERRORS):
                 note = f"`{step.call.short_name}` at line {step.place.line} is left out"
-                self._material.notes[note] = None
-        return _side_by_side(list(pieces.values()), len(self._material.frame))
+                self._data.notes[note] = None
+        return _side_by_side(list(pieces.values()), len(self._data.frame))
 
     def _apply(self, step: Step, pieces: dict[str, Piece], ids: Array) -> dict[str, Piece]:
-        data = self._material
+        data = self._data
         is_supervised = step.sees_labels or step.kind is StepKind.SELECTOR
         ids = ids[data.labelled[ids]] if is_supervised else ids
         label = data.label[ids]
@@ -91,7 +91,7 @@ class Preparer:
         return {name: {} for name in pieces} | {first: mixed}
 
     def _transformed(self, step: Step, table: Block, ids: Array) -> Any:
-        data, text = self._material, text_columns(table)
+        data, text = self._data, text_columns(table)
         transformer = Builder(data.notes, data.classifies).build(step.call)
         if step.kind is StepKind.VECTORISER and text and all(text.values()):
             table = table.fillna("")
@@ -126,7 +126,7 @@ class Preparer:
         elif step.call.name == "var":
             ranks = table.var()
         else:
-            model = Builder(self._material.notes, self._material.classifies).build(step.call)
+            model = Builder(self._data.notes, self._data.classifies).build(step.call)
             if limits.fit_work(model, len(table), table.shape[1], 2) > limits.STEP_WORK:
                 raise Unbuildable
             model.fit(table, label)
@@ -230,20 +230,20 @@ def rows_of(block: Block, ids: Array) -> Block:
     return block.iloc[ids] if hasattr(block, "iloc") else block[ids]
 
 
-def picked(block: Block, picks: Picks) -> Block:
+def values_at(block: Block, chosen: ConcreteRows) -> Block:
     """The rows, with numbers blended where a row lies between two."""
-    rows = rows_of(block, picks.ids)
-    if not picks.blend.any():
+    rows = rows_of(block, chosen.ids)
+    if not chosen.blend.any():
         return rows
-    mates = rows_of(block, picks.mates)
+    mates = rows_of(block, chosen.mates)
     if sparse.issparse(block):
-        return (rows + sparse.diags(picks.blend) @ (mates - rows)).tocsr()
+        return (rows + sparse.diags(chosen.blend) @ (mates - rows)).tocsr()
     if isinstance(block, np.ndarray):
-        return rows + picks.blend[:, None] * np.nan_to_num(mates - rows)
+        return rows + chosen.blend[:, None] * np.nan_to_num(mates - rows)
     if block.ndim == 1:
         return rows
     numbers = [name for name, is_text in text_columns(block).items() if not is_text]
     start, end = rows[numbers].to_numpy(), mates[numbers].to_numpy()
     rows = rows.reset_index(drop=True)
-    rows[numbers] = start + picks.blend[:, None] * np.nan_to_num(end - start)
+    rows[numbers] = start + chosen.blend[:, None] * np.nan_to_num(end - start)
     return rows

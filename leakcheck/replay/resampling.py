@@ -7,9 +7,10 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.utils import check_random_state
 
+from leakcheck.facts.split_sizes import size_of
 from leakcheck.facts.terms import Call
-from leakcheck.replay.concrete_rows import Array, Picks
-from leakcheck.replay.splitting import seed_of, size_of
+from leakcheck.replay.concrete_rows import Array, ConcreteRows
+from leakcheck.replay.splitting import seed_of
 
 NEIGHBOURS = 5
 MAX_ROWS = 200_000
@@ -23,12 +24,12 @@ def blends(call: Call) -> bool:
 def resample(
     call: Call,
     adds: bool,
-    rows: Picks,
-    among: Picks,
+    rows: ConcreteRows,
+    among: ConcreteRows,
     labels: Array,
     share: float,
     positions: Callable[[], Array],
-) -> Picks:
+) -> ConcreteRows:
     """`rows` are those given to the call, and `among` those that they were chosen from.
 
     `labels` and `positions` cover the whole table. Counts in the code are scaled by `share`.
@@ -46,7 +47,9 @@ def resample(
     if adds and len(classes) > 1 and size and "n" in call.kwargs and size < len(rows):
         # Fewer rows than there are can only add some if they are drawn from each class.
         draws = [rows[ours == label] for label in classes]
-        return Picks.joined([part[random.randint(0, len(part), int(size))] for part in draws])
+        return ConcreteRows.joined(
+            [part[random.randint(0, len(part), int(size))] for part in draws]
+        )
     is_sampler = call.name.startswith("imblearn")
     if not is_sampler and (size or len(classes) == 1):
         sizes = np.unique(labels[among.ids], return_counts=True)[1]
@@ -60,19 +63,24 @@ def resample(
     members = [rows[ours == label] for label in classes]
     if not adds:
         wanted = int(counts.min() / ratio)
-        return Picks.joined([part[random.permutation(len(part))[:wanted]] for part in members])
+        return ConcreteRows.joined(
+            [part[random.permutation(len(part))[:wanted]] for part in members]
+        )
     wanted = min(int(counts.max() * ratio), MAX_ROWS // len(classes))
     added = [
         _grown(part, wanted - len(part), random, positions if blends(call) else None)
         for part in members
         if len(part) < wanted
     ]
-    return Picks.joined([rows, *added])
+    return ConcreteRows.joined([rows, *added])
 
 
 def _grown(
-    rows: Picks, count: int, random: np.random.RandomState, positions: Callable[[], Array] | None
-) -> Picks:
+    rows: ConcreteRows,
+    count: int,
+    random: np.random.RandomState,
+    positions: Callable[[], Array] | None,
+) -> ConcreteRows:
     """New rows of one class: copies, or with `positions`, blends of near neighbours (SMOTE)."""
     if positions is None or len(rows) < 2:
         return rows[random.choice(len(rows), count)]
@@ -82,4 +90,4 @@ def _grown(
     points = positions()[rows.ids]
     near = NearestNeighbors(n_neighbors=reach).fit(points).kneighbors(return_distance=False)
     base, neighbour = np.divmod(random.randint(0, near.size, count), reach)
-    return Picks(rows.ids[base], rows.ids[near[base, neighbour]], random.uniform(size=count))
+    return ConcreteRows(rows.ids[base], rows.ids[near[base, neighbour]], random.uniform(size=count))

@@ -11,8 +11,9 @@ from sklearn.utils import check_random_state
 from leakcheck.data.columns.column_names import key_prefix
 from leakcheck.facts.amounts import Amount, Length
 from leakcheck.facts.rows import Event, Part, Reorder, Resample, Rows, Side, Span, Split, Where
+from leakcheck.facts.split_sizes import stated_sizes
 from leakcheck.replay import splitting
-from leakcheck.replay.concrete_rows import Array, Picks
+from leakcheck.replay.concrete_rows import Array, ConcreteRows
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.replay.replay_data import ReplayData
 from leakcheck.replay.resampling import blends, resample
@@ -21,10 +22,10 @@ from leakcheck.replay.splitting import Sides
 Parts = tuple[Part, ...]
 
 
-class Dealer:
+class RowSampler:
     """Replays each part's history. `turning` is the cross-validation whose `fold` changes.
 
-    The `skipped` resamplings are left out. Of the rows marked in `repeats`, none is dealt.
+    The `skipped` resamplings are left out. Of the rows marked in `repeats`, none is used.
     """
 
     def __init__(
@@ -41,25 +42,27 @@ class Dealer:
         self.fold = 0
         self.folds = 1
         self._sides: dict[tuple[Split, bytes], list[Sides]] = {}
-        self._dealt: dict[tuple[Parts, int], Picks] = {}
+        self._sampled: dict[tuple[Parts, int], ConcreteRows] = {}
         self._given: dict[Resample, Array] = {}
         self._beside_originals: set[Event] = set()  # their rows are added to the rows they copy
 
-    def rows(self, rows: Rows) -> Picks:
+    def rows(self, rows: Rows) -> ConcreteRows:
         return self._parts(tuple(part for part in rows.parts if part.source in self.data.ids))
 
-    def resampled(self, event: Resample, rows: Picks, originals: Picks) -> Picks:
+    def resampled(
+        self, event: Resample, rows: ConcreteRows, originals: ConcreteRows
+    ) -> ConcreteRows:
         """Apply a skipped resampling to the training rows, which were `originals` before any."""
         given = self._given.get(event)
         is_ours = np.isin(originals.ids, originals.ids if given is None else given)
         share = self.data.share * (1 if given is None else is_ours.sum() / max(1, len(given)))
         is_replaced = event not in self._beside_originals
         kept = rows[~np.isin(rows.ids, originals.ids[is_ours])] if is_replaced else rows
-        return Picks.joined([kept, self._resample(event, originals[is_ours], rows, share)])
+        return ConcreteRows.joined([kept, self._resample(event, originals[is_ours], rows, share)])
 
-    def _parts(self, parts: Parts) -> Picks:
+    def _parts(self, parts: Parts) -> ConcreteRows:
         """An event that ends several parts happened to their concatenation."""
-        if (parts, self.fold) not in self._dealt:
+        if (parts, self.fold) not in self._sampled:
             before: dict[Event, list[Part]] = {}
             pieces: list[Event | Part] = []
             for part in parts:
@@ -69,24 +72,24 @@ class Dealer:
                 if part.history[-1] not in before:
                     pieces.append(part.history[-1])
                 before.setdefault(part.history[-1], []).append(_earlier(part))
-            dealt = [
+            sampled = [
                 self._source(p) if isinstance(p, Part) else self._apply(p, tuple(before[p]))
                 for p in pieces
             ]
-            joined = Picks.joined(dealt or [Picks.of(np.arange(0))])
-            if len(dealt) > 1 and any(event in self._skipped for event in before):
+            joined = ConcreteRows.joined(sampled or [ConcreteRows.of(np.arange(0))])
+            if len(sampled) > 1 and any(event in self._skipped for event in before):
                 ids = np.unique(joined.ids)  # the table as it was before
                 if len(ids) < len(joined):
                     self._beside_originals.update(before)
-                joined = Picks.of(ids)
-            self._dealt[parts, self.fold] = joined
-        return self._dealt[parts, self.fold]
+                joined = ConcreteRows.of(ids)
+            self._sampled[parts, self.fold] = joined
+        return self._sampled[parts, self.fold]
 
-    def _source(self, part: Part) -> Picks:
+    def _source(self, part: Part) -> ConcreteRows:
         ids = self.data.ids[part.source]
-        return Picks.of(ids if self._repeats is None else ids[~self._repeats[ids]])
+        return ConcreteRows.of(ids if self._repeats is None else ids[~self._repeats[ids]])
 
-    def _apply(self, event: Event, parts: Parts) -> Picks:
+    def _apply(self, event: Event, parts: Parts) -> ConcreteRows:
         rows = self._parts(parts)
         match event:
             case Side():
@@ -109,7 +112,9 @@ class Dealer:
                 among = self._parts(tuple(dict.fromkeys(wider)))
                 return self._resample(event, rows, among, self.data.share)
 
-    def _resample(self, event: Resample, rows: Picks, among: Picks, share: float) -> Picks:
+    def _resample(
+        self, event: Resample, rows: ConcreteRows, among: ConcreteRows, share: float
+    ) -> ConcreteRows:
         call, data = event.call, self.data
         if not data.classifies and not {"n", "n_samples", "frac"} & set(call.kwargs):
             raise Unmeasurable(f"the size that `{call.short_name}` resamples to is not known")
@@ -118,14 +123,17 @@ class Dealer:
             data.notes[f"{how} stands in for `{call.short_name}`"] = None
         return resample(call, event.adds, rows, among, data.label, share, self._positions)
 
-    def _side(self, side: Side, rows: Picks) -> Array:
+    def _side(self, side: Side, rows: ConcreteRows) -> Array:
         split, data = side.split, self.data
         key = split, rows.ids.tobytes()
         if key not in self._sides:
             if split.ways > 2:
-                raise Unmeasurable(f"`{split.call.short_name}` deals more than two sides")
+                raise Unmeasurable(f"`{split.call.short_name}` makes more than two sides")
             if split.random and not split.seeded:
                 data.notes["the split has no seed, so the code's own score varies"] = None
+            if not split.folds and not stated_sizes(split.call):
+                held = f"{splitting.ASSUMED_SHARE:.0%} of the rows are held out"
+                data.notes[f"the code does not give the split's size, so {held}"] = None
             groups = group_codes(data, split.group)[rows.ids] if split.grouped else None
             given = (
                 split.call,
@@ -140,7 +148,7 @@ class Dealer:
         self.folds = len(self._sides[key])
         return self._sides[key][self.fold % self.folds][side.index]
 
-    def _position(self, amount: Amount | None, rows: Picks) -> int | None:
+    def _position(self, amount: Amount | None, rows: ConcreteRows) -> int | None:
         if amount is None:
             return None
         position = amount.constant * self.data.share
@@ -151,7 +159,7 @@ class Dealer:
             position += weight * len(whole)
         return int(position + 1e-6)
 
-    def _where(self, event: Where, rows: Picks) -> Picks:
+    def _where(self, event: Where, rows: ConcreteRows) -> ConcreteRows:
         mask = self.data.values(event.condition)
         if mask is not None:
             return rows[mask.to_numpy()[rows.ids] == 1]

@@ -38,7 +38,7 @@ def test_it_hides_no_second_finding_of_the_same_code(project, early_scaling):
     assert len({finding.fingerprint for finding in project.check().findings}) == 2
 
 
-def test_a_new_column_shows_and_a_mended_one_does_not(leaky_shop, orders):
+def test_a_new_column_shows_and_a_fixed_one_does_not(leaky_shop, orders):
     wider = {"data/train.csv": orders().eval("rebate = refund * 2")}
     new = adopt(leaky_shop)
     leaky_shop.write(wider)
@@ -67,3 +67,51 @@ def test_an_incomplete_run_keeps_the_old_baseline(project):
     project.write({"known.json": OLD, "broken.ipynb": b"{"})
     assert project.cli("check", "broken.ipynb", "--write-baseline", "known.json").status == 2
     assert (project.root / "known.json").read_text() == OLD
+
+
+@pytest.mark.parametrize("settings", ["", "severity = { fit-before-split = 'warning' }"])
+def test_a_warning_does_not_hide_the_error_that_it_has_become(project, early_scaling, settings):
+    step = "step = StandardScaler()\nX = step.fit_transform(X, y)"
+    script = early_scaling.replace("X = StandardScaler().fit_transform(X)", step)
+    new = adopt(project.write({"train.py": script, "leakcheck.toml": settings}))
+    selector = "from sklearn.feature_selection import SelectKBest\nstep = SelectKBest(k=3)"
+    project.edit("train.py", "step = StandardScaler()", selector)
+    assert [finding.rule for finding in new()] == ["fit-before-split"]
+    new = adopt(project)
+    project.write(script)
+    assert new() == []
+
+
+def test_a_graver_setting_does_not_undo_it(project, early_scaling):
+    new = adopt(project.write(early_scaling))
+    project.write({"leakcheck.toml": "severity = { fit-before-split = 'error' }"})
+    assert new() == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"), [(2, 500, 1), (20, 500, 1), (20, 22, 0), (500, 20, 0)]
+)
+def test_a_few_copied_rows_do_not_hide_many(project, orders, before, after, shown):
+    def tables(copies):
+        train, test = (orders(1000, seed).drop(columns="refund") for seed in (0, 1))
+        for table in (train, test):
+            table["weight"] = (table["basket"] * 7919 % 101).round(3).to_numpy()[::-1]
+        test.iloc[:copies] = train.iloc[:copies]
+        return {"train.csv": train, "test.csv": test}
+
+    declared = "datasets = [{ path = 'train.csv', test = 'test.csv', target = 'late' }]"
+    project.write({"leakcheck.toml": declared, **tables(before)})
+    assert [finding.rule for finding in project.check().findings] == ["train-test-overlap"]
+    new = adopt(project)
+    project.write(tables(after))
+    assert len(new()) == shown
+
+
+def test_one_false_claim_does_not_hide_a_second(project):
+    settings = "evaluations = [{ predictions = 'p.csv', claims = 'm.json' }]"
+    predictions = "y_true,y_pred\n" + "1,1\n0,0\n0,0\n0,1\n" * 25
+    files = {"leakcheck.toml": settings, "p.csv": predictions, "m.json": '{"accuracy": 0.95}'}
+    new = adopt(project.write(files))
+    assert new() == []
+    project.edit("m.json", "}", ', "f1": 0.99}')
+    assert [finding.rule for finding in new()] == ["metric-mismatch"]

@@ -1,4 +1,4 @@
-"""Replayed scores are compared with what the faulty and the mended script really compute."""
+"""Replayed scores are compared with what the faulty and the fixed script really compute."""
 
 import builtins
 import re
@@ -28,7 +28,7 @@ d = pd.read_csv("orders.csv")
 X, y = d[["distance_km", "basket"]], d["late"]
 """
 SPLIT = "Xa, Xb, ya, yb = train_test_split(X, y, test_size=0.3, random_state=4)"
-# <faulty|mended>
+# <faulty|fixed>
 PAIRS = {
     "leaky-column": f"""
         X = d[["distance_km", "city"<, "refund"|>]]
@@ -105,8 +105,8 @@ def run(project, orders):
     return lambda body: project.write(IMPORTS + textwrap.dedent(body)).audit()
 
 
-def version(body, mended):
-    return re.sub(r"<(?! )(.*?)\|(.*?)>", rf"\{1 + mended}", textwrap.dedent(body))
+def version(body, fixed):
+    return re.sub(r"<(?! )(.*?)\|(.*?)>", rf"\{1 + fixed}", textwrap.dedent(body))
 
 
 def really(body):
@@ -126,16 +126,16 @@ def test_a_ranking_written_by_hand_is_replayed(run):
         {SPLIT}
         keep = <X.corrwith(y)|Xa.corrwith(ya)>.abs().nlargest(2).index
         score = KNeighborsClassifier().fit(Xa[keep], ya).score(Xb[keep], yb)"""
-    faulty, mended = version(body, False), version(body, True)
+    faulty, fixed = version(body, False), version(body, True)
     impact = only(run(faulty), "fit-before-split").impact
-    assert (impact.as_written, impact.corrected) == pytest.approx((really(faulty), really(mended)))
+    assert (impact.as_written, impact.corrected) == pytest.approx((really(faulty), really(fixed)))
 
 
 @pytest.mark.parametrize("rule", PAIRS)
 def test_both_scores_are_those_of_the_scripts(run, rule):
-    faulty, mended = version(PAIRS[rule], False), version(PAIRS[rule], True)
+    faulty, fixed = version(PAIRS[rule], False), version(PAIRS[rule], True)
     impact = only(run(faulty), rule).impact
-    assert (impact.as_written, impact.corrected) == pytest.approx((really(faulty), really(mended)))
+    assert (impact.as_written, impact.corrected) == pytest.approx((really(faulty), really(fixed)))
 
 
 def test_a_training_score_is_set_against_cross_validation(run):
@@ -193,7 +193,7 @@ def test_copies_in_a_test_file_are_taken_out_of_training(run, project):
         m = KNeighborsClassifier(1).fit(X<|[:400]>, y<|[:400]>)
         score = m.score(t[["distance_km", "basket"]], t["late"])"""
     impact = only(run(version(body, False)), "train-test-overlap").impact
-    expected = [really(version(body, mended)) for mended in (False, True)]
+    expected = [really(version(body, fixed)) for fixed in (False, True)]
     assert [impact.as_written, impact.corrected] == pytest.approx(expected)
 
 

@@ -22,7 +22,10 @@ from unittest.mock import patch
 
 from fuzz_programs import FILES, Programs
 
-from leakcheck.engine.pipeline import Pipeline
+from leakcheck.engine.intake import read_project
+from leakcheck.engine.job import Job
+from leakcheck.engine.pipeline import conclude
+from leakcheck.engine.scope import NamedPaths
 from leakcheck.flow import program
 from leakcheck.project.settings import Settings
 from leakcheck.rulebook.registry import all_rules
@@ -50,12 +53,13 @@ def fault_in(source: str, folder: Path) -> Fault | None:
     """Trace a program and run every rule on it."""
     script = folder / "train.py"
     script.write_text(source, encoding="utf-8")
-    run = Pipeline("check", Settings(folder, select=tuple(all_rules())), [script], folder)
+    settings = Settings(folder, select=tuple(all_rules()))
+    job = Job("check", settings, NamedPaths(settings, [script], folder), folder)
     with patch.object(program, "crash_reason", wraps=program.crash_reason) as crashes:
-        project = run.read_project()
+        intake = read_project(job)
     for crash in crashes.call_args_list:
         return _described(*crash.args)
-    for failure in run.judge(project).failures:
+    for failure in conclude(job, intake).result.failures:
         if not failure.unreadable:
             return Fault(failure.reason.partition(": ")[2].partition(": ")[0], failure.reason)
     return None

@@ -41,6 +41,8 @@ from leakcheck.facts import algebra
 from leakcheck.facts.findings import Chart, Finding, Severity
 from leakcheck.facts.records import StepKind
 from leakcheck.flow.lineage import POSITION
+from leakcheck.replay.corrections import Change
+from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
@@ -48,7 +50,14 @@ from leakcheck.rulebook.registry import rule
 KEY_PREDICTS = 0.5  # of the label's variation
 
 
-@rule("id-feature", Severity.WARNING, needs_data=True)
+@rule(
+    "id-feature",
+    Severity.WARNING,
+    needs_data=True,
+    about_features=True,
+    correction=Change.DROP_SOURCE,
+    clean=clean_tables("No identifier is a feature", lambda table: bool(table.verdicts.columns)),
+)
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
@@ -56,7 +65,9 @@ def check(project: Project) -> Iterator[Finding]:
         if not (model and (model.family == "recommender" or model.inference)):
             columns = set(reach.columns) - _passing(reach, StepKind.VECTORISER)
             selected = _passing(reach, StepKind.SELECTOR)
-            for finding in (_judged if reach.verdicts.rows else _glimpsed)(reach, columns):
+            for finding in (_judged if reach.verdicts.rows else _from_notebook_outputs)(
+                reach, columns
+            ):
                 # A selector keeps an identifier that predicts, and may well drop any other.
                 if finding.severity is Severity.ERROR or selected.isdisjoint(finding.columns):
                     yield finding
@@ -97,7 +108,7 @@ def _judged(reach: Reach, columns: set[str]) -> Iterator[Finding]:
             yield _finding(reach, key.column, "entities", predicts, key.evidence, chart=key.chart)
 
 
-def _glimpsed(reach: Reach, columns: set[str]) -> Iterator[Finding]:
+def _from_notebook_outputs(reach: Reach, columns: set[str]) -> Iterator[Finding]:
     for name in reach.columns:
         if name in columns and (why := shown_rows.why_identifier(name, reach.shown.get(name, ()))):
             yield _finding(reach, name, "rows", False, why)

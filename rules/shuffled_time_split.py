@@ -44,12 +44,19 @@ from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook import overlaps
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 
-@rule("shuffled-time-split", Severity.WARNING)
+@rule(
+    "shuffled-time-split",
+    Severity.WARNING,
+    helped_by_data=True,
+    stage="split",
+    correction=Change.BY_TIME,
+)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         yield from _in_code(model)
@@ -64,7 +71,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
         if mark and split and split.random:
             faults = (
                 TraceStep(mark.place, f"{mark.what} ties each row to its neighbours"),
-                TraceStep(split.place, "and the rows are dealt at random"),
+                TraceStep(split.place, "and the rows are split at random"),
             )
             yield Finding(
                 f"rows that {mark.what} ties to their neighbours in time are split at random",

@@ -9,11 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leakcheck.core.places import Located
 from leakcheck.facts.rows import Resample, Side, Source, Span
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.inputs import Files, Located
+from leakcheck.flow.inputs import Files
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Columns, Table

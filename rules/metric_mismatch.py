@@ -7,7 +7,8 @@ rows, or from a slip in a formula. The saved predictions, or the confusion matri
 stores, say what the score really is.
 
 A claim is accepted if it is right to the digits that it gives, under any usual averaging and with
-either class as the positive one.
+either class as the positive one; the report then says which. A claim that cannot be compared is
+listed as skipped.
 
 ## Example
 
@@ -49,7 +50,7 @@ with open("metrics.json", "w") as file:
 from collections.abc import Iterator
 
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.metrics.evaluation import ERRORS, TITLES, Mismatch, shown
+from leakcheck.metrics.evaluation import ERRORS, TITLES, Comparison, shown
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
@@ -59,12 +60,12 @@ def check(project: Project) -> Iterator[Finding]:
     for evaluation in project.evaluations:
         if not evaluation.mismatches:
             continue
-        claim, recomputed = evaluation.mismatches[0]
+        claim, recomputed, reading = evaluation.mismatches[0]
         title = TITLES[claim.metric]
         claimed_at = dict.fromkeys(wrong.claim.place for wrong in evaluation.mismatches)
         yield Finding(
             f"{title} is claimed as {claim.value:.6g}, but is {shown(recomputed)}"
-            f" {evaluation.where}",
+            f" {evaluation.where}{reading and ', '}{reading}",
             "compute the claimed scores and these predictions in one run, from the same rows",
             claim.place,
             trace=(
@@ -80,6 +81,7 @@ def check(project: Project) -> Iterator[Finding]:
         )
 
 
-def _evidence(mismatch: Mismatch) -> str:
-    claim, recomputed = mismatch
-    return f"{TITLES[claim.metric]}: {claim.value:.6g} claimed, {shown(recomputed)} recomputed"
+def _evidence(mismatch: Comparison) -> str:
+    claim, recomputed, reading = mismatch
+    figures = f"{claim.value:.6g} claimed, {shown(recomputed)} recomputed"
+    return f"{TITLES[claim.metric]}: {figures} {reading}".rstrip()

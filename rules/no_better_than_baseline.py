@@ -4,7 +4,8 @@
 
 Calling all of 190 healthy and 10 failed machines healthy is 95% accurate, and finds no failure.
 The rule reads saved predictions and the confusion matrices and classification reports that
-notebooks store. It compares balanced accuracy or R² with that of a constant guess.
+notebooks store. It compares balanced accuracy or R² with that of a constant guess. Scores
+with no predicted classes and no `threshold` are judged by their ROC AUC.
 
 It leaves alone a `DummyClassifier` and other deliberate baselines, and a missed class with too few
 rows to judge.
@@ -58,9 +59,33 @@ MAX_NAMED = 5
 @rule("no-better-than-baseline", Severity.WARNING)
 def check(project: Project) -> Iterator[Finding]:
     for evaluation in project.evaluations:
-        if not evaluation.deliberate:
-            judge = _numbers if evaluation.task == REGRESSION else _classes
-            yield from judge(evaluation)
+        if evaluation.deliberate:
+            continue
+        if evaluation.task == REGRESSION:
+            yield from _numbers(evaluation)
+        elif not evaluation.has_predictions and "roc_auc" in evaluation.metrics:
+            yield from _scores(evaluation)
+        else:
+            yield from _classes(evaluation)
+
+
+def _is_constant(evaluation: Evaluation, metric: str) -> bool:
+    constant = evaluation.baseline[metric]
+    is_unproven = evaluation.intervals[metric][0] <= constant
+    return is_unproven and evaluation.metrics[metric] <= constant * (1 + 2 * NEGLIGIBLE_LEAD)
+
+
+def _scores(evaluation: Evaluation) -> Iterator[Finding]:
+    if _is_constant(evaluation, "roc_auc"):
+        auc, constant = evaluation.metrics["roc_auc"], evaluation.baseline["roc_auc"]
+        yield Finding(
+            f"the scores {evaluation.where} rank the rows no better than chance",
+            "check that the scores are of the positive class and aligned, then the features",
+            evaluation.place,
+            trace=(TraceStep(evaluation.place, "the scores"),),
+            evidence=(f"ROC AUC is {shown(auc)}, and {shown(constant)} for any constant",),
+            chart=Chart("ROC AUC", (Bar("model", auc), Bar("a constant", constant))),
+        )
 
 
 def _numbers(evaluation: Evaluation) -> Iterator[Finding]:
@@ -80,8 +105,7 @@ def _numbers(evaluation: Evaluation) -> Iterator[Finding]:
 def _classes(evaluation: Evaluation) -> Iterator[Finding]:
     score = evaluation.metrics["balanced_accuracy"]
     constant = evaluation.baseline["balanced_accuracy"]
-    is_unproven = evaluation.intervals["balanced_accuracy"][0] <= constant
-    is_constant = is_unproven and score <= constant * (1 + 2 * NEGLIGIBLE_LEAD)
+    is_constant = _is_constant(evaluation, "balanced_accuracy")
     missed = [found for found in evaluation.classes if _is_missed(found, evaluation.rows)]
     if not is_constant and not missed:
         return

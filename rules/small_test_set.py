@@ -73,7 +73,7 @@ def check(project: Project) -> Iterator[Finding]:
 
 
 def _judged(evaluation: Evaluation) -> str | None:
-    metric = "mae" if evaluation.task == REGRESSION else "accuracy"
+    metric = next(name for name in ("mae", "accuracy", "roc_auc") if name in evaluation.metrics)
     low, high = evaluation.intervals[metric]
     if evaluation.rows < FEW_ROWS or (metric == "accuracy" and high - low > WIDE):
         return _message(evaluation.rows, metric, evaluation.metrics[metric], low, high)

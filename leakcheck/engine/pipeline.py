@@ -20,7 +20,7 @@ from leakcheck.engine.suppression import Suppression, Suppressions
 from leakcheck.facts.findings import Finding, Severity, tables_of
 from leakcheck.facts.records import Facts, Model
 from leakcheck.flow.program import trace
-from leakcheck.metrics.gathering import gather_evaluations
+from leakcheck.metrics.gathering import gather_evaluations, unchecked_claims
 from leakcheck.project.settings import Settings
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Rule, all_rules
@@ -243,6 +243,7 @@ class Pipeline:
             for entry in result.models
             if not entry.followed
         ]
+        skipped += unchecked_claims(shown.evaluations)
         skipped += result.failures
         result.skipped = sorted(set(skipped), key=lambda skip: (skip.place.order, skip.reason))
         result.failures += [skip for skip in result.skipped if skip.unreadable]

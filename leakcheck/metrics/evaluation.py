@@ -19,7 +19,9 @@ TITLES = {
     "precision": "precision",
     "recall": "recall",
     "f1": "F1",
+    "specificity": "specificity",
     "mcc": "MCC",
+    "kappa": "Cohen's kappa",
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
     "log_loss": "log loss",
@@ -27,9 +29,19 @@ TITLES = {
     "mae": "MAE",
     "mse": "MSE",
     "rmse": "RMSE",
+    "mape": "MAPE",
     "r2": "R²",
 }
-ERRORS = frozenset({"log_loss", "brier", "mae", "mse", "rmse"})  # lower is better
+ERRORS = frozenset({"log_loss", "brier", "mae", "mse", "rmse", "mape"})  # lower is better
+PER_CLASS = ("precision", "recall", "f1")
+OF_CLASSES = ("accuracy", "balanced_accuracy", *PER_CLASS, "specificity", "mcc", "kappa")
+OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
+OF_NUMBERS = ("mae", "rmse", "r2", "mse", "mape")
+AVERAGES = {word: f"as the {word} average" for word in ("macro", "weighted", "micro")}
+
+
+def for_class(label: str) -> str:
+    return f"with `{label}` as the positive class"
 
 
 class Confusion(NamedTuple):
@@ -56,17 +68,32 @@ class CurvePoint(NamedTuple):
 class Claim(NamedTuple):
     """A score that the project states."""
 
-    metric: str
-    value: float  # percentages are turned into fractions
+    metric: str  # empty if its name is unknown
+    value: float  # percentages are turned into fractions; NaN if there is none to compare
     rounding: float  # how far the true value may lie from it, given its digits
     place: Place
-    name: str = ""  # as the project writes it
-    side: str = ""  # `train`, `validation` or `test`, if its name says
+    keys: tuple[str, ...] = ()  # its name as the project writes it, which is never shown
+    side: str = ""  # `train`, `validation`, `test` or `other`, if its name says
+    spread: float = 0.0  # what follows a ±
+    doubt: str = ""  # why it is listed, and not contradicted, unless it fits
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.keys)
+
+    @property
+    def title(self) -> str:
+        return TITLES.get(self.metric) or (f"`{self.metric}`" if self.metric else "score")
 
 
-class Mismatch(NamedTuple):
+class Comparison(NamedTuple):
     claim: Claim
     recomputed: float
+    reading: str = ""  # how that was computed, if not as in the evaluation's `metrics`
+
+    @property
+    def remark(self) -> str:
+        return f"the claimed {self.claim.title} of {self.claim.value:.6g} holds {self.reading}"
 
 
 @dataclass(frozen=True)
@@ -81,7 +108,11 @@ class Evaluation:
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # 95%
     baseline: Mapping[str, float] = field(default_factory=dict)  # of the majority or the mean
     claimed: Mapping[str, float] = field(default_factory=dict)
-    mismatches: tuple[Mismatch, ...] = ()
+    mismatches: tuple[Comparison, ...] = ()
+    accepted: tuple[Comparison, ...] = ()
+    unchecked: tuple[Claim, ...] = ()  # each with its `doubt`
+    lacking: Mapping[str, str] = field(default_factory=dict)  # why a metric is not computed
+    has_predictions: bool = True  # false if only scores were saved, and no threshold is set
     positive: str | None = None  # with two classes; with more, the averages are macro
     confusion: Confusion | None = None  # left out when there are too many classes to show
     classes: tuple[ClassFigures, ...] = ()
@@ -91,8 +122,8 @@ class Evaluation:
     side: str = ""  # `train`, `validation` or `test`, if a heading says which rows these are
     deliberate: bool = False  # a dummy baseline or a clustering, which is not meant to score well
     slack: float = 0.0  # how far the metrics may be off, when rebuilt from rounded figures
-    # What other averagings and positive classes give, and metrics that only claims name.
-    alternatives: Mapping[str, tuple[float, ...]] = field(default_factory=dict, repr=False)
+    # What each metric is under other readings: another averaging, positive class or unit.
+    alternatives: Mapping[str, Mapping[str, float]] = field(default_factory=dict, repr=False)
     model: Model | None = field(default=None, repr=False)
     score: Score | None = field(default=None, repr=False)  # the call whose output is stored
 
@@ -100,6 +131,15 @@ class Evaluation:
     def where(self) -> str:
         is_file = self.origin == "predictions"
         return f"in `{self.place.path.name}`" if is_file else f"in the stored {self.origin}"
+
+    @property
+    def other_readings(self) -> list[Comparison]:
+        """The accepted claims that the figure in `metrics` does not bear out."""
+        return [
+            each
+            for each in self.accepted
+            if each.reading and each.recomputed != self.metrics.get(each.claim.metric)
+        ]
 
 
 class PredictionOptions(NamedTuple):

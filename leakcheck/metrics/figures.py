@@ -4,44 +4,41 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from leakcheck.core.places import Place
 from leakcheck.metrics import intervals
-from leakcheck.metrics.evaluation import REGRESSION, CurvePoint, Evaluation
+from leakcheck.metrics.array_metrics import Array, of_numbers, ranking, row_errors, row_losses
+from leakcheck.metrics.evaluation import AVERAGES, OF_NUMBERS, REGRESSION, CurvePoint, Evaluation
 from leakcheck.metrics.intervals import Interval
 
 CURVE_POINTS = 101
-Array = NDArray[Any]
 
 
 def evaluate_numbers(place: Place, truth: Array, predicted: Array) -> Evaluation:
     """The truth must vary."""
-    from sklearn import metrics
-
-    errors = predicted - truth
-    squares, spread = errors**2, (truth - truth.mean()) ** 2
-    mse = float(metrics.mean_squared_error(truth, predicted))
-    r2 = float(metrics.r2_score(truth, predicted))
-    low, high = _mean_interval(squares)
-    r2_reach = _reach((squares - (1 - r2) * spread) / spread.mean())
+    has_zero = not truth.all()
+    names = [name for name in OF_NUMBERS if name != "mape" or not has_zero]
+    metrics = {name: of_numbers(name, truth, predicted) for name in names}
+    means = [name for name in names if name not in ("rmse", "r2")]
+    ends = {name: _mean_interval(row_errors(name, truth, predicted)) for name in means}
+    r2, spread = metrics["r2"], (truth - truth.mean()) ** 2
+    r2_reach = _reach((row_errors("mse", truth, predicted) - (1 - r2) * spread) / spread.mean())
+    ends["rmse"] = math.sqrt(ends["mse"][0]), math.sqrt(ends["mse"][1])
+    ends["r2"] = r2 - r2_reach, min(1.0, r2 + r2_reach)
+    constant = np.full(len(truth), truth.mean())
     return Evaluation(
         place,
         "predictions",
         REGRESSION,
         len(truth),
-        {"mae": float(metrics.mean_absolute_error(truth, predicted)), "rmse": mse**0.5, "r2": r2},
-        {
-            "mae": _mean_interval(np.abs(errors)),
-            "rmse": (low**0.5, high**0.5),
-            "r2": (r2 - r2_reach, min(1.0, r2 + r2_reach)),
-        },
-        {"mae": float(np.sqrt(spread).mean()), "rmse": math.sqrt(spread.mean()), "r2": 0.0},
-        alternatives={"mse": (mse,)},
+        metrics,
+        ends,
+        {**{name: of_numbers(name, truth, constant) for name in names}, "r2": 0.0},
+        lacking={"mape": "it is undefined, since some true values are 0"} if has_zero else {},
+        alternatives={} if has_zero else {"mape": {"as a percentage": 100 * metrics["mape"]}},
     )
 
 
@@ -49,15 +46,13 @@ def with_scores(evaluation: Evaluation, is_positive: Array, scores: Array) -> Ev
     """Add what the positive class's scores tell. Both classes must be present."""
     positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
     share = len(positives) / len(scores)
-    auc, precision = _ranking(positives, negatives)
+    auc, precision = ranking(is_positive, scores).values()
     found = {
         "roc_auc": (auc, intervals.of_auc(auc, len(positives), len(negatives)), 0.5),
         "average_precision": (precision, intervals.wilson(precision, len(positives)), share),
     }
     if scores.min() >= 0 and scores.max() <= 1:
-        given = np.concatenate([positives, 1 - negatives])
-        found["log_loss"] = _log_loss(given, np.array([share, 1 - share]))
-        found["brier"] = (*_mean((1 - given) ** 2), share * (1 - share))
+        found |= _losses(is_positive.astype(np.int8), np.column_stack([1 - scores, scores]))
     return replace(_extended(evaluation, found), curve=_curve(positives, negatives))
 
 
@@ -66,15 +61,10 @@ def with_class_scores(evaluation: Evaluation, truth: Array, scores: Array) -> Ev
     counts = np.bincount(truth, minlength=scores.shape[1])
     present = np.flatnonzero(counts)
     rows = counts[present].tolist()
-    ranked = [
-        _ranking(np.sort(scores[truth == code, code]), np.sort(scores[truth != code, code]))
-        for code in present
-    ]
+    ranked = [ranking(truth == code, scores[:, code]).values() for code in present]
     aucs, precisions = zip(*ranked, strict=True)
     auc_ends = [intervals.of_auc(a, n, len(truth) - n) for a, n in zip(aucs, rows, strict=True)]
     precision_ends = [intervals.wilson(p, n) for p, n in zip(precisions, rows, strict=True)]
-    shares = counts[present] / len(truth)
-    given = scores[np.arange(len(truth)), truth]
     found = {
         "roc_auc": (float(np.mean(aucs)), intervals.of_average(aucs, auc_ends), 0.5),
         "average_precision": (
@@ -82,12 +72,26 @@ def with_class_scores(evaluation: Evaluation, truth: Array, scores: Array) -> Ev
             intervals.of_average(precisions, precision_ends),
             1 / len(present),
         ),
-        "log_loss": _log_loss(given, shares),
-        "brier": (*_mean((scores**2).sum(axis=1) - 2 * given + 1), float(1 - shares @ shares)),
+        **_losses(truth, scores),
     }
-    weighted = {"roc_auc": (float(shares @ aucs),), "average_precision": (shares @ precisions,)}
+    weighted = {
+        name: {AVERAGES["weighted"]: float(np.average(values, weights=rows))}
+        for name, values in (("roc_auc", aucs), ("average_precision", precisions))
+    }
     alternatives = {**evaluation.alternatives, **weighted}
     return replace(_extended(evaluation, found), alternatives=alternatives)
+
+
+def _losses(truth: Array, scores: Array) -> dict[str, tuple[float, Interval, float]]:
+    """The baseline gives every row the classes' shares."""
+    shares = np.bincount(truth, minlength=scores.shape[1]) / len(truth)
+    codes, constant = np.arange(len(shares)), np.broadcast_to(shares, (len(shares), len(shares)))
+    found = {}
+    for name in ("log_loss", "brier"):
+        losses = row_losses(name, truth, scores)
+        baseline = float(shares @ row_losses(name, codes, constant))
+        found[name] = float(losses.mean()), _mean_interval(losses), baseline
+    return found
 
 
 def _extended(
@@ -101,19 +105,6 @@ def _extended(
     )
 
 
-def _ranking(positives: Array, negatives: Array) -> tuple[float, float]:
-    """ROC AUC and average precision, from each class's sorted scores.
-
-    scikit-learn's functions give the same, but sort all rows stably once each, which on millions
-    of rows takes ten times as long.
-    """
-    below = np.searchsorted(negatives, positives, "left")
-    not_above = np.searchsorted(negatives, positives, "right")
-    auc = (below.mean() + not_above.mean()) / 2 / len(negatives)
-    hits = len(positives) - np.searchsorted(positives, positives, "left")
-    return float(auc), float(np.mean(hits / (hits + len(negatives) - below)))
-
-
 def _curve(positives: Array, negatives: Array) -> tuple[CurvePoint, ...]:
     low, high = min(positives[0], negatives[0]), max(positives[-1], negatives[-1])
     low, high = (0, 1) if low >= 0 and high <= 1 else (low, high)
@@ -122,16 +113,6 @@ def _curve(positives: Array, negatives: Array) -> tuple[CurvePoint, ...]:
     flagged = hits + len(negatives) - np.searchsorted(negatives, thresholds)
     points = zip(thresholds.tolist(), hits.tolist(), flagged.tolist(), strict=True)
     return tuple(CurvePoint(at, hit / n, hit / len(positives)) for at, hit, n in points if n)
-
-
-def _log_loss(given: Array, shares: Array) -> tuple[float, Interval, float]:
-    """`given` is the probability that each row's true class was given."""
-    losses = -np.log(np.clip(given, np.finfo(float).eps, 1))
-    return *_mean(losses), float(-shares @ np.log(shares))
-
-
-def _mean(losses: Array) -> tuple[float, Interval]:
-    return float(losses.mean()), _mean_interval(losses)
 
 
 def _mean_interval(losses: Array) -> Interval:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from leakcheck.core.places import InputError, Place, Skipped
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Facts, WrittenFile
-from leakcheck.metrics.evaluation import Evaluation, PredictionOptions
+from leakcheck.metrics.evaluation import Claim, Evaluation, PredictionOptions
 
 if TYPE_CHECKING:
     from leakcheck.project.settings import EvaluationSettings
@@ -36,9 +37,9 @@ def gather_evaluations(
     """A configured file that gives nothing is skipped as unreadable."""
     evaluations: list[Evaluation] = []
     skipped: list[Skipped] = []
-    seen = set()
+    seen: set[Path] = set()
     for entry in configured:
-        seen.add(entry.predictions.resolve())
+        seen.update(path.resolve() for path in (entry.predictions, entry.claims) if path)
         options = PredictionOptions(*(getattr(entry, key) for key in PredictionOptions._fields))
         current = entry.predictions
         try:
@@ -48,9 +49,21 @@ def gather_evaluations(
                 evaluations[-1] = _against(evaluations[-1], _readable(current, workspace))
         except InputError as error:
             skipped.append(_skip(current, error)._replace(unreadable=True))
-    for written in _saved_predictions(facts):
-        if written.path not in seen and workspace.may_read(written.path) and written.path.exists():
-            evaluations += _traced(written, facts, workspace, skipped)
+    saved = [
+        written
+        for written in _saved_predictions(facts)
+        if written.path not in seen and workspace.may_read(written.path) and written.path.exists()
+    ]
+    for written in saved:
+        evaluations += _traced(written, facts, workspace, skipped)
+    seen.update(path for written in saved for path in _claims_about(written, facts))
+    scripts = {written.place.path for written in saved}
+    reason = "its claims were not checked: name their predictions under `evaluations`"
+    skipped += [
+        Skipped("claim", Place(path), reason)
+        for path in dict.fromkeys(f.path for f in facts.metric_files if f.place.path in scripts)
+        if path not in seen and workspace.may_read(path) and path.exists()
+    ]
     if facts.outputs:
         from leakcheck.metrics.stored_outputs import stored_evaluations
 
@@ -62,6 +75,26 @@ def gather_evaluations(
     return evaluations, skipped
 
 
+def unchecked_claims(evaluations: Sequence[Evaluation]) -> list[Skipped]:
+    """The claims that no evaluation accepts or contradicts. No reason quotes the project's text."""
+
+    def identity(claim: Claim) -> tuple[object, ...]:
+        return claim.place, claim.keys, str(claim.value)
+
+    settled = {identity(c.claim) for e in evaluations for c in (*e.accepted, *e.mismatches)}
+    left = {identity(claim): claim for each in evaluations for claim in each.unchecked}
+    alike = Counter((c.place, c.title, c.doubt) for key, c in left.items() if key not in settled)
+    return [
+        Skipped(
+            "claim",
+            place,
+            f"the claimed {title} was not checked: {doubt}"
+            + (f" ({count:,} claims)" if count > 1 else ""),
+        )
+        for (place, title, doubt), count in alike.items()
+    ]
+
+
 def _within(workspace: Workspace, path: Path, options: PredictionOptions) -> Evaluation:
     from leakcheck.metrics.predictions import evaluate_predictions
 
@@ -69,8 +102,8 @@ def _within(workspace: Workspace, path: Path, options: PredictionOptions) -> Eva
 
 
 def _against(evaluation: Evaluation, claims: Path) -> Evaluation:
+    from leakcheck.metrics.claim_checks import with_claims
     from leakcheck.metrics.claim_files import read_claims
-    from leakcheck.metrics.claims import with_claims
 
     return with_claims(evaluation, read_claims(claims))
 

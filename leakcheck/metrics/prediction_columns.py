@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from leakcheck.core.places import InputError
-from leakcheck.metrics.claims import words_of
+from leakcheck.metrics.claim_names import words_of
 from leakcheck.metrics.evaluation import PredictionOptions
 
 MAX_LISTED = 20

@@ -5,21 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from leakcheck.core.places import InputError, Place
 from leakcheck.data.read.fragments import open_table
 from leakcheck.data.views import TableRef
-from leakcheck.metrics.claims import side_of, words_of
-from leakcheck.metrics.counts import MAX_SHOWN_CLASSES, Tally, evaluate_tallies, usual_positive
+from leakcheck.metrics.array_metrics import Array, tally
+from leakcheck.metrics.claim_names import side_of, words_of
+from leakcheck.metrics.class_names import shown_names
+from leakcheck.metrics.counts import (
+    MAX_SHOWN_CLASSES,
+    Tally,
+    evaluate_tallies,
+    is_yes,
+    usual_positive,
+)
 from leakcheck.metrics.evaluation import (
     CLASSIFICATION,
+    OF_CLASSES,
+    OF_SCORES,
     REGRESSION,
     Confusion,
     Evaluation,
@@ -29,13 +38,17 @@ from leakcheck.metrics.prediction_columns import Roles, find_roles
 
 MAX_CLASSES = 100_000
 LARGEST_NUMBER = 1e70  # the variance of squared errors must still be finite
-Array = NDArray[Any]
 
 
 class _Classes(NamedTuple):
     labels: list[str]
     truth: Array  # positions in `labels`
     predicted: Array | None
+
+    @property
+    def shown(self) -> list[str]:
+        rows = np.bincount(self.truth, minlength=len(self.labels))
+        return shown_names(self.labels, rows.tolist())
 
 
 def evaluate_predictions(
@@ -60,13 +73,16 @@ def _evaluate_sides(
     if roles.side and pa.types.is_large_string(table[roles.side].type):
         values = pc.unique(table[roles.side]).drop_null().to_pylist()[:100]
         sides = {side: [v for v in values if side_of(v) == side] for side in map(side_of, values)}
-        held_out = sides.get("test") or sides.get("validation")
-        if held_out and len(sides) > 1:
+        side = "test" if "test" in sides else "validation"
+        if (held_out := sides.get(side)) and len(sides) > 1:
             rows = table.filter(pc.is_in(table[roles.side], pa.array(held_out)))
             evaluation = _evaluate(place, rows, roles, options)
-            remark = f"only the rows where `{roles.side}` is `{held_out[0]}` are scored"
+            remark = f"only the rows that `{roles.side}` marks as {side} rows are scored"
             training = table.filter(pc.is_in(table[roles.side], pa.array(sides.get("train", [""]))))
-            options = options._replace(task=evaluation.task, positive=evaluation.positive)
+            options = options._replace(task=evaluation.task)
+            if evaluation.positive is not None and options.positive is None:
+                classes = _classes(rows, roles._replace(prediction=None))
+                options = options._replace(positive=classes.labels[_positive(classes, None) or 0])
             if pc.count_distinct(training[roles.truth]).as_py() > 1:
                 scores = _evaluate(place, training, roles, options).metrics
                 evaluation = replace(evaluation, training=scores)
@@ -202,7 +218,7 @@ def _positive(classes: _Classes, wanted: str | None) -> int | None:
         return usual_positive([Tally(name, n, 0, 0) for name, n in zip(labels, rows, strict=True)])
     alike = [index for index, label in enumerate(labels) if _key(label) == _key(wanted)]
     if not alike or not np.any(classes.truth == alike[0]):
-        listed = ", ".join(f"`{label}`" for label in labels[:10])
+        listed = ", ".join(f"`{label}`" for label in classes.shown[:10])
         raise InputError(f"no row has the positive class `{wanted}`; the classes include {listed}")
     return labels.index(wanted) if wanted in labels else alike[0]
 
@@ -229,6 +245,9 @@ def _evaluate_classes(
     scores = np.column_stack([_numbers(table, str(name)) for name in columns])
     predicted = scores.argmax(axis=1) if classes.predicted is None else classes.predicted
     evaluation = _tallied(place, classes, predicted, positive)
+    if classes.predicted is None:
+        remark = "each row is predicted as the class with the highest score"
+        evaluation = replace(evaluation, has_predictions=False, remarks=(remark,))
     if scores.min() < 0 or not np.allclose(scores.sum(axis=1), 1, atol=0.05):
         return evaluation
     return with_class_scores(evaluation, classes.truth, scores)
@@ -249,31 +268,68 @@ def _evaluate_binary(
     is_usable = _is_numeric(table[name]) and not table[name].null_count
     if predicted is not None and not is_asked_for and not is_usable:
         remark = f"`{name}` is left out: not all of it is numbers"
-        return replace(_tallied(place, classes, predicted, positive), remarks=(remark,))
-    scores, remarks = _oriented(_numbers(table, name), name, classes, positive)
-    if predicted is None or options.threshold is not None:
-        usual = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0.0
-        threshold = usual if options.threshold is None else options.threshold
-        if options.threshold is None and scores.min() >= 0 and scores.max() > 1:
-            raise InputError(f"`{name}` holds no probabilities, so pass --threshold")
-        predicted = np.where(scores >= threshold, positive, 1 - positive)
-        remarks.append(f"`{classes.labels[positive]}` is predicted from a score of {threshold:g}")
-    evaluation = _tallied(place, classes, predicted, positive)
-    return replace(with_scores(evaluation, classes.truth == positive, scores), remarks=(*remarks,))
+        evaluation = _tallied(place, classes, predicted, positive)
+        return replace(evaluation, remarks=(remark,), lacking=dict.fromkeys(OF_SCORES, remark))
+    label = classes.labels[positive]
+    is_named = is_yes(label) or f" {words_of(label)} " in f" {words_of(name)} "
+    is_guess = options.positive is None and not is_named
+    scores, remarks = _oriented(_numbers(table, name), name, classes, positive, is_guess)
+    cut = options.threshold
+    if cut is not None:
+        remarks.append(f"`{classes.shown[positive]}` is predicted from a score of {cut:g}")
+    elif predicted is None:
+        cut = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0.0
+    if predicted is None or cut is not None:
+        predicted = np.where(scores >= (cut or 0), positive, 1 - positive)
+    evaluation = replace(_tallied(place, classes, predicted, positive), remarks=(*remarks,))
+    if cut is not None and options.threshold is None:
+        evaluation = _uncut(evaluation, cut)
+    return with_scores(evaluation, classes.truth == positive, scores)
+
+
+def _uncut(evaluation: Evaluation, cut: float) -> Evaluation:
+    """Nobody chose the usual cut. Its figures may bear a claim out, and do nothing else."""
+    at = f"at a threshold of {cut:g}"
+    cause = "no predicted classes are saved, and no threshold is set"
+    alternatives = {name: {at: value} for name, value in evaluation.metrics.items()}
+    for name, others in evaluation.alternatives.items():
+        alternatives.setdefault(name, {}).update({f"{how} {at}": v for how, v in others.items()})
+    return replace(
+        evaluation,
+        metrics={},
+        intervals={},
+        baseline={},
+        confusion=None,
+        classes=(),
+        alternatives=alternatives,
+        has_predictions=False,
+        lacking=dict.fromkeys(OF_CLASSES, cause),
+        remarks=(*evaluation.remarks, f"{cause}: set `threshold` for accuracy, F1 and the like"),
+    )
 
 
 def _oriented(
-    scores: Array, name: str, classes: _Classes, positive: int
+    scores: Array, name: str, classes: _Classes, positive: int, is_guess: bool
 ) -> tuple[Array, list[str]]:
-    """The scores of the positive class. The predictions show which class the column is about."""
-    flagged = None if classes.predicted is None else classes.predicted == positive
-    if flagged is None or flagged.all() or not flagged.any():
+    """The scores of the positive class. The predictions show which class the column is about.
+
+    Without them the truth shows it, if nothing names the positive class: it `is_guess`.
+    """
+    are_shares = scores.min() >= 0 and scores.max() <= 1
+
+    def turned() -> tuple[Array, list[str]]:
+        remark = f"`{name}` is read as the score of `{classes.shown[1 - positive]}`"
+        return (1 - scores if are_shares else -scores), [remark]
+
+    if classes.predicted is None:
+        is_reversed = is_guess and scores[classes.truth == positive].mean() < scores.mean()
+        return turned() if is_reversed else (scores, [])
+    flagged = classes.predicted == positive
+    if flagged.all() or not flagged.any():
         return scores, []
     yes, no = scores[flagged], scores[~flagged]
-    are_shares = scores.min() >= 0 and scores.max() <= 1
     if yes.max() <= no.min() and yes.min() < no.max():
-        remark = f"`{name}` is read as the score of `{classes.labels[1 - positive]}`"
-        return (1 - scores if are_shares else -scores), [remark]
+        return turned()
     if are_shares and scores.min() >= 0.5 and yes.min() < no.max():
         remark = f"`{name}` is read as the probability of each row's predicted class"
         return np.where(flagged, scores, 1 - scores), [remark]
@@ -282,9 +338,7 @@ def _oriented(
 
 def _tallied(place: Place, classes: _Classes, predicted: Array, positive: int | None) -> Evaluation:
     size = len(classes.labels)
-    counted = (classes.truth, predicted, predicted[classes.truth == predicted])
-    counts = [np.bincount(codes, minlength=size).tolist() for codes in counted]
-    tallies = [Tally(*figures) for figures in zip(classes.labels, *counts, strict=True)]
+    tallies = tally(classes.truth, predicted, classes.labels)
     confusion = None
     if size <= MAX_SHOWN_CLASSES:
         cells = np.bincount(classes.truth * size + predicted, minlength=size * size)
@@ -292,12 +346,8 @@ def _tallied(place: Place, classes: _Classes, predicted: Array, positive: int | 
         confusion = Confusion(tuple(classes.labels), rows)
     evaluation = evaluate_tallies(place, "predictions", tallies, confusion, positive)
     if size > max(MAX_SHOWN_CLASSES, len(predicted) / 2):
-        evaluation = replace(evaluation, classes=())  # such names identify rows
-    if strays := sum(tally.predicted for tally in tallies if not tally.rows):
+        evaluation = replace(evaluation, classes=())  # too rare to tell anything
+    if strays := sum(each.predicted for each in tallies if not each.rows):
         remark = f"{strays:,} of the predictions name a class that the truth never has"
         evaluation = replace(evaluation, remarks=(remark,))
-    if size != 2:
-        return evaluation
-    # Code often passes predicted classes, not scores, to `roc_auc_score`.
-    of_classes = {"roc_auc": (evaluation.metrics["balanced_accuracy"],)}
-    return replace(evaluation, alternatives={**evaluation.alternatives, **of_classes})
+    return evaluation

@@ -9,9 +9,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from leakcheck.core.places import Place
-from leakcheck.metrics.claims import NUMBER, read_claim
+from leakcheck.metrics.claim_names import metrics_in
+from leakcheck.metrics.claims import NO_NUMBER, NUMBER, PLUS_MINUS, read_claim
 from leakcheck.metrics.counts import Tally, tallies_of
-from leakcheck.metrics.evaluation import Claim, Confusion
+from leakcheck.metrics.evaluation import TITLES, Claim, Confusion
 
 MAX_LINE = 200
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
@@ -21,9 +22,11 @@ _WHOLE = re.compile(r"\d{1,12}(?:\.0?)?")
 _REPORT_HEAD = re.compile(r"precision +recall +f1-score +support *\r?\n")
 _SHARE = re.compile(r"0\.\d{1,17}|1\.0{1,17}")
 _AVERAGES = frozenset({"macro avg", "weighted avg", "micro avg", "samples avg", "avg / total"})
-_NAMED_NUMBER = re.compile(rf"(?<![\w.@^-])(?:np\.float\d\d\()?({NUMBER} ?%?)(?![\w/-]|\.\d)")
-_METRIC_HINT = re.compile(r"acc|prec|recall|sensi|f1|f-m|mcc|auc|r\^?2|r²|squared", re.IGNORECASE)
-_PROGRESS = re.compile(r"epoch|/step|it/s|s/it|\bloss\b|\biter|\bfold|±|\+/?-", re.IGNORECASE)
+_NAMED_NUMBER = re.compile(
+    rf"(?<![\w.@^-])(?<![Tt]op )(?:np\.float\d\d\()?"
+    rf"((?:{NUMBER}|{NO_NUMBER}) ?%?(?: *\(?{PLUS_MINUS} *{NUMBER} ?%?)?)(?![\w/-]|\.\d)"
+)
+_PROGRESS = re.compile(r"epoch|/step|it/s|s/it|\biter|\bfold", re.IGNORECASE)
 
 
 class PrintedTable(NamedTuple):
@@ -46,7 +49,7 @@ def printed_claims(text: str, place: Place) -> list[Claim]:
     """Scores such as `Test accuracy: 93%`. Training logs and a report's own rows are left out."""
     claims = []
     for line in _COLOURS.sub("", text).splitlines():
-        if len(line) > MAX_LINE or not _METRIC_HINT.search(line) or _PROGRESS.search(line):
+        if len(line) > MAX_LINE or _PROGRESS.search(line) or not metrics_in(line):
             continue
         numbers = list(_NAMED_NUMBER.finditer(line))
         starts = [0, *(number.end() for number in numbers)]
@@ -55,11 +58,15 @@ def printed_claims(text: str, place: Place) -> list[Claim]:
             continue  # a row of a table
         on_line: list[Claim] = []
         for name, number in zip(names, numbers, strict=True):
-            if claim := read_claim(name.strip(" \t:=,|-*'\"{}()>"), number[1], place):
+            claim = read_claim([name.strip(" \t:=,|-*'\"{}()>")], number[1], place)
+            if claim and claim.metric:
                 side = claim.side or (on_line[-1].side if on_line else "")
                 on_line.append(claim._replace(side=side))
-        if len(on_line) == len(numbers):  # else a number qualifies them, as in `k = 3`
-            claims += on_line
+        # Another number may qualify them, as in `k = 3`.
+        if sum(claim.metric in TITLES and not claim.spread for claim in on_line) < len(numbers):
+            doubt = "it differs, and other figures on its line may qualify it"
+            on_line = [claim._replace(doubt=claim.doubt or doubt) for claim in on_line]
+        claims += on_line
     return claims
 
 
@@ -67,6 +74,8 @@ def printed_pairs(text: str, place: Place) -> Iterator[tuple[Claim, Claim]]:
     """Training scores, each with the held-out score that is printed next to it."""
     waiting: dict[str, Claim] = {}
     for claim in printed_claims(text, place):
+        if claim.doubt or claim.side == "other":
+            continue
         other = waiting.pop(claim.metric, None)
         if other is None or (other.side == "train") == (claim.side == "train"):
             waiting[claim.metric] = claim

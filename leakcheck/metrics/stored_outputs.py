@@ -11,7 +11,9 @@ from typing import NamedTuple
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Facts, Model, Score, ShownOutput
-from leakcheck.metrics import claims as claiming
+from leakcheck.metrics.claim_checks import with_claims
+from leakcheck.metrics.claim_names import is_plain, side_of
+from leakcheck.metrics.claims import is_value, read_claim
 from leakcheck.metrics.counts import evaluate_tallies
 from leakcheck.metrics.evaluation import Claim, Evaluation
 from leakcheck.metrics.printed import PrintedTable, printed_claims, printed_tables
@@ -26,32 +28,8 @@ _NOT_MEANT_TO_SCORE = re.compile(
 )
 _OWN_THRESHOLD = re.compile(r"thresh|cut_?off|[<>]=? *0?\.\d|binarize", re.IGNORECASE)
 _GIVEN = re.compile(r"(?:score|evaluate|confusion_matrix|classification_report)\(([^)]{0,200})")
-# A name with any other word may be about another model.
-_PLAIN_WORDS = frozenset(
-    [
-        "the",
-        "of",
-        "on",
-        "for",
-        "is",
-        "was",
-        "our",
-        "a",
-        "model",
-        "classifier",
-        "score",
-        "set",
-        "data",
-        "final",
-        "overall",
-        "total",
-        "macro",
-        "micro",
-        "weighted",
-        "avg",
-        "percent",
-    ]
-)
+_NEED_A_MATRIX = ("mcc", "kappa", "specificity")
+_SWAPPED = {"precision": "recall", "recall": "precision", "specificity": "precision"}
 
 
 class _Cell(NamedTuple):
@@ -132,25 +110,26 @@ def _evaluate(
     context = f"{model.estimator.name if model and model.family else before}\n{cell.source}"
     evaluation = replace(
         evaluation,
-        side=claiming.side_of(table.heading),
+        side=side_of(table.heading),
         deliberate=bool(_NOT_MEANT_TO_SCORE.search(f"{context}\n{table.heading}")),
         slack=3 * table.rounding,
         model=model,
         score=score,
     )
     if origin == REPORT and len(table.tallies) > 2:
-        evaluation = _without_mcc(evaluation)
-    stated = table.accuracy and claiming.read_claim("accuracy", table.accuracy, place)
-    return claiming.with_claims(evaluation, [stated]) if stated else evaluation
+        evaluation = _without_mistakes(evaluation)
+    stated = table.accuracy and read_claim(["accuracy"], table.accuracy, place)
+    return with_claims(evaluation, [stated]) if stated else evaluation
 
 
-def _without_mcc(evaluation: Evaluation) -> Evaluation:
+def _without_mistakes(evaluation: Evaluation) -> Evaluation:
     """A report does not say how often a class that is never found was predicted."""
+    kept = [name for name in evaluation.metrics if name not in _NEED_A_MATRIX]
     return replace(
         evaluation,
-        metrics={name: value for name, value in evaluation.metrics.items() if name != "mcc"},
-        intervals={name: ends for name, ends in evaluation.intervals.items() if name != "mcc"},
-        baseline={name: value for name, value in evaluation.baseline.items() if name != "mcc"},
+        metrics={name: evaluation.metrics[name] for name in kept},
+        intervals={name: evaluation.intervals[name] for name in kept},
+        baseline={name: evaluation.baseline[name] for name in kept},
     )
 
 
@@ -178,23 +157,26 @@ def _with_claims(
     evaluations: list[Evaluation], cell: _Cell, neighbours: list[_Cell], owners: dict[Score, Model]
 ) -> Iterator[Evaluation]:
     for evaluation in evaluations:
-        either_way = _either_orientation(evaluation)
         claims = _claims_in(cell)
         is_sure = len(evaluations) == 1 and _is_about_one_thing(cell, claims, owners)
-        chosen = [c for c in claims if _bears_on(either_way, c, is_sure and _is_plain(c))]
+        chosen = [_tied(evaluation, claim, is_sure) for claim in claims]
         for other in neighbours if len(evaluations) == 1 else ():
             if _scores_the_same(evaluation, cell, other, owners):
-                computed = {score.metric for score in other.output.scores}
-                theirs = [c for c in _claims_in(other) if c.metric in computed or _is_plain(c)]
-                chosen += [c for c in theirs if _bears_on(either_way, c, _is_plain(c))]
+                chosen += [_tied(evaluation, claim, True) for claim in _claims_in(other)]
         stated = {mismatch.claim.metric for mismatch in evaluation.mismatches}
-        yield claiming.with_claims(either_way, [c for c in chosen if c.metric not in stated])
+        chosen = [c for c in chosen if c.side not in ("train", "other") and c.metric not in stated]
+        yield with_claims(_either_orientation(evaluation), chosen)
 
 
 def _either_orientation(evaluation: Evaluation) -> Evaluation:
-    """Truth and prediction are often passed the wrong way round, which swaps these two."""
-    both = (*evaluation.alternatives["precision"], *evaluation.alternatives["recall"])
-    alternatives = {**evaluation.alternatives, "precision": both, "recall": both}
+    """Truth and prediction are often passed the wrong way round."""
+    alternatives = dict(evaluation.alternatives)
+    for name, other in _SWAPPED.items():
+        swapped = evaluation.alternatives[other].items()
+        alternatives[name] = {
+            **alternatives[name],
+            **{f"for {other} {reading}": value for reading, value in swapped},
+        }
     return replace(evaluation, alternatives=alternatives)
 
 
@@ -202,26 +184,25 @@ def _claims_in(cell: _Cell) -> list[Claim]:
     claims = printed_claims(cell.output.text, cell.output.place)
     if not claims and len(cell.output.scores) == 1:
         bare = re.sub(r"^np\.float\d\d\((.*)\)$", r"\1", cell.output.text.strip()[:60])
-        metric = cell.output.scores[0].metric
-        claim = claiming.read_claim(metric, bare, cell.output.place)
-        claims = [claim] if claim and len(cell.source.strip().splitlines()) <= 2 else []
+        if bare and is_value(bare) and len(cell.source.strip().splitlines()) <= 2:
+            claim = read_claim([cell.output.scores[0].metric], bare, cell.output.place)
+            claims = [claim] if claim and claim.metric else []
     # Code cuts digits off as often as it rounds them.
     return [c._replace(place=_place_of(c.name, cell), rounding=2 * c.rounding) for c in claims]
 
 
-def _is_plain(claim: Claim) -> bool:
-    return _PLAIN_WORDS.issuperset(claiming.other_words(claim.name))
-
-
-def _bears_on(evaluation: Evaluation, claim: Claim, is_sure: bool) -> bool:
-    if claim.side == "train":
-        return False
+def _tied(evaluation: Evaluation, claim: Claim, is_sure: bool) -> Claim:
+    """Only a claim that is surely about the evaluation can be contradicted by it."""
     same_side = claim.side in ("", evaluation.side or "test") and evaluation.side != "train"
-    return claiming.agrees(evaluation, claim) or (is_sure and same_side)
+    is_computed = claim.metric in evaluation.metrics
+    if is_computed and not claim.doubt and not (is_sure and same_side and is_plain(claim.name)):
+        doubt = f"it differs from that {evaluation.where}, but may be about other predictions"
+        claim = claim._replace(doubt=doubt)
+    return claim._replace(side="") if claim.side == "validation" else claim
 
 
 def _is_about_one_thing(cell: _Cell, claims: list[Claim], owners: dict[Score, Model]) -> bool:
-    held_out = [claim.metric for claim in claims if claim.side != "train"]
+    held_out = [c.metric for c in claims if c.side not in ("train", "other") and not c.doubt]
     if len(set(held_out)) < len(held_out) or _OWN_THRESHOLD.search(cell.source):
         return False
     tabled = {*_CALLS.values(), "default", *held_out}
@@ -273,6 +254,8 @@ def _without_repeats(evaluations: list[Evaluation]) -> list[Evaluation]:
             matrix,
             claimed=claimed | {name: mismatch.claim.value for name, mismatch in wrong.items()},
             mismatches=tuple(wrong.values()),
+            accepted=tuple(dict.fromkeys((*matrix.accepted, *report.accepted))),
+            unchecked=(*matrix.unchecked, *report.unchecked),
             side=matrix.side or report.side,
             deliberate=matrix.deliberate or report.deliberate,
         )

@@ -16,7 +16,7 @@ from leakcheck.output.overview import overview
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
-    from leakcheck.metrics.evaluation import Evaluation
+    from leakcheck.metrics.evaluation import Comparison, Evaluation
 
 SCHEMA_VERSION = 1
 Document = dict[str, Any]
@@ -97,21 +97,25 @@ def _evaluation(evaluation: Evaluation, show: Presenter) -> Document:
         "intervals": dict(evaluation.intervals),
         "baseline": dict(evaluation.baseline),
         "claimed": dict(evaluation.claimed),
-        "mismatches": [
-            {
-                **show.place(claim.place),
-                "metric": claim.metric,
-                "claimed": claim.value,
-                "recomputed": recomputed,
-            }
-            for claim, recomputed in evaluation.mismatches
-        ],
+        "mismatches": [_comparison(each, show) for each in evaluation.mismatches],
+        "other_readings": [_comparison(each, show) for each in evaluation.other_readings],
         "positive": evaluation.positive,
         "confusion": evaluation.confusion and evaluation.confusion._asdict(),
         "classes": [figures._asdict() for figures in evaluation.classes],
         "curve": [point._asdict() for point in evaluation.curve],
         "training": dict(evaluation.training),
-        "remarks": evaluation.remarks,
+        "remarks": [*evaluation.remarks, *(each.remark for each in evaluation.other_readings)],
+    }
+
+
+def _comparison(comparison: Comparison, show: Presenter) -> Document:
+    claim, recomputed, reading = comparison
+    return {
+        **show.place(claim.place),
+        "metric": claim.metric,
+        "claimed": claim.value,
+        "recomputed": recomputed,
+        "reading": reading or None,
     }
 
 

@@ -21,10 +21,13 @@ def _evaluation(evaluation: Document, in_full: bool) -> Iterator[list[str]]:
     if evaluation["positive"] is not None:
         title += f", positive class `{evaluation['positive']}`"
     rows = [["metric", "value", "95% interval", "baseline", "claimed"]]
+    read_otherwise = {(each["metric"], each["claimed"]) for each in evaluation["other_readings"]}
     for metric, value in evaluation["metrics"].items():
         interval = " to ".join(map(figure, evaluation["intervals"].get(metric, ())))
-        others = (evaluation[key].get(metric) for key in ("baseline", "claimed"))
-        rows.append([metric_name(metric), figure(value), interval, *map(_optional, others)])
+        baseline, claimed = (_optional(evaluation[k].get(metric)) for k in ("baseline", "claimed"))
+        if (metric, evaluation["claimed"].get(metric)) in read_otherwise:
+            claimed = f"(see below) {claimed}"
+        rows.append([metric_name(metric), figure(value), interval, baseline, claimed])
     yield [harmless(title), *_table(rows), *(f"  = {harmless(r)}" for r in evaluation["remarks"])]
     if in_full and (confusion := evaluation["confusion"]):
         pairs = zip(confusion["labels"], confusion["counts"], strict=True)

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import metrics
 
 from leakcheck.facts.records import Model, Score
-from leakcheck.metrics.counts import Tally, usual_positive
-from leakcheck.metrics.evaluation import ERRORS
+from leakcheck.metrics.array_metrics import of_numbers, of_scores, tally
+from leakcheck.metrics.counts import Tally, of_classes, usual_positive
+from leakcheck.metrics.evaluation import AVERAGES, ERRORS, OF_CLASSES, OF_NUMBERS, OF_SCORES
 from leakcheck.replay.concrete_rows import Array, scatter
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.replay.replay_data import ReplayData
@@ -20,11 +20,7 @@ from leakcheck.replay.replay_data import ReplayData
 BLOCKS = 10
 T_975 = 2.262  # Student's t for the blocks
 SMALLEST_EFFECT = 0.005
-OF_NUMBERS = ("mae", "rmse", "r2")
-OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
-OF_CLASSES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc")
 _NO_SINGLE_NUMBER = ("default", "confusion_matrix", "classification_report")
-_AVERAGES = ("macro", "micro", "weighted")
 
 
 class Predictions(NamedTuple):
@@ -53,39 +49,14 @@ class Metric(NamedTuple):
         _, truth, predicted, scores = given
         if not len(truth):
             return math.nan
+        if self.name in OF_NUMBERS:
+            return of_numbers(self.name, truth, predicted.ravel())
+        size = max(truth.max(), predicted.max(), 1) + 1
         if self.name in OF_SCORES:
-            return self._of_scores(truth, predicted, scores)
-        match self.name:
-            case "accuracy":
-                return float(np.mean(truth == predicted))
-            case "balanced_accuracy":
-                return float(metrics.balanced_accuracy_score(truth, predicted))
-            case "mcc":
-                return float(metrics.matthews_corrcoef(truth, predicted))
-            case "mae":
-                return float(metrics.mean_absolute_error(truth, predicted))
-            case "rmse":
-                return float(metrics.root_mean_squared_error(truth, predicted))
-            case "r2":
-                return float(metrics.r2_score(truth, predicted))
-        function = getattr(metrics, f"{self.name}_score")
-        if self.average == "binary":
-            return float(function(truth == self.positive, predicted == self.positive))
-        return float(function(truth, predicted, average=self.average))
-
-    def _of_scores(self, truth: Array, predicted: Array, scores: Array | None) -> float:
-        if scores is None:
-            scores = np.eye(max(truth.max(), predicted.max(), 1) + 1)[predicted]
-        if self.name == "log_loss":
-            return float(metrics.log_loss(truth, scores, labels=range(scores.shape[1])))
-        if self.name == "brier":
-            return float(np.mean((scores[:, self.positive] - (truth == self.positive)) ** 2))
-        present = np.unique(truth)
-        if len(present) < 2:
-            return math.nan
-        function = getattr(metrics, f"{self.name}_score")
-        classes = [self.positive] if scores.shape[1] == 2 else present
-        return float(np.mean([function(truth == code, scores[:, code]) for code in classes]))
+            scores = np.eye(size)[predicted] if scores is None else scores
+            return of_scores(self.name, truth, scores, self.positive)
+        average = self.positive if self.average == "binary" else self.average
+        return of_classes(self.name, tally(truth, predicted, [""] * size), average)
 
 
 def metric_of(model: Model, score: Score | None, data: ReplayData) -> Metric:
@@ -98,7 +69,7 @@ def metric_of(model: Model, score: Score | None, data: ReplayData) -> Metric:
         data.notes[f"{name} stands in for the code's own measure"] = None
     options = score.call.kwargs if score and score.call else {}
     average = options.get("average") or str(options.get("scoring")).rpartition("_")[2]
-    if average not in _AVERAGES:
+    if average not in AVERAGES:
         average = "binary" if len(data.classes) == 2 else "macro"
     positive = _positive(options.get("pos_label"), data)
     # A Keras model's or a booster's `predict` gives probabilities.

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from leakcheck.core.places import InputError, Place
+from leakcheck.metrics.claim_checks import with_claims
 from leakcheck.metrics.claim_files import read_claims
-from leakcheck.metrics.claims import with_claims
 from leakcheck.metrics.counts import evaluate_tallies, tallies_of
 from leakcheck.metrics.evaluation import Confusion
 
@@ -40,7 +40,10 @@ def wrong(claims, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_each_form_gives_the_same_claims(claims, name, encoding):
     found = claims(FORMS[name].encode(encoding), name)
-    assert {claim.metric: claim.value for claim in found} == {"accuracy": 0.86, "f1": 0.708}
+    assert {claim.metric: claim.value for claim in found if claim.side != "other"} == {
+        "accuracy": 0.86,
+        "f1": 0.708,
+    }
 
 
 @pytest.mark.parametrize(
@@ -99,4 +102,4 @@ def test_damaged_files_give_claims_or_a_message(claims):
         for _ in range(chance.randint(1, 4)):
             data[chance.randrange(len(data))] = chance.choice(b'\0\xff\n"[{:,e-9%&*')
         with contextlib.suppress(InputError):
-            assert all(claim.value <= 1 for claim in claims(bytes(data), name))
+            assert all(claim.doubt or claim.value <= 1 for claim in claims(bytes(data), name))

@@ -57,12 +57,15 @@ def test_every_metric_agrees_with_scikit_learn(evaluate, seed, classes):
     average = "binary" if classes == 2 else "macro"
     scores = shares[:, 1] if classes == 2 else shares
     indicators = truth if classes == 2 else np.eye(classes)[truth]
+    own = [1] if classes == 2 else range(classes)
     expected = {
         "accuracy": metrics.accuracy_score(truth, predicted),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
         "precision": metrics.precision_score(truth, predicted, average=average),
         "recall": metrics.recall_score(truth, predicted, average=average),
         "f1": metrics.f1_score(truth, predicted, average=average),
+        "specificity": np.mean([metrics.recall_score(truth != c, predicted != c) for c in own]),
+        "kappa": metrics.cohen_kappa_score(truth, predicted),
         "mcc": metrics.matthews_corrcoef(truth, predicted),
         "roc_auc": metrics.roc_auc_score(indicators, scores),
         "average_precision": metrics.average_precision_score(indicators, scores),
@@ -74,9 +77,36 @@ def test_every_metric_agrees_with_scikit_learn(evaluate, seed, classes):
         assert low - 1e-12 <= found.metrics[name] <= high + 1e-12
 
 
-def test_scores_alone_are_cut_at_the_threshold(evaluate):
+@pytest.mark.parametrize("seed", range(4))
+def test_regression_metrics_agree_with_scikit_learn(evaluate, seed):
+    random = np.random.default_rng(seed)
+    truth = random.normal(seed, 3, 50)
+    predicted = truth + random.normal(0, 2, 50)
+    found = evaluate({"actual": truth, "forecast": predicted})
+    functions = {
+        "mae": metrics.mean_absolute_error,
+        "mse": metrics.mean_squared_error,
+        "rmse": metrics.root_mean_squared_error,
+        "mape": metrics.mean_absolute_percentage_error,
+        "r2": metrics.r2_score,
+    }
+    for figures, given in ((found.metrics, predicted), (found.baseline, [truth.mean()] * 50)):
+        assert figures == pytest.approx({name: f(truth, given) for name, f in functions.items()})
+    assert all(low < found.metrics[name] < high for name, (low, high) in found.intervals.items())
+
+
+@pytest.mark.parametrize("score", [[0.9, 0.8, 0.7, 0.2, 0.1], [0.1, 0.2, 0.3, 0.8, 0.9]])
+def test_scores_alone_are_of_the_class_that_they_rank_high_unless_one_is_named(evaluate, score):
+    table = {"label": ["dog"] * 3 + ["cat"] * 2, "score": score}
+    assert evaluate(table).metrics["roc_auc"] == 1
+    assert evaluate(table, positive="cat").metrics["roc_auc"] == (score[0] < 0.5)
+
+
+def test_scores_alone_are_cut_only_at_a_given_threshold(evaluate):
     table = {"label": [0, 0, 1, 1], "probability": [0.1, 0.4, 0.35, 0.8]}
-    assert evaluate(table).metrics["recall"] == 0.5
+    uncut = evaluate(table)
+    assert list(uncut.metrics) == ["roc_auc", "average_precision", "log_loss", "brier"]
+    assert (uncut.confusion, uncut.classes) == (None, ())
     found = evaluate(table, threshold=0.3)
     assert (found.metrics["recall"], found.metrics["roc_auc"]) == (1, 0.75)
     assert (0.3, 2 / 3, 1) in found.curve

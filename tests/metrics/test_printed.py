@@ -49,7 +49,9 @@ def test_a_report_gives_its_metrics_back_within_the_slack(seed):
 
 def test_named_scores():
     text = "Epoch 3 accuracy: 0.5\nk = 3, accuracy: 0.7\nTest accuracy: 93.5%  F1-score = 0.71\n"
-    found = [(claim.metric, claim.value, claim.side) for claim in printed_claims(text, PLACE)]
+    qualified, *claims = printed_claims(text, PLACE)
+    assert (qualified.value, bool(qualified.doubt)) == (0.7, True)
+    found = [(claim.metric, claim.value, claim.side) for claim in claims if not claim.doubt]
     assert found == [("accuracy", 0.935, "test"), ("f1", 0.71, "test")]
 
 
@@ -68,6 +70,6 @@ def test_damaged_output_gives_only_sound_counts():
         for _ in range(chance.randint(1, 5)):
             letters[chance.randrange(len(letters))] = chance.choice("0019 .[]\n,e-%٣")
         damaged = "".join(letters)
-        assert all(claim.value <= 1 for claim in printed_claims(damaged, PLACE))
+        assert all(claim.doubt or claim.value <= 1 for claim in printed_claims(damaged, PLACE))
         for table in printed_tables(damaged):
             assert all(0 <= t.hits <= min(t.rows, t.predicted) for t in table.tallies)

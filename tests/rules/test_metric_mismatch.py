@@ -107,3 +107,39 @@ def test_stored_outputs_need_no_heavy_import(project):
         " print({'numpy', 'pandas', 'pyarrow', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [
+        ("Accuracy: nan", "NaN"),
+        ("Accuracy: 140", "range"),
+        ("Accuracy: 0.99 ± 0.01", "other figures on its line"),
+        ("Test loss: 0.3, accuracy: 0.93", "other figures on its line"),
+        ("Forest accuracy: 0.93", "may be about other predictions"),
+        ("AUC: 0.93", "no probabilities"),
+        ("Jaccard: 0.5", "does not compute"),
+    ],
+)
+def test_a_printed_score_that_cannot_be_compared_is_listed(check, printed, cause):
+    result = check({"model.ipynb": [SETUP, beside_the_matrix("print(line)", printed)]})
+    (skip,) = [skip for skip in result.skipped if skip.kind == "claim"]
+    assert cause in skip.reason
+    assert (skip.place.cell, result.evaluations[0].mismatches) == (2, ())
+
+
+@pytest.mark.parametrize("printed", ["Top-1 accuracy: 0.93", "Kappa: 0.93", "Specificity: 0.99"])
+def test_other_printed_metrics_are_compared(messages, printed):
+    assert messages(beside_the_matrix("print(line)", printed))
+
+
+def test_a_written_file_of_scores_that_may_be_about_either_model_is_listed(check):
+    script = SETUP + (
+        'pd.DataFrame({"was": y_test, "said": guess}).to_csv("out.csv")\n'
+        "import json\n"
+        "scores = {'a': accuracy_score(y_test, guess), 'b': accuracy_score(y_test, other)}\n"
+        'json.dump(scores, open("scores.json", "w"))\n'
+    )
+    files = {"out.csv": "was,said\n" + "1,1\n0,0\n" * 9, "scores.json": '{"accuracy": 0.93}'}
+    skipped = check({"train.py": script, **files}).skipped
+    assert [skip.place.path.name for skip in skipped if skip.kind == "claim"] == ["scores.json"]

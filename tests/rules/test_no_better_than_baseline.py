@@ -1,4 +1,7 @@
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit
 
 SHOW = "from sklearn.metrics import confusion_matrix\nconfusion_matrix(y_test, guess)"
 
@@ -40,3 +43,23 @@ def test_forecasts_worse_than_the_mean(project):
     status, out, _ = project.cli("metrics", "p.csv")
     assert status == 1
     assert "do no better than the mean" in out
+
+
+@pytest.mark.parametrize(("lift", "fires"), [(1.1, False), (0, True), (-1.1, True)])
+def test_scores_of_a_rare_event_are_judged_by_their_ranking(project, lift, fires):
+    truth = np.arange(4000) % 40 == 0
+    scores = expit(np.random.default_rng(1).normal(lift * truth - 4.5, 1))
+    project.write({"p.csv": pd.DataFrame({"y_true": truth * 1, "y_score": scores})})
+    report = project.cli("metrics", "p.csv", "--format", "json").json
+    expected = ["the scores in `p.csv` rank the rows no better than chance"] * fires
+    assert [finding["message"] for finding in report["findings"]] == expected
+    assert "accuracy" not in report["evaluations"][0]["metrics"]
+    assert "never find class `1`" in project.cli("metrics", "p.csv", "--threshold", "0.5").out
+
+
+def test_an_audit_of_a_few_scores_alone(audit):
+    scores = "y_true,y_score\n" + "1,0.3\n0,0.1\n" * 9
+    result = audit({"leakcheck.toml": '[[evaluations]]\npredictions = "p.csv"', "p.csv": scores})
+    (note,) = result.findings
+    assert note.message.startswith("only 18 rows are held out: ROC AUC")
+    assert "ROC AUC" in result.to_html()

@@ -35,7 +35,10 @@ def test_the_schema_is_well_formed():
 
 
 def test_a_stored_version_1_report_stays_valid():
-    PUBLISHED.validate(json.loads(STORED.read_text("utf-8")))
+    report = json.loads(STORED.read_text("utf-8"))
+    PUBLISHED.validate(report)
+    assert report["evaluations"][0]["mismatches"]
+    assert "differs" in page(report)
 
 
 @pytest.mark.parametrize("damage", [{"severity": "fatal"}, {"line": 0}, {"impact": {}}])

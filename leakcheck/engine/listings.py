@@ -11,8 +11,9 @@ from leakcheck.engine.intake import Intake
 from leakcheck.engine.job import Job
 from leakcheck.engine.result import Coverage
 from leakcheck.facts.findings import tables_of
-from leakcheck.facts.records import Model
+from leakcheck.metrics.gathering import unchecked_claims
 from leakcheck.project.settings import Settings
+from leakcheck.rulebook.context import Project
 
 
 class Listings(NamedTuple):
@@ -22,12 +23,9 @@ class Listings(NamedTuple):
     commented: list[Skipped]  # accepted by a comment, and so not among them
 
 
-def listings(
-    job: Job, intake: Intake, shown: Iterable[Model], places: Iterable[Coverage] = ()
-) -> Listings:
-    needed = {
-        path for model in shown for path in (model.entry, model.place.path, *tables_of(model))
-    }
+def listings(job: Job, intake: Intake, shown: Project, places: Iterable[Coverage] = ()) -> Listings:
+    models = shown.facts.models
+    needed = {path for m in models for path in (m.entry, m.place.path, *tables_of(m))}
     declared = set() if job.settings.hook else _declared_files(job.settings)
     found = [
         skip
@@ -43,6 +41,7 @@ def listings(
         for entry in places
         if not entry.followed
     ]
+    found += unchecked_claims(shown.evaluations)
     found = sorted({*found, *job.crashes}, key=lambda skip: (skip.place.order, skip.reason))
     acceptable = [skip for skip in found if not skip.unreadable and skip not in job.crashes]
     commented = dict.fromkeys(filter(job.suppressions.accepts, acceptable))

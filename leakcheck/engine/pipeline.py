@@ -14,6 +14,7 @@ from leakcheck.engine.listings import listings
 from leakcheck.engine.result import Result, Suppressed
 from leakcheck.engine.rule_selection import disabled_rules
 from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.records import Facts
 from leakcheck.rulebook.context import Project
 
 _FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARNING}}
@@ -36,7 +37,7 @@ def conclude(job: Job, intake: Intake) -> Conclusion:
     baselines = _baselines(job, judged.raised)
     findings, known = baselines.part_findings(sorted(judged.findings, key=lambda f: f.order))
     models = verdicts.coverage(shown.facts.models, findings, replayed)
-    listed = listings(job, intake, shown.facts.models, models)
+    listed = listings(job, intake, shown, models)
     acceptable, accepted = baselines.part_listings(listed.acceptable)
     skipped = [skip for skip in listed.skipped if skip not in accepted]
     ran = [rule for name, rule in job.rules.items() if name not in unchecked]
@@ -71,7 +72,7 @@ def conclude(job: Job, intake: Intake) -> Conclusion:
 
 def conclude_profile(job: Job, intake: Intake) -> Result:
     """No rule is run."""
-    listed = listings(job, intake._replace(whole=True), [])
+    listed = listings(job, intake._replace(whole=True), Project(Facts(), [], []))
     _, accepted = _baselines(job, ()).part_listings(listed.acceptable)
     skipped = [skip for skip in listed.skipped if skip not in accepted]
     return Result(

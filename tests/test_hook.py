@@ -89,7 +89,8 @@ def test_the_action_annotates_writes_sarif_and_fails(project, shell, early_scali
     step = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"][-1]
     inputs = {"PATHS": "my code\n", "ARGS": "--ignore no-holdout", "SARIF_FILE": "out.sarif"}
     assert inputs.keys() == step["env"].keys()
-    done = shell(step["run"], RUNNER_TEMP=".runner", **inputs)
+    done = shell(step["run"], RUNNER_TEMP=".runner", GITHUB_STEP_SUMMARY="job.md", **inputs)
     assert done.returncode == 1
     assert re.findall("^::warning file=(.*?),", done.stdout, re.MULTILINE) == ["my code/train.py"]
     assert "fit-before-split" in (project.root / "out.sarif").read_text()
+    assert (project.root / "job.md").read_text().count("warning[fit-before-split]") == 1

@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import click
 
@@ -26,6 +26,18 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 Command = Callable[..., int]
 
 
+class _Delivery(NamedTuple):
+    """The options that say how results are shown, and not what is checked."""
+
+    form: str
+    output: str | None
+    verbose: bool
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> _Delivery:
+        return cls(*(options.pop(name) for name in cls._fields))
+
+
 def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
@@ -40,6 +52,9 @@ def _rules_option(name: str, text: str) -> Callable[[Command], Command]:
 
 
 _strict = click.option("--strict", is_flag=True, help="Exit with 2 if anything is skipped.")
+_verbose = click.option(
+    "--verbose", "-v", is_flag=True, help="Show each model's path, and all that is not known."
+)
 _reporting = _options(
     click.option(
         "--format", "form", type=click.Choice(FORMATS), default="text", help="Of the results."
@@ -93,33 +108,35 @@ def leakcheck() -> None:
 )
 @_project
 @_reporting
+@_verbose
 @click.option("--hook", is_flag=True, help="For pre-commit: an unreadable file does not fail.")
-def check(paths: Sequence[str], form: str, output: str | None, **options: Any) -> int:
+def check(paths: Sequence[str], **options: Any) -> int:
     """Lint for leaks, without training anything.
 
     Reports the findings that touch PATHS. The rest of the project is still read as context.
     """
-    return _deliver(_lint("check", paths, options), form, output, options)
+    delivery = _Delivery.taken_from(options)
+    return _deliver(_lint("check", paths, options), delivery, options)
 
 
 @leakcheck.command(epilog=_examples("audit", "audit model.ipynb --output-dir reports"))
 @_project
 @_reporting
+@_verbose
 @click.option("--output-dir", metavar="DIR", default="leakcheck-report", show_default=True)
-def audit(
-    paths: Sequence[str], form: str, output: str | None, output_dir: str, **options: Any
-) -> int:
+def audit(paths: Sequence[str], output_dir: str, **options: Any) -> int:
     """Lint, measure what each leak costs, and write a report.
 
     Writes report.html and report.json into the output folder.
     """
     from leakcheck.engine.commands import write_reports
 
+    delivery = _Delivery.taken_from(options)
     result = _lint("audit", paths, options)
     try:
         write_reports(result, Path(output_dir))
     finally:
-        status = _deliver(result, form, output, options)
+        status = _deliver(result, delivery, options)
     tell(f"Wrote {Path(output_dir, 'report.html')} and {Path(output_dir, 'report.json')}")
     return status
 
@@ -140,14 +157,16 @@ def audit(
 @click.option("--task", type=click.Choice(("classification", "regression")), help="Else inferred.")
 @click.option("--claims", metavar="FILE", help="Claimed scores to verify: JSON, YAML or CSV.")
 @_reporting
-def metrics(file: str, claims: str | None, form: str, output: str | None, **options: Any) -> int:
+@_verbose
+def metrics(file: str, claims: str | None, **options: Any) -> int:
     """Recompute metrics from saved predictions."""
     from leakcheck.engine import commands
     from leakcheck.metrics.evaluation import PredictionOptions
 
+    delivery = _Delivery.taken_from(options)
     reading = PredictionOptions(*(options.pop(name) for name in PredictionOptions._fields))
     result = commands.metrics(file, reading, claims, commands.Options(**options))
-    return _deliver(result, form, output, options)
+    return _deliver(result, delivery, options)
 
 
 @leakcheck.command(epilog=_examples("profile", "profile --data-dir ../data"))
@@ -190,21 +209,40 @@ def _lint(command: str, paths: Sequence[str], options: dict[str, Any]) -> Result
         return commands.lint(command, paths, commands.Options(**options), progress)
 
 
-def _deliver(result: Result, form: str, output: str | None, options: dict[str, Any]) -> int:
-    render = importlib.import_module(f"leakcheck.output.{form}").render
-    if output in (None, "-", "/dev/stdout"):
-        sys.stdout.write(
-            render(result, colour=wants_colour()) if form == "text" else render(result)
-        )
+def _deliver(result: Result, delivery: _Delivery, options: dict[str, Any]) -> int:
+    form, output, verbose = delivery
+    to_stdout = output in (None, "-", "/dev/stdout")
+    style = {"colour": to_stdout and wants_colour(), "verbose": verbose} if form == "text" else {}
+    text = importlib.import_module(f"leakcheck.output.{form}").render(result, **style)
+    if to_stdout:
+        sys.stdout.write(text)
         sys.stdout.flush()
     else:
         from leakcheck.engine.commands import write_output
 
-        write_output(Path(str(output)), render(result))
-    _tell_skipped(result, only_failures=not result.strict or (form == "text" and not output))
+        write_output(Path(str(output)), text)
+    if form == "github" and (job_summary_file := os.environ.get("GITHUB_STEP_SUMMARY")):
+        from leakcheck.output import job_summary
+
+        with open(job_summary_file, "a", encoding="utf-8") as stream:
+            stream.write(job_summary.render(result))
+    is_in_view = to_stdout and form == "text"
+    _tell_skipped(result, only_failures=not result.strict or is_in_view)
+    if not to_stdout or (result.strict and not is_in_view):
+        _tell_what_is_open(result)
     if file := options["write_baseline"]:
         tell(f"{file} was not written" if result.exit_status else f"Wrote the baseline {file}")
     return result.exit_status
+
+
+def _tell_what_is_open(result: Result) -> None:
+    """A job's log would otherwise be as silent as after a clean pass."""
+    from leakcheck.output.json import document
+    from leakcheck.output.not_known import leaves_open
+    from leakcheck.output.summary_line import summary
+
+    if leaves_open(report := document(result, brief=True)):
+        tell(summary(report))
 
 
 def _tell_skipped(result: Result, *, only_failures: bool) -> None:

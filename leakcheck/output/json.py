@@ -15,6 +15,7 @@ from leakcheck.output.locations import Presenter
 from leakcheck.output.overview import overview
 
 if TYPE_CHECKING:
+    from leakcheck.core.places import Skipped
     from leakcheck.engine.result import Result
     from leakcheck.metrics.evaluation import Evaluation
 
@@ -41,15 +42,20 @@ def document(result: Result, *, brief: bool = False) -> Document:
         "summary": _summary(result),
         "findings": [_finding(finding, show) for finding in result.findings],
         "evaluations": [_evaluation(evaluation, show) for evaluation in result.evaluations],
-        "skipped": [
-            {**show.place(skip.place), "reason": skip.reason, "failure": skip in failures}
-            for skip in result.skipped
-        ],
+        "skipped": [_listing(skip, skip in failures, show) for skip in result.skipped],
+        "accepted": [{**_listing(skip, False, show), "by": by} for skip, by in result.accepted],
         "suppressed": [{**_finding(finding, show), "by": by} for finding, by in result.suppressed],
         "unchecked": [{"rule": rule, "reason": why} for rule, why in result.unchecked.items()],
+        "disabled": sorted(set(result.disabled)),
         **({} if brief else overview(result, show)),
     }
     return {key: _plain(value) for key, value in report.items()}
+
+
+def upgraded(report: Document) -> Document:
+    """A stored report, with the fields that were added since it was written."""
+    skipped = [{"kind": None, "source": None, **skip} for skip in report["skipped"]]
+    return {"accepted": [], "disabled": [], **report, "skipped": skipped}
 
 
 def _summary(result: Result) -> Document:
@@ -63,6 +69,17 @@ def _summary(result: Result) -> Document:
         "suppressed": len(result.suppressed),
         "skipped": len(result.skipped),
         "exit_status": result.exit_status,
+    }
+
+
+def _listing(skip: Skipped, is_failure: bool, show: Presenter) -> Document:
+    return {
+        "kind": skip.kind,
+        **show.place(skip.place),
+        # A line that could not be read as code may be anything, such as pasted data.
+        **show.excerpt(skip.place, quote=skip.kind == "model"),
+        "reason": skip.reason,
+        "failure": is_failure,
     }
 
 

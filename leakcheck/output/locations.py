@@ -33,10 +33,10 @@ class Presenter:
     def step(self, place: Place, note: str) -> dict[str, Any]:
         return {**self.place(place), "note": note, **self.excerpt(place)}
 
-    def excerpt(self, place: Place) -> dict[str, Any]:
+    def excerpt(self, place: Place, *, quote: bool = True) -> dict[str, Any]:
         """The masked source line, the span within it in characters, and its line on disk."""
         file_line = self._sources.file_line(place)
-        line = self._sources.source_line(place)
+        line = self._sources.source_line(place) if quote else None
         if line is None:
             return {"file_line": file_line, "source": None, "start": None, "end": None}
         line = line.rstrip()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from leakcheck.output import not_known
 from leakcheck.output.json import Document, document, dump
-from leakcheck.output.wording import full_message, harmless
+from leakcheck.output.wording import EXCUSES, full_message, harmless, listing_message
 from leakcheck.rulebook.registry import Rule, all_rules
 
 if TYPE_CHECKING:
@@ -22,14 +24,6 @@ _LITERAL = str.maketrans({"[": "\\[", "]": "\\]", "\\": "\\\\", "{": "{{", "}": 
 def render(result: Result) -> str:
     report = document(result, brief=True)
     names = sorted(all_rules())
-    notifications = [
-        {
-            "level": "error" if skip["failure"] else "note",
-            "message": _message(harmless(skip["reason"])),
-            "locations": [{"physicalLocation": {"artifactLocation": _artifact(skip)}}],
-        }
-        for skip in report["skipped"]
-    ]
     driver = {
         "name": "leakcheck",
         "semanticVersion": report["version"],
@@ -37,7 +31,11 @@ def render(result: Result) -> str:
     }
     invocation = {
         "executionSuccessful": report["summary"]["exit_status"] != 2,
-        "toolExecutionNotifications": notifications,
+        "toolExecutionNotifications": list(_notifications(report)),
+        "ruleConfigurationOverrides": [
+            {"descriptor": {"id": name}, "configuration": {"enabled": False}}
+            for name in report["disabled"]
+        ],
     }
     run = {
         "tool": {"driver": driver},
@@ -46,6 +44,27 @@ def render(result: Result) -> str:
         "results": [_result(found, names.index(found["rule"])) for found in report["findings"]],
     }
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _notifications(report: Document) -> Iterator[Document]:
+    """In SARIF, a `warning` here says that the results may be incomplete."""
+    for skip in report["skipped"]:
+        yield _listing(skip, "error" if skip["failure"] else "warning")
+    for skip in report["accepted"]:
+        yield _listing(skip, "note", f"accepted {EXCUSES[skip['by']]}: ")
+    for idle in not_known.idle_rules(report):
+        yield {"level": "note", "message": _message(harmless(str(idle)))}
+    if not_known.checked_nothing(report):
+        yield {"level": "warning", "message": _message(not_known.NOTHING_CHECKED)}
+
+
+def _listing(skip: Document, level: str, prefix: str = "") -> Document:
+    return {
+        "level": level,
+        "message": _message(prefix + listing_message(skip)),
+        "locations": [_location(skip)],
+        "properties": {"kind": skip["kind"]},
+    }
 
 
 def _rule(rule: Rule) -> Document:
@@ -66,7 +85,10 @@ def _result(finding: Document, rule_index: int) -> Document:
         "level": finding["severity"],
         "message": _message("\n".join(full_message(finding))),
         "locations": [_location(finding)],
-        "partialFingerprints": {"leakcheck/v1": finding["fingerprint"]},
+        # GitHub reads only the second. Its own would hash the line, which findings can share.
+        "partialFingerprints": dict.fromkeys(
+            ("leakcheck/v1", "primaryLocationLineHash"), finding["fingerprint"]
+        ),
     }
     steps = [
         {"location": {**_location(step), "message": _message(harmless(step["note"]))}}

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from leakcheck.output import model_paths, not_known
 from leakcheck.output.json import Document, document
 from leakcheck.output.locations import location
-from leakcheck.output.wording import counted, harmless, joined, remarks
+from leakcheck.output.summary_line import summary
+from leakcheck.output.wording import EXCUSES, harmless, places, remarks
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
 
 _ANSI = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "34", "strong": "1"}
-_SKIPPED_LISTED = 10
+_REASONS_OF_A_KIND, _OTHER_PLACES = 5, 3  # shown unless all are asked for
 
 
 class Pen:
@@ -30,21 +31,28 @@ class Pen:
         return f"\x1b[{_ANSI[style]}m{text}\x1b[0m" if self._colour and style else text
 
 
-def render(result: Result, *, colour: bool = False) -> str:
-    report, pen = document(result, brief=result.command == "check"), Pen(colour)
+def render(result: Result, *, colour: bool = False, verbose: bool = False) -> str:
+    report, pen = document(result, brief=result.command == "check" and not verbose), Pen(colour)
     blocks: list[list[str]] = []
     if result.command != "check":
         from leakcheck.output import scores
 
         blocks += scores.evaluations(report, in_full=result.command == "metrics")
-    blocks += [list(_finding(finding, pen)) for finding in report["findings"]]
+    blocks += [list(finding_lines(finding, pen)) for finding in report["findings"]]
     if result.command == "audit":
         blocks.append(scores.models(report))
-    blocks += [list(skipped(report, pen)), [pen(summary(report), "strong")]]
+    if verbose:
+        blocks += [list(_model_path(*path, pen)) for path in model_paths.paths(report)]
+    # Failures are left to the command, which tells them on stderr in every format.
+    listings = [skip for skip in report["skipped"] if not skip["failure"]]
+    listings += report["accepted"] if verbose else []
+    in_full = verbose or report["summary"]["exit_status"] == 2
+    blocks.append([*listing_lines(listings, pen, in_full=in_full), *idle_rule_lines(report, pen)])
+    blocks.append([pen(summary(report), "strong")])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _finding(finding: Document, pen: Pen) -> Iterator[str]:
+def finding_lines(finding: Document, pen: Pen) -> Iterator[str]:
     severity = finding["severity"]
     yield pen(f"{severity}[{finding['rule']}]", severity) + pen(f": {finding['message']}", "strong")
     steps = finding["trace"]
@@ -94,41 +102,38 @@ def _cells(text: str) -> int:
     return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
 
 
-def skipped(report: Document, pen: Pen) -> Iterator[str]:
-    """Failures are left to the command, which tells them on stderr in every format."""
-    passed_over = [skip for skip in report["skipped"] if not skip["failure"]]
-    listed = passed_over if report["summary"]["exit_status"] == 2 else passed_over[:_SKIPPED_LISTED]
-    for skip in listed:
-        yield pen("skipped", "margin") + pen(f" {location(skip)}: {skip['reason']}")
-    if more := len(passed_over) - len(listed):
-        yield f"and {more:,} more skipped; `--format json` lists them all"
+def _model_path(title: str, rows: list[model_paths.Row], pen: Pen) -> Iterator[str]:
+    yield pen(f"model {title}", "strong")
+    width = max(len(heading) for heading, _ in rows)
+    for heading, text in rows:
+        yield f"  {pen(heading.ljust(width), 'margin')}  {pen(text)}"
 
 
-def summary(report: Document) -> str:
-    counts = report["summary"]
-    read = joined(
-        [counted(counts[f"{noun}s"], noun) for noun in ("file", "table") if counts[f"{noun}s"]]
-    )
-    if report["command"] == "metrics":
-        work = f"Recomputed {counted(report['evaluations'][0]['rows'], 'prediction')}"
-    elif counts["models"]:
-        work = f"Followed {counts['followed']:,} of {counted(counts['models'], 'model')}"
-        work += f" in {read}" if read else ""
-    elif counts["tables"]:
-        work = f"Checked {read}"
-    else:
-        work = f"Found no model in {read}" if read else "Found no code or labelled table"
-    levels = ("error", "warning", "note")
-    found = [counted(counts[f"{level}s"], level) for level in levels if counts[f"{level}s"]]
-    sentences = [f"{work}: {joined(found) or 'no findings'}."]
-    excused = Counter(each["by"] == "baseline" for each in report["suppressed"])
-    aside = {
-        "in the baseline": excused[True],
-        "suppressed": excused[False],
-        "skipped": counts["skipped"],
-    }
-    if any(aside.values()):
-        sentences.append(", ".join(f"{n:,} {what}" for what, n in aside.items() if n) + ".")
-    if counts["exit_status"] == 2:
-        sentences.append("The check is incomplete.")
-    return " ".join(sentences)
+def listing_lines(listings: list[Document], pen: Pen, *, in_full: bool) -> Iterator[str]:
+    """Each reason is given once. Each kind has its own room, so that none crowds out another."""
+    left_out = 0
+    for _, of_kind in groupby(not_known.causes(listings), lambda cause: cause.first["kind"]):
+        for number, cause in enumerate(of_kind):
+            if in_full or number < _REASONS_OF_A_KIND:
+                yield from _cause(cause, None if in_full else _OTHER_PLACES, pen)
+            else:
+                left_out += 1 + len(cause.others)
+    if left_out:
+        yield f"and {left_out:,} more skipped; `--verbose` lists them all"
+
+
+def _cause(cause: not_known.Cause, other_places: int | None, pen: Pen) -> Iterator[str]:
+    first = cause.first
+    state = f"accepted {EXCUSES[first['by']]}" if "by" in first else "skipped"
+    yield pen(state, "note") + pen(f" {location(first)}: {first['reason']}")
+    width = max(2, len(str(first["line"] or "")))
+    if first["source"]:
+        yield from _source({**first, "note": ""}, width, "note", pen)
+    if cause.others:
+        also = f" also at {places(cause.others, other_places)}"
+        yield pen(f"{'':>{width}} =", "margin") + pen(also)
+
+
+def idle_rule_lines(report: Document, pen: Pen) -> Iterator[str]:
+    for idle in not_known.idle_rules(report):
+        yield pen(idle.state, "note") + pen(str(idle).removeprefix(idle.state))

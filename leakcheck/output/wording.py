@@ -11,6 +11,23 @@ from leakcheck.output.locations import location
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+STAGE_TITLES = {
+    "read": "Read",
+    "prepare": "Prepare",
+    "resample": "Resample",
+    "split": "Hold out",
+    "features": "Features",
+    "choose": "Tune",
+    "fit": "Fit",
+    "score": "Score",
+}
+EXCUSES = {
+    "comment": "by a comment",
+    "allow": "by an allow list",
+    "settings": "by the settings",
+    "baseline": "in the baseline",
+}
+
 
 def harmless(text: str) -> str:
     """One line that cannot steer a terminal or a CI log."""
@@ -27,6 +44,20 @@ def joined(parts: list[str]) -> str:
 
 def metric_name(metric: str) -> str:
     return TITLES.get(metric, metric.replace("_", " "))
+
+
+def stage_names(stage: dict[str, Any]) -> list[str]:
+    names: list[str] = stage["names"]
+    if stage["kind"] != "score":
+        return names
+    return ["another metric" if name == "other" else metric_name(name) for name in names]
+
+
+def places(entries: list[dict[str, Any]], shown: int | None) -> str:
+    """The first few, and how many more. None shows all."""
+    named = list(map(location, entries[:shown]))
+    more = len(entries) - len(named)
+    return joined([*named, f"{more:,} more"] if more else named)
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -67,6 +98,12 @@ def remarks(finding: dict[str, Any]) -> list[str]:
     changes = finding["impact"]["substitutions"] if finding["impact"] else ()
     caveat = f"in that replay, {'; '.join(changes)}" if changes else None
     return [*finding["evidence"], *filter(None, [cost(finding), caveat])]
+
+
+def listing_message(listing: dict[str, Any]) -> str:
+    """For formats that point to a line of the file, and so not to a cell."""
+    where = f" (at {location(listing)})" if listing["cell"] else ""
+    return harmless(listing["reason"] + where)
 
 
 def full_message(finding: dict[str, Any]) -> list[str]:

@@ -44,19 +44,34 @@ def test_sarif_is_valid_and_points_to_real_lines(mixed):
     assert len(last["codeFlows"][0]["threadFlows"][0]["locations"]) >= 3
     rule = run["tool"]["driver"]["rules"][last["ruleIndex"]]
     assert rule["id"] == last["ruleId"] and "## Why it matters" in rule["help"]["markdown"]
-    assert len(run["invocations"][0]["toolExecutionNotifications"]) == 1
+    (told,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert (told["level"], told["properties"]) == ("warning", {"kind": "code"})
+
+
+def test_github_tells_apart_two_findings_of_a_rule_on_one_table(project, orders):
+    def identities(table):
+        project.write({"orders.csv": table})
+        log = project.cli("check", "orders.csv", "--target", "late", "--format", "sarif").json
+        found = [each for each in log["runs"][0]["results"] if each["ruleId"] == "leaky-column"]
+        return [each["partialFingerprints"]["primaryLocationLineHash"] for each in found]
+
+    table = orders()
+    both = identities(table.assign(apology=table["late"].map({0: "no", 1: "yes"})))
+    assert len(set(both)) == 2
+    (alone,) = identities(table)
+    assert alone in both
 
 
 def test_github_annotations_are_escaped(mixed):
-    first, *_ = mixed.cli("check", "--format", "github").out.splitlines()
+    _, first, *_ = mixed.cli("check", "--format", "github").out.splitlines()
     start = f"::warning file=a%2C 50%25%3Ab.ipynb,line={line_on_disk(mixed)},title="
     assert first.startswith(start) and "%0Ahelp: " in first and "50%25:b.ipynb:cell 2:8" in first
 
 
 def test_gitlab_issues_have_the_required_fields(mixed):
     issues = mixed.cli("check", "--format", "gitlab").json
-    assert [issue["severity"] for issue in issues] == ["major", "critical", "critical"]
-    assert len({issue["fingerprint"] for issue in issues}) == 3
+    assert [issue["severity"] for issue in issues] == ["major", "critical", "critical", "info"]
+    assert len({issue["fingerprint"] for issue in issues}) == 4
     assert issues[0]["location"]["lines"] == {"begin": line_on_disk(mixed)}
     assert issues[2]["check_name"] == "leaky-column" and "`refund`" in issues[2]["description"]
 
@@ -68,7 +83,7 @@ def test_text_underlines_the_step_at_fault(project, early_scaling):
     assert lines[1] == "  --> train.py:8"
     at = lines.index(" 8 | 名 = 'é'; X = StandardScaler().fit_transform(X)")
     assert lines[at + 1].startswith(f"   | {' ' * 14}{'^' * 33} ")
-    assert lines[-3].startswith("help: ")
+    assert lines[lines.index("") - 1].startswith("help: ")
 
 
 def test_text_says_where_a_replay_differs_from_the_code(leaky_shop):

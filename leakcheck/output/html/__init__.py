@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from leakcheck.output import text, wording
+from leakcheck.output import not_known, wording
 from leakcheck.output.html import charts, costs, markup, outline
-from leakcheck.output.json import Document, document
+from leakcheck.output.json import Document, document, upgraded
 from leakcheck.output.locations import location
+from leakcheck.output.summary_line import summary
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
@@ -31,13 +32,14 @@ def framed(result: Result) -> str:
 
 
 def page(report: Document, *, in_frame: bool = False) -> str:
+    report = upgraded(report)
     return (
         _templates()
         .get_template("report.html")
         .render(
             report=report,
             outline=outline.Outline(report),
-            summary=text.summary(report),
+            summary=summary(report),
             in_frame=in_frame,
         )
     )
@@ -53,7 +55,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"charts": charts, "costs": costs}
+    templates.globals |= {"charts": charts, "costs": costs, "not_known": not_known}
+    templates.globals |= {"excuses": wording.EXCUSES, "stage_titles": wording.STAGE_TITLES}
     templates.filters |= {
         "cost": wording.cost,
         "counted": wording.counted,
@@ -62,9 +65,11 @@ def _templates() -> Environment:
         "highlighted": markup.highlighted,
         "location": location,
         "metric_name": wording.metric_name,
+        "places": wording.places,
         "prose": markup.prose,
         "remarks": wording.remarks,
         "sentence": markup.sentence,
+        "stage_names": wording.stage_names,
         "thousands": "{:,}".format,
         "trace": outline.trace,
     }

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from leakcheck.output import not_known
 from leakcheck.output.html import costs
 from leakcheck.output.json import Document
 from leakcheck.output.locations import location
@@ -103,14 +104,22 @@ def _verdict(report: Document, faults: list[Document], models: list[Document]) -
         if many and any(not model["tone"] and not model["unfollowed"] for model in models):
             scores = "Some of these scores"
         return Verdict(tone, f"{scores} cannot be trusted yet")
+    return _verdict_without_faults(report)
+
+
+def _verdict_without_faults(report: Document) -> Verdict:
     if any(skip["failure"] for skip in report["skipped"]):
         return Verdict("warning", "The check is incomplete")
-    if not (counts["followed"] or counts["tables"] or report["evaluations"]):
+    if not_known.checked_nothing(report):
         return Verdict("note", "Nothing here could be checked")
+    if report["skipped"] or report["accepted"]:
+        return Verdict("note", "Partly not known, with no faults in the rest")
     if _faults(report["suppressed"]):
         return Verdict("note", "No findings but the suppressed ones")
-    if report["skipped"] or (models and report["unchecked"]):
-        return Verdict("note", "No faults found in what could be followed")
+    if report["disabled"]:
+        return Verdict("note", "Some rules were off; the others found no faults")
+    if not_known.unjudged(report):
+        return Verdict("note", "Some rules could not judge; the others found no faults")
     return Verdict("good", "No faults found")
 
 

@@ -23,7 +23,7 @@ def model(*findings, unfollowed=None):
     }
 
 
-def outline(*findings, models=None, skipped=(), suppressed=(), unchecked=(), tables=0):
+def outline(*findings, models=None, tables=0, **parts):
     models = [model(*(each["rule"] for each in findings))] if models is None else models
     summary = {
         "models": len(models),
@@ -31,8 +31,9 @@ def outline(*findings, models=None, skipped=(), suppressed=(), unchecked=(), tab
         "errors": sum(each["severity"] == "error" for each in findings),
         "tables": tables,
     }
-    parts = {"findings": findings, "models": models, "skipped": skipped, "suppressed": suppressed}
-    return Outline({**parts, "summary": summary, "evaluations": [], "unchecked": unchecked})
+    lists = ("evaluations", "skipped", "accepted", "suppressed", "unchecked", "disabled")
+    report = {"command": "audit", "summary": summary, "findings": findings, "models": models}
+    return Outline(dict.fromkeys(lists, ()) | report | parts)
 
 
 def test_findings_go_by_cost_then_by_severity_with_notes_last():
@@ -63,9 +64,14 @@ def test_findings_go_by_cost_then_by_severity_with_notes_last():
         (outline(finding("a"), models=[], tables=1), "A score on this data cannot be trusted yet"),
         (outline(finding("a", "warning")), "This score may mislead"),
         (outline(finding("a", scores=(0.8, 0.8))), "One fault to mend, with no measurable effect"),
-        (outline(skipped=[{"failure": False}]), "No faults found in what could be followed"),
+        (outline(skipped=[{"failure": False}]), "Partly not known, with no faults in the rest"),
+        (outline(accepted=[{"failure": False}]), "Partly not known, with no faults in the rest"),
+        (outline(disabled=["no-holdout"]), "Some rules were off; the others found no faults"),
         (outline(finding("unused-suppression")), "No findings but unused suppressions"),
-        (outline(unchecked=["leaky-column"]), "No faults found in what could be followed"),
+        (
+            outline(unchecked=["leaky-column"]),
+            "Some rules could not judge; the others found no faults",
+        ),
         (outline(skipped=[{"failure": True}]), "The check is incomplete"),
         (outline(suppressed=[finding("a")]), "No findings but the suppressed ones"),
         (outline(models=[]), "Nothing here could be checked"),

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from jsonschema import Draft202012Validator
 
+from leakcheck.core.places import Skipped
 from leakcheck.output.html import page
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -36,6 +37,28 @@ def test_the_schema_is_well_formed():
 
 def test_a_stored_version_1_report_stays_valid():
     PUBLISHED.validate(json.loads(STORED.read_text("utf-8")))
+
+
+def test_a_stored_version_1_report_is_drawn_with_its_listings():
+    report = json.loads(STORED.read_text("utf-8"))
+    report["skipped"] = [
+        {"path": "old.py", "cell": None, "line": 2, "reason": "it is broken", "failure": False}
+    ]
+    PUBLISHED.validate(report)
+    assert "Not known: 1 place." in page(report) and "old.py:2" in page(report)
+
+
+def test_listings_and_rules_that_were_off(check, early_scaling):
+    result = check({"train.py": early_scaling, "old.ipynb": b"{"})
+    result.accepted = [(Skipped("model", result.findings[0].place, "why"), "comment")]
+    result.disabled = ["no-holdout", "id-feature", "no-holdout"]
+    report = result.to_dict()
+    validate(report)
+    assert [skip["kind"] for skip in report["skipped"]] == ["code"]
+    assert report["disabled"] == ["id-feature", "no-holdout"]
+    assert [(each["kind"], each["line"], each["by"]) for each in report["accepted"]] == [
+        ("model", 8, "comment")
+    ]
 
 
 @pytest.mark.parametrize("damage", [{"severity": "fatal"}, {"line": 0}, {"impact": {}}])

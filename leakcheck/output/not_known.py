@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from leakcheck.output.json import Document
+from leakcheck.rulebook.registry import all_rules
 
 # In the order of how much each can hide. A report stored by 0.1.0 gives its listings no kind.
 KINDS = ("model", "code", "data", "claim", None)
@@ -53,8 +54,11 @@ def checked_nothing(report: Document) -> bool:
 
 def unjudged(report: Document) -> list[Document]:
     """The rules that could not run, where there was something for them to judge."""
-    is_moot = report["command"] == "metrics" or checked_nothing(report)
-    return [] if is_moot else report["unchecked"]
+    if checked_nothing(report):
+        return []
+    takes_tables = report["command"] != "metrics"
+    moot = {name for name, rule in all_rules().items() if rule.needs_data and not takes_tables}
+    return [each for each in report["unchecked"] if each["rule"] not in moot]
 
 
 def idle_rules(report: Document) -> Iterator[IdleRules]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from leakcheck.engine.result import Result
 
 _ANSI = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "34", "strong": "1"}
-_REASONS_OF_A_KIND, _OTHER_PLACES = 5, 3  # shown unless all are asked for
+_REASONS_OF_A_KIND, _OTHER_PLACES = 5, 2  # shown unless all are asked for
 
 
 class Pen:
@@ -126,12 +126,15 @@ def _cause(cause: not_known.Cause, other_places: int | None, pen: Pen) -> Iterat
     first = cause.first
     state = f"accepted {EXCUSES[first['by']]}" if "by" in first else "skipped"
     yield pen(state, "note") + pen(f" {location(first)}: {first['reason']}")
-    width = max(2, len(str(first["line"] or "")))
-    if first["source"]:
-        yield from _source({**first, "note": ""}, width, "note", pen)
-    if cause.others:
-        also = f" also at {places(cause.others, other_places)}"
-        yield pen(f"{'':>{width}} =", "margin") + pen(also)
+    quoted = [first, *cause.others[:other_places]] if first["source"] else []
+    width = max([2, *(len(str(each["line"])) for each in quoted)])
+    pad = " " * width
+    for each in quoted:
+        if each is not first:
+            yield pen(f"{pad}:::", "margin") + f" {pen(location(each))}"
+        yield from _source({**each, "note": ""}, width, "note", pen)
+    if rest := [first, *cause.others][max(1, len(quoted)) :]:
+        yield pen(f"{pad} =", "margin") + pen(f" also at {places(rest, other_places)}")
 
 
 def idle_rule_lines(report: Document, pen: Pen) -> Iterator[str]:

@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 
 from leakcheck.core.places import Place, Skipped
+from leakcheck.engine import commands
+from leakcheck.metrics.evaluation import PredictionOptions
 from leakcheck.output import github, gitlab, html, sarif, text
 
 LOST = "the model was not followed: `acme.split` is not known; declare it"
@@ -58,6 +60,7 @@ def test_a_listing_reaches_every_format(clean, kind):
     (issue,) = json.loads(gitlab.render(clean))
     assert (issue["severity"], issue["description"]) == ("info", "not known: why")
     assert 'class="verdict note"' in first_screen(clean) and "train.py:9" in first_screen(clean)
+    assert 'class="badge good"' not in html.render(clean)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +105,14 @@ def test_found_no_model_is_said_only_when_none_can_hide(check, kind, is_accepted
     assert ("Found no model" in last_line(result)) == (kind in ("data", "claim"))
 
 
+def test_metrics_names_a_rule_that_could_not_judge_but_none_that_needs_a_table(project):
+    project.write({"p.csv": "y_true,y_pred\n" + "1,1\n0,0\n0,0\n0,1\n" * 50})
+    result = commands.metrics("p.csv", PredictionOptions(), None, commands.Options())
+    assert "not judged" not in text.render(result)
+    result.unchecked["metric-mismatch"] = "it failed"
+    assert "not judged, since it failed: metric-mismatch" in text.render(result)
+
+
 def test_a_clean_page_says_that_its_scores_come_from_a_replay(shop):
     assert "from a replay" in first_screen(shop.audit())
     assert "from a replay" not in first_screen(shop.check())
@@ -125,11 +136,12 @@ def test_many_listings_stay_short_and_no_kind_crowds_out_another(clean):
     clean.skipped += [listing(clean, line=n) for n in range(1, 301)]
     clean.skipped += [listing(clean, "claim", 1, "it is no number")]
     short = text.render(clean)
-    assert len(short.splitlines()) < 15 and short.count(LOST) == 1
-    for part in ("train.py:4 and 296 more", "no number", "and 295 more skipped; `--verbose`"):
+    assert len(short.splitlines()) < 25 and short.count(LOST) == 1
+    assert "  ::: train.py:2\n 2 | from features import inputs" in short
+    for part in ("train.py:5 and 295 more", "no number", "and 295 more skipped; `--verbose`"):
         assert part in short
     full = text.render(clean, verbose=True)
-    assert full.count("is absent") == 300 and "train.py:299 and train.py:300" in full
+    assert full.count("is absent") == 300 and full.count("::: train.py:") == 299
     assert "And 102 more reasons" in html.render(clean)
 
 

@@ -113,7 +113,7 @@ def _verdict_without_faults(report: Document) -> Verdict:
     if not_known.checked_nothing(report):
         return Verdict("note", "Nothing here could be checked")
     if report["skipped"] or report["accepted"]:
-        return Verdict("note", "Partly not known, with no faults in the rest")
+        return Verdict("note", "Partly not known; no faults found in the rest")
     if _faults(report["suppressed"]):
         return Verdict("note", "No findings but the suppressed ones")
     if report["disabled"]:

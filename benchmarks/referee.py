@@ -60,10 +60,10 @@ def faults(fit: Fit) -> tuple[set[str], set[str]]:
     # A training score beside a held-out one is no fault.
     for scored in [each for each in fit.scored if each.rows != trained] or fit.scored:
         held_out, steps = scored.rows - trained, fit.trained.steps | scored.steps
-        origins = {row.number for row in scored.rows}
+        unscored, origins = trained - scored.rows, {row.number for row in scored.rows}
         seen = [rows for rows in steps if any(row.number in origins for row in rows)]
         sure = {
-            "fit-before-split": any(rows & held_out and rows & trained for rows in steps),
+            "fit-before-split": any(rows & held_out and rows & unscored for rows in steps),
             "fit-on-test": any(rows <= held_out for rows in steps),
             "resample-before-split": scored.oversampled and held_out,
             "train-test-overlap": scored.rows & trained and scored.rows != trained,

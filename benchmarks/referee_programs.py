@@ -286,8 +286,10 @@ class Writer:
         if depth < 2 and self.rng.random() < self.branching / (1 + 2 * depth):
             return self.routed(self.branched(stage, depth + 1), stage.given)
         self.count += 1
+        # Overlapping rows would otherwise mask most faults of preparation.
+        risk = self.risk * (1.5 if stage in (BEFORE_SPLIT, AFTER_SPLIT) else 0.4)
         code = (
-            self.rng.choice(stage.risky if self.rng.random() < self.risk else stage.sound)
+            self.rng.choice(stage.risky if self.rng.random() < risk else stage.sound)
             .replace("SCALER", self.rng.choice(["StandardScaler", "MinMaxScaler", "SimpleImputer"]))
             .replace("STATISTIC", self.rng.choice(["mean", "median"]))
             .replace("_ID", f"_{self.count}")

@@ -153,7 +153,7 @@ class _Gatherer:
             return
         name = self._column(target, dtypes, path, "target")
         if name and not dtypes[name]:
-            raise InputError(f"{path.name}: the target `{name}` holds lists, structs or bytes")
+            raise InputError(f"{path.name}: the target `{name}` holds lists, maps, structs or bytes")
         if not any(d.path == path and (d.target or "").strip() == name for d in self.datasets):
             dataset = self._dataset(View(table), Subject(name), dtypes, self._declared(path))
             self._partners[dataset] = tests

@@ -25,7 +25,7 @@ _ID = _set("id uuid guid uid identifier")
 _AMOUNTS = _set("at count in n no num number of per rating size total years")
 _RANKS = _set("place position rank ranking")
 _NUMBERING = _set("# no nr nbr num number code key serial ref idx")
-_ROW = _set("index idx row rowid rownum recordid sno srno slno obs")
+_ROW = _set("index idx row rowid rowname rownum recordid sno srno slno obs")
 _ACTORS = _set(
     """account animal applicant athlete author borrower cardholder chick child client cow customer
     cust device donor driver employee engine household individual learner machine member mouse
@@ -75,6 +75,12 @@ def says_id(name: str) -> bool:
     """Whether it starts or ends with an ID token."""
     parts = words(name)
     return bool(parts) and (parts[-1] in _ID or (parts[0] in _ID and not parts[-1].isdigit()))
+
+
+def says_key(name: str) -> bool:
+    """Whether a column of distinct values by this name labels rows, rather than describes them."""
+    unnamed = name.startswith("Unnamed: ")
+    return says_id(name) or says_row_number(name) or unnamed or words(name)[-1:] == ("key",)
 
 
 def says_numbering(name: str) -> bool:

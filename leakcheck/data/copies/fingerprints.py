@@ -6,7 +6,6 @@ any process, in any format and for any order of the columns.
 
 from __future__ import annotations
 
-import re
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,15 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from leakcheck.data.columns.column_names import says_key
 from leakcheck.data.read.cells import DATE, TEXT
 
 Hashes = NDArray[np.uint64]
 _PLANNING_ROWS = 5_000
 _MOST_MEASURES = 16
 _LARGEST_COUNT = 1_000  # a tiny jitter leaves a smaller whole number where it was, once rounded
-_KEY_NAME = re.compile(
-    r"(^|[\W_])(?i:id|key|uuid|rownames?)$|^(?i:index)$|[a-z]I[Dd]$|^Unnamed: |^__index"
-)
 _LOWER_CASE = bytes(range(256)).lower()
 _MISSING = np.array([np.nan]).view(np.uint64)[0]
 
@@ -86,7 +83,7 @@ def _keys(head: pa.Table, unique: list[str]) -> list[str]:
     for name in unique:
         column = head[name].combine_chunks()
         is_code = column.type == TEXT and _are_codes(column)
-        if is_code or column.type == DATE or _KEY_NAME.search(name):
+        if is_code or column.type == DATE or says_key(name):
             keys.append(name)
         elif column.type != TEXT and _are_whole(values := as_floats(column)):
             (keys if np.all(np.diff(values) > 0) else numbers).append(name)

@@ -41,7 +41,7 @@ class Retyped(Exception):
 class Cells(NamedTuple):
     """How one column is read. Text comes out trimmed and dictionary-encoded."""
 
-    dtype: str | None  # None for lists, structs and bytes
+    dtype: str | None  # None for lists, maps, structs and bytes
     spelling: Spelling
     date_format: str | None = None
     doubt: str | None = None  # why it stays text
@@ -141,7 +141,8 @@ def _stored_dtype(kind: pa.DataType) -> str | None:
         return "date"
     if pa.types.is_duration(kind):
         return "float"
-    return "text" if "string" in str(kind)[:12] or pa.types.is_time(kind) else None
+    is_string = kind in (pa.string(), pa.large_string(), pa.string_view())
+    return "text" if is_string or pa.types.is_time(kind) else None
 
 
 def _number(column: pa.Array, whole: bool, spelling: Spelling) -> pa.Array:

@@ -70,7 +70,7 @@ class Reader:
         remarks = {
             name: f"column `{name}` is read as text: {cells.doubt}"
             if cells.doubt
-            else f"column `{name}` holds lists, structs or bytes, which are not checked"
+            else f"column `{name}` holds lists, maps, structs or bytes, which are not checked"
             for name, cells in self._cells.items()
             if cells.doubt or not cells.dtype
         }

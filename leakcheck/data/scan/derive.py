@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from leakcheck.facts.terms import Formula
+from leakcheck.facts.terms import COMPARISONS, OPERATORS, Formula
 
 _STATISTICS = frozenset({"mean", "sum", "min", "max", "std", "var", "median", "count"})
 _DATE_PARTS = frozenset({"year", "quarter", "month", "day", "dayofweek", "weekday", "hour"})
@@ -44,9 +43,9 @@ def _value(formula: Formula, table: pd.DataFrame) -> Any:
         is_coded = isinstance(column.dtype, pd.CategoricalDtype)
         return column.astype(object) if is_coded else column
     first = _series(args[0], table)
-    if op in _COMPARISONS:
+    if op in COMPARISONS:
         return _compare(op, first, _value(args[1], table))
-    if op in _ARITHMETIC:
+    if op in OPERATORS:
         return _calculate(op, first, _series(args[1], table))
     if op in _UNARY:
         return _UNARY[op](first)
@@ -69,16 +68,16 @@ def _trimmed(constant: Any) -> Any:
 def _compare(op: str, left: pd.Series, right: Any) -> pd.Series:
     if isinstance(right, str) and pd.api.types.infer_dtype(left) == "date":
         left = pd.to_datetime(left)
-    return _COMPARISONS[op](left, right).fillna(op == "!=").astype(bool)
+    return COMPARISONS[op](left, right).fillna(op == "!=").astype(bool)
 
 
 def _calculate(op: str, left: pd.Series, right: pd.Series) -> pd.Series:
     if op in "&|":
-        return _ARITHMETIC[op](_truth(left), _truth(right))
+        return OPERATORS[op](_truth(left), _truth(right))
     if op not in "+-":
         # Floats keep `text * 10**9` and `9 ** 9 ** 9` from taking all memory and time.
         left, right = left.astype(float), right.astype(float)
-    return _ARITHMETIC[op](_counted(left), _counted(right))
+    return OPERATORS[op](_counted(left), _counted(right))
 
 
 def _counted(values: pd.Series) -> pd.Series:
@@ -127,25 +126,6 @@ def _numeric(function: Callable[[Any], Any]) -> Callable[[pd.Series], pd.Series]
     return lambda values: function(values.astype(float))
 
 
-_COMPARISONS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "**": operator.pow,
-    "&": operator.and_,
-    "|": operator.or_,
-}
 _UNARY: dict[str, Callable[[pd.Series], pd.Series]] = {
     "~": lambda values: ~_truth(values),
     "neg": _numeric(np.negative),

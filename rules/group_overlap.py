@@ -7,7 +7,8 @@ The score then says nothing about new patients. The entity's column need not be 
 found in the data, also as the prefix of a name such as `S01_take3`, or it is declared as `group`.
 
 Splits by group, by time or by a condition are left alone, as are recommenders and forecasts for
-entities that are followed over the same dates.
+entities that are followed over the same dates. A declared `group` must not be on both sides of
+any split.
 
 ## Example
 
@@ -54,6 +55,7 @@ from leakcheck.rulebook.registry import rule
 
 SHARED_ROWS = 0.1  # of the held-out rows; a cut by position parts an entity or two
 FIXED_LABEL = 0.9
+_DECLARED = "it is declared as the `group`"
 
 
 class Key(NamedTuple):
@@ -80,8 +82,10 @@ def _keys(reach: Reach) -> Iterator[Key]:
             yield Key(
                 entity.column, entity.embedded, entity.evidence, entity.chart, entity.scattered
             )
-    if not reach.verdicts.rows and reach.dataset and reach.dataset.group:
-        yield Key(reach.dataset.group, False, "it is declared as the `group`")
+    if reach.dataset and (group := reach.dataset.group):
+        summary = reach.summaries.get(group)
+        if not summary or summary.repeats:
+            yield Key(group, False, _DECLARED)
     yield from (Key(*found) for found in shown_rows.entities(reach.shown, reach.label))
 
 
@@ -117,17 +121,24 @@ def _given_splits(dataset: Dataset) -> Iterator[Finding]:
         if holdout.scored and not models:
             continue
         divided = any(algebra.division(model.rows, score.rows) for model, score in holdout.scored)
-        for entity in dataset.verdicts.entities:
-            shared = holdout.comparison.known_entities.get(entity.column, 0)
-            may_be_forecast = (
-                is_dated or divided or entity.over_time
-            ) and entity.share < FIXED_LABEL
-            if shared >= SHARED_ROWS and not may_be_forecast:
-                key = Key(entity.column, entity.embedded, entity.evidence, entity.chart)
-                trace = dataset.holdout_trace(holdout, "the held-out rows")
-                seen = f"{shared:.0%} of the held-out rows have a `{key.column}` seen in training"
-                yield _finding(key, holdout.place, trace, models, seen)
-                break
+        known = holdout.comparison.known_entities
+        keys = [
+            Key(entity.column, entity.embedded, entity.evidence, entity.chart)
+            for entity in dataset.verdicts.entities
+            if known.get(entity.column, 0) >= SHARED_ROWS
+            if entity.declared
+            or entity.share >= FIXED_LABEL
+            or not (is_dated or divided or entity.over_time)
+        ]
+        if dataset.group and known.get(dataset.group, 0) > SHARED_ROWS * bool(
+            holdout.pairing.stretches
+        ):
+            keys.append(Key(dataset.group, False, _DECLARED))
+        for key in keys[:1]:
+            share = f"{known[key.column]:.0%}" if known[key.column] >= 0.01 else "under 1%"
+            trace = dataset.holdout_trace(holdout, "the held-out rows")
+            seen = f"{share} of the held-out rows have a `{key.column}` seen in training"
+            yield _finding(key, holdout.place, trace, models, seen)
 
 
 def _finding(

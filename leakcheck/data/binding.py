@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from leakcheck.core.places import InputError, Place, Skipped
+from leakcheck.core.places import InputError, Skipped
 from leakcheck.data import lookups, pairs
-from leakcheck.data.dataset import Dataset, Holdout
-from leakcheck.data.read import read_options
+from leakcheck.data.dataset import Dataset
+from leakcheck.data.sides import compare_sides
 from leakcheck.data.store import TableStore
-from leakcheck.data.views import (
-    AbsentTable,
-    Pairing,
-    Subject,
-    TableError,
-    TableRef,
-    UnfitFormula,
-    View,
-)
-from leakcheck.facts import algebra
-from leakcheck.facts.records import Facts, Model, Score
-from leakcheck.facts.rows import Side, Source, Span, Where
+from leakcheck.data.table_reads import TableReads
+from leakcheck.data.views import Subject, TableError, TableRef, View
+from leakcheck.facts.findings import listed as quoted
+from leakcheck.facts.records import Facts, Model
+from leakcheck.facts.rows import Source
 from leakcheck.project.settings import DatasetSettings, Settings
 from leakcheck.rulebook.registry import unknown_name
 
-_TABLE_READER = re.compile(r"(csv|table|parquet|feather|ipc|excel|json|txt)$")
 _AS_PEOPLE_MEAN_IT = {"skipinitialspace": True}
 
 
@@ -44,44 +35,51 @@ def gather_datasets(
 
     Raises `InputError` for a column that the options or the settings name and no table has.
     """
-    gatherer = _Gatherer(settings, store, named, hook)
+    gatherer = _Gatherer(settings, store, facts.sources, named, hook)
     for model in facts.models:
         gatherer.add_model(model)
     gatherer.add_declared()
-    gatherer.add_unexplained(listed, {source.path for source in facts.sources if source.path})
+    read = {source.path for source in facts.sources if source.path}
+    gatherer.add_unexplained(listed, read)
     gatherer.check_options()
     for dataset in gatherer.datasets:
         gatherer.examine(dataset)
-    return gatherer.datasets, list(dict.fromkeys([*gatherer.skipped, *store.skipped]))
+    gatherer.list_unchecked(facts.models, read)
+    return gatherer.datasets, list(dict.fromkeys([*gatherer.reads.skipped, *store.skipped]))
 
 
 class _Gatherer:
     def __init__(
-        self, settings: Settings, store: TableStore, named: Sequence[Path], hook: bool
+        self,
+        settings: Settings,
+        store: TableStore,
+        sources: Sequence[Source],
+        named: Sequence[Path],
+        hook: bool,
     ) -> None:
         self._settings = settings
         self._store = store
+        self._sources = sources
         self._named = named
         self._hook = hook
         self._partners: dict[Dataset, list[Path]] = {}
-        self._reads: dict[Path, Source] = {}
+        declared = (path for item in settings.datasets for path in (item.path, item.test))
+        self.reads = TableReads(store, {*named, *declared}, hook)
         self._by_path: dict[Path, list[Dataset]] = {}
         self.datasets: list[Dataset] = []
-        self.skipped: list[Skipped] = []
 
     def add_model(self, model: Model) -> None:
-        tables = [(s, table) for s in model.rows.sources if (table := self._table_of(s))]
-        bound = [(source, table, self._dtypes(table)) for source, table in tables]
+        bound = self.reads.tables_of(model.rows)
         if not bound:
             return
         labelled = (item for item in bound if lookups.subject_of(model.label, item[2]).name)
         source, table, dtypes = next(labelled, bound[0])
-        declared = self._declared(table.path)
+        declared = self._declared(table.paths[0])
         subject = lookups.subject_of(model.label, dtypes)._replace(task=model.task)
         if not subject.name and (target := declared.target or self._settings.target):
             subject = subject._replace(name=_match(target, dtypes))
         sides = [model.rows, *(score.rows for score in model.scores)]
-        view = lookups.view_of(table, source, sides, self._visible(table, dtypes))
+        view = lookups.view_of(table, source, sides, self.reads.visible(table, dtypes))
         if not subject.name and (column := lookups.sole_input(model.label)) in dtypes:
             # Any useful function of a column with two values only recodes it.
             with suppress(TableError):  # it is reported when the dataset is examined
@@ -91,7 +89,9 @@ class _Gatherer:
 
     def add_declared(self) -> None:
         for declared in self._settings.datasets:
-            explained = [dataset for dataset in self.datasets if dataset.path == declared.path]
+            explained = [
+                dataset for dataset in self.datasets if declared.path in dataset.view.table.paths
+            ]
             tests = [declared.test] if declared.test else []
             for dataset in explained:
                 self._column(declared.target, dataset.dtypes, dataset.path, "target")
@@ -100,22 +100,26 @@ class _Gatherer:
                 continue
             if target := declared.target or self._settings.target:
                 self._add_table(declared.path, target, tests)
-            elif declared.path not in self._reads and self._dtypes(TableRef(declared.path)):
-                self._skip(declared.path, "no model was followed from it, and it has no `target`")
+            elif declared.path not in self.reads.sources and self.reads.dtypes(
+                TableRef(declared.path)
+            ):
+                self.reads.skip(
+                    declared.path, "no model was followed from it, and it has no `target`"
+                )
 
     def add_unexplained(self, listed: Sequence[Path], read: set[Path]) -> None:
         target = self._settings.target
         declared = {path for item in self._settings.datasets for path in (item.path, item.test)}
         if not target:
             for path in self._named:
-                if path not in read | declared and self._dtypes(TableRef(path)):
+                if path not in read | declared and self.reads.dtypes(TableRef(path)):
                     self._refuse_unlabelled(path, alone=not read and not self.datasets)
             return
         partners = pairs.partners({*listed, *self._named})
         trained_on = {test: train for train, tests in partners.items() for test in tests}
         wanted = dict.fromkeys(trained_on.get(path, path) for path in self._named or listed)
         paths = [path for path in wanted if path not in declared]
-        columns = {path: self._dtypes(TableRef(path, _AS_PEOPLE_MEAN_IT)) for path in paths}
+        columns = {path: self.reads.dtypes(TableRef(path, _AS_PEOPLE_MEAN_IT)) for path in paths}
         having = [path for path in paths if _match(target, columns[path])]
         if not having and not self.datasets and not paths:
             raise InputError(f"--target {target}: there is no table to look for it in")
@@ -126,7 +130,7 @@ class _Gatherer:
                 every = dict.fromkeys(name for found in columns.values() for name in found)
                 self._column(target, columns[path] if self._named else every, path, "--target")
             elif columns[path] and path in self._named:
-                self._skip(path, f"it has no column `{target}`")
+                self.reads.skip(path, f"it has no column `{target}`")
 
     def check_options(self) -> None:
         known = [dataset for dataset in self.datasets if dataset.dtypes]
@@ -138,25 +142,60 @@ class _Gatherer:
     def examine(self, dataset: Dataset) -> None:
         if not dataset.dtypes:
             return
-        with self._skipping():
+        with self.reads.skipping():
             dataset.profile = self._store.profile(dataset.view, dataset.subject)
-            dataset.from_profile_file = dataset.path in self._store.absent
+            dataset.from_profile_file = not self._store.absent.isdisjoint(dataset.view.table.paths)
             if any(dataset.random_splits()):
                 dataset.duplicates = self._store.duplicates(dataset.view, dataset.subject)
         if dataset.profile:
+            dataset.unseen = self._unseen(dataset) if dataset.from_profile_file else ()
             self._remark_on(dataset)
-            self._compare_sides(dataset)
+            compare_sides(dataset, self.reads, self._partners.get(dataset, ()))
+
+    def list_unchecked(self, models: Sequence[Model], read: set[Path]) -> None:
+        """Every table behind a model, and every named one, is checked or else listed."""
+        views = [dataset.view for dataset in self.datasets]
+        views += (each.pairing.test for dataset in self.datasets for each in dataset.holdouts)
+        checked = {path for view in views for path in view.table.paths}
+        for model in models:
+            self.reads.list_unchecked(model, checked)
+        tests = (declared.test for declared in self._settings.datasets if declared.test)
+        for path in (*self._named, *tests):
+            if path not in checked | read | self.reads.listed:
+                self.reads.skip(
+                    path,
+                    "it was not compared with its training table, which was not read, lacks the "
+                    "label, or has another `test` in the settings",
+                )
+
+    def _unseen(self, dataset: Dataset) -> tuple[str, ...]:
+        """The source columns of the features that no table of the code is known to have."""
+        features = [column for model in dataset.models for column in model.features.columns]
+        names = {column.origin for column in features if column.origin}
+        names.update(name for c in features if c.formula for name in c.formula.columns)
+        for source in self._sources:
+            if names.issubset(dataset.dtypes):
+                break
+            if source.path and source.path not in dataset.view.table.paths:
+                names -= {name for name, _ in self._store.header(source.path, source.options) or ()}
+        return tuple(sorted(names.difference(dataset.dtypes)))
 
     def _add_table(self, path: Path, target: str, tests: list[Path]) -> None:
         table = TableRef(path, _AS_PEOPLE_MEAN_IT)
-        if not (dtypes := self._dtypes(table)):
+        if not (dtypes := self.reads.dtypes(table)):
             return
         name = self._column(target, dtypes, path, "target")
         if name and not dtypes[name]:
-            raise InputError(f"{path.name}: the target `{name}` holds lists, maps, structs or bytes")
-        if not any(d.path == path and (d.target or "").strip() == name for d in self.datasets):
-            dataset = self._dataset(View(table), Subject(name), dtypes, self._declared(path))
+            raise InputError(
+                f"{path.name}: the target `{name}` holds lists, maps, structs or bytes"
+            )
+        known = (d for d in self.datasets if d.path == path and (d.target or "").strip() == name)
+        dataset = next(known, None)
+        dataset = dataset or self._dataset(View(table), Subject(name), dtypes, self._declared(path))
+        if not dataset.models:
             self._partners[dataset] = tests
+        else:  # the code says which rows are held out, and the user may add others
+            self._partners.setdefault(dataset, [test for test in tests if test in self._named])
 
     def _dataset(
         self, view: View, subject: Subject, dtypes: dict[str, str | None], declared: DatasetSettings
@@ -184,84 +223,21 @@ class _Gatherer:
         of_path.append(self.datasets[-1])
         return self.datasets[-1]
 
-    def _compare_sides(self, dataset: Dataset) -> None:
-        found: list[tuple[Pairing, Place, list[tuple[Model, Score]]]] = []
-        for model in dataset.models:
-            for score in model.held_out:
-                for pairing, place in self._pairings(dataset, model, score):
-                    if not any((pairing, place) == item[:2] for item in found):
-                        found.append((pairing, place, []))
-                    next(i[2] for i in found if i[:2] == (pairing, place)).append((model, score))
-        for path in self._partners.get(dataset, ()):
-            table = TableRef(path, dataset.view.table.options)
-            unpaired = all(pairing.test.table.path != path for pairing, _, _ in found)
-            if unpaired and _has_label(dataset.subject, self._dtypes(table)):
-                found.append((Pairing(dataset.view, View(table)), Place(path), []))
-        if not found and not dataset.models and dataset.profile:
-            for column, words in list(dataset.profile.sides.items())[:1]:
-                sides = pairs.split_by_column(dataset.view.table, column, words)
-                found += [(pairing, Place(dataset.path), []) for pairing in sides]
-        keys = [entity.column for entity in dataset.verdicts.entities if not entity.embedded]
-        entities = sorted({*keys, *([dataset.group] if dataset.group else [])})
-        for pairing, place, scored in found:
-            with self._skipping():
-                comparison = self._store.compare(pairing, dataset.subject, entities)
-                dataset.holdouts.append(Holdout(pairing, comparison, place, tuple(scored)))
-
-    def _pairings(
-        self, dataset: Dataset, model: Model, score: Score
-    ) -> Iterator[tuple[Pairing, Place]]:
-        table, columns = dataset.view.table, self._visible(dataset.view.table, dataset.dtypes)
-        if not lookups.is_followed(model.rows, columns) or len(score.rows.sources) != 1:
-            return
-        source, held_source = model.rows.sources[0], score.rows.sources[0]
-        train = lookups.view_of(table, source, [model.rows], columns)
-        division = algebra.division(model.rows, score.rows)
-        if division and not isinstance(division.event, Where):
-            for cut in lookups.stretches(model.rows, score.rows, dataset.rows or 0):
-                yield Pairing(dataset.view, dataset.view, cut), division.place
-        elif held_table := self._table_of(held_source):
-            dtypes = self._dtypes(held_table)
-            visible = self._visible(held_table, dtypes)
-            narrowed = [
-                any(r.events(Side)) or any(r.events(Span)) for r in (model.rows, score.rows)
-            ]
-            usable = lookups.is_followed(score.rows, visible) and not all(narrowed)
-            if usable and dtypes and (not dataset.target or _has_label(dataset.subject, dtypes)):
-                test = lookups.view_of(held_table, held_source, [score.rows], visible)
-                if test != train:
-                    yield Pairing(train, test), division.place if division else held_source.place
-
     def _remark_on(self, dataset: Dataset) -> None:
         used = {dataset.time, *(name for use in dataset.uses for name in use.columns)}
         remarks = dict(self._store.schema(dataset.view.table).remarks)
         if dataset.time and dataset.dtypes.get(dataset.time) == "text":
             remarks.setdefault(dataset.time, f"column `{dataset.time}` does not read as dates")
-        for name, remark in remarks.items():
-            if name in used:
-                self._skip(dataset.path, remark)
-
-    def _table_of(self, source: Source) -> TableRef | None:
-        if source.path is None:
-            return None
-        self._reads.setdefault(source.path, source)
-        table = read_options.table_of(source)
-        if not _TABLE_READER.search(source.reader):
-            if "read_" in source.reader:
-                self._skip_read(source, f"tables from `{source.reader}` are not read")
-            return None
-        if table is None:
-            self._skip_read(source, "its read options could not be evaluated")
-        return table
-
-    def _dtypes(self, table: TableRef) -> dict[str, str | None]:
-        with self._skipping():
-            return self._store.schema(table).dtypes
-        return {}
-
-    def _visible(self, table: TableRef, dtypes: Collection[str]) -> list[str]:
-        header = self._store.header(table.path, table.options)
-        return list(dtypes) if header is None else [name for name, _ in header]
+        reasons = [remark for name, remark in remarks.items() if name in used]
+        for found in filter(None, (dataset.profile, dataset.duplicates)):
+            reasons += found.unchecked
+        if dataset.unseen:
+            reasons.append(
+                f"the data is absent, and the profile never saw {quoted(dataset.unseen)}; "
+                "run `leakcheck profile`"
+            )
+        for reason in reasons:
+            self.reads.skip(dataset.view.table.paths[0], reason)
 
     def _declared(self, path: Path) -> DatasetSettings:
         found = (item for item in self._settings.datasets if path in (item.path, item.test))
@@ -281,29 +257,7 @@ class _Gatherer:
         reason = "no code trains on it, so its label is not known: give --target"
         if alone and not self._hook:
             raise InputError(f"{path.name}: {reason}")
-        self._skip(path, reason)
-
-    @contextmanager
-    def _skipping(self) -> Iterator[None]:
-        try:
-            yield
-        except TableError as error:
-            declared = (path for item in self._settings.datasets for path in (item.path, item.test))
-            asked_for = error.path in (*self._named, *declared)
-            lacking = isinstance(error, AbsentTable | UnfitFormula)
-            if not asked_for and lacking and error.path in self._reads:
-                self._skip_read(self._reads[error.path], error.reason)
-            else:
-                unreadable = asked_for and not lacking and not self._hook
-                self.skipped.append(Skipped("data", Place(error.path), error.reason, unreadable))
-
-    def _skip(self, path: Path, reason: str) -> None:
-        self.skipped.append(Skipped("data", Place(path), reason))
-
-    def _skip_read(self, source: Source, reason: str) -> None:
-        self.skipped.append(
-            Skipped("data", source.place, f"`{source.name}` was not checked: {reason}")
-        )
+        self.reads.skip(path, reason)
 
 
 def _match(name: str, columns: Collection[str]) -> str | None:
@@ -312,9 +266,3 @@ def _match(name: str, columns: Collection[str]) -> str | None:
         return name
     alike = {column for column in columns if column.strip().casefold() == name.strip().casefold()}
     return alike.pop() if len(alike) == 1 else None
-
-
-def _has_label(subject: Subject, columns: Collection[str]) -> bool:
-    """Rows without a label are only predicted, so they are not held out."""
-    needed = subject.formula.columns if subject.formula else {subject.name}
-    return bool(columns) and all(name in columns for name in needed)

@@ -55,10 +55,12 @@ class Dataset:
     profile: Profile | None = None  # None if there is neither data nor a committed profile
     duplicates: Copies | None = None  # counted where the code splits the table at random
     from_profile_file: bool = False
+    unseen: tuple[str, ...] = ()  # columns that reach a model, and that the profile lacks
     holdouts: list[Holdout] = field(default_factory=list)
 
     @property
     def path(self) -> Path:
+        """For a stack of files, a pattern such as `part-*.csv`."""
         return self.view.table.path
 
     @property
@@ -99,7 +101,7 @@ class Dataset:
     def random_splits(self) -> Iterator[tuple[Model, Score, Division]]:
         """Where the code deals this table's single rows to training and held-out sides."""
         for model in self.models:
-            if is_followed(model.rows, self.dtypes):
+            if is_followed(model.rows, self.view.table, self.dtypes):
                 for score in model.held_out:
                     if (found := division(model.rows, score.rows)) and found.random:
                         yield model, score, found

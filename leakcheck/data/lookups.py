@@ -71,10 +71,14 @@ def _can_evaluate(where: Where, columns: Collection[str]) -> bool:
     return bool(where.condition and where.condition.columns <= set(columns))
 
 
-def is_followed(rows: Rows, columns: Collection[str]) -> bool:
-    """Whether the rows come from one table, through filters that `view_of` honours."""
+def is_all_from(rows: Rows, table: TableRef) -> bool:
+    return tuple(source.path for source in rows.sources) == table.paths
+
+
+def is_followed(rows: Rows, table: TableRef, columns: Collection[str]) -> bool:
+    """Whether the rows come from this table alone, through filters that `view_of` honours."""
     filters = set(rows.events(Where))
-    return len(rows.sources) == 1 and all(
+    return is_all_from(rows, table) and all(
         _can_evaluate(where, columns) and all(where in part.history for part in rows.parts)
         for where in filters
     )

@@ -3,33 +3,45 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakcheck.core.places import InputError
 from leakcheck.data.scan.scan_records import Profile
 
 PROFILE_NAME = "leakcheck-profile.json"
-PROFILE_VERSION = 1
+PROFILE_VERSION = 2  # 1 has no `tables`
 _SHARE_DRIFT = 0.02
 Question = dict[str, Any]  # plain data with a `kind`, a `path` and the table's read `options`
+
+
+class Provenance(NamedTuple):
+    """What tells a table from its namesakes and from its later versions."""
+
+    version: str | None = None  # its hash in DVC or Git LFS
+    aliases: tuple[str, ...] = ()  # where the code's path may seem to lead, once the file is gone
+    readers: tuple[str, ...] = ()  # the code files that read it
 
 
 class ProfileFile:
     def __init__(self, path: Path, exists: bool) -> None:
         self.path = path
+        self.tables: dict[str, Provenance] = {}
         self._entries = self._load() if exists else []
 
     def _load(self) -> list[tuple[Question, Any]]:
         try:
             document = json.loads(self.path.read_text(encoding="utf-8-sig"))
-            if document["profile_version"] != PROFILE_VERSION:
+            if document["profile_version"] not in (1, PROFILE_VERSION):
                 raise self.unusable("another version of leakcheck wrote it")
             entries = [({**entry}, entry["found"]) for entry in document["entries"]]
             for question, _ in entries:
                 del question["found"]
                 question["path"] = PurePosixPath(question["path"]).as_posix()
+            for name, table in dict(document.get("tables", {})).items():
+                lists = (tuple(map(str, table[key])) for key in ("aliases", "readers"))
+                self.tables[name] = Provenance(table["version"], *lists)
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             raise self.unusable("it is damaged") from error
         return entries
@@ -39,32 +51,52 @@ class ProfileFile:
 
     def answer(self, question: Question, keys: Iterable[str] | None = None) -> Any:
         """The entry that agrees with the question, on `keys` if they are given."""
-        wanted = self._relocated(question)
+        keys = [*(keys or question), "members", "test_members"]
         for asked, found in self._entries:
-            if all(asked.get(key) == wanted.get(key) for key in keys or wanted):
+            if all(_essence(asked.get(key)) == _essence(question.get(key)) for key in keys):
                 return found
         return None
 
-    def _relocated(self, question: Question) -> Question:
-        """Where an absent file would be is a guess, so a file name that is unique will do."""
-        paths = {asked["path"] for asked, _ in self._entries}
-        found = dict(question)
-        for key in {"path", "test_path"} & question.keys():
-            name = PurePosixPath(question[key]).name
-            namesakes = [path for path in paths if PurePosixPath(path).name == name]
-            if question[key] not in paths and len(namesakes) == 1:
-                found[key] = namesakes[0]
-        return found
+    def name_of(self, path: str, readers: Iterable[str]) -> str:
+        """The profile's name for a table. Where an absent file would be is only a guess."""
+        names = {asked["path"] for asked, _ in self._entries}
+        if path in names:
+            return path
+        ours = set(readers)
+        found = [
+            name
+            for name in names
+            if (
+                path in known.aliases and (not ours or not ours.isdisjoint(known.readers))
+                if (known := self.tables.get(name))
+                else _ends_alike(name, path)
+            )
+        ]
+        return found[0] if len(found) == 1 else path
+
+
+def _ends_alike(first: str, second: str) -> bool:
+    """`train.csv` may be `v1/train.csv`, which `v2/train.csv` is not."""
+    return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")
+
+
+def _essence(detail: Any) -> Any:
+    """Read options without the encoding, which picks no other rows or columns."""
+    if not isinstance(detail, dict):
+        return detail
+    return {key: value for key, value in detail.items() if not key.startswith("encoding")}
 
 
 class UnusableProfile(InputError):
     pass
 
 
-def document(entries: Iterable[tuple[Question, Any]]) -> str:
+def document(entries: Iterable[tuple[Question, Any]], tables: Mapping[str, Provenance]) -> str:
     ordered = sorted(entries, key=lambda entry: (entry[0]["path"], json.dumps(entry[0])))
     listed = [{**question, "found": found} for question, found in ordered]
-    return json.dumps({"profile_version": PROFILE_VERSION, "entries": listed}, indent=1) + "\n"
+    known = {name: tables[name]._asdict() for name in sorted(tables)}
+    content = {"profile_version": PROFILE_VERSION, "tables": known, "entries": listed}
+    return json.dumps(content, indent=1) + "\n"
 
 
 def contradiction(saved: Profile, found: Profile) -> str | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,7 +13,13 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from leakcheck.core.places import InputError, Place, Skipped
 from leakcheck.data import profile_file
-from leakcheck.data.profile_file import PROFILE_NAME, ProfileFile, Question, UnusableProfile
+from leakcheck.data.profile_file import (
+    PROFILE_NAME,
+    ProfileFile,
+    Provenance,
+    Question,
+    UnusableProfile,
+)
 from leakcheck.data.read import read_options as read_options
 from leakcheck.data.read.table_files import data_files, stamp
 from leakcheck.data.scan.scan_records import Comparison, Copies, Profile
@@ -25,6 +33,7 @@ from leakcheck.data.views import (
     TableRef,
     View,
 )
+from leakcheck.facts.rows import Source
 from leakcheck.project.bounds import is_under
 
 if TYPE_CHECKING:
@@ -37,6 +46,10 @@ class _Answer(Protocol):
 
 
 A = TypeVar("A", bound=_Answer)
+
+
+class _Outdated(AbsentTable):
+    """The profile is of another version of the table."""
 
 
 class TableStore:
@@ -53,7 +66,9 @@ class TableStore:
         self._may_read = may_read
         self._uses_cache = cache
         self._frames: dict[Path, Any] = {}
-        self._answers: dict[str, tuple[Question, Any]] = {}
+        self._answers: dict[str, tuple[Question, list[TableRef], Any]] = {}
+        self._reads: dict[Path, set[tuple[str, Path]]] = {}  # the path as written, and where
+        self._versions: dict[Path, str | None] = {}
         self._failures: dict[str, TableError] = {}
         self._skipped: dict[str, Skipped] = {}
         self.absent: set[Path] = set()  # tables known only from the profile file
@@ -67,6 +82,11 @@ class TableStore:
         """Give a pandas DataFrame or an Arrow table a path. Nothing about it is cached."""
         self._frames[self._root / name] = frame
         return self._root / name
+
+    def note_read(self, source: Source) -> None:
+        """How the code names a table tells it from its namesakes, once the data is absent."""
+        if source.path:
+            self._reads.setdefault(source.path, set()).add((source.name, source.place.path))
 
     def header(
         self, path: Path, options: Mapping[str, Any]
@@ -99,10 +119,12 @@ class TableStore:
                 Profile.from_json,
                 lambda: self._analyst.profile(view, subject),
             )
+        except _Outdated:
+            raise
         except AbsentTable:
             return self._nearest_profile(question, view.table)
-        if view.table.path not in (*self.absent, *self._frames):
-            saved = self._saved(question, Profile.from_json)
+        if {*self.absent, *self._frames}.isdisjoint(view.table.paths):
+            saved = self._saved(question, [view.table], Profile.from_json)
             if saved and (change := profile_file.contradiction(saved, found)):
                 self._report_stale(question, change)
         return found
@@ -134,13 +156,29 @@ class TableStore:
 
     def profile_document(self) -> str:
         """The profile file's text: every answer so far about a table that a label was found in."""
-        entries = [(question, found.to_json()) for question, found in self._answers.values()]
+        entries = [(question, found.to_json()) for question, _, found in self._answers.values()]
         if not any(question["kind"] == "profile" for question, _ in entries):
             raise InputError(
                 "there is no table to profile: no model's table was found; "
                 "name a table and its --target, or the folder of the data with --data-dir"
             )
-        return profile_file.document(entries)
+        paths = (path for _, asked, _ in self._answers.values() for t in asked for path in t.paths)
+        tables = {self._name(path): self._provenance(path) for path in dict.fromkeys(paths)}
+        return profile_file.document(entries, tables)
+
+    def _provenance(self, path: Path) -> Provenance:
+        aliases = {
+            self._name(Path(os.path.normpath(folder / written.replace("\\", "/"))))
+            for written, file in self._reads.get(path, ())
+            for folder in file.parents
+            if is_under(folder, self._root) and ":" not in written
+        }
+        aliases = {name for name in aliases if not name.startswith("../")} - {self._name(path)}
+        if path in self.absent:  # nothing new is known of it
+            version = self._profile_file.tables.get(self._saved_name(path), Provenance()).version
+        else:
+            version = self._version(path)
+        return Provenance(version, tuple(sorted(aliases)), self._readers(path))
 
     @cached_property
     def _analyst(self) -> Analyst:
@@ -163,11 +201,29 @@ class TableStore:
             self._skipped[""] = Skipped("data", Place(path), str(error))
             return ProfileFile(path, exists=False)
 
+    def _name(self, path: Path) -> str:
+        if is_under(path, self._root):
+            return "/".join(path.parts[len(self._root.parts) :])
+        # A folder outside is this machine's own affair, but namesakes must be told apart.
+        folder = os.fsencode(os.path.relpath(path.parent, self._root))
+        return f"../{hashlib.blake2b(folder, digest_size=4).hexdigest()}/{path.name}"
+
+    def _readers(self, path: Path) -> tuple[str, ...]:
+        return tuple(sorted({self._name(file) for _, file in self._reads.get(path, ())}))
+
+    def _saved_name(self, path: Path) -> str:
+        return self._profile_file.name_of(self._name(path), self._readers(path))
+
+    def _version(self, path: Path) -> str | None:
+        from leakcheck.data.data_versions import version_of
+
+        if path not in self._versions:
+            self._versions[path] = version_of(path, self._may_read)
+        return self._versions[path]
+
     def _question(self, kind: str, table: TableRef, **details: Any) -> Question:
-        inside = is_under(table.path, self._root)
-        path = "/".join(table.path.parts[len(self._root.parts) :]) if inside else table.path.name
         options = read_options.parsing_options(table.options)
-        question = {"kind": kind, "path": path, "options": options, **details}
+        question = {"kind": kind, **_names(table, self._name), "options": options, **details}
         plain: Question = json.loads(json.dumps(question, default=repr))
         return plain
 
@@ -178,16 +234,17 @@ class TableStore:
         decode: Callable[[Any], A],
         compute: Callable[[], A],
     ) -> A:
-        key = json.dumps([question, [str(table.path) for table in tables]])
+        key = json.dumps([question, [str(path) for table in tables for path in table.paths]])
         if key in self._failures:
             raise self._failures[key]
         if key not in self._answers:
             try:
-                self._answers[key] = question, self._find(key, question, tables, decode, compute)
+                answer = self._find(key, question, tables, decode, compute)
+                self._answers[key] = question, tables, answer
             except TableError as error:
                 self._failures[key] = error
                 raise
-        found: A = self._answers[key][1]
+        found: A = self._answers[key][2]
         return found
 
     def _find(
@@ -201,8 +258,10 @@ class TableStore:
         try:
             stamps = self._stamps(tables)
         except AbsentTable as absent:
-            if (saved := self._saved(question, decode)) is None:
+            if (saved := self._saved(question, tables, decode)) is None:
                 raise
+            for path in (path for table in tables for path in table.paths):
+                self._vouch_for(path)
             self.absent.add(absent.path)
             return saved
         if not self._uses_cache or any(table.path in self._frames for table in tables):
@@ -215,12 +274,35 @@ class TableStore:
         return found
 
     def _stamps(self, tables: list[TableRef]) -> list[object]:
-        paths = (table.path for table in tables if table.path not in self._frames)
+        paths = (path for table in tables for path in table.paths if path not in self._frames)
         return [stamp(data_files(path, self._may_read)) for path in paths]
 
+    def _vouch_for(self, path: Path) -> None:
+        """Raise if the profile is of another version of the table, and list it if it may be."""
+        name, version = self._saved_name(path), self._version(path)
+        known = self._profile_file.tables.get(name)
+        saved = known.version if known else None
+        if version and saved and version != saved:
+            raise _Outdated(
+                path,
+                f"the data is absent, and its {version.rpartition(' ')[0]} hash has changed since "
+                f"{PROFILE_NAME} was written; run `leakcheck profile`",
+            )
+        if version and not saved:
+            self._report_stale({"path": name}, "it lacks the hash that would show a change")
+        elif not known and len(self._name(path)) > len(name):
+            self._report_stale({"path": name}, f"only its name ties it to {self._name(path)}")
+
     def _saved(
-        self, question: Question, decode: Callable[[Any], A], keys: Sequence[str] | None = None
+        self,
+        question: Question,
+        tables: list[TableRef],
+        decode: Callable[[Any], A],
+        keys: Sequence[str] | None = None,
     ) -> A | None:
+        for prefix, table in zip(("", "test_"), tables, strict=False):
+            names = _names(table, self._saved_name)
+            question = question | {prefix + key: name for key, name in names.items()}
         saved = self._profile_file.answer(question, keys)
         with suppress(LookupError, TypeError, ValueError, AttributeError):
             return None if saved is None else decode(saved)
@@ -230,14 +312,19 @@ class TableStore:
 
     def _nearest_profile(self, question: Question, table: TableRef) -> Profile:
         """The code has changed since the profile: its verdicts on the same label still hold."""
-        same_label = ("kind", "path", "label", "formula")
-        if saved := self._saved(question, Profile.from_json, (*same_label, "where", "distinct")):
-            return saved
-        if saved := self._saved(question, Profile.from_json, same_label):
-            self._report_stale(question, "the code now filters its rows in another way")
-            return saved._replace(classes={})
+        same_label = ("kind", "path", "options", "label", "formula")
+        changes = {
+            (*same_label, "where", "distinct", "group", "time"): None,
+            (*same_label, "where", "distinct"): "it was made with another `group` or `time`",
+            same_label: "the code now filters its rows in another way",
+        }
+        for keys, change in changes.items():
+            if saved := self._saved(question, [table], Profile.from_json, keys):
+                if change:
+                    self._report_stale(question, change)
+                return saved._replace(classes={}) if keys == same_label else saved
         raise AbsentTable(
-            table.path,
+            table.paths[0],
             f"the data is absent, and {PROFILE_NAME} lacks this label; run `leakcheck profile`",
         )
 
@@ -246,6 +333,11 @@ class TableStore:
         self._skipped.setdefault(
             question["path"], Skipped("data", Place(self._profile_file.path), reason)
         )
+
+
+def _names(table: TableRef, name: Callable[[Path], str]) -> dict[str, Any]:
+    names = list(map(name, table.paths))
+    return {"path": names[0], **({"members": names} if table.members else {})}
 
 
 def _rows(view: View) -> dict[str, Any]:

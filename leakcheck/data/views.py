@@ -32,6 +32,11 @@ class TableRef(NamedTuple):
 
     path: Path
     options: Mapping[str, Any] = {}
+    members: tuple[Path, ...] = ()  # files that the code stacks; `path` then only names them
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return self.members or (self.path,)
 
 
 class Schema(NamedTuple):

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.terms import Call, Formula
+
+
+class Unread(StrEnum):
+    """Why a table of the user's has no path at which the data checks could read it."""
+
+    OUTSIDE = "outside"  # its path, or a link on the way, leaves the project
+    REMOTE = "remote"
+    RUN_TIME = "run time"  # only a run would give its path
+    FORMAT = "format"  # a pickle, an archive of arrays, or lines that the code parses
+    QUERY = "query"
 
 
 @dataclass(unsafe_hash=True)
@@ -23,6 +34,7 @@ class Source:
     reader: str = field(default="", compare=False)  # such as `pandas.read_csv`
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # by pandas' names
     guessed: bool = field(default=False, compare=False)  # found by its base name alone
+    unread: Unread | None = field(default=None, compare=False)
     # What a notebook's stored outputs show: rows per value, and distinct values, by column.
     shown_counts: dict[str, dict[str, float]] = field(default_factory=dict, compare=False)
     shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)

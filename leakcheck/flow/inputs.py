@@ -28,6 +28,9 @@ class Files(Protocol):
     def locate(self, written: str, near: Path, *, writing: bool = False) -> Located | None:
         """The file or folder that code in `near` names so. None if it is out of bounds."""
 
+    def matching(self, pattern: str, near: Path) -> list[str]:
+        """The paths that a glob gives, spelt as it is. None lies behind a link out of bounds."""
+
     def project_of(self, path: Path) -> Path:
         """The folder of the project that a file belongs to, where the root holds several."""
 

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leakcheck.facts.rows import Resample, Side, Source, Span
+from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.inputs import Files, Located
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Columns, Table
+from leakcheck.flow.table import Columns, Table, stacked
 from leakcheck.flow.values import (
     HOLE,
     MISSING,
@@ -149,7 +149,14 @@ def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     path, guessed = (located.path, located.guessed) if located else (None, False)
     if HOLE in address.text and not (located and located.exists):
         path = None
-    return Source(key, str(name), site.place, path, site.name, options, guessed)
+    unread = None if path else _why_unread(address.text)
+    return Source(key, str(name), site.place, path, site.name, options, guessed, unread)
+
+
+def _why_unread(text: str) -> Unread:
+    if "://" in text:
+        return Unread.REMOTE
+    return Unread.RUN_TIME if HOLE in text else Unread.OUTSIDE
 
 
 def load(path: Value, site: Site, is_document: bool = False) -> Value:
@@ -171,7 +178,7 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
     source = _source(address_of(path, site), site, {})
-    source.path = None
+    source.path, source.unread = None, Unread.FORMAT
     return source
 
 
@@ -184,6 +191,10 @@ def read_table(
     value = _restored(address, site)
     located = address.located
     exists = located is not None and located.exists
+    if "*" in address.text and not exists:  # Polars and Spark take patterns
+        paths = site.run.shared.files.matching(address.text, site.run.entry)
+        if paths and not any("*" in each for each in paths):
+            return stacked([read_table(each, site, options, kind) for each in paths])
     header = site.run.shared.headers(located.path, options) if located else None
     if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Callable
 
 from leakcheck.facts.records import WrittenFile
 from leakcheck.flow import storage
+from leakcheck.flow.access import MAX_UNROLLED
 from leakcheck.flow.coercion import tables_in
+from leakcheck.flow.dispatch import opaque
 from leakcheck.flow.handlers import attribute, first_argument, function, method, receiver
 from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
@@ -24,6 +27,7 @@ from leakcheck.flow.values import (
     pair,
     text_of,
 )
+from leakcheck.project.discovery import TABLE_ENDINGS
 
 function("os", "abspath realpath normpath expanduser")(first_argument)
 function("os", "getcwd")(lambda site: ".")
@@ -90,6 +94,36 @@ def _suffix(site: Site) -> Value:
     return posixpath.splitext(site.receiver)[1] if is_certain(site.receiver) else Unknown()
 
 
+@function("glob", "glob iglob")
+def _glob(site: Site) -> Value:
+    pattern = text_of(site.arg(0, "pathname"))
+    if site.kwargs.get("recursive") is not True:
+        pattern = pattern.replace("**", "*")
+    is_plain = site.kwargs.keys() <= {"pathname", "recursive"}
+    return _tables(pattern if is_plain else "", site, str)
+
+
+@method("path", "glob rglob iterdir")
+def _glob_under(site: Site) -> Value:
+    depth = ["**"] if site.name == "rglob" else []
+    return _tables(
+        joined_path(site.receiver, *depth, site.arg(0, "pattern", default="*")), site, FilePath
+    )
+
+
+@function("os", "listdir")
+def _listdir(site: Site) -> Value:
+    return _tables(joined_path(site.arg(0, "path", default="."), "*"), site, posixpath.basename)
+
+
+def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
+    """The files that match, if all are tables and a loop over them can be followed to its end."""
+    paths = site.run.shared.files.matching(pattern, site.run.entry)
+    if 0 < len(paths) <= MAX_UNROLLED and all(p.lower().endswith(TABLE_ENDINGS) for p in paths):
+        return Seq(map(spelt, paths))
+    return opaque(site)
+
+
 @function("os", "getenv")
 @function("os.environ", "get")
 def _environment(site: Site) -> Value:
@@ -102,7 +136,7 @@ def _environment(site: Site) -> Value:
 @function("io", "open")
 @function("codecs", "open")
 def _open(site: Site) -> Value:
-    return LibraryObject("file", site.name, [site.arg(0, "file", "filename")])
+    return LibraryObject("file", site.name, [site.arg(0, "file", "filename")], site.kwargs)
 
 
 @method("path", "open read_text read_bytes")
@@ -120,8 +154,13 @@ def _lines(site: Site) -> Value:
 
 @function("csv", "DictReader")
 def _dict_reader(site: Site) -> Value:
-    delimiter = site.kwargs.get("delimiter")
-    options = {"sep": delimiter} if isinstance(delimiter, str) else {}
+    opened = getattr(site.arg(0), "kwargs", {})
+    given = {
+        "sep": site.kwargs.get("delimiter"),
+        "encoding": opened.get("encoding"),
+        "encoding_errors": opened.get("errors"),
+    }
+    options = {name: value for name, value in given.items() if isinstance(value, str)}
     return storage.read_table(site.arg(0), site, options, "list")
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from leakcheck.core.places import Place, Skipped
+from leakcheck.project import git
 from leakcheck.project.ignoring import Patterns, gitignore, leaves_out
 
 CODE_ENDINGS = (".py", ".ipynb")
@@ -62,6 +64,7 @@ class Listing:
     tables: list[Path] = field(default_factory=list)
     others: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    doubtful: list[str] = field(default_factory=list)  # ignored, with no repository to ask
 
     def add(self, path: str) -> None:
         name = path.lower()
@@ -88,13 +91,22 @@ def discover(tops: Iterable[Path], exclude: Sequence[Patterns]) -> Listing:
     listing.code = sorted(dict.fromkeys(listing.code), key=str)
     listing.tables = sorted(dict.fromkeys(listing.tables), key=str)
     listing.others = sorted(set(listing.others))
+    # An exported tree has lost its repository, and holds just what was tracked.
+    reason = (
+        "its code was not read: .gitignore covers it, and no repository says whether it is "
+        "tracked; name it on the command line, or list it under `exclude`"
+    )
+    code = set(listing.code)
+    hidden = (path for path in listing.doubtful if path not in seen and _hides_code(path, code))
+    listing.skipped += (Skipped("code", Place(Path(path)), reason) for path in hidden)
     return listing
 
 
 def _walk(top: str, exclude: Sequence[Patterns], listing: Listing, seen: set[str]) -> None:
-    pending: list[tuple[str, tuple[Patterns, ...]]] = [(top, ())]
+    # With each folder go git's own answer, or outside a repository the patterns above it.
+    pending: list[tuple[str, frozenset[str] | None, tuple[Patterns, ...]]] = [(top, None, ())]
     while pending:
-        folder, ignored = pending.pop()
+        folder, ignored, patterns = pending.pop()
         if folder in seen:
             continue
         try:
@@ -104,8 +116,11 @@ def _walk(top: str, exclude: Sequence[Patterns], listing: Listing, seen: set[str
             if is_partitioned(folder, entries):
                 listing.tables.append(Path(folder))
                 entries = []
-            if any(e.name == ".gitignore" and e.is_file(follow_symlinks=False) for e in entries):
-                ignored += (gitignore(folder),)
+            if folder == top or any(entry.name == ".git" for entry in entries):
+                ignored, patterns = git.ignored_under(folder), ()
+            files = (entry.name for entry in entries if entry.is_file(follow_symlinks=False))
+            if ignored is None and ".gitignore" in files:
+                patterns += (gitignore(folder),)
         except OSError as error:
             reason = f"the folder cannot be listed: {error.strerror}"
             listing.skipped.append(Skipped("code", Place(Path(folder)), reason, unreadable=True))
@@ -117,13 +132,22 @@ def _walk(top: str, exclude: Sequence[Patterns], listing: Listing, seen: set[str
                 entry.name in TOOL_FOLDERS
                 or entry.name.startswith(SIDECAR_PREFIXES)
                 or leaves_out(exclude, entry.path, is_folder)
-                or leaves_out(ignored, entry.path, is_folder)
+                or entry.path in (ignored or ())
             ):
                 continue
-            if is_folder:
-                pending.append((entry.path, ignored))
+            if leaves_out(patterns, entry.path, is_folder):
+                listing.doubtful.append(entry.path)
+            elif is_folder:
+                pending.append((entry.path, ignored, patterns))
             elif entry.is_file(follow_symlinks=False):
                 listing.add(entry.path)
+
+
+def _hides_code(path: str, listed: set[Path]) -> bool:
+    if os.path.islink(path) or any(os.path.exists(f"{path}/{n}") for n in ENVIRONMENT_MARKERS):
+        return False
+    paths = chain([path], everything_under(Path(path)))
+    return any(each.lower().endswith(CODE_ENDINGS) and Path(each) not in listed for each in paths)
 
 
 def everything_under(top: Path) -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
@@ -61,6 +62,36 @@ class Locator:
         if writing or (text.startswith(_OUTPUT_FOLDERS) and self._is_written(parts, near)):
             return None
         return self._in_data_dir(parts[1:], guessed=True) or self._guess(parts, near)
+
+    def matching(self, pattern: str, near: Path) -> list[str]:
+        parts = pattern.replace("\\", "/").split("/")
+        fixed = next((at for at, part in enumerate(parts) if re.search(r"[*?[]", part)), None)
+        if fixed is None or not pattern.isprintable() or len(parts) > MAX_PATH_PARTS:
+            return []
+        start = "".join(f"{part}/" for part in parts[:fixed])
+        folder = self.locate(start or ".", near, writing=False)
+        if not folder or not folder.exists or _URL.match(pattern):
+            return []
+        found = self._matches(str(folder.path), parts[fixed:])
+        return sorted({start + Path(path).relative_to(folder.path).as_posix() for path in found})
+
+    def _matches(self, path: str, parts: Sequence[str]) -> Iterator[str]:
+        """A folder out of bounds is given for all that it may hold, so the match is no table."""
+        if not parts or (os.path.isdir(path) and not self._bounds.may_read(Path(path))):
+            yield path
+            return
+        names = [name for found in self._spellings(path).values() for name in found]
+        names = [name for name in names if name[0] != "." or parts[0].startswith(".")]
+        if parts[0] == "**":
+            yield from self._matches(path, parts[1:])
+        for name in fnmatch.filter(names, parts[0]):
+            child = os.path.join(path, name)
+            if parts[0] != "**":
+                yield from self._matches(child, parts[1:])
+            elif os.path.islink(child) and os.path.isdir(child):
+                yield child  # it may lead in a circle
+            elif os.path.isdir(child):
+                yield from self._matches(child, parts)
 
     def _relative(self, parts: tuple[str, ...], near: Path, writing: bool) -> Located | None:
         above = self._bounds.folders_above(near)

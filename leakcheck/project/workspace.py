@@ -138,6 +138,9 @@ class Workspace:
             self._located[key] = self._locator.locate(written, near, writing)
         return self._located[key]
 
+    def matching(self, pattern: str, near: Path) -> list[str]:
+        return self._locator.matching(pattern, near)
+
     def are_copies(self, first: Path, second: Path) -> bool:
         try:
             return filecmp.cmp(first, second, shallow=False)

@@ -46,6 +46,7 @@ class ColumnSummary:
     spread: float | None = None  # a numeric column's standard deviation, to two digits
     codes: bool = False  # its values are a short run of whole numbers, such as 1, 2, 3
     personal: str | None = None  # what its values look like, such as `email addresses`
+    repeats: bool = False  # some value is in several rows
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from leakcheck.data.columns.label import Label, look_up, pair_counts
 from leakcheck.data.columns.levels import Values
 from leakcheck.facts.findings import Bar, Chart
 
-MOST_ENTITIES = 3
 MOST_COMPARED = 40
 _KEY = re.compile(r"[A-Za-z]{0,12}[-_ #]?\d+|[0-9a-fA-F-]{8,}")
 
@@ -30,7 +29,7 @@ class EntitySearch:
         found = [entity for column in self.columns if (entity := self._judge(column))]
         found.sort(key=lambda e: (not e.declared, not column_names.says_actor(e.column), -e.count))
         named = [e for e in found if e.declared or column_names.says_actor(e.column)]
-        return named[:MOST_ENTITIES] or found[:1]
+        return named or found[:1]
 
     def _judge(self, column: Values) -> Entity | None:
         declared = column.name == self.declared

@@ -34,7 +34,10 @@ def summarise(column: Values) -> ColumnSummary:
     texts = column.texts[:20]
     looks = (what for what, form in _PERSONAL.items() if all(map(form.fullmatch, texts)))
     personal = next(looks, None) if texts else None
-    return ColumnSummary(column.name, column.kind, column.distinct, spread, codes, personal)
+    repeats = bool(column.distinct < column.filled)
+    return ColumnSummary(
+        column.name, column.kind, column.distinct, spread, codes, personal, repeats
+    )
 
 
 def _after(earlier: Values, later: Values, row_numbers: Array) -> DateOrder:

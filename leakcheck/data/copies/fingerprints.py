@@ -125,6 +125,13 @@ def fingerprint(fragment: pa.Table, plan: Plan) -> Prints:
     return Prints(whole.copy(), content.copy(), discrete.copy(), measures)
 
 
+def key_hashes(column: pa.ChunkedArray, name: str) -> Hashes:
+    """Each cell's hash, or 0 where it is missing."""
+    hashes = _cell_hashes(column.chunk(0), name, loose=False)[0]
+    hashes[np.asarray(column.is_null(nan_is_null=True))] = 0
+    return hashes
+
+
 def as_floats(column: Any) -> NDArray[np.float64]:
     """Numbers, booleans or dates, with NaN for null."""
     if column.type == DATE:

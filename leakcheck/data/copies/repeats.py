@@ -10,6 +10,7 @@ from leakcheck.data.copies.chance import chance_share
 from leakcheck.data.copies.fingerprints import Hashes, Prints
 from leakcheck.data.copies.matching import Positions, repeats, twins
 from leakcheck.data.copies.near import FEWEST_ALIKE, near_twins
+from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.data.scan.scanning import Scan
 
@@ -61,6 +62,7 @@ def _count(
         round(by_chance),
         plan.identities,
         tuple((int(row), int(original)) for row, original in shown),
+        tuple(dict.fromkeys(reached_limits.of_copies(scan, other))),
     )
 
 

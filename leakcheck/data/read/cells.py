@@ -169,7 +169,8 @@ def _text(column: pa.Array, spelling: Spelling) -> pa.DictionaryArray:
     missing = pc.is_in(words, pa.array(spelling.missing, pa.string()))
     if not missing.true_count and words.equals(column.dictionary):
         return column
-    return pc.if_else(missing, None, words).take(column.indices).dictionary_encode()
+    kept = pc.if_else(missing, None, words).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(kept.indices.take(column.indices), kept.dictionary)
 
 
 def _booleans(words: pa.Array) -> pa.Array:

@@ -91,7 +91,6 @@ class Delimited:
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(text, TEXT),
                 null_values=self.spelling.missing,
-                strings_can_be_null=True,
                 true_values=["True", "true", "TRUE"],
                 false_values=["False", "false", "FALSE"],
                 decimal_point=self._layout.decimal,

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leakcheck.data.read import typed_formats
-from leakcheck.data.read.cells import TEXT, Cells, Retyped, Spelling, infer_cells
+from leakcheck.data.read.cells import BLANKS, TEXT, Cells, Retyped, Spelling, infer_cells
 from leakcheck.data.read.delimited import Delimited, LongRow, open_sheet
 from leakcheck.data.read.read_options import parsing_options
 from leakcheck.data.read.streams import encoding_of, open_text
@@ -50,10 +50,10 @@ class _Restart(Exception):
 
 class Reader:
     def __init__(self, table: TableRef, source: Format) -> None:
-        self._path = table.path
+        self._path = table.paths[0]
         self._options = parsing_options(table.options)
         self._source = source
-        with _naming_damage(table.path):
+        with _naming_damage(self._path):
             head = next(source.parts(HEAD_SIZE, frozenset()), None)
             footer = self._options.get("skipfooter", 0)
             if head is None or len(head) <= footer:
@@ -78,12 +78,18 @@ class Reader:
         return Schema(dtypes, self._source.index, remarks)
 
     def scan(
-        self, consume: Callable[[Iterator[pa.Table]], T], columns: Sequence[str] | None = None
+        self,
+        consume: Callable[[Iterator[pa.Table]], T],
+        columns: Sequence[str] | None = None,
+        label: str | None = None,
     ) -> T:
-        """Give the fragments to `consume`: again from the start, if a column changes its type."""
+        """Give the fragments to `consume`: again from the start, if a column changes its type.
+
+        A `label` of text keeps words such as `None` and `NA`, which may be its classes.
+        """
         while True:
             wanted = [name for name in columns or self._cells if self._cells[name].dtype]
-            fragments = self._fragments(wanted)
+            fragments = self._fragments(wanted, label)
             try:
                 return consume(fragments)
             except _Restart:
@@ -94,6 +100,12 @@ class Reader:
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         return self.scan(lambda fragments: joined([plain(part) for part in fragments]), columns)
 
+    def assumed_missing(self, name: str) -> tuple[str, ...]:
+        """The words that pandas takes for missing in a column, though the code does not say so."""
+        spelling = self._source.spelling
+        declared = self._spelling(name).missing[len(spelling.missing) :]
+        return tuple(word for word in spelling.missing if word not in (*BLANKS, *declared))
+
     def _spelling(self, name: str) -> Spelling:
         spelling = self._source.spelling
         words = self._options.get("na_values", [])
@@ -103,14 +115,14 @@ class Reader:
             spelling = spelling._replace(decimal=",")
         return spelling._replace(missing=(*spelling.missing, *(str(w).strip() for w in words)))
 
-    def _fragments(self, columns: list[str]) -> Generator[pa.Table, None, None]:
+    def _fragments(self, columns: list[str], label: str | None) -> Generator[pa.Table, None, None]:
         text = frozenset(name for name, cells in self._cells.items() if cells.dtype == "text")
         size = max(FRAGMENT_SIZE, _SIZE_A_COLUMN * len(self._cells))
         left, rows = self._options.get("nrows"), 0
         with _naming_damage(self._path, lambda: rows):
             parts = _read_ahead(self._source.parts(size, text))
             for part in _without_last(parts, self._options.get("skipfooter", 0)):
-                fragment = self._clean(part, columns)
+                fragment = self._clean(part, columns, label)
                 if left is not None:
                     fragment = fragment.slice(0, max(0, left - rows))
                 rows += len(fragment)
@@ -121,9 +133,9 @@ class Reader:
             if not rows:
                 raise ValueError("it has no rows")
 
-    def _clean(self, part: pa.Table, columns: list[str]) -> pa.Table:
+    def _clean(self, part: pa.Table, columns: list[str], label: str | None) -> pa.Table:
         if not self._source.spelling.typed:
-            part = _without_blank_rows(part)
+            part = _without_blank_rows(part, self._source.spelling.missing)
         found = dict(zip(part.column_names, part.columns, strict=True))
         arrays, retyped = [], False
         for name in [name for name in found if name not in self._cells]:  # JSON omits empty keys
@@ -132,6 +144,9 @@ class Reader:
         for name in columns:
             column = _whole(found[name]) if name in found else pa.nulls(len(part))
             cells = self._cells[name]
+            if name == label and cells.dtype == "text":
+                missing = set(cells.spelling.missing).difference(self.assumed_missing(name))
+                cells = cells._replace(spelling=cells.spelling._replace(missing=tuple(missing)))
             try:
                 arrays.append(cells.convert(column))
             except Retyped:
@@ -148,11 +163,33 @@ class Reader:
         return Cells("text", cells.spelling)
 
 
+class _Stacked:
+    """Several files, read one after another."""
+
+    def __init__(self, members: list[tuple[Path, Format]]) -> None:
+        self._members = members
+        self.spelling, self.index = members[0][1].spelling, members[0][1].index
+
+    def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
+        for path, source in self._members:
+            yield from _naming_file(path, source.parts(size, text))
+
+
+def _naming_file(path: Path, parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    rows = 0
+    with _naming_damage(path, lambda: rows):
+        for part in parts:
+            rows += len(part)
+            yield part
+
+
 def open_table(table: TableRef, may_read: Callable[[Path], bool] = lambda path: True) -> Reader:
-    files = data_files(table.path, may_read)
-    with _naming_damage(table.path):
-        source = _format_of(table.path, files, parsing_options(table.options))
-    return Reader(table, source)
+    members = []
+    for path in table.paths:
+        files = data_files(path, may_read)
+        with _naming_damage(path):
+            members.append((path, _format_of(path, files, parsing_options(table.options))))
+    return Reader(table, _Stacked(members) if table.members else members[0][1])
 
 
 def open_frame(table: TableRef, frame: Any) -> Reader:
@@ -186,7 +223,8 @@ def _format_of(path: Path, files: list[Path], options: Mapping[str, Any]) -> For
     is_archive = magic.startswith(b"PK") and path.suffix.lower() in _SHEET_ENDINGS
     if is_archive or magic.startswith(b"\xd0\xcf\x11\xe0"):
         return open_sheet(path, options)
-    text = partial(open_text, path, options.get("encoding") or encoding_of(path))
+    encoding = options.get("encoding") or encoding_of(path)
+    text = partial(open_text, path, encoding, options.get("encoding_errors", "strict"))
     if options.get("lines") or {".jsonl", ".ndjson"} & {*endings}:
         return typed_formats.JsonLines(text)
     return typed_formats.read_json(text) if ".json" in endings else Delimited(text, options)
@@ -198,6 +236,12 @@ def _naming_damage(path: Path, rows_read: Callable[[], int] = lambda: 0) -> Iter
         yield
     except LongRow as error:
         raise TableError(path, f"row {rows_read() + error.row:,} {error}") from error
+    except UnicodeDecodeError as error:
+        reason = (
+            f"cannot be read: byte 0x{error.object[error.start]:02X} does not decode; "
+            "save the file as UTF-8, or give its `encoding=` where the code reads it"
+        )
+        raise TableError(path, reason) from error
     except _DAMAGE + _BAD_PACKING as error:
         cause = str(error).strip().partition("\n")[0].replace(str(path), path.name)
         if isinstance(error, pa.ArrowException):
@@ -209,15 +253,18 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _without_blank_rows(part: pa.Table) -> pa.Table:
-    def blanks(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if column.type != pa.string():
-            return column.is_null()
-        return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
-
-    if any(column.type != pa.string() and not column.null_count for column in part.columns):
-        return part
-    return part.filter(pc.invert(reduce(pc.and_, map(blanks, part.columns))))
+def _without_blank_rows(part: pa.Table, missing: tuple[str, ...]) -> pa.Table:
+    texts = (pa.string(), TEXT)
+    blank = pa.scalar(True)
+    for column in sorted(part.columns, key=lambda column: column.type in texts):
+        if column.type in texts:
+            words = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+            blank = pc.and_(blank, pc.is_in(words, pa.array(missing)))
+        else:
+            blank = pc.and_(blank, column.is_null())
+        if not pc.any(blank).as_py():
+            return part
+    return part.filter(pc.invert(blank))
 
 
 def _read_ahead(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:

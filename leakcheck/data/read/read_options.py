@@ -13,7 +13,7 @@ from leakcheck.facts.rows import Source
 _SEQUENCE: Any = list | tuple | range | set | frozenset
 _PARSING: dict[str, Any] = {
     **dict.fromkeys(("sep", "comment", "encoding", "decimal", "thousands"), str),
-    **dict.fromkeys(("quotechar", "escapechar", "on_bad_lines"), str),
+    **dict.fromkeys(("quotechar", "escapechar", "on_bad_lines", "encoding_errors"), str),
     **dict.fromkeys(("skipinitialspace", "keep_default_na", "dayfirst", "lines"), int),
     **dict.fromkeys(("skipfooter", "quoting"), int),
     "nrows": int | float,

@@ -11,6 +11,7 @@ from typing import IO, Any, TextIO
 import pyarrow as pa
 
 _PACKINGS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _HEAD_BYTES = 1 << 18
 _LINES_SEARCHED = 2_000  # for the end of a quoted value
 
@@ -46,21 +47,24 @@ def _only_member(path: Path) -> IO[bytes]:
 def encoding_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
+    # Rating the text for oddness would misread UTF-8 such as `€5`, so it rates one byte alone.
+    match = from_bytes(_first_lines(path), cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best()
+    if match is None:
+        raise ValueError("it is not text, nor a table in a format that leakcheck reads")
+    return match.encoding
+
+
+def _first_lines(path: Path) -> bytes:
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    if len(head) == _HEAD_BYTES and (end := head.rfind(b"\n")) > 0:
-        head = head[: end + end % 2]  # whole characters, in UTF-16 too
-    likely = ["utf_8", "utf_16", "cp1252", "latin_1"]
-    matches = from_bytes(head, cp_isolation=likely, threshold=100)
-    # Valid UTF-8 is no accident, however odd its characters are.
-    match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
-    return match.encoding if match else "utf_8"
+    end = head.rfind(b"\n") if len(head) == _HEAD_BYTES else 0
+    return head[: end + end % 2] if end > 0 else head  # whole characters, in UTF-16 too
 
 
-def open_text(path: Path, encoding: str) -> TextIO:
+def open_text(path: Path, encoding: str, errors: str = "strict") -> TextIO:
     encoding = codecs.lookup(encoding).name  # an unknown one fails before the file is open
     stream: Any = open_bytes(path)
-    return io.TextIOWrapper(stream, encoding, errors="replace", newline="")
+    return io.TextIOWrapper(stream, encoding, errors, newline="")
 
 
 def pieces(stream: TextIO, size: int, quote: str = "", start: str = "") -> Iterator[str]:

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from leakcheck.data.columns import judge
 from leakcheck.data.columns.column_verdicts import FEWEST_ROWS_NAMED
-from leakcheck.data.copies.fingerprints import Plan
+from leakcheck.data.copies.fingerprints import Hashes, Plan
+from leakcheck.data.copies.matching import twins
 from leakcheck.data.copies.repeats import duplicate_rows, shared_rows
 from leakcheck.data.pairs import is_side
 from leakcheck.data.read.fragments import Reader, open_frame, open_table
 from leakcheck.data.read.read_options import parsing_options
+from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import RARE_CLASSES, Comparison, Copies, Periods, Profile
 from leakcheck.data.scan.scanning import Scan, scan
 from leakcheck.data.scan.shifts import find_shifts
@@ -35,7 +37,7 @@ class Analyst:
         self._scans: dict[str, Scan] = {}
 
     def reader(self, table: TableRef) -> Reader:
-        key = repr((table.path, parsing_options(table.options)))
+        key = repr((table.paths, parsing_options(table.options)))
         if key not in self._readers:
             frame = self._frames.get(table.path)
             self._readers[key] = (
@@ -60,19 +62,23 @@ class Analyst:
         )
         counts = _class_counts(found, slice(None)) if verdicts.task == "classification" else {}
         classes = {name: rows for name, (rows,) in _nameable(counts).items()}
-        return Profile(len(found), classes, verdicts, _side_columns(found.sample, subject.name))
+        sides = _side_columns(found.sample, subject.name)
+        unchecked = tuple(reached_limits.of_columns(found, verdicts))
+        return Profile(len(found), classes, verdicts, sides, unchecked)
 
     def duplicates(self, view: View, subject: Subject) -> Copies:
         return duplicate_rows(self._scan(view, subject, self._columns(view, subject)))
 
     def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
-        theirs = set(self._columns(pairing.test, subject)) - pairing.side_columns
-        columns = [name for name in self._columns(pairing.train, subject) if name in theirs]
-        train = self._scan(pairing.train, subject, columns)
+        theirs = set(self._columns(pairing.test, subject))
+        shared = [name for name in self._columns(pairing.train, subject) if name in theirs]
+        columns = [name for name in shared if name not in pairing.side_columns]
+        keys = [name for name in entities if name in shared]
+        train = self._scan(pairing.train, subject, columns, keys)
         if pairing.stretches:
             test, copies = train, Copies(0)
         else:
-            test = self._scan(pairing.test, subject, train.plan)
+            test = self._scan(pairing.test, subject, train.plan, keys)
             copies = shared_rows(test, train)
         first, second = pairing.stretches or (Stretch(), Stretch())
         trained, held = _mask(first, len(train)), _mask(second, len(test))
@@ -87,7 +93,7 @@ class Analyst:
             copies,
             tuple(find_shifts(ours, others, timeless)),
             _periods(train, trained, test, held),
-            {name: _known_share(ours[name], others[name]) for name in entities if name in columns},
+            {name: _known_share(train.keys[name][trained], test.keys[name][held]) for name in keys},
             sum(rows for name, rows in counts[1].items() if counts[0] and name not in counts[0]),
         )
 
@@ -95,15 +101,21 @@ class Analyst:
         names = {name for name, dtype in self.reader(view.table).schema.dtypes.items() if dtype}
         return sorted({*names, subject.name} if subject.name and subject.formula else names)
 
-    def _scan(self, view: View, subject: Subject, compared: Sequence[str] | Plan) -> Scan:
+    def _scan(
+        self, view: View, subject: Subject, compared: Sequence[str] | Plan, keys: Sequence[str] = ()
+    ) -> Scan:
         reader = self.reader(view.table)
-        key = repr((id(reader), view[1:], subject.name, subject.formula, subject.time, compared))
+        # The declared group is always kept, so that comparing needs no second pass for it.
+        grouped = subject.group and reader.schema.dtypes.get(subject.group)
+        keys = sorted({*keys, subject.group} if subject.group and grouped else keys)
+        label = subject.name, subject.formula
+        key = repr((id(reader), view[1:], label, subject.time, compared, keys))
         found = self._scans.pop(key, None)
         while len(self._scans) >= _SCANS_KEPT:
             del self._scans[next(iter(self._scans))]
         if found is None:
             rows = judge.sample_rows(len(reader.schema.dtypes))
-            found = scan(reader, view, subject, rows, compared)
+            found = scan(reader, view, subject, rows, compared, keys)
         self._scans[key] = found
         return found
 
@@ -129,8 +141,10 @@ def _sample_of(found: Scan, rows: Mask) -> pd.DataFrame:
     return found.sample[found.uniform & rows[positions]]
 
 
-def _known_share(trained: pd.Series, held: pd.Series) -> float:
-    return round(int(held.isin(trained.dropna()).sum()) / max(len(held), 1), 3)
+def _known_share(trained: Hashes, held: Hashes) -> float:
+    """Of all rows, since two samples of many entities share few of them."""
+    known = len(twins(held[held != 0], trained)[0])
+    return float(f"{known / max(len(held), 1):.3g}")
 
 
 def _class_counts(found: Scan, rows: Mask | slice) -> dict[str, int]:

@@ -13,7 +13,7 @@ from leakcheck.data.copies.fingerprints import Hashes
 from leakcheck.data.read.fragments import joined, plain
 
 _ROWS_A_CLASS = 200
-_MOST_CLASSES = 50  # with more, the sample is only uniform
+MOST_CLASSES_KEPT = 50  # with more, the sample is only uniform
 _NO_LIMIT = np.iinfo(np.uint64).max
 
 
@@ -38,7 +38,9 @@ class Sampler:
         self._held: list[Drawn] = []
         self._limit = np.uint64(_NO_LIMIT)
         # The last is for rows of no class, and of classes too many to keep.
-        self._class_limits = np.append(np.full(_MOST_CLASSES, _NO_LIMIT, np.uint64), np.uint64(0))
+        self._class_limits = np.append(
+            np.full(MOST_CLASSES_KEPT, _NO_LIMIT, np.uint64), np.uint64(0)
+        )
 
     def add(self, drawn: Drawn) -> None:
         drawn = drawn.keep(self._winning(drawn))
@@ -56,14 +58,14 @@ class Sampler:
         return frame, drawn.lots <= self._limit
 
     def _winning(self, drawn: Drawn) -> NDArray[np.bool_]:
-        class_limits = self._class_limits[np.minimum(drawn.codes, _MOST_CLASSES)]
+        class_limits = self._class_limits[np.minimum(drawn.codes, MOST_CLASSES_KEPT)]
         return drawn.lots <= np.maximum(self._limit, class_limits)
 
     def _merged(self) -> Drawn:
         rows, lots, numbers, codes = zip(*self._held, strict=True)
         drawn = Drawn(joined(rows), *map(np.concatenate, (lots, numbers, codes)))
         self._limit = min(self._limit, _nth_lowest(drawn.lots, self._size))
-        for code in range(min(int(drawn.codes.max(initial=-1)) + 1, _MOST_CLASSES)):
+        for code in range(min(int(drawn.codes.max(initial=-1)) + 1, MOST_CLASSES_KEPT)):
             lowest = _nth_lowest(drawn.lots[drawn.codes == code], _ROWS_A_CLASS)
             self._class_limits[code] = min(self._class_limits[code], lowest)
         return drawn.keep(self._winning(drawn))
@@ -71,10 +73,6 @@ class Sampler:
 
 def _nth_lowest(lots: Hashes, count: int) -> np.uint64:
     return np.uint64(np.partition(lots, count - 1)[count - 1] if len(lots) > count else _NO_LIMIT)
-
-
-def keeps_rare_classes(classes: int) -> bool:
-    return classes <= _MOST_CLASSES
 
 
 def to_frame(rows: pa.Table) -> pd.DataFrame:

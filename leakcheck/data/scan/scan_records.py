@@ -22,6 +22,7 @@ class Copies(NamedTuple):
     by_chance: int = 0  # how many equal rows the columns' few values would give anyway
     ignored: tuple[str, ...] = ()  # identifiers and timestamps
     pairs: tuple[tuple[int, int], ...] = ()  # the first few: a row, and the row that it repeats
+    unchecked: tuple[str, ...] = ()  # the limits that were reached
 
     @property
     def total(self) -> int:
@@ -33,7 +34,8 @@ class Copies(NamedTuple):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Copies:
         pairs = tuple((row, original) for row, original in data["pairs"])
-        return cls(**{**data, "ignored": tuple(data["ignored"]), "pairs": pairs})
+        texts = {name: tuple(data.get(name, ())) for name in ("ignored", "unchecked")}
+        return cls(**{**data, **texts, "pairs": pairs})
 
 
 class Profile(NamedTuple):
@@ -43,6 +45,7 @@ class Profile(NamedTuple):
     classes: dict[str, int]  # rows by class, the largest first; empty for a regression
     verdicts: Verdicts
     sides: dict[str, list[str]] = {}  # noqa: RUF012  # columns of words like `train` and `test`
+    unchecked: tuple[str, ...] = ()  # the limits that were reached, and doubts about the label
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "verdicts": self.verdicts.to_json()}
@@ -51,7 +54,8 @@ class Profile(NamedTuple):
     def from_json(cls, data: dict[str, Any]) -> Profile:
         classes = {name: int(rows) for name, rows in dict(data["classes"]).items()}
         verdicts = Verdicts.from_json(data["verdicts"])
-        return cls(int(data["rows"]), classes, verdicts, dict(data["sides"]))
+        unchecked = tuple(data.get("unchecked", ()))
+        return cls(int(data["rows"]), classes, verdicts, dict(data["sides"]), unchecked)
 
 
 class Shift(NamedTuple):

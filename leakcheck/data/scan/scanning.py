@@ -5,9 +5,9 @@ Each fragment is summarised by itself, and the summaries are merged by concatena
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from leakcheck.data.copies.fingerprints import (
+    Hashes,
     Plan,
     Prints,
     as_floats,
     fingerprint,
+    key_hashes,
     make_plan,
     mixed,
 )
@@ -28,12 +30,13 @@ from leakcheck.data.read.cells import TEXT
 from leakcheck.data.read.fragments import Reader
 from leakcheck.data.read.typed_formats import to_arrow
 from leakcheck.data.scan.derive import Underivable, derive
-from leakcheck.data.scan.sampling import Drawn, Sampler, keeps_rare_classes, to_frame
+from leakcheck.data.scan.sampling import MOST_CLASSES_KEPT, Drawn, Sampler, to_frame
 from leakcheck.data.views import Subject, UnfitFormula, View
 from leakcheck.facts.terms import Formula
 
 NEAR_ROWS = 1_000_000  # near copies are sought among this many rows of a table
-_MOST_CLASSES = 2_000
+MOST_CLASSES_COUNTED = 2_000
+_A_CLASS = "None"  # no program writes this for a missing cell, but people name classes so
 
 
 @dataclass
@@ -46,6 +49,8 @@ class Scan:
     times: NDArray[np.float64] | None
     sample: pd.DataFrame
     uniform: NDArray[np.bool_]  # the sample's rows that are not there for a rare class's sake
+    keys: dict[str, Hashes]  # each row's entity, by column; 0 for none
+    read_as_missing: Counter[str]  # rows by the word, such as `NA`, that stands in their label
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,13 +62,20 @@ def scan(
     subject: Subject,
     sample_rows: int,
     compared: Sequence[str] | Plan = (),
+    keys: Sequence[str] = (),
 ) -> Scan:
     """`compared` names the columns to fingerprint, or is the plan of another table's scan."""
+    label = None if subject.formula else subject.name
+    words = reader.assumed_missing(label) if label else ()
+
+    def run(parts: Iterator[pa.Table]) -> Scan:
+        return _Scanner(view, subject, sample_rows, keys, words).run(parts, compared)
+
     try:
-        return reader.scan(lambda parts: _Scanner(view, subject, sample_rows).run(parts, compared))
+        return reader.scan(run, label=label)
     except Underivable as error:
         reason = f"the code's label or row filter cannot be computed: {error}"
-        raise UnfitFormula(view.table.path, reason) from error
+        raise UnfitFormula(view.table.paths[0], reason) from error
 
 
 class _Growing:
@@ -83,7 +95,18 @@ class _Growing:
 
 
 class _Scanner:
-    def __init__(self, view: View, subject: Subject, sample_rows: int) -> None:
+    def __init__(
+        self,
+        view: View,
+        subject: Subject,
+        sample_rows: int,
+        keys: Sequence[str],
+        words: Sequence[str],
+    ) -> None:
+        """`words` are those in the label that pandas reads as missing."""
+        self._words = words
+        self._read_as_missing: Counter[str] = Counter()
+        self._keys = {name: _Growing() for name in keys}
         self._view = view
         self._subject = subject
         self._sampler = Sampler(sample_rows)
@@ -111,15 +134,37 @@ class _Scanner:
     ) -> tuple[pa.Table, NDArray[np.uint32]]:
         """The rows that pass the view's conditions, with a derived label among the columns."""
         passing = np.ones(len(fragment), bool)
+        as_read = self._without_words(fragment, self._words) if self._view.conditions else fragment
         for condition in self._view.conditions:
-            passing &= _derived(condition, fragment).eq(True).to_numpy(bool, na_value=False)
+            passing &= _derived(condition, as_read).eq(True).to_numpy(bool, na_value=False)
         name, formula = self._subject.name, self._subject.formula
         if name and formula:
             label = _as_column(_derived(formula, fragment))
             others = [other for other in fragment.column_names if other != name]
             fragment = fragment.select(others).append_column(name, label)
-        return (
-            (fragment, numbers) if passing.all() else (fragment.filter(passing), numbers[passing])
+        if not passing.all():
+            fragment, numbers = fragment.filter(passing), numbers[passing]
+        doubtful = [word for word in self._words if word != _A_CLASS]
+        if (found := self._holding(fragment, doubtful)) is not None:
+            self._read_as_missing.update(fragment[name].filter(found).cast(pa.string()).to_pylist())
+        return self._without_words(fragment, doubtful), numbers
+
+    def _holding(self, fragment: pa.Table, words: Sequence[str]) -> pa.Array | None:
+        """Which rows have one of the words as their label, if any do."""
+        name = self._subject.name
+        if not len(fragment) or name not in fragment.column_names or fragment[name].type != TEXT:
+            return None
+        label = fragment[name].chunk(0)
+        found = pc.is_in(label.dictionary, pa.array(words, pa.string()))
+        return found.take(label.indices).fill_null(False) if found.true_count else None
+
+    def _without_words(self, fragment: pa.Table, words: Sequence[str]) -> pa.Table:
+        if (found := self._holding(fragment, words)) is None:
+            return fragment
+        name = self._subject.name
+        label = pc.if_else(found, None, fragment[name].chunk(0).cast(pa.string()))
+        return fragment.set_column(
+            fragment.column_names.index(name), name, label.dictionary_encode()
         )
 
     def _summarise(
@@ -139,16 +184,18 @@ class _Scanner:
             summary["times"] = as_floats(fragment[time])
         for name, values in summary.items():
             self._parts[name].add(values)
+        for name, hashes in self._keys.items():
+            hashes.add(key_hashes(fragment[name], name))
 
     def _class_codes(self, fragment: pa.Table) -> NDArray[np.int16]:
         name = self._subject.name
         if self._classes is not None and name in fragment.column_names:
             label = fragment[name].chunk(0).dictionary_encode()
-            if len(label.dictionary) <= _MOST_CLASSES:
+            if len(label.dictionary) <= MOST_CLASSES_COUNTED:
                 names = map(_class_name, label.dictionary.to_pylist())
                 known = self._classes
                 codes = [-1 if n is None else known.setdefault(n, len(known)) for n in names]
-                if len(known) <= _MOST_CLASSES:
+                if len(known) <= MOST_CLASSES_COUNTED:
                     positions = label.indices.fill_null(len(codes)).to_numpy()
                     return np.array([*codes, -1], np.int16).take(np.asarray(positions))
         self._classes = None
@@ -159,12 +206,12 @@ class _Scanner:
             return self._parts[name].whole()
 
         classes = list(self._classes or ())
-        sample, uniform = self._sampler.finish(bool(classes) and keeps_rare_classes(len(classes)))
+        sample, uniform = self._sampler.finish(0 < len(classes) <= MOST_CLASSES_KEPT)
         prints = Prints(*map(whole, Prints._fields))
         times = whole("times") if "times" in self._parts else None
-        found = Scan(
-            plan, whole("numbers"), prints, classes, whole("codes"), times, sample, uniform
-        )
+        keys = {name: hashes.whole() for name, hashes in self._keys.items()}
+        numbers, codes, unread = whole("numbers"), whole("codes"), self._read_as_missing
+        found = Scan(plan, numbers, prints, classes, codes, times, sample, uniform, keys, unread)
         return _without_repeats(found) if self._view.distinct else found
 
 
@@ -172,15 +219,15 @@ def _without_repeats(found: Scan) -> Scan:
     first = ~pd.Series(found.prints.whole).duplicated().to_numpy()
     numbers = found.numbers[first]
     sampled = found.sample.index.isin(numbers)
-    return Scan(
-        found.plan,
-        numbers,
-        found.prints.keep(first),
-        found.classes,
-        found.codes[first],
-        None if found.times is None else found.times[first],
-        found.sample[sampled],
-        found.uniform[sampled],
+    return replace(
+        found,
+        numbers=numbers,
+        prints=found.prints.keep(first),
+        codes=found.codes[first],
+        times=None if found.times is None else found.times[first],
+        sample=found.sample[sampled],
+        uniform=found.uniform[sampled],
+        keys={name: hashes[first] for name, hashes in found.keys.items()},
     )
 
 

@@ -13,7 +13,6 @@ from leakcheck.data.scan.scan_records import Shift
 _MATTERS = 0.25  # the share of one side that would have to change for the two to agree
 _MOST_CATEGORIES = 30
 _ROWS = 3_000
-_KEPT = 50
 _COLUMNS_AT_ONCE = 200
 Floats = NDArray[np.float64]
 
@@ -38,7 +37,7 @@ def find_shifts(train: pd.DataFrame, test: pd.DataFrame, columns: Iterable[str])
         for name, (distance, noise) in measured.items()
         if distance >= _MATTERS + noise
     ]
-    return sorted(shifts, key=lambda shift: (-shift.distance, shift.column))[:_KEPT]
+    return sorted(shifts, key=lambda shift: (-shift.distance, shift.column))
 
 
 def _between_categories(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.facts.records import WrittenFile
-from leakcheck.facts.rows import NO_ROWS, Source
+from leakcheck.facts.rows import NO_ROWS, Source, Unread
 from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
 from leakcheck.flow.handlers import function, method
@@ -40,6 +40,12 @@ def _read(site: Site) -> Value:
 
 
 @function("pandas", "read_sql read_sql_query read_sql_table read_gbq")
+def _query(site: Site) -> Table:
+    table = fetched(site)
+    table.rows.sources[0].unread = Unread.QUERY
+    return table
+
+
 @function("yfinance", "download")
 @function("fix_yahoo_finance", "download")
 @function("pandas_datareader", "DataReader get_data_yahoo")

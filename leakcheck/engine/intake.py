@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -86,6 +86,6 @@ def _evaluations(job: Job, facts: Facts) -> tuple[list[Evaluation], list[Skipped
 
 
 def _unreadable(
-    skipped: list[Skipped], matters: Callable[[Path], bool] = lambda _: True
+    skipped: Iterable[Skipped], matters: Callable[[Path], bool] = lambda _: True
 ) -> frozenset[Skipped]:
     return frozenset(skip for skip in skipped if skip.unreadable and matters(skip.place.path))

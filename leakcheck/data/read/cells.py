@@ -41,7 +41,7 @@ class Retyped(Exception):
 class Cells(NamedTuple):
     """How one column is read. Text comes out trimmed and dictionary-encoded."""
 
-    dtype: str | None  # None for lists, structs and bytes
+    dtype: str | None  # None for lists, maps, structs and bytes
     spelling: Spelling
     date_format: str | None = None
     doubt: str | None = None  # why it stays text
@@ -141,7 +141,8 @@ def _stored_dtype(kind: pa.DataType) -> str | None:
         return "date"
     if pa.types.is_duration(kind):
         return "float"
-    return "text" if "string" in str(kind)[:12] or pa.types.is_time(kind) else None
+    is_string = kind in (pa.string(), pa.large_string(), pa.string_view())
+    return "text" if is_string or pa.types.is_time(kind) else None
 
 
 def _number(column: pa.Array, whole: bool, spelling: Spelling) -> pa.Array:
@@ -168,7 +169,8 @@ def _text(column: pa.Array, spelling: Spelling) -> pa.DictionaryArray:
     missing = pc.is_in(words, pa.array(spelling.missing, pa.string()))
     if not missing.true_count and words.equals(column.dictionary):
         return column
-    return pc.if_else(missing, None, words).take(column.indices).dictionary_encode()
+    kept = pc.if_else(missing, None, words).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(kept.indices.take(column.indices), kept.dictionary)
 
 
 def _booleans(words: pa.Array) -> pa.Array:

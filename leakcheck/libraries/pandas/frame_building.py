@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.rows import NO_ROWS, Source
+from leakcheck.facts.rows import NO_ROWS, Source, Unread
 from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
 from leakcheck.flow.drafts import FileDraft
@@ -40,16 +40,22 @@ def _read(site: Site) -> Value:
 
 
 @function("pandas", "read_sql read_sql_query read_sql_table read_gbq")
+def _query(site: Site) -> Table:
+    return fetched(site, Unread.QUERY)
+
+
 @function("yfinance", "download")
 @function("fix_yahoo_finance", "download")
 @function("pandas_datareader", "DataReader get_data_yahoo")
 @function("seaborn", "load_dataset")
 @function("quandl", "get")
-def fetched(site: Site) -> Table:
+def fetched(site: Site, unread: Unread | None = None) -> Table:
     """A table from a query or a service. The same arguments give the same rows."""
     key = (site.name, *map(key_of, site.values))
     return Table.of(
-        Source(key, f"{site.short_name}(...)", site.place, reader=site.name, opaque=True)
+        Source(
+            key, f"{site.short_name}(...)", site.place, reader=site.name, opaque=True, unread=unread
+        )
     )
 
 

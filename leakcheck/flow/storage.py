@@ -154,7 +154,7 @@ def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     if HOLE in address.text and not (located and located.exists):
         path = None
     unread = None if path else _why_unread(address.text)
-    return Source(key, str(name), site.place, path, site.name, options, guessed, unread)
+    return Source(key, str(name), site.place, path, site.name, options, guessed, unread=unread)
 
 
 def _why_unread(text: str) -> Unread:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-CODE_LISTS = ("notebooks.tsv", "projects.tsv", "ase2022.tsv")
+CODE_LISTS = ("notebooks.tsv", "projects.tsv", "ase2022.tsv", "copies.tsv")
 
 
 def rows_of(labels: str) -> list[dict[str, str]]:

@@ -7,11 +7,21 @@ from leakcheck.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from leakcheck.api import PublicResult as Result
-    from leakcheck.api import audit, check, check_frames
+    from leakcheck.api import OverlapResult, audit, check, check_frames, overlap
     from leakcheck.core.errors import InputError
     from leakcheck.facts.findings import Finding, Severity
 
-__all__ = ["Finding", "InputError", "Result", "Severity", "audit", "check", "check_frames"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "OverlapResult",
+    "Result",
+    "Severity",
+    "audit",
+    "check",
+    "check_frames",
+    "overlap",
+]
 
 if not TYPE_CHECKING:
     _HOMES = {

@@ -7,14 +7,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+from leakcheck.data.overlap.overlap_records import Overlap
 from leakcheck.data.store import TableStore
 from leakcheck.engine import commands
 from leakcheck.engine.commands import AnyPath
 from leakcheck.engine.intake import read_declared
 from leakcheck.engine.job import Job
+from leakcheck.engine.overlap_command import find_overlap
 from leakcheck.engine.result import Result
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.output import json, text
+from leakcheck.output.overlap_listing import overlap_document, render_overlap
 from leakcheck.output.saving import write_reports
 from leakcheck.project.settings import DatasetSettings, Settings
 
@@ -25,8 +28,7 @@ class PublicResult(Result):
     def assert_clean(self) -> None:
         """Raise `AssertionError`, with the findings, where the command would exit with 1 or 2."""
         __tracebackhide__ = True
-        if self.exit_status:
-            raise AssertionError(f"leakcheck did not pass:\n\n{self}")
+        _assert_passed(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""
@@ -45,6 +47,22 @@ class PublicResult(Result):
         from leakcheck.output import html
 
         return html.framed(self)
+
+
+class OverlapResult(Overlap):
+    """What `leakcheck.overlap` found."""
+
+    def assert_clean(self) -> None:
+        """Raise `AssertionError`, with the pairs, where the command would exit with 1 or 2."""
+        __tracebackhide__ = True
+        _assert_passed(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return overlap_document(self)
+
+    def __repr__(self) -> str:
+        return render_overlap(self, "text").rstrip()
 
 
 class RuleOptions(TypedDict, total=False):
@@ -113,6 +131,17 @@ def check_frames(
     settings = chosen.over(Settings(cwd, datasets=(dataset,)))
     job = Job("check", settings, NamedPaths(settings, [], cwd), cwd, store=store)
     return _public(commands.finish([(job, read_declared(job))], chosen))
+
+
+def overlap(train: AnyPath, test: AnyPath, *, column: str | Iterable[str] = ()) -> OverlapResult:
+    """List the held-out rows, texts or images that have a copy in training."""
+    return OverlapResult(**vars(find_overlap(train, test, _names(column))))
+
+
+def _assert_passed(result: Result | Overlap) -> None:
+    __tracebackhide__ = True
+    if result.exit_status:
+        raise AssertionError(f"leakcheck did not pass:\n\n{result}")
 
 
 def _public(result: Result) -> PublicResult:

@@ -169,6 +169,33 @@ def metrics(file: str, claims: str | None, **options: Any) -> int:
     return _deliver(result, delivery, options)
 
 
+@leakcheck.command(
+    epilog=_examples(
+        "overlap train.jsonl test.jsonl",
+        "overlap images/train images/val --format csv",
+        "overlap tuning.parquet benchmark.csv --column messages --column question",
+    )
+)
+@click.argument("train")
+@click.argument("test")
+@click.option("--column", metavar="COLUMN", multiple=True, help="Compare it, on either side.")
+@click.option("--format", "form", type=click.Choice(("text", "json", "csv")), default="text")
+def overlap(train: str, test: str, column: Sequence[str], form: str) -> int:
+    """List held-out items that have a copy in training.
+
+    TRAIN and TEST are tables, text files, or folders of tables, texts, images or other files.
+    """
+    from leakcheck.engine.overlap_command import find_overlap
+    from leakcheck.output.overlap_listing import render_overlap, skipped_lines
+
+    with progress_bar() as progress:
+        found = find_overlap(train, test, column, progress)
+    sys.stdout.write(render_overlap(found, form))
+    for line in skipped_lines(found) if form != "text" else ():
+        tell(line)
+    return found.exit_status
+
+
 @leakcheck.command(epilog=_examples("profile", "profile --data-dir ../data"))
 @_project
 @_strict

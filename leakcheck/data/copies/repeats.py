@@ -18,17 +18,20 @@ _PAIRS_SHOWN = 5
 _NONE: Positions = np.empty(0, np.intp)
 
 
-def shared_rows(test: Scan, train: Scan) -> Copies:
-    return _count(test, train, twins)
+def shared_rows(test: Scan, train: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
+    return _count(test, train, twins, shown)
 
 
-def duplicate_rows(scan: Scan) -> Copies:
+def duplicate_rows(scan: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
     """The rows that repeat an earlier one."""
-    return _count(scan, scan, lambda hashes, _: repeats(hashes))
+    return _count(scan, scan, lambda hashes, _: repeats(hashes), shown)
 
 
 def _count(
-    scan: Scan, other: Scan, match: Callable[[Hashes, Hashes], tuple[Positions, Positions]]
+    scan: Scan,
+    other: Scan,
+    match: Callable[[Hashes, Hashes], tuple[Positions, Positions]],
+    most: int,
 ) -> Copies:
     plan = other.plan
     sample = other.sample[other.uniform]
@@ -52,7 +55,7 @@ def _count(
                 break
     exact = len(identical[0]) if len(counted[0]) else 0
     rows, originals = (np.concatenate(side) for side in zip(counted, near, strict=True))
-    first = np.argsort(rows)[:_PAIRS_SHOWN]
+    first = np.argsort(rows)[:most]
     shown = zip(scan.numbers[rows[first]], other.numbers[originals[first]], strict=True)
     return Copies(
         len(scan),

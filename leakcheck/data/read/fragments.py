@@ -28,6 +28,7 @@ T = TypeVar("T")
 HEAD_SIZE = 1 << 20  # characters from which the columns' types are decided
 FRAGMENT_SIZE = 1 << 22
 _SIZE_A_COLUMN = 1 << 13  # a wide table gets larger fragments, to spread the cost of each column
+_LARGE_CELLS = 1 << 12  # a size that gives few rows, since a cell may be a whole picture
 _SHEET_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, EOFError, re.error, pa.ArrowException)
 _BAD_PACKING = (lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError)
@@ -53,7 +54,7 @@ class Reader:
         self._path = table.paths[0]
         self._options = parsing_options(table.options)
         self._source = source
-        with _naming_damage(self._path):
+        with naming_damage(self._path):
             head = next(source.parts(HEAD_SIZE, frozenset()), None)
             footer = self._options.get("skipfooter", 0)
             if head is None or len(head) <= footer:
@@ -119,7 +120,7 @@ class Reader:
         text = frozenset(name for name, cells in self._cells.items() if cells.dtype == "text")
         size = max(FRAGMENT_SIZE, _SIZE_A_COLUMN * len(self._cells))
         left, rows = self._options.get("nrows"), 0
-        with _naming_damage(self._path, lambda: rows):
+        with naming_damage(self._path, lambda: rows):
             parts = _read_ahead(self._source.parts(size, text))
             for part in _without_last(parts, self._options.get("skipfooter", 0)):
                 fragment = self._clean(part, columns, label)
@@ -177,7 +178,7 @@ class _Stacked:
 
 def _naming_file(path: Path, parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
     rows = 0
-    with _naming_damage(path, lambda: rows):
+    with naming_damage(path, lambda: rows):
         for part in parts:
             rows += len(part)
             yield part
@@ -187,13 +188,22 @@ def open_table(table: TableRef, may_read: Callable[[Path], bool] = lambda path: 
     members = []
     for path in table.paths:
         files = data_files(path, may_read)
-        with _naming_damage(path):
+        with naming_damage(path):
             members.append((path, _format_of(path, files, parsing_options(table.options))))
     return Reader(table, _Stacked(members) if table.members else members[0][1])
 
 
+def stored_parts(path: Path, options: Mapping[str, Any]) -> Iterator[pa.Table]:
+    """A table's rows as they are stored, lists, structs and bytes included."""
+    files = data_files(path)
+    with naming_damage(path):
+        source = _format_of(path, files, parsing_options(options))
+    is_text = isinstance(source, Delimited | typed_formats.JsonLines)
+    return _naming_file(path, source.parts(HEAD_SIZE if is_text else _LARGE_CELLS, frozenset()))
+
+
 def open_frame(table: TableRef, frame: Any) -> Reader:
-    with _naming_damage(table.path):
+    with naming_damage(table.path):
         source = typed_formats.InMemory(frame)
     return Reader(table, source)
 
@@ -216,6 +226,8 @@ def joined(fragments: Sequence[pa.Table]) -> pa.Table:
 def _format_of(path: Path, files: list[Path], options: Mapping[str, Any]) -> Format:
     """By content first: a CSV file is often saved as `.xls`, `.txt` or `.data`."""
     magic, endings = first_bytes(files[0]), [ending.lower() for ending in path.suffixes[-2:]]
+    if magic.startswith(b"\xff\xff\xff\xff") and not path.is_dir():
+        return typed_formats.ArrowStream(path)
     if magic.startswith(b"ARROW1") or {".feather", ".arrow"} & {*endings[-1:]}:
         return typed_formats.Columnar(path, files, "ipc")
     if magic.startswith(b"PAR1") or path.is_dir() or {".parquet", ".pq"} & {*endings[-1:]}:
@@ -231,7 +243,7 @@ def _format_of(path: Path, files: list[Path], options: Mapping[str, Any]) -> For
 
 
 @contextmanager
-def _naming_damage(path: Path, rows_read: Callable[[], int] = lambda: 0) -> Iterator[None]:
+def naming_damage(path: Path, rows_read: Callable[[], int] = lambda: 0) -> Iterator[None]:
     try:
         yield
     except LongRow as error:

@@ -59,6 +59,21 @@ class Columnar:
                     yield part
 
 
+class ArrowStream:
+    """Arrow's streaming format, in which Hugging Face saves its data sets."""
+
+    spelling = Spelling()
+    index: tuple[str, ...] = ()
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
+        with pa.OSFile(str(self._path)) as file, pa.ipc.open_stream(file) as stream:
+            batches = (pa.Table.from_batches([batch]) for batch in stream)
+            yield from _joined(batches, _rows_in(size, len(stream.schema)), stream.schema)
+
+
 class JsonLines:
     spelling = Spelling()
     index: tuple[str, ...] = ()

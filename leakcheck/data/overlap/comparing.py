@@ -1,0 +1,179 @@
+"""The pipeline: index the held-out side, stream training past it, and confirm each candidate."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from leakcheck.core.errors import InputError, unknown_name
+from leakcheck.data.overlap.file_matcher import FileMatcher
+from leakcheck.data.overlap.item_batches import ItemReader
+from leakcheck.data.overlap.overlap_records import (
+    CopyPair,
+    ItemPlace,
+    Medium,
+    Overlap,
+    Uncompared,
+)
+from leakcheck.data.overlap.shortlists import Digest, EqualByChance, Items, Matcher, Ruling
+from leakcheck.data.overlap.text_matcher import TextMatcher
+
+C = TypeVar("C")
+E = TypeVar("E")
+MOST_PROBES = 20_000  # within one collection, copies are sought for a sample of this many items
+_CHARACTERS = 1 << 20  # in a batch
+_FILES = 256
+
+
+@dataclass
+class Sweep:
+    training: ItemReader
+    held_out: ItemReader
+    is_within: bool  # both read the same collection
+    progress: Callable[[str, int, int], None]
+
+    def run(self) -> Overlap:
+        shared = self._shared_media()
+        # The products are small, so more threads would only spin.
+        with threadpool_limits(1):
+            rulings = [ruling for medium in shared for ruling in self._rulings(medium)]
+        for side in self.held_out, self.training:
+            if not any(side.counts.values()):
+                raise _nothing_read(side)
+        pairs = [r for r in rulings if isinstance(r, CopyPair)]
+        pairs = [p for p in pairs if not self.is_within or p.held_out != p.training]
+        pairs.sort(key=lambda p: (p.held_out, -p.similarity, p.kind != "identical", p.training))
+        closest: dict[tuple[ItemPlace, ItemPlace], CopyPair] = {}
+        for pair in pairs:  # a record's prompt and answer, or a long file's pieces, are one place
+            closest.setdefault(pair[:2], pair._replace(similarity=round(pair.similarity, 2)))
+        by_chance = {ruling.place for ruling in rulings if isinstance(ruling, EqualByChance)}
+        skipped = [*self.held_out.skipped, *self.training.skipped, *self._unmatched(shared)]
+        skipped += (ruling for ruling in rulings if isinstance(ruling, Uncompared))
+        return Overlap(
+            self.held_out.extent,
+            self.training.extent,
+            tuple(closest.values()),
+            tuple(dict.fromkeys(skipped)),
+            len(by_chance - {pair.held_out for pair in pairs}),
+        )
+
+    def _shared_media(self) -> list[Medium]:
+        sides = self.training, self.held_out
+        for side in sides:
+            if not side.media:
+                raise _nothing_read(side)
+        known = self.training.column_names | self.held_out.column_names
+        for name in chain.from_iterable(side.inventory.corpus.columns for side in sides):
+            if name not in known:
+                raise InputError(unknown_name("column", name, known))
+        if shared := sorted(self.training.media & self.held_out.media):
+            return shared
+        first, second = (
+            f"{_name(side)} holds {' and '.join(f'{m}s' for m in sorted(side.media))}"
+            for side in sides
+        )
+        raise InputError(f"{first}, but {second}; name the columns to compare with --column")
+
+    def _unmatched(self, shared: list[Medium]) -> Iterator[Uncompared]:
+        for side in self.held_out, self.training:
+            for medium in sorted(side.media.difference(shared)):
+                reason = f"its {medium}s were not compared, since the other side has none"
+                yield Uncompared(ItemPlace(_name(side)), reason, is_failure=False)
+
+    def _rulings(self, medium: Medium) -> Iterator[Ruling]:
+        if medium == "row":
+            from leakcheck.data.overlap.table_rows import copied_rows
+
+            self.progress("comparing rows", 0, 1)
+            if self.is_within:
+                self.held_out = self.training
+            return copied_rows(self.training, self.held_out)
+        if medium == "text":
+            texts = _batched(self.training.texts(with_answers=True), len, _CHARACTERS)
+            return self._matched(
+                TextMatcher, self.held_out.texts(with_answers=False), texts, medium
+            )
+        files = _batched(self.training.stored(medium), lambda _: 1, _FILES)
+        if medium == "file":
+            return self._matched(FileMatcher, self.held_out.stored(medium), files, medium)
+        from leakcheck.data.overlap.picture_matcher import PictureMatcher
+
+        return self._matched(PictureMatcher, self.held_out.stored(medium), files, medium)
+
+    def _matched(
+        self,
+        matcher_of: Callable[[Items[C], Items[C]], Matcher[C, E]],
+        held_out: Iterable[Items[C]],
+        batches: Iterator[Items[C]],
+        medium: Medium,
+    ) -> Iterator[Ruling]:
+        noun = f"{medium}s"
+        self.progress(f"reading the held-out {noun}", 0, 1)
+        probes = _gathered(held_out, MOST_PROBES if self.is_within else None)
+        if self.is_within and len(probes) < (total := self.held_out.counts[medium]):
+            self.held_out.counts[medium] = len(probes)
+            reason = f"copies were sought for a sample of {len(probes):,} of its {total:,} {noun}"
+            yield Uncompared(ItemPlace(_name(self.held_out)), reason, is_failure=False)
+        if not probes or (first := next(batches, None)) is None:
+            return
+        matcher = matcher_of(probes, first)
+
+        def summarised(batch: Items[C]) -> Digest[E]:
+            read, total = self.training.counts[medium], len(self.training.inventory.members)
+            self.progress(f"files, {read:,} training {noun}", self.training.finished, total)
+            return matcher.summarise(batch)
+
+        digest = reduce(Digest.merge, map(summarised, chain([first], batches)))
+        self.progress("confirming the candidates", 0, 1)
+        yield from digest.skipped
+        yield from matcher.confirm(digest)
+
+
+def _batched(
+    parts: Iterable[Items[C]], weight: Callable[[C], int], most: int
+) -> Iterator[Items[C]]:
+    """Cut by the items alone, so that a table gives the same answer in every format."""
+    batch: Items[C] = Items()
+    total = 0
+    for part in parts:
+        start = 0
+        for stop, each in enumerate(map(weight, part.contents), 1):
+            total += each
+            if total >= most:
+                batch.extend(part.cut(slice(start, stop)))
+                yield batch
+                batch, total, start = Items(), 0, stop
+        batch.extend(part.cut(slice(start, None)))
+    if batch:
+        yield batch
+
+
+def _gathered(parts: Iterable[Items[C]], most: int | None) -> Items[C]:
+    """All of them, or a seeded sample."""
+    items: Items[C] = Items()
+    lots, seen = random.Random(0), 0
+    for part in parts:
+        room = len(part) if most is None else most - len(items)
+        items.extend(part.cut(slice(room)))
+        for at in range(room, len(part)):
+            if (slot := lots.randrange(seen + at + 1)) < len(items):
+                items.paths[slot], items.rows[slot] = part.place(at)
+                items.contents[slot] = part.contents[at]
+        seen += len(part)
+    return items
+
+
+def _name(side: ItemReader) -> str:
+    return ", ".join(path.as_posix() for path in side.inventory.corpus.paths)
+
+
+def _nothing_read(side: ItemReader) -> InputError:
+    if side.skipped:
+        return InputError(f"{side.skipped[0].place}: {side.skipped[0].reason}")
+    return InputError(f"{_name(side)}: there is nothing in it to compare")

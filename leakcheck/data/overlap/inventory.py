@@ -1,0 +1,131 @@
+"""Which files a side consists of, and how each is to be read. It opens few, and imports little."""
+
+from __future__ import annotations
+
+import mimetypes
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from leakcheck.core.errors import InputError
+from leakcheck.data.overlap.overlap_records import Corpus, ItemPlace, Uncompared
+from leakcheck.data.read.table_files import data_files
+from leakcheck.project.discovery import SIDECAR_PREFIXES, TABLE_ENDINGS, TOOL_FOLDERS
+
+Form = Literal["table", "lines", "text", "image", "file"]
+IMAGE_ENDINGS = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
+    *(".ppm", ".pgm", ".pbm", ".jp2", ".avif"),
+)
+_OTHER_MEDIA = (".flac", ".ogg", ".m4a", ".mkv", ".npy", ".npz", ".dcm", ".nii", ".pt", ".pdf")
+_RECORDS = re.compile(r"\.(json|ods|xlsb)(\.(gz|bz2|xz|zst|zip))?$")
+_LINES = re.compile(r"\.(txt|text)(\.(gz|bz2|xz|zst|zip))?$")
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini|_success|_(common_)?metadata"
+    r"|dataset_infos?\.json|.*\.(dvc|crc)"
+)
+_FILES_A_SHARD = 200  # more JSON files than this in a folder are documents, and not shards
+
+
+class Member(NamedTuple):
+    form: Form
+    files: tuple[Path, ...]  # several for the shards of one table
+    name: str  # as places show it
+
+
+class Inventory(NamedTuple):
+    corpus: Corpus
+    members: list[Member]
+    skipped: list[Uncompared]
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for member in self.members for file in member.files]
+
+
+def take_inventory(corpus: Corpus, may_read: Callable[[Path], bool]) -> Inventory:
+    found = Inventory(corpus, [], [])
+    for path in corpus.paths:
+        if not path.exists() and not path.with_name(f"{path.name}.dvc").exists():
+            raise InputError(f"{path}: no such file or folder")
+        if not path.is_dir() or not may_read(path):
+            form = "lines" if _LINES.search(path.name.lower()) else _form(path)
+            is_table = form == "text" and path.suffix.lower() in (".data", ".dat")
+            files = tuple(data_files(path, may_read))
+            found.members.append(Member("table" if is_table else form, files, path.as_posix()))
+        elif (path / "dataset_dict.json").exists():
+            splits = ", ".join(sorted(each.name for each in path.iterdir() if each.is_dir()))
+            raise InputError(f"{path} holds several splits; name one of its folders: {splits}")
+        elif (path / "state.json").exists() and (shards := sorted(path.glob("data-*.arrow"))):
+            found.members.append(Member("table", tuple(shards), path.as_posix()))
+        else:
+            found.members.extend(_folder(path, may_read, found.skipped))
+    return found
+
+
+def medium_by_name(name: str) -> Literal["image", "file"] | None:
+    name = name.lower()
+    if name.endswith(IMAGE_ENDINGS):
+        return "image"
+    sort = mimetypes.types_map.get(os.path.splitext(name)[1], "")
+    return "file" if sort.startswith(("audio", "video")) or name.endswith(_OTHER_MEDIA) else None
+
+
+def _folder(top: Path, may_read: Callable[[Path], bool], skipped: list[Uncompared]) -> list[Member]:
+    members = []
+    for file in _walk(top, set(), skipped):
+        try:
+            if not may_read(file):
+                raise PermissionError(0, "it lies outside the project")
+            if not file.is_file():
+                raise OSError(0, "it is a broken link, or no ordinary file")
+            members.append(Member(_form(file), (file,), file.as_posix()))
+        except OSError as error:
+            skipped.append(
+                Uncompared(ItemPlace(file.as_posix()), f"cannot be read: {error.strerror}")
+            )
+    media = [member for member in members if member.form in ("image", "file")]
+    if 3 * len(media) > len(members):  # the rest are their labels and captions
+        return media
+    if sum(member.name.endswith(".json") for member in members) > _FILES_A_SHARD:
+        return [m._replace(form="text") if m.name.endswith(".json") else m for m in members]
+    return members
+
+
+def _walk(folder: Path, above: set[str], skipped: list[Uncompared]) -> Iterator[Path]:
+    """Links are followed, since splits are often made of them."""
+    if (real := os.path.realpath(folder)) in above:
+        return
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        skipped.append(
+            Uncompared(ItemPlace(folder.as_posix()), f"cannot be read: {error.strerror}")
+        )
+        return
+    for entry in entries:
+        if entry.name.startswith((".", *SIDECAR_PREFIXES)) or entry.name in TOOL_FOLDERS:
+            continue
+        if os.path.isdir(entry):
+            yield from _walk(folder / entry.name, above | {real}, skipped)
+        elif not _ABOUT_THE_DATA.fullmatch(entry.name.lower()):
+            yield folder / entry.name
+
+
+def _form(file: Path) -> Form:
+    name = file.name.lower()
+    if medium := medium_by_name(name):
+        return medium
+    if name.endswith(TABLE_ENDINGS) or _RECORDS.search(name):
+        return "table"
+    if _LINES.search(name) or not file.is_file():
+        return "text"
+    with file.open("rb") as stream:
+        head = stream.read(4096)
+    if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
+        return "image"
+    is_binary = re.search(rb"[\x00-\x06]", head) and not head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return "file" if is_binary else "text"

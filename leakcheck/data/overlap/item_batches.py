@@ -1,0 +1,223 @@
+"""Read one side as a stream of batches of texts, pictures or other files."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from leakcheck.data.overlap.inventory import Inventory, Member
+from leakcheck.data.overlap.overlap_records import Extent, ItemPlace, Medium, Uncompared
+from leakcheck.data.overlap.record_fields import (
+    Fields,
+    choose_fields,
+    is_serialised,
+    prompt_and_answer,
+    stored_in,
+)
+from leakcheck.data.overlap.shortlists import Items, Stored
+from leakcheck.data.read.fragments import naming_damage, stored_parts
+from leakcheck.data.read.streams import encoding_of, open_text, pieces
+from leakcheck.data.read.table_files import data_files
+from leakcheck.data.views import TableError, TableRef
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+C = TypeVar("C")
+_PIECE = 1 << 20  # characters
+_SAMPLED_ROWS = 100
+_FOLDERS_ABOVE = 2  # a manifest's paths may start from its folder or from one above
+
+
+class ItemReader:
+    """What cannot be read goes into `skipped`, and the rest is still read."""
+
+    def __init__(
+        self,
+        inventory: Inventory,
+        may_read: Callable[[Path], bool],
+        watch: Callable[[Path], None],
+    ) -> None:
+        """`watch` hears of each file that a table names, before it is read."""
+        self.inventory = inventory
+        self._may_read = may_read
+        self._watch = watch
+        self.skipped = list(inventory.skipped)
+        self.counts: Counter[str] = Counter()
+        self.finished = 0  # members
+        self.column_names: dict[str, None] = {}
+        self._fields: dict[Member, Fields] = {}
+        for member in inventory.members:
+            try:
+                self._fields[member] = self._fields_of(member)
+            except TableError as error:
+                self.skipped.append(Uncompared(ItemPlace(member.name), error.reason))
+
+    @property
+    def media(self) -> set[Medium]:
+        return {fields.medium for fields in self._fields.values()}
+
+    @property
+    def extent(self) -> Extent:
+        used = (fields for fields in self._fields.values() if self.counts[fields.medium])
+        columns = dict.fromkeys(name for fields in used for name in fields.compared)
+        return Extent(dict(+self.counts), tuple(columns))
+
+    def count_rows(self, rows: int, columns: list[str]) -> None:
+        """Plain rows are read by `table_rows`."""
+        self.counts["row"] = rows
+        self._fields |= dict.fromkeys(self.members("row"), Fields("row", tuple(columns)))
+
+    def members(self, medium: Medium) -> list[Member]:
+        return [member for member, fields in self._fields.items() if fields.medium == medium]
+
+    def table(self, member: Member) -> TableRef:
+        options = dict(self.inventory.corpus.options)
+        file = member.files[0]
+        if ".json" in map(str.lower, file.suffixes) and _has_a_record_a_line(file):
+            options["lines"] = True
+        return TableRef(Path(member.name), options, member.files)
+
+    def texts(self, with_answers: bool) -> Iterator[Items[str]]:
+        return self._each("text", partial(self._record_texts, with_answers), self._file_texts)
+
+    def stored(self, medium: Medium) -> Iterator[Items[Stored]]:
+        return self._each(medium, self._record_files, self._whole_file)
+
+    def _each(
+        self,
+        medium: Medium,
+        read_table: Callable[[Member], Iterator[Items[C]]],
+        read_file: Callable[[Member], Iterator[Items[C]]],
+    ) -> Iterator[Items[C]]:
+        for member in self.members(medium):
+            try:
+                yield from read_table(member) if member.form == "table" else read_file(member)
+            except TableError as error:
+                self.skipped.append(Uncompared(ItemPlace(member.name), error.reason))
+            self.finished += 1
+
+    def _whole_file(self, member: Member) -> Iterator[Items[Stored]]:
+        self.counts[member.form] += 1
+        yield Items([member.name], [None], [member.files[0]])
+
+    def _fields_of(self, member: Member) -> Fields:
+        if member.form != "table":
+            return Fields("text" if member.form == "lines" else member.form, ())
+        head = next(self._parts(member), None)
+        if head is None:
+            raise TableError(member.files[0], "cannot be read: it has no rows")
+        part = head[1]
+        self.column_names |= dict.fromkeys(part.column_names)
+        named = [name for name in self.inventory.corpus.columns if name in part.column_names]
+        sample = {name: part[name][:_SAMPLED_ROWS].to_pylist() for name in part.column_names}
+        return choose_fields(sample, named, lambda name: bool(self._located(member, name)))
+
+    def _parts(self, member: Member) -> Iterator[tuple[range, pa.Table]]:
+        """With their rows' numbers."""
+        options, row = self.table(member).options, 1
+        for part in chain.from_iterable(stored_parts(file, options) for file in member.files):
+            if len(set(part.column_names)) < part.num_columns:
+                raise TableError(member.files[0], "two of its columns have the same name")
+            if len(part):
+                yield range(row, row + len(part)), part
+            row += len(part)
+
+    def _record_texts(self, with_answers: bool, member: Member) -> Iterator[Items[str]]:
+        fields = self._fields[member]
+        for rows, part in self._parts(member):
+            self.counts["text"] += len(rows)
+            prompts, answers = _column_texts(part, fields.compared)
+            yield Items([member.name] * len(rows), list(rows), _joined(prompts, len(rows)))
+            if with_answers and (
+                answers := [*answers, *chain(*_column_texts(part, fields.answers))]
+            ):
+                yield Items([member.name] * len(rows), list(rows), _joined(answers, len(rows)))
+
+    def _file_texts(self, member: Member) -> Iterator[Items[str]]:
+        file, row = data_files(member.files[0])[0], 1
+        with naming_damage(file), open_text(file, encoding_of(file)) as stream:
+            if member.form == "text":
+                self.counts["text"] += 1
+                for piece in pieces(stream, _PIECE):
+                    yield Items([member.name], [None], [piece])
+            while lines := stream.readlines(_PIECE):
+                self.counts["text"] += len(lines)
+                yield Items([member.name] * len(lines), list(range(row, row + len(lines))), lines)
+                row += len(lines)
+
+    def _record_files(self, member: Member) -> Iterator[Items[Stored]]:
+        fields = self._fields[member]
+        for rows, part in self._parts(member):
+            items: Items[Stored] = Items()
+            for name in filter(part.column_names.__contains__, fields.compared):
+                for row, cell in zip(rows, part[name].to_pylist(), strict=True):
+                    for stored in stored_in(cell):
+                        place = ItemPlace(member.name, row)
+                        if (
+                            found := self._located(member, stored)
+                            if isinstance(stored, str)
+                            else stored
+                        ):
+                            items.add(place, found)
+                        else:
+                            self.skipped.append(
+                                Uncompared(place, f"the file in `{name}` was not found")
+                            )
+            self.counts[fields.medium] += len(set(items.rows))
+            yield items
+
+    def _located(self, member: Member, written: str) -> Path | None:
+        table = member.files[0].absolute()
+        folders = [*table.parents[: _FOLDERS_ABOVE + 1], Path.cwd()]
+        folders += [table.with_suffix(""), table.parent / "images"]
+        files = (folder / written.replace("\\", "/") for folder in dict.fromkeys(folders))
+        for file in filter(self._may_read, files):
+            self._watch(file)
+            if os.path.isfile(file):
+                return file
+        return None
+
+
+def _has_a_record_a_line(file: Path) -> bool:
+    """Hugging Face, among others, writes JSON Lines under the ending `.json`."""
+    with naming_damage(file), open_text(file, encoding_of(file)) as stream:
+        lines = iter(lambda: stream.readline(16 * _PIECE), "")
+        first = list(islice(filter(str.strip, lines), 2))
+    try:
+        record = json.loads(first[0].lstrip("\ufeff"))
+    except (ValueError, IndexError):
+        return False
+    if not isinstance(record, dict):
+        return False
+    return len(first) > 1 or any(isinstance(value, str) for value in record.values())
+
+
+def _column_texts(
+    part: pa.Table, names: tuple[str, ...]
+) -> tuple[list[list[str]], list[list[str]]]:
+    """The prompts in each column, and the answers in each that holds chats."""
+    prompts, answers = [], []
+    for name in filter(part.column_names.__contains__, names):  # JSON omits empty keys
+        cells = part[name].to_pylist()
+        if str(part[name].type).endswith("string") and not any(map(is_serialised, cells[:20])):
+            prompts.append([cell or "" for cell in cells] if part[name].null_count else cells)
+        else:
+            asked, answered = zip(*map(prompt_and_answer, cells), strict=True)
+            prompts.append(
+                [prompt or answer for prompt, answer in zip(asked, answered, strict=True)]
+            )
+            answers.append(list(answered))
+    return prompts, answers
+
+
+def _joined(columns: list[list[str]], rows: int) -> list[str]:
+    if len(columns) == 1:
+        return columns[0]
+    return list(map("\n".join, zip(*columns, strict=True))) or [""] * rows

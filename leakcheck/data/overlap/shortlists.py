@@ -1,0 +1,119 @@
+"""What a batch of training items is boiled down to, and how two such summaries merge.
+
+A matcher is built from the held-out side, which is small. `summarise` is a pure function of the
+matcher and one batch, and `Digest.merge` is associative, so batches can be summarised anywhere.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakcheck.data.overlap.overlap_records import CopyPair, ItemPlace, Uncompared
+
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Stored = Path | bytes  # a file, or its bytes in a table
+C = TypeVar("C")
+E = TypeVar("E")
+MOST_EQUAL = 100  # equal training items that are listed for one held-out item
+MOST_ALIKE = 6
+
+
+@dataclass
+class Items(Generic[C]):
+    """A batch, column by column."""
+
+    paths: list[str] = field(default_factory=list)
+    rows: list[int | None] = field(default_factory=list)
+    contents: list[C] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.contents)
+
+    def place(self, at: int) -> ItemPlace:
+        return ItemPlace(self.paths[at], self.rows[at])
+
+    def add(self, place: ItemPlace, content: C) -> None:
+        self.paths.append(place.path)
+        self.rows.append(place.row)
+        self.contents.append(content)
+
+    def extend(self, other: Items[C]) -> None:
+        self.paths += other.paths
+        self.rows += other.rows
+        self.contents += other.contents
+
+    def cut(self, part: slice) -> Items[C]:
+        return Items(self.paths[part], self.rows[part], self.contents[part])
+
+
+@dataclass(frozen=True)
+class Shortlist(Generic[E]):
+    """The best few entries for each probe, a probe's together and its best first."""
+
+    most: int
+    probes: Indices
+    scores: Floats
+    entries: list[E]
+
+    @classmethod
+    def of(
+        cls, most: int, probes: Indices, scores: Floats, entry: Callable[[int], E]
+    ) -> Shortlist[E]:
+        """`entry` is called only for those that are kept. Of equal scores, the first wins."""
+        order = np.lexsort((-scores, probes))
+        ordered = probes[order]
+        kept = order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < most]
+        return cls(most, probes[kept], scores[kept], list(map(entry, kept.tolist())))
+
+    def merge(self, later: Shortlist[E]) -> Shortlist[E]:
+        probes, scores = np.append(self.probes, later.probes), np.append(self.scores, later.scores)
+        return self.of(self.most, probes, scores, (self.entries + later.entries).__getitem__)
+
+    def by_probe(self) -> dict[int, list[E]]:
+        found: dict[int, list[E]] = {}
+        for probe, entry in zip(self.probes.tolist(), self.entries, strict=True):
+            found.setdefault(probe, []).append(entry)
+        return found
+
+
+Twin = tuple[ItemPlace, bytes]  # with a hash of its content as it is stored
+
+
+@dataclass(frozen=True)
+class Digest(Generic[E]):
+    equal: Shortlist[Twin]
+    alike: Shortlist[E]
+    skipped: tuple[Uncompared, ...] = ()
+
+    def merge(self, later: Digest[E]) -> Digest[E]:
+        return Digest(
+            self.equal.merge(later.equal),
+            self.alike.merge(later.alike),
+            self.skipped + later.skipped,
+        )
+
+
+class EqualByChance(NamedTuple):
+    place: ItemPlace
+
+
+Ruling = CopyPair | Uncompared | EqualByChance
+
+
+class Matcher(Protocol[C, E]):
+    def summarise(self, batch: Items[C]) -> Digest[E]: ...
+
+    def confirm(self, digest: Digest[E]) -> Iterator[Ruling]: ...
+
+
+def spans(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
+    """Every position in the spans, and which span it is in."""
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners], owners

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from leakcheck.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from leakcheck.api import PublicResult as Result
     from leakcheck.api import OverlapResult, audit, check, check_frames, overlap
+    from leakcheck.api import PublicResult as Result
     from leakcheck.core.errors import InputError
     from leakcheck.facts.findings import Finding, Severity
 

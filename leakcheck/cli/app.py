@@ -188,6 +188,7 @@ def overlap(train: str, test: str, column: Sequence[str], form: str) -> int:
     from leakcheck.engine.overlap_command import find_overlap
     from leakcheck.output.overlap_listing import render_overlap, skipped_lines
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin as numpy starts
     with progress_bar() as progress:
         found = find_overlap(train, test, column, progress)
     sys.stdout.write(render_overlap(found, form))

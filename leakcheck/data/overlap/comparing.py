@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import random
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from itertools import chain
+from functools import partial, reduce
+from itertools import accumulate, chain
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -91,14 +92,11 @@ class Sweep:
             from leakcheck.data.overlap.table_rows import copied_rows
 
             self.progress("comparing rows", 0, 1)
-            if self.is_within:
-                self.held_out = self.training
-            return copied_rows(self.training, self.held_out)
+            return copied_rows(self.training, self.held_out, self.is_within)
         if medium == "text":
             texts = _batched(self.training.texts(with_answers=True), len, _CHARACTERS)
-            return self._matched(
-                TextMatcher, self.held_out.texts(with_answers=False), texts, medium
-            )
+            matcher = partial(TextMatcher, is_within=self.is_within)
+            return self._matched(matcher, self.held_out.texts(with_answers=False), texts, medium)
         files = _batched(self.training.stored(medium), lambda _: 1, _FILES)
         if medium == "file":
             return self._matched(FileMatcher, self.held_out.stored(medium), files, medium)
@@ -142,14 +140,14 @@ def _batched(
     batch: Items[C] = Items()
     total = 0
     for part in parts:
-        start = 0
-        for stop, each in enumerate(map(weight, part.contents), 1):
-            total += each
-            if total >= most:
-                batch.extend(part.cut(slice(start, stop)))
-                yield batch
-                batch, total, start = Items(), 0, stop
+        totals = list(accumulate(map(weight, part.contents), initial=total))
+        start = taken = 0
+        while (stop := bisect_left(totals, taken + most)) < len(totals):
+            batch.extend(part.cut(slice(start, stop)))
+            yield batch
+            batch, start, taken = Items(), stop, totals[stop]
         batch.extend(part.cut(slice(start, None)))
+        total = totals[-1] - taken
     if batch:
         yield batch
 

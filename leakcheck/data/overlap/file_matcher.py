@@ -30,7 +30,7 @@ class FileMatcher:
             Shortlist.of(
                 MOST_EQUAL, probes, scores, lambda n: (batch.place(twins[n][0]), twins[n][1])
             ),
-            Shortlist(0, probes[:0], scores[:0], []),
+            Shortlist.empty(),
             skipped,
         )
 
@@ -43,7 +43,7 @@ class FileMatcher:
     def _hashed(
         self, items: Items[Stored]
     ) -> tuple[dict[int, tuple[int, bytes]], tuple[Uncompared, ...]]:
-        """A training file is read only if a held-out one has its size. Empty files are no copies."""
+        """A training file is read only if its size is a held-out one's. Empty is no copy."""
         found, skipped = {}, []
         for at, stored in enumerate(items.contents):
             try:

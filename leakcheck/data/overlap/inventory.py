@@ -26,6 +26,7 @@ _ABOUT_THE_DATA = re.compile(
     r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini|_success|_(common_)?metadata"
     r"|dataset_infos?\.json|.*\.(dvc|crc)"
 )
+_MEDIA_A_LIST = 3  # texts and tables that are so outnumbered describe the other files
 _FILES_A_SHARD = 200  # more JSON files than this in a folder are documents, and not shards
 
 
@@ -87,8 +88,13 @@ def _folder(top: Path, may_read: Callable[[Path], bool], skipped: list[Uncompare
                 Uncompared(ItemPlace(file.as_posix()), f"cannot be read: {error.strerror}")
             )
     media = [member for member in members if member.form in ("image", "file")]
-    if 3 * len(media) > len(members):  # the rest are their labels and captions
-        return media
+    stems = {member.files[0].stem for member in media}
+    others = [m for m in members if m.form in ("table", "text") and m.files[0].stem not in stems]
+    kept = media if len(media) > _MEDIA_A_LIST * len(others) else media + others
+    if left_out := len(members) - len(kept):
+        reason = f"{left_out:,} of its files were taken for labels or captions, and not compared"
+        skipped.append(Uncompared(ItemPlace(top.as_posix()), reason, is_failure=False))
+    members = kept
     if sum(member.name.endswith(".json") for member in members) > _FILES_A_SHARD:
         return [m._replace(form="text") if m.name.endswith(".json") else m for m in members]
     return members

@@ -58,7 +58,7 @@ class PictureMatcher:
     def summarise(self, batch: Items[Stored]) -> Digest[Lookalike]:
         found = _shots_of(batch)
         stack = found.stack(range(len(found.shots)))
-        alike: Shortlist[Lookalike] = Shortlist(MOST_ALIKE, np.empty(0, np.intp), np.empty(0), [])
+        alike: Shortlist[Lookalike] = Shortlist.empty()
         for group, (probes, index) in enumerate(self._groups if found.shots else ()):
             ours, theirs, scores, chosen = index.search(stack, MOST_ALIKE)
             entries = [
@@ -72,9 +72,8 @@ class PictureMatcher:
         yield from self._probes.skipped
         shots = zip(self._probes.shots, self._probes.items, strict=True)
         blank = {self._held_out.place(at) for shot, at in shots if not np.ptp(shot.thumbnail)}
-        nothing: Shortlist[None] = Shortlist(0, np.empty(0, np.intp), np.empty(0), [])
         known = set()
-        for pair in self._files.confirm(Digest(digest.equal, nothing)):
+        for pair in self._files.confirm(Digest(digest.equal, Shortlist.empty())):
             if isinstance(pair, CopyPair) and pair.held_out not in blank:
                 known.add(pair[:2])
                 yield pair
@@ -86,7 +85,12 @@ class PictureMatcher:
             for other, theirs, _ in candidates:
                 if (place, other) in known or misses == _MOST_MISSES:
                     continue
-                if verdict := original.judge(theirs):
+                try:
+                    verdict = original.judge(theirs)
+                except UnreadablePicture as error:  # a file has changed since it was first read
+                    yield Uncompared(place, f"not compared with {other}: {error}")
+                    continue
+                if verdict:
                     known.add((place, other))
                     yield CopyPair(place, other, *verdict)
                 else:

@@ -129,7 +129,7 @@ class Original:
 
 
 def _decoded(shot: Shot, placement: Placement) -> Decoded:
-    return decode(shot.stored, int(1.5 * _FINE / max(np.hypot(*placement[:2, :2].T).min(), 0.2)))
+    return decode(shot.stored, int(1.4 * _FINE / max(np.hypot(*placement[:2, :2].T).min(), 0.2)))
 
 
 def _pixels_across(picture: Decoded, placement: Placement) -> int:

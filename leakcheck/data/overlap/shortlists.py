@@ -72,6 +72,10 @@ class Shortlist(Generic[E]):
         kept = order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < most]
         return cls(most, probes[kept], scores[kept], list(map(entry, kept.tolist())))
 
+    @classmethod
+    def empty(cls) -> Shortlist[E]:
+        return cls(MOST_ALIKE, np.empty(0, np.intp), np.empty(0), [])
+
     def merge(self, later: Shortlist[E]) -> Shortlist[E]:
         probes, scores = np.append(self.probes, later.probes), np.append(self.scores, later.scores)
         return self.of(self.most, probes, scores, (self.entries + later.entries).__getitem__)

@@ -23,8 +23,7 @@ from leakcheck.data.views import Subject, TableRef, View
 _UNLIKELY = 0.01  # equal rows that chance would give; below it, even a single one counts
 
 
-def copied_rows(training: ItemReader, held_out: ItemReader) -> Iterator[Ruling]:
-    """Within one table, if both are the same reader."""
+def copied_rows(training: ItemReader, held_out: ItemReader, is_within: bool) -> Iterator[Ruling]:
     ours, theirs = _stacked(held_out), _stacked(training)
     trained = open_table(theirs)
     held = _named_alike(open_table(ours), ours, trained)
@@ -34,7 +33,7 @@ def copied_rows(training: ItemReader, held_out: ItemReader) -> Iterator[Ruling]:
         raise InputError(f"{theirs.path} and {ours.path} have no column in common")
     rows = sample_rows(len(trained.schema.dtypes))
     train = test = scan(trained, View(theirs), Subject(), rows, columns)
-    if training is held_out:
+    if is_within:
         copies, equal = duplicate_rows(train, len(train)), repeats(train.prints.content)
     else:
         test = scan(held, View(ours), Subject(), 1, train.plan)

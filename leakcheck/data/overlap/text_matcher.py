@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import zlib
 from collections.abc import Iterator
 
@@ -24,20 +23,22 @@ from leakcheck.data.overlap.text_search import WordingIndex
 from leakcheck.data.overlap.text_verdicts import judge_passages
 from leakcheck.data.overlap.words import Tokens, bounds_of, sizes, tokenise
 
-# A training text's place, the hashes of a passage's words, the text's length, and its `_shape`.
-Passage = tuple[str, int | None, bytes, int, bytes]
+# A training text's place, the hashes of a passage's words, and the text's length.
+Passage = tuple[str, int | None, bytes, int]
 _SENTENCE = 8  # words: fewer are often equal by chance
 _FEWEST_WORDS = 3
 _STOCK_PHRASE = 4  # times in training
 _RARE_WORDING = 4.5
 _WORDS_AT_ONCE = 200_000
-_NUMBER = re.compile(r"\d+")
 
 
 class TextMatcher:
-    def __init__(self, held_out: Items[str], background: Items[str]) -> None:
+    def __init__(
+        self, held_out: Items[str], background: Items[str], is_within: bool = False
+    ) -> None:
         """`background`, the start of training, shows what wording and what twins are common."""
         self._held_out = held_out
+        self._is_within = is_within  # then each text is its own twin, and all twins are natural
         tokens = tokenise(held_out.contents + background.contents)
         self._keys, first, groups = np.unique(
             tokens.keys(tokens.phrases()), return_index=True, return_inverse=True
@@ -69,15 +70,11 @@ class TextMatcher:
         texts, starts, stops = (
             each[unequal].tolist() for each in (found.texts, found.starts, found.stops)
         )
-        lengths, is_same_length = (
-            tokens.lengths.tolist(),
-            (abs(tokens.lengths[found.texts] - self._probes.lengths[found.probes])[unequal] <= 1),
-        )
+        lengths = tokens.lengths.tolist()
 
         def passage(at: int) -> Passage:
             text, words = texts[at], tokens.words[starts[at] : stops[at]].tobytes()
-            shape = _shape(batch.contents[text]) if is_same_length[at] else b""
-            return batch.paths[text], batch.rows[text], words, lengths[text], shape
+            return batch.paths[text], batch.rows[text], words, lengths[text]
 
         return Digest(
             Shortlist.of(MOST_EQUAL, nearest[twins], np.zeros(len(twins)), twin),
@@ -87,14 +84,11 @@ class TextMatcher:
     def confirm(self, digest: Digest[Passage]) -> Iterator[Ruling]:
         yield from self._equal(digest.equal.by_probe())
         pending: dict[tuple[int, bytes], list[Passage]] = {}
-        words = 0
+        words, lengths = 0, self._probes.lengths.tolist()
         for probe, passages in digest.alike.by_probe().items():
             for passage in passages:
                 pending.setdefault((probe, passage[2]), []).append(passage)
-                words += (
-                    len(passage[2]) // 4
-                    + len(self._held_out.contents[self._members[probe][0]]) // 5
-                )
+                words += len(passage[2]) // 4 + lengths[probe]
             if words >= _WORDS_AT_ONCE:
                 yield from self._alike(pending)
                 pending, words = {}, 0
@@ -112,8 +106,8 @@ class TextMatcher:
             self._rarity.of_phrases(twinned.phrases()) * sizes(twinned.words)
         )
         size = probes.totals(sizes(probes.words))
-        is_ordinary = (size < _SENTENCE) | (counts >= _STOCK_PHRASE)
-        is_doubtful = is_ordinary & (size >= _FEWEST_WORDS)
+        is_ordinary = (size < _SENTENCE) | (counts >= _STOCK_PHRASE + self._is_within)
+        is_doubtful = is_ordinary & (size >= _FEWEST_WORDS) & (not self._is_within)
         ours = [p for p in self._members if is_doubtful[p]]
         theirs = np.unique(self._background[is_doubtful[self._background]])
         natural = len(ours) * (np.count_nonzero(counts[theirs] > 1) + 1) / (len(theirs) + 1)
@@ -138,18 +132,10 @@ class TextMatcher:
         )
         for ((probe, _), same), kind, similarity in zip(pending.items(), *verdicts, strict=True):
             for at in self._members[probe] if kind else ():
-                shape = _shape(self._held_out.contents[at])
-                for path, row, _, _, their_shape in same:
-                    named = "numbers changed" if shape == their_shape else kind
-                    yield CopyPair(
-                        self._held_out.place(at), ItemPlace(path, row), named, float(similarity)
-                    )
+                place = self._held_out.place(at)
+                for path, row, *_ in same:
+                    yield CopyPair(place, ItemPlace(path, row), kind, float(similarity))
 
 
 def _checksum(text: str) -> bytes:
     return zlib.crc32(text.strip().encode(errors="surrogatepass")).to_bytes(4)
-
-
-def _shape(text: str) -> bytes:
-    """The same for texts that differ in their numbers alone."""
-    return _checksum(_NUMBER.sub("0", text))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from leakcheck.data.overlap.rarity import Rarity
 from leakcheck.data.overlap.shortlists import Floats, Indices, spans
 from leakcheck.data.overlap.words import Tokens, Words, distinct, run_starts, tagged, untagged
 
-_RARE_SHARE = 0.002  # of the texts; what is commoner is not looked up
+_RARE_SHARE = 0.001  # of the texts; what is commoner is not looked up
 _RARE_HOLDERS = 4
 _FEWEST_FEATURES = 8  # a text with fewer rare ones is looked up by its rarest
 _MOST_PROBES_A_FEATURE = 32
@@ -47,32 +48,43 @@ class WordingIndex:
         kept = kept[holders[groups] <= _MOST_PROBES_A_FEATURE]
 
         # A posting is one feature of one probe. They are numbered probe by probe.
-        self._probes, self._weights = owners[kept], 1 / np.sqrt(1 + others[kept])
+        self._probes, self._weights = (
+            owners[kept],
+            np.rint(64 / np.sqrt(1 + others[kept])) / 64,
+        )  # sums are exact
         totals = np.bincount(self._probes, self._weights, len(probes.lengths))
         self._least = np.clip(_LEAST_SHARE * totals, np.minimum(1.5, 0.6 * totals), _ENOUGH_WEIGHT)
         self._blocks = np.maximum(2 * probes.lengths, _SHORTEST_BLOCK)
         self._reach = probes.lengths + 4
         self._postings = np.argsort(features[kept], kind="stable")
         ordered = features[kept][self._postings]
-        starts = run_starts(ordered)
-        self._features = np.append(ordered[starts], 0xFFFFFFFF).astype(np.uint32)
-        self._starts = np.append(starts, [len(ordered), len(ordered)])
-        self._shift = np.uint32(32 - min(len(starts).bit_length() + 5, 27))
-        self._sieve = np.zeros(1 << 32 - int(self._shift), bool)
-        self._sieve[self._features >> self._shift] = True
+        self._starts = run_starts(ordered)
+        self._counts = np.diff(self._starts, append=len(ordered))
+        self._features = ordered[self._starts]
+        # Where two features want one slot, one is lost. A text has many, so that costs little.
+        bits = min(len(self._features).bit_length() + 5, 26)
+        self._shift = np.uint32(32 - bits)
+        self._slots = np.zeros(1 << bits, np.int32)
+        self._slots[self._features >> self._shift] = np.arange(1, len(self._features) + 1)
+        self._is_taken = self._slots > 0  # smaller, so quicker to ask
 
     def search(self, texts: Tokens, phrases: Words) -> Passages:
         """A long text is scored block by block, since it holds many rare words by chance."""
-        positions, postings = self._hits(texts.words, phrases)
-        owners = texts.owners[positions]
-        block = self._blocks[self._probes[postings]]
-        block_starts = positions - (positions - texts.bounds[owners]) % block
+        hits = *self._hits(texts.words), *self._hits(phrases)
+        positions, postings = map(np.concatenate, zip(*hits, strict=True))
+        block_starts = np.repeat(texts.bounds[:-1].astype(np.int32), texts.lengths)[positions]
+        far = np.flatnonzero(positions - block_starts >= _SHORTEST_BLOCK)
+        block = self._blocks[self._probes[postings[far]]]
+        block_starts[far] += (positions[far] - block_starts[far]) // block * block
         starts, postings = untagged(distinct(tagged(block_starts, postings)))
-        runs = run_starts(tagged(starts, self._probes[postings]))
-        scores = np.add.reduceat(self._weights[postings], runs)
-        is_enough = scores >= self._least[self._probes[postings[runs]]]
+        probes = self._probes.take(postings)
+        runs = run_starts(tagged(starts, probes))
+        scores = np.diff(
+            np.cumsum(np.append(0, self._weights.take(postings)))[np.append(runs, len(probes))]
+        )
+        is_enough = scores >= self._least.take(probes.take(runs))
         runs, scores = runs[is_enough], scores[is_enough]
-        starts, probes = starts[runs], self._probes[postings[runs]]
+        starts, probes = starts[runs], probes[runs]
         owners = np.searchsorted(texts.bounds, starts, side="right") - 1
 
         order = np.lexsort((-scores, tagged(owners, probes)))
@@ -84,16 +96,15 @@ class WordingIndex:
             probes, owners, scores[best], first, np.minimum(last, texts.bounds[owners + 1])
         )
 
-    def _hits(self, *features: Words) -> tuple[Indices, Indices]:
-        """The positions of indexed features, and their postings."""
-        sieved = [
-            (each, np.flatnonzero(self._sieve.take(each >> self._shift))) for each in features
-        ]
-        keys = np.concatenate([tagged(each[at], at) for each, at in sieved])
-        found, positions = untagged(np.sort(keys))
-        runs = run_starts(found)
-        repeats = np.diff(runs, append=len(found))
-        at = np.searchsorted(self._features, found[runs].astype(np.uint32))
-        counts = (self._starts[at + 1] - self._starts[at]) * (self._features[at] == found[runs])
-        places, hits = spans(np.repeat(self._starts[at], repeats), np.repeat(counts, repeats))
-        return positions[hits], self._postings[places]
+    def _hits(self, features: Words) -> Iterator[tuple[Indices, Indices]]:
+        """The positions of indexed features, and their postings. Most have only one."""
+        slots = (features >> self._shift).astype(np.intp)
+        positions = np.flatnonzero(self._is_taken.take(slots))
+        found = self._slots.take(slots.take(positions)).astype(np.intp) - 1
+        is_same = self._features.take(found) == features.take(positions)
+        positions, found = positions[is_same], found[is_same]
+        starts, counts = self._starts.take(found), self._counts.take(found)
+        yield positions, self._postings.take(starts)
+        several = np.flatnonzero(counts > 1)
+        places, hits = spans(starts[several] + 1, counts[several] - 1)
+        yield positions[several][hits], self._postings.take(places)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from leakcheck.data.overlap.words import (
     Tokens,
     Words,
     are_numbers,
+    distinct,
     run_starts,
     sizes,
     tagged,
@@ -48,14 +50,11 @@ class _Agreement(NamedTuple):
 class _Features:
     """The words, or the phrases, of one text of each pair, without repeats."""
 
-    def __init__(self, texts: Tokens, features: Words, weights: Floats) -> None:
-        keys = tagged(texts.owners, features)
-        order = np.argsort(keys)
-        first = order[run_starts(keys[order])]
-        first = first[features[first] != 0]
-        self.keys, self.sizes = keys[first], sizes(texts.words[first])
-        self.weights = weights[first] * self.sizes
-        self.pairs, self.features = untagged(self.keys)[0], features[first]
+    def __init__(self, texts: Tokens, features: Words, weigh: Callable[[Words], Floats]) -> None:
+        self.keys = distinct(tagged(texts.owners, features)[features != 0])
+        self.pairs, self.features = untagged(self.keys)[0], self.keys.astype(np.uint32)
+        self.sizes = sizes(self.features)
+        self.weights = weigh(self.features) * self.sizes
         self._count = len(texts.lengths)
 
     def total(self, values: Floats) -> Floats:
@@ -72,10 +71,8 @@ class _Evidence:
 
     def __init__(self, probes: Indices, held_out: Tokens, windows: Tokens, rarity: Rarity) -> None:
         sides = held_out, windows
-        words, their_words = (_Features(t, t.words, rarity.of_words(t.words)) for t in sides)
-        phrases, their_phrases = (
-            _Features(t, t.phrases(), rarity.of_phrases(t.phrases())) for t in sides
-        )
+        words, their_words = (_Features(t, t.words, rarity.of_words) for t in sides)
+        phrases, their_phrases = (_Features(t, t.phrases(), rarity.of_phrases) for t in sides)
         has_word = _among(words.keys, their_words.keys)
         has_phrase = _among(phrases.keys, their_phrases.keys)
         templated = _templated(probes, phrases, has_phrase)
@@ -87,6 +84,7 @@ class _Evidence:
         self.has_all_words = words.total(words.sizes * ~has_word) <= 0.03 * self.size
         is_number = are_numbers(words.features)
         kept, lost = (words.total(words.sizes * (is_number & has)) for has in (has_word, ~has_word))
+        self.has_other_numbers = (lost > 0) & (words.total(words.sizes * ~has_word) == lost)
         self.numbers = (kept - lost) / (kept + lost + 1)  # from -1 for all lost, to 1
         self.rival = _best_rival(probes, self.words.coverage)
 
@@ -119,7 +117,8 @@ class _Evidence:
         brevity = np.interp(self.size, [12, 25], [0.15, 0])
         standing = words.coverage + 0.35 * (self.numbers - self.rival) + plenty - brevity
         is_enough = (words.shared >= 2.2) & (words.coverage >= 0.33) & (words.reverse >= 0.2)
-        return (standing >= 0.62) & is_enough & (self.size >= 12)
+        is_alone = words.coverage >= self.rival + 0.08
+        return (standing >= 0.62) & is_enough & is_alone & (self.size >= 12)
 
 
 def judge_passages(
@@ -138,6 +137,9 @@ def judge_passages(
         "contained": (is_verbatim & is_longer) | (is_edited & ~is_whole),
         "cut short": is_part & (found.shared_size >= found.their_size - 1),
         "reordered": found.is_reordered() & (text_lengths == held_out.lengths),
+        "numbers changed": is_edited
+        & found.has_other_numbers
+        & (found.their_size <= found.size + 2),
         "edited": is_verbatim | is_edited | is_part | found.is_reordered(),
         PARAPHRASED: found.is_paraphrased(),
     }
@@ -148,11 +150,12 @@ def judge_passages(
 def _best_windows(held_out: Tokens, passages: Tokens, rarity: Rarity) -> Tokens:
     """The stretch of each passage, a little longer than the held-out text, that shares most."""
     owners, phrases = passages.owners, passages.phrases()
-    gains = np.zeros(len(phrases))
-    for ours, theirs in (held_out.words, passages.words), (held_out.phrases(), phrases):
-        is_shared = _among(tagged(owners, theirs), np.sort(tagged(held_out.owners, ours)))
-        gains[is_shared] += rarity.of_words(theirs[is_shared]) + 0.05
     lengths = np.minimum(passages.lengths, (_WINDOW * held_out.lengths).astype(np.intp) + 4)
+    gains, is_long = np.zeros(len(phrases)), (lengths < passages.lengths)[owners]
+    for ours, theirs in (held_out.words, passages.words), (held_out.phrases(), phrases):
+        known, is_shared = np.sort(tagged(held_out.owners, ours)), is_long.copy()
+        is_shared[is_long] = _among(tagged(owners[is_long], theirs[is_long]), known)
+        gains[is_shared] += rarity.of_words(theirs[is_shared]) + 0.05
     sums, starts = np.append(0, np.cumsum(gains)), np.arange(len(gains))
     stops = starts + lengths[owners]
     totals = np.where(

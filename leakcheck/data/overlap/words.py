@@ -17,11 +17,15 @@ from leakcheck.data.overlap.shortlists import Floats, Indices, spans
 
 Words = NDArray[np.uint32]  # the last two bits mark a number, and a syllable of an unspaced script
 _STEM = 6  # letters, so that most endings do not matter
-_SPACED, _UNSPACED = 0x80, 0xC0  # the first bytes of two alphabets of 64
+_SPACED, _UNSPACED = 0x81, 0xC0  # the first bytes of two alphabets
 _SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\ua000-\ua48f\U00020000-\U0003ffff]")
 _RUNNING = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese, Khmer
 _SILENT = re.compile("['\u2018\u2019\u00ad\u200b-\u200d\u2060\ufeff\u0300-\u036f\ufe00-\ufe0f]")
-_LETTERS = bytes(b if b >= _SPACED or chr(b).isalnum() else 0 for b in range(256)).lower()
+_FOREIGN = re.compile(r"[^\x00-\x7f][^a-z]*")
+_BREAK = 1  # between two texts
+_ASCII = bytes(byte * chr(byte).isalnum() for byte in range(128)).lower()
+_LETTERS = _ASCII + bytes([_BREAK, *range(_SPACED, 256)])
+_TEXTS_AT_ONCE = 500  # so that the arrays stay in the processor's cache
 _MASKS = np.array([(1 << 8 * min(length, _STEM)) - 1 for length in range(_STEM + 1)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SYLLABLE_SIZE = 0.55  # of a word
@@ -46,10 +50,14 @@ def _respelled(letter: str) -> str:
         return f" {''.join(chr(_UNSPACED + (code >> shift) % 64) for shift in (0, 6, 12))} "
     if _RUNNING.match(letter):  # cut where the letters say, so that an edit moves no other cut
         return chr(_UNSPACED + code % 64) + " " * (code % 3 == 0)
-    return chr(_SPACED + code % 64)
+    return chr(_SPACED + code % 63)
 
 
 _RESPELLING = _Respelling()
+
+
+def _respelled_run(run: re.Match[str]) -> str:
+    return run[0].translate(_RESPELLING)
 
 
 class Tokens(NamedTuple):
@@ -65,8 +73,11 @@ class Tokens(NamedTuple):
         return np.repeat(np.arange(len(self.bounds) - 1), self.lengths)
 
     def phrases(self) -> Words:
-        """A hash of each word with the next. It is 0 for a text's last word."""
-        phrases = self.words * np.uint32(0x9E3779B2)
+        """A hash of each word with the next. It is 0 for a text's last word.
+
+        It has the next word's marks.
+        """
+        phrases = self.words * np.uint32(0x9E3779B4)
         phrases[:-1] += self.words[1:]
         phrases[self.bounds[1:][self.lengths > 0] - 1] = 0
         return phrases
@@ -74,8 +85,9 @@ class Tokens(NamedTuple):
     def keys(self, phrases: Words) -> NDArray[np.uint64]:
         """A hash of each whole text, or 0 if it has no words."""
         keys, filled = np.zeros(len(self.lengths), np.uint64), self.lengths > 0
-        terms = np.multiply(phrases | np.uint32(1), self.words, dtype=np.uint64)
-        keys[filled] = np.add.reduceat(terms, self.bounds[:-1][filled])
+        terms = self.words, phrases ^ phrases >> np.uint32(13)
+        sums = (np.add.reduceat(each, self.bounds[:-1][filled], dtype=np.uint32) for each in terms)
+        keys[filled] = tagged(*sums)
         return keys
 
     def excerpts(self, starts: Indices, lengths: Indices) -> Tokens:
@@ -90,12 +102,20 @@ class Tokens(NamedTuple):
 
 
 def tokenise(texts: Sequence[str]) -> Tokens:
-    spelled = [t.replace("'", "") if t.isascii() else t.translate(_RESPELLING) for t in texts]
-    data = " ".join(["", *spelled, " " * 8]).encode("latin-1").translate(_LETTERS)
+    starts = range(0, len(texts) or 1, _TEXTS_AT_ONCE)
+    parts = (_tokenised(texts[start : start + _TEXTS_AT_ONCE]) for start in starts)
+    words, lengths = map(np.concatenate, zip(*parts, strict=True))
+    return Tokens(words, bounds_of(lengths))
+
+
+def _tokenised(texts: Sequence[str]) -> tuple[Words, Indices]:
+    """The words, and how many each text has."""
+    spelled = [text if text.isascii() else _FOREIGN.sub(_respelled_run, text) for text in texts]
+    data = "\x80".join(["", *spelled, " " * 8]).encode("latin-1").translate(_LETTERS, b"'")
     letters = np.frombuffer(data, np.uint8)
-    inside = letters != 0
+    inside = letters > _BREAK
     edges = np.flatnonzero(inside[1:] != inside[:-1])
-    before, lasts = edges[::2], edges[1::2]
+    before, lasts = edges.reshape(-1, 2).T.copy()
     lengths = lasts - before
     eights = np.ndarray(len(data) - 8, "<u8", data, 1, (1,))  # the 8 bytes after each
     hashes = eights[before]
@@ -109,8 +129,7 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     words = hashes.astype(np.uint32)
     words &= np.uint32(0xFFFFFFFC)
     words |= (initials >= _UNSPACED) + (initials <= ord("9")) * np.uint8(2)
-    starts = bounds_of(np.fromiter(map(len, spelled), np.intp, len(spelled)) + 1)
-    return Tokens(words, np.searchsorted(before, starts))
+    return words, np.diff(np.searchsorted(before, np.flatnonzero(letters == _BREAK)))
 
 
 def sizes(words: Words) -> Floats:
@@ -128,7 +147,10 @@ def bounds_of(lengths: Indices) -> Indices:
 
 def tagged(high: Indices | Words, low: Indices | Words) -> NDArray[np.uint64]:
     """Two numbers as one, so that one quick sort orders by both."""
-    return high.astype(np.uint64) << np.uint64(32) | low.astype(np.uint64)
+    keys = high.astype(np.uint64)
+    keys <<= np.uint64(32)
+    keys |= low.astype(np.uint64)
+    return keys
 
 
 def untagged(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:

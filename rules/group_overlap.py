@@ -131,9 +131,8 @@ def _given_splits(dataset: Dataset) -> Iterator[Finding]:
             or entity.share >= FIXED_LABEL
             or not (is_dated or divided or entity.over_time)
         ]
-        if dataset.group and known.get(dataset.group, 0) > SHARED_ROWS * bool(
-            holdout.pairing.stretches
-        ):
+        tolerated = SHARED_ROWS if holdout.pairing.stretches else 0
+        if dataset.group and known.get(dataset.group, 0) > tolerated:
             keys.append(Key(dataset.group, False, _DECLARED))
         for key in keys[:1]:
             share = f"{known[key.column]:.0%}" if known[key.column] >= 0.01 else "under 1%"

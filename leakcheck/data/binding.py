@@ -8,15 +8,13 @@ from pathlib import Path
 
 from leakcheck.core.errors import InputError, unknown_name
 from leakcheck.core.places import Skipped
-from leakcheck.data import lookups, pairs
+from leakcheck.data import lookups, pairs, unjudged
 from leakcheck.data.dataset import Dataset
 from leakcheck.data.sides import compare_sides
 from leakcheck.data.store import TableStore
 from leakcheck.data.table_reads import TableReads
 from leakcheck.data.views import Subject, TableError, TableRef, View
-from leakcheck.facts.findings import listed as quoted
 from leakcheck.facts.records import Facts, Model
-from leakcheck.facts.rows import Source
 from leakcheck.project.settings import DatasetSettings, Settings
 
 _AS_PEOPLE_MEAN_IT = {"skipinitialspace": True}
@@ -35,7 +33,7 @@ def gather_datasets(
 
     Raises `InputError` for a column that the options or the settings name and no table has.
     """
-    gatherer = _Gatherer(settings, store, facts.sources, named, hook)
+    gatherer = _Gatherer(settings, store, named, hook)
     for model in facts.models:
         gatherer.add_model(model)
     gatherer.add_declared()
@@ -50,16 +48,10 @@ def gather_datasets(
 
 class _Gatherer:
     def __init__(
-        self,
-        settings: Settings,
-        store: TableStore,
-        sources: Sequence[Source],
-        named: Sequence[Path],
-        hook: bool,
+        self, settings: Settings, store: TableStore, named: Sequence[Path], hook: bool
     ) -> None:
         self._settings = settings
         self._store = store
-        self._sources = sources
         self._named = named
         self._hook = hook
         self._partners: dict[Dataset, list[Path]] = {}
@@ -123,13 +115,18 @@ class _Gatherer:
         having = [path for path in paths if _match(target, columns[path])]
         if not having and not self.datasets and not paths:
             raise InputError(f"--target {target}: there is no table to look for it in")
+
+        def is_labelled(tests: list[Path]) -> bool:
+            tables = (TableRef(test, _AS_PEOPLE_MEAN_IT) for test in tests)
+            return any(_match(target, self.reads.dtypes(table)) for table in tables)
+
         for path in paths:
             if path in having:
                 self._add_table(path, target, partners.get(path, []))
             elif columns[path] and not having and not self._hook:
                 every = dict.fromkeys(name for found in columns.values() for name in found)
                 self._column(target, columns[path] if self._named else every, path, "--target")
-            elif columns[path] and path in self._named:
+            elif columns[path] and (path in self._named or is_labelled(partners.get(path, []))):
                 self.reads.skip(path, f"it has no column `{target}`")
 
     def check_options(self) -> None:
@@ -148,7 +145,6 @@ class _Gatherer:
             if any(dataset.random_splits()):
                 dataset.duplicates = self._store.duplicates(dataset.view, dataset.subject)
         if dataset.profile:
-            dataset.unseen = self._unseen(dataset) if dataset.from_profile_file else ()
             self._remark_on(dataset)
             compare_sides(dataset, self.reads, self._partners.get(dataset, ()))
 
@@ -167,18 +163,6 @@ class _Gatherer:
                     "it was not compared with its training table, which was not read, lacks the "
                     "label, or has another `test` in the settings",
                 )
-
-    def _unseen(self, dataset: Dataset) -> tuple[str, ...]:
-        """The source columns of the features that no table of the code is known to have."""
-        features = [column for model in dataset.models for column in model.features.columns]
-        names = {column.origin for column in features if column.origin}
-        names.update(name for c in features if c.formula for name in c.formula.columns)
-        for source in self._sources:
-            if names.issubset(dataset.dtypes):
-                break
-            if source.path and source.path not in dataset.view.table.paths:
-                names -= {name for name, _ in self._store.header(source.path, source.options) or ()}
-        return tuple(sorted(names.difference(dataset.dtypes)))
 
     def _add_table(self, path: Path, target: str, tests: list[Path]) -> None:
         table = TableRef(path, _AS_PEOPLE_MEAN_IT)
@@ -224,20 +208,19 @@ class _Gatherer:
         return self.datasets[-1]
 
     def _remark_on(self, dataset: Dataset) -> None:
-        used = {dataset.time, *(name for use in dataset.uses for name in use.columns)}
-        remarks = dict(self._store.schema(dataset.view.table).remarks)
-        if dataset.time and dataset.dtypes.get(dataset.time) == "text":
-            remarks.setdefault(dataset.time, f"column `{dataset.time}` does not read as dates")
-        reasons = [remark for name, remark in remarks.items() if name in used]
-        for found in filter(None, (dataset.profile, dataset.duplicates)):
-            reasons += found.unchecked
-        if dataset.unseen:
-            reasons.append(
-                f"the data is absent, and the profile never saw {quoted(dataset.unseen)}; "
-                "run `leakcheck profile`"
-            )
-        for reason in reasons:
-            self.reads.skip(dataset.view.table.paths[0], reason)
+        table = dataset.view.table
+        reasons = list(unjudged.reasons(dataset, self._store.schema(table)))
+        for reason in (*reasons, *(dataset.duplicates.unchecked if dataset.duplicates else ())):
+            self.reads.skip(table.paths[0], reason)
+        has_header = self._store.header(table.paths[0], table.options) is not None
+        if reasons:
+            dataset.partly_judged.update(dataset.models or [None])
+        for model in dataset.models:
+            if why := unjudged.model_reason(dataset, model, has_header):
+                dataset.partly_judged.add(model)
+                # Else the model, or its other tables, are listed.
+                if not model.unfollowed and lookups.is_all_from(model.rows, table):
+                    self.reads.skipped.append(Skipped("data", model.place, why))
 
     def _declared(self, path: Path) -> DatasetSettings:
         found = (item for item in self._settings.datasets if path in (item.path, item.test))

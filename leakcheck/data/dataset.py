@@ -55,7 +55,7 @@ class Dataset:
     profile: Profile | None = None  # None if there is neither data nor a committed profile
     duplicates: Copies | None = None  # counted where the code splits the table at random
     from_profile_file: bool = False
-    unseen: tuple[str, ...] = ()  # columns that reach a model, and that the profile lacks
+    partly_judged: set[Model | None] = field(default_factory=set)  # of its uses; each is listed
     holdouts: list[Holdout] = field(default_factory=list)
 
     @property

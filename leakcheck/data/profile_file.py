@@ -20,7 +20,7 @@ class Provenance(NamedTuple):
     """What tells a table from its namesakes and from its later versions."""
 
     version: str | None = None  # its hash in DVC or Git LFS
-    aliases: tuple[str, ...] = ()  # where the code's path may seem to lead, once the file is gone
+    aliases: tuple[str, ...] = ()  # where the code's path may seem to lead without it; its digest
     readers: tuple[str, ...] = ()  # the code files that read it
 
 

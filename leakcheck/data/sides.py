@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from leakcheck.core.places import Place
+from leakcheck.core.places import Place, Skipped
 from leakcheck.data import lookups, pairs
 from leakcheck.data.dataset import Dataset, Holdout
 from leakcheck.data.table_reads import TableReads
+from leakcheck.data.unjudged import some
 from leakcheck.data.views import Pairing, Subject, TableRef, View
 from leakcheck.facts import algebra
-from leakcheck.facts.findings import listed
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.rows import Side, Span, Where
-
-_NAMES_SHOWN = 5
 
 
 def compare_sides(dataset: Dataset, reads: TableReads, partners: Iterable[Path]) -> None:
@@ -23,7 +21,10 @@ def compare_sides(dataset: Dataset, reads: TableReads, partners: Iterable[Path])
     found: list[tuple[Pairing, Place, list[tuple[Model, Score]]]] = []
     for model in dataset.models:
         for score in model.held_out:
-            for pairing, place in _pairings(dataset, reads, model, score):
+            pairings = list(_pairings(dataset, reads, model, score))
+            if not pairings:
+                reads.skipped += _uncompared_groups(dataset, model, score)
+            for pairing, place in pairings:
                 if not any((pairing, place) == item[:2] for item in found):
                     found.append((pairing, place, []))
                 next(i[2] for i in found if i[:2] == (pairing, place)).append((model, score))
@@ -62,29 +63,40 @@ def _is_comparable(dataset: Dataset, reads: TableReads, table: TableRef) -> bool
 
 
 def _left_out(
-    dataset: Dataset, reads: TableReads, held: TableRef, scored: Collection[object]
+    dataset: Dataset, reads: TableReads, held: TableRef, scored: Collection[tuple[Model, Score]]
 ) -> Iterator[str]:
-    """Code may well leave a column out of its held-out table, unless the settings name it."""
+    """Code may well leave a column out of its held-out table, if it has no use for it."""
     ours, theirs = dataset.dtypes, reads.dtypes(held)
-    needed = (dataset.group, dataset.time) if scored else ours
+    features = (name for model, _ in scored for name in model.features.origins)
+    needed = {dataset.group, dataset.time, *features} if scored else ours
     lacking = [name for name in ours if name in needed and name not in theirs]
     retyped = [n for n in ours if n in theirs and (ours[n] == "text") != (theirs[n] == "text")]
     partner = f"`{dataset.path.name}`"
     if lacking:
         yield (
-            f"it lacks {_some(lacking)} of {partner}, so only the other columns were compared; "
+            f"it lacks {some(lacking)} of {partner}, so only the other columns were compared; "
             "give both tables the same columns"
         )
     if retyped:
         yield (
-            f"only one of it and {partner} holds text in {_some(retyped)}, so copies may have "
+            f"only one of it and {partner} holds text in {some(retyped)}, so copies may have "
             "been missed; write the values alike in both"
         )
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return listed(names[:_NAMES_SHOWN]) + (f" (and {more:,} more)" if more > 0 else "")
+def _uncompared_groups(dataset: Dataset, model: Model, score: Score) -> Iterator[Skipped]:
+    """For a split that the data cannot follow. A random one is at fault whatever the data is."""
+    group, division = dataset.group, algebra.division(model.rows, score.rows)
+    if not group or not division or division.random or model.family == "recommender":
+        return
+    event = division.event
+    if not division.grouped and not (isinstance(event, Where) and event.columns == {group}):
+        reason = (
+            f"it is not known whether a `{group}` is on both sides of this split, since its rows "
+            f"could not be told in `{dataset.path.name}`; split by `{group}`, or save the two "
+            "sides and declare them as `path` and `test`"
+        )
+        yield Skipped("data", division.place, reason)
 
 
 def _pairings(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -89,6 +90,12 @@ class TableStore:
         if source.path:
             self._reads.setdefault(source.path, set()).add((source.name, source.place.path))
 
+    def stand_in(self, written: str) -> Path | None:
+        """The table that a path out of the project led to, when the profile was written."""
+        tables = self._profile_file.tables
+        names = [name for name, known in tables.items() if _digest(written) in known.aliases]
+        return self._root / names[0] if len(names) == 1 else None
+
     def header(
         self, path: Path, options: Mapping[str, Any]
     ) -> Sequence[tuple[str, str | None]] | None:
@@ -168,13 +175,15 @@ class TableStore:
         return profile_file.document(entries, tables)
 
     def _provenance(self, path: Path) -> Provenance:
-        aliases = {
+        reads = self._reads.get(path, set())
+        places = {
             self._name(Path(os.path.normpath(folder / written.replace("\\", "/"))))
-            for written, file in self._reads.get(path, ())
+            for written, file in reads
             for folder in file.parents
             if is_under(folder, self._root) and ":" not in written
         }
-        aliases = {name for name in aliases if not name.startswith("../")} - {self._name(path)}
+        aliases = {name for name in places if not name.startswith("../")} - {self._name(path)}
+        aliases.update(_digest(written) for written, _ in reads)
         if path in self.absent:  # nothing new is known of it
             version = self._profile_file.tables.get(self._saved_name(path), Provenance()).version
         else:
@@ -206,8 +215,7 @@ class TableStore:
         if is_under(path, self._root):
             return "/".join(path.parts[len(self._root.parts) :])
         # A folder outside is this machine's own affair, but namesakes must be told apart.
-        folder = os.fsencode(os.path.relpath(path.parent, self._root))
-        return f"../{hashlib.blake2b(folder, digest_size=4).hexdigest()}/{path.name}"
+        return f"../{_digest(os.path.relpath(path.parent, self._root))}/{path.name}"
 
     def _readers(self, path: Path) -> tuple[str, ...]:
         return tuple(sorted({self._name(file) for _, file in self._reads.get(path, ())}))
@@ -334,6 +342,12 @@ class TableStore:
         self._skipped.setdefault(
             question["path"], Skipped("data", Place(self._profile_file.path), reason)
         )
+
+
+def _digest(path: str) -> str:
+    """A path may hold a user's name. A URL's password and query are left out even of this."""
+    bare = re.sub(r"(?<=//)[^/]*@|\?.*", "", path)
+    return hashlib.blake2b(os.fsencode(bare), digest_size=4).hexdigest()
 
 
 def _names(table: TableRef, name: Callable[[Path], str]) -> dict[str, Any]:

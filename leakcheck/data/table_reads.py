@@ -15,7 +15,7 @@ from leakcheck.data.read import read_options
 from leakcheck.data.store import TableStore
 from leakcheck.data.views import AbsentTable, TableError, TableRef, UnfitFormula
 from leakcheck.facts.records import Model
-from leakcheck.facts.rows import Rows, Source
+from leakcheck.facts.rows import Rows, Source, Unread
 
 _TABLE_READER = re.compile(r"(csv|table|parquet|feather|ipc|excel|json|txt|DictReader)$")
 _CUTS_EACH_FILE = ("nrows", "skipfooter")
@@ -63,10 +63,13 @@ class TableReads:
             if reason := unread.reason_for(source):
                 self._skip_read(source, reason)
             return None
+        if "*" in source.path.name:
+            self._skip_read(source, unread.REASONS[Unread.RUN_TIME])
+            return None
         self.sources.setdefault(source.path, source)
         self.store.note_read(source)
         if not _TABLE_READER.search(source.reader):
-            self._skip_read(source, f"tables from `{source.reader}` are not read; {unread.EXPORT}")
+            self._skip_read(source, f"tables from `{source.reader}` are not read; {unread.BY_NAME}")
             return None
         if (table := read_options.table_of(source)) is None:
             self._skip_read(source, "its read options could not be evaluated; write them out")
@@ -88,7 +91,7 @@ class TableReads:
                         "it could not be compared with the training rows, since it lacks their "
                         "label, or a side was not read, or was filtered in an unknown way"
                     )
-                self._skip_read(source, f"{why}; name the table with its --target")
+                self._skip_read(source, f"{why}; {unread.BY_NAME}")
 
     def dtypes(self, table: TableRef) -> dict[str, str | None]:
         with self.skipping():

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Rows, Source, Unread
 
-EXPORT = "save it as CSV or Parquet, and name that file with its --target"
-_REASONS = {
+BY_NAME = "name a CSV or Parquet copy with its --target, then accept this listing"
+REASONS = {
     Unread.OUTSIDE: "its path, or a link on the way, leaves the project; name its folder with "
     "--data-dir",
     Unread.REMOTE: "nothing is downloaded; put a copy of the same name in the project, or name "
     "the copy's folder with --data-dir",
-    Unread.RUN_TIME: "its path is known only when the code runs; give the path a default, or "
-    "name the table with its --target",
-    Unread.FORMAT: f"pickles, arrays and text that the code parses are not opened; {EXPORT}",
-    Unread.QUERY: f"no database is contacted; {EXPORT}",
+    Unread.RUN_TIME: "its path is known only when the code runs, or is a pattern that does not "
+    f"give 1 to {MAX_PARTS} tables; write the path out or as an option's default, or {BY_NAME}",
+    Unread.FORMAT: f"pickles, arrays and text that the code parses are not opened; {BY_NAME}",
+    Unread.QUERY: f"no database is contacted; {BY_NAME}",
 }
-# What these give is bundled, published, generated, or images: no table of the user's.
+# What these give is bundled, published, generated, images or their paths: no table of the user's.
 _WITHOUT_TABLES = frozenset(
     {
         *("sklearn", "imblearn", "seaborn", "statsmodels", "datasets", "tensorflow_datasets"),
-        *("numpy", "scipy", "random", "math", "itertools", "builtins"),
+        *("numpy", "scipy", "random", "math", "itertools", "builtins", "os", "glob", "pathlib"),
         *("torch", "torchvision", "tensorflow", "keras", "cv2", "PIL", "skimage", "imageio"),
     }
 )
@@ -30,11 +31,11 @@ _WITHOUT_TABLES = frozenset(
 def reason_for(source: Source) -> str | None:
     """For a source with no path. None if it is no table, or the model is listed in its stead."""
     if source.unread:
-        return _REASONS[source.unread]
+        return REASONS[source.unread]
     package, dot, _ = source.reader.partition(".")
     if not dot or package in _WITHOUT_TABLES:
         return None
-    return f"leakcheck does not read what `{source.reader}` gives; {EXPORT}"
+    return f"leakcheck does not read what `{source.reader}` gives; {BY_NAME}"
 
 
 def sources_behind(rows: Rows) -> Iterator[Source]:

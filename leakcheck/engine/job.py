@@ -37,6 +37,7 @@ class Job:
         self.progress: Progress = progress or (lambda *_: None)
         self.outer = outer
         self.store = store or TableStore(scope.root, scope.may_read)
+        scope.stand_in = self.store.stand_in
         self.rules = enabled_rules(settings, notes=command == "audit")
         self.sources = Sources([scope])
         # A fingerprint does not depend on which folders under the named one have settings.

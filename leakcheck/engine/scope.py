@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -59,6 +59,7 @@ class NamedPaths(Workspace):
         self._hook = settings.hook
         self._users: dict[Path, set[Path]] = defaultdict(set)
         self.names = cache(self.is_named)
+        self.stand_in: Callable[[str], Path | None] = lambda written: None
 
     def is_excluded(self, path: Path) -> bool:
         """An excluded path widens what may be read, and is not checked."""
@@ -92,6 +93,8 @@ class NamedPaths(Workspace):
 
     def locate(self, written: str, near: Path, *, writing: bool = False) -> Located | None:
         found = super().locate(written, near, writing=writing)
+        if not found and not writing and (profiled := self.stand_in(written)):
+            return Located(profiled, exists=False)
         if found and found.path.name.endswith(DOCUMENT_ENDINGS):
             self._users[found.path].add(near)
         return found

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakcheck.core.places import Located
+from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.budget import joined
@@ -195,7 +196,7 @@ def read_table(
     exists = located is not None and located.exists
     if "*" in address.text and not exists:  # Polars and Spark take patterns
         paths = site.run.shared.files.matching(address.text, site.run.entry)
-        if paths and not any("*" in each for each in paths):
+        if 0 < len(paths) <= MAX_PARTS and not any("*" in each for each in paths):
             return stacked([read_table(each, site, options, kind) for each in paths])
     header = site.run.shared.headers(located.path, options) if located else None
     if isinstance(value, Table) and not _only_raw(value):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable
 
+from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.flow import storage, unknown_calls
-from leakcheck.flow.access import MAX_UNROLLED
 from leakcheck.flow.coercion import tables_in
 from leakcheck.flow.drafts import FileDraft
 from leakcheck.flow.handlers import attribute, first_argument, function, method, receiver
@@ -114,9 +114,10 @@ def _listdir(site: Site) -> Value:
 
 
 def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
-    """The files that match, if all are tables and a loop over them can be followed to its end."""
+    """The files that match, if most are tables, and few enough to be stacked."""
     paths = site.run.shared.files.matching(pattern, site.run.entry)
-    if 0 < len(paths) <= MAX_UNROLLED and all(p.lower().endswith(TABLE_ENDINGS) for p in paths):
+    tables = sum(path.lower().endswith(TABLE_ENDINGS) for path in paths)
+    if 0 < len(paths) <= min(2 * tables, MAX_PARTS):
         return Seq(map(spelt, paths))
     return unknown_calls.row_wise(site)
 

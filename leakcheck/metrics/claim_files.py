@@ -13,6 +13,7 @@ from typing import Any
 
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place
+from leakcheck.data.read.streams import encoding_of, open_text
 from leakcheck.metrics.claim_names import metrics_in, words_of
 from leakcheck.metrics.claims import SEVERAL, is_value, read_claim
 from leakcheck.metrics.evaluation import Claim
@@ -32,9 +33,9 @@ Named = tuple[Keys, str, int | None]  # a value's keys, the value as written, an
 
 def read_claims(path: Path) -> list[Claim]:
     """Numbers are kept as written, since their digits say how far they were rounded."""
-    text = _text(path)
     is_table = path.suffix.lower() in (".csv", ".tsv")
     try:
+        text = _text(path)
         named = list(islice(_cells(text) if is_table else _leaves(_parse(path, text)), MAX_VALUES))
     except (ValueError, csv.Error, RecursionError) as error:
         cause = " ".join(str(error).split())[:200]
@@ -56,11 +57,11 @@ def _text(path: Path) -> str:
             raise InputError(f"{path.name}: there is no such file")
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name}: at over {MAX_BYTES:,} bytes it is no file of metrics")
-        data = path.read_bytes()
+        with open_text(path, encoding_of(path)) as stream:
+            text = stream.read(MAX_BYTES)
     except OSError as error:
         raise InputError(f"{path.name}: {error.strerror}") from error
-    # Metric names and numbers are ASCII, so a wrong guess at other bytes loses nothing.
-    return unicodedata.normalize("NFKC", data.decode(json.detect_encoding(data), errors="replace"))
+    return unicodedata.normalize("NFKC", text.removeprefix("\ufeff"))
 
 
 def _parse(path: Path, text: str) -> Any:

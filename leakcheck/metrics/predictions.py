@@ -60,7 +60,7 @@ def evaluate_predictions(
         roles = find_roles(list(reader.schema.dtypes), options)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
-    table = reader.read(roles.columns)
+    table = reader.read(roles.columns, filter(None, (roles.truth, roles.prediction)))
     try:
         return _evaluate_sides(Place(path), table, roles, options)
     except InputError as error:

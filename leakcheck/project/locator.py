@@ -103,19 +103,25 @@ class Locator:
         if found_elsewhere:
             return found_elsewhere
         would_be = self._absent(parts, near, bases)
-        if writing or not parts:
+        if writing or not parts or self._leaves_by_link(parts, bases):
             return would_be
-        is_foreign = not would_be or bool(_HOSTED.match("/".join(parts)))
+        is_hosted = bool(_HOSTED.match("/".join(parts)))
+        is_foreign = is_hosted or not would_be
         guess = self._guess(parts, near, own_only=not is_foreign)
-        if guess and not is_foreign:
+        if guess and not is_hosted:
             # `build/train.csv` is not `data/train.csv`, though `train.csv` may be.
             ours = [part.lower() for part in parts if part != ".."]
             project = self._bounds.project_of(near)
             theirs = os.path.relpath(guess.path, project).lower().split(os.sep)
             agrees = all(a == b for a, b in zip(ours[::-1], theirs[::-1], strict=False))
-            if not agrees or self._is_written(parts, near):
+            if not agrees or (would_be and self._is_written(parts, near)):
                 return would_be
         return guess or would_be
+
+    def _leaves_by_link(self, parts: Sequence[str], bases: list[Path]) -> bool:
+        """Then the file is known to be elsewhere, and no namesake is it."""
+        paths = (os.path.normpath(os.path.join(base, *parts)) for base in bases)
+        return any(self._bounds.holds(p) and not self._bounds.may_read(Path(p)) for p in paths)
 
     def _is_written(self, parts: Sequence[str], near: Path) -> bool:
         project = self._bounds.project_of(near)

@@ -31,8 +31,12 @@ def clean_tables(statement: str, condition: Callable[[Dataset], bool]) -> Clean:
     """Of the models that get a table's columns, or with no code, of the table."""
 
     def judged(project: Project) -> Iterable[Model | Place]:
-        uses = (use for dataset in filter(condition, project.datasets) for use in dataset.uses)
-        return (use.model or use.place for use in uses if use.columns)
+        return (
+            use.model or use.place
+            for dataset in filter(condition, project.datasets)
+            for use in dataset.uses
+            if use.columns and use.model not in dataset.partly_judged
+        )
 
     return Clean(statement, judged)
 

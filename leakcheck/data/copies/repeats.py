@@ -62,7 +62,7 @@ def _count(
         round(by_chance),
         plan.identities,
         tuple((int(row), int(original)) for row, original in shown),
-        tuple(dict.fromkeys(reached_limits.of_copies(scan, other))),
+        tuple(reached_limits.of_copies(scan, other)),
     )
 
 

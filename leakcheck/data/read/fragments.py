@@ -6,7 +6,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -28,6 +28,7 @@ T = TypeVar("T")
 HEAD_SIZE = 1 << 20  # characters from which the columns' types are decided
 FRAGMENT_SIZE = 1 << 22
 _SIZE_A_COLUMN = 1 << 13  # a wide table gets larger fragments, to spread the cost of each column
+NONE_CLASS = "None"  # no program writes this for a missing cell, but people name classes so
 _SHEET_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, EOFError, re.error, pa.ArrowException)
 _BAD_PACKING = (lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError)
@@ -81,15 +82,15 @@ class Reader:
         self,
         consume: Callable[[Iterator[pa.Table]], T],
         columns: Sequence[str] | None = None,
-        label: str | None = None,
+        kept: Mapping[str, Collection[str]] = {},
     ) -> T:
         """Give the fragments to `consume`: again from the start, if a column changes its type.
 
-        A `label` of text keeps words such as `None` and `NA`, which may be its classes.
+        `kept` are words such as `None` that are not missing values in those columns of text.
         """
         while True:
             wanted = [name for name in columns or self._cells if self._cells[name].dtype]
-            fragments = self._fragments(wanted, label)
+            fragments = self._fragments(wanted, kept)
             try:
                 return consume(fragments)
             except _Restart:
@@ -97,8 +98,10 @@ class Reader:
             finally:
                 fragments.close()
 
-    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
-        return self.scan(lambda fragments: joined([plain(part) for part in fragments]), columns)
+    def read(self, columns: Sequence[str] | None = None, classes: Iterable[str] = ()) -> pa.Table:
+        """`classes` are the columns that may hold the names of classes."""
+        kept = dict.fromkeys(classes, (NONE_CLASS,))
+        return self.scan(lambda parts: joined([plain(part) for part in parts]), columns, kept)
 
     def assumed_missing(self, name: str) -> tuple[str, ...]:
         """The words that pandas takes for missing in a column, though the code does not say so."""
@@ -115,14 +118,16 @@ class Reader:
             spelling = spelling._replace(decimal=",")
         return spelling._replace(missing=(*spelling.missing, *(str(w).strip() for w in words)))
 
-    def _fragments(self, columns: list[str], label: str | None) -> Generator[pa.Table, None, None]:
+    def _fragments(
+        self, columns: list[str], kept: Mapping[str, Collection[str]]
+    ) -> Generator[pa.Table, None, None]:
         text = frozenset(name for name, cells in self._cells.items() if cells.dtype == "text")
         size = max(FRAGMENT_SIZE, _SIZE_A_COLUMN * len(self._cells))
         left, rows = self._options.get("nrows"), 0
         with _naming_damage(self._path, lambda: rows):
             parts = _read_ahead(self._source.parts(size, text))
             for part in _without_last(parts, self._options.get("skipfooter", 0)):
-                fragment = self._clean(part, columns, label)
+                fragment = self._clean(part, columns, kept)
                 if left is not None:
                     fragment = fragment.slice(0, max(0, left - rows))
                 rows += len(fragment)
@@ -133,9 +138,12 @@ class Reader:
             if not rows:
                 raise ValueError("it has no rows")
 
-    def _clean(self, part: pa.Table, columns: list[str], label: str | None) -> pa.Table:
+    def _clean(
+        self, part: pa.Table, columns: list[str], kept: Mapping[str, Collection[str]]
+    ) -> pa.Table:
         if not self._source.spelling.typed:
-            part = _without_blank_rows(part, self._source.spelling.missing)
+            missing = set(self._source.spelling.missing).difference(*kept.values())
+            part = _without_blank_rows(part, tuple(missing))
         found = dict(zip(part.column_names, part.columns, strict=True))
         arrays, retyped = [], False
         for name in [name for name in found if name not in self._cells]:  # JSON omits empty keys
@@ -144,8 +152,8 @@ class Reader:
         for name in columns:
             column = _whole(found[name]) if name in found else pa.nulls(len(part))
             cells = self._cells[name]
-            if name == label and cells.dtype == "text":
-                missing = set(cells.spelling.missing).difference(self.assumed_missing(name))
+            if name in kept and cells.dtype == "text":
+                missing = set(cells.spelling.missing).difference(kept[name])
                 cells = cells._replace(spelling=cells.spelling._replace(missing=tuple(missing)))
             try:
                 arrays.append(cells.convert(column))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -47,18 +48,22 @@ def _only_member(path: Path) -> IO[bytes]:
 def encoding_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # Rating the text for oddness would misread UTF-8 such as `€5`, so it rates one byte alone.
-    match = from_bytes(_first_lines(path), cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best()
+    # It takes the first candidate that decodes. Rating chunks of the text for oddness would misread
+    # `€5` or a heading `#`, and a cell such as `charset=latin1` declares nothing.
+    match = from_bytes(
+        _start(path), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise ValueError("it is not text, nor a table in a format that leakcheck reads")
     return match.encoding
 
 
-def _first_lines(path: Path) -> bytes:
+def _start(path: Path) -> bytes:
+    """A long file's is cut after an ASCII character, so that no other is cut in two."""
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    end = head.rfind(b"\n") if len(head) == _HEAD_BYTES else 0
-    return head[: end + end % 2] if end > 0 else head  # whole characters, in UTF-16 too
+    whole = len(head) == _HEAD_BYTES and re.match(rb"(?s)(?:..)*.[\0-\x7f]", head)
+    return whole[0] if whole else head
 
 
 def open_text(path: Path, encoding: str, errors: str = "strict") -> TextIO:

@@ -46,11 +46,12 @@ def _of_classes(found: Scan, label: str, classes: int) -> Iterator[str]:
         yield f"`{label}` has over {MOST_CLASSES_COUNTED:,} classes, so they were not counted"
 
 
-def of_copies(*scans: Scan) -> Iterator[str]:
+def of_copies(held: Scan, trained: Scan) -> Iterator[str]:
     """Near copies need two measures, so a table with fewer loses nothing."""
-    for found in scans:
+    sides = {"rows": held} if held is trained else {"held-out rows": held, "training rows": trained}
+    for rows, found in sides.items():
         if len(found.prints.measures) > 1 and len(found.prints.discrete) < len(found):
             yield (
                 f"near copies were sought in the first {len(found.prints.discrete):,} of "
-                f"{len(found):,} rows only; equal rows were sought in all"
+                f"{len(found):,} {rows} only; equal rows were sought in all"
             )

@@ -27,7 +27,7 @@ from leakcheck.data.copies.fingerprints import (
     mixed,
 )
 from leakcheck.data.read.cells import TEXT
-from leakcheck.data.read.fragments import Reader
+from leakcheck.data.read.fragments import NONE_CLASS, Reader
 from leakcheck.data.read.typed_formats import to_arrow
 from leakcheck.data.scan.derive import Underivable, derive
 from leakcheck.data.scan.sampling import MOST_CLASSES_KEPT, Drawn, Sampler, to_frame
@@ -36,7 +36,6 @@ from leakcheck.facts.terms import Formula
 
 NEAR_ROWS = 1_000_000  # near copies are sought among this many rows of a table
 MOST_CLASSES_COUNTED = 2_000
-_A_CLASS = "None"  # no program writes this for a missing cell, but people name classes so
 
 
 @dataclass
@@ -72,7 +71,7 @@ def scan(
         return _Scanner(view, subject, sample_rows, keys, words).run(parts, compared)
 
     try:
-        return reader.scan(run, label=label)
+        return reader.scan(run, kept={label: words} if label else {})
     except Underivable as error:
         reason = f"the code's label or row filter cannot be computed: {error}"
         raise UnfitFormula(view.table.paths[0], reason) from error
@@ -144,7 +143,7 @@ class _Scanner:
             fragment = fragment.select(others).append_column(name, label)
         if not passing.all():
             fragment, numbers = fragment.filter(passing), numbers[passing]
-        doubtful = [word for word in self._words if word != _A_CLASS]
+        doubtful = [word for word in self._words if word != NONE_CLASS]
         if (found := self._holding(fragment, doubtful)) is not None:
             self._read_as_missing.update(fragment[name].filter(found).cast(pa.string()).to_pylist())
         return self._without_words(fragment, doubtful), numbers

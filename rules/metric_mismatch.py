@@ -50,7 +50,7 @@ with open("metrics.json", "w") as file:
 from collections.abc import Iterator
 
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
-from leakcheck.metrics.evaluation import ERRORS, TITLES, Comparison, shown
+from leakcheck.metrics.evaluation import ERRORS, TITLES, ClaimCheck, shown
 from leakcheck.rulebook.clean import clean_evaluations
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
@@ -91,7 +91,7 @@ def check(project: Project) -> Iterator[Finding]:
         )
 
 
-def _evidence(mismatch: Comparison) -> str:
+def _evidence(mismatch: ClaimCheck) -> str:
     claim, recomputed, reading = mismatch
     figures = f"{claim.value:.6g} claimed, {shown(recomputed)} recomputed"
     return f"{TITLES[claim.metric]}: {figures} {reading}".rstrip()

@@ -11,6 +11,7 @@ from leakcheck.engine.intake import Intake
 from leakcheck.engine.job import Job
 from leakcheck.engine.result import Coverage
 from leakcheck.facts.findings import tables_of
+from leakcheck.facts.records import Model
 from leakcheck.metrics.gathering import unchecked_claims
 from leakcheck.project.settings import Settings
 from leakcheck.rulebook.context import Project
@@ -36,11 +37,7 @@ def listings(job: Job, intake: Intake, shown: Project, places: Iterable[Coverage
         or skip.place.path in declared
         or job.scope.affects(skip.place.path)
     ]
-    found += [
-        Skipped("model", entry.model.place, f"the model was not followed: {entry.model.unfollowed}")
-        for entry in places
-        if not entry.followed
-    ]
+    found += [_listing(entry.model) for entry in places if not entry.followed]
     found += unchecked_claims(shown.evaluations)
     found = sorted({*found, *job.crashes}, key=lambda skip: (skip.place.order, skip.reason))
     acceptable = [skip for skip in found if not skip.unreadable and skip not in job.crashes]
@@ -51,6 +48,15 @@ def listings(job: Job, intake: Intake, shown: Project, places: Iterable[Coverage
         [skip for skip in acceptable if skip not in commented],
         list(commented),
     )
+
+
+def _listing(model: Model) -> Skipped:
+    """It stands where the trail was lost, and names the fit if that is elsewhere."""
+    (place, reason, _), fit = model.gaps[0], model.place
+    line = f"cell {fit.cell}, line {fit.line}" if fit.cell else f"line {fit.line}"
+    file = "" if fit.path == place.path else f" of `{fit.path.name}`"
+    which = "the model" if fit[:3] == place[:3] else f"the model on {line}{file}"
+    return Skipped("model", place, f"{which} was not followed: {reason}")
 
 
 def _declared_files(settings: Settings) -> set[Path | None]:

@@ -144,7 +144,7 @@ class Score:
     id: str = ""  # the same in every run on the same code
 
 
-class Sample(NamedTuple):
+class UnscoredRows(NamedTuple):
     """Rows that a model is given."""
 
     rows: Rows
@@ -185,7 +185,7 @@ class Model:
     inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
     scores: tuple[Score, ...] = ()
     choices: tuple[Choice, ...] = ()
-    unscored: tuple[Sample, ...] = ()  # what it predicts without a score
+    unscored: tuple[UnscoredRows, ...] = ()  # what it predicts without a score
     order: int = 0
     inference: bool = False  # the code looks at its coefficients or importances
     statistical: bool = False  # from a library for inference, where in-sample fit is the point

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
@@ -76,25 +77,28 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     if isinstance(value, Bundle):
         if isinstance(key, str):
             return get_item(value.item, key, site)
-        chosen = map_tables(value, lambda table: select_rows(table, key, site))
-        return chosen.item if isinstance(key, int | Amount) else chosen
+        whole = value.item if isinstance(key, int | Amount) else value
+        return map_tables(whole, lambda table: select_rows(table, key, site))
     if isinstance(value, Instance | LibraryObject):
         return site.send(value, "__getitem__", key)
     if isinstance(value, Library) and value.name in _SUBSCRIPTS:
         return site.call(Library(_SUBSCRIPTS[value.name]), key)
     if isinstance(value, Range) and isinstance(key, Slice):
         return indexing.get_item(as_table(value, site), key, site)
-    if isinstance(value, str) and HOLE not in value and _is_constant_key(key):
-        try:
-            return value[slice(*key) if isinstance(key, Slice) else key]
-        except (IndexError, ValueError):
-            pass
+    if isinstance(value, str) and HOLE not in value and (index := _index(key)) is not None:
+        with suppress(IndexError):
+            return value[index]
     return value if isinstance(value, Deferred) else Unknown()
 
 
-def _is_constant_key(key: Value) -> bool:
-    parts = key if isinstance(key, Slice) else [key]
-    return key is not None and all(part is None or isinstance(part, int) for part in parts)
+def _index(key: Value) -> int | slice | None:
+    """The key as Python's own, if it is made of whole numbers."""
+    match key:
+        case int():
+            return key
+        case Slice(int() | None as start, int() | None as stop, int() | None as step) if step != 0:
+            return slice(start, stop, step)
+    return None
 
 
 def _from_map(mapping: Map, key: Value, site: Site) -> Value:
@@ -168,13 +172,14 @@ def _one_of(options: Sequence[Value]) -> Value:
 def _from_list(seq: Seq, key: Value, site: Site) -> Value:
     if seq.kind == "shape" and isinstance(key, int) and key not in (0, 1):
         return Unknown()
-    if not seq.open and _is_constant_key(key):
-        try:
-            if not isinstance(key, Slice):
-                return current(seq.items[key])
-            part = Seq(seq.items[slice(*key)], seq.kind if seq.kind != "shape" else "tuple")
-        except (IndexError, ValueError):
-            return Unknown()
+    if not seq.open and (index := _index(key)) is not None:
+        if isinstance(index, int):
+            return (
+                current(seq.items[index])
+                if -len(seq.items) <= index < len(seq.items)
+                else Unknown()
+            )
+        part = Seq(seq.items[index], seq.kind if seq.kind != "shape" else "tuple")
         part.shaped_by = seq.shaped_by
         return part
     if (
@@ -197,8 +202,8 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
 
 def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
     if value.shaped:
-        if isinstance(key, Slice) and _is_constant_key(key):
-            statistics.cut_off(value, (key.stop or 0) - (key.start or 0))
+        if isinstance(index := _index(key), slice):
+            statistics.cut_off(value, (index.stop or 0) - (index.start or 0))
         return blend(value, key)
     is_data = isinstance(key, Table | Seq | Amount) or (
         isinstance(key, Slice) and any(part is not None for part in key)
@@ -208,10 +213,7 @@ def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
         return indexing.get_item(as_table(value, site, "frame" if names else "array"), key, site)
     if isinstance(key, Unknown) and key.steps:
         return blend(key)
-    found = value.member(key_of(key))
-    if isinstance(found, Unknown) and isinstance(key, str):
-        found.owner = (value, key)
-    return found
+    return value.member(key_of(key))
 
 
 def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
@@ -299,7 +301,7 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         return [map_tables(value.item, Table.but)], False
     if isinstance(value, LibraryObject) and value.kind in ("file", "splitter"):
         return iterate(site.send(value, "__iter__"), site)
-    return [value.member("item") if isinstance(value, Unknown) else Unknown()], False
+    return [value.member(...) if isinstance(value, Unknown) else Unknown()], False
 
 
 def drawn_from(iterator: Seq, site: Site) -> Seq:

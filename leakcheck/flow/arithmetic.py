@@ -38,6 +38,7 @@ def combine(op: str, left: Value, right: Value, site: Site) -> Value:
         return _of_tables(op, left, right, site)
     flipped = not isinstance(left, Table)
     table, other = (right, left) if flipped else (left, right)
+    assert isinstance(table, Table)
     if table.error:
         squared = op == "**" and other == 2
         return table.but(error="square" if squared else table.error, detail=table.detail)
@@ -50,7 +51,7 @@ def combine(op: str, left: Value, right: Value, site: Site) -> Value:
         for prediction in table.predictions:
             prediction.threshold = other
     if op in COMPARISONS:
-        result.mask = _compared(table, op, key_of(other), flipped, result, site)
+        result.mask = _compared(table, op, other, flipped, result, site)
     return result
 
 
@@ -87,9 +88,9 @@ def _compared(
     if table.view == "random" and test in "<>":
         share = 1 - value if isinstance(value, float) else None
         splits = table.detail
-        if value not in splits:
-            splits[value] = new_split(site, "random mask", table.rows, {"test_size": share})
-        return (Side(splits[value], "<>".index(test)),)
+        if (key := key_of(value)) not in splits:
+            splits[key] = new_split(site, "random mask", table.rows, {"test_size": share})
+        return (Side(splits[key], "<>".index(test)),)
     column = table.merged(site.place)
     if isinstance(value, bool) and test in ("==", "!=") and table.mask:
         return table.mask if value == (test == "==") else inverse(table.mask, site)
@@ -193,7 +194,7 @@ def product(left: Value, right: Value, site: Site) -> Value:
         return _descend(errors[0], site) if len(tables) == 2 else errors[0]
     if not tables:
         return blend(left, right)
-    if len(tables) == 2:
+    if isinstance(left, Table) and isinstance(right, Table):
         if left.view == "transposed" and right.only and not left.only:
             return solve(left, right, site)
         return Unknown()

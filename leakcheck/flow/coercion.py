@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from itertools import islice
 
 from leakcheck.facts.amounts import ZERO, Amount
@@ -10,7 +10,7 @@ from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import lineage
-from leakcheck.flow.drafts import UnknownStep
+from leakcheck.flow.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.heap import token
 from leakcheck.flow.paths import PATHS, settled
 from leakcheck.flow.run import Site
@@ -38,15 +38,14 @@ MAX_NESTED_ITEMS = 16  # looked at, in a list inside a list
 def tables_in(value: Value, depth: int = 0) -> list[Table]:
     """The tables that a value is or holds."""
     value = settled(value)
-    kind = type(value)
-    if kind is Table:
+    if type(value) is Table:
         return [value]
     if depth > 3:
         return []
-    if kind is Bundle:
+    if type(value) is Bundle:
         return tables_in(value.item, depth + 1)
-    if kind is Seq or kind is Map:
-        items = value.items if kind is Seq else value.items.values()
+    if type(value) is Seq or type(value) is Map:
+        items = value.items.values() if type(value) is Map else value.items
         return [
             table
             for item in islice(items, MAX_NESTED_ITEMS if depth else None)
@@ -103,19 +102,7 @@ def as_table(value: Value, site: Site, kind: str = "array") -> Table:
     if isinstance(value, Instance) and (bundle := as_bundle(value, site)):
         return as_table(bundle, site)
     if isinstance(value, Unknown):
-        first = value
-        while first.like and not first.table:
-            first = first.like
-        if not (table := first.table):
-            made = (
-                Table.of(first.source, kind)
-                if first.source
-                else _unnamed(first, first.maker, site, kind)
-            )
-            table = first.reveal(made.with_steps(first.marks))
-        if first is not value:
-            table = value.reveal(table.each(lambda c: lineage.obscured([c], site.place)))
-        return table
+        return _revealed(value, site, kind)
     if value is None:
         PATHS.rule_out()
     table = _unnamed(value if isinstance(value, Seq | Map) else token(), "", site, kind)
@@ -125,6 +112,34 @@ def as_table(value: Value, site: Site, kind: str = "array") -> Table:
     return table
 
 
+def _revealed(value: Unknown, site: Site, kind: str) -> Table:
+    first = value
+    while first.like and not first.table:
+        first = first.like
+    if first.table:
+        table = first.table
+    elif first.owner and (frame := first.owner[0].table) and frame.kind == "frame":
+        table = first.reveal(frame.holding(frame.column(first.owner[1])))
+    else:
+        source = first.source
+        made = Table.of(source, kind) if source else _unnamed(first, first.maker, site, kind)
+        table = first.reveal(made.with_steps(first.marks + _early_use(first, made)))
+    if first is not value:
+        table = value.reveal(table.each(lambda c: lineage.obscured([c], site.place)))
+    return table
+
+
+def _early_use(value: Unknown, table: Table) -> tuple[Step, ...]:
+    """The mark for what was done to its columns while nothing showed it to be a table."""
+    changed = not all(map(is_certain, (value.stored or {}).values()))
+    if not changed and not any(member.table for member in (value.members or {}).values()):
+        return ()
+    source = table.rows.sources[0]
+    advice = f"; {DECLARE}" if "." in source.reader else ""
+    reason = f"columns of `{source.name}` are used before anything shows that it is a table{advice}"
+    return (unknown_step(source.place, reason),)
+
+
 def marks_on(value: Value) -> tuple[Step, ...]:
     """Those that code which was not followed has left on something that is no table."""
     if isinstance(value, LibraryObject):
@@ -132,7 +147,7 @@ def marks_on(value: Value) -> tuple[Step, ...]:
     return blend(value).marks
 
 
-def _unnamed(key: Value, maker: str, site: Site, kind: str) -> Table:
+def _unnamed(key: Hashable, maker: str, site: Site, kind: str) -> Table:
     place = getattr(key, "place", None) or site.place
     name = maker.rpartition(".")[2] + "(...)" if maker not in ("", "parameter") else "the data"
     return Table.of(Source(key, name, place, reader=maker, opaque=True), kind)

@@ -10,7 +10,7 @@ from functools import partial
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import access, learning, operators, patterns
 from leakcheck.flow.coercion import cursor_in
-from leakcheck.flow.conditions import Atom, ends
+from leakcheck.flow.conditions import Atom, Test, ends
 from leakcheck.flow.exits import Exit, Jump, Return, either_exit, replaced, taken, when_left
 from leakcheck.flow.expressions import Expressions
 from leakcheck.flow.heap import HEAP
@@ -139,7 +139,7 @@ class Control(Expressions):
         for line in body:
             match line:
                 case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
-                    stride = step.value if isinstance(step, ast.Constant) else Unknown()
+                    stride = self.evaluate(step) if isinstance(step, ast.Constant) else Unknown()
                     first = amount_of(names[name])
                     moving = isinstance(item, Amount) and cursor_in(item)
                     if moving and stride == moving[0].over.step:  # in step with the loop's own
@@ -187,7 +187,7 @@ class Control(Expressions):
             is_empty = isinstance(leaving, Return) and isinstance(leaving.value, CONSTANTS)
             return RAISED if gives_up[0] and (is_empty or isinstance(leaving, Jump)) else leaving
 
-        def combine(test: Atom, first: Exit, second: Exit) -> Exit:
+        def combine(test: Test, first: Exit, second: Exit) -> Exit:
             return first if second is None else either_exit(test, first, second)
 
         gives_up, attempt = [True], body

@@ -11,6 +11,8 @@ from leakcheck.facts.records import Argument, Column, Features, Gap, ShownOutput
 from leakcheck.facts.rows import NO_ROWS, Rows, Source
 from leakcheck.facts.terms import Call
 
+DECLARE = "declare it under `[tool.leakcheck.calls]`"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UnknownStep(Step):

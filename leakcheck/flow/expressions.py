@@ -32,6 +32,7 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
+    items_of,
     key_of,
     pair,
     text_of,
@@ -95,7 +96,7 @@ class Expressions(Calls):
 
     def _slice(self, node: ast.Slice) -> Value:
         parts = (node.lower, node.upper, node.step)
-        bounds = [part and self.evaluate(part) for part in parts]
+        bounds = [self.evaluate(part) if part else None for part in parts]
         return self.operate(Slice, *bounds) if Either in map(type, bounds) else Slice(*bounds)
 
     def _call(self, node: ast.Call) -> Value:
@@ -155,7 +156,7 @@ class Expressions(Calls):
         return made
 
     def _dict(self, node: ast.Dict) -> Value:
-        keys = [key and self.evaluate(key) for key in node.keys]
+        keys = [self.evaluate(key) if key else None for key in node.keys]
         values = [self.evaluate(value) for value in node.values]
 
         def build() -> Map:
@@ -285,8 +286,7 @@ class Expressions(Calls):
             frame.scope = outer
         items, site = gathered.items, self.at(node)
         if isinstance(node, ast.DictComp):
-            entries = {key_of(item.items[0]): item.items[1] for item in items}
-            return Map(entries, not gathered.exact)
+            return Map({key_of(k): v for k, v in map(items_of, items)}, not gathered.exact)
         if gathered.over_rows and items and all(_is_row(item) for item in items):
             table = stacked([row_table(item, site) for item in items])
             first = settled(items[0])
@@ -303,6 +303,7 @@ class Expressions(Calls):
     ) -> None:
         site = self.at(node)
         if level == len(node.generators):
+            item: Value
             if isinstance(node, ast.DictComp):
                 item = pair(settled(self.evaluate(node.key)), self.evaluate(node.value))
             else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from leakcheck.core.places import Place
-from leakcheck.facts.records import Choice, Column, Model, Sample, Score, Step, WrittenFile
+from leakcheck.facts.records import Choice, Column, Model, Score, Step, UnscoredRows, WrittenFile
 from leakcheck.facts.rows import Rows
 from leakcheck.facts.terms import OPAQUE, Token
 from leakcheck.flow.drafts import (
@@ -37,7 +37,7 @@ class Freezer:
 
     def model(self, draft: ModelDraft) -> Model:
         if id(draft) not in self._done:
-            samples = (Sample(p.rows, p.features) for p in draft.predicted if not p.scores)
+            samples = (UnscoredRows(p.rows, p.features) for p in draft.predicted if not p.scores)
             self._record(
                 draft,
                 Model,
@@ -58,11 +58,11 @@ class Freezer:
         return score
 
     def file(self, draft: FileDraft) -> WrittenFile:
-        model = draft.model and self.model(draft.model)
+        model = self.model(draft.model) if draft.model else None
         return WrittenFile(draft.place, draft.path, *self.plain(draft[2:4]), model=model)
 
     def _choice(self, draft: ChoiceDraft) -> Choice:
-        by = draft.by and self.score(draft.by)
+        by = self.score(draft.by) if draft.by else None
         return Choice(draft.place, draft.what, self.plain(draft.rows), draft.order, by)
 
     def _record(self, draft: ModelDraft | ScoreDraft, kind: type, **given: Any) -> None:
@@ -91,7 +91,7 @@ class Freezer:
         result: T = done[1]
         return result
 
-    def _converted(self, value: Any) -> object:
+    def _converted(self, value: Any) -> Any:
         kind, plain = type(value), self.plain
         if kind is Column:
             value = value._replace(steps=self._known_steps(value.steps)) if value.steps else value

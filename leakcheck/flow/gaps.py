@@ -10,9 +10,8 @@ from leakcheck.facts.records import Features, Gap
 from leakcheck.facts.rows import Rows
 from leakcheck.flow import learning
 from leakcheck.flow.arithmetic import BY_HAND
-from leakcheck.flow.drafts import ModelDraft, UnknownStep
+from leakcheck.flow.drafts import DECLARE, ModelDraft, UnknownStep
 from leakcheck.flow.run import Run
-from leakcheck.flow.unknown_calls import DECLARE
 from leakcheck.flow.values import LibraryObject
 
 _SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
@@ -83,7 +82,10 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
         if relations[score.rows] is Relation.UNKNOWN:
             yield _unknown_relation(model, score.rows)
     held_out = [rows for rows, found in relations.items() if found is Relation.DISJOINT]
-    if model.escape and not held_out:
+    # Rows that steered a choice are no final test, so that one may be made out of sight.
+    steering = [choice.rows for choice in model.choices]
+    tests = [rows for rows in held_out if not any(algebra.overlap(rows, s) for s in steering)]
+    if model.escape and not tests:
         yield model.escape._replace(upstream=False)
     yield from _unknown_influences(model, held_out)
 

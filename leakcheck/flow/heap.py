@@ -19,12 +19,12 @@ State = dict[Any, Any]
 _ERA = 1 << 32  # stamps
 
 
-class Change(NamedTuple):
-    owner: Mutable | Cells[Any, Any]
+class Snapshot(NamedTuple):
+    owner: Mutable | Slots[Any, Any]
     before: State
 
 
-Journal = dict[int, Change]  # by the owner's `id`
+Journal = dict[int, Snapshot]  # by the owner's `id`
 
 
 class Section(NamedTuple):
@@ -63,9 +63,9 @@ class Heap:
         finally:
             self.clock, self.floor, self.journal = outer
 
-    def keep(self, owner: Mutable | Cells[Any, Any]) -> None:
+    def keep(self, owner: Mutable | Slots[Any, Any]) -> None:
         if id(owner) not in self.journal:
-            self.journal[id(owner)] = Change(owner, dict(state_of(owner)))
+            self.journal[id(owner)] = Snapshot(owner, dict(state_of(owner)))
 
     def open(self) -> Section:
         """Start a section, and give the enclosing one."""
@@ -107,7 +107,7 @@ class Mutable:
                 HEAP.keep(self)
             self.__dict__[name] = value
 
-    def become(self, other: Self) -> None:
+    def become(self, other: Mutable) -> None:
         self.born = self.born  # journals it
         restore(self, other.__dict__)
 
@@ -121,7 +121,7 @@ class Mutable:
         self.__dict__["born"] = born
 
 
-class Cells(dict[K, V], Generic[K, V]):
+class Slots(dict[K, V], Generic[K, V]):
     """A dict that is state: a scope's names, an object's attributes or a dict's items."""
 
     __slots__ = ("born",)
@@ -153,11 +153,11 @@ class Cells(dict[K, V], Generic[K, V]):
         return dict.setdefault(self, key, default)
 
 
-def state_of(owner: Mutable | Cells[Any, Any]) -> State:
-    return owner if isinstance(owner, Cells) else owner.__dict__
+def state_of(owner: Mutable | Slots[Any, Any]) -> State:
+    return owner if isinstance(owner, Slots) else owner.__dict__
 
 
-def restore(owner: Mutable | Cells[Any, Any], state: State) -> None:
+def restore(owner: Mutable | Slots[Any, Any], state: State) -> None:
     """Set its whole state, past the journal."""
     current, born = state_of(owner), owner.born
     if current is not state:

@@ -150,8 +150,9 @@ def _listed(table: Table, key: Seq, site: Site, by_position: bool) -> Table:
     names = [item for item in key.items if is_name(item)]
     if any(isinstance(name, bool) for name in names):
         return table.doubted()
-    if names and all(isinstance(name, int) for name in names):
-        picked = [table.holding(_at(table, name, site, by_position)) for name in names]
+    numbers = [name for name in names if isinstance(name, int)]
+    if names and numbers == names:
+        picked = [table.holding(_at(table, number, site, by_position)) for number in numbers]
         chosen = side_by_side(picked, table.kind)
     else:
         chosen = table.keeping(names)
@@ -199,11 +200,11 @@ def _positions(table: Table, key: Slice) -> list[Hashable] | None:
     if isinstance(start, str) or isinstance(stop, str):
         if any(bound is not None and bound not in keys for bound in (start, stop)):
             return None
-        start = start and keys.index(start)
-        stop = stop and keys.index(stop) + 1
-    if not all(bound is None or isinstance(bound, int) for bound in (start, stop)):
-        return None
-    return keys[start:stop]
+        start = None if start is None else keys.index(start)
+        stop = None if stop is None else keys.index(stop) + 1
+    if isinstance(start, int | None) and isinstance(stop, int | None):
+        return keys[start:stop]
+    return None
 
 
 def _column_slice(table: Table, key: Slice, site: Site) -> Table:
@@ -265,11 +266,12 @@ def _keys(table: Table, key: Value, by_position: bool) -> list[Hashable] | None:
     items = items_of(key)
     if not all(is_name(item) for item in items):
         return None
-    if not any(isinstance(item, int) for item in items) or not by_position:
-        return items
+    numbers = [item for item in items if isinstance(item, int)]
+    if not numbers or not by_position:
+        return list(items)
     keys = list(table.columns)
-    inside = all(isinstance(item, int) and -len(keys) <= item < len(keys) for item in items)
-    return [keys[item] for item in items] if table.ordered and inside else None
+    inside = len(numbers) == len(items) and all(-len(keys) <= n < len(keys) for n in numbers)
+    return [keys[number] for number in numbers] if table.ordered and inside else None
 
 
 def _replaced(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts.records import Gap, ShownOutput
 from leakcheck.flow import dispatch, learning
 from leakcheck.flow.conditions import ends
-from leakcheck.flow.heap import HEAP, Change, Journal, restore, state_of
+from leakcheck.flow.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.paths import PATHS
 from leakcheck.flow.run import Frame, Shared, Site
 from leakcheck.flow.shown_tables import learn_from_output
@@ -22,6 +22,7 @@ from leakcheck.flow.values import (
     Class,
     Function,
     Instance,
+    Library,
     Module,
     Partial,
     Unknown,
@@ -44,7 +45,7 @@ class Interpreter(Statements):
     def __init__(self, shared: Shared, entry: Path) -> None:
         super().__init__(shared, entry)
         self._clock = self._era = HEAP.new_era()
-        self._changes: list[Change] = []  # each with the state that the entry left it in
+        self._changes: list[Snapshot] = []  # each with the state that the entry left it in
         self._is_sharing = False  # modules are being loaded for all entries
         self._own_reached: set[Path] = set()  # by those, among the modules that are not shared
 
@@ -60,7 +61,9 @@ class Interpreter(Statements):
             yield
         finally:
             self._clock = HEAP.clock
-            self._changes = [Change(owner, dict(state_of(owner))) for owner, _ in journal.values()]
+            self._changes = [
+                Snapshot(owner, dict(state_of(owner))) for owner, _ in journal.values()
+            ]
             for owner, before in journal.values():
                 restore(owner, before)
 
@@ -95,7 +98,8 @@ class Interpreter(Statements):
     def _effects(self) -> tuple[object, ...]:
         """What a module's top level can do for the running entry alone."""
         drafts, storage = self.drafts, self.shared.storage
-        made = (drafts.models, drafts.suspects, drafts.sources, drafts.skipped, self.scores)
+        made: list[Sized] = [drafts.models, drafts.suspects, drafts.sources, drafts.skipped]
+        made.append(self.scores)
         files = len(storage.loaded.get(self.entry, ())), storage.saves
         return self.seeded, self.embeds, self.command_line is not None, files, *map(len, made)
 
@@ -149,7 +153,7 @@ class Interpreter(Statements):
                 public = (item for item in source.scope.names.items() if item[0][0] != "_")
                 self.frame.scope.names.update(list(public))
                 self.frame.module.starred += source.starred
-            elif not isinstance(source, Unknown):
+            elif isinstance(source, Library):
                 self.frame.module.starred.append(source.name)
 
     def import_module(self, dotted: str, level: int = 0) -> Value:

@@ -107,6 +107,8 @@ def _are_whole(a: Value, b: Value) -> bool:
 def _is_quantity(value: Value) -> bool:
     """Whether nothing more is known of it than what has shaped it."""
     if isinstance(value, Unknown):
+        if value.bound and isinstance(value.bound[0], LibraryObject) and value.bound[0].model:
+            return False  # it may be a method, which a caller can score with
         return not (value.source or value.learner or value.stored or value.wraps or value.test)
     return isinstance(value, int | float | Amount) and not isinstance(value, bool)
 

@@ -365,7 +365,9 @@ def escape(values: Iterable[Value], gap: Gap) -> None:
             value = revealed(
                 value.bound[0] if isinstance(value, Unknown) and value.bound else value
             )
-            models = [p.model for p in value.predictions] if isinstance(value, Table) else []
-            for model in (*models, model_of(value)):
+            outputs: Sequence[Prediction] = ()
+            if isinstance(value, Table):
+                outputs = value.detail[0] if value.error else value.predictions
+            for model in (*(output.model for output in outputs), model_of(value)):
                 if model:
                     model.escape = model.escape or gap

@@ -81,6 +81,13 @@ def with_steps(column: Column, steps: tuple[Step, ...]) -> Column:
     return column._replace(steps=joined(column.steps, steps)) if steps else column
 
 
+def steps_of(columns: Iterable[Column]) -> tuple[Step, ...]:
+    steps: tuple[Step, ...] = ()
+    for column in columns:
+        steps = joined(steps, column.steps)
+    return steps
+
+
 def coarsened(column: Column, place: Place, how: Formula | None = None) -> Column:
     """A function of this column alone that merges its values, such as a threshold."""
     made_at = column.made_at or place
@@ -179,15 +186,12 @@ def on_either_path(first: Column, second: Column) -> Column:
     """One column for two that took different paths. It has the faults of both."""
     if first is second:
         return first
-    differing = {
-        name: None
-        for name in ("formula", "dtype", "origin")
-        if getattr(first, name) != getattr(second, name)
-    }
     return either(first, second)._replace(
         inputs=first.inputs | second.inputs,
         future=first.future or second.future,
         one_hot=first.one_hot or second.one_hot,
         made_at=first.made_at or second.made_at,
-        **differing,
+        formula=first.formula if first.formula == second.formula else None,
+        dtype=first.dtype if first.dtype == second.dtype else None,
+        origin=first.origin if first.origin == second.origin else None,
     )

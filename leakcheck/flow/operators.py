@@ -214,7 +214,7 @@ def _with_collection(op: str, left: Value, right: Value) -> Value:
             made.shaped_by = blend(sides[0].shaped_by, sides[1].shaped_by)
             return made
     if op == "*" and isinstance(left, Seq) and any(isinstance(i, Table) for i in left.items):
-        return Seq(left.items[:8] * 2)  # twice says all that more copies would
+        return Seq(list(left.items[:8]) * 2)  # twice says all that more copies would
     if op in ("-", "&") and isinstance(left, Seq) and isinstance(right, Seq):
         return difference(left, right, keep=op == "&")
     return blend(left, right)
@@ -257,7 +257,7 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
     if isinstance(left, Amount) or isinstance(right, Amount):
         return amount
     result.amount = amount
-    result.like = left if isinstance(left, Unknown) else right
+    result.like = next((side for side in (left, right) if isinstance(side, Unknown)), None)
     return result
 
 
@@ -272,7 +272,7 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     if op in ("in", "not in"):
         if isinstance(left, Table) and left.kind == "row":
             found = site.send(left, "isin", right)
-            return found if op == "in" else arithmetic.negated(found, site)
+            return found if op == "in" else unary("not", found, site)
         inside = contains(right, left)
         if inside is None:
             return _undecided(_membership(right, left), op == "in", right)
@@ -318,9 +318,11 @@ def _identical(left: Value, right: Value) -> bool | None:
 def contains(container: Value, item: Value) -> bool | None:
     known = isinstance(item, CONSTANTS) and not (isinstance(item, str) and HOLE in item)
     if isinstance(container, Table):
-        container = Seq(container.columns, open=bool(container.rest))
+        names = (key if isinstance(key, str | int) else Unknown() for key in container.columns)
+        container = Seq(names, open=bool(container.rest))
     if isinstance(container, str) and known and isinstance(item, str):
-        return item in container if is_certain(container) and is_certain(item) else None
+        is_inside = item in container
+        return is_inside if all(map(is_certain, (container, item))) else None
     if not isinstance(container, Seq | Map) or not known:
         return False if isinstance(container, Seq | Map) and truth(container) is False else None
     for member in container.items:

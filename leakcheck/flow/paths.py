@@ -16,7 +16,7 @@ from leakcheck.core.places import Place
 from leakcheck.flow import join
 from leakcheck.flow.conditions import Assumptions, Either, Test, ends
 from leakcheck.flow.drafts import ModelDraft, UnknownStep, unknown_step
-from leakcheck.flow.heap import HEAP, Cells, Mutable, State, restore, state_of
+from leakcheck.flow.heap import HEAP, Mutable, Slots, State, restore, state_of
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -155,7 +155,7 @@ class Paths:
                 yes, no = after_first.get(key, before), state_of(owner)
                 if second is RAISED:
                     restore(owner, yes)
-                elif isinstance(owner, Cells):
+                elif isinstance(owner, Slots):
                     self._join_cells(test, owner, yes, before)
                 else:
                     is_learner = isinstance(owner, LibraryObject) and bool(loops)
@@ -177,7 +177,7 @@ class Paths:
         return cast(Value, value)
 
     def _join_cells(
-        self, test: Test, cells: Cells[Any, Value], first: State, before: State
+        self, test: Test, cells: Slots[Any, Value], first: State, before: State
     ) -> None:
         is_fallback = test in self._fallbacks
         changed = [key for key, value in cells.items() if first.get(key, MISSING) is not value]
@@ -198,7 +198,7 @@ class Paths:
 
     def _join_states(self, test: Test, owner: Mutable, first: State) -> None:
         yes, no = (
-            self._under(test, holds, state.get("paths") or owner.twin(state))
+            self._under(test, holds, cast(Value, state.get("paths") or owner.twin(state)))
             for holds, state in ((True, first), (False, vars(owner)))
         )
         both: object = join.states(test, yes, no, self.mark)
@@ -272,7 +272,7 @@ def settled(value: Value) -> Value:
     if isinstance(value, Mutable):
         if type(value.paths) is Either:
             state = PATHS.pick(value.paths)
-            if type(state) is not type(value):
+            if not isinstance(state, type(value)):
                 return state
             value.become(state)
         if type(value) is not Seq:
@@ -292,9 +292,10 @@ def _thoroughly(value: Value, budget: list[int]) -> Value:
     budget[0] -= 1
     if isinstance(value, Instance | LibraryObject):
         core = settled(value.core) if isinstance(value, Instance) else value
-        for name, item in list(core.attrs.items()) if isinstance(core, LibraryObject) else ():
-            if type(item) is Either:
-                core.attrs[name] = settled(item)
+        if isinstance(core, LibraryObject):
+            for name, item in list(core.attrs.items()):
+                if type(item) is Either:
+                    core.attrs[name] = settled(item)
     elif isinstance(value, Seq) and budget[0] > 0:
         items = [_item(item, budget) for item in value.items[:MAX_SEARCHED]]
         if any(new is not old for new, old in zip(items, value.items, strict=False)):

@@ -138,7 +138,7 @@ def _piped_in(writers: list[Saved], reader: Path) -> Value:
     """Where a project writes just one such table, that is what its other scripts are given."""
     if len(writers) != 1 or writers[0].entry == reader:
         return MISSING
-    return writers[0].value.but()
+    return map_tables(writers[0].value, Table.but)
 
 
 def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:

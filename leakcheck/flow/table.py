@@ -94,7 +94,7 @@ class Table(Mutable):
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return reduce(joined, (column.steps for column in self.every), ())
+        return lineage.steps_of(self.every)
 
     @property
     def predictions(self) -> tuple[Prediction, ...]:
@@ -142,9 +142,8 @@ class Table(Mutable):
         """What a name that is not listed may refer to, such as one of a column's indicators."""
         columns = self.columns.values()
         hidden = [c for c in columns if c.one_hot or c.name is None or self.kind != "frame"]
-        steps = reduce(joined, (column.steps for column in hidden), ())
-        predictions = self.predictions
-        return lineage.fresh()._replace(steps=steps, predictions=predictions)
+        steps = lineage.steps_of(hidden)
+        return lineage.fresh()._replace(steps=steps, predictions=self.predictions)
 
     def keeping(self, keys: Iterable[Hashable]) -> Table:
         columns = {_plain_key(key): self.column(key) for key in keys}

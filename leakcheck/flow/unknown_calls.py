@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from leakcheck.facts.records import Gap
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import as_table, marks_on, tables_in
-from leakcheck.flow.drafts import UnknownStep, unknown_step
+from leakcheck.flow.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.handlers import is_declared_package
 from leakcheck.flow.paths import settled
 from leakcheck.flow.row_filters import narrowed, unknown_filter
@@ -28,7 +28,6 @@ from leakcheck.flow.values import (
 )
 
 TRAINING = frozenset("fit train fine_tune finetune fit_one_cycle learn setup backward".split())
-DECLARE = "declare it under `[tool.leakcheck.calls]`"
 
 
 def callee_of(site: Site) -> str:
@@ -105,9 +104,10 @@ def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Ta
 
 
 def unknown_call(site: Site) -> Value:
-    values, receiver = site.values, site.receiver
+    values, receiver, is_foreign = site.values, site.receiver, _is_foreign(site)
+    if is_foreign:  # it may call what it is handed, and pass on what that gives
+        values += [site.call(item) for v in values for item in items_of(v) if _is_thunk(item)]
     tables = [table for value in values for table in tables_in(value)]
-    is_foreign = _is_foreign(site)
     if not tables or not all(table.predictions for table in tables):
         learning.escape(values, mark_of(site).gap)
     if site.short_name in TRAINING:
@@ -145,11 +145,9 @@ def _may_hold_data(value: Value) -> bool:
 
 
 def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
-    """It may call what it is handed, fit it to the data, or change the data in place."""
+    """It may fit what it is handed to the data, or change the data in place."""
     mark, inputs = mark_of(site), [table for table in tables if not table.predictions]
     for value in (item for given in site.values for item in items_of(given)):
-        if isinstance(value, Function) and _is_thunk(value):
-            site.call(value)
         owner = settled(value.bound[0]) if isinstance(value, Unknown) and value.bound else value
         if isinstance(owner, Table) and not owner.predictions:
             inputs.append(owner)
@@ -166,8 +164,9 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
                 table.become(table.with_steps((mark,)))
 
 
-def _is_thunk(function: Function) -> bool:
-    return isinstance(function.node, ast.Lambda) and not function.node.args.args
+def _is_thunk(value: Value) -> bool:
+    node = value.node if isinstance(value, Function) else None
+    return isinstance(node, ast.Lambda) and not node.args.args
 
 
 def _may_train(site: Site, tables: Sequence[Table]) -> None:

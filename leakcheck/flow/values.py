@@ -17,7 +17,7 @@ from leakcheck.facts.terms import OPAQUE, Call, Formula, Reference
 from leakcheck.flow.budget import MAX_ITEMS, joined
 from leakcheck.flow.conditions import Either, Test, ends
 from leakcheck.flow.drafts import Chosen, ModelDraft, Scored, UnknownStep
-from leakcheck.flow.heap import HEAP, Cells, Mutable
+from leakcheck.flow.heap import HEAP, Mutable, Slots
 from leakcheck.flow.strings import HOLE, Loose
 from leakcheck.flow.table import Table
 
@@ -48,12 +48,12 @@ class Unknown:
     learner: LibraryObject | None = None  # likewise, once used as an estimator
     source: Source | None = None  # the file that it was loaded from
     members: dict[Hashable, Unknown] | None = None
-    stored: Cells[Hashable, Value] | None = None  # the members that the code has set
+    stored: Slots[Hashable, Value] | None = None  # the members that the code has set
     amount: Amount | None = None
     formula: Formula | None = None
     test: Test | bool | None = None  # when it is true
     like: Unknown | None = None  # if it is data, it has the same rows as this
-    owner: tuple[Unknown, str] | None = None  # it is this item of that value
+    owner: tuple[Unknown, str] | None = None  # it is this item or attribute of that value
     negates: Unknown | None = None
     bound: tuple[Value, str] | None = None  # it is this method of this value
     wraps: Value = None  # what unknown code made it from, as a decorator would
@@ -84,11 +84,12 @@ class Unknown:
             found = self.members[key] = blend(self)
             found.maker, found.place, found.is_name = self.maker, self.place, self.is_name
             found.born = self.born if isinstance(key, CONSTANTS) else found.born
+            found.owner = (self, key) if isinstance(key, str) else None
         return found.table or found
 
     def store(self, key: Hashable, value: Value) -> None:
         if self.stored is None:
-            self.stored = Cells()
+            self.stored = Slots()
             self.stored.born = self.born
         self.stored[key] = value
 
@@ -125,8 +126,8 @@ class Map:
     factory: Value = None  # of a `defaultdict`
 
     def __init__(self, items: Mapping[Any, Value] | None = None, open: bool = False) -> None:
-        """It is a view of `Cells`, and a copy of any other mapping."""
-        self.items: Cells[Any, Value] = items if isinstance(items, Cells) else Cells(items or ())
+        """It is a view of `Slots`, and a copy of any other mapping."""
+        self.items: Slots[Any, Value] = items if isinstance(items, Slots) else Slots(items or ())
         self.open = open
 
 
@@ -173,7 +174,7 @@ class LibraryObject(Mutable):
     name: str
     args: Sequence[Value]
     kwargs: Mapping[str, Value]
-    attrs: Cells[str, Value]
+    attrs: Slots[str, Value]
 
     def __init__(
         self,
@@ -183,7 +184,7 @@ class LibraryObject(Mutable):
         kwargs: Mapping[str, Value] | None = None,
     ) -> None:
         self.__dict__.update(
-            kind=kind, name=name, args=list(args), kwargs=kwargs or {}, attrs=Cells()
+            kind=kind, name=name, args=list(args), kwargs=kwargs or {}, attrs=Slots()
         )
 
     @property
@@ -191,7 +192,7 @@ class LibraryObject(Mutable):
         return self.name.rpartition(".")[2]
 
     def copy(self) -> LibraryObject:
-        return self.twin({**self.__dict__, "attrs": Cells(self.attrs), "paths": None})
+        return self.twin({**self.__dict__, "attrs": Slots(self.attrs), "paths": None})
 
     def option(self, position: int | None, *names: str, default: Value = None) -> Value:
         return pick(self.args, self.kwargs, position, names, default)
@@ -213,7 +214,7 @@ class Deferred(NamedTuple):
     evaluate: Callable[[Table], Value]
 
 
-class Names(Cells[str, "Value"]):
+class Names(Slots[str, "Value"]):
     """A scope's. A path on which one of them was never bound cannot go on to use it."""
 
     __slots__ = ()
@@ -252,7 +253,7 @@ class Function:
         self.module = module
         self.cell = cell
         self.defaults = defaults
-        self.attrs: Cells[str, Value] = Cells()
+        self.attrs: Slots[str, Value] = Slots()
 
 
 class Partial:
@@ -269,7 +270,7 @@ class Partial:
 class Class:
     def __init__(self, name: str, bases: list[Value]) -> None:
         self.name = name
-        self.attrs: Cells[str, Value] = Cells()
+        self.attrs: Slots[str, Value] = Slots()
         self.subclasses: list[Class] = []
         self.fields: list[str] = []  # annotated names, which a dataclass takes as arguments
         parents = [base for base in bases if isinstance(base, Class)]
@@ -292,7 +293,7 @@ class Instance:
     def __init__(self, cls: Class, core: LibraryObject) -> None:
         self.cls = cls
         self.core = core
-        self.attrs: Cells[str, Value] = Cells()
+        self.attrs: Slots[str, Value] = Slots()
 
 
 class Super(NamedTuple):

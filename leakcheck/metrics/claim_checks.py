@@ -14,8 +14,8 @@ from leakcheck.metrics.evaluation import (
     OF_SCORES,
     PER_CLASS,
     Claim,
+    ClaimCheck,
     ClassFigures,
-    Comparison,
     Evaluation,
     for_class,
 )
@@ -86,30 +86,30 @@ def _judged(evaluation: Evaluation, claims: list[Claim]) -> Evaluation:
 
 def _readings(
     evaluation: Evaluation, claim: Claim, classes: dict[str, ClassFigures]
-) -> Iterator[Comparison]:
+) -> Iterator[ClaimCheck]:
     """Each way to compute the claim's metric, from the one that its name asks for."""
     metric = claim.metric
     others = evaluation.alternatives.get(metric, {})
     for key in claim.keys if metric in PER_CLASS else ():
         said = names.other_words(key).removeprefix("class ")
         if said and (figures := classes.get(said)):
-            yield Comparison(claim, getattr(figures, metric), for_class(figures.label))
+            yield ClaimCheck(claim, getattr(figures, metric), for_class(figures.label))
     for word in names.words_of(claim.name).split():
         if (reading := AVERAGES.get(word, "")) in others:
-            yield Comparison(claim, others[reading], reading)
+            yield ClaimCheck(claim, others[reading], reading)
     if metric in evaluation.metrics:
-        yield Comparison(claim, evaluation.metrics[metric])
-    yield from (Comparison(claim, value, reading) for reading, value in others.items())
+        yield ClaimCheck(claim, evaluation.metrics[metric])
+    yield from (ClaimCheck(claim, value, reading) for reading, value in others.items())
 
 
-def _fits(evaluation: Evaluation, comparison: Comparison, room: float = 0) -> bool:
+def _fits(evaluation: Evaluation, comparison: ClaimCheck, room: float = 0) -> bool:
     claim = comparison.claim
     drift = 1e-3 * abs(claim.value) if claim.metric in ERRORS else 5e-4
     reach = claim.rounding + evaluation.slack + (drift if claim.metric in _CONTINUOUS else 1e-6)
     return math.isclose(comparison.recomputed, claim.value, abs_tol=reach + room)
 
 
-def _obstacle(evaluation: Evaluation, claim: Claim, readings: list[Comparison]) -> str:
+def _obstacle(evaluation: Evaluation, claim: Claim, readings: list[ClaimCheck]) -> str:
     """Why a claim that differs is not thereby wrong."""
     if claim.metric not in evaluation.metrics:
         if claim.metric in OF_SCORES:

@@ -86,7 +86,7 @@ class Claim(NamedTuple):
         return TITLES.get(self.metric) or (f"`{self.metric}`" if self.metric else "score")
 
 
-class Comparison(NamedTuple):
+class ClaimCheck(NamedTuple):
     claim: Claim
     recomputed: float
     reading: str = ""  # how that was computed, if not as in the evaluation's `metrics`
@@ -108,8 +108,8 @@ class Evaluation:
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # 95%
     baseline: Mapping[str, float] = field(default_factory=dict)  # of the majority or the mean
     claimed: Mapping[str, float] = field(default_factory=dict)
-    mismatches: tuple[Comparison, ...] = ()
-    accepted: tuple[Comparison, ...] = ()
+    mismatches: tuple[ClaimCheck, ...] = ()
+    accepted: tuple[ClaimCheck, ...] = ()
     unchecked: tuple[Claim, ...] = ()  # each with its `doubt`
     lacking: Mapping[str, str] = field(default_factory=dict)  # why a metric is not computed
     has_predictions: bool = True  # false if only scores were saved, and no threshold is set
@@ -133,7 +133,7 @@ class Evaluation:
         return f"in `{self.place.path.name}`" if is_file else f"in the stored {self.origin}"
 
     @property
-    def other_readings(self) -> list[Comparison]:
+    def other_readings(self) -> list[ClaimCheck]:
         """The accepted claims that the figure in `metrics` does not bear out."""
         return [
             each

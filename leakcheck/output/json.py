@@ -17,7 +17,7 @@ from leakcheck.output.overview import overview
 if TYPE_CHECKING:
     from leakcheck.core.places import Skipped
     from leakcheck.engine.result import Result
-    from leakcheck.metrics.evaluation import Comparison, Evaluation
+    from leakcheck.metrics.evaluation import ClaimCheck, Evaluation
 
 SCHEMA_VERSION = 1
 Document = dict[str, Any]
@@ -125,7 +125,7 @@ def _evaluation(evaluation: Evaluation, show: Presenter) -> Document:
     }
 
 
-def _comparison(comparison: Comparison, show: Presenter) -> Document:
+def _comparison(comparison: ClaimCheck, show: Presenter) -> Document:
     claim, recomputed, reading = comparison
     return {
         **show.place(claim.place),

@@ -28,7 +28,7 @@ def paths(report: Document) -> Iterator[tuple[str, list[Row]]]:
         clean = dict.fromkeys(rule for place in (fit, *scored) for rule in verified[place])
         rows = list(_stages(model, rules))
         if model["unfollowed"]:
-            rows.append(("lost", _lost(model, report)))
+            rows.append(("lost", f"at {location(model['lost_at'])}: {model['unfollowed']}"))
         if suppressed[fit]:
             rows.append(("suppressed", ", ".join(dict.fromkeys(suppressed[fit]))))
         rows.append(("verified", ", ".join(clean) or "no rule"))
@@ -46,17 +46,3 @@ def _stages(model: Document, rules: dict[str, str]) -> Iterator[Row]:
         faults = ", ".join(dict.fromkeys(rules[each] for each in stage["findings"]))
         if text := " ".join(filter(None, (what, where, faults and f"<- {faults}"))):
             yield STAGE_TITLES[stage["kind"]].lower(), text
-
-
-def _lost(model: Document, report: Document) -> str:
-    """Its listing stands where the trail was lost. Where several fit, the nearest are named."""
-    reason: str = model["unfollowed"]
-    listings = [
-        each
-        for each in (*report["skipped"], *report["accepted"])
-        if each["kind"] == "model" and reason in each["reason"]
-    ]
-    at_fit = [each for each in listings if location(each) == location(model)]
-    in_file = [each for each in listings if each["path"] == model["path"]]
-    places = " or ".join(dict.fromkeys(map(location, at_fit or in_file or listings)))
-    return f"at {places}: {reason}" if places else reason

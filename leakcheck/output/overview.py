@@ -54,6 +54,7 @@ def _model(coverage: Coverage, fits: list[Place | None], show: Presenter) -> dic
         "label": model.label.name if model.label else None,
         "features": len(features.columns) if is_counted else None,
         "unfollowed": model.unfollowed,
+        "lost_at": show.place(model.gaps[0].place) if model.gaps else None,
         "findings": [finding.fingerprint for finding in coverage.findings],
         "evaluations": [index for index, fit in enumerate(fits) if fit == model.place],
         "score": _score(scores) if scores and scores.as_written is not None else None,

@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from leakcheck.engine import intake
+from leakcheck.facts.codec import from_json, to_json
+
 IMPORTS = """\
 import csv, json, os, pickle, random, statistics, sys
 import joblib, numpy as np, pandas as pd, yaml
@@ -44,7 +47,9 @@ def cases():
 
 
 @pytest.mark.parametrize("files", list(cases()))
-def test_case(expect, files):
+def test_case(expect, files, monkeypatch):
+    trace = intake.trace  # each case also shows that its facts are plain data
+    monkeypatch.setattr(intake, "trace", lambda *given: from_json(to_json(trace(*given))))
     result = expect(files)
     followed = [model.followed for model in result.models]
     assert followed

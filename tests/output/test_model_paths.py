@@ -2,9 +2,6 @@ import re
 
 import pytest
 
-from leakcheck.core.places import Place, Skipped
-from leakcheck.output import text
-
 
 def rows(out):
     (block,) = [block for block in out.split("\n\n") if block.startswith("model ")]
@@ -27,18 +24,12 @@ def test_a_suppressed_fault_is_not_verified(project, early_scaling):
     assert path["suppressed"] == "fit-before-split" and "fit-before-split" not in path["verified"]
 
 
-def test_a_model_that_is_not_followed_shows_where_its_trail_was_lost(check):
-    result = check("""
-        from sklearn.svm import SVC
-
-        def train(X, y):
-            return SVC().fit(X, y)
-    """)
-    reason = result.models[0].model.unfollowed
-    result.skipped = [
-        Skipped("model", Place(result.root / name, 3), f"the model was not followed: {reason}")
-        for name in ("other.py", "train.py")
-    ]
-    out = text.render(result, verbose=True)
-    assert "model train.py:4: SVC, not followed" in out
-    assert (rows(out)["lost"], rows(out)["verified"]) == (f"at train.py:3: {reason}", "no rule")
+def test_a_model_that_is_not_followed_shows_where_its_trail_was_lost(project, early_scaling):
+    script = "import acme\n" + early_scaling.replace("StandardScaler().fit_transform", "acme.tidy")
+    out = project.write(script).cli("check", "-v").out
+    assert "model train.py:11: LogisticRegression, not followed" in out
+    assert rows(out)["lost"].startswith("at train.py:9: `acme.tidy` is not known; declare it")
+    assert rows(out)["verified"] == "no rule"
+    [listing] = project.cli("check", "--format", "json").json["skipped"]
+    assert (listing["kind"], listing["line"]) == ("model", 9)
+    assert listing["reason"].startswith("the model on line 11 was not followed")

@@ -8,7 +8,7 @@ from leakcheck.core.places import Skipped
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.handlers import classes, function, method
-from leakcheck.flow.heap import Cells
+from leakcheck.flow.heap import Slots
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import unknown_call
@@ -36,7 +36,7 @@ def _copy(site: Site) -> Value:
     value = site.arg(0)
     if isinstance(value, Instance):
         twin = Instance(value.cls, value.core.copy())
-        twin.attrs = Cells(value.attrs)
+        twin.attrs = Slots(value.attrs)
         return twin
     return value.copy() if isinstance(value, LibraryObject) else map_tables(value, Table.but)
 

@@ -348,8 +348,14 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
                 indexing.select_columns(row, i, site, True).but(kind=kind) for i in range(count)
             ]
         if value.marks:  # unknown code has returned several tables
-            return [narrowed(value, unknown_filter(site.unique(), site)) for _ in range(count)]
+            return [_any_part(value, site) for _ in range(count)]
     if value is None:
         PATHS.rule_out()
     whole = value if isinstance(value, Unknown) else blend(value)
     return [whole.member(index) for index in range(count)]
+
+
+def _any_part(table: Table, site: Site) -> Table:
+    if table.only:
+        table = table.holding(lineage.obscured(table.every, site.place))
+    return narrowed(table, unknown_filter(site.unique(), site))

@@ -45,6 +45,7 @@ class Interpreter(Statements):
     def __init__(self, shared: Shared, entry: Path) -> None:
         super().__init__(shared, entry)
         self._clock = self._era = HEAP.new_era()
+        self.written.born = self._era
         self._changes: list[Snapshot] = []  # each with the state that the entry left it in
         self._is_sharing = False  # modules are being loaded for all entries
         self._own_reached: set[Path] = set()  # by those, among the modules that are not shared
@@ -61,6 +62,7 @@ class Interpreter(Statements):
             yield
         finally:
             self._clock = HEAP.clock
+            self.shared.storage.contents[self.entry] = dict(self.written)
             self._changes = [
                 Snapshot(owner, dict(state_of(owner))) for owner, _ in journal.values()
             ]
@@ -120,14 +122,14 @@ class Interpreter(Statements):
 
     def _run_cell(self, cell: Cell, path: Path) -> None:
         body = cell.tree.body if cell.tree else []
-        first_score, self.glimpses, self.last_value = len(self.scores), [], None
+        first_score, self.notebook_outputs, self.last_value = len(self.scores), [], None
         self.execute(body)
         shown = self.last_value if body and isinstance(body[-1], ast.Expr) else None
         if isinstance(shown, Table) and isinstance(getattr(body[-1], "value", None), ast.Name):
             self.glimpse("frame", shown)
         elif shown is not None:
             learning.mention(self.at(body[-1]), shown)
-        learn_from_output(cell, self.glimpses, self.shown_tables)
+        learn_from_output(cell, self.notebook_outputs, self.shown_tables)
         scores = tuple(self.scores[first_score:])
         for score in scores:
             score.value_shown = cell.output or None

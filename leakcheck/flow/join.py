@@ -79,6 +79,9 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
         return a
     if _is_quantity(a) and _is_quantity(b):
         return _blended([a, b])
+    for cell, other in ((a, b), (b, a)):  # in some rows, a function of a cell gives a constant
+        if isinstance(cell, Table) and _is_cell(cell) and isinstance(other, CONSTANTS):
+            return cell.each(lambda column: column._replace(formula=None))
     if depth > MAX_NESTING or not isinstance(a, Mutable) or not isinstance(b, Mutable):
         return MISSING
     is_tuple = isinstance(a, Seq) and a.kind == "tuple"
@@ -99,6 +102,10 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
     return MISSING
 
 
+def _is_cell(table: Table) -> bool:
+    return table.kind == "row" and bool(table.only) and not table.predictions and not table.paths
+
+
 def _are_whole(a: Value, b: Value) -> bool:
     """A whole number may be a column's position or a shift, so each is worth a path."""
     return isinstance(a, int) and isinstance(b, int)
@@ -107,8 +114,9 @@ def _are_whole(a: Value, b: Value) -> bool:
 def _is_quantity(value: Value) -> bool:
     """Whether nothing more is known of it than what has shaped it."""
     if isinstance(value, Unknown):
-        if value.bound and isinstance(value.bound[0], LibraryObject) and value.bound[0].model:
-            return False  # it may be a method, which a caller can score with
+        owner = value.bound[0] if value.bound else None
+        if isinstance(owner, Table) or (isinstance(owner, LibraryObject) and owner.model):
+            return False  # it may be a method, which holds its owner
         return not (value.source or value.learner or value.stored or value.wraps or value.test)
     return isinstance(value, int | float | Amount) and not isinstance(value, bool)
 
@@ -149,7 +157,7 @@ def _are_alike(a: Table, b: Table) -> bool:
         return False
     if a.columns is b.columns and a.rest is b.rest:
         return True
-    if a.kind == "row" and a.only and b.only and not a.predictions and not b.predictions:
+    if _is_cell(a) and _is_cell(b):
         return True
     if list(a.columns) != list(b.columns) or bool(a.rest) != bool(b.rest):
         return False

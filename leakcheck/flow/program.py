@@ -18,8 +18,7 @@ from leakcheck.flow.heap import HEAP
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.run import Shared
-from leakcheck.flow.storage import Storage
-from leakcheck.flow.table import Table
+from leakcheck.flow.saved_files import SavedFiles
 from leakcheck.flow.values import forget_holes
 
 MAX_ROUNDS = 3
@@ -29,7 +28,7 @@ _ALONE = threading.Lock()  # there is one heap
 
 def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
-    shared = Shared(files, headers, Storage())
+    shared = Shared(files, headers, SavedFiles())
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
     _ALONE.acquire()
@@ -92,7 +91,7 @@ def crash_reason(error: Exception) -> str:
     return f"internal error while following it: {type(error).__name__}: {error}"
 
 
-def _better_order(order: list[Path], storage: Storage, files: Files) -> list[Path]:
+def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[Path]:
     """The entries that must run again because a writer ran after its reader, writers first."""
     inputs = {
         entry: [
@@ -106,7 +105,7 @@ def _better_order(order: list[Path], storage: Storage, files: Files) -> list[Pat
         readers = {entry for entry in inputs if any(s.entry in stale for s in inputs[entry])}
         # A model keeps the scores that a stale reader gave it, so it is made anew.
         saves = (saved for entry in stale for saved in inputs.get(entry, ()))
-        owners = {saved.entry for saved in saves if not isinstance(saved.value, Table)}
+        owners = {saved.entry for saved in saves if not saved.is_table}
         if readers | owners <= stale:
             break
         stale |= readers | owners

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Argument
@@ -16,8 +16,10 @@ from leakcheck.facts.rows import Rows
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.conditions import Test
 from leakcheck.flow.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
+from leakcheck.flow.heap import Slots
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
+from leakcheck.flow.saved_files import SavedFiles
 from leakcheck.flow.strings import Loose
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -35,9 +37,6 @@ from leakcheck.flow.values import (
     pick,
 )
 
-if TYPE_CHECKING:
-    from leakcheck.flow.storage import Storage
-
 T = TypeVar("T")
 Node = ast.expr | ast.stmt
 MAX_STEPS = 500_000  # statements and calls, for one entry
@@ -49,7 +48,7 @@ class Shared:
 
     files: Files
     headers: Headers
-    storage: Storage
+    storage: SavedFiles
     modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
     clock: Iterator[int] = field(default_factory=lambda: count(1))
@@ -116,7 +115,8 @@ class Run(ABC):
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
         self.via: tuple[Place, ...] = ()  # the running calls
         self.saved: list[ModelDraft] = []
-        self.glimpses: list[Display] = []  # in the running notebook cell
+        self.written: Slots[str, Value] = Slots()  # what each file that it saves holds, by address
+        self.notebook_outputs: list[Display] = []  # in the running notebook cell
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
         self._environment: dict[tuple[str, Hashable], Value] = {}
         self.session = Unknown()  # Streamlit's, which other pages may have filled
@@ -159,7 +159,7 @@ class Run(ABC):
 
     def glimpse(self, kind: str, table: Table) -> None:
         if self.frame.cell is not None:
-            self.glimpses.append(Display(kind, table, table.but()))
+            self.notebook_outputs.append(Display(kind, table, table.but()))
 
     def repeating(self) -> Loop | None:
         """The innermost loop that is followed once for all of its passes."""

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from leakcheck.project.code import Cell
 
 
-def learn_from_output(cell: Cell, glimpses: list[Display], seen: dict[Rows, Table]) -> None:
-    if not glimpses or not (cell.output or cell.html):
+def learn_from_output(cell: Cell, notebook_outputs: list[Display], seen: dict[Rows, Table]) -> None:
+    if not notebook_outputs or not (cell.output or cell.html):
         return
-    tallies = [glimpse for glimpse in glimpses if glimpse.kind == "counts"]
+    tallies = [glimpse for glimpse in notebook_outputs if glimpse.kind == "counts"]
     if tallies:
         _learn_counts(cell, tallies)
     # An output does not say which table it shows, so the cell must show only one.
-    displays = [glimpse for glimpse in glimpses if glimpse.kind != "counts"]
+    displays = [glimpse for glimpse in notebook_outputs if glimpse.kind != "counts"]
     for kind in ("frame", "info", "columns", "dtypes"):
         shown = [glimpse for glimpse in displays if glimpse.kind == kind]
         if shown and all(glimpse.table is shown[0].table for glimpse in shown):
@@ -59,17 +59,17 @@ def _learn_columns(cell: Cell, glimpse: Display, seen: dict[Rows, Table]) -> Non
         seen[table.rows] = table.but()
 
 
-def _learn_counts(cell: Cell, glimpses: list[Display]) -> None:
+def _learn_counts(cell: Cell, notebook_outputs: list[Display]) -> None:
     from leakcheck.project.printed_counts import shown_counts
 
     shown = [counts for counts in shown_counts(cell) if counts.complete]
-    for glimpse in glimpses:
+    for glimpse in notebook_outputs:
         table, column = glimpse.then, glimpse.then.only
         if column is None or len(table.rows.sources) != 1:
             continue
         if any(table.rows.events(Resample)) or any(table.rows.events(Where)):
             continue
         named = [counts for counts in shown if counts.column == column.name]
-        found = named or (shown if len(glimpses) == 1 else [])
+        found = named or (shown if len(notebook_outputs) == 1 else [])
         if len(found) == 1 and (name := column.origin or column.name):
             table.rows.sources[0].shown_counts.setdefault(name, found[0].counts)

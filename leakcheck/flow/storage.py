@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from leakcheck.core.places import Located
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.inputs import Files
+from leakcheck.flow.paths import settled
 from leakcheck.flow.run import Site
+from leakcheck.flow.saved_files import Address, Saved
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Columns, Table, stacked
 from leakcheck.flow.values import (
@@ -28,57 +27,6 @@ from leakcheck.flow.values import (
     lifted,
     text_of,
 )
-
-
-class Address(NamedTuple):
-    """A path as far as it is known."""
-
-    text: str
-    located: Located | None
-    tail: tuple[str, ...]  # its last parts that are certain
-    project: Path
-    piped: bool = False  # a table whose path only the command line gives
-
-    def matches(self, other: Address, files: Files) -> bool:
-        if self.piped and other.piped:
-            return self.project == other.project
-        if self.located and other.located and self.located.path == other.located.path:
-            return True
-        if HOLE in self.text and self.text == other.text:
-            return True
-        shared = min(len(self.tail), len(other.tail))
-        if self.located and other.located and self.located.exists and other.located.exists:
-            return files.are_copies(self.located.path, other.located.path)
-        if not shared or self.project != other.project:
-            return False
-        return self.tail[-shared:] == other.tail[-shared:]
-
-
-class Saved(NamedTuple):
-    address: Address
-    value: Value
-    entry: Path
-
-
-class Storage:
-    def __init__(self) -> None:
-        self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
-        self.saves = 0
-        self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
-
-    def writers(self, address: Address, files: Files) -> list[Saved]:
-        candidates = self.saved.get(_base_name(address), ())
-        return [saved for saved in candidates if saved.address.matches(address, files)]
-
-    def forget(self, entries: set[Path]) -> None:
-        for name, saves in self.saved.items():
-            self.saved[name] = [saved for saved in saves if saved.entry not in entries]
-
-
-def _base_name(address: Address) -> str:
-    if address.piped:
-        return ""
-    return address.tail[-1] if address.tail else address.text
 
 
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
@@ -108,37 +56,34 @@ def save(path: Value, value: Value, site: Site) -> Address:
         value.choices = joined(value.choices, choices)
     else:
         value = map_tables(value, Table.but)
-    run.shared.storage.saves += 1
-    run.shared.storage.saved[_base_name(address)].append(Saved(address, value, run.entry))
+    run.written[address.text] = value
+    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table)))
     return address
 
 
 def _restored(address: Address, site: Site) -> Value:
-    run = site.run
-    writers = run.shared.storage.writers(address, run.shared.files)
-    if address.piped:
-        run.shared.storage.loaded[run.entry].append(address)
-        return _piped_in(writers, run.entry)
-    own = [saved for saved in writers if saved.entry == run.entry]
-    if not own:
-        run.shared.storage.loaded[run.entry].append(address)
-    # With several authors, there is no telling whose file is read.
-    if not own and len({saved.entry for saved in writers}) != 1:
+    run, storage = site.run, site.run.shared.storage
+    writers = storage.writers(address, run.shared.files)
+    own = [saved for saved in writers if saved.address.text in run.written]
+    own = [saved for saved in own if saved.entry == run.entry]
+    others = [saved for saved in writers if saved.entry != run.entry]
+    if address.piped or not own:
+        storage.loaded[run.entry].append(address)
+    if own and not address.piped:
+        value = run.written[own[-1].address.text]
+    # With several authors, there is no telling whose file is read. A table whose path only the
+    # command line gives is known if the project writes just one such.
+    elif len({saved.entry for saved in others}) == 1 and not (address.piped and writers[1:]):
+        value = storage.contents[others[-1].entry].get(others[-1].address.text, MISSING)
+    else:
         return MISSING
-    value = (own or writers)[-1].value
+    value = settled(value)
     if isinstance(value, LibraryObject):
         value = value.copy()
         if value.model:
             learning.steer(run, value.model, value.choices)
         return value
     return map_tables(value, Table.but)
-
-
-def _piped_in(writers: list[Saved], reader: Path) -> Value:
-    """Where a project writes just one such table, that is what its other scripts are given."""
-    if len(writers) != 1 or writers[0].entry == reader:
-        return MISSING
-    return map_tables(writers[0].value, Table.but)
 
 
 def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:

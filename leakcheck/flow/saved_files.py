@@ -1,0 +1,70 @@
+"""Which entry saves which file, and which loads it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.places import Located
+from leakcheck.flow.inputs import Files
+from leakcheck.flow.strings import HOLE
+from leakcheck.flow.values import Value
+
+
+class Address(NamedTuple):
+    """A path as far as it is known."""
+
+    text: str
+    located: Located | None
+    tail: tuple[str, ...]  # its last parts that are certain
+    project: Path
+    piped: bool = False  # a table whose path only the command line gives
+
+    def matches(self, other: Address, files: Files) -> bool:
+        if self.piped and other.piped:
+            return self.project == other.project
+        if self.located and other.located and self.located.path == other.located.path:
+            return True
+        if HOLE in self.text and self.text == other.text:
+            return True
+        shared = min(len(self.tail), len(other.tail))
+        if self.located and other.located and self.located.exists and other.located.exists:
+            return files.are_copies(self.located.path, other.located.path)
+        if not shared or self.project != other.project:
+            return False
+        return self.tail[-shared:] == other.tail[-shared:]
+
+
+class Saved(NamedTuple):
+    address: Address
+    entry: Path
+    is_table: bool
+
+
+class SavedFiles:
+    def __init__(self) -> None:
+        self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
+        self.saves = 0
+        self.contents: dict[Path, Mapping[str, Value]] = {}  # as each entry left them, by address
+        self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
+
+    def add(self, saved: Saved) -> None:
+        self.saves += 1
+        alike = self.saved[_base_name(saved.address)]
+        alike[:] = [*(other for other in alike if other != saved), saved]
+
+    def writers(self, address: Address, files: Files) -> list[Saved]:
+        candidates = self.saved.get(_base_name(address), ())
+        return [saved for saved in candidates if saved.address.matches(address, files)]
+
+    def forget(self, entries: set[Path]) -> None:
+        for name, saves in self.saved.items():
+            self.saved[name] = [saved for saved in saves if saved.entry not in entries]
+
+
+def _base_name(address: Address) -> str:
+    if address.piped:
+        return ""
+    return address.tail[-1] if address.tail else address.text

@@ -24,20 +24,28 @@ def reasons(dataset: Dataset, schema: Schema) -> Iterator[str]:
 
 
 def model_reason(dataset: Dataset, model: Model, has_header: bool) -> str | None:
-    """Why some of what the model gets is not in the table. A header names all of its columns."""
+    """Why what the model gets is not all judged. With a header, the table's columns have names."""
     table, rest = f"`{dataset.path.name}`", model.features.rest
     if not dataset.target:
         return (
             f"the columns of {table} were not judged against the label, which could not be "
             f"computed from them; set its `target`, or {BY_NAME}"
         )
+    unsure = {column.identity for column in model.features.columns if not column.sure}
+    suspects = {name for leak in dataset.verdicts.leaks for name in leak.columns}
+    suspects.update(identifier.column for identifier in dataset.verdicts.identifiers)
+    if names := sorted(name for name in suspects if name in unsure):
+        return (
+            f"it is not known whether the model gets {some(names)}, which would be a fault, since "
+            "its choice of columns could not be evaluated; write the names out"
+        )
     names = sorted(_names_read(model, dataset.dtypes).difference(dataset.dtypes))
     if not names and not (has_header and rest and not rest.made_at and not rest.steps):
         return None
-    what = f"the model's use of {some(names) if names else 'further columns'} was not checked"
+    gets = f"the model gets {some(names) if names else 'columns'}"
     if dataset.from_profile_file and names:
-        return f"{what}: the profile of {table} has no such column; run `leakcheck profile`"
-    return f"{what}: {table} has no such column, and tables are not joined; {BY_NAME}"
+        return f"{gets}, which the profile of {table} never saw; run `leakcheck profile`"
+    return f"{gets} from outside {table}, and joined tables are not checked; {BY_NAME}"
 
 
 def _names_read(model: Model, known: Collection[str]) -> set[str]:

@@ -62,7 +62,9 @@ def _is_score(keys: Sequence[str], written: str, naming: int) -> bool:
         return False
     if not naming:  # a fraction under an unknown name may be a metric that we lack
         is_setting = names.SETTING.search(last) or names.NO_SCORE.search(last)
-        return not is_setting and bool(_VALUE.fullmatch(written) and re.search("[.%]", written))
+        return not is_setting and bool(
+            _VALUE.fullmatch(written) and re.search("[.%]|[eE]-", written)
+        )
     if not written:
         return naming == 1
     has_figure = written == SEVERAL or re.search(r"(?<![\w.])\.?\d", written)

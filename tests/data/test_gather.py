@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from leakcheck.data.pairs import partners
@@ -112,6 +114,42 @@ def test_a_list_column_costs_that_column_alone(check):
     result = check({"t.parquet": table}, "t.parquet", target="Failed")
     assert [finding.columns for finding in result.findings] == [("answer",)]
     assert ["`tags`" in skip.reason for skip in result.skipped] == [True]
+
+
+def test_a_map_column_costs_that_column_alone(project):
+    tags = pa.array([[("a", "b")]] * 400, pa.map_(pa.string(), pa.string()))
+    table = pa.Table.from_pandas(TRAIN.assign(answer=TRAIN["Failed"]))
+    pq.write_table(table.append_column("tags", tags), "t.parquet")
+    result = project.check("t.parquet", target="Failed")
+    assert [finding.columns for finding in result.findings] == [("answer",)]
+    assert ["`tags` holds lists, maps" in skip.reason for skip in result.skipped] == [True]
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        (TEST.rename(columns={"a": "A"}), "it lacks `a` of `train.csv`"),
+        (TEST.rename(columns={"Failed": "y"}), "it has no column `Failed`"),
+        (TEST.drop(columns="Failed"), "it has no column `Failed`"),
+        (TEST.assign(a="x" + TEST["a"].astype(str)), "holds text in `a`"),
+    ],
+)
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_named_partner_with_other_columns_is_listed(test, cause, declared, project):
+    project.write({"train.csv": TRAIN, "test.csv": test})
+    if declared:
+        settings = '[[datasets]]\npath = "train.csv"\ntest = "test.csv"\ntarget = "Failed"'
+        result = project.write({"leakcheck.toml": settings}).check()
+    else:
+        result = project.check("train.csv", "test.csv", target="Failed")
+    [skip] = result.skipped
+    assert skip.place.path.name == "test.csv" and cause in skip.reason
+
+
+def test_a_training_table_that_lacks_its_partners_label_is_listed(check):
+    files = {"train.csv": TRAIN.drop(columns="Failed"), "test.csv": TEST, "other.csv": TRAIN}
+    [skip] = check(files, target="Failed").skipped
+    assert (skip.place.path.name, skip.reason) == ("train.csv", "it has no column `Failed`")
 
 
 def test_a_key_that_appears_late_in_json_lines(check, monkeypatch):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from leakcheck.data.read import fragments
 from leakcheck.data.read.fragments import open_table
-from leakcheck.data.read.streams import pieces
+from leakcheck.data.read.streams import encoding_of, open_text, pieces
 from leakcheck.data.store import TableStore
 from leakcheck.data.views import AbsentTable, TableError, TableRef
 from leakcheck.facts.terms import OPAQUE
@@ -251,6 +251,40 @@ def test_pieces_never_cut_a_record(values, size):
 
 def test_valid_utf8_wins_however_odd(saved):
     assert list(cells(saved("a\u202e\u200b,b\n1,2\n"))) == ["a\u202e\u200b", "b"]
+
+
+WORDS = ["£12 fee", "Muñoz", "€uro", "#", "“q”", "°C", "Œuf", "id", "charset=latin1"]
+
+
+@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=6),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_text_decodes_as_it_was_written(tmp_path_factory, words, encoding):
+    path = tmp_path_factory.getbasetemp() / "encoded.csv"
+    path.write_text(",".join(words), encoding)
+    with open_text(path, encoding_of(path)) as stream:
+        assert stream.read().removeprefix("\ufeff") == ",".join(words)
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_line_is_not_cut_inside_a_character(shift, saved):
+    assert encoding_of(saved(" " * shift + "東京都渋谷区です," * 20_000)) == "utf_8"
+
+
+def test_bytes_that_do_not_decode_are_an_error_unless_the_code_replaces_them(saved):
+    path = saved(b"town,n\n" + "Zürich,1\n".encode() * 40_000 + b"Z\xfcrich,2\n")
+    with pytest.raises(TableError, match=r"byte 0xFC does not decode.*`encoding=`"):
+        cells(path)
+    assert cells(path, encoding_errors="replace")["town"][-1] == "Z\ufffdrich"
+
+
+def test_any_other_encoding_comes_from_the_code(saved):
+    path = saved("town,n\nŁódź,1\n".encode("cp1250"))
+    assert cells(path, encoding="cp1250") == {"town": ["Łódź"], "n": [1]}
+    with pytest.raises(TableError, match="does not decode"):
+        cells(path, encoding="utf-8")
 
 
 @pytest.mark.parametrize("value", [{"a": "b"}, ["a"], 1.5, None, OPAQUE])

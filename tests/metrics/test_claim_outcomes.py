@@ -58,6 +58,7 @@ def outcome(run):
         ("cv_accuracy", 0.99, "other rows"),
         ("ndcg", 0.4, "`ndcg` was not checked: leakcheck does not compute"),
         ("secret_measure", 0.4, "does not compute"),
+        ("secret_measure", 4e-05, "does not compute"),
         ("auc", 0.93, "no probabilities"),
         ("rmse", 0.3, "cannot be computed"),
     ],

@@ -69,6 +69,11 @@ def test_a_claim_beyond_its_rounding_is_a_mismatch(wrong, value):
     assert wrong(f'{{"accuracy": {value}, "recall": 0.68}}') == ["accuracy"]
 
 
+def test_a_spread_saved_as_windows_1252(claims):
+    [claim] = claims('{"accuracy": "0.86 ± 0.01"}'.encode("cp1252"))
+    assert (claim.value, claim.spread) == (0.86, 0.01)
+
+
 def test_a_claim_knows_its_line(claims):
     assert claims('{\n"rows": 0.93,\n"accuracy": 0.93\n}')[0].place.line == 3
 

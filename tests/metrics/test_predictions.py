@@ -124,6 +124,11 @@ def test_spellings_of_a_class_are_one(evaluate):
     assert evaluate(["y_true,y_pred", "Cat,cat", "Dog,dog"]).metrics["accuracy"] == 1
 
 
+def test_a_class_spelt_none_is_scored(evaluate):
+    found = evaluate(["y_true,y_pred", *["None,None", "None,Mild", "Mild,Mild", "Bad,Bad"] * 10])
+    assert (found.rows, found.metrics["accuracy"]) == (40, 0.75)
+
+
 def test_only_the_test_side_is_scored(evaluate):
     rows = ["train,0,0", "train,1,1", "test,0,0", "test,1,1", "test,0,1", "test,1,0"]
     found = evaluate(["split,y_true,y_pred", *rows])

@@ -61,17 +61,48 @@ def test_a_malformed_exclude_is_named(workspace):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_listing_agrees_with_git(seed, workspace, names, project):
+@pytest.mark.parametrize("has_repository", [False, True])
+def test_the_listing_agrees_with_git(seed, has_repository, workspace, names, project):
     folders = ["", "a/", "b/", "a/b/", "a/c/"]
     files = [folder + name for folder in folders for name in ("x.py", "y1.py", "z z.py")]
     pool = ["x.py", "/x.py", "a/", "b", "a/b", "y?.py", "[xy]*.py", "**/c", "a/*.py", "z\\ z.py"]
     rng = random.Random(seed)
     lines = [rng.choice(["", "", "!"]) + pattern for pattern in rng.sample(pool, 4)]
-    found = workspace({".gitignore": "\n".join(lines)} | dict.fromkeys(files, ""))
-    subprocess.run(["git", "init", "-q"], check=True)
-    command = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore", "*.py"]
-    expected = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert sorted(names(found.code_files)) == sorted(expected.splitlines())
+    project.write({".gitignore": "\n".join(lines)} | dict.fromkeys(files, ""))
+    if has_repository:
+        git("init")
+        git("add", "--force", *rng.sample(files, 3))
+    found = names(workspace([]).code_files)
+    git("init")
+    expected = git("ls-files", "--cached", "--others", "--exclude-standard", "*.py")
+    assert sorted(found) == sorted(expected.splitlines())
+
+
+def git(*arguments):
+    return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("root", [".", "src"])
+def test_a_tracked_file_is_listed_though_a_pattern_matches_it(root, workspace, names, project):
+    project.write({".gitignore": "models/", "src/models/fit.py": "", "src/models/old.py": ""})
+    git("init")
+    git("add", "--force", "src/models/fit.py")
+    found = workspace([], root=root)
+    assert (names(found.code_files), found.skipped) == (["src/models/fit.py"], [])
+
+
+def test_with_no_repository_ignored_code_is_said_to_be_unread(workspace, names):
+    found = workspace({".gitignore": "models/\ndata/", "models/fit.py": "", "data/a.csv": ""})
+    assert names(skip.place.path for skip in found.skipped) == ["models"]
+
+
+def test_a_repositorys_settings_start_no_program(workspace, names, project):
+    project.write({"hook.sh": "#!/bin/sh\ntouch started\n", ".gitignore": "b.py"})
+    (project.root / "hook.sh").chmod(0o755)
+    git("init")
+    git("config", "core.fsmonitor", str(project.root / "hook.sh"))
+    assert names(workspace(["a.py", "b.py"]).code_files) == ["a.py"]
+    assert not (project.root / "started").exists()
 
 
 def test_a_plain_project_needs_no_heavy_import(project):

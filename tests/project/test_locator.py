@@ -111,6 +111,15 @@ def test_text_that_is_no_path(locate, written):
     assert locate([], written) is None
 
 
+def test_a_namesake_does_not_stand_for_a_table_outside_the_project(locate, project):
+    project.write({"store/a.csv": "", "repo/fixtures/a.csv": "", "repo/old/data/a.csv": ""})
+    (project.root / "repo/data").symlink_to("../store")
+    for written in ("data/a.csv", "../store/a.csv"):
+        assert locate([], written, "repo/t.py", root="repo") is None
+    moved = locate([], "../fixtures/a.csv", "repo/t.py", root="repo")
+    assert moved == ("repo/fixtures/a.csv", "guessed")
+
+
 def test_a_link_loop_is_absent(locate, project):
     (project.root / "a.csv").symlink_to("a.csv")
     assert locate([], "a.csv") == ("a.csv", "absent")

@@ -142,6 +142,17 @@ def findings(folder: Path, count: int) -> None:
         (folder / f"train_{number}.py").write_text(text)
 
 
+def package(folder: Path, count: int) -> None:
+    """Modules that import their package, which imports them all."""
+    (folder / "kit").mkdir()
+    names = [f"part_{number}" for number in range(count)]
+    (folder / "kit/__init__.py").write_text("".join(f"from kit import {n}\n" for n in names))
+    for name in names:
+        text = "import numpy as np\nimport kit\n\ndef double(x):\n    return np.multiply(x, 2)\n"
+        (folder / f"kit/{name}.py").write_text(text)
+    (folder / "train.py").write_text("import kit\n" + SCRIPT.format(format="csv", table="t.csv"))
+
+
 def main(name: str, target: str, scale: str, clones: str) -> None:
     folder = Path(target)
     folder.mkdir(parents=True)
@@ -153,6 +164,8 @@ def main(name: str, target: str, scale: str, clones: str) -> None:
         "script": lambda: script(folder),
         "code": lambda: real_code(folder, size(20_000), Path(clones)),
         "repository": lambda: repository(folder, size(5000)),
+        "1k-modules": lambda: package(folder, size(1000)),
+        "10k-modules": lambda: package(folder, size(10_000)),
         "1m-csv": lambda: make_project.main(target, str(size(10**6, 1000))),
         "10m-csv": lambda: make_project.main(target, str(size(10**7, 1000))),
         "1m-parquet": lambda: make_project.main(target, str(size(10**6, 1000)), "parquet"),

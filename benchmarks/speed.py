@@ -58,6 +58,8 @@ CASES = {
     "10m-csv": Case("10m-csv", "check", "1m-csv", 11, 1000),
     "10m-parquet": Case("10m-parquet", "check", "1m-parquet", 11, 1000),
     "repository": Case("repository", "check train.py", "ast.parse", 2),
+    "1k-modules": Case("1k-modules", "check", "ast.parse"),
+    "10k-modules": Case("10k-modules", "check", "1k-modules", 10),
     "rules": Case("script", "rules", "import pandas"),
     "wide": Case("wide", "check", "read_csv"),
     "wide-audit": Case("wide", "audit", "read_csv"),

@@ -18,6 +18,9 @@ def joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
         return first
     if not first:
         return second
-    every = tuple({id(item): item for item in first + second}.values())
+    known = set(map(id, first))
+    if known.issuperset(map(id, second)):
+        return first
+    every = first + tuple(item for item in second if id(item) not in known)
     half = MAX_INFLUENCES // 2
     return every if len(every) <= MAX_INFLUENCES else every[:half] + every[-half:]

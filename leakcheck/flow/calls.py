@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from leakcheck.flow import arithmetic, dispatch, learning
+from leakcheck.flow import arithmetic, dispatch, learning, skimming
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.coercion import as_table, map_tables, tables_in
 from leakcheck.flow.conditions import Either
@@ -68,7 +68,9 @@ class Calls(Run):
         if type(function) is Library:
             self.spend(2)
             site.name, site.receiver = function.name, None
-            return self.operate(lambda: dispatch.call_function(site.on_one_path()))
+            result = self.operate(lambda: dispatch.call_function(site.on_one_path()))
+            self.has_data = self.has_data or skimming.is_data(result)
+            return result
         if type(function) is Function:
             return self._run_function(function, site)
         if type(function) is Either:
@@ -203,8 +205,17 @@ class Calls(Run):
                 self.call_method(instance, hook, site.having())
         return instance
 
+    def passes_over(self, function: Function) -> bool:
+        if self.steps <= self.skims_after or self.has_data or self.drafts.evaluates:
+            return False
+        return not skimming.may_handle_data(function.node)
+
     def _run_function(self, function: Function, site: Site) -> Value:
         node = function.node
+        if self.passes_over(function):
+            result = blend(*site.values)
+            result.steps += (unknown_step(site.place, skimming.PASSED_OVER),)
+            return result
         self.shared.called.add(node)
         running = [other for other in self.stack if other.node is node]
         if any(other.scope is function.scope for other in running) or len(running) >= MAX_REENTRIES:

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple, TypeAlias
 
-from leakcheck.flow.conditions import MAX_ATOMS, Atom, Either, Test, where
-from leakcheck.flow.heap import HEAP
+from leakcheck.flow.conditions import Either, Test, where
 from leakcheck.flow.paths import PATHS
 from leakcheck.flow.values import Absent, Value
 
@@ -33,9 +32,7 @@ def either_exit(test: Test, yes: Exit, no: Exit) -> Exit:
 
 
 def when_left(leaving: Exit) -> Test | bool:
-    test = where(leaving, lambda end: end is not None)
-    is_tangled = isinstance(test, Either) and len(test.atoms) > MAX_ATOMS
-    return Atom(HEAP.stamp(), None) if is_tangled else test
+    return where(leaving, lambda end: end is not None)
 
 
 def replaced(leaving: Exit, change: Callable[[Exit], Exit]) -> Exit:

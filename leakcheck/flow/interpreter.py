@@ -16,6 +16,7 @@ from leakcheck.flow.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.paths import PATHS
 from leakcheck.flow.run import Frame, Shared, Site
 from leakcheck.flow.shown_tables import learn_from_output
+from leakcheck.flow.skimming import UNCALLED_ALLOWANCE
 from leakcheck.flow.statements import Statements
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -196,8 +197,10 @@ class Interpreter(Statements):
 
     def run_uncalled(self) -> None:
         instances: dict[Class, Instance] = {}
+        had_data, self.skims_after = self.has_data, self.steps + UNCALLED_ALLOWANCE
         for function in self.uncalled():
-            if function.node in self.shared.called:
+            self.has_data = had_data
+            if function.node in self.shared.called or self.passes_over(function):
                 continue
             self.frame = Frame(function.scope, function.module, function.cell)
             self.statement = (

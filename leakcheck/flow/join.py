@@ -204,7 +204,7 @@ def _widened_table(a: Table, b: Table, mark: Marker) -> Table:
     same_columns = list(a.columns) == list(b.columns) or (a.only and b.only)
     if a.rows == b.rows and same_columns and bool(a.rest) == bool(b.rest):
         return _either_table(a, b)
-    both = overlaid(a, b).doubted().with_steps((mark(),))
+    both = overlaid(a, b).doubted().marked(mark())
     return both if a.rows == b.rows else both.but(rows=NO_ROWS)
 
 

@@ -83,7 +83,7 @@ class Paths:
 
     def explore(self, work: Callable[[], T], combine: Combine | None = None) -> T | Any:
         """Run the work on each path that it asks about. It gives `RAISED` if none can be taken."""
-        outer, self._open = self._open, _Exploration(len(self.assumed))
+        outer, self._open = self._open, _Exploration(len(self.assumed.outcomes))
         try:
             return self._attempt(work, combine or self.join)
         finally:
@@ -114,7 +114,7 @@ class Paths:
         if (holds := self.assumed.verdict(test)) is None:
             assert self._open
             self._open.decided.append(test)
-            holds = self.assumed[test] = True
+            self.assumed.assume(test, holds := True)
         return holds
 
     def _attempt(self, work: Callable[[], Any], combine: Combine) -> Any:
@@ -133,7 +133,7 @@ class Paths:
             return result
         finally:
             for test in decided:
-                self.assumed.pop(test, None)
+                self.assumed.drop(test)
             HEAP.close(outer)
 
     def _other_way(self, test: Test, first: Any, work: Callable[[], Any], combine: Combine) -> Any:
@@ -146,7 +146,7 @@ class Paths:
             if not _accumulates(owner, loops):
                 after_first[key] = dict(state_of(owner))
                 restore(owner, before)
-        self.assumed[test] = False
+        self.assumed.assume(test, False)
         second = self.assumed.narrowed(self._attempt(work, combine))
         if first is not RAISED:
             for key, (owner, before) in list(HEAP.journal.items()):
@@ -163,7 +163,7 @@ class Paths:
                         restore(owner, yes)
                     elif not (is_learner and _is_same(yes, before)):
                         self._join_states(test, owner, yes)
-        del self.assumed[test]
+        self.assumed.drop(test)
         if first is RAISED or second is RAISED:
             return second if first is RAISED else first
         return combine(test, first, second)
@@ -171,9 +171,10 @@ class Paths:
     def _under(self, test: Test, holds: bool, value: Value) -> Value:
         if type(value) is not Either:
             return value
-        before, self.assumed[test] = self.assumed[test], holds
+        before = self.assumed.outcomes[test]
+        self.assumed.assume(test, holds)
         value = self.assumed.narrowed(value)
-        self.assumed[test] = before
+        self.assumed.assume(test, before)
         return cast(Value, value)
 
     def _join_cells(
@@ -216,8 +217,8 @@ class Paths:
         """The tests, among those of the running loop's pass, that chose the running operands."""
         if not self._open or not self._open.has_picked:
             return []
-        tests = list(self.assumed)[self._open.assumptions :]
-        return [(test, self.assumed[test]) for test in tests if self.varies(test)]
+        own = list(self.assumed.outcomes.items())[self._open.assumptions :]
+        return [(test, holds) for test, holds in own if self.varies(test)]
 
     def pick(self, value: Either) -> Value:
         """The alternative for the running path. The others get their turn afterwards."""

@@ -20,6 +20,7 @@ from leakcheck.flow.heap import Slots
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
 from leakcheck.flow.saved_files import SavedFiles
+from leakcheck.flow.skimming import ENTRY_ALLOWANCE
 from leakcheck.flow.strings import Loose
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -99,6 +100,8 @@ class Run(ABC):
     discarded: ast.expr | None = None  # the running expression statement
     has_stopped = False  # before its end
     steps = 0
+    skims_after = ENTRY_ALLOWANCE  # so many steps, unless it has data by then
+    has_data = False
 
     def __init__(self, shared: Shared, entry: Path) -> None:
         self.shared = shared

@@ -128,6 +128,15 @@ class Table(Mutable):
     def with_steps(self, steps: tuple[Step, ...]) -> Table:
         return self.each(lambda c: lineage.with_steps(c, steps)) if steps else self.but()
 
+    def marked(self, mark: UnknownStep) -> Table:
+        """One mark on a column says all that more would."""
+
+        def change(column: Column) -> Column:
+            has_one = UnknownStep in map(type, column.steps)
+            return column if has_one else column._replace(steps=(*column.steps, mark))
+
+        return self.each(change)
+
     def doubted(self) -> Table:
         """Some of its columns, without knowing which."""
         return self.each(lineage.doubted, ordered=False)

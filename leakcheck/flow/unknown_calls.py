@@ -90,7 +90,7 @@ def rows_kept(site: Site) -> Value:
 def _marked(table: Table, site: Site) -> Table:
     """Code that sees one value at a time can neither learn nor reach the label."""
     is_harmless = table.predictions or (table.kind == "row" and table.only)
-    return table if is_harmless else table.with_steps((mark_of(site),))
+    return table if is_harmless else table.marked(mark_of(site))
 
 
 def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Table:
@@ -161,7 +161,7 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
     if site.is_discarded:
         for table in inputs:
             if table.kind != "row":
-                table.become(table.with_steps((mark,)))
+                table.become(table.marked(mark))
 
 
 def _is_thunk(value: Value) -> bool:

@@ -37,9 +37,15 @@ from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
-from leakcheck.rulebook.clean import clean_models, is_tested
+from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
+
+
+def _is_always_tested(model: Model) -> bool:
+    """Whether no run can skip the held-out scores and show another."""
+    held_out = model.held_out
+    return any(not s.conditional or len(held_out) == len(model.scores) for s in held_out)
 
 
 @rule(
@@ -48,13 +54,18 @@ from leakcheck.rulebook.registry import rule
     gives_way_to=("resample-before-split",),
     stage="score",
     correction=Change.CROSS_VALIDATE,
-    clean=clean_models("The score comes from held-out rows", is_tested),
+    clean=clean_models("The score comes from held-out rows", _is_always_tested),
 )
 def check(project: Project) -> Iterator[Finding]:
-    tested = {_kind(model) for model in project.models if model.held_out}
+    tested = {holdout.kind_of(model) for model in project.models if model.held_out}
     for model in project.models:
         scores = model.reported
-        if not scores or model.statistical or not model.has_known_scores or _kind(model) in tested:
+        if (
+            not scores
+            or model.statistical
+            or not model.has_known_scores
+            or holdout.kind_of(model) in tested
+        ):
             continue
         if holdout.trials(model) or not all(algebra.covers(model.rows, s.rows) for s in scores):
             continue
@@ -69,9 +80,3 @@ def check(project: Project) -> Iterator[Finding]:
             trace_of(model, TraceStep(score.place, "and scored on the same rows"), score=score),
             models=(model,),
         )
-
-
-def _kind(model: Model) -> tuple[object, ...]:
-    """A training score is fine beside a held-out score of a like model on the same features."""
-    names = frozenset(column.name for column in model.features.columns if column.sure)
-    return model.entry, holdout.core_estimator(model.estimator), names - {None}

@@ -70,18 +70,26 @@ def _correction(fault: Fault) -> Plan:
     return frozenset({Correction(Change.UNSEEN)})
 
 
+def _has_no_mixed_score(model: Model) -> bool:
+    others = (score.rows for score in model.scores if score not in model.held_out)
+    return is_tested(model) and all(algebra.covers(model.rows, rows) for rows in others)
+
+
 @rule(
     "train-test-overlap",
     Severity.ERROR,
     helped_by_data=True,
     gives_way_to=("resample-before-split",),
     correction=_correction,
-    clean=clean_models("The code keeps training and held-out rows apart", is_tested),
+    clean=clean_models("The code keeps training and held-out rows apart", _has_no_mixed_score),
     extent=_copied_rows,
 )
 def check(project: Project) -> Iterator[Finding]:
+    tested = {holdout.kind_of(model) for model in project.models if model.held_out}
     for model in project.models:
         yield from _in_code(model)
+        if holdout.kind_of(model) not in tested:
+            yield from _only_mixed_scores(model)
     for dataset in project.datasets:
         yield from overlaps.shared_rows(dataset)
         yield from overlaps.split_duplicates(dataset)
@@ -116,6 +124,25 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 models=(model,),
             )
             return
+
+
+def _only_mixed_scores(model: Model) -> Iterator[Finding]:
+    """Some rows are kept from the fit, yet no score is on those alone."""
+    if not model.reported or not model.has_known_scores or model.statistical:
+        return
+    score = model.reported[0]
+    if holdout.trials(model) or algebra.covers(model.rows, score.rows):
+        return
+    # A small sample for speed leaves the score nearly honest.
+    is_sample = any(side.split.call.name == "sample" for side in model.rows.events(Side))
+    if algebra.overlap(model.rows, score.rows) and not is_sample:
+        yield Finding(
+            f"`{model.estimator.short_name}` is scored on rows that include its training rows",
+            "score only the rows that are held out of the fit",
+            model.place,
+            trace_of(model, score=score),
+            models=(model,),
+        )
 
 
 def _is_start(rows: Rows, model: Model) -> bool:

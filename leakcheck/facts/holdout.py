@@ -108,6 +108,12 @@ def oversampling(rows: Rows) -> Iterator[Resample]:
                     yield event
 
 
+def kind_of(model: Model) -> tuple[object, ...]:
+    """A training score is fine beside a held-out score of a like model on the same features."""
+    names = frozenset(column.name for column in model.features.columns if column.sure)
+    return model.entry, core_estimator(model.estimator), names - {None}
+
+
 def core_estimator(estimator: Call) -> str:
     """The name of the model inside any pipelines and searches."""
     inner: object = estimator

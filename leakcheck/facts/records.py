@@ -139,6 +139,7 @@ class Score:
     hard: bool = False  # it was given classes or values from `.predict`, not probabilities
     threshold: float | None = None  # at which the code cuts the probabilities
     via: tuple[Place, ...] = ()
+    conditional: bool = False  # some runs that fit the model may not get here
     value_shown: str | None = None  # the stored output of the notebook cell that shows it
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code

@@ -172,6 +172,8 @@ def _one_of(options: Sequence[Value]) -> Value:
 def _from_list(seq: Seq, key: Value, site: Site) -> Value:
     if seq.kind == "shape" and isinstance(key, int) and key not in (0, 1):
         return Unknown()
+    if isinstance(key, Seq) and key.kind == seq.kind == "names":
+        return key
     if not seq.open and (index := _index(key)) is not None:
         if isinstance(index, int):
             return (

@@ -38,6 +38,7 @@ class ScoreDraft:
     hard: bool = False
     threshold: float | None = None
     via: tuple[Place, ...] = ()
+    conditional: bool = False
     value_shown: str | None = None
     arguments: tuple[Argument, ...] = ()
 
@@ -97,6 +98,7 @@ class ModelDraft:
     searched: bool = False
     may_see_label: bool = False
     arguments: tuple[Argument, ...] = ()
+    conditions: frozenset[object] = frozenset()  # those that lead to the fit
     escape: Gap | None = None  # where it or its predictions went to code that was not followed
     gaps: list[Gap] = field(default_factory=list)
 
@@ -115,6 +117,7 @@ class Suspect(NamedTuple):
     model: ModelDraft
     learner: object
     weak: bool = False  # any model in its entry explains it
+    faint: bool = False  # and so does any in its project
 
 
 @dataclass

@@ -51,7 +51,13 @@ def _unexplained(run: Run) -> list[ModelDraft]:
     strong = [suspect.model for suspect in left if not suspect.weak]
     if strong or models:
         return strong
-    return [suspect.model for suspect in left[-1:]] or list(_untrained(run))[:1]
+    weak = [suspect.model for suspect in left if not suspect.faint]
+    return weak[-1:] or list(_untrained(run))[:1]
+
+
+def faint_suspects(run: Run) -> list[ModelDraft]:
+    """For a project that shows no model: the last unknown call that is given plain data."""
+    return [suspect.model for suspect in run.drafts.suspects if suspect.faint][-1:]
 
 
 def _untrained(run: Run) -> Iterator[ModelDraft]:
@@ -73,6 +79,9 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
         if isinstance(step, UnknownStep):
             yield step.gap
     yield from model.gaps
+    if model.may_see_label and not model.features.rest:  # else its table is listed as unread
+        doubt = "could not tell whether the label is among the columns that are picked"
+        yield Gap(model.features.picked_at or model.place, f"{doubt}; drop it by name", True)
     if not model.rows:
         yield Gap(model.place, "its training rows could not be followed")
     relations = {

@@ -78,7 +78,7 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
     if isinstance(a, Library | Amount) and a == b:
         return a
     if _is_quantity(a) and _is_quantity(b):
-        return _blended([a, b])
+        return _blended([a, b]) if _learned(a) == _learned(b) else MISSING
     for cell, other in ((a, b), (b, a)):  # in some rows, a function of a cell gives a constant
         if isinstance(cell, Table) and _is_cell(cell) and isinstance(other, CONSTANTS):
             return cell.each(lambda column: column._replace(formula=None))
@@ -119,6 +119,10 @@ def _is_quantity(value: Value) -> bool:
             return False  # it may be a method, which holds its owner
         return not (value.source or value.learner or value.stored or value.wraps or value.test)
     return isinstance(value, int | float | Amount) and not isinstance(value, bool)
+
+
+def _learned(value: Value) -> set[Step]:
+    return {step for step in value.steps if step.learns} if isinstance(value, Unknown) else set()
 
 
 def _blended(values: Sequence[Value]) -> Unknown:

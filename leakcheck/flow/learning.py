@@ -24,7 +24,7 @@ from leakcheck.flow.drafts import (
     UnknownStep,
 )
 from leakcheck.flow.estimator_kinds import family_of, task_of
-from leakcheck.flow.paths import settled
+from leakcheck.flow.paths import PATHS, settled
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -118,7 +118,7 @@ def fit_rows(
     family = "network" if learner.kind == "network" else family_of(call)
     model = ModelDraft(site.place, call, task_of(call), family, rows, features, label, run.entry)
     model.order, model.via, model.arguments = run.tick(), run.via, site.arguments
-    model.may_see_label = may_see_label
+    model.may_see_label, model.conditions = may_see_label, frozenset(PATHS.assumed.outcomes)
     if earlier:  # what it learned before stays with it
         marks = (step for step in earlier.features.steps if isinstance(step, UnknownStep))
         model.gaps += (mark.gap for mark in marks)
@@ -138,10 +138,12 @@ def unseen_model(run: Run, gap: Gap, name: str) -> ModelDraft:
     return model
 
 
-def suspect(site: Site, gap: Gap, learner: LibraryObject | None, weak: bool = False) -> None:
+def suspect(
+    site: Site, gap: Gap, learner: LibraryObject | None, weak: bool = False, faint: bool = False
+) -> None:
     """Note what looks like training, and is not understood."""
     model = unseen_model(site.run, gap, learner.name if learner else site.name)
-    site.run.drafts.suspects.append(Suspect(model, learner, weak))
+    site.run.drafts.suspects.append(Suspect(model, learner, weak, faint))
 
 
 def predict(
@@ -193,6 +195,7 @@ def score(
         prediction.scores.append(made)
         run.scores.append(made)
         if model:
+            made.conditional = any(g.condition not in model.conditions for g in run.guards)
             model.scores.append(made)
         else:
             run.orphans.append(prediction)

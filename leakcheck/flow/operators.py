@@ -283,6 +283,9 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
         return arithmetic.combine(op, left, right, site)
     if is_certain(left) and is_certain(right):
         return _folded(op, left, right)
+    if op in ("==", "!=") and isinstance(left, Seq) and left.kind == "names":
+        if isinstance(right, str):  # a mask of columns stands for those that it picks
+            return difference(left, Seq([right]), keep=op == "==")
     if op in ("==", "!="):
         return _undecided(_equality(left, right), op == "==", left, right)
     if op in (">", ">=") and isinstance(right, float):

@@ -121,6 +121,9 @@ def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[
 def _gathered(runs: list[Interpreter], files: Files) -> Facts:
     unsure = {files.project_of(run.entry) for run in runs if run.scores_unknown_model}
     models = [m for run in runs for m in gaps.models_of(run, files.project_of(run.entry) in unsure)]
+    training = {files.project_of(model.entry) for model in models}
+    idle = (run for run in runs if files.project_of(run.entry) not in training)
+    models += (model for run in idle for model in gaps.faint_suspects(run))
     drafts = [run.drafts for run in runs]
     freezer = Freezer(files.root, {step for each in drafts for step in each.sees_labels})
     projects = {files.project_of(run.entry) for run in runs if run.drafts.evaluates}

@@ -105,7 +105,7 @@ class Table(Mutable):
         return cast(tuple[Prediction, ...], reduce(joined, (c.predictions for c in columns)))
 
     @property
-    def marks(self) -> tuple[Step, ...]:
+    def marks(self) -> tuple[UnknownStep, ...]:
         """Those that code which was not followed has left on it."""
         return tuple(step for step in self.steps if isinstance(step, UnknownStep))
 

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from leakcheck.facts.records import Gap
+from leakcheck.facts.rows import Side
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import as_table, marks_on, tables_in
 from leakcheck.flow.drafts import DECLARE, UnknownStep, unknown_step
@@ -28,6 +29,7 @@ from leakcheck.flow.values import (
 )
 
 TRAINING = frozenset("fit train fine_tune finetune fit_one_cycle learn setup backward".split())
+_PREDICTING = frozenset("predict predict_proba decision_function score evaluate forecast".split())
 
 
 def callee_of(site: Site) -> str:
@@ -95,6 +97,9 @@ def _marked(table: Table, site: Site) -> Table:
 
 def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Table:
     """What unknown code makes of tables: it may learn from their rows, and drop or add any."""
+    if site.name in _PREDICTING and isinstance(site.receiver, Table):
+        for mark in site.receiver.marks[-1:]:  # what unknown code made of the data was a model
+            learning.suspect(site, mark.gap, None)
     made = derived(tables, site)
     if keeps_rows or made.kind == "row" or made.predictions:
         return _marked(made, site)
@@ -158,10 +163,19 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
                 learner.step = mark
             elif learner.kind in ("model", "pipeline", "search", "network"):
                 learning.suspect(site, mark.gap, learner)
+    if inputs:
+        is_prepared = len(inputs) > 1 or any(map(_is_prepared, inputs))
+        gap = mark.gap._replace(reason=f"it may be trained here, as {mark.gap.reason}")
+        learning.suspect(site, gap, None, weak=True, faint=not is_prepared)
     if site.is_discarded:
         for table in inputs:
             if table.kind != "row":
                 table.become(table.marked(mark))
+
+
+def _is_prepared(table: Table) -> bool:
+    """Whether it has been split, or has passed through a fitted step."""
+    return any(table.rows.events(Side)) or any(step.learns for step in table.steps)
 
 
 def _is_thunk(value: Value) -> bool:

@@ -46,4 +46,4 @@ def is_tested(model: Model) -> bool:
 
 
 def is_labelled(model: Model) -> bool:
-    return model.label is not None and bool(model.features.every)
+    return model.label is not None and not model.may_see_label and bool(model.features.every)

@@ -117,7 +117,7 @@ def test_a_declared_group_is_not_on_both_sides_of_dated_tables(first, rules, che
         ('rows[rows.day < "2020-08-01"], rows[rows.day >= "2020-08-01"]', "faulty"),
         ("rows[:400], rows[400:]", "faulty"),
         ('train_test_split(rows.sort_values("day"), shuffle=False)', "not known"),
-        ("rows[rows.a < middle], rows[rows.a >= middle]", "not known"),
+        ("rows[rows.a < middle], rows[rows.a >= middle]", "faulty"),
         ("rows[rows.patient < 40], rows[rows.patient >= 40]", "clean"),
     ],
 )

@@ -139,12 +139,13 @@ class Score:
     hard: bool = False  # it was given classes or values from `.predict`, not probabilities
     threshold: float | None = None  # at which the code cuts the probabilities
     via: tuple[Place, ...] = ()
+    conditional: bool = False  # some runs that fit the model may not get here
     value_shown: str | None = None  # the stored output of the notebook cell that shows it
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code
 
 
-class Sample(NamedTuple):
+class UnscoredRows(NamedTuple):
     """Rows that a model is given."""
 
     rows: Rows
@@ -185,7 +186,7 @@ class Model:
     inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
     scores: tuple[Score, ...] = ()
     choices: tuple[Choice, ...] = ()
-    unscored: tuple[Sample, ...] = ()  # what it predicts without a score
+    unscored: tuple[UnscoredRows, ...] = ()  # what it predicts without a score
     order: int = 0
     inference: bool = False  # the code looks at its coefficients or importances
     statistical: bool = False  # from a library for inference, where in-sample fit is the point

@@ -11,6 +11,8 @@ from leakcheck.facts.records import Argument, Column, Features, Gap, ShownOutput
 from leakcheck.facts.rows import NO_ROWS, Rows, Source
 from leakcheck.facts.terms import Call
 
+DECLARE = "declare it under `[tool.leakcheck.calls]`"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UnknownStep(Step):
@@ -36,6 +38,7 @@ class ScoreDraft:
     hard: bool = False
     threshold: float | None = None
     via: tuple[Place, ...] = ()
+    conditional: bool = False
     value_shown: str | None = None
     arguments: tuple[Argument, ...] = ()
 
@@ -95,6 +98,7 @@ class ModelDraft:
     searched: bool = False
     may_see_label: bool = False
     arguments: tuple[Argument, ...] = ()
+    conditions: frozenset[object] = frozenset()  # those that lead to the fit
     escape: Gap | None = None  # where it or its predictions went to code that was not followed
     gaps: list[Gap] = field(default_factory=list)
 
@@ -113,6 +117,7 @@ class Suspect(NamedTuple):
     model: ModelDraft
     learner: object
     weak: bool = False  # any model in its entry explains it
+    faint: bool = False  # and so does any in its project
 
 
 @dataclass

@@ -10,9 +10,8 @@ from leakcheck.facts.records import Features, Gap
 from leakcheck.facts.rows import Rows
 from leakcheck.flow import learning
 from leakcheck.flow.arithmetic import BY_HAND
-from leakcheck.flow.drafts import ModelDraft, UnknownStep
+from leakcheck.flow.drafts import DECLARE, ModelDraft, UnknownStep
 from leakcheck.flow.run import Run
-from leakcheck.flow.unknown_calls import DECLARE
 from leakcheck.flow.values import LibraryObject
 
 _SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
@@ -52,7 +51,13 @@ def _unexplained(run: Run) -> list[ModelDraft]:
     strong = [suspect.model for suspect in left if not suspect.weak]
     if strong or models:
         return strong
-    return [suspect.model for suspect in left[-1:]] or list(_untrained(run))[:1]
+    weak = [suspect.model for suspect in left if not suspect.faint]
+    return weak[-1:] or list(_untrained(run))[:1]
+
+
+def faint_suspects(run: Run) -> list[ModelDraft]:
+    """For a project that shows no model: the last unknown call that is given plain data."""
+    return [suspect.model for suspect in run.drafts.suspects if suspect.faint][-1:]
 
 
 def _untrained(run: Run) -> Iterator[ModelDraft]:
@@ -74,6 +79,9 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
         if isinstance(step, UnknownStep):
             yield step.gap
     yield from model.gaps
+    if model.may_see_label and not model.features.rest:  # else its table is listed as unread
+        doubt = "could not tell whether the label is among the columns that are picked"
+        yield Gap(model.features.picked_at or model.place, f"{doubt}; drop it by name", True)
     if not model.rows:
         yield Gap(model.place, "its training rows could not be followed")
     relations = {
@@ -83,7 +91,10 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
         if relations[score.rows] is Relation.UNKNOWN:
             yield _unknown_relation(model, score.rows)
     held_out = [rows for rows, found in relations.items() if found is Relation.DISJOINT]
-    if model.escape and not held_out:
+    # Rows that steered a choice are no final test, so that one may be made out of sight.
+    steering = [choice.rows for choice in model.choices]
+    tests = [rows for rows in held_out if not any(algebra.overlap(rows, s) for s in steering)]
+    if model.escape and not tests:
         yield model.escape._replace(upstream=False)
     yield from _unknown_influences(model, held_out)
 

@@ -78,7 +78,10 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
     if isinstance(a, Library | Amount) and a == b:
         return a
     if _is_quantity(a) and _is_quantity(b):
-        return _blended([a, b])
+        return _blended([a, b]) if _learned(a) == _learned(b) else MISSING
+    for cell, other in ((a, b), (b, a)):  # in some rows, a function of a cell gives a constant
+        if isinstance(cell, Table) and _is_cell(cell) and isinstance(other, CONSTANTS):
+            return cell.each(lambda column: column._replace(formula=None))
     if depth > MAX_NESTING or not isinstance(a, Mutable) or not isinstance(b, Mutable):
         return MISSING
     is_tuple = isinstance(a, Seq) and a.kind == "tuple"
@@ -99,6 +102,10 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
     return MISSING
 
 
+def _is_cell(table: Table) -> bool:
+    return table.kind == "row" and bool(table.only) and not table.predictions and not table.paths
+
+
 def _are_whole(a: Value, b: Value) -> bool:
     """A whole number may be a column's position or a shift, so each is worth a path."""
     return isinstance(a, int) and isinstance(b, int)
@@ -107,8 +114,15 @@ def _are_whole(a: Value, b: Value) -> bool:
 def _is_quantity(value: Value) -> bool:
     """Whether nothing more is known of it than what has shaped it."""
     if isinstance(value, Unknown):
+        owner = value.bound[0] if value.bound else None
+        if isinstance(owner, Table) or (isinstance(owner, LibraryObject) and owner.model):
+            return False  # it may be a method, which holds its owner
         return not (value.source or value.learner or value.stored or value.wraps or value.test)
     return isinstance(value, int | float | Amount) and not isinstance(value, bool)
+
+
+def _learned(value: Value) -> set[Step]:
+    return {step for step in value.steps if step.learns} if isinstance(value, Unknown) else set()
 
 
 def _blended(values: Sequence[Value]) -> Unknown:
@@ -147,7 +161,7 @@ def _are_alike(a: Table, b: Table) -> bool:
         return False
     if a.columns is b.columns and a.rest is b.rest:
         return True
-    if a.kind == "row" and a.only and b.only and not a.predictions and not b.predictions:
+    if _is_cell(a) and _is_cell(b):
         return True
     if list(a.columns) != list(b.columns) or bool(a.rest) != bool(b.rest):
         return False
@@ -194,7 +208,7 @@ def _widened_table(a: Table, b: Table, mark: Marker) -> Table:
     same_columns = list(a.columns) == list(b.columns) or (a.only and b.only)
     if a.rows == b.rows and same_columns and bool(a.rest) == bool(b.rest):
         return _either_table(a, b)
-    both = overlaid(a, b).doubted().with_steps((mark(),))
+    both = overlaid(a, b).doubted().marked(mark())
     return both if a.rows == b.rows else both.but(rows=NO_ROWS)
 
 

@@ -16,7 +16,7 @@ from leakcheck.core.places import Place
 from leakcheck.flow import join
 from leakcheck.flow.conditions import Assumptions, Either, Test, ends
 from leakcheck.flow.drafts import ModelDraft, UnknownStep, unknown_step
-from leakcheck.flow.heap import HEAP, Cells, Mutable, State, restore, state_of
+from leakcheck.flow.heap import HEAP, Mutable, Slots, State, restore, state_of
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -83,7 +83,7 @@ class Paths:
 
     def explore(self, work: Callable[[], T], combine: Combine | None = None) -> T | Any:
         """Run the work on each path that it asks about. It gives `RAISED` if none can be taken."""
-        outer, self._open = self._open, _Exploration(len(self.assumed))
+        outer, self._open = self._open, _Exploration(len(self.assumed.outcomes))
         try:
             return self._attempt(work, combine or self.join)
         finally:
@@ -114,7 +114,7 @@ class Paths:
         if (holds := self.assumed.verdict(test)) is None:
             assert self._open
             self._open.decided.append(test)
-            holds = self.assumed[test] = True
+            self.assumed.assume(test, holds := True)
         return holds
 
     def _attempt(self, work: Callable[[], Any], combine: Combine) -> Any:
@@ -133,7 +133,7 @@ class Paths:
             return result
         finally:
             for test in decided:
-                self.assumed.pop(test, None)
+                self.assumed.drop(test)
             HEAP.close(outer)
 
     def _other_way(self, test: Test, first: Any, work: Callable[[], Any], combine: Combine) -> Any:
@@ -146,7 +146,7 @@ class Paths:
             if not _accumulates(owner, loops):
                 after_first[key] = dict(state_of(owner))
                 restore(owner, before)
-        self.assumed[test] = False
+        self.assumed.assume(test, False)
         second = self.assumed.narrowed(self._attempt(work, combine))
         if first is not RAISED:
             for key, (owner, before) in list(HEAP.journal.items()):
@@ -155,7 +155,7 @@ class Paths:
                 yes, no = after_first.get(key, before), state_of(owner)
                 if second is RAISED:
                     restore(owner, yes)
-                elif isinstance(owner, Cells):
+                elif isinstance(owner, Slots):
                     self._join_cells(test, owner, yes, before)
                 else:
                     is_learner = isinstance(owner, LibraryObject) and bool(loops)
@@ -163,7 +163,7 @@ class Paths:
                         restore(owner, yes)
                     elif not (is_learner and _is_same(yes, before)):
                         self._join_states(test, owner, yes)
-        del self.assumed[test]
+        self.assumed.drop(test)
         if first is RAISED or second is RAISED:
             return second if first is RAISED else first
         return combine(test, first, second)
@@ -171,13 +171,14 @@ class Paths:
     def _under(self, test: Test, holds: bool, value: Value) -> Value:
         if type(value) is not Either:
             return value
-        before, self.assumed[test] = self.assumed[test], holds
+        before = self.assumed.outcomes[test]
+        self.assumed.assume(test, holds)
         value = self.assumed.narrowed(value)
-        self.assumed[test] = before
+        self.assumed.assume(test, before)
         return cast(Value, value)
 
     def _join_cells(
-        self, test: Test, cells: Cells[Any, Value], first: State, before: State
+        self, test: Test, cells: Slots[Any, Value], first: State, before: State
     ) -> None:
         is_fallback = test in self._fallbacks
         changed = [key for key, value in cells.items() if first.get(key, MISSING) is not value]
@@ -198,7 +199,7 @@ class Paths:
 
     def _join_states(self, test: Test, owner: Mutable, first: State) -> None:
         yes, no = (
-            self._under(test, holds, state.get("paths") or owner.twin(state))
+            self._under(test, holds, cast(Value, state.get("paths") or owner.twin(state)))
             for holds, state in ((True, first), (False, vars(owner)))
         )
         both: object = join.states(test, yes, no, self.mark)
@@ -216,8 +217,8 @@ class Paths:
         """The tests, among those of the running loop's pass, that chose the running operands."""
         if not self._open or not self._open.has_picked:
             return []
-        tests = list(self.assumed)[self._open.assumptions :]
-        return [(test, self.assumed[test]) for test in tests if self.varies(test)]
+        own = list(self.assumed.outcomes.items())[self._open.assumptions :]
+        return [(test, holds) for test, holds in own if self.varies(test)]
 
     def pick(self, value: Either) -> Value:
         """The alternative for the running path. The others get their turn afterwards."""
@@ -272,7 +273,7 @@ def settled(value: Value) -> Value:
     if isinstance(value, Mutable):
         if type(value.paths) is Either:
             state = PATHS.pick(value.paths)
-            if type(state) is not type(value):
+            if not isinstance(state, type(value)):
                 return state
             value.become(state)
         if type(value) is not Seq:
@@ -292,9 +293,10 @@ def _thoroughly(value: Value, budget: list[int]) -> Value:
     budget[0] -= 1
     if isinstance(value, Instance | LibraryObject):
         core = settled(value.core) if isinstance(value, Instance) else value
-        for name, item in list(core.attrs.items()) if isinstance(core, LibraryObject) else ():
-            if type(item) is Either:
-                core.attrs[name] = settled(item)
+        if isinstance(core, LibraryObject):
+            for name, item in list(core.attrs.items()):
+                if type(item) is Either:
+                    core.attrs[name] = settled(item)
     elif isinstance(value, Seq) and budget[0] > 0:
         items = [_item(item, budget) for item in value.items[:MAX_SEARCHED]]
         if any(new is not old for new, old in zip(items, value.items, strict=False)):

@@ -94,7 +94,7 @@ class Table(Mutable):
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return reduce(joined, (column.steps for column in self.every), ())
+        return lineage.steps_of(self.every)
 
     @property
     def predictions(self) -> tuple[Prediction, ...]:
@@ -105,7 +105,7 @@ class Table(Mutable):
         return cast(tuple[Prediction, ...], reduce(joined, (c.predictions for c in columns)))
 
     @property
-    def marks(self) -> tuple[Step, ...]:
+    def marks(self) -> tuple[UnknownStep, ...]:
         """Those that code which was not followed has left on it."""
         return tuple(step for step in self.steps if isinstance(step, UnknownStep))
 
@@ -128,6 +128,15 @@ class Table(Mutable):
     def with_steps(self, steps: tuple[Step, ...]) -> Table:
         return self.each(lambda c: lineage.with_steps(c, steps)) if steps else self.but()
 
+    def marked(self, mark: UnknownStep) -> Table:
+        """One mark on a column says all that more would."""
+
+        def change(column: Column) -> Column:
+            has_one = UnknownStep in map(type, column.steps)
+            return column if has_one else column._replace(steps=(*column.steps, mark))
+
+        return self.each(change)
+
     def doubted(self) -> Table:
         """Some of its columns, without knowing which."""
         return self.each(lineage.doubted, ordered=False)
@@ -142,9 +151,8 @@ class Table(Mutable):
         """What a name that is not listed may refer to, such as one of a column's indicators."""
         columns = self.columns.values()
         hidden = [c for c in columns if c.one_hot or c.name is None or self.kind != "frame"]
-        steps = reduce(joined, (column.steps for column in hidden), ())
-        predictions = self.predictions
-        return lineage.fresh()._replace(steps=steps, predictions=predictions)
+        steps = lineage.steps_of(hidden)
+        return lineage.fresh()._replace(steps=steps, predictions=self.predictions)
 
     def keeping(self, keys: Iterable[Hashable]) -> Table:
         columns = {_plain_key(key): self.column(key) for key in keys}

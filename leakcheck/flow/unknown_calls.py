@@ -6,9 +6,10 @@ import ast
 from collections.abc import Sequence
 
 from leakcheck.facts.records import Gap
+from leakcheck.facts.rows import Side
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import as_table, marks_on, tables_in
-from leakcheck.flow.drafts import UnknownStep, unknown_step
+from leakcheck.flow.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.handlers import is_declared_package
 from leakcheck.flow.paths import settled
 from leakcheck.flow.row_filters import narrowed, unknown_filter
@@ -28,7 +29,7 @@ from leakcheck.flow.values import (
 )
 
 TRAINING = frozenset("fit train fine_tune finetune fit_one_cycle learn setup backward".split())
-DECLARE = "declare it under `[tool.leakcheck.calls]`"
+_PREDICTING = frozenset("predict predict_proba decision_function score evaluate forecast".split())
 
 
 def callee_of(site: Site) -> str:
@@ -91,11 +92,14 @@ def rows_kept(site: Site) -> Value:
 def _marked(table: Table, site: Site) -> Table:
     """Code that sees one value at a time can neither learn nor reach the label."""
     is_harmless = table.predictions or (table.kind == "row" and table.only)
-    return table if is_harmless else table.with_steps((mark_of(site),))
+    return table if is_harmless else table.marked(mark_of(site))
 
 
 def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Table:
     """What unknown code makes of tables: it may learn from their rows, and drop or add any."""
+    if site.name in _PREDICTING and isinstance(site.receiver, Table):
+        for mark in site.receiver.marks[-1:]:  # what unknown code made of the data was a model
+            learning.suspect(site, mark.gap, None)
     made = derived(tables, site)
     if keeps_rows or made.kind == "row" or made.predictions:
         return _marked(made, site)
@@ -105,9 +109,10 @@ def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Ta
 
 
 def unknown_call(site: Site) -> Value:
-    values, receiver = site.values, site.receiver
+    values, receiver, is_foreign = site.values, site.receiver, _is_foreign(site)
+    if is_foreign:  # it may call what it is handed, and pass on what that gives
+        values += [site.call(item) for v in values for item in items_of(v) if _is_thunk(item)]
     tables = [table for value in values for table in tables_in(value)]
-    is_foreign = _is_foreign(site)
     if not tables or not all(table.predictions for table in tables):
         learning.escape(values, mark_of(site).gap)
     if site.short_name in TRAINING:
@@ -145,11 +150,9 @@ def _may_hold_data(value: Value) -> bool:
 
 
 def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
-    """It may call what it is handed, fit it to the data, or change the data in place."""
+    """It may fit what it is handed to the data, or change the data in place."""
     mark, inputs = mark_of(site), [table for table in tables if not table.predictions]
     for value in (item for given in site.values for item in items_of(given)):
-        if isinstance(value, Function) and _is_thunk(value):
-            site.call(value)
         owner = settled(value.bound[0]) if isinstance(value, Unknown) and value.bound else value
         if isinstance(owner, Table) and not owner.predictions:
             inputs.append(owner)
@@ -160,14 +163,24 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
                 learner.step = mark
             elif learner.kind in ("model", "pipeline", "search", "network"):
                 learning.suspect(site, mark.gap, learner)
+    if inputs:
+        is_prepared = len(inputs) > 1 or any(map(_is_prepared, inputs))
+        gap = mark.gap._replace(reason=f"it may be trained here, as {mark.gap.reason}")
+        learning.suspect(site, gap, None, weak=True, faint=not is_prepared)
     if site.is_discarded:
         for table in inputs:
             if table.kind != "row":
-                table.become(table.with_steps((mark,)))
+                table.become(table.marked(mark))
 
 
-def _is_thunk(function: Function) -> bool:
-    return isinstance(function.node, ast.Lambda) and not function.node.args.args
+def _is_prepared(table: Table) -> bool:
+    """Whether it has been split, or has passed through a fitted step."""
+    return any(table.rows.events(Side)) or any(step.learns for step in table.steps)
+
+
+def _is_thunk(value: Value) -> bool:
+    node = value.node if isinstance(value, Function) else None
+    return isinstance(node, ast.Lambda) and not node.args.args
 
 
 def _may_train(site: Site, tables: Sequence[Table]) -> None:

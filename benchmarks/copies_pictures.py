@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -71,6 +72,11 @@ def photos(sources: Sources, work: Path, r: Random) -> Planted:
     return plant(opened(sources.photos("bsds", "BSDS500/data/images"), r), work, r, CHANGES, 250)
 
 
+def more_photos(sources: Sources, work: Path, r: Random) -> Planted:
+    files = sources.photos("imagenet", ".", slice(1, None, 2))
+    return plant(opened(files, r), work, r, CHANGES, 250)
+
+
 def framed(sources: Sources, work: Path, r: Random) -> Planted:
     """As on the screen of an ultrasound scanner."""
 
@@ -88,11 +94,11 @@ def framed(sources: Sources, work: Path, r: Random) -> Planted:
     return plant(map(screen, opened(files, r)), work, r, CHANGES, 250)
 
 
-def receipts(sources: Sources, work: Path, r: Random) -> Planted:
+def receipts(sources: Sources, work: Path, r: Random, changes: dict[str, Change] = MILD) -> Planted:
     """Real scans, many from the same few shops. Those that the set holds twice are taken once."""
     files = list(dict.fromkeys(sources.photos("sroie", "data/img")))
     scans = (ImageOps.contain(scan, (1200, 1200)) for scan in opened(files, r))
-    return plant(scans, work, r, MILD, 200)
+    return plant(scans, work, r, changes, 200)
 
 
 def forms(sources: Sources, work: Path, r: Random) -> Planted:
@@ -123,4 +129,7 @@ def digits(sources: Sources, work: Path, r: Random) -> Planted:
     return plant(pictures, work, r, MILD, 1000)
 
 
-SETS = {each.__name__: each for each in (photos, framed, receipts, forms, digits)}
+SETS = {each.__name__: each for each in (photos, framed, receipts, forms, digits)} | {
+    "more-photos": more_photos,
+    "altered-receipts": partial(receipts, changes=CHANGES),
+}

@@ -166,4 +166,7 @@ SETS = {
     "paraphrased-sums": paraphrased_sums,
     "paraphrased-code": paraphrased_code,
     "dialogue": dialogue,
+    "chinese-apps": among(lambda s: s.field("fewclue", "datasets/iflytek/test.json", "sentence")),
+    "more-tweets": among(partial(tweets, task="emoji")),
+    "templated-languages": partial(templated, lambda s: paragraphs(s, "de", "es", "ro", "zh")),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -23,7 +24,7 @@ from leakcheck.data.overlap.record_fields import (
 from leakcheck.data.overlap.shortlists import Items, Stored
 from leakcheck.data.read.fragments import naming_damage, stored_parts
 from leakcheck.data.read.streams import encoding_of, open_text, pieces
-from leakcheck.data.read.table_files import data_files
+from leakcheck.data.read.table_files import data_files, first_bytes
 from leakcheck.data.views import TableError, TableRef
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 C = TypeVar("C")
 _PIECE = 1 << 20  # characters
+_LINE = 1 << 24
 _SAMPLED_ROWS = 100
 _FOLDERS_ABOVE = 2  # a manifest's paths may start from its folder or from one above
 
@@ -78,10 +80,7 @@ class ItemReader:
         return [member for member, fields in self._fields.items() if fields.medium == medium]
 
     def table(self, member: Member) -> TableRef:
-        options = dict(self.inventory.corpus.options)
-        file = member.files[0]
-        if ".json" in map(str.lower, file.suffixes) and _has_a_record_a_line(file):
-            options["lines"] = True
+        options = _evident_options(member.files[0]) | dict(self.inventory.corpus.options)
         return TableRef(Path(member.name), options, member.files)
 
     def texts(self, with_answers: bool) -> Iterator[Items[str]]:
@@ -185,18 +184,23 @@ class ItemReader:
         return None
 
 
-def _has_a_record_a_line(file: Path) -> bool:
-    """Hugging Face, among others, writes JSON Lines under the ending `.json`."""
-    with naming_damage(file), open_text(file, encoding_of(file)) as stream:
-        lines = iter(lambda: stream.readline(16 * _PIECE), "")
-        first = list(islice(filter(str.strip, lines), 2))
-    try:
-        record = json.loads(first[0].lstrip("\ufeff"))
-    except (ValueError, IndexError):
-        return False
-    if not isinstance(record, dict):
-        return False
-    return len(first) > 1 or any(isinstance(value, str) for value in record.values())
+def _evident_options(file: Path) -> dict[str, object]:
+    """What the code that reads the file would say, and its first two lines show."""
+    endings = {ending.lower() for ending in file.suffixes[-2:]} & {".json", ".csv"}
+    if not endings or first_bytes(file).startswith((b"PAR1", b"ARROW1")):
+        return {}
+    with naming_damage(file), open_text(file, encoding_of(file), "replace") as stream:
+        lines = (line.strip("\ufeff\r\n ") for line in iter(lambda: stream.readline(_LINE), ""))
+        first, second, *_ = *islice(filter(None, lines), 2), "", ""
+    if ".csv" in endings:  # one column of sentences is not to be cut at its spaces
+        is_one_column = first.strip('"').isidentifier() and not re.search(r"\t|;\S|\|", second)
+        return {"sep": ","} if is_one_column else {}
+    try:  # Hugging Face, among others, writes JSON Lines under the ending `.json`
+        record = json.loads(first) if first.startswith("{") else {}
+    except ValueError:
+        return {}
+    is_record = any(isinstance(value, str) for value in record.values())
+    return {"lines": True} if record and (second or is_record) else {}
 
 
 def _column_texts(

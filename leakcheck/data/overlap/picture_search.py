@@ -65,7 +65,7 @@ class OutlineIndex:
         """The probes that are most like one of them, the closest first."""
         likeness = self._outlines @ self._outlines[probe]
         closest = np.argsort(-likeness, kind="stable")[:most]
-        return closest[likeness[closest] >= _LEAST_PEER_LIKENESS]
+        return closest[: np.count_nonzero(likeness >= _LEAST_PEER_LIKENESS)]
 
     def search(
         self, stack: NDArray[np.uint8], most: int

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from leakcheck.data.overlap.shortlists import Stored
 
@@ -43,7 +43,7 @@ def decode(stored: Stored, side: int) -> Decoded:
                 grey = _grey(image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise UnreadablePicture(f"it has over {Image.MAX_IMAGE_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise UnreadablePicture("it is no picture in a format that leakcheck reads") from error
     except Exception as error:  # Pillow's decoders raise many types on damage
         raise UnreadablePicture(getattr(error, "strerror", None) or "it is damaged") from error

@@ -41,4 +41,5 @@ class Rarity:
 
     def _surprise(self, others: Indices) -> Floats:
         common = max(_COMMON_SHARE * self.texts, 3)
-        return np.maximum(1 - np.log1p(others) / np.log(common), 0)
+        surprise: Floats = np.maximum(1 - np.log1p(others) / np.log(common), 0)
+        return surprise

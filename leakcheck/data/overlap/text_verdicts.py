@@ -89,7 +89,7 @@ class _Evidence:
         self.rival = _best_rival(probes, self.words.coverage)
 
     def is_verbatim(self) -> Flags:
-        return (self.shared_size == self.size) & (self.size >= 12) & (self.words.ours >= 0.3)
+        return (self.shared_size >= self.size) & (self.size >= 12) & (self.words.ours >= 0.3)
 
     def is_edited(self) -> Flags:
         """Little rare wording will do, if neither text has much else."""

@@ -29,6 +29,7 @@ def save_to_disk(frame, name):
 
 WRITERS = {
     "a.csv": lambda frame, name: frame.to_csv(name),
+    "one.csv": lambda frame, name: frame[["blurb"]].to_csv(name, index=False),
     "a.tsv.gz": lambda frame, name: frame.to_csv(name, sep="\t", index=False),
     "b.csv": lambda frame, name: frame.to_csv(name, sep=";", index=False, encoding="utf-16"),
     "a.parquet": pd.DataFrame.to_parquet,

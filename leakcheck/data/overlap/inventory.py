@@ -115,7 +115,7 @@ def _walk(folder: Path, above: set[str], skipped: list[Uncompared]) -> Iterator[
     for entry in entries:
         if entry.name.startswith((".", *SIDECAR_PREFIXES)) or entry.name in TOOL_FOLDERS:
             continue
-        if os.path.isdir(entry):
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
             yield from _walk(folder / entry.name, above | {real}, skipped)
         elif not _ABOUT_THE_DATA.fullmatch(entry.name.lower()):
             yield folder / entry.name

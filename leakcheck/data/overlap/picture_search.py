@@ -20,7 +20,8 @@ _SAMPLES = 16
 _WAVES = 7
 _LEAST_LIKENESS = 0.7
 _LEAST_PEER_LIKENESS = 0.5
-_PROBES_AT_ONCE = 1_024
+_PROBES_AT_ONCE = 256  # these two keep the arrays in the processor's cache
+_BLURRED_AT_ONCE = 16
 
 
 @cache
@@ -89,8 +90,12 @@ class OutlineIndex:
 
     def _described(self, stack: NDArray[np.uint8], tried: int | None) -> Pixels:
         """For each view and picture, its slowest cosine waves, as a unit vector."""
-        smooth = blurred(stack.astype(np.float32), self._sigma).reshape(len(stack), -1).T.copy()
-        outlines = np.array([smooth[pixels].T @ _waves() for pixels in self._pixels[:tried]])
+        smooth = np.empty((THUMBNAIL**2, len(stack)), np.float32)
+        for start in range(0, len(stack), _BLURRED_AT_ONCE):
+            part = slice(start, start + _BLURRED_AT_ONCE)
+            pixels = blurred(stack[part].astype(np.float32), self._sigma)
+            smooth[:, part] = pixels.reshape(-1, THUMBNAIL**2).T
+        outlines = np.array([smooth[view].T @ _waves() for view in self._pixels[:tried]])
         lengths = np.sqrt(np.einsum("vpd,vpd->vp", outlines, outlines))[..., None]
         unit: Pixels = outlines / np.maximum(lengths, 100)  # a blank picture is like no other
         return unit

@@ -67,17 +67,21 @@ def thumbnails(image: Image.Image) -> list[tuple[Placement, NDArray[np.uint8]]]:
     width, height = image.size
     whole = (0, 0, width, height)
     found = []
-    for box in dict.fromkeys([whole, _without_border(np.asarray(image)) or whole]):
+    for box in dict.fromkeys([whole, _without_border(image) or whole]):
         small = image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, box)
-        found.append((placement_of(box, width, height), np.asarray(small)))
+        pixels = np.frombuffer(small.tobytes(), np.uint8).reshape(THUMBNAIL, THUMBNAIL)
+        found.append((placement_of(box, width, height), pixels))
     return found
 
 
-def _without_border(pixels: NDArray[np.uint8]) -> tuple[int, int, int, int] | None:
-    height, width = pixels.shape
+def _without_border(image: Image.Image) -> tuple[int, int, int, int] | None:
+    (width, height), data = image.size, image.tobytes()
+    edges = data[:width], data[-width:], data[::width], data[width - 1 :: width]
+    if all(max(edge) - min(edge) > _FLAT for edge in edges):
+        return None
+    pixels = np.frombuffer(data, np.uint8).reshape(height, width)
     left, top, right, bottom = 0, 0, width, height
-    edges = pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]
-    for _ in range(3 if any(edge.max() - edge.min() <= _FLAT for edge in edges) else 0):
+    for _ in range(3):  # a border may lie inside another
         part = pixels[top:bottom, left:right]
         rows, columns = (np.flatnonzero(np.ptp(part, axis) > _FLAT) for axis in (1, 0))
         if min(len(rows), len(columns)) < 8:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Where
-from leakcheck.flow import indexing, learning, lineage, operators, statistics
+from leakcheck.flow import indexing, learning, lineage, operators, special_classes, statistics
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import (
     all_passes,
@@ -20,6 +20,7 @@ from leakcheck.flow.coercion import (
     tables_in,
 )
 from leakcheck.flow.conditions import Atom
+from leakcheck.flow.failures import LOOKUP
 from leakcheck.flow.heap import HEAP
 from leakcheck.flow.join import MAX_ALTERNATIVES
 from leakcheck.flow.paths import PATHS, current, settled
@@ -66,10 +67,13 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
         return any_of([learning.picked(site.run, v, key.choices) for v in options] or [key])
     if value is None:
         PATHS.rule_out()
-    if isinstance(value, Table):
-        return indexing.get_item(value, key, site)
+    if isinstance(value, Class | Instance):
+        value = _as_collection(value) or value
     if isinstance(value, Map):
         return _from_map(value, key, site)
+    site.run.failures[LOOKUP, None] += 1
+    if isinstance(value, Table):
+        return indexing.get_item(value, key, site)
     if isinstance(value, Seq):
         return _from_list(value, key, site)
     if isinstance(value, Unknown):
@@ -89,6 +93,10 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
         with suppress(IndexError):
             return value[index]
     return value if isinstance(value, Deferred) else Unknown()
+
+
+def _as_collection(value: Class | Instance) -> Map | Seq | None:
+    return value.members if isinstance(value, Class) else special_classes.as_tuple(value)
 
 
 def _index(key: Value) -> int | slice | None:
@@ -114,6 +122,8 @@ def _from_map(mapping: Map, key: Value, site: Site) -> Value:
         found = mapping.items[key] = site.call(mapping.factory)
     if found is not MISSING:
         return current(found)
+    is_absent = is_certain(key) and not mapping.open and not mapping.factory
+    site.run.failures[LOOKUP, is_absent or None] += 1
     if isinstance(key, Table) and not any(
         isinstance(v, LibraryObject | Seq) for v in mapping.items.values()
     ):
@@ -273,6 +283,8 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
     value = settled(value)
     if value is None:
         PATHS.rule_out()
+    if isinstance(value, Class | Instance) and (collection := _as_collection(value)):
+        value = Seq(collection.items.values()) if isinstance(collection, Map) else collection
     if isinstance(value, Seq):
         value = drawn_from(value, site) if value.drawn else value
         items = list(value.items[:MAX_UNROLLED])

@@ -7,12 +7,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from leakcheck.flow import arithmetic, dispatch, learning, skimming
+from leakcheck.flow import access, arithmetic, dispatch, learning, skimming, special_classes
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.coercion import as_table, map_tables, tables_in
 from leakcheck.flow.conditions import Either
 from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.exits import Exit, Return, either_exit, replaced, taken, when_left
+from leakcheck.flow.failures import LOOKUP, NEED_A_FIT, NOT_FITTED, is_unfitted
 from leakcheck.flow.paths import PATHS, current, settled
 from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
@@ -42,6 +43,7 @@ _PROTOCOL = ("fit", "train", "predict", "predict_proba")
 
 class Calls(Run):
     stack: tuple[Function, ...] = ()
+    managed: tuple[ast.expr, Callable[[Value], None]] | None = None  # a `with` item and its block
 
     @abstractmethod
     def execute(self, body: Sequence[ast.stmt]) -> Exit: ...
@@ -68,6 +70,7 @@ class Calls(Run):
         if type(function) is Library:
             self.spend(2)
             site.name, site.receiver = function.name, None
+            self._may_fail(site.short_name, site.arg(0))
             result = self.operate(lambda: dispatch.call_function(site.on_one_path()))
             self.has_data = self.has_data or skimming.is_data(result)
             return result
@@ -79,6 +82,9 @@ class Calls(Run):
             site.args = [*function.args, *site.args]
             site.kwargs = {**function.kwargs, **site.kwargs}
             return self.call(function.function, site)
+        if isinstance(function, Class) and function.members:
+            members = special_classes.members_by_value(function.members)
+            return self.operate(lambda key: access.get_item(members, key, site), site.arg(0))
         if isinstance(function, Class):
             return self.instantiate(function, site)
         if isinstance(function, Unknown) and function.wraps:
@@ -86,6 +92,11 @@ class Calls(Run):
         if isinstance(function, Unknown) and function.bound and not function.learner:
             return self.call_method(*function.bound, site)
         return self.call_method(function, "__call__", site)
+
+    def _may_fail(self, callee: str, subject: Value) -> None:
+        self.failures[LOOKUP, None] += 1
+        if callee in NEED_A_FIT:
+            self.failures[NOT_FITTED, is_unfitted(subject)] += 1
 
     def _call_wrapped(self, wrapper: Unknown, site: Site) -> Value:
         """An unknown decorator lets the function do its work, and may change what it returns."""
@@ -101,6 +112,9 @@ class Calls(Run):
         receiver = current(receiver)
         if type(receiver) is Either:
             return self.operate(lambda one: self.call_method(one, name, site.again()), receiver)
+        if isinstance(receiver, Class | Instance) and name in ("_make", "_replace", "_asdict"):
+            if (made := special_classes.tuple_method(receiver, name, site)) is not MISSING:
+                return made
         if isinstance(receiver, Library | Module | Class | Function) and name != "__call__":
             if type(receiver) is not Function or name in receiver.attrs:
                 return self.call(self.attribute(receiver, name, site), site)
@@ -112,6 +126,7 @@ class Calls(Run):
             PATHS.rule_out()
         self.spend(2)
         site.name, site.receiver = name, receiver
+        self._may_fail(name, receiver)
         return self.operate(lambda: dispatch.call_method(site.on_one_path()))
 
     def _call_own_method(self, receiver: Instance | Super, name: str, site: Site) -> Value:
@@ -164,12 +179,15 @@ class Calls(Run):
             return self.submodule(value, name) if found is MISSING else found
         if isinstance(value, Class | Instance | Super):
             found = self._member(value, name, site)
-            return _undefined_member(value, name) if found is MISSING else found
+            return self._undefined_member(value, name) if found is MISSING else found
+        if name == "value" and isinstance(value, str | int):
+            return value  # a member of an enumeration
         if isinstance(value, Function) and (name in value.attrs or name == "__name__"):
             return value.attrs.get(name, getattr(value.node, "name", "<lambda>"))
         if value is None:
             PATHS.rule_out()
         site.name, site.receiver = name, value
+        self.failures[LOOKUP, None] += 1
         return self.operate(lambda: dispatch.read_attribute(site.on_one_path()))
 
     def _member(self, value: Class | Instance | Super, name: str, site: Site) -> Value:
@@ -178,6 +196,9 @@ class Calls(Run):
             return current(value.attrs[name])
         cls = owner.cls if isinstance(owner, Instance) else owner
         found = current(cls.find(name, value.after if isinstance(value, Super) else None))
+        if found is MISSING and isinstance(value, Instance) and not name.startswith("__"):
+            if (fallback := cls.find("__getattr__")) is not MISSING:
+                return self.call(fallback, site.having(value, name))
         function = found.wraps if isinstance(found, Unknown) else found
         if not isinstance(function, Function) or function.binding == "staticmethod":
             return found
@@ -187,6 +208,23 @@ class Calls(Run):
             return found
         is_read = function.binding == "property"
         return self.call(found, site.having(owner)) if is_read else Partial(found, (owner,))
+
+    def _undefined_member(self, value: Class | Instance | Super, name: str) -> Value:
+        owner = value.instance if isinstance(value, Super) else value
+        if isinstance(owner, Class):
+            known: dict[str, Value] = {
+                "__name__": owner.name,
+                "__qualname__": owner.name,
+                "__subclasses__": Partial(Library("builtins.list"), (Seq(owner.subclasses),)),
+            }
+            return known[name] if name in known else Unknown()
+        if name in ("__dict__", "__class__"):
+            return Map(owner.attrs) if name == "__dict__" else owner.cls
+        self.failures[LOOKUP, None if owner.cls.libraries else True] += 1
+        if name not in owner.core.attrs:
+            found = owner.core.attrs[name] = Unknown()
+            found.bound = (owner.core, name)
+        return current(owner.core.attrs[name])
 
     def instantiate(self, cls: Class, site: Site) -> Instance:
         instance = Instance(cls, dispatch.core_for(cls, site))
@@ -231,6 +269,8 @@ class Calls(Run):
         self.via = (*self.via, site.place)
         self.frame, self.stack = frame, (*self.stack, function)
         frame.loops_outside = loops
+        if self.managed and self.managed[0] is site.node:
+            frame.block = self.managed[1]
         try:
             if isinstance(node, ast.Lambda):
                 return self.evaluate(node.body)
@@ -255,23 +295,6 @@ def _recursion(site: Site) -> Unknown:
     if any(type(value) is Either or tables_in(value) for value in site.values):
         result.steps += (unknown_step(site.place, "a call that recurses is not followed"),)
     return result
-
-
-def _undefined_member(value: Class | Instance | Super, name: str) -> Value:
-    owner = value.instance if isinstance(value, Super) else value
-    if isinstance(owner, Class):
-        known: dict[str, Value] = {
-            "__name__": owner.name,
-            "__qualname__": owner.name,
-            "__subclasses__": Partial(Library("builtins.list"), (Seq(owner.subclasses),)),
-        }
-        return known[name] if name in known else Unknown()
-    if name in ("__dict__", "__class__"):
-        return Map(owner.attrs) if name == "__dict__" else owner.cls
-    if name not in owner.core.attrs:
-        found = owner.core.attrs[name] = Unknown()
-        found.bound = (owner.core, name)
-    return current(owner.core.attrs[name])
 
 
 def _bound(function: Function, site: Site) -> dict[str, Value]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import access, learning, operators, patterns
@@ -13,6 +13,7 @@ from leakcheck.flow.coercion import cursor_in
 from leakcheck.flow.conditions import Atom, Test, ends
 from leakcheck.flow.exits import Exit, Jump, Return, either_exit, replaced, taken, when_left
 from leakcheck.flow.expressions import Expressions
+from leakcheck.flow.failures import is_reached
 from leakcheck.flow.heap import HEAP
 from leakcheck.flow.paths import PATHS, Loop, current, settled
 from leakcheck.flow.run import Guard
@@ -169,14 +170,22 @@ class Control(Expressions):
         """A handler is a path of its own for what it makes, and not if it only gives up."""
         names = self.frame.scope.names
         before, bound = set(names) if node.handlers else set(), dict[str, Value]()
+        reached: dict[ast.ExceptHandler, bool | None] = {}
 
         def body() -> Exit:
-            leaving = self.go_on(self.execute(node.body), partial(self.execute, node.orelse))
+            earlier = self.failures.copy()
+            leaving = self.execute(node.body)
+            reached.update((h, is_reached(h, self.failures - earlier)) for h in node.handlers)
+            if True in reached.values():
+                self.failures, leaving = earlier, RAISED
+            leaving = self.go_on(leaving, partial(self.execute, node.orelse))
             bound.update((name, value) for name, value in names.items() if name not in before)
             gives_up[0] = leaving is not RAISED
             return leaving
 
         def handle(handler: ast.ExceptHandler) -> Exit:
+            if reached.get(handler) is False:
+                return RAISED
             names.update(bound)  # the body may have got that far
             if handler.name:
                 self.bind(handler.name, Unknown())
@@ -197,18 +206,34 @@ class Control(Expressions):
         leaving = attempt()
         return self.execute(node.finalbody) or leaving
 
-    def run_with(self, node: ast.With | ast.AsyncWith) -> Exit:
-        for item in node.items:
-            value = self.operate(partial(self._entered, node), self.evaluate(item.context_expr))
+    def run_with(self, node: ast.With | ast.AsyncWith, first: int = 0) -> Exit:
+        if first == len(node.items):
+            return self.execute(node.body)
+        item, home = node.items[first], (self.frame, self.stack, self.via)
+        endings: list[Exit] = []
+
+        def block(value: Value) -> None:
+            """A generator that manages the block runs it where it yields."""
+            away, (self.frame, self.stack, self.via) = (self.frame, self.stack, self.via), home
             if item.optional_vars:
                 self.assign(item.optional_vars, value)
-        return self.execute(node.body)
+            endings.append(self.run_with(node, first + 1))
+            self.frame, self.stack, self.via = away
+
+        outer, self.managed = self.managed, (item.context_expr, block)
+        manager = self.evaluate(item.context_expr)
+        self.managed = outer
+        if not endings:
+            block(self.operate(partial(self._entered, node), manager))
+            if isinstance(manager, Instance) and manager.cls.find("__exit__") is not MISSING:
+                self.call_method(manager, "__exit__", self.at(node).having(None, None, None))
+        return reduce(lambda a, b: either_exit(Atom(HEAP.stamp(), None), a, b), endings)
 
     def _entered(self, node: ast.stmt, manager: Value) -> Value:
         if isinstance(manager, Instance) and manager.cls.find("__enter__") is not MISSING:
             return self.call_method(manager, "__enter__", self.at(node))
         if isinstance(manager, Seq) and manager.kind == "iterator" and manager.items:
-            return current(manager.items[0])  # made by `contextmanager`
+            return current(manager.items[0])  # a generator that has already run
         return settled(manager)
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from leakcheck.facts.rows import Event
-from leakcheck.flow import access, arithmetic, dispatch, learning, operators
+from leakcheck.flow import access, arithmetic, dispatch, learning, operators, special_classes
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.calls import Calls
 from leakcheck.flow.coercion import map_tables, row_table, tables_in
@@ -24,6 +24,7 @@ from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import (
     MISSING,
     Function,
+    Instance,
     Library,
     Map,
     Scope,
@@ -129,6 +130,7 @@ class Expressions(Calls):
         return self.call(target, site)
 
     def _spread_items(self, value: Value, site: Site) -> None:
+        value = (isinstance(value, Instance) and special_classes.as_tuple(value)) or value
         if isinstance(value, Seq) and not value.open and len(value.items) < MAX_ITEMS:
             site.args += value.items
         else:
@@ -264,6 +266,8 @@ class Expressions(Calls):
     def _yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
         value = self.evaluate(node.value) if node.value else None
         frame = self.frame
+        if frame.block:
+            frame.block(value)
         items, exact = [value], True
         if isinstance(node, ast.YieldFrom):
             items, exact = access.iterate(value, self.at(node))

@@ -9,7 +9,7 @@ from typing import Any
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Where
 from leakcheck.facts.terms import COMPARISONS, OPERATORS
-from leakcheck.flow import arithmetic, dtypes, learning, statistics
+from leakcheck.flow import arithmetic, dtypes, learning, special_classes, statistics
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.conditions import MAX_ATOMS, Atom, Either, Test, choice, negation, where
@@ -130,6 +130,8 @@ def binary(op: str, left: Value, right: Value, site: Site) -> Value:
         PATHS.rule_out()
     if is_number(left) and is_number(right):
         return _folded(op, left, right)
+    if (own := special_classes.overloaded(op, left, right, site)) is not MISSING:
+        return own
     if isinstance(left, Deferred) or isinstance(right, Deferred):
         return _deferred(binary, op, left, right, site)
     if isinstance(left, Table) or isinstance(right, Table):
@@ -283,6 +285,8 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
         return arithmetic.combine(op, left, right, site)
     if is_certain(left) and is_certain(right):
         return _folded(op, left, right)
+    if op in ("==", "!=") and _is_member(left) and _is_member(right):
+        return (left is right) == (op == "==")
     if op in ("==", "!=") and isinstance(left, Seq) and left.kind == "names":
         if isinstance(right, str):  # a mask of columns stands for those that it picks
             return difference(left, Seq([right]), keep=op == "==")
@@ -294,6 +298,10 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     if isinstance(left, Unknown) and is_certain(right):
         result.test = Atom(left.born, (left, op, right))
     return learning.choose(site, result) if _picks_best(left, right, site) else result
+
+
+def _is_member(value: Value) -> bool:
+    return isinstance(value, Instance) and value.cls.members is not None
 
 
 def _verdict(holds: bool | None, wanted: bool) -> Value:
@@ -319,6 +327,8 @@ def _identical(left: Value, right: Value) -> bool | None:
 
 
 def contains(container: Value, item: Value) -> bool | None:
+    if _is_member(item) and isinstance(container, Seq | Map) and not container.open:
+        return item in container.items
     known = isinstance(item, CONSTANTS) and not (isinstance(item, str) and HOLE in item)
     if isinstance(container, Table):
         names = (key if isinstance(key, str | int) else Unknown() for key in container.columns)

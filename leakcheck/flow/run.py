@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from leakcheck.facts.rows import Rows
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.conditions import Test
 from leakcheck.flow.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
+from leakcheck.flow.failures import Failures
 from leakcheck.flow.heap import Slots
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
@@ -72,6 +73,7 @@ class Frame:
         self.row_tests: list[Value] = []  # conditions on a row that decide what it returns
         self.defining: Class | None = None  # it is this class's body
         self.loops_outside = 0
+        self.block: Callable[[Value], None] | None = None  # of the `with` that it manages
         self.is_endless = False  # it yields from a loop that never ends
 
 
@@ -114,6 +116,7 @@ class Run(ABC):
         self.scores: list[ScoreDraft] = []
         self.command_line: list[str] | None = None  # read when the script first asks for it
         self.seeded = False  # a global random seed is set
+        self.failures = Failures()
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
         self.via: tuple[Place, ...] = ()  # the running calls

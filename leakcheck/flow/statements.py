@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow import access, arithmetic, indexing, learning, operators
+from leakcheck.flow import access, arithmetic, indexing, learning, operators, special_classes
 from leakcheck.flow.control import Control
 from leakcheck.flow.exits import Exit, Jump, Return
 from leakcheck.flow.expressions import SYMBOLS
@@ -200,6 +200,7 @@ class Statements(Control):
             self.frame = outer
         annotated = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
         cls.fields = [target.id for target in annotated if isinstance(target, ast.Name)]
+        special_classes.make_members(cls)
         for parent in bases:
             if isinstance(parent, Class):
                 parent.subclasses.append(cls)

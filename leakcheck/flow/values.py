@@ -268,6 +268,8 @@ class Partial:
 
 
 class Class:
+    members: Map | None = None  # of an enumeration, by name
+
     def __init__(self, name: str, bases: list[Value]) -> None:
         self.name = name
         self.attrs: Slots[str, Value] = Slots()

@@ -195,7 +195,7 @@ def _exit(site: Site) -> Value:
 
 @function("collections", "namedtuple")
 def _namedtuple(site: Site) -> Value:
-    cls, fields = Class(text_of(site.arg(0)), []), site.arg(1)
+    cls, fields = Class(text_of(site.arg(0)), [Library("typing.NamedTuple")]), site.arg(1)
     names = fields.replace(",", " ").split() if isinstance(fields, str) else items_of(fields)
     cls.fields = [name for name in names if isinstance(name, str)]
     return cls

@@ -65,7 +65,7 @@ def _untrained(run: Run) -> Iterator[ModelDraft]:
         learner = prediction.learner
         if isinstance(learner, LibraryObject) and not learner.model and learner.name != BY_HAND:
             place = prediction.scores[0].place
-            gap = Gap(place, "it is scored here, but its training was not found in the project")
+            gap = Gap(place, learning.TRAINED_ELSEWHERE)
             yield learning.unseen_model(run, gap, learner.name)
 
 

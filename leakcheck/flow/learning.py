@@ -40,6 +40,8 @@ from leakcheck.flow.values import (
     revealed,
 )
 
+TRAINED_ELSEWHERE = "it is scored here, but its training was not found in the project"
+
 
 def learner_of(value: Value) -> LibraryObject | None:
     if isinstance(value := settled(value), Instance | Unknown):
@@ -244,6 +246,8 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     if not outputs:
         site.run.drafts.evaluates = True
         site.run.orphans.append(None)
+        if len(tables) > 1:
+            suspect(site, Gap(site.place, TRAINED_ELSEWHERE), None, weak=True, faint=True)
         return Unknown()
     if len(outputs) > 1 and not truths:
         return Unknown()  # two models' agreement is no score
@@ -254,6 +258,8 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
         truth = truths[0].holding(truths[0].merged(site.place))
         label = label_of(truth, site, first.rows, first.features)
     result = score(site, metric, predictions, label, call)
+    for model in filter(None, (prediction.model for prediction in predictions)):
+        model.gaps += (mark.gap for mark in outputs[0].marks)  # such as an unknown threshold
     if chosen := outputs[0].chosen:
         for scored in result.scores:
             if model := scored.prediction.model:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from leakcheck.core.secrets import mask
+from leakcheck.core import gate
 from leakcheck.output.wording import harmless
 
 _REDRAW_SECONDS = 0.3  # quicker work shows no bar
@@ -31,7 +31,7 @@ def tell(message: str) -> None:
     """One line on stderr, with paths from the working directory."""
     here = os.path.join(os.getcwd(), "")
     message = message if here == os.sep else message.replace(here, "")
-    print(harmless(mask(message)), file=sys.stderr)
+    print(harmless(gate.masked(message)), file=sys.stderr)
 
 
 @contextmanager

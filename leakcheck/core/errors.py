@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from leakcheck.core import gate
+
 
 class InputError(Exception):
     """Bad usage, settings or input. The message is one line that names the cause."""
@@ -35,5 +37,4 @@ def describe(error: Exception) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if package.intersection(Path(frame.filename).parts)]
     where = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
-    text = str(error).partition("\n")[0][:200]
-    return f"{type(error).__name__}{where}: {text}"
+    return f"{type(error).__name__}{where}: {gate.cause_of(error)}".removesuffix(": ")

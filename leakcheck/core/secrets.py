@@ -1,11 +1,15 @@
-"""Mask passwords and tokens in text quoted from the project."""
+"""What passwords, tokens and personal details look like. `gate` decides what is done with them."""
 
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-MASK = "***"
-
+_PERSONAL = {
+    "email addresses": re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+"),
+    "phone numbers": re.compile(r"\+\d[\d ()-]{8,16}|\(?\d{3}\)?[ -]\d{3}-\d{4}"),
+    "social security numbers": re.compile(r"\d{3}-\d\d-\d{4}"),
+    "IP addresses": re.compile(r"\d{1,3}(\.\d{1,3}){3}"),
+}
 _NAME = (
     r"(?:pass(?:word|wd|phrase|code)|pwd|secrets?|token|credentials?|authorization|signature"
     r"|(?:api|access|account|secret|private|auth|license|kaggle|wandb|subscription)[_-]?key"
@@ -55,7 +59,7 @@ def _found(text: str) -> Iterator[tuple[int, int]]:
 
 
 @lru_cache(maxsize=4096)
-def _spans(text: str) -> tuple[tuple[int, int], ...]:
+def secret_spans(text: str) -> tuple[tuple[int, int], ...]:
     spans: list[tuple[int, int]] = []
     for start, end in sorted(_found(text)) if _HINT.search(text.lower()) else ():
         if spans and start <= spans[-1][1]:
@@ -65,16 +69,6 @@ def _spans(text: str) -> tuple[tuple[int, int], ...]:
     return tuple(spans)
 
 
-def mask(text: str) -> str:
-    for start, end in reversed(_spans(text)):
-        text = text[:start] + MASK + text[end:]
-    return text
-
-
-def masked_offset(text: str, offset: int) -> int:
-    """Where the character at `offset` stands once `text` is masked."""
-    moved = offset
-    for start, end in _spans(text):
-        if start < offset:
-            moved += len(MASK) - (min(end, offset) - start)
-    return moved
+def personal_kind(value: str) -> str | None:
+    """Such as `email addresses`."""
+    return next((kind for kind, form in _PERSONAL.items() if form.fullmatch(value)), None)

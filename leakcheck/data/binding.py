@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError, unknown_name
 from leakcheck.core.places import Skipped
 from leakcheck.data import lookups, pairs
@@ -247,7 +248,9 @@ class _Gatherer:
         found = name and _match(name, known)
         if name and known and not found:
             problem = unknown_name(f"{key} column", name, known)
-            if "did you mean" not in problem:
+            if gate.lacks_header(known):
+                problem = f"there is no {key} column `{name}`: {gate.NO_HEADER}"
+            elif "did you mean" not in problem:
                 first = ", ".join(f"`{column[:40]}`" for column in list(known)[:6])
                 problem += f"; its columns are {first}{', …' if len(known) > 6 else ''}"
             raise InputError(f"{path.name}: {problem}")

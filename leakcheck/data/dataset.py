@@ -42,7 +42,7 @@ class Holdout(NamedTuple):
         return tuple(dict.fromkeys(model for model, _ in self.scored))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Dataset:
     """With no models, it stands for a table and a declared target: all else is a feature."""
 

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.data.scan.scan_records import Profile
 
 PROFILE_NAME = "leakcheck-profile.json"
 PROFILE_VERSION = 2  # 1 has no `tables`
 _SHARE_DRIFT = 0.02
+_IN_CLEAR = "kind path members label task group time entities distinct stretches".split()
 Question = dict[str, Any]  # plain data with a `kind`, a `path` and the table's read `options`
 
 
@@ -44,7 +46,7 @@ class ProfileFile:
                 self.tables[name] = Provenance(table["version"], *lists)
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             raise self.unusable("it is damaged") from error
-        return entries
+        return [(_stored(question), found) for question, found in entries]
 
     def unusable(self, why: str) -> UnusableProfile:
         return UnusableProfile(f"{PROFILE_NAME} cannot be used: {why}; run `leakcheck profile`")
@@ -52,8 +54,9 @@ class ProfileFile:
     def answer(self, question: Question, keys: Iterable[str] | None = None) -> Any:
         """The entry that agrees with the question, on `keys` if they are given."""
         keys = [*(keys or question), "members", "test_members"]
+        question = _stored(question)
         for asked, found in self._entries:
-            if all(_essence(asked.get(key)) == _essence(question.get(key)) for key in keys):
+            if all(asked.get(key) == question.get(key) for key in keys):
                 return found
         return None
 
@@ -67,7 +70,8 @@ class ProfileFile:
             name
             for name in names
             if (
-                path in known.aliases and (not ours or not ours.isdisjoint(known.readers))
+                gate.sealed(path) in known.aliases
+                and (not ours or not ours.isdisjoint(known.readers))
                 if (known := self.tables.get(name))
                 else _ends_alike(name, path)
             )
@@ -80,11 +84,15 @@ def _ends_alike(first: str, second: str) -> bool:
     return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")
 
 
-def _essence(detail: Any) -> Any:
-    """Read options without the encoding, which picks no other rows or columns."""
-    if not isinstance(detail, dict):
-        return detail
-    return {key: value for key, value in detail.items() if not key.startswith("encoding")}
+def _stored(question: Question) -> Question:
+    """Whatever is not known to name a file or a column may hold the code's constants."""
+
+    def stored(key: str, detail: Any) -> Any:
+        if isinstance(detail, dict):  # the encoding picks no other rows or columns
+            detail = {name: item for name, item in detail.items() if "encoding" not in name}
+        return detail if key.removeprefix("test_") in _IN_CLEAR else gate.sealed(detail)
+
+    return {key: stored(key, detail) for key, detail in question.items()}
 
 
 class UnusableProfile(InputError):
@@ -92,9 +100,13 @@ class UnusableProfile(InputError):
 
 
 def document(entries: Iterable[tuple[Question, Any]], tables: Mapping[str, Provenance]) -> str:
-    ordered = sorted(entries, key=lambda entry: (entry[0]["path"], json.dumps(entry[0])))
+    stored = [(_stored(question), found) for question, found in entries]
+    ordered = sorted(stored, key=lambda entry: (entry[0]["path"], json.dumps(entry[0])))
     listed = [{**question, "found": found} for question, found in ordered]
-    known = {name: tables[name]._asdict() for name in sorted(tables)}
+    known = {
+        name: {**table._asdict(), "aliases": list(map(gate.sealed, table.aliases))}
+        for name, table in sorted(tables.items())
+    }
     content = {"profile_version": PROFILE_VERSION, "tables": known, "entries": listed}
     return json.dumps(content, indent=1) + "\n"
 

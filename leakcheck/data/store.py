@@ -87,7 +87,7 @@ class TableStore:
     def note_read(self, source: Source) -> None:
         """How the code names a table tells it from its namesakes, once the data is absent."""
         if source.path:
-            self._reads.setdefault(source.path, set()).add((source.name, source.place.path))
+            self._reads.setdefault(source.path, set()).add((source.written, source.place.path))
 
     def header(
         self, path: Path, options: Mapping[str, Any]

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.core.places import Place, Skipped
 from leakcheck.data import unread
 from leakcheck.data.read import read_options
@@ -92,7 +93,10 @@ class TableReads:
 
     def dtypes(self, table: TableRef) -> dict[str, str | None]:
         with self.skipping():
-            return self.store.schema(table).dtypes
+            dtypes = self.store.schema(table).dtypes
+            if gate.lacks_header(dtypes):
+                self.skipped.append(Skipped("data", Place(table.paths[0]), gate.NO_HEADER))
+            return dtypes
         return {}
 
     def visible(self, table: TableRef, dtypes: Collection[str]) -> list[str]:
@@ -116,11 +120,10 @@ class TableReads:
         self.skipped.append(Skipped("data", Place(path), reason, unreadable))
 
     def _skip_read(self, source: Source, reason: str) -> None:
-        """The place shows the path as the code writes it. Its value may hold a secret."""
         name = "the table that is read here"
         if source.path:
             self.listed.add(source.path)
-            name = f"`{source.path.name}`"
+            name = f"`{source.short_name}`"
         self.skipped.append(Skipped("data", source.place, f"{name} was not checked: {reason}"))
 
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from leakcheck.core import gate
 from leakcheck.core.atomic import write_text
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
-from leakcheck.core.secrets import mask
 from leakcheck.engine.result import Sources
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.rulebook.registry import all_rules
@@ -86,7 +86,7 @@ class Identities:
     def _where(self, place: Place) -> tuple[str, str]:
         path = place.path
         relative = os.path.relpath(path, self._root) if path.drive == self._root.drive else path
-        return Path(relative).as_posix(), _digest(_LAYOUT.sub("", mask(self._code(place))))
+        return Path(relative).as_posix(), _digest(_LAYOUT.sub("", gate.masked(self._code(place))))
 
     def _code(self, place: Place) -> str:
         if place.line is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -63,7 +63,8 @@ class Finding:
     evidence: tuple[str, ...] = ()
     chart: Chart | None = None
     models: tuple[Model, ...] = ()  # those that the fault reaches
-    cause: object = None  # the fact that replay mends: a Step, a Resample, a group column's name
+    # The fact that replay mends: a Step, a Resample, a group column's name.
+    cause: object = field(default=None, repr=False)
     severity: Severity | None = None  # None takes the rule's
     rule: str = ""  # filled in by the registry
     impact: Impact | None = None

@@ -196,6 +196,10 @@ class Model:
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code
 
+    def __repr__(self) -> str:
+        """Its fields hold constants that the interpreter worked out, which may be secret."""
+        return f"Model({self.id!r})"
+
     @property
     def unfollowed(self) -> str | None:
         """Why it could not be followed from data to score."""

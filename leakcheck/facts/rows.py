@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 
+from leakcheck.core.gate import Public
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.terms import Call, Formula
@@ -29,7 +30,7 @@ class Source:
     """Where rows come from: a file, a loader or a generator. Two reads of one file are equal."""
 
     key: Hashable
-    name: str = field(compare=False)  # as the code writes it
+    name: Public = field(compare=False)  # all that an output may say of it
     place: Place = field(compare=False)
     path: Path | None = field(default=None, compare=False)  # set for absent files too
     reader: str = field(default="", compare=False)  # such as `pandas.read_csv`
@@ -40,6 +41,16 @@ class Source:
     # What a notebook's stored outputs show: rows per value, and distinct values, by column.
     shown_counts: dict[str, dict[str, float]] = field(default_factory=dict, compare=False)
     shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)
+    is_path: bool = field(default=False, compare=False)  # `name` is, and not the code that gives it
+    written: str = field(default="", compare=False)  # the path as the interpreter worked it out
+
+    def __repr__(self) -> str:
+        return f"Source({self.name!r})"
+
+    @property
+    def short_name(self) -> str:
+        """Without its folders, whichever separator they have."""
+        return (self.is_path and PureWindowsPath(self.name).name) or self.name
 
 
 @dataclass(frozen=True)

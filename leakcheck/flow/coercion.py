@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import islice
 
+from leakcheck.core import gate
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span
@@ -134,7 +135,7 @@ def marks_on(value: Value) -> tuple[Step, ...]:
 
 def _unnamed(key: Value, maker: str, site: Site, kind: str) -> Table:
     place = getattr(key, "place", None) or site.place
-    name = maker.rpartition(".")[2] + "(...)" if maker not in ("", "parameter") else "the data"
+    name = gate.as_call(maker) if maker not in ("", "parameter") else gate.Public("the data")
     return Table.of(Source(key, name, place, reader=maker, opaque=True), kind)
 
 
@@ -190,7 +191,7 @@ def gathered(table: Table) -> Table:
 
 def positions(numbers: Range, site: Site) -> Table:
     """Row numbers. Selecting by them repeats on a table what has been done to them."""
-    source = Source(Positions(numbers.stop), "row numbers", site.place)
+    source = Source(Positions(numbers.stop), gate.Public("row numbers"), site.place)
     rows = Rows((Part(source),))
     table = Table(rows, {None: lineage.position()}, "index")
     if numbers.start != ZERO:

@@ -9,6 +9,7 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from leakcheck.core.errors import describe
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Facts, Gap
 from leakcheck.flow import gaps
@@ -89,7 +90,7 @@ def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
 
 
 def crash_reason(error: Exception) -> str:
-    return f"internal error while following it: {type(error).__name__}: {error}"
+    return f"internal error while following it: {describe(error)}"
 
 
 def _better_order(order: list[Path], storage: Storage, files: Files) -> list[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from leakcheck.core import gate
 from leakcheck.facts.rows import Resample, Rows, Where
 from leakcheck.flow import lineage
 from leakcheck.flow.run import Display
@@ -72,4 +73,13 @@ def _learn_counts(cell: Cell, glimpses: list[Display]) -> None:
         named = [counts for counts in shown if counts.column == column.name]
         found = named or (shown if len(glimpses) == 1 else [])
         if len(found) == 1 and (name := column.origin or column.name):
-            table.rows.sources[0].shown_counts.setdefault(name, found[0].counts)
+            table.rows.sources[0].shown_counts.setdefault(name, _named(found[0].counts))
+
+
+def _named(counts: dict[str, float]) -> dict[str, float]:
+    """Of shares, the smallest stands for at least one row, and the largest class is not rare."""
+    rows = list(counts.values())
+    if 0 < sum(rows) < 1.5:
+        unit, largest = min(filter(None, rows)), max(rows)
+        rows = [gate.FEWEST_ROWS_NAMED if share == largest else share / unit for share in rows]
+    return dict(zip(gate.class_names(list(counts), rows), counts.values(), strict=True))

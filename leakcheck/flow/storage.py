@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,6 +15,7 @@ from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.inputs import Files
 from leakcheck.flow.run import Site
+from leakcheck.flow.source_names import name_of
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Columns, Table, stacked
 from leakcheck.flow.values import (
@@ -33,11 +33,16 @@ from leakcheck.flow.values import (
 class Address(NamedTuple):
     """A path as far as it is known."""
 
+    value: Value
     text: str
     located: Located | None
     tail: tuple[str, ...]  # its last parts that are certain
     project: Path
     piped: bool = False  # a table whose path only the command line gives
+
+    @property
+    def existing(self) -> Path | None:
+        return self.located.path if self.located and self.located.exists else None
 
     def matches(self, other: Address, files: Files) -> bool:
         if self.piped and other.piped:
@@ -91,7 +96,7 @@ def address_of(path: Value, site: Site, writing: bool = False, table: bool = Fal
     written = text if HOLE not in text else "/" + "/".join(tail) if tail and not writing else ""
     located = files.locate(str(written), entry, writing=writing) if written else None
     piped = table and getattr(path, "maker", "") == "option"
-    return Address(text, located, tail, files.project_of(entry), piped)
+    return Address(path, text, located, tail, files.project_of(entry), piped)
 
 
 def save(path: Value, value: Value, site: Site) -> Address:
@@ -143,9 +148,8 @@ def _piped_in(writers: list[Saved], reader: Path) -> Value:
 
 def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
-    name = address.text if HOLE not in address.text else "/".join(address.tail) or "a table"
-    if name.startswith(root := os.path.join(site.run.shared.files.root, "")):
-        name = Path(os.path.relpath(name, root)).as_posix()  # built from `__file__`
+    name, is_path = name_of(address.value, site, _project_file(address, site, options))
+    written = address.text if HOLE not in address.text else "/".join(address.tail)
     part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
@@ -154,7 +158,17 @@ def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     if HOLE in address.text and not (located and located.exists):
         path = None
     unread = None if path else _why_unread(address.text)
-    return Source(key, str(name), site.place, path, site.name, options, guessed, unread=unread)
+    source = Source(key, name, site.place, path, site.name, options, guessed, unread=unread)
+    return replace(source, is_path=is_path, written=str(written))
+
+
+def _project_file(address: Address, site: Site, options: Mapping[str, Any]) -> Path | None:
+    """A file that is there, or that a DVC pointer or the profile stands in for."""
+    if address.existing or not address.located:
+        return address.existing
+    path, shared = address.located.path, site.run.shared
+    pointer = shared.files.locate(f"{path}.dvc", site.run.entry)
+    return path if (pointer and pointer.exists) or shared.headers(path, options) else None
 
 
 def _why_unread(text: str) -> Unread:

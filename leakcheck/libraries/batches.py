@@ -12,18 +12,20 @@ from leakcheck.flow import row_filters
 from leakcheck.flow.coercion import as_table, labelled, map_tables
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
-from leakcheck.flow.strings import HOLE
+from leakcheck.flow.source_names import name_of
+from leakcheck.flow.storage import address_of
 from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.values import Bundle, Value, key_of, text_of
+from leakcheck.flow.values import Bundle, Value, key_of
 
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 
 
 def named_rows(site: Site, *key: Value) -> Table:
     """The rows of a folder or a published data set, which these arguments name."""
-    is_named = bool(key) and isinstance(key[0], str) and HOLE not in key[0]
-    name = text_of(key[0]) if is_named else f"{site.short_name}(...)"
-    return Table.of(Source(tuple(map(key_of, key)), name, site.place, reader=site.name))
+    given = key[0] if key else None
+    name, is_path = name_of(given, site, address_of(given, site).existing)
+    keys = tuple(map(key_of, key))
+    return Table.of(Source(keys, name, site.place, reader=site.name, is_path=is_path))
 
 
 def named_examples(site: Site, *key: Value) -> Bundle:

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place
 from leakcheck.metrics.claim_names import metrics_in, words_of
@@ -37,7 +38,7 @@ def read_claims(path: Path) -> list[Claim]:
     try:
         named = list(islice(_cells(text) if is_table else _leaves(_parse(path, text)), MAX_VALUES))
     except (ValueError, csv.Error, RecursionError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = gate.cause_of(error)
         raise InputError(f"{path.name}: cannot be read as a file of metrics: {cause}") from error
     claims: list[Claim] = []
     for keys, written, line in named:

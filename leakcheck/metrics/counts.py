@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.core.places import Place
 from leakcheck.metrics import intervals
-from leakcheck.metrics.class_names import shown_names
 from leakcheck.metrics.evaluation import (
     AVERAGES,
     CLASSIFICATION,
@@ -99,7 +99,7 @@ def evaluate_tallies(
     if positive is None and len(tallies) == 2:
         positive = usual_positive(tallies)
     average: int | str = "macro" if positive is None else positive
-    names = shown_names([t.label for t in tallies], [t.rows for t in tallies])
+    names = gate.class_names([t.label for t in tallies], [t.rows for t in tallies])
     tallies = [tally._replace(label=name) for tally, name in zip(tallies, names, strict=True)]
     confusion = confusion and confusion._replace(labels=tuple(names))
     seen = _averaged(tallies, "macro")

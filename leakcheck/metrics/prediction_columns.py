@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.metrics.claim_names import words_of
 from leakcheck.metrics.evaluation import PredictionOptions
@@ -95,5 +96,7 @@ def _only(role: str, names: Sequence[str], header: Sequence[str]) -> str | None:
 
 
 def _listing(header: Sequence[str]) -> str:
+    if gate.lacks_header(header):
+        return gate.NO_HEADER
     more = f" and {len(header) - MAX_LISTED:,} more" if len(header) > MAX_LISTED else ""
     return "the columns are " + ", ".join(f"`{name}`" for name in header[:MAX_LISTED]) + more

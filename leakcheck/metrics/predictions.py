@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place
 from leakcheck.data.read.fragments import open_table
 from leakcheck.data.views import TableRef
 from leakcheck.metrics.array_metrics import Array, tally
 from leakcheck.metrics.claim_names import side_of, words_of
-from leakcheck.metrics.class_names import shown_names
 from leakcheck.metrics.counts import (
     MAX_SHOWN_CLASSES,
     Tally,
@@ -49,7 +49,7 @@ class _Classes(NamedTuple):
     @property
     def shown(self) -> list[str]:
         rows = np.bincount(self.truth, minlength=len(self.labels))
-        return shown_names(self.labels, rows.tolist())
+        return gate.class_names(self.labels, rows.tolist())
 
 
 def evaluate_predictions(

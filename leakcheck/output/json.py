@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from leakcheck.core.secrets import mask
+from leakcheck.core import gate
 from leakcheck.core.version import __version__
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.output.locations import Presenter
@@ -139,7 +139,7 @@ def _comparison(comparison: Comparison, show: Presenter) -> Document:
 def _plain(value: Any) -> Any:
     """JSON's own types, with secrets masked. Rounding hides the last digits' run-to-run noise."""
     if isinstance(value, str):
-        return mask(str(value))
+        return gate.masked(str(value))
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

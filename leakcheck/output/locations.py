@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from leakcheck.core import gate
 from leakcheck.core.places import Place
-from leakcheck.core.secrets import mask, masked_offset
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
@@ -20,9 +20,12 @@ class Presenter:
     def __init__(self, result: Result) -> None:
         self._sources = result.sources
         self._cwd = result.cwd
+        self._worked_out = _worked_out_paths(result)
         self.path = cache(self._relative)
 
     def _relative(self, path: Path) -> str:
+        if path in self._worked_out:
+            return self._worked_out[path]
         # On Windows there is no relative path to another drive.
         relative = os.path.relpath(path, self._cwd) if path.drive == self._cwd.drive else path
         return Path(relative).as_posix()
@@ -45,7 +48,8 @@ class Presenter:
             start = _characters(line, place.column)
             if place.end_column is not None and place.end_line in (None, place.line):
                 end = _characters(line, place.end_column)
-        source, start, end = mask(line), masked_offset(line, start), masked_offset(line, end)
+        source: str = gate.masked(line)
+        start, end = gate.masked_offset(line, start), gate.masked_offset(line, end)
         if len(source) > LONGEST_LINE:
             first = max(0, start - LONGEST_LINE // 4)
             before = "…" if first else ""
@@ -54,6 +58,16 @@ class Presenter:
             start, end = start - first + len(before), end - first + len(before)
         end = min(end, len(source))
         return {"file_line": file_line, "source": source, "start": min(start, end), "end": end}
+
+
+def _worked_out_paths(result: Result) -> dict[Path, str]:
+    """The code that stands for each absent table whose path only the interpreter spells out."""
+    models = (model for dataset in result.tables for model in dataset.models)
+    every = {rows for m in models for rows in (m.rows, *(score.rows for score in m.scores))}
+    sources = [source for rows in every for source in rows.sources]
+    shown = {*result.table_paths, *(source.path for source in sources if source.is_path)}
+    hidden = sorted((s.name, s.path) for s in sources if s.path and s.path not in shown)
+    return {path: name for name, path in hidden}
 
 
 def _characters(line: str, offset: int) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from leakcheck.core import gate
 from leakcheck.output import not_known
 from leakcheck.output.json import Document, document, dump
 from leakcheck.output.wording import EXCUSES, full_message, harmless, listing_message
@@ -103,7 +104,7 @@ def _location(place: Document) -> Document:
     region = {"startLine": place["file_line"] or 1}
     # Offsets in a cell, or in a line that was masked or cut, are not those of the file.
     source = place["source"]
-    if source and place["cell"] is None and "***" not in source and "…" not in source:
+    if source and place["cell"] is None and gate.MASK not in source and "…" not in source:
         region |= {"startColumn": place["start"] + 1, "endColumn": place["end"] + 1}
     return {"physicalLocation": {"artifactLocation": _artifact(place), "region": region}}
 

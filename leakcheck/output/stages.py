@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import PureWindowsPath
 
 from leakcheck.core.places import Place
-from leakcheck.core.secrets import mask
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.facts.holdout import core_estimator
 from leakcheck.facts.records import Model, Score, Step
-from leakcheck.facts.rows import Event, Resample, Side, Source, Span
+from leakcheck.facts.rows import Event, Resample, Side, Span
 from leakcheck.rulebook.registry import all_rules
 
 
@@ -74,7 +72,7 @@ def _stages(model: Model, at_fault: set[Place]) -> Iterator[Stage]:
     prepared = list(_preparation(model, test, at_fault))
     early = [s for s in prepared if not (test and split) or _is_early(s, model, test, before)]
     for source in model.rows.sources:
-        yield Stage("read", [_file_name(source)], source.place)
+        yield Stage("read", [source.short_name], source.place)
     yield from early
     if split:
         yield split
@@ -94,7 +92,7 @@ def _split(model: Model, test: Score) -> tuple[Stage | None, tuple[Event, ...]]:
         return Stage("split", [_split_name(division)], division.place), division.before
     others = (source for source in test.rows.sources if source not in model.rows.sources)
     other = next(others, None)
-    return Stage("split", [_file_name(other)], other.place) if other else None, ()
+    return Stage("split", [other.short_name], other.place) if other else None, ()
 
 
 def _ignored_splits(model: Model, test: Score) -> Iterator[algebra.Division]:
@@ -119,11 +117,6 @@ def _is_early(stage: Stage, model: Model, test: Score, before_split: tuple[Event
     if isinstance(stage.fact, Step):
         return all(algebra.overlap(stage.fact.rows, side) for side in (model.rows, test.rows))
     return stage.fact in before_split
-
-
-def _file_name(source: Source) -> str:
-    # Masked first, since the end of an address no longer shows that it holds a password.
-    return PureWindowsPath(mask(source.name)).name or source.name  # it takes either separator
 
 
 def _split_name(division: algebra.Division) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.project.code import Cell
 from leakcheck.project.printed_counts import ShownCounts, groups_by, shown_counts
 from leakcheck.project.printed_frames import (
@@ -82,7 +83,12 @@ def shown_table(cell: Cell, kind: Kind | None = None) -> ShownTable | None:
         found += [(grid.line, _frame(grid)) for grid in printed]
     found.sort(key=lambda pair: pair[0])
     tables = [table for _, table in found if table.columns and kind in (None, table.kind)]
-    return tables[-1] if tables else None
+    return tables[-1] if tables and not _is_headed_by_data(tables[-1]) else None
+
+
+def _is_headed_by_data(table: ShownTable) -> bool:
+    rows = list(zip(*(column.values for column in table.columns), strict=True))
+    return gate.lacks_header(gate.column_names(table.names, rows))
 
 
 Found = Iterator[tuple[float, ShownTable]]  # with the line on which each ends

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from leakcheck.core import gate
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, Impact
 from leakcheck.facts.records import Model, Score
@@ -166,7 +167,8 @@ def _imbalance(trial: Attempt, outcome: Outcome) -> Cost:
     classes, counts = np.unique(truth, return_counts=True)
     rare = classes[counts.argmin()]
     accuracy, balanced = (Metric(n).of(outcome.pooled) for n in ("accuracy", "balanced_accuracy"))
-    name = f"class `{data.classes[rare]}`" if counts.min() >= 10 else "the rarest class"
+    label = str(data.classes[rare])
+    name = f"class `{label}`" if gate.may_show(label, counts.min()) else "the rarest class"
     recall = np.mean(predicted[truth == rare] == rare)
     evidence = (
         f"replayed, accuracy is {shown(accuracy)} against a baseline of"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.core.places import Place
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Column, Features, Model
@@ -98,7 +99,7 @@ def _obstacle(model: Model, work_left: float) -> str | None:
             origin = f"`{source.name}`" if source.reader else "code"
             return f"its rows come from {origin}, not from a table in the project"
         if source.path is not None and source.reader and not source.path.exists():
-            return f"`{source.path.name}` is not in the checkout"
+            return f"`{source.short_name}` is not in the checkout"
     if not model.rows:
         return "its rows could not be followed"
     return "the audit's limit on training is used up" if work_left <= 1 else None
@@ -109,7 +110,9 @@ def _reference_model(dataset: Dataset) -> Model | None:
     if dataset.models or dataset.target is None:
         return None
     place, table = Place(dataset.path), dataset.view.table
-    source = Source(table.path, table.path.name, place, table.path, options=table.options)
+    source = Source(
+        table.path, gate.masked(table.path.name), place, table.path, options=table.options
+    )
     features = Features(tuple(Column(name, name, name) for name in dataset.uses[0].columns))
     label = Column(dataset.target, dataset.target, dataset.target)
     rows = Rows((Part(source),))

@@ -69,9 +69,9 @@ class TableCache:
         try:
             frame, total = self._store.sample(TableRef(source.path, source.options), rows=rows)
         except AbsentTable as error:
-            raise Unmeasurable(f"`{source.path.name}` is not in the checkout") from error
+            raise Unmeasurable(f"`{source.short_name}` is not in the checkout") from error
         except TableError as error:
-            raise Unmeasurable(f"`{source.path.name}` cannot be read: {error.reason}") from error
+            raise Unmeasurable(f"`{source.short_name}` cannot be read: {error.reason}") from error
         return frame, total
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leakcheck.core.secrets import mask, masked_offset
+from leakcheck.core.gate import masked, masked_offset
 
 
 @pytest.mark.parametrize(
@@ -31,8 +31,8 @@ from leakcheck.core.secrets import mask, masked_offset
     ],
 )
 def test_secrets_are_masked(line):
-    assert "hunter2" not in mask(line) and "***" in mask(line)
-    assert mask(mask(line)) == mask(line)
+    assert "hunter2" not in masked(line) and "***" in masked(line)
+    assert masked(masked(line)) == masked(line)
 
 
 @pytest.mark.parametrize(
@@ -49,11 +49,11 @@ def test_secrets_are_masked(line):
     ],
 )
 def test_ordinary_code_is_left_alone(line):
-    assert mask(line) == line
+    assert masked(line) == line
 
 
 @settings(derandomize=True, max_examples=50, database=None, deadline=None)
 @given(st.text("abc:/@&; é", min_size=1))
 def test_offsets_follow_the_masking(secret):
     line = f'fit(read(password="{secret}"), y_train)'
-    assert mask(line)[masked_offset(line, line.index("y_train")) :] == "y_train)"
+    assert masked(line)[masked_offset(line, line.index("y_train")) :] == "y_train)"

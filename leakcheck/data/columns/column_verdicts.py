@@ -12,8 +12,6 @@ from typing import Any
 
 from leakcheck.facts.findings import Bar, Chart
 
-FEWEST_ROWS_NAMED = 10  # a value that fewer rows hold is never written down
-
 
 class Kind(StrEnum):
     CONSTANT = "constant"  # or empty

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakcheck.data.columns.column_verdicts import FEWEST_ROWS_NAMED
+from leakcheck.core import gate
 from leakcheck.data.columns.levels import Array, Values
 from leakcheck.facts.findings import Bar, Chart
 
@@ -111,7 +111,7 @@ class Label:
         bars = tuple(
             Bar(text, float(f"{np.nan_to_num(np.nanmean(outcome[rows])):.4g}"), int(rows.sum()))
             for text, rows in groups.items()
-            if rows.sum() >= FEWEST_ROWS_NAMED
+            if rows.sum() >= gate.FEWEST_ROWS_NAMED
         )
         return Chart(f"{title}, by {by}", bars, shares=self.has_classes)
 

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from leakcheck.core import gate
 from leakcheck.data.columns import column_names
-from leakcheck.data.columns.column_verdicts import FEWEST_ROWS_NAMED, Kind
+from leakcheck.data.columns.column_verdicts import Kind
 
 Array = NDArray[Any]
 BINS = 32
@@ -142,9 +143,9 @@ class Values:
         """A level for a message, unless so few rows hold it that it could identify them."""
         if level == self.distinct:
             return "missing"
-        if self.counts[level] < FEWEST_ROWS_NAMED or self.is_date:
-            return otherwise
         value = self.levels[level]
+        if self.is_date or not gate.may_show(str(value), self.counts[level]):
+            return otherwise
         if self.levels.dtype.kind in "iuf":
             return f"{value:.10g}"
         text = " ".join(str(value).split())
@@ -161,7 +162,7 @@ class Values:
         low, high = float(self.levels[level]), float(self.levels[level + 1])
         if self.is_date:
             return "one date"
-        if self.counts[level] >= FEWEST_ROWS_NAMED:
+        if self.counts[level] >= gate.FEWEST_ROWS_NAMED:
             return self.shown(level)
         if not math.isfinite(high - low):
             return "one value"

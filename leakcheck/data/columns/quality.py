@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from itertools import permutations
 
 import numpy as np
 
+from leakcheck.core.secrets import personal_kind
 from leakcheck.data.columns.column_verdicts import ColumnSummary, DateOrder, Kind
 from leakcheck.data.columns.levels import Array, Values
 
@@ -15,12 +15,6 @@ MOST_DATES = 20
 MOST_CODES = 60
 BROKEN_SHARE = 0.05
 DAY = 86_400
-_PERSONAL = {
-    "email addresses": re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+"),
-    "phone numbers": re.compile(r"\+\d[\d ()-]{8,16}|\(?\d{3}\)?[ -]\d{3}-\d{4}"),
-    "social security numbers": re.compile(r"\d{3}-\d\d-\d{4}"),
-    "IP addresses": re.compile(r"\d{1,3}(\.\d{1,3}){3}"),
-}
 
 
 def summarise(column: Values) -> ColumnSummary:
@@ -31,9 +25,8 @@ def summarise(column: Values) -> ColumnSummary:
     if column.kind is Kind.NUMBER and column.distinct <= MOST_CODES and column.whole:
         span = column.levels[-1] - column.levels[0]
         codes = bool(column.levels[0] in (0, 1) and span < 1.2 * column.distinct)
-    texts = column.texts[:20]
-    looks = (what for what, form in _PERSONAL.items() if all(map(form.fullmatch, texts)))
-    personal = next(looks, None) if texts else None
+    looks = set(map(personal_kind, column.texts[:20]))
+    personal = looks.pop() if len(looks) == 1 else None
     repeats = bool(column.distinct < column.filled)
     return ColumnSummary(
         column.name, column.kind, column.distinct, spread, codes, personal, repeats

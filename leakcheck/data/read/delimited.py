@@ -155,7 +155,7 @@ def open_sheet(path: Path, options: Mapping[str, Any]) -> Delimited:
             sheet = get(name)
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
-        raise ValueError(f"its sheet `{name}` cannot be read: {error}") from error
+        raise ValueError("the workbook is damaged, or lacks the sheet that is asked for") from error
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_typed, row) for row in rows)
     content = text.getvalue()

@@ -16,6 +16,7 @@ from typing import Any, Protocol, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leakcheck.core import gate
 from leakcheck.data.read import typed_formats
 from leakcheck.data.read.cells import BLANKS, TEXT, Cells, Retyped, Spelling, infer_cells
 from leakcheck.data.read.delimited import Delimited, LongRow, open_sheet
@@ -227,7 +228,9 @@ def _format_of(path: Path, files: list[Path], options: Mapping[str, Any]) -> For
     text = partial(open_text, path, encoding, options.get("encoding_errors", "strict"))
     if options.get("lines") or {".jsonl", ".ndjson"} & {*endings}:
         return typed_formats.JsonLines(text)
-    return typed_formats.read_json(text) if ".json" in endings else Delimited(text, options)
+    if ".json" in endings:
+        return typed_formats.read_json(text, options.get("orient"))
+    return Delimited(text, options)
 
 
 @contextmanager
@@ -243,10 +246,11 @@ def _naming_damage(path: Path, rows_read: Callable[[], int] = lambda: 0) -> Iter
         )
         raise TableError(path, reason) from error
     except _DAMAGE + _BAD_PACKING as error:
-        cause = str(error).strip().partition("\n")[0].replace(str(path), path.name)
-        if isinstance(error, pa.ArrowException):
-            cause = f"it is damaged: {cause.rpartition(': ')[2]}"
-        raise TableError(path, f"cannot be read: {cause[:200]}") from error
+        is_arrows = isinstance(error, pa.ArrowException)
+        cause = (
+            "it is damaged, cut short or of another format" if is_arrows else gate.cause_of(error)
+        )
+        raise TableError(path, f"cannot be read: {cause}") from error
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.data.read.read_options import WHITESPACE
 
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -45,7 +46,7 @@ def find_layout(lines: Sequence[str], options: Mapping[str, Any]) -> Layout:
     elif heading is None:
         names = [str(position) for position in range(max(width, len(records[0].fields)))]
     else:
-        names = records[heading].fields
+        names = gate.column_names(records[heading].fields, [record.fields for record in body])
     unnamed = max(0, width - len(names))
     trailing = all(not record.fields[-1].strip() for record in body)
     names = _distinct([*names, *[""] * unnamed] if trailing else [*[""] * unnamed, *names])

@@ -54,6 +54,8 @@ def parsing_options(options: Mapping[str, Any]) -> dict[str, Any]:
         found["nrows"] = int(rows) if rows.is_integer() else sys.maxsize
     if given.get("delim_whitespace"):
         found["sep"] = WHITESPACE
+    if given.get("orient") == "index":  # else the rows' keys would be taken for column names
+        found["orient"] = "index"
     if given.get("error_bad_lines") is False:
         found["on_bad_lines"] = "skip"
     if found.get("names") and given.get("usecols"):

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
+from leakcheck.core import gate
 from leakcheck.data.read.cells import Spelling
 from leakcheck.data.read.streams import pieces
 
@@ -85,7 +86,7 @@ def _from_records(lines: list[bytes]) -> pa.Table:
     try:
         records = [json.loads(line) for line in lines if line.strip()]
     except json.JSONDecodeError as error:
-        raise ValueError(f"a line is not JSON: {error.msg}") from error
+        raise ValueError(f"a line is not JSON ({error.msg})") from error
     if not all(isinstance(record, dict) for record in records):
         raise ValueError("a line is not a JSON object")
     return to_arrow(pd.DataFrame.from_records(records))
@@ -103,11 +104,12 @@ class InMemory:
         return (self._table.slice(at, rows) for at in range(0, max(len(self._table), 1), rows))
 
 
-def read_json(open_text: Callable[[], TextIO]) -> InMemory:
+def read_json(open_text: Callable[[], TextIO], orient: str | None) -> InMemory:
     import pandas as pd
 
     with open_text() as stream:
-        return InMemory(pd.read_json(stream))
+        frame = pd.read_json(stream, orient=orient)
+    return InMemory(frame.set_axis(gate.column_names(list(map(str, frame.columns))), axis=1))
 
 
 def to_arrow(frame: Any) -> pa.Table:

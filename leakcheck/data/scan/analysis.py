@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from leakcheck.core import gate
 from leakcheck.data.columns import judge
-from leakcheck.data.columns.column_verdicts import FEWEST_ROWS_NAMED
 from leakcheck.data.copies.fingerprints import Hashes, Plan
 from leakcheck.data.copies.matching import twins
 from leakcheck.data.copies.repeats import duplicate_rows, shared_rows
@@ -165,10 +165,10 @@ def _nameable(*sides: dict[str, int]) -> dict[str, Any]:
     """Each class's rows on each side, the largest class first. Rare ones share one name."""
     counts = {name: [side.get(name, 0) for side in sides] for side in sides for name in side}
     ordered = sorted(counts, key=lambda name: (-sum(counts[name]), name))
-    named = {
-        name: tuple(counts[name]) for name in ordered if sum(counts[name]) >= FEWEST_ROWS_NAMED
-    }
-    if rare := [counts[name] for name in ordered if name not in named]:
+    common = [name for name in ordered if sum(counts[name]) >= gate.FEWEST_ROWS_NAMED]
+    shown = gate.class_names(common, [sum(counts[name]) for name in common])
+    named = {title: tuple(counts[name]) for title, name in zip(shown, common, strict=True)}
+    if rare := [counts[name] for name in ordered[len(common) :]]:
         named[RARE_CLASSES] = tuple(map(sum, zip(*rare, strict=True)))
     return named
 

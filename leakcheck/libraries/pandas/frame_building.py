@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakcheck.core import gate
 from leakcheck.facts.rows import NO_ROWS, Source, Unread
 from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
@@ -54,7 +55,7 @@ def fetched(site: Site, unread: Unread | None = None) -> Table:
     key = (site.name, *map(key_of, site.values))
     return Table.of(
         Source(
-            key, f"{site.short_name}(...)", site.place, reader=site.name, opaque=True, unread=unread
+            key, gate.as_call(site.name), site.place, reader=site.name, opaque=True, unread=unread
         )
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakcheck.core import gate
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Source
 from leakcheck.flow import arithmetic, learning, lineage, statistics
@@ -126,7 +127,10 @@ def _aggregate(site: Site) -> Value:
     if site.name in ("size", "count", "nunique") or not values.every:
         values = table.holding(lineage.fresh(), table.kind)
     source = Source(
-        ("groups", table.rows, grouping), "groups of rows", site.place, reader="groupby"
+        ("groups", table.rows, grouping),
+        gate.Public("groups of rows"),
+        site.place,
+        reader="groupby",
     )
     rows = Table.of(source).rows
     made = _summarised(values, site.name, site).but(rows=rows, ordered=False)
@@ -173,6 +177,6 @@ def _reshape(site: Site) -> Value:
     if table is None:
         return Unknown()
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
-    made = Table.of(Source(key, "reshaped rows", site.place, reader="groupby"))
+    made = Table.of(Source(key, gate.Public("reshaped rows"), site.place, reader="groupby"))
     averages = (statistics.learned(table, "mean", site),) if "table" in site.name else ()
     return made.with_steps(table.steps + averages)

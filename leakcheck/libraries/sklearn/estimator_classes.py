@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakcheck.core import gate
 from leakcheck.facts.records import Step, StepKind
 from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import Call
@@ -137,7 +138,7 @@ def _dataset(site: Site) -> Value:
     if name.startswith("make_") and "random_state" not in options:
         key = site.unique()
     plain_options = {option: plain(value) for option, value in options.items()}
-    source = Source(key, f"{name}()", site.place, reader=site.name, options=plain_options)
+    source = Source(key, gate.as_call(name), site.place, reader=site.name, options=plain_options)
     kind = "frame" if site.kwargs.get("as_frame") is True else "array"
     inputs = Table.of(source, kind).without(["target"])
     labels = inputs.holding(lineage.source_column("target"))

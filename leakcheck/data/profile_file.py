@@ -31,6 +31,7 @@ class ProfileFile:
         self.path = path
         self.tables: dict[str, Provenance] = {}
         self._entries = self._load() if exists else []
+        self.names = {asked["path"] for asked, _ in self._entries}
 
     def _load(self) -> list[tuple[Question, Any]]:
         try:
@@ -62,13 +63,12 @@ class ProfileFile:
 
     def name_of(self, path: str, readers: Iterable[str]) -> str:
         """The profile's name for a table. Where an absent file would be is only a guess."""
-        names = {asked["path"] for asked, _ in self._entries}
-        if path in names:
+        if path in self.names:
             return path
         ours = set(readers)
         found = [
             name
-            for name in names
+            for name in self.names
             if (
                 gate.sealed(path) in known.aliases
                 and (not ours or not ours.isdisjoint(known.readers))

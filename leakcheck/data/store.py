@@ -103,6 +103,12 @@ class TableStore:
             (name, schema.dtypes[name]) for name in read_options.visible_columns(schema, options)
         ]
 
+    def profiled(self, path: Path) -> Path | None:
+        """A `flow.inputs.Profiled`."""
+        name = self._saved_name(path)
+        is_known = name in self._profile_file.names and not name.startswith("../")
+        return self._root / name if is_known else None
+
     def schema(self, table: TableRef) -> Schema:
         return self._answer(
             self._question("schema", table),
@@ -164,7 +170,7 @@ class TableStore:
                 "name a table and its --target, or the folder of the data with --data-dir"
             )
         paths = (path for _, asked, _ in self._answers.values() for t in asked for path in t.paths)
-        tables = {self._name(path): self._provenance(path) for path in dict.fromkeys(paths)}
+        tables = {self._shown_name(path): self._provenance(path) for path in dict.fromkeys(paths)}
         return profile_file.document(entries, tables)
 
     def _provenance(self, path: Path) -> Provenance:
@@ -174,7 +180,8 @@ class TableStore:
             for folder in file.parents
             if is_under(folder, self._root) and ":" not in written
         }
-        aliases = {name for name in aliases if not name.startswith("../")} - {self._name(path)}
+        aliases = {name for name in (*aliases, self._name(path)) if not name.startswith("../")}
+        aliases.discard(self._shown_name(path))
         if path in self.absent:  # nothing new is known of it
             version = self._profile_file.tables.get(self._saved_name(path), Provenance()).version
         else:
@@ -215,6 +222,10 @@ class TableStore:
     def _saved_name(self, path: Path) -> str:
         return self._profile_file.name_of(self._name(path), self._readers(path))
 
+    def _shown_name(self, path: Path) -> str:
+        """Where the code looks for an absent table was worked out, and may hold a secret."""
+        return self._name(path) if os.path.lexists(path) else self._saved_name(path)
+
     def _version(self, path: Path) -> str | None:
         from leakcheck.data.data_versions import version_of
 
@@ -224,7 +235,7 @@ class TableStore:
 
     def _question(self, kind: str, table: TableRef, **details: Any) -> Question:
         options = read_options.parsing_options(table.options)
-        question = {"kind": kind, **_names(table, self._name), "options": options, **details}
+        question = {"kind": kind, **_names(table, self._shown_name), "options": options, **details}
         plain: Question = json.loads(json.dumps(question, default=repr))
         return plain
 
@@ -292,7 +303,7 @@ class TableStore:
         if version and not saved:
             self._report_stale({"path": name}, "it lacks the hash that would show a change")
         elif not known and len(self._name(path)) > len(name):
-            self._report_stale({"path": name}, f"only its name ties it to {self._name(path)}")
+            self._report_stale({"path": name}, "only its name ties it to the code's table")
 
     def _saved(
         self,

@@ -95,7 +95,7 @@ class TableReads:
         with self.skipping():
             dtypes = self.store.schema(table).dtypes
             if gate.lacks_header(dtypes):
-                self.skipped.append(Skipped("data", Place(table.paths[0]), gate.NO_HEADER))
+                self.skip(table.paths[0], gate.NO_HEADER)
             return dtypes
         return {}
 
@@ -117,7 +117,9 @@ class TableReads:
 
     def skip(self, path: Path, reason: str, unreadable: bool = False) -> None:
         self.listed.add(path)
-        self.skipped.append(Skipped("data", Place(path), reason, unreadable))
+        source = self.sources.get(path)
+        place = source.place if source and source.shown_path != path else Place(path)
+        self.skipped.append(Skipped("data", place, reason, unreadable))
 
     def _skip_read(self, source: Source, reason: str) -> None:
         name = "the table that is read here"

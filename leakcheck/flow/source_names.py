@@ -4,35 +4,46 @@ from __future__ import annotations
 
 import ast
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from leakcheck.core import gate
+from leakcheck.core.places import Located
+from leakcheck.facts.rows import Source
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import Value
 
 
-class SourceName(NamedTuple):
-    text: gate.Public
-    is_path: bool  # else it is code
-
-
-def name_of(value: Value, site: Site, file: Path | None) -> SourceName:
-    """`value` names the rows, and leads to `file` if the project has that."""
-    literals = (node.value for node in ast.walk(site.node) if isinstance(node, ast.Constant))
-    if isinstance(value, str) and value and value in literals:
-        return SourceName(gate.masked(value), is_path=True)
-    if file:
+def named(source: Source, value: Value, located: Located | None, site: Site) -> Source:
+    """By `value`, which leads to `located`, if the call spells it out or the project has it."""
+    if isinstance(value, str) and is_spelt_out(value, site):
+        return replace(source, name=gate.masked(value), is_path=True, shown_path=source.path)
+    if located and (file := _project_file(located, site)):
         root = site.run.shared.files.root
-        relative = os.path.relpath(file, root) if file.drive == root.drive else file
-        return SourceName(gate.as_file(Path(relative)), is_path=True)
-    return SourceName(_code_for(value, site), is_path=False)
+        relative = Path(os.path.relpath(file, root)) if file.drive == root.drive else file
+        return replace(source, name=gate.as_file(relative), is_path=True, shown_path=file)
+    code = _code_for(value, site)
+    return replace(source, name=gate.as_code(code)) if code else source
 
 
-def _code_for(value: Value, site: Site) -> gate.Public:
+def is_spelt_out(text: str, site: Site) -> bool:
+    literals = (node.value for node in ast.walk(site.node) if isinstance(node, ast.Constant))
+    return bool(text) and text in literals
+
+
+def _project_file(located: Located, site: Site) -> Path | None:
+    """One that is there, or that a DVC pointer or the profile stands in for."""
+    if located.exists:
+        return located.path
+    shared = site.run.shared
+    pointer = shared.files.locate(f"{located.path}.dvc", site.run.entry)
+    return located.path if pointer and pointer.exists else shared.profiled(located.path)
+
+
+def _code_for(value: Value, site: Site) -> ast.expr | None:
     if not isinstance(call := site.node, ast.Call):
-        return gate.as_code(call) if isinstance(call, ast.expr) else gate.Public("a file")
+        return call if isinstance(call, ast.expr) else None
     given = list(zip(call.args, site.args, strict=False))
     given += [(each.value, site.kwargs.get(each.arg or "")) for each in call.keywords]
     argument = next((node for node, passed in given if passed is value), None)
-    return gate.as_code(argument or ast.Call(call.func, [ast.Constant(...)], []))
+    return argument or ast.Call(call.func, [ast.Constant(...)], [])

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from leakcheck.core.places import Located
+from leakcheck.core import gate
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
-from leakcheck.flow import learning, lineage
+from leakcheck.flow import learning, lineage, source_names
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.inputs import Files
+from leakcheck.flow.paths import settled
 from leakcheck.flow.run import Site
-from leakcheck.flow.source_names import name_of
+from leakcheck.flow.saved_files import Address, Saved
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Columns, Table, stacked
 from leakcheck.flow.values import (
@@ -30,65 +28,12 @@ from leakcheck.flow.values import (
 )
 
 
-class Address(NamedTuple):
-    """A path as far as it is known."""
-
-    value: Value
-    text: str
-    located: Located | None
-    tail: tuple[str, ...]  # its last parts that are certain
-    project: Path
-    piped: bool = False  # a table whose path only the command line gives
-
-    @property
-    def existing(self) -> Path | None:
-        return self.located.path if self.located and self.located.exists else None
-
-    def matches(self, other: Address, files: Files) -> bool:
-        if self.piped and other.piped:
-            return self.project == other.project
-        if self.located and other.located and self.located.path == other.located.path:
-            return True
-        if HOLE in self.text and self.text == other.text:
-            return True
-        shared = min(len(self.tail), len(other.tail))
-        if self.located and other.located and self.located.exists and other.located.exists:
-            return files.are_copies(self.located.path, other.located.path)
-        if not shared or self.project != other.project:
-            return False
-        return self.tail[-shared:] == other.tail[-shared:]
-
-
-class Saved(NamedTuple):
-    address: Address
-    value: Value
-    entry: Path
-
-
-class Storage:
-    def __init__(self) -> None:
-        self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
-        self.saves = 0
-        self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
-
-    def writers(self, address: Address, files: Files) -> list[Saved]:
-        candidates = self.saved.get(_base_name(address), ())
-        return [saved for saved in candidates if saved.address.matches(address, files)]
-
-    def forget(self, entries: set[Path]) -> None:
-        for name, saves in self.saved.items():
-            self.saved[name] = [saved for saved in saves if saved.entry not in entries]
-
-
-def _base_name(address: Address) -> str:
-    if address.piped:
-        return ""
-    return address.tail[-1] if address.tail else address.text
+def _path_of(file: Value) -> Value:
+    return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
 
 
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
-    if isinstance(path, LibraryObject) and path.kind == "file":
-        path = path.args[0]
+    path = _path_of(path)
     text = text_of(path)
     parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
     tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
@@ -96,7 +41,7 @@ def address_of(path: Value, site: Site, writing: bool = False, table: bool = Fal
     written = text if HOLE not in text else "/" + "/".join(tail) if tail and not writing else ""
     located = files.locate(str(written), entry, writing=writing) if written else None
     piped = table and getattr(path, "maker", "") == "option"
-    return Address(path, text, located, tail, files.project_of(entry), piped)
+    return Address(text, located, tail, files.project_of(entry), piped)
 
 
 def save(path: Value, value: Value, site: Site) -> Address:
@@ -113,24 +58,28 @@ def save(path: Value, value: Value, site: Site) -> Address:
         value.choices = joined(value.choices, choices)
     else:
         value = map_tables(value, Table.but)
-    run.shared.storage.saves += 1
-    run.shared.storage.saved[_base_name(address)].append(Saved(address, value, run.entry))
+    run.written[address.text] = value
+    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table)))
     return address
 
 
 def _restored(address: Address, site: Site) -> Value:
-    run = site.run
-    writers = run.shared.storage.writers(address, run.shared.files)
-    if address.piped:
-        run.shared.storage.loaded[run.entry].append(address)
-        return _piped_in(writers, run.entry)
-    own = [saved for saved in writers if saved.entry == run.entry]
-    if not own:
-        run.shared.storage.loaded[run.entry].append(address)
-    # With several authors, there is no telling whose file is read.
-    if not own and len({saved.entry for saved in writers}) != 1:
+    run, storage = site.run, site.run.shared.storage
+    writers = storage.writers(address, run.shared.files)
+    own = [saved for saved in writers if saved.address.text in run.written]
+    own = [saved for saved in own if saved.entry == run.entry]
+    others = [saved for saved in writers if saved.entry != run.entry]
+    if address.piped or not own:
+        storage.loaded[run.entry].append(address)
+    if own and not address.piped:
+        value = run.written[own[-1].address.text]
+    # With several authors, there is no telling whose file is read. A table whose path only the
+    # command line gives is known if the project writes just one such.
+    elif len({saved.entry for saved in others}) == 1 and not (address.piped and writers[1:]):
+        value = storage.contents[others[-1].entry].get(others[-1].address.text, MISSING)
+    else:
         return MISSING
-    value = (own or writers)[-1].value
+    value = settled(value)
     if isinstance(value, LibraryObject):
         value = value.copy()
         if value.model:
@@ -139,17 +88,9 @@ def _restored(address: Address, site: Site) -> Value:
     return map_tables(value, Table.but)
 
 
-def _piped_in(writers: list[Saved], reader: Path) -> Value:
-    """Where a project writes just one such table, that is what its other scripts are given."""
-    if len(writers) != 1 or writers[0].entry == reader:
-        return MISSING
-    return writers[0].value.but()
-
-
-def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
+def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
-    name, is_path = name_of(address.value, site, _project_file(address, site, options))
-    written = address.text if HOLE not in address.text else "/".join(address.tail)
+    written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
     part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
@@ -158,17 +99,9 @@ def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     if HOLE in address.text and not (located and located.exists):
         path = None
     unread = None if path else _why_unread(address.text)
-    source = Source(key, name, site.place, path, site.name, options, guessed, unread=unread)
-    return replace(source, is_path=is_path, written=str(written))
-
-
-def _project_file(address: Address, site: Site, options: Mapping[str, Any]) -> Path | None:
-    """A file that is there, or that a DVC pointer or the profile stands in for."""
-    if address.existing or not address.located:
-        return address.existing
-    path, shared = address.located.path, site.run.shared
-    pointer = shared.files.locate(f"{path}.dvc", site.run.entry)
-    return path if (pointer and pointer.exists) or shared.headers(path, options) else None
+    source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
+    source = replace(source, unread=unread, written=written)
+    return source_names.named(source, _path_of(given), located, site)
 
 
 def _why_unread(text: str) -> Unread:
@@ -195,7 +128,7 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
-    return replace(_source(address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
+    return replace(_source(path, address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
 
 
 def read_table(
@@ -215,11 +148,11 @@ def read_table(
     if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")
         if not table.rows:
-            table.rows = Table.of(_source(address, site, options)).rows
+            table.rows = Table.of(_source(path, address, site, options)).rows
         if header and exists and table.rest:
             table = table.keeping(name for name, _ in header)
     else:
-        source = _source(address, site, options)
+        source = _source(path, address, site, options)
         site.run.drafts.sources.append(source)
         table = Table.of(source, kind)
         if header:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from leakcheck.core import gate
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Source
@@ -12,7 +13,7 @@ from leakcheck.flow import row_filters
 from leakcheck.flow.coercion import as_table, labelled, map_tables
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
-from leakcheck.flow.source_names import name_of
+from leakcheck.flow.source_names import named
 from leakcheck.flow.storage import address_of
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import Bundle, Value, key_of
@@ -23,9 +24,8 @@ _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 def named_rows(site: Site, *key: Value) -> Table:
     """The rows of a folder or a published data set, which these arguments name."""
     given = key[0] if key else None
-    name, is_path = name_of(given, site, address_of(given, site).existing)
-    keys = tuple(map(key_of, key))
-    return Table.of(Source(keys, name, site.place, reader=site.name, is_path=is_path))
+    source = Source(tuple(map(key_of, key)), gate.as_call(site.name), site.place, reader=site.name)
+    return Table.of(named(source, given, address_of(given, site).located, site))
 
 
 def named_examples(site: Site, *key: Value) -> Bundle:

@@ -12,6 +12,7 @@ from leakcheck.core.places import Place
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
+    from leakcheck.facts.rows import Source
 
 LONGEST_LINE = 200  # a longer one is cut down to the part around its span
 
@@ -24,8 +25,8 @@ class Presenter:
         self.path = cache(self._relative)
 
     def _relative(self, path: Path) -> str:
-        if path in self._worked_out:
-            return self._worked_out[path]
+        if source := self._worked_out.get(path):
+            return self._relative(source.shown_path) if source.shown_path else source.name
         # On Windows there is no relative path to another drive.
         relative = os.path.relpath(path, self._cwd) if path.drive == self._cwd.drive else path
         return Path(relative).as_posix()
@@ -60,14 +61,13 @@ class Presenter:
         return {"file_line": file_line, "source": source, "start": min(start, end), "end": end}
 
 
-def _worked_out_paths(result: Result) -> dict[Path, str]:
-    """The code that stands for each absent table whose path only the interpreter spells out."""
+def _worked_out_paths(result: Result) -> dict[Path, Source]:
+    """Where the code looks for absent tables, at paths that only the interpreter spells out."""
     models = (model for dataset in result.tables for model in dataset.models)
-    every = {rows for m in models for rows in (m.rows, *(score.rows for score in m.scores))}
+    every = (rows for m in models for rows in (m.rows, *(score.rows for score in m.scores)))
     sources = [source for rows in every for source in rows.sources]
-    shown = {*result.table_paths, *(source.path for source in sources if source.is_path)}
-    hidden = sorted((s.name, s.path) for s in sources if s.path and s.path not in shown)
-    return {path: name for name, path in hidden}
+    shown = {source.shown_path for source in sources}
+    return {source.path: source for source in sources if source.path and source.path not in shown}
 
 
 def _characters(line: str, offset: int) -> int:

@@ -9,6 +9,7 @@ from leakcheck.flow import arithmetic, learning, lineage, statistics
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.handlers import function, method
 from leakcheck.flow.run import Site
+from leakcheck.flow.source_names import is_spelt_out
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
 from leakcheck.libraries.pandas.frame_building import is_across
@@ -155,7 +156,9 @@ def _per_group(site: Site) -> Value:
     if isinstance(how, str):
         if how in ("shift", "cumsum", "diff", "pct_change", "ffill", "bfill"):
             return site.send(table, how)
-        return _by_key(_summarised(table, how, site), site)
+        is_public = how in (*f"{STATISTICS} {TOTALS} size".split(), *_LOOKUPS)
+        name = how if is_public or is_spelt_out(how, site) else site.name
+        return _by_key(_summarised(table, name, site), site)
     result = site.call(how, table.but())
     if isinstance(result, Table):
         return result

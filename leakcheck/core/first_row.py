@@ -24,10 +24,16 @@ _HINT, _SIGN, _STRONG, _PROOF = 1, 2, 4, 12
 
 def looks_like_data(first: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """`rows` are the next few, if any are known."""
-    first = [cell.strip() for cell in first]
-    stripped = ([cell.strip() for cell in row] for row in rows if len(row) == len(first))
+    first, width = [cell.strip() for cell in first], len(first)
+    padded = ([*map(str.strip, row), *[""] * (width - len(row))] for row in rows)
     # Files that were joined end to end repeat their header.
-    below = [row for row in stripped if row != first]
+    below = [row for row in padded if row != first]
+    # Of a longer row, either end may be the part that the first row lacks.
+    ends = {tuple(tuple(row[end]) for row in below) for end in (slice(width), slice(-width, None))}
+    return any(_weight(first, aligned) > 0 for aligned in ends)
+
+
+def _weight(first: Sequence[str], below: Sequence[Sequence[str]]) -> int:
     is_numbered = _is_a_scale(first, below)
     weight = 0
     for position, cell in enumerate(first):
@@ -36,9 +42,11 @@ def looks_like_data(first: Sequence[str], rows: Sequence[Sequence[str]]) -> bool
             weight -= _HINT * (0 < len(column) == len(below))
         elif (number := _number(cell)) is None:
             weight += _weight_of_text(cell, column) if below else _weight_alone(cell)
+        elif _is_year(number) and 5 * sum(map(_is_year, map(_number, column))) < len(column):
+            weight -= _HINT
         elif not is_numbered:
             weight += _weight_of_number(number, column) if below else _SIGN
-    return weight > 0
+    return weight
 
 
 def _number(cell: str) -> float | None:
@@ -51,6 +59,10 @@ def _number(cell: str) -> float | None:
     return float(f"{'-' * (cell[0] == '-')}0{whole}.{fraction.replace('.', '')}{found[2] or ''}")
 
 
+def _is_year(number: float | None) -> bool:
+    return number is not None and 1900 <= number <= 2100 and number.is_integer()
+
+
 def _is_a_scale(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether its numbers run as positions, years and wavelengths do, and those below do not."""
     places = [at for at, cell in enumerate(first) if _number(cell) is not None]
@@ -60,7 +72,7 @@ def _is_a_scale(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         steps = [round(after - before, 6) for before, after in pairwise(numbers)]
         if not steps or not (min(steps) > 0 or max(steps) < 0):
             return False
-        if all(1900 <= number <= 2100 and number.is_integer() for number in numbers):
+        if all(map(_is_year, numbers)):
             return True
         is_even = len(set(steps)) == 1 and (len(steps) > 1 or numbers == [0, 1])
         return is_even or len(numbers) >= _LONG_RUN

@@ -33,11 +33,12 @@ NO_HEADER = (
     "its first row looks like data, so it was left out and the columns go by position; "
     "add a line of names, or read it with `header=None` or `names=`"
 )
-_FIRST_POSITION = "(column 1)"
+_POSITION = re.compile(r"\(column \d+\)")
 _LONGEST_CODE = 80
 _YES_OR_NO = re.compile(r"-?1|0|true|false|yes|no|positive|negative", re.IGNORECASE)
 _SEALED = re.compile(r"#[0-9a-f]{8}")
 _QUOTING = re.compile(r"""\n|: |\(?(?<!\w)b?['"]""")
+_LINE = re.compile(r"\bline (\d{1,9}),? column \d")
 
 
 def masked(text: str) -> Public:
@@ -81,7 +82,7 @@ def column_names(first: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> li
 
 def lacks_header(names: Iterable[str]) -> bool:
     """Whether `column_names` withheld them. Then the user is told `NO_HEADER`."""
-    return _FIRST_POSITION in names
+    return any(map(_POSITION.fullmatch, names))
 
 
 def may_show(value: str, rows: float) -> bool:
@@ -112,4 +113,6 @@ def sealed(value: object) -> object:
 
 def cause_of(error: Exception) -> Public:
     """Libraries put the value at fault in quotes, after a colon, or on a later line."""
-    return Public(_QUOTING.split(str(error).strip(), maxsplit=1)[0][:200].strip())
+    words = _QUOTING.split(str(error).strip(), maxsplit=1)[0][:200].strip()
+    line = _LINE.search(str(error), len(words))
+    return Public(f"{words} at line {line[1]}" if line else words)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from typing import Any, cast
 
+from leakcheck.core import gate
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column, Features, Step
@@ -165,7 +166,9 @@ class Table(Mutable):
         """A name that is not listed may be that of a nameless column, or an indicator's."""
 
         def may_be_meant(column: Column) -> bool:
-            return column.name is None or (column.one_hot and name.startswith(column.name))
+            if column.name is None or gate.lacks_header([column.name]):
+                return True
+            return column.one_hot and name.startswith(column.name)
 
         return {key: lineage.doubted(c) if may_be_meant(c) else c for key, c in columns.items()}
 

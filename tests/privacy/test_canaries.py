@@ -4,6 +4,7 @@ import html
 import json
 import random
 import shutil
+import warnings
 from importlib import import_module
 
 import numpy as np
@@ -146,14 +147,22 @@ def script(*lines):
     return "\n".join([IMPORTS, "model = LogisticRegression()", *lines, TRAINING])
 
 
+def displayed(source, frame):
+    data = {"text/plain": frame.to_string(), "text/html": frame.to_html()}
+    outputs = [{"output_type": "execute_result", "data": data}]
+    return {"cell_type": "code", "execution_count": 2, "source": source, "outputs": outputs}
+
+
 def everything(project, *commands):
     """What each command prints in each format, and every file that leakcheck then has stored."""
     outputs = {}
     for command in commands:
         styles = [["--format", form] for form in FORMATS] + [["--verbose", "--strict"]]
         for style in {"profile": [[]], "audit": styles[-1:]}.get(command[0], styles):
-            outcome = project.cli(*command, *style)
-            outputs[" ".join([*command, *style])] = outcome.out + outcome.err
+            with warnings.catch_warnings(record=True) as warned:  # a user sees them on stderr
+                outcome = project.cli(*command, *style)
+            told = [outcome.out, outcome.err, *(str(each.message) for each in warned)]
+            outputs[" ".join([*command, *style])] = "\n".join(told)
     stored = (".leakcheck_cache/*", "leakcheck-*.json", "leakcheck-report/*", "summary.md")
     for file in (file for pattern in stored for file in project.root.glob(pattern)):
         outputs[file.name] = file.read_text("utf-8")
@@ -185,7 +194,7 @@ def test_cells(project, seed):
     claims = {"accuracy": 0.5, canaries.word(): {"f1": 0.1}, "recall": canaries.word()}
     notebook = [
         f'{IMPORTS}\nt = pd.read_csv("absent.csv")\nmodel = LogisticRegression()',
-        ("t.head()", table.head().to_string()),
+        displayed("t.head()", table.head()),
         (f't["plan"].value_counts(normalize={seed % 2 == 1})', repr(counts)),
         LABELLED + TRAINING,
     ]
@@ -243,11 +252,11 @@ def test_a_first_row_that_is_mistaken_for_a_header(project, ending, seed):
     else:
         table.to_csv(name, header=False, index=False, sep={"csv": ",", "tsv": "\t"}[ending])
     reader = {"csv": "read_csv", "tsv": "read_table", "xlsx": "read_excel"}[ending]
-    shown = getattr(pd, reader)(name).head().to_string()
+    head = table[1:6].set_axis(map(str, table.iloc[0]), axis=1).reset_index(drop=True)
     by_position = "X, y = t.iloc[:, :-1], t.iloc[:, -1]"
     notebook = [
         f'{IMPORTS}\nt = pd.{reader}("absent.{ending}")\nmodel = LogisticRegression()',
-        ("t.head()", shown),
+        displayed("t.head()", head),
         f"X, y = t.iloc[:, 1:], t.iloc[:, 0]{TRAINING}",
     ]
     project.write(

@@ -1,8 +1,8 @@
 """What leakcheck 0.1.0 stored opens whole.
 
 `stored/project-1`, with `settings-1.toml` as its `pyproject.toml`, is what 0.1.0 ran on:
-`check --write-baseline` gave `project-baseline-1.json`, `profile` gave `profile-1.json`, and
-`audit` with an empty baseline gave `report-1.json`. They are never made again.
+`check --write-baseline` gave `project-baseline-1.json`, `profile` gave `project-profile-1.json`,
+and `audit` with an empty baseline gave `project-report-1.json`. They are never made again.
 """
 
 import json
@@ -16,7 +16,7 @@ from leakcheck.output.html import page
 
 STORED = Path(__file__).with_name("stored")
 SCHEMA = json.loads((STORED.parents[1] / "docs/report.schema.json").read_text("utf-8"))
-REPORT = json.loads((STORED / "report-1.json").read_text("utf-8"))
+REPORT = json.loads((STORED / "project-report-1.json").read_text("utf-8"))
 ALARMS = [found for found in REPORT["findings"] if found["severity"] != "note"]
 FOUND_SINCE = {"group-overlap"}  # 0.1.0 let a declared group lie on both sides of dated rows
 
@@ -58,7 +58,7 @@ def test_the_baseline_silences_the_same_findings(shop):
 @pytest.mark.parametrize("written_again", [False, True])
 def test_the_profile_answers_for_absent_tables(shop, written_again):
     shutil.rmtree("data")
-    shutil.copy(STORED / "profile-1.json", "leakcheck-profile.json")
+    shutil.copy(STORED / "project-profile-1.json", "leakcheck-profile.json")
     if written_again:
         assert shop.cli("profile").status == 0
         assert "trial" not in Path("leakcheck-profile.json").read_text("utf-8")  # a filter's value
@@ -69,7 +69,7 @@ def test_the_profile_answers_for_absent_tables(shop, written_again):
 
 
 def test_the_profile_agrees_with_the_tables(shop):
-    shutil.copy(STORED / "profile-1.json", "leakcheck-profile.json")
+    shutil.copy(STORED / "project-profile-1.json", "leakcheck-profile.json")
     assert shop.check().skipped == []
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
 from leakcheck.data import profile_file
@@ -88,6 +90,12 @@ class TableStore:
         """How the code names a table tells it from its namesakes, once the data is absent."""
         if source.path:
             self._reads.setdefault(source.path, set()).add((source.written, source.place.path))
+
+    def stand_in(self, written: str) -> Path | None:
+        """The table that a path out of the project led to, when the profile was written."""
+        tables, alias = self._profile_file.tables, gate.sealed(_digest(written))
+        names = [name for name, known in tables.items() if alias in known.aliases]
+        return self._root / names[0] if len(names) == 1 else None
 
     def header(
         self, path: Path, options: Mapping[str, Any]
@@ -174,14 +182,16 @@ class TableStore:
         return profile_file.document(entries, tables)
 
     def _provenance(self, path: Path) -> Provenance:
-        aliases = {
+        reads = self._reads.get(path, set())
+        places = {
             self._name(Path(os.path.normpath(folder / written.replace("\\", "/"))))
-            for written, file in self._reads.get(path, ())
+            for written, file in reads
             for folder in file.parents
             if is_under(folder, self._root) and ":" not in written
         }
-        aliases = {name for name in (*aliases, self._name(path)) if not name.startswith("../")}
+        aliases = {name for name in (*places, self._name(path)) if not name.startswith("../")}
         aliases.discard(self._shown_name(path))
+        aliases.update(_digest(written) for written, _ in reads)
         if path in self.absent:  # nothing new is known of it
             version = self._profile_file.tables.get(self._saved_name(path), Provenance()).version
         else:
@@ -213,8 +223,7 @@ class TableStore:
         if is_under(path, self._root):
             return "/".join(path.parts[len(self._root.parts) :])
         # A folder outside is this machine's own affair, but namesakes must be told apart.
-        folder = os.fsencode(os.path.relpath(path.parent, self._root))
-        return f"../{hashlib.blake2b(folder, digest_size=4).hexdigest()}/{path.name}"
+        return f"../{_digest(os.path.relpath(path.parent, self._root))}/{path.name}"
 
     def _readers(self, path: Path) -> tuple[str, ...]:
         return tuple(sorted({self._name(file) for _, file in self._reads.get(path, ())}))
@@ -345,6 +354,12 @@ class TableStore:
         self._skipped.setdefault(
             question["path"], Skipped("data", Place(self._profile_file.path), reason)
         )
+
+
+def _digest(path: str) -> str:
+    """A path may hold a user's name. A URL's password and query are left out even of this."""
+    bare = re.sub(r"(?<=//)[^/]*@|\?.*", "", path)
+    return hashlib.blake2b(os.fsencode(bare), digest_size=4).hexdigest()
 
 
 def _names(table: TableRef, name: Callable[[Path], str]) -> dict[str, Any]:

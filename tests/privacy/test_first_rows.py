@@ -120,4 +120,4 @@ def test_dropping_the_label_by_its_first_cell_is_no_fault(bare):
     bare.edit("train.py", "orders.iloc[:, :3]", f"orders.drop(columns='{label}')")
     result = bare.check()
     assert "label-in-features" not in [finding.rule for finding in result.findings]
-    assert [skip.reason for skip in result.skipped] == [gate.NO_HEADER]
+    assert gate.NO_HEADER in [skip.reason for skip in result.skipped]

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from leakcheck.core import gate
 from leakcheck.core.places import Place, Skipped
 from leakcheck.data import unread
 from leakcheck.data.read import read_options
@@ -95,7 +96,10 @@ class TableReads:
 
     def dtypes(self, table: TableRef) -> dict[str, str | None]:
         with self.skipping():
-            return self.store.schema(table).dtypes
+            dtypes = self.store.schema(table).dtypes
+            if gate.lacks_header(dtypes):
+                self.skip(table.paths[0], gate.NO_HEADER)
+            return dtypes
         return {}
 
     def visible(self, table: TableRef, dtypes: Collection[str]) -> list[str]:
@@ -116,14 +120,15 @@ class TableReads:
 
     def skip(self, path: Path, reason: str, unreadable: bool = False) -> None:
         self.listed.add(path)
-        self.skipped.append(Skipped("data", Place(path), reason, unreadable))
+        source = self.sources.get(path)
+        place = source.place if source and source.shown_path != path else Place(path)
+        self.skipped.append(Skipped("data", place, reason, unreadable))
 
     def _skip_read(self, source: Source, reason: str) -> None:
-        """The place shows the path as the code writes it. Its value may hold a secret."""
         name = "the table that is read here"
         if source.path:
             self.listed.add(source.path)
-            name = f"`{source.path.name}`"
+            name = f"`{source.short_name}`"
         self.skipped.append(Skipped("data", source.place, f"{name} was not checked: {reason}"))
 
 

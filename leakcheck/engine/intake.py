@@ -66,7 +66,8 @@ def read_declared(job: Job) -> Intake:
 def _traced(job: Job) -> Facts:
     with job.isolated("tracing the code"):
         libraries.load()
-        return trace(list(filter(job.scope.owns, job.scope.entries)), job.scope, job.store.header)
+        entries = list(filter(job.scope.owns, job.scope.entries))
+        return trace(entries, job.scope, job.store.header, job.store.profiled)
     return Facts()
 
 

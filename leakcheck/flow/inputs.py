@@ -37,5 +37,7 @@ class Files(Protocol):
         """A small JSON, YAML, TOML or INI file as plain data. None if it cannot be read."""
 
 
+# The project's table for which the profile takes an absent path, if there is one.
+Profiled = Callable[[Path], Path | None]
 # A table's column names with their `Column.dtype`, given pandas' read options. None if unknown.
 Headers = Callable[[Path, Mapping[str, Any]], Sequence[tuple[str, str | None]] | None]

@@ -18,7 +18,7 @@ from leakcheck.flow.conditions import Test
 from leakcheck.flow.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
 from leakcheck.flow.failures import Failures
 from leakcheck.flow.heap import Slots
-from leakcheck.flow.inputs import Files, Headers
+from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
 from leakcheck.flow.saved_files import SavedFiles
 from leakcheck.flow.skimming import ENTRY_ALLOWANCE
@@ -51,6 +51,7 @@ class Shared:
     files: Files
     headers: Headers
     storage: SavedFiles
+    profiled: Profiled
     modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
     clock: Iterator[int] = field(default_factory=lambda: count(1))

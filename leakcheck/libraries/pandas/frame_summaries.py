@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from leakcheck.core import gate
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Source
 from leakcheck.flow import arithmetic, learning, lineage, statistics
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.handlers import function, method
 from leakcheck.flow.run import Site
+from leakcheck.flow.source_names import is_spelt_out
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
 from leakcheck.libraries.pandas.frame_building import is_across
@@ -126,7 +128,10 @@ def _aggregate(site: Site) -> Value:
     if site.name in ("size", "count", "nunique") or not values.every:
         values = table.holding(lineage.fresh(), table.kind)
     source = Source(
-        ("groups", table.rows, grouping), "groups of rows", site.place, reader="groupby"
+        ("groups", table.rows, grouping),
+        gate.Public("groups of rows"),
+        site.place,
+        reader="groupby",
     )
     rows = Table.of(source).rows
     made = _summarised(values, site.name, site).but(rows=rows, ordered=False)
@@ -151,7 +156,9 @@ def _per_group(site: Site) -> Value:
     if isinstance(how, str):
         if how in ("shift", "cumsum", "diff", "pct_change", "ffill", "bfill"):
             return site.send(table, how)
-        return _by_key(_summarised(table, how, site), site)
+        is_public = how in (*f"{STATISTICS} {TOTALS} size".split(), *_LOOKUPS)
+        name = how if is_public or is_spelt_out(how, site) else site.name
+        return _by_key(_summarised(table, name, site), site)
     result = site.call(how, table.but())
     if isinstance(result, Table):
         return result
@@ -173,6 +180,6 @@ def _reshape(site: Site) -> Value:
     if table is None:
         return Unknown()
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
-    made = Table.of(Source(key, "reshaped rows", site.place, reader="groupby"))
+    made = Table.of(Source(key, gate.Public("reshaped rows"), site.place, reader="groupby"))
     averages = (statistics.learned(table, "mean", site),) if "table" in site.name else ()
     return made.with_steps(table.steps + averages)

@@ -9,13 +9,14 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from leakcheck.core.errors import describe
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Facts, Gap
 from leakcheck.flow import gaps
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.heap import HEAP
-from leakcheck.flow.inputs import Files, Headers
+from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.run import Shared
 from leakcheck.flow.saved_files import SavedFiles
@@ -26,9 +27,11 @@ RECURSION_LIMIT = 12_000
 _ALONE = threading.Lock()  # there is one heap
 
 
-def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
+def trace(
+    entries: Sequence[Path], files: Files, headers: Headers, profiled: Profiled = lambda _: None
+) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
-    shared = Shared(files, headers, SavedFiles())
+    shared = Shared(files, headers, SavedFiles(), profiled)
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
     _ALONE.acquire()
@@ -88,7 +91,7 @@ def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
 
 
 def crash_reason(error: Exception) -> str:
-    return f"internal error while following it: {type(error).__name__}: {error}"
+    return f"internal error while following it: {describe(error)}"
 
 
 def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[Path]:

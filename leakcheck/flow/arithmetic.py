@@ -217,7 +217,7 @@ def solve(inputs: Value, labels: Value, site: Site) -> Unknown:
     return weights
 
 
-def mapped(table: Table, op: str | None, site: Site, *options: Value) -> Table:
+def mapped(table: Table, op: str | None, site: Site, *options: object) -> Table:
     """An elementwise function that keeps values apart, such as a logarithm."""
     if table.error:
         error = op if op in ("abs", "square") else table.error
@@ -225,7 +225,7 @@ def mapped(table: Table, op: str | None, site: Site, *options: Value) -> Table:
     return table.each(lambda c: c._replace(formula=lineage.formula(op, c.formula, *options)))
 
 
-def classed(table: Table, op: str | None, site: Site, *options: Value) -> Table:
+def classed(table: Table, op: str | None, site: Site, *options: object) -> Table:
     """An elementwise function that merges values, such as a test or a binning."""
 
     def change(column: Column) -> Column:

@@ -26,6 +26,7 @@ from leakcheck.flow.values import (
     Bundle,
     Class,
     Deferred,
+    Instance,
     Library,
     LibraryObject,
     Map,
@@ -196,7 +197,7 @@ def call_method(site: Site) -> Value:
     if isinstance(value, Map) and name in value.items:
         return site.run.call(value.items[name], site)
     if isinstance(value, Map) and tables_in(value):
-        return map_tables(value, lambda table: site.send(table, name, *site.args, **site.kwargs))
+        return Map({key: _sent_on(item, site) for key, item in value.items.items()}, value.open)
     if isinstance(value, Unknown) and value.maker == "display":
         return _show(site)
     if isinstance(value, Unknown) and value.shaped and not value.model:
@@ -211,6 +212,11 @@ def call_method(site: Site) -> Value:
         if isinstance(value, Seq | Map):
             return blend(value, result)
     return result
+
+
+def _sent_on(item: Value, site: Site) -> Value:
+    """A dict of datasets has their methods, and calls them on each."""
+    return site.send(item, site.name, *site.args, **site.kwargs) if tables_in(item) else item
 
 
 def _revealed(value: Unknown, name: str, site: Site) -> Value:
@@ -241,7 +247,8 @@ def call_inherited(site: Site) -> Value:
     handler = METHODS.get(("Instance", site.name))
     if handler and (result := handler(site)) is not MISSING:
         return result
-    instance, site.receiver = site.receiver, site.receiver.core
+    instance = site.receiver_as(Instance)
+    site.receiver = instance.core
     result = call_method(site)
     return instance if result is instance.core else result
 

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeVar
 
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import LibraryObject, Value, blend
 
 Handler = Callable[[Site], Value]
+H = TypeVar("H", bound=Handler)
 
 FUNCTIONS: dict[str, Handler] = {}
 MODULES: dict[str, Handler] = {}  # for whatever a module holds that is not declared by name
@@ -21,39 +23,37 @@ PROPERTIES: dict[tuple[str, str], Handler] = {}
 PARENTS: dict[str, str] = {}  # a kind takes the methods that it lacks from its parent
 
 
-def function(package: str, names: str) -> Callable[[Handler], Handler]:
+def function(package: str, names: str) -> Callable[[H], H]:
     """Declare what calling these functions or classes of a package gives."""
 
-    def declare(handler: Handler) -> Handler:
+    def declare(handler: H) -> H:
         FUNCTIONS.update((f"{package}.{name}", handler) for name in names.split())
         return handler
 
     return declare
 
 
-def module(names: str) -> Callable[[Handler], Handler]:
-    def declare(handler: Handler) -> Handler:
+def module(names: str) -> Callable[[H], H]:
+    def declare(handler: H) -> H:
         MODULES.update((name, handler) for name in names.split())
         return handler
 
     return declare
 
 
-def _member(
-    table: dict[tuple[str, str], Handler], kinds: str, names: str
-) -> Callable[[Handler], Handler]:
-    def declare(handler: Handler) -> Handler:
+def _member(table: dict[tuple[str, str], Handler], kinds: str, names: str) -> Callable[[H], H]:
+    def declare(handler: H) -> H:
         table.update(((kind, name), handler) for kind in kinds.split() for name in names.split())
         return handler
 
     return declare
 
 
-def method(kinds: str, names: str) -> Callable[[Handler], Handler]:
+def method(kinds: str, names: str) -> Callable[[H], H]:
     return _member(METHODS, kinds, names)
 
 
-def attribute(kinds: str, names: str) -> Callable[[Handler], Handler]:
+def attribute(kinds: str, names: str) -> Callable[[H], H]:
     return _member(PROPERTIES, kinds, names)
 
 
@@ -67,12 +67,12 @@ def _packages(*sizes: int) -> frozenset[str]:
 
 
 def construct(site: Site, kind: str, **attrs: Value) -> LibraryObject:
-    thing = LibraryObject(kind, site.name, site.args, site.kwargs)
-    thing.attrs.update(attrs)
+    made = LibraryObject(kind, site.name, site.args, site.kwargs)
+    made.attrs.update(attrs)
     if site.spread:
-        thing.choices = blend(*site.spread).choices
-        thing.attrs["has unknown options"] = True
-    return thing
+        made.choices = blend(*site.spread).choices
+        made.attrs["has unknown options"] = True
+    return made
 
 
 def classes(package: str, names: str, kind: str, **attrs: Value) -> None:

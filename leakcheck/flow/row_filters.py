@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -282,7 +282,9 @@ def stack_rows(tables: list[Table], site: Site) -> Table:
     return table
 
 
-def new_split(site: Site, name: str, rows: Rows, options: dict[str, Value], **traits: Any) -> Split:
+def new_split(
+    site: Site, name: str, rows: Rows, options: Mapping[str, Value], **traits: Any
+) -> Split:
     """A split of these rows. The same call with the same seed gives the same split."""
     seed = options.get("random_state")
     random = traits.get("random", True)

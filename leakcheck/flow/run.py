@@ -245,25 +245,29 @@ class Site:
 
     @property
     def table(self) -> Table:
-        return self._receiver(Table)
+        return self.receiver_as(Table)
 
     @property
-    def thing(self) -> LibraryObject:
-        return self._receiver(LibraryObject)
+    def object(self) -> LibraryObject:
+        return self.receiver_as(LibraryObject)
 
     @property
     def seq(self) -> Seq:
-        return self._receiver(Seq)
+        return self.receiver_as(Seq)
 
     @property
     def mapping(self) -> Map:
-        return self._receiver(Map)
+        return self.receiver_as(Map)
+
+    @property
+    def text(self) -> str:
+        return self.receiver_as(str)
 
     @property
     def bundle(self) -> Bundle:
-        return self._receiver(Bundle)
+        return self.receiver_as(Bundle)
 
-    def _receiver(self, kind: type[T]) -> T:
+    def receiver_as(self, kind: type[T]) -> T:
         assert isinstance(self.receiver, kind)
         return self.receiver
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
@@ -19,11 +19,11 @@ from leakcheck.flow.values import Bundle, Value, key_of, text_of
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 
 
-def named_rows(site: Site, *key: Value) -> Table:
+def named_rows(site: Site, *key: Value, part: Hashable = None) -> Table:
     """The rows of a folder or a published data set, which these arguments name."""
     is_named = bool(key) and isinstance(key[0], str) and HOLE not in key[0]
     name = text_of(key[0]) if is_named else f"{site.short_name}(...)"
-    return Table.of(Source(tuple(map(key_of, key)), name, site.place, reader=site.name))
+    return Table.of(Source((*map(key_of, key), part), name, site.place, reader=site.name))
 
 
 def named_examples(site: Site, *key: Value) -> Bundle:

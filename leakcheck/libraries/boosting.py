@@ -63,13 +63,13 @@ def _labels(data: Value, given: Value = None) -> Value:
     return given
 
 
-method("Bundle", "get_label")(lambda site: _labels(site.receiver) or Unknown())
+method("Bundle", "get_label")(lambda site: _labels(site.bundle) or Unknown())
 
 
 @method("Bundle", "slice subset")
 def _subset(site: Site) -> Value:
     index = first_argument(site)
-    return map_tables(site.receiver, lambda table: row_filters.select_rows(table, index, site))
+    return map_tables(site.bundle, lambda table: row_filters.select_rows(table, index, site))
 
 
 def _booster(site: Site, params: Value) -> LibraryObject:
@@ -95,16 +95,16 @@ def _saved_booster(site: Site) -> Value:
 
 @method("booster", "save_model")
 def _save(site: Site) -> None:
-    storage.save(first_argument(site), site.receiver, site)
+    storage.save(first_argument(site), site.object, site)
 
 
 @method("booster", "load_model")
 def _load(site: Site) -> Value:
-    site.receiver.model = learning.model_of(storage.load(first_argument(site), site))
-    return site.receiver
+    site.object.model = learning.model_of(storage.load(first_argument(site), site))
+    return site.object
 
 
-def _evaluation_sets(given: Value) -> dict[Value, Table]:
+def _evaluation_sets(given: Value) -> dict[str, Table]:
     """The inputs of each set, by its name or else its position."""
     items = items_of(given)
     is_one_pair = len(items) == 2 and not any(isinstance(item, Seq | Bundle) for item in items)
@@ -117,12 +117,11 @@ def _evaluation_sets(given: Value) -> dict[Value, Table]:
 
 
 def _stopping_sets(
-    booster: LibraryObject, sets: dict[Value, Table], options: dict[str, Value]
+    booster: LibraryObject, sets: dict[str, Table], options: dict[str, Value]
 ) -> list[Table]:
     """Any of LightGBM's sets can stop it. The others go by their last one."""
-    stoppers = [
-        c for c in items_of(options.get("callbacks")) if getattr(c, "kind", "") == "stopper"
-    ]
+    callbacks = items_of(options.get("callbacks"))
+    stoppers = [c for c in callbacks if isinstance(c, LibraryObject) and c.kind == "stopper"]
     stops = bool(stoppers) or any(options.get(name) for name in _PATIENCE.split())
     if booster.name.startswith("catboost"):
         keeps_best = options.get("use_best_model")  # on by default, given an eval_set
@@ -132,7 +131,7 @@ def _stopping_sets(
     if booster.name.startswith("lightgbm"):
         return list(sets.values())
     if stoppers and (name := stoppers[0].option(2, "data_name")) is not None:
-        return [sets[name]] if is_certain(name) and name in sets else []
+        return [sets[name]] if isinstance(name, str) and is_certain(name) and name in sets else []
     return list(sets.values())[-1:]
 
 
@@ -168,8 +167,8 @@ def _grow(booster: LibraryObject, data: Value, labels: Value, watched: Value, si
 @method("booster", "fit")
 def _fit(site: Site) -> Value:
     watched = site.kwargs.get("eval_set")
-    _grow(site.receiver, inputs_of(site), labels_of(site), watched, site)
-    return site.receiver
+    _grow(site.object, inputs_of(site), labels_of(site), watched, site)
+    return site.object
 
 
 def _params_and_data(site: Site) -> tuple[Value, Value]:
@@ -196,7 +195,7 @@ def _train(site: Site) -> Value:
 @method("booster", "predict predict_proba inplace_predict")
 def _predict(site: Site) -> Value:
     """A number of trees that scores chose steers the model, as stopping there would."""
-    booster = site.receiver
+    booster = site.object
     if booster.model:
         learning.steer(site.run, booster.model, blend(*site.kwargs.values()).choices)
     return learning.predict(site, booster, inputs_of(site))
@@ -205,28 +204,28 @@ def _predict(site: Site) -> Value:
 @attribute("booster", "evals_result_")
 @method("booster", "evals_result get_evals_result")
 def _curves(site: Site) -> Value:
-    return site.receiver.attrs.get("curves", Unknown())
+    return site.object.attrs.get("curves", Unknown())
 
 
 @attribute("booster", "best_iteration best_iteration_ best_ntree_limit tree_count_")
 @method("booster", "get_best_iteration")
 def _best_round(site: Site) -> Value:
-    return site.receiver.attrs.get("rounds", Unknown())
+    return site.object.attrs.get("rounds", Unknown())
 
 
 @attribute("booster", "best_score best_score_")
 @method("booster", "get_best_score")
 def _best_score(site: Site) -> Value:
-    return site.receiver.attrs.get("last score", Unknown())
+    return site.object.attrs.get("last score", Unknown())
 
 
 @method("booster", "eval eval_metrics")
 def _evaluate(site: Site) -> Value:
-    return learning.score_inputs(site, site.receiver, site.arg(0, "data"), ["other"])
+    return learning.score_inputs(site, site.object, site.arg(0, "data"), ["other"])
 
 
-method("booster", "get_booster")(lambda site: site.receiver)
-attribute("booster", "booster_")(lambda site: site.receiver)
+method("booster", "get_booster")(lambda site: site.object)
+attribute("booster", "booster_")(lambda site: site.object)
 
 
 @method("booster", "get_score get_fscore feature_importance get_feature_importance")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
-from leakcheck.flow.coercion import column_from, known_table, tables_in
+from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
 from leakcheck.flow.handlers import first_argument, function, method, module
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import display_text
@@ -134,7 +134,7 @@ def _when(site: Site) -> Value:
 
 @method("Deferred", "*")
 def _extend(site: Site) -> Value:
-    inner, site = site.receiver, site.having(*site.args, **site.kwargs)
+    inner, site = site.receiver_as(Deferred), site.having(*site.args, **site.kwargs)
 
     def evaluate(table: Table) -> Value:
         site.run.spend(40)
@@ -250,7 +250,8 @@ def _of_summary(value: Value, table: Table, site: Site) -> Value:
 
 def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     """A summary over a Spark window that moves. An ordered one ends at its own row by default."""
-    start, end = window.attrs.get("frame", (None, 0 if "ordered" in window.attrs else None))
+    start = window.attrs.get("start")
+    end = window.attrs.get("end", 0 if "ordered" in window.attrs else None)
     if isinstance(end, Library):
         whole = isinstance(start, Library) and start.name.endswith("Preceding")
         end = 0 if end.name.endswith("currentRow") else None if whole else 1
@@ -294,7 +295,7 @@ def _results(table: Table, site: Site) -> list[Value]:
 
 @method("polars spark", "select agg")
 def _select(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     results = _results(table, site)
     if results and not tables_in(Seq(results)):
         return blend(*results)  # one row of summaries
@@ -311,8 +312,8 @@ def _leftmost(formula: Formula | None) -> str | None:
 
 @method("polars", "with_columns")
 def _with_columns(site: Site) -> Value:
-    table = site.receiver.but()
-    for result in _results(site.receiver, site):
+    table = site.table.but()
+    for result in _results(site.table, site):
         output = _spread(result, table, site)
         for key, column in output.columns.items():
             key = key if column.name else _leftmost(column.formula) or key
@@ -327,7 +328,7 @@ def _with_columns(site: Site) -> Value:
 
 @method("polars spark", "filter where")
 def _filter(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     equalities = (
         operators.compare("==", columns_named([name], site), value, site)
         for name, value in site.kwargs.items()
@@ -335,7 +336,7 @@ def _filter(site: Site) -> Value:
     )
     for test in (*flat(site.args), *equalities, *items_of(site.kwargs.get("condition", Seq()))):
         if isinstance(test, str):
-            table = site.send(table, "query", test.replace(" = ", " == "))
+            table = as_table(site.send(table, "query", test.replace(" = ", " == ")), site)
         else:
             table = row_filters.select_rows(table, on(table, test), site)
     return table
@@ -343,14 +344,14 @@ def _filter(site: Site) -> Value:
 
 @method("polars spark", "drop")
 def _drop(site: Site) -> Value:
-    names = [on(site.receiver, value) for value in (*flat(site.args), *flat(list(site.spread)))]
+    names = [on(site.table, value) for value in (*flat(site.args), *flat(list(site.spread)))]
     keys = [v.only.name if isinstance(v, Table) and v.only else v for v in names]
-    return drop_columns(site.receiver, Seq(keys), site)
+    return drop_columns(site.table, Seq(keys), site)
 
 
 @method("polars spark", "sort orderBy")
 def _sort(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     keys = [on(table, key) for key in flat(site.args or [site.kwargs.get("by")])]
     if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
         return row_filters.shuffled(table, site)
@@ -360,7 +361,7 @@ def _sort(site: Site) -> Value:
 
 @method("polars spark", "join")
 def _join(site: Site) -> Value:
-    table, other = site.receiver, site.arg(0, "other")
+    table, other = site.table, site.arg(0, "other")
     how = text_of(site.arg(2, "how"))
     if how.endswith("anti"):
         return row_filters.without_rows(table, other, site)
@@ -371,12 +372,12 @@ def _join(site: Site) -> Value:
 
 @method("polars spark", "group_by groupBy groupby")
 def _group(site: Site) -> Value:
-    return LibraryObject("grouped", args=[site.receiver, Seq(flat(site.args))])
+    return LibraryObject("grouped", args=[site.table, Seq(flat(site.args))])
 
 
 @method("grouped", "*")
 def _aggregate(site: Site) -> Value:
-    table, keys = site.receiver.args
+    table, keys = as_table(site.object.args[0], site), site.object.args[1]
     groups = site.send(table.but(dialect=""), "groupby", keys)
     is_counted = site.name in ("agg", "len", "count")
     made = site.send(groups, "size" if is_counted else {"avg": "mean"}.get(site.name, site.name))
@@ -384,6 +385,6 @@ def _aggregate(site: Site) -> Value:
         return made
     if site.name == "agg":
         outputs = [_spread(result, table, site) for result in _results(table, site)]
-        labels = made.keeping(key for key in keys.items if isinstance(key, str))
+        labels = made.keeping(key for key in items_of(keys) if isinstance(key, str))
         made = side_by_side([labels, *outputs]).but(ordered=False)
     return made.but(dialect=table.dialect)

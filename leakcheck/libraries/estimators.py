@@ -40,13 +40,13 @@ def labels_of(site: Site) -> Value:
     return site.arg(1, "y", "Y")
 
 
-def described(thing: LibraryObject) -> Call:
-    return call_of(thing.name, thing.args, thing.kwargs)
+def described(estimator: LibraryObject) -> Call:
+    return call_of(estimator.name, estimator.args, estimator.kwargs)
 
 
 @method("model", "fit partial_fit")
 def fit_model(site: Site) -> Value:
-    model: LibraryObject = site.receiver
+    model = site.object
     is_unlabelled = labels_of(site) is None and not site.spread
     if model.kind == "object" and not (is_unlabelled and model.name.startswith("sklearn.")):
         learning.suspect(site, unknown_training(site), model)
@@ -62,7 +62,7 @@ def fit_model(site: Site) -> Value:
 
 @method("model", PREDICTING)
 def _predict(site: Site) -> Value:
-    return learning.predict(site, site.receiver, inputs_of(site))
+    return learning.predict(site, site.object, inputs_of(site))
 
 
 @method("model", "staged_predict staged_predict_proba staged_decision_function")
@@ -72,20 +72,20 @@ def _predict_in_stages(site: Site) -> Value:
 
 @method("model", "score")
 def _score(site: Site) -> Value:
-    return learning.score_inputs(site, site.receiver, inputs_of(site), ["default"])
+    return learning.score_inputs(site, site.object, inputs_of(site), ["default"])
 
 
 @attribute("model", "oob_score_")
 def _out_of_bag(site: Site) -> Value:
     gap = Gap(site.place, "its out-of-bag score is not judged; score held-out rows too")
-    learning.escape([site.receiver], gap)
+    learning.escape([site.object], gap)
     return Unknown()
 
 
 @attribute("model", "feature_importances_ coef_")
 def _importances(site: Site) -> Value:
     ranking = Unknown()
-    if model := site.receiver.model:
+    if model := site.object.model:
         model.inference = True
         ranking.steps = (
             Step(model.place, StepKind.SELECTOR, model.estimator, model.rows, True, via=model.via),
@@ -103,29 +103,29 @@ def _p_value(site: Site) -> Value:
 
 @method("estimator", "set_params set_output")
 def _set_params(site: Site) -> Value:
-    thing = site.receiver
+    estimator = site.object
     if site.name == "set_params":
-        thing.kwargs = {**thing.kwargs, **site.kwargs}
-        thing.choices = joined(thing.choices, blend(*site.spread).choices)
-    return thing
+        estimator.kwargs = {**estimator.kwargs, **site.kwargs}
+        estimator.choices = joined(estimator.choices, blend(*site.spread).choices)
+    return estimator
 
 
 @method("estimator", "get_params")
 def _get_params(site: Site) -> Value:
-    options = blend(*site.receiver.kwargs.values())
-    options.choices = joined(options.choices, site.receiver.choices)
+    options = blend(*site.object.kwargs.values())
+    options.choices = joined(options.choices, site.object.choices)
     return options
 
 
 @method("estimator", "save save_model")
 def _save(site: Site) -> None:
-    storage.save(site.arg(0, "filepath", "fname"), site.receiver, site)
+    storage.save(site.arg(0, "filepath", "fname"), site.object, site)
 
 
 @method("model", "load_model")
 def restore(site: Site) -> Value:
-    site.receiver.model = learning.model_of(storage.load(site.arg(0), site))
-    return site.receiver
+    site.object.model = learning.model_of(storage.load(site.arg(0), site))
+    return site.object
 
 
 def clone(value: Value, depth: int = 0) -> Value:
@@ -146,38 +146,39 @@ def clone(value: Value, depth: int = 0) -> Value:
 function("sklearn", "clone")(lambda site: clone(site.arg(0, "estimator")))
 
 
-def _kind_of(thing: LibraryObject) -> StepKind | None:
-    constant = thing.kwargs.get("strategy") == "constant" or thing.kwargs.get("vocabulary")
-    kind: StepKind | None = thing.attrs.get("step")
-    return StepKind.STATELESS if constant and thing.short_name != "TfidfVectorizer" else kind
+def _kind_of(estimator: LibraryObject) -> StepKind | None:
+    constant = estimator.kwargs.get("strategy") == "constant" or estimator.kwargs.get("vocabulary")
+    given = estimator.attrs.get("step")
+    kind = given if isinstance(given, StepKind) else None
+    return StepKind.STATELESS if constant and estimator.short_name != "TfidfVectorizer" else kind
 
 
 @method("transformer", "fit partial_fit fit_on_texts adapt")
 def _fit_step(site: Site) -> Value:
-    thing: LibraryObject = site.receiver
+    estimator = site.object
     table = as_table(inputs_of(site), site)
-    supervised = bool(thing.attrs.get("supervised")) and labels_of(site) is not None
-    kind = _kind_of(thing) or StepKind.STATELESS
-    thing.step = Step(
+    supervised = bool(estimator.attrs.get("supervised")) and labels_of(site) is not None
+    kind = _kind_of(estimator) or StepKind.STATELESS
+    estimator.step = Step(
         site.place,
         kind,
-        described(thing),
+        described(estimator),
         table.rows,
         supervised,
         via=site.run.via,
         arguments=site.arguments,
     )
-    return thing
+    return estimator
 
 
 @method("transformer", "transform texts_to_sequences texts_to_matrix predict __call__")
 def _transform(site: Site) -> Value:
-    return transformed(site.receiver, as_table(inputs_of(site), site))
+    return transformed(site.object, as_table(inputs_of(site), site))
 
 
-def transformed(thing: LibraryObject, table: Table) -> Table:
-    steps, kind = (thing.step,) if thing.step else (), _kind_of(thing)
-    one_hot = bool(thing.attrs.get("one_hot"))
+def transformed(estimator: LibraryObject, table: Table) -> Table:
+    steps, kind = (estimator.step,) if estimator.step else (), _kind_of(estimator)
+    one_hot = bool(estimator.attrs.get("one_hot"))
 
     def change(column: Column) -> Column:
         return column._replace(
@@ -187,7 +188,7 @@ def transformed(thing: LibraryObject, table: Table) -> Table:
             dtype="int" if kind is StepKind.CODER else "float",
         )
 
-    mixes = kind in _MIXING or one_hot or thing.attrs.get("widens")
+    mixes = kind in _MIXING or one_hot or estimator.attrs.get("widens")
     changed = table.each(change, kind="row" if table.kind == "row" else "array")
     changed.ordered = table.ordered and not mixes
     return changed
@@ -211,15 +212,15 @@ def _inverse(site: Site) -> Value:
     "support_ ranking_ scores_ pvalues_ mean_ scale_ var_ statistics_ components_ labels_ "
     "k_feature_names_ k_feature_idx_",
 )
-def _learned(site: Site) -> Value:
+def _learned(site: Site) -> Unknown:
     learned = Unknown()
-    learned.steps = (site.receiver.step,) if site.receiver.step else ()
+    learned.steps = (site.object.step,) if site.object.step else ()
     return learned
 
 
 @method("estimator", "get_feature_names_out get_feature_names")
 def _feature_names(site: Site) -> Value:
-    names = _learned(site) if _kind_of(site.receiver) is StepKind.SELECTOR else Unknown()
+    names = _learned(site) if _kind_of(site.object) is StepKind.SELECTOR else Unknown()
     names.is_name = True
     return names
 
@@ -228,14 +229,14 @@ def _feature_names(site: Site) -> Value:
 def _unknown_transform(site: Site) -> Value:
     """Nothing is known of what it learns, or of which columns it keeps."""
     table = as_table(inputs_of(site), site)
-    site.receiver.attrs["only transforms"] = True
+    site.object.attrs["only transforms"] = True
     changed = table.but(kind="array") if table.only else table.doubted()
-    return changed.with_steps((mark_of(site, site.receiver.name),))
+    return changed.with_steps((mark_of(site, site.object.name),))
 
 
 @method("sampler object", "fit_resample fit_sample")
 def _resample(site: Site) -> Value:
-    sampler: LibraryObject = site.receiver
+    sampler = site.object
     adds = bool(sampler.attrs.get("adds"))
     event = Resample(site.unique(), site.place, described(sampler), adds, site.run.via)
     labels = known_table(labels_of(site), site)
@@ -245,7 +246,7 @@ def _resample(site: Site) -> Value:
 
 @method("Instance", "fit_transform")
 def _mixin_fit_transform(site: Site) -> Value:
-    instance: Instance = site.receiver
+    instance = site.receiver_as(Instance)
     if instance.cls.find("transform") is MISSING:
         return MISSING
     site.send(instance, "fit", *site.args, **site.kwargs)
@@ -254,9 +255,9 @@ def _mixin_fit_transform(site: Site) -> Value:
 
 @method("Instance", "score")
 def _mixin_score(site: Site) -> Value:
-    if site.receiver.cls.find("predict") is MISSING:
+    if site.receiver_as(Instance).cls.find("predict") is MISSING:
         return MISSING
-    output = site.send(site.receiver, "predict", inputs_of(site))
+    output = site.send(site.receiver_as(Instance), "predict", inputs_of(site))
     return learning.compare(site, "default", [output, labels_of(site)])
 
 
@@ -269,5 +270,5 @@ method("projection", "fit_transform")(_fit_transform)
 @method("projection", "fit")
 def _fit_projection(site: Site) -> Value:
     _fit_step(site)
-    learning.fit(site, site.receiver, inputs_of(site), labels_of(site), tentative=True)
-    return site.receiver
+    learning.fit(site, site.object, inputs_of(site), labels_of(site), tentative=True)
+    return site.object

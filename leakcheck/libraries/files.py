@@ -50,7 +50,7 @@ def _path(site: Site) -> Value:
 
 @method("path", "joinpath")
 def _joinpath(site: Site) -> Value:
-    return FilePath(joined_path(site.receiver, *site.args))
+    return FilePath(joined_path(site.text, *site.args))
 
 
 def _folder(path: Value) -> str:
@@ -61,12 +61,12 @@ def _folder(path: Value) -> str:
 
 
 function("os", "dirname")(lambda site: _folder(site.arg(0)))
-attribute("path", "parent")(lambda site: FilePath(_folder(site.receiver) or "."))
+attribute("path", "parent")(lambda site: FilePath(_folder(site.text) or "."))
 
 
 @attribute("path", "parents")
 def _parents(site: Site) -> Value:
-    folders = [FilePath(_folder(site.receiver))]
+    folders = [FilePath(_folder(site.text))]
     for _ in range(5):
         folders.append(FilePath(_folder(folders[-1])))
     return Seq(folders)
@@ -74,21 +74,20 @@ def _parents(site: Site) -> Value:
 
 @method("path", "with_name")
 def _with_name(site: Site) -> Value:
-    return FilePath(joined_path(_folder(site.receiver), site.arg(0)))
+    return FilePath(joined_path(_folder(site.text), site.arg(0)))
 
 
 @function("os", "splitext")
 def _splitext(site: Site) -> Value:
+    path = site.arg(0)
     return (
-        pair(*posixpath.splitext(site.arg(0)))
-        if is_certain(site.arg(0)) and isinstance(site.arg(0), str)
-        else Unknown()
+        pair(*posixpath.splitext(path)) if is_certain(path) and isinstance(path, str) else Unknown()
     )
 
 
 @attribute("path", "suffix")
 def _suffix(site: Site) -> Value:
-    return posixpath.splitext(site.receiver)[1] if is_certain(site.receiver) else Unknown()
+    return posixpath.splitext(site.text)[1] if is_certain(site.text) else Unknown()
 
 
 @function("glob", "glob iglob")
@@ -104,7 +103,7 @@ def _glob(site: Site) -> Value:
 def _glob_under(site: Site) -> Value:
     depth = ["**"] if site.name == "rglob" else []
     return _tables(
-        joined_path(site.receiver, *depth, site.arg(0, "pattern", default="*")), site, FilePath
+        joined_path(site.text, *depth, site.arg(0, "pattern", default="*")), site, FilePath
     )
 
 
@@ -138,7 +137,7 @@ def _open(site: Site) -> Value:
 
 @method("path", "open read_text read_bytes")
 def _open_path(site: Site) -> Value:
-    return LibraryObject("file", site.name, [site.receiver])
+    return LibraryObject("file", site.name, [site.text])
 
 
 method("file", "read decode strip")(receiver)
@@ -146,7 +145,7 @@ method("file", "read decode strip")(receiver)
 
 @method("file", "readlines splitlines split __iter__")
 def _lines(site: Site) -> Value:
-    return Table.of(storage.source_of(site.receiver, site), "list")
+    return Table.of(storage.source_of(site.object, site), "list")
 
 
 @function("csv", "DictReader")

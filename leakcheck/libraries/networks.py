@@ -61,8 +61,8 @@ def rebuilds(inputs: Iterable[Column], labels: Iterable[Column]) -> bool:
 @method("network", "train")
 def set_mode(site: Site) -> Value:
     """PyTorch's `train` and `eval`."""
-    site.receiver.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
-    return site.receiver
+    site.object.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
+    return site.object
 
 
 def validate(
@@ -91,7 +91,7 @@ def parts_of(value: Value, depth: int = 0) -> Iterator[LibraryObject]:
         yield value
         inner = [*value.args, *value.kwargs.values(), value.attrs.get("parts")]
     elif isinstance(value, Seq):
-        inner = value.items
+        inner = list(value.items)
     if depth < MAX_NESTING:
         for part in inner:
             yield from parts_of(part, depth + 1)
@@ -105,23 +105,23 @@ def note_settings(network: LibraryObject, *given: Value) -> None:
 
 @method("network", "__init__")
 def _initialise(site: Site) -> None:
-    note_settings(site.receiver, *site.run.frame.scope.names.values())
+    note_settings(site.object, *site.run.frame.scope.names.values())
 
 
 @method("network", "save_weights save_pretrained")
 def _save(site: Site) -> None:
-    storage.save(site.arg(0, "filepath", "save_directory"), site.receiver, site)
+    storage.save(site.arg(0, "filepath", "save_directory"), site.object, site)
 
 
 @method("network", "load_weights")
 def _load(site: Site) -> None:
-    site.receiver.model = learning.model_of(storage.load(site.arg(0, "filepath"), site))
+    site.object.model = learning.model_of(storage.load(site.arg(0, "filepath"), site))
 
 
 @method("network", "get_weights state_dict")
 def _weights(site: Site) -> Value:
     weights = LibraryObject("weights")
-    weights.model, weights.choices = site.receiver.model, learning.active_choices(site.run)
+    weights.model, weights.choices = site.object.model, learning.active_choices(site.run)
     return weights
 
 
@@ -131,13 +131,13 @@ method("weights", "copy")(receiver)
 @method("weights", "items")
 def _named_weights(site: Site) -> Value:
     tensor = Unknown()
-    tensor.model, tensor.choices = site.receiver.model, site.receiver.choices
+    tensor.model, tensor.choices = site.object.model, site.object.choices
     return Seq([pair(Unknown(), tensor)], open=True)
 
 
 @method("network", "set_weights load_state_dict")
 def _set_weights(site: Site) -> None:
-    restore(site.receiver, site.arg(0, "state_dict", "weights"), site)
+    restore(site.object, site.arg(0, "state_dict", "weights"), site)
 
 
 def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject:

@@ -18,7 +18,7 @@ from leakcheck.flow import (
 )
 from leakcheck.flow.access import MAX_COUNTED
 from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
-from leakcheck.flow.handlers import Handler, function
+from leakcheck.flow.handlers import H, function
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import row_wise
@@ -49,10 +49,10 @@ _METHOD_NAMES = {
 }  # fmt: skip
 
 
-def arrays(names: str) -> Callable[[Handler], Handler]:
+def arrays(names: str) -> Callable[[H], H]:
     """Declare functions under each of the array libraries."""
 
-    def declare(handler: Handler) -> Handler:
+    def declare(handler: H) -> H:
         for package in ("numpy", "torch", "tensorflow"):
             function(package, names)(handler)
         return handler

@@ -6,7 +6,6 @@ from leakcheck.flow import indexing, lineage, operators, row_filters, storage
 from leakcheck.flow.coercion import as_table
 from leakcheck.flow.handlers import first_argument, function, method, receiver
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
 from leakcheck.flow.values import Library, Seq, Slice, Value, plain, text_of
 from leakcheck.libraries.pandas.frame_building import concatenate
 
@@ -58,42 +57,42 @@ def _concat(site: Site) -> Value:
 
 @method("polars", "vstack hstack")
 def _stack(site: Site) -> Value:
-    return concatenate(Seq([site.receiver, first_argument(site)]), site.name == "hstack", site)
+    return concatenate(Seq([site.table, first_argument(site)]), site.name == "hstack", site)
 
 
 @method("polars", "with_row_index with_row_count")
 def _number_rows(site: Site) -> Value:
     name = site.arg(0, "name", default="index" if site.name.endswith("index") else "row_nr")
-    return site.receiver.assigned(text_of(name), lineage.position()).but(ordered=False)
+    return site.table.assigned(text_of(name), lineage.position()).but(ordered=False)
 
 
 @method("polars", "get_column to_series")
 def _get_column(site: Site) -> Value:
     key = site.arg(0, "name", "index", default=0)
-    return indexing.select_columns(site.receiver, key, site, by_position=True)
+    return indexing.select_columns(site.table, key, site, by_position=True)
 
 
 @method("polars", "slice")
 def _slice(site: Site) -> Value:
     start, length = site.arg(0, "offset"), site.arg(1, "length")
     stop = None if length is None else operators.binary("+", start, length, site)
-    return row_filters.select_rows(site.receiver, Slice(start, stop or None), site)
+    return row_filters.select_rows(site.table, Slice(start, stop or None), site)
 
 
 @method("polars", "sample")
 def _sample(site: Site) -> Value:
     """Unless it is asked to shuffle, a sample of all rows may keep their order."""
-    table: Table = site.receiver
+    table = site.table
     is_whole = site.kwargs.get("fraction") == 1 and not site.kwargs.get("with_replacement")
     if is_whole and site.kwargs.get("shuffle") is not True:
         return table.but()
     drawn = site.send(table.but(dialect=""), "sample", *site.args, **site.kwargs)
-    return drawn.but(dialect="polars")
+    return as_table(drawn, site).but(dialect="polars")
 
 
 @method("polars", "unique")
 def _unique(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     if table.kind != "frame":
         return table.but(kind="values")
     return site.send(table, "drop_duplicates", site.arg(0, "subset"))
@@ -101,4 +100,4 @@ def _unique(site: Site) -> Value:
 
 @method("polars", "sink_csv sink_parquet write_ipc write_ndjson")
 def _write(site: Site) -> None:
-    site.send(site.receiver, "write_parquet", first_argument(site))
+    site.send(site.table, "write_parquet", first_argument(site))

@@ -33,17 +33,17 @@ def _best_settings(objective: Value, site: Site) -> Unknown:
 
 @method("study", "optimize")
 def _optimize(site: Site) -> None:
-    site.receiver.attrs["best"] = _best_settings(site.arg(0, "func"), site)
+    site.object.attrs["best"] = _best_settings(site.arg(0, "func"), site)
 
 
 @method("study", "tell")
 def _tell(site: Site) -> None:
-    site.receiver.attrs["best"] = _best_by(site.arg(1, "values"), site)
+    site.object.attrs["best"] = _best_by(site.arg(1, "values"), site)
 
 
 @attribute("study", "best_params best_trial best_trials")
 def _best(site: Site) -> Value:
-    return site.receiver.attrs.get("best", Unknown())
+    return site.object.attrs.get("best", Unknown())
 
 
 @function("hyperopt", "fmin")

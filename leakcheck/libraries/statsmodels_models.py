@@ -14,7 +14,7 @@ from leakcheck.flow.handlers import attribute, classes, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, blend, pair
+from leakcheck.flow.values import LibraryObject, Map, Unknown, Value, blend, pair, text_of
 
 classes(
     "statsmodels",
@@ -40,29 +40,31 @@ def _terms(side: str) -> list[str]:
     "ols wls gls glm rlm logit probit mnlogit poisson negativebinomial quantreg from_formula",
 )
 def _from_formula(site: Site) -> Value:
-    design = _design(site)
-    regression = LibraryObject("regression", site.name.removesuffix(".from_formula"), design.items)
-    if all(column.sure for column in design.items[1].every):
-        regression.attrs["terms"] = list(design.items[1].columns)
+    label, inputs = _design(site)
+    regression = LibraryObject(
+        "regression", site.name.removesuffix(".from_formula"), [label, inputs]
+    )
+    if all(column.sure for column in inputs.every):
+        regression.attrs["terms"] = inputs
     return regression
 
 
-@function("patsy", "dmatrices")
-def _design(site: Site) -> Seq:
+def _design(site: Site) -> tuple[Table, Table]:
     """The label and the inputs that a formula picks from a table."""
     formula = site.arg(0, "formula", "formula_like")
     table = as_table(site.arg(1, "data"), site, "frame")
-    is_known = isinstance(formula, str) and HOLE not in formula
-    sides = [_terms(side) for side in formula.split("~")] if is_known else []
+    text = text_of(formula)
+    sides = [_terms(side) for side in text.split("~")] if HOLE not in text else []
     label = table.keeping(sides[0]) if sides[1:] and sides[0] else table.holding(lineage.fresh())
-    return pair(label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted())
+    return label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted()
 
 
-function("patsy", "dmatrix")(lambda site: _design(site).items[1])
+function("patsy", "dmatrices")(lambda site: pair(*_design(site)))
+function("patsy", "dmatrix")(lambda site: _design(site)[1])
 
 
 def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> LibraryObject:
-    made = site.receiver
+    made = site.object
     results = LibraryObject(kind, made.name)
     results.choices = blend(*made.args, *made.kwargs.values(), *site.values).choices
     results.attrs.update(made.attrs, inputs=inputs)
@@ -73,22 +75,22 @@ def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> LibraryObjec
 
 @method("regression", "fit fit_regularized")
 def _fit(site: Site) -> Value:
-    inputs = as_table(site.receiver.option(1, "exog", default=Unknown()), site)
-    return _fitted("results", inputs, site.receiver.option(0, "endog"), site)
+    inputs = as_table(site.object.option(1, "exog", default=Unknown()), site)
+    return _fitted("results", inputs, site.object.option(0, "endog"), site)
 
 
 @method("results", "predict get_prediction")
 def _predict(site: Site) -> Value:
-    results = site.receiver
+    results = site.object
     inputs = as_table(site.arg(0, "exog", default=results.attrs["inputs"]), site)
-    if "terms" in results.attrs:
-        inputs = inputs.keeping(results.attrs["terms"])
+    if isinstance(terms := results.attrs.get("terms"), Table):
+        inputs = inputs.keeping(terms.columns)
     return learning.predict(site, results, inputs)
 
 
 @method("time_series", "fit")
 def _fit_series(site: Site) -> Value:
-    made = site.receiver
+    made = site.object
     series = as_table(made.option(0, "endog", default=Unknown()), site)
     past = series.holding(lineage.with_steps(lineage.fresh(), series.steps))
     others = known_table(made.option(1 if "ARIMA" in made.name else None, "exog"), site)
@@ -114,7 +116,9 @@ def _rows_from(start: Value, fitted: Table, site: Site) -> Rows:
         first = history[-1] if history else None
         is_first = isinstance(first, Span) and first.start is None
         return Rows((Part(source, history[:-1]),)) if is_first else NO_ROWS
-    left = algebra.length(fitted.rows).minus(start).sign if isinstance(start, Amount) else None
+    if not isinstance(start, Amount):
+        return NO_ROWS
+    left = algebra.length(fitted.rows).minus(start).sign
     if left == 1:
         return row_filters.sliced_rows(fitted, start, None, site).rows
     return _rows_after(fitted.rows) if left == 0 else NO_ROWS
@@ -122,15 +126,15 @@ def _rows_from(start: Value, fitted: Table, site: Site) -> Rows:
 
 @method("forecaster", "forecast get_forecast predict get_prediction")
 def _forecast(site: Site) -> Value:
-    fitted, start = site.receiver.attrs["inputs"], site.arg(0, "start")
+    fitted, start = as_table(site.object.attrs["inputs"], site), site.arg(0, "start")
     if site.name.endswith("forecast"):
         rows = _rows_after(fitted.rows)
     else:
         rows = fitted.rows if start is None else _rows_from(start, fitted, site)
-    return learning.predict(site, site.receiver, fitted.but(rows=rows))
+    return learning.predict(site, site.object, fitted.but(rows=rows))
 
 
-attribute("array", "predicted_mean")(lambda site: site.receiver)
+attribute("array", "predicted_mean")(lambda site: site.table)
 
 
 def _smoothed(series: Table, site: Site, both_ways: bool) -> Table:

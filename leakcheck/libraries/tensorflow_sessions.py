@@ -99,9 +99,9 @@ def _canned(site: Site) -> Value:
     data = site.call(data) if isinstance(data, Function) else data
     inputs, labels = examples(data, site.kwargs.get("y"), site)
     if site.name == "predict":
-        return learning.predict(site, site.receiver, inputs)
+        return learning.predict(site, site.object, inputs)
     if site.name == "evaluate":
-        return learning.score_inputs(site, site.receiver, inputs, ["other"])
+        return learning.score_inputs(site, site.object, inputs, ["other"])
     inputs = inputs.doubted() if inputs.kind == "frame" else inputs
-    learning.fit(site, site.receiver, inputs, labels, continues=True)
-    return site.receiver
+    learning.fit(site, site.object, inputs, labels, continues=True)
+    return site.object

@@ -38,7 +38,7 @@ _FIELD = re.compile(r"\{(\w*)[^{}]*\}")
     "removeprefix removesuffix partition rpartition isdigit",
 )
 def _text_method(site: Site) -> Value:
-    text = site.receiver
+    text = site.text
     if HOLE in text or not all(is_certain(item) for arg in site.args for item in items_of(arg)):
         return Unknown()
     if site.name == "replace" and len(text) * len(str(site.arg(1))) > MAX_ITEMS * 10:
@@ -58,7 +58,7 @@ def _text_method(site: Site) -> Value:
 def _format(site: Site) -> Value:
     for value in site.values:
         learning.mention(site, value)
-    parts, unnamed = _FIELD.split(site.receiver), iter(range(len(site.args) + MAX_ITEMS))
+    parts, unnamed = _FIELD.split(site.text), iter(range(len(site.args) + MAX_ITEMS))
     for index in range(1, len(parts), 2):
         field = parts[index]
         position = (
@@ -75,17 +75,19 @@ def _join(site: Site) -> Value:
         return derived(tables, site).but(kind="row")
     if not isinstance(items, Seq) or items.open:
         return Unknown()
-    parts = [part for item in items.items for part in (site.receiver, text_of(item))]
+    parts = [part for item in items.items for part in (site.text, text_of(item))]
     return operators.concatenated(*parts[1:])
 
 
-attribute("Seq", "str")(lambda site: LibraryObject("texts", args=[site.receiver]))
+attribute("Seq", "str")(lambda site: LibraryObject("texts", args=[site.seq]))
 
 
 @method("texts", "*")
 def _each_text(site: Site) -> Value:
     """`table.columns.str.lower()` and the like."""
-    names = site.receiver.args[0]
+    names = site.object.args[0]
+    if not isinstance(names, Seq):
+        return Unknown()
     if site.name == "replace" and site.kwargs.get("regex") is True:
         return each_name(names, Partial(Library("re.sub"), tuple(site.args[:2])), site)
     if site.name not in ("lower", "upper", "strip", "title", "capitalize", "replace"):
@@ -101,7 +103,7 @@ def each_name(names: Seq, change: Value, site: Site) -> Seq:
     return Seq(changed, names.kind, names.open)
 
 
-method("Seq", "map")(lambda site: each_name(site.receiver, site.arg(0), site))
+method("Seq", "map")(lambda site: each_name(site.seq, site.arg(0), site))
 
 
 @module("builtins.str")
@@ -115,7 +117,9 @@ def _substitute(site: Site) -> Value:
     if isinstance(text, Table):
         return derived([text], site)
     # Only a character class is run: any other pattern from the project might never finish.
-    if all(isinstance(part, str) and is_certain(part) for part in (pattern, new, text)):
+    parts = [part for part in (pattern, new, text) if is_certain(part) and isinstance(part, str)]
+    if len(parts) == 3:
+        pattern, new, text = parts
         if _SIMPLE_PATTERN.fullmatch(pattern) and len(text) * len(new) < MAX_ITEMS:
             with suppress(re.error), warnings.catch_warnings(action="ignore"):
                 return re.sub(pattern, new, text)

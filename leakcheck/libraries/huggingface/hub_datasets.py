@@ -20,7 +20,7 @@ method(
     "with_format set_format with_transform set_transform cast_column class_encode_column flatten "
     "flatten_indices to_tf_dataset to_iterable_dataset",
 )(receiver)
-method("datasets", "shard")(lambda site: batches.shard(site.receiver, site))
+method("datasets", "shard")(lambda site: batches.shard(site.table, site))
 
 
 def _as_dataset(table: Table) -> Table:
@@ -33,7 +33,7 @@ def _read(path: Value, site: Site) -> Table:
     given = {name: plain(value) for name, value in options.items() if value is not None}
     reading = site.having()
     if site.short_name == "load_dataset":
-        reading.name = f"datasets.Dataset.from_{site.arg(0, 'path')}"
+        reading.name = f"datasets.Dataset.from_{text_of(site.arg(0, 'path'))}"
     return _as_dataset(storage.read_table(path, reading, given))
 
 
@@ -87,30 +87,30 @@ def _save(site: Site) -> None:
 
 @method("datasets", "remove_columns")
 def _remove_columns(site: Site) -> Value:
-    return drop_columns(site.receiver, first_argument(site), site)
+    return drop_columns(site.table, first_argument(site), site)
 
 
 @method("datasets", "select_columns")
 def _select_columns(site: Site) -> Value:
-    return indexing.select_columns(site.receiver, Seq(items_of(first_argument(site))), site)
+    return indexing.select_columns(site.table, Seq(items_of(first_argument(site))), site)
 
 
 @method("datasets", "rename_column rename_columns")
 def _rename(site: Site) -> Value:
     names = site.values
     mapping = Map({text_of(names[0]): names[1]}) if len(names) > 1 else first_argument(site)
-    return site.send(site.receiver, "rename", mapping)
+    return site.send(site.table, "rename", mapping)
 
 
 @method("datasets", "add_column")
 def _add_column(site: Site) -> Value:
     column = column_from(site.arg(1, "column"), site)
-    return site.receiver.assigned(text_of(site.arg(0, "name")), column)
+    return site.table.assigned(text_of(site.arg(0, "name")), column)
 
 
 def _call_on_row(site: Site) -> tuple[Table, Value]:
     """The row that the function is given, which it may change, and what it returns."""
-    row, extra = site.receiver.but(kind="row", dialect=""), site.kwargs.get("fn_kwargs")
+    row, extra = site.table.but(kind="row", dialect=""), site.kwargs.get("fn_kwargs")
     options = extra.items if isinstance(extra, Map) else {}
     keywords = {name: value for name, value in options.items() if isinstance(name, str)}
     if "input_columns" in site.kwargs:
@@ -128,32 +128,32 @@ def _map(site: Site) -> Value:
     elif result is not row:
         made = lineage.obscured((c for t in tables_in(result) for c in t.every), site.place)
         table = side_by_side([table, table.holding(lineage.doubted(made))]).but(ordered=False)
-    return _as_dataset(table).but(rows=site.receiver.rows)
+    return _as_dataset(table).but(rows=site.table.rows)
 
 
 @method("datasets", "filter")
 def _filter(site: Site) -> Value:
     test = known_table(_call_on_row(site)[1], site)
     events = (test and test.mask) or (row_filters.unknown_filter(site.unique(), site),)
-    return row_filters.narrowed(site.receiver, *events)
+    return row_filters.narrowed(site.table, *events)
 
 
 @method("datasets", "shuffle")
 def _shuffle(site: Site) -> Value:
-    return row_filters.shuffled(site.receiver, site, site.arg(0, "seed"))
+    return row_filters.shuffled(site.table, site, site.arg(0, "seed"))
 
 
 @method("datasets", "select take skip")
 def _select(site: Site) -> Value:
     given = first_argument(site)
     key = {"take": Slice(None, given), "skip": Slice(given, None)}.get(site.name, given)
-    return row_filters.select_rows(site.receiver, key, site)
+    return row_filters.select_rows(site.table, key, site)
 
 
 @method("datasets", "train_test_split")
 def _train_test_split(site: Site) -> Value:
     site.run.drafts.evaluates = True
-    table = site.receiver
+    table = site.table
     options = {
         "test_size": site.arg(0, "test_size"),
         "train_size": site.arg(1, "train_size"),

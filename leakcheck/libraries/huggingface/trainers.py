@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.flow import learning, lineage, storage
-from leakcheck.flow.coercion import tables_in
+from leakcheck.flow.coercion import as_table, tables_in
 from leakcheck.flow.handlers import attribute, classes, construct, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
@@ -42,7 +42,7 @@ def _tokenise(site: Site) -> Value:
 
 @method("trainer", "__init__")
 def _initialise(site: Site) -> None:
-    site.receiver.args, site.receiver.kwargs = site.args, site.kwargs
+    site.object.args, site.object.kwargs = site.args, site.kwargs
 
 
 def _option(trainer: LibraryObject, position: int | None, name: str) -> Value:
@@ -58,14 +58,12 @@ def _setting(trainer: LibraryObject, position: int | None, name: str) -> Value:
 
 
 def _network(trainer: LibraryObject) -> LibraryObject:
-    if "network" not in trainer.attrs:
-        given = learning.learner_of(trainer.option(0, "model"))
-        trainer.attrs["network"] = given or LibraryObject("network", trainer.name)
-    network: LibraryObject = trainer.attrs["network"]
+    network = learning.learner_of(trainer.attrs.get("network", trainer.option(0, "model")))
+    network = trainer.attrs["network"] = network or LibraryObject("network", trainer.name)
     return network
 
 
-attribute("trainer", "model")(lambda site: _network(site.receiver))
+attribute("trainer", "model")(lambda site: _network(site.object))
 
 
 def _examples(dataset: Value, site: Site) -> tuple[Table, Value]:
@@ -77,7 +75,7 @@ def _examples(dataset: Value, site: Site) -> tuple[Table, Value]:
 
 @method("trainer", "train")
 def _train(site: Site) -> Value:
-    trainer = site.receiver
+    trainer = site.object
     if trainer.kwargs.get("model_init") is not None:
         trainer.attrs["network"] = LibraryObject("network", trainer.name)
     network = _network(trainer)
@@ -100,13 +98,13 @@ def _train(site: Site) -> Value:
 
 @method("trainer", "save_model")
 def _save(site: Site) -> None:
-    folder = site.arg(0, "output_dir") or _setting(site.receiver, 0, "output_dir")
-    storage.save(folder, _network(site.receiver), site)
+    folder = site.arg(0, "output_dir") or _setting(site.object, 0, "output_dir")
+    storage.save(folder, _network(site.object), site)
 
 
 @method("trainer", "evaluate predict")
 def _evaluate(site: Site) -> Value:
-    trainer = site.receiver
+    trainer = site.object
     given = site.arg(0, "eval_dataset", "test_dataset") or _option(trainer, 4, "eval_dataset")
     held, labels = _examples(given, site)
     output = learning.predict(site.having(), _network(trainer), held)
@@ -119,7 +117,7 @@ def _evaluate(site: Site) -> Value:
 
 
 def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:
-    output, measure = result.items[0], trainer.kwargs.get("compute_metrics")
+    output, measure = as_table(result.items[0], site), trainer.kwargs.get("compute_metrics")
     if isinstance(measure, Function):
         scores = blend(site.call(measure, Seq(result.items[:2], "prediction")))
         for scored in scores.scores:
@@ -131,9 +129,11 @@ def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:
 
 @attribute("Seq", "predictions label_ids metrics")
 def _field(site: Site) -> Value:
-    result = site.receiver
+    result = site.seq
     if result.kind != "prediction":
         return blend(result)
     if site.name in _OUTPUT:
         return result.items[_OUTPUT.index(site.name)]
-    return _scores(result.items[2].bound[0], result, site) if result.items[2:] else Unknown()
+    metrics = result.items[-1]
+    trainer = metrics.bound[0] if isinstance(metrics, Unknown) and metrics.bound else None
+    return _scores(trainer, result, site) if isinstance(trainer, LibraryObject) else Unknown()

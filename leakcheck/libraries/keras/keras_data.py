@@ -72,13 +72,13 @@ def _from_directory(site: Site) -> Value:
     data.reshuffled = site.kwargs.get("shuffle", True) is True and not site.spread
     options = {"test_size": site.kwargs.get("validation_split")}
     if site.kwargs.get("shuffle") is not False:
-        options["random_state"] = site.kwargs.get("seed", tuple(site.spread))
+        options["random_state"] = site.kwargs.get("seed", pair(*site.spread))
     return _subset(data, options, site)
 
 
 @method("images", "fit")
 def _fit_images(site: Site) -> None:
-    images = site.receiver
+    images = site.object
     if any(images.kwargs.get(name) is True for name in _FITTED_OPTIONS):
         table = as_table(site.arg(0, "x"), site)
         images.step = statistics.learned(table, images.name, site, StepKind.SCALER)
@@ -86,7 +86,7 @@ def _fit_images(site: Site) -> None:
 
 @method("images", "flow flow_from_directory flow_from_dataframe")
 def _flow(site: Site) -> Value:
-    images, given = site.receiver, site.arg(0, "x", "dataframe", "directory")
+    images, given = site.object, site.arg(0, "x", "dataframe", "directory")
     if site.name == "flow_from_directory":
         classes = site.kwargs.get("classes")
         table = named_rows(site, given, *([classes] if classes else []))
@@ -145,19 +145,20 @@ def _from_generator(site: Site) -> Value:
 @function("tensorflow", "zip")
 def _zip(site: Site) -> Value:
     parts = items_of(site.args[0]) if len(site.args) == 1 else site.args
-    if not parts or not all(isinstance(part, Bundle) for part in parts):
+    datasets = [part for part in parts if isinstance(part, Bundle)]
+    if not parts or len(datasets) < len(parts):
         return Unknown()
-    return Bundle(pair(*(part.item for part in parts)), any(part.reshuffled for part in parts))
+    return Bundle(pair(*(d.item for d in datasets)), any(d.reshuffled for d in datasets))
 
 
 def _call_on_example(site: Site) -> Value:
-    example = map_tables(site.receiver.item, lambda table: table.but(kind="row"))
+    example = map_tables(site.bundle.item, lambda table: table.but(kind="row"))
     return site.call(site.arg(0, "map_func", "predicate"), *items_of(example))
 
 
 @method("Bundle", "map")
 def _map(site: Site) -> Value:
-    data = site.receiver
+    data = site.bundle
     first = as_table(data, site)
     made = [known_table(item, site) or first.doubted() for item in items_of(_call_on_example(site))]
     if len(made) > len(tables_in(data)) and first.only and made[0] is not made[1]:
@@ -176,7 +177,7 @@ def _filter(site: Site) -> Value:
     test = _call_on_example(site)
     events = test.mask if isinstance(test, Table) else None
     kept = events or (row_filters.unknown_filter(site.unique(), site),)
-    return map_tables(site.receiver, lambda table: row_filters.narrowed(table, *kept))
+    return map_tables(site.bundle, lambda table: row_filters.narrowed(table, *kept))
 
 
 def _shuffled(data: Bundle, site: Site) -> Bundle:
@@ -186,18 +187,18 @@ def _shuffled(data: Bundle, site: Site) -> Bundle:
 
 @method("Bundle", "shuffle")
 def _shuffle(site: Site) -> Value:
-    data, anew = _shuffled(site.receiver, site), site.arg(2, "reshuffle_each_iteration")
-    data.reshuffled = site.receiver.reshuffled or anew is None or anew is True
+    data, anew = _shuffled(site.bundle, site), site.arg(2, "reshuffle_each_iteration")
+    data.reshuffled = site.bundle.reshuffled or anew is None or anew is True
     return data
 
 
-method("Bundle", "cache snapshot")(lambda site: Bundle(site.receiver.item))  # it fixes the order
-method("Bundle", "shard")(lambda site: batches.shard(site.receiver, site))
+method("Bundle", "cache snapshot")(lambda site: Bundle(site.bundle.item))  # it fixes the order
+method("Bundle", "shard")(lambda site: batches.shard(site.bundle, site))
 
 
 @method("Bundle", "take skip")
 def _take(site: Site) -> Value:
-    data, count = site.receiver, site.arg(0, "count")
+    data, count = site.bundle, site.arg(0, "count")
     is_peek = site.name == "take" and isinstance(count, int) and count <= MAX_PEEK
     if is_peek or not data.reshuffled:
         bounds = Slice(None, count) if site.name == "take" else Slice(count, None)
@@ -213,31 +214,31 @@ def _take(site: Site) -> Value:
 def _repeat(site: Site) -> Value:
     count = site.arg(0, "count")
     if not isinstance(count, int) or count < 2:
-        return site.receiver
+        return site.bundle
     copies = Resample(site.unique(), site.place, Call("repeat"))
-    return map_tables(site.receiver, lambda table: row_filters.narrowed(table, copies))
+    return map_tables(site.bundle, lambda table: row_filters.narrowed(table, copies))
 
 
 @method("Bundle", "concatenate __add__")
 def _concatenate(site: Site) -> Value:
     other = as_bundle(site.arg(0, "dataset"), site)
-    return batches.chained([site.receiver, other], site) if other else Unknown()
+    return batches.chained([site.bundle, other], site) if other else Unknown()
 
 
 @method("Bundle", "window")
 def _window(site: Site) -> Value:
     shift = site.arg(1, "shift")
     if shift == 1:
-        return map_tables(site.receiver, lambda table: row_filters.as_windows(table, site))
+        return map_tables(site.bundle, lambda table: row_filters.as_windows(table, site))
     if shift is None:
-        return site.receiver
+        return site.bundle
     some = row_filters.unknown_filter(site.unique(), site)  # a stride may leave rows out
-    return map_tables(site.receiver, lambda table: row_filters.narrowed(table, some))
+    return map_tables(site.bundle, lambda table: row_filters.narrowed(table, some))
 
 
 @method("Bundle", "next get_next __next__")
 def _next(site: Site) -> Value:
-    return map_tables(site.receiver.item, Table.but)
+    return map_tables(site.bundle.item, Table.but)
 
 
 @method("Bundle", "cardinality __len__")

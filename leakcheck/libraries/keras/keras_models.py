@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.facts.records import StepKind
+from leakcheck.facts.rows import Side
 from leakcheck.flow import learning, lineage, row_filters, storage
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Chosen
@@ -12,6 +13,7 @@ from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     MISSING,
     Function,
+    Instance,
     LibraryObject,
     Map,
     Seq,
@@ -48,7 +50,7 @@ function("keras", "plot_model")(lambda site: None)
 @function("keras", "Input")
 def _input(site: Site) -> Value:
     """A table without data, which gathers what the layers that it passes through have learned."""
-    return named_rows(site, site.unique()).holding(lineage.fresh(), "array")
+    return named_rows(site, part=site.unique()).holding(lineage.fresh(), "array")
 
 
 @function("keras", "clone_model")
@@ -60,17 +62,18 @@ def _clone(site: Site) -> Value:
 
 
 def _add_parts(network: LibraryObject, parts: list[Value]) -> None:
-    network.attrs["parts"] = Seq([*network.attrs.get("parts", Seq()).items, *parts])
+    network.attrs["parts"] = Seq([*items_of(network.attrs.get("parts", Seq())), *parts])
 
 
-method("network", "add")(lambda site: _add_parts(site.receiver, site.values))
+method("network", "add")(lambda site: _add_parts(site.object, site.values))
 
 
 @method("Instance", "fit")
 def _fit_subclass(site: Site) -> Value:
     """A subclass holds its layers as attributes. The fit itself is inherited."""
-    if site.receiver.core.kind == "network":
-        _add_parts(site.receiver.core, list(site.receiver.attrs.values()))
+    instance = site.receiver_as(Instance)
+    if instance.core.kind == "network":
+        _add_parts(instance.core, list(instance.attrs.values()))
     return MISSING
 
 
@@ -79,9 +82,9 @@ def _compile(site: Site) -> None:
     def name_of(value: Value) -> str:
         return value if isinstance(value, str) else text_of(getattr(value, "name", ""))
 
-    network, loss = site.receiver, name_of(site.arg(1, "loss"))
+    network, loss = site.object, name_of(site.arg(1, "loss"))
     asked = [*items_of(site.arg(2, "metrics")), *items_of(site.kwargs.get("weighted_metrics"))]
-    network.attrs["measures"] = ["loss", *(metric_named(name_of(m)) for m in asked if m)]
+    network.attrs["measures"] = Seq(["loss", *(metric_named(name_of(m)) for m in asked if m)])
     is_error = metric_named(loss) in ("mae", "mse")
     task = "classification" if "entropy" in loss.lower() else "regression" if is_error else None
     network.attrs["task"] = task
@@ -89,8 +92,7 @@ def _compile(site: Site) -> None:
 
 
 def _measures(network: LibraryObject) -> list[str]:
-    measures: list[str] = network.attrs.get("measures", ["other"])
-    return measures
+    return [text_of(name) for name in items_of(network.attrs.get("measures", "other"))]
 
 
 def _received(
@@ -124,13 +126,15 @@ def _validation(network: LibraryObject, inputs: Table, site: Site) -> tuple[Tabl
         return inputs, None
     options = {"test_size": share, "shuffle": False}
     split = row_filters.new_split(site, "validation_split", inputs.rows, options, random=False)
-    return row_filters.side_of(inputs, split, 0), row_filters.side_of(inputs, split, 1)
+    return row_filters.narrowed(inputs, Side(split, 0)), row_filters.narrowed(
+        inputs, Side(split, 1)
+    )
 
 
 @method("network", "fit fit_generator train_on_batch")
 def _fit(site: Site) -> Value:
-    history = site.receiver.attrs["history"] = LibraryObject("history")
-    _train(site.receiver, history, site)
+    history = site.object.attrs["history"] = LibraryObject("history")
+    _train(site.object, history, site)
     return history
 
 
@@ -143,7 +147,7 @@ def _train(network: LibraryObject, history: LibraryObject, site: Site) -> Table 
     inputs, held = _validation(network, inputs, site)
     note_settings(network, *site.kwargs.values())
     model = learning.fit(site, network, inputs, labels, continues=True)
-    model.task = network.attrs.get("task")
+    model.task = task if isinstance(task := network.attrs.get("task"), str) else None
     if held:
         scores = validate(site, network, model, held, _measures(network))
         if site.kwargs.get("validation_data") is not None:
@@ -171,7 +175,7 @@ attribute("history", "history")(receiver)
 @method("history", "__getitem__ get")
 def _curve(site: Site) -> Value:
     is_validation = text_of(site.arg(0)).startswith("val")
-    return blend(site.receiver.attrs.get("scores")) if is_validation else Unknown()
+    return blend(site.object.attrs.get("scores")) if is_validation else Unknown()
 
 
 def _supersede_history(network: LibraryObject) -> None:
@@ -184,7 +188,7 @@ def _supersede_history(network: LibraryObject) -> None:
 
 @method("network", "evaluate evaluate_generator test_on_batch")
 def _evaluate(site: Site) -> Value:
-    network = site.receiver
+    network = site.object
     _supersede_history(network)
     labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
     inputs, _ = _received(network, site.arg(0, "x", "generator"), labels, site)
@@ -193,9 +197,9 @@ def _evaluate(site: Site) -> Value:
 
 @method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")
 def _predict(site: Site) -> Value:
-    _supersede_history(site.receiver)
-    inputs, _ = _received(site.receiver, site.arg(0, "x", "generator"), Unknown(), site)
-    return learning.predict(site, site.receiver, inputs)
+    _supersede_history(site.object)
+    inputs, _ = _received(site.object, site.arg(0, "x", "generator"), Unknown(), site)
+    return learning.predict(site, site.object, inputs)
 
 
 def _built(tuner: LibraryObject, settings: Value, site: Site) -> LibraryObject:
@@ -209,7 +213,7 @@ def _built(tuner: LibraryObject, settings: Value, site: Site) -> LibraryObject:
 
 @method("tuner", "search")
 def _search(site: Site) -> None:
-    tuner, settings = site.receiver, Unknown()
+    tuner, settings = site.object, Unknown()
     best = _built(tuner, Unknown(), site)
     if (held := _train(best, LibraryObject("history"), site)) and best.model:
         choice = choice_by(held, "search", site)
@@ -220,8 +224,8 @@ def _search(site: Site) -> None:
 
 @method("tuner", "get_best_models get_best_hyperparameters")
 def _best(site: Site) -> Value:
-    return site.receiver.attrs.get(site.name.removeprefix("get_best_"), Unknown())
+    return site.object.attrs.get(site.name.removeprefix("get_best_"), Unknown())
 
 
 attribute("tuner", "hypermodel")(receiver)
-method("tuner", "build")(lambda site: _built(site.receiver, site.arg(0, "hp"), site))
+method("tuner", "build")(lambda site: _built(site.object, site.arg(0, "hp"), site))

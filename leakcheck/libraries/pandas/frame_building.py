@@ -113,9 +113,9 @@ def _concat(site: Site) -> Value:
 @method("table", "append")
 def _append(site: Site) -> Value:
     others = items_of(site.arg(0, "other"))
-    if not site.receiver.rows and not tables_in(Seq(others)):
+    if not site.table.rows and not tables_in(Seq(others)):
         return blend(*others)
-    return concatenate(Seq([site.receiver, *others]), False, site)
+    return concatenate(Seq([site.table, *others]), False, site)
 
 
 @function("pandas", "merge merge_asof")
@@ -127,7 +127,7 @@ def _merge_function(site: Site) -> Value:
 
 @method("table", "merge join")
 def _merge(site: Site) -> Value:
-    left: Table = site.receiver.but(kind="frame")
+    left = site.table.but(kind="frame")
     right = known_table(site.arg(0, "right", "other"), site)
     if right is None:
         steps = blend(site.arg(0, "right", "other")).steps
@@ -151,7 +151,7 @@ def _merge(site: Site) -> Value:
     "to_csv to_parquet to_feather to_pickle to_excel to_json to_hdf write_csv write_parquet",
 )
 def _write(site: Site) -> None:
-    table: Table = site.receiver
+    table = site.table
     path = site.arg(0, "path_or_buf", "path", "excel_writer", "file")
     if path is None:
         return

@@ -40,7 +40,7 @@ def unchanged(table: Table, kind: str | None = None) -> Table:
 )
 @attribute("table", "data real sparse cat logits")
 def _same(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if site.name == "reindex" and (columns := site.kwargs.get("columns")):
         return indexing.select_columns(table, columns, site)
     if site.name == "data" and table.kind == "frame":
@@ -51,17 +51,17 @@ def _same(site: Site) -> Value:
 @method("table", "to_numpy as_matrix numpy toarray todense ravel flatten reshape")
 @attribute("table", "values array A")
 def _array(site: Site) -> Value:
-    table = unchanged(site.receiver, "array")
+    table = unchanged(site.table, "array")
     table.dialect = ""
-    if site.receiver.kind == "frame":
+    if site.table.kind == "frame":
         table.picked_at = table.picked_at or site.place
     return table
 
 
-method("table", "tolist to_list")(lambda site: unchanged(site.receiver, "list"))
-method("table", "to_pandas toPandas")(lambda site: site.receiver.but(dialect=""))
-attribute("table", "shape")(lambda site: indexing.shape_of(site.receiver))
-attribute("table", "height num_rows")(lambda site: algebra.length(site.receiver.rows))
+method("table", "tolist to_list")(lambda site: unchanged(site.table, "list"))
+method("table", "to_pandas toPandas")(lambda site: site.table.but(dialect=""))
+attribute("table", "shape")(lambda site: indexing.shape_of(site.table))
+attribute("table", "height num_rows")(lambda site: algebra.length(site.table.rows))
 attribute("table", "empty ndim size name plot hist style")(lambda site: Unknown())
 method("table", "plot hist boxplot nunique memory_usage to_string to_markdown")(lambda _: Unknown())
 method("row", "strip rstrip decode")(receiver)
@@ -69,21 +69,21 @@ method("row", "strip rstrip decode")(receiver)
 
 @method("table", "size")
 def _size(site: Site) -> Value:
-    shape = indexing.shape_of(site.receiver)
+    shape = indexing.shape_of(site.table)
     return access.get_item(shape, site.args[0], site) if site.args else shape
 
 
 @attribute("table", "T")
 @method("table", "transpose t")
 def _transposed(site: Site) -> Value:
-    table = unchanged(site.receiver)
-    table.view = "" if site.receiver.view == "transposed" else "transposed"
+    table = unchanged(site.table)
+    table.view = "" if site.table.view == "transposed" else "transposed"
     return table
 
 
 @attribute("table", "loc iloc at iat ix")
 def _indexer(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     return table.but(
         view="iloc" if site.name[0] == "i" and site.name != "ix" else "loc", parent=(table, None)
     )
@@ -91,15 +91,15 @@ def _indexer(site: Site) -> Value:
 
 @attribute("table", "index")
 def _index(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     return table.holding(lineage.position(), "index").but(renumbered=table.renumbered)
 
 
 @attribute("table", "columns column_names")
 @method("table", "keys")
 def _columns(site: Site) -> Value:
-    site.run.glimpse("columns", site.receiver)
-    return access.column_names(site.receiver)
+    site.run.glimpse("columns", site.table)
+    return access.column_names(site.table)
 
 
 attribute("Seq", "values")(receiver)
@@ -107,21 +107,23 @@ attribute("Seq", "values")(receiver)
 
 @method("table", "info")
 def _info(site: Site) -> None:
-    site.run.glimpse("info", site.receiver)
+    site.run.glimpse("info", site.table)
 
 
 @attribute("table", "dtype dtypes")
 def _dtype(site: Site) -> Value:
-    if column := site.receiver.only:
+    if column := site.table.only:
         return DType(column.dtype)
-    site.run.glimpse("dtypes", site.receiver)
+    site.run.glimpse("dtypes", site.table)
     names = Unknown()
     names.is_name = True
     return names
 
 
 attribute("DType", "name")(receiver)
-attribute("DType", "kind")(lambda site: dtypes.KIND_CODES.get(site.receiver.name) or Unknown())
+attribute("DType", "kind")(
+    lambda site: dtypes.KIND_CODES.get(site.receiver_as(DType).name or "") or Unknown()
+)
 
 
 @function("pandas", "is_numeric_dtype is_object_dtype is_string_dtype is_float_dtype")
@@ -134,7 +136,7 @@ def _is_dtype(site: Site) -> Value:
 
 @method("table", "select_dtypes _get_numeric_data")
 def _select_dtypes(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     include, exclude = site.arg(0, "include"), site.arg(1, "exclude")
     include = "number" if site.name != "select_dtypes" else include
     columns = {}
@@ -151,7 +153,7 @@ def _select_dtypes(site: Site) -> Value:
 
 @method("table", "astype")
 def _astype(site: Site) -> Value:
-    table, wanted = unchanged(site.receiver), site.arg(0, "dtype")
+    table, wanted = unchanged(site.table), site.arg(0, "dtype")
     if isinstance(wanted, Map):
         for name, written in wanted.items.items():
             if name in table.columns:
@@ -186,7 +188,7 @@ def drop_columns(table: Table, names: Value, site: Site) -> Table:
 
 @method("table", "drop")
 def _drop(site: Site) -> Value:
-    table, labels = site.receiver, site.arg(0, "labels", "index")
+    table, labels = site.table, site.arg(0, "labels", "index")
     if "columns" in site.kwargs or is_across(site, 1):
         names = site.kwargs.get("columns", labels)
         if isinstance(names, Table):
@@ -199,7 +201,7 @@ def _drop(site: Site) -> Value:
 
 @method("table", "pop")
 def _pop(site: Site) -> Value:
-    table, name = site.receiver, site.arg(0, "item")
+    table, name = site.table, site.arg(0, "item")
     column = indexing.select_columns(table, name, site)
     table.become(drop_columns(table, name, site))
     return column
@@ -209,7 +211,7 @@ def _pop(site: Site) -> Value:
 def _set_index(site: Site) -> Value:
     keys = site.arg(0, "keys")
     keeps = site.kwargs.get("drop") is False or isinstance(keys, Table)
-    table = site.receiver if keeps else drop_columns(site.receiver, keys, site)
+    table = site.table if keeps else drop_columns(site.table, keys, site)
     return table.but(indexed=True, renumbered=None)
 
 
@@ -221,7 +223,7 @@ def _has_plain_index(table: Table) -> bool:
 
 @method("table", "reset_index to_frame")
 def _reset_index(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     if site.kwargs.get("drop") is True:
         return table.but(renumbered=table.rows, indexed=False)
     if site.name == "reset_index" and table.kind == "frame" and _has_plain_index(table):
@@ -234,7 +236,7 @@ def _reset_index(site: Site) -> Value:
 
 @method("table", "rename")
 def _rename(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     names = site.kwargs.get("columns", site.arg(0) if is_across(site) or table.dialect else None)
     if isinstance(names, Map):
         return table.renamed({old: new for old, new in names.items.items() if is_certain(new)})
@@ -248,13 +250,13 @@ def _rename(site: Site) -> Value:
 @method("table", "filter get")
 def _filter(site: Site) -> Value:
     names = site.arg(0, "items", "key")
-    table = site.receiver
+    table = site.table
     return table.doubted() if names is None else indexing.select_columns(table, names, site)
 
 
 @method("table", "assign")
 def _assign(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     for name, value in site.kwargs.items():
         value = site.call(value, table) if isinstance(value, Function) else value
         table = table.assigned(name, column_from(value, site))
@@ -263,7 +265,7 @@ def _assign(site: Site) -> Value:
 
 @method("table", "insert")
 def _insert(site: Site) -> None:
-    table, name = site.receiver, site.arg(1, "column")
+    table, name = site.table, site.arg(1, "column")
     if isinstance(name, str):
         added = table.assigned(name, column_from(site.arg(2, "value"), site))
         table.become(added.but(ordered=False))
@@ -271,19 +273,19 @@ def _insert(site: Site) -> None:
 
 @method("table", "pipe")
 def _pipe(site: Site) -> Value:
-    return site.call(site.arg(0), site.receiver, *site.args[1:], **site.kwargs)
+    return site.call(site.arg(0), site.table, *site.args[1:], **site.kwargs)
 
 
 @method("table", "iterrows itertuples iter_rows")
 def _rows(site: Site) -> Value:
-    row = site.receiver.but(kind="row")
+    row = site.table.but(kind="row")
     index = row.holding(lineage.position())
     return Seq([pair(index, row) if site.name == "iterrows" else row], open=True)
 
 
 @method("table", "items iteritems")
 def _items(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     names = access.column_names(table)
     entries = (
         pair(name, indexing.select_columns(table, name, site) if is_certain(name) else table.but())
@@ -294,7 +296,7 @@ def _items(site: Site) -> Value:
 
 @method("table", "to_dict")
 def _to_dict(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if table.rows and table.rows.sources[0].reader == "groupby":
         summary = Unknown()
         summary.steps = table.steps

@@ -30,7 +30,7 @@ from leakcheck.libraries.pandas.frame_building import is_across
 
 @method("table", "head tail limit")
 def _head(site: Site) -> Value:
-    table, count = site.receiver, site.arg(0, "n", default=5)
+    table, count = site.table, site.arg(0, "n", default=5)
     if table.kind == "frame":
         site.run.glimpse("frame", table)
     bounds = Slice(None, count)
@@ -41,15 +41,15 @@ def _head(site: Site) -> Value:
 
 @method("table", "sample")
 def _sample(site: Site) -> Value:
-    if site.receiver.kind == "frame":
-        site.run.glimpse("frame", site.receiver)
+    if site.table.kind == "frame":
+        site.run.glimpse("frame", site.table)
     options = {
         "n": site.arg(0, "n"),
         "frac": site.arg(1, "frac", "fraction"),
         "replace": site.arg(2, "replace", "with_replacement", default=False),
         "random_state": site.arg(None, "random_state", "seed"),
     }
-    return row_filters.sampled(site.receiver.but(), site, options)
+    return row_filters.sampled(site.table.but(), site, options)
 
 
 def _origins(table: Table, names: Value) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ def _origins(table: Table, names: Value) -> tuple[str, ...]:
 
 @method("table", "dropna drop_duplicates drop_nulls dropDuplicates")
 def _clean(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     if is_across(site, 0) and site.name == "dropna":
         return table.doubted()
     name = "dropna" if "uplicates" not in site.name else "drop_duplicates"
@@ -75,7 +75,7 @@ def _clean(site: Site) -> Value:
 
 @method("table", "sort_values sort orderBy")
 def _sort(site: Site) -> Value:
-    table, by = site.receiver, site.arg(0, "by")
+    table, by = site.table, site.arg(0, "by")
     down = site.kwargs.get("ascending") is False or site.kwargs.get("descending") is True
     order = Reorder(
         ("sort", key_of(by), down),
@@ -89,12 +89,12 @@ def _sort(site: Site) -> Value:
 
 @method("table", "take")
 def _take(site: Site) -> Value:
-    return row_filters.select_rows(site.receiver, site.arg(0, "indices"), site)
+    return row_filters.select_rows(site.table, site.arg(0, "indices"), site)
 
 
 @method("table", "repeat repeat_interleave tile")
 def _repeat(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if table.kind == "index" or site.arg(1, "axis", "dim") == 0:
         return row_filters.copied(table, site)
     return table.but()
@@ -102,17 +102,17 @@ def _repeat(site: Site) -> Value:
 
 @method("index", "difference")
 def _difference(site: Site) -> Value:
-    return row_filters.without_rows(site.receiver, site.arg(0, "other"), site)
+    return row_filters.without_rows(site.table, site.arg(0, "other"), site)
 
 
 @method("table", "align")
 def _align(site: Site) -> Value:
-    return pair(site.receiver.but(), site.arg(0, "other"))
+    return pair(site.table.but(), site.arg(0, "other"))
 
 
 @method("table", "query")
 def _query(site: Site) -> Value:
-    table, text = site.receiver, site.arg(0, "expr")
+    table, text = site.table, site.arg(0, "expr")
     try:
         test = ast.parse(text.strip(), mode="eval").body if isinstance(text, str) else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -127,7 +127,7 @@ def _query(site: Site) -> Value:
                 ast.Gt: ">",
                 ast.GtE: ">=",
             }
-            if type(op) in symbol:
+            if type(op) in symbol and not isinstance(value, complex):
                 column = table.holding(table.column(name))
                 mask = operators.compare(symbol[type(op)], column, value, site)
                 return row_filters.select_rows(table, mask, site)
@@ -136,7 +136,7 @@ def _query(site: Site) -> Value:
 
 @method("table", "isin is_in")
 def _isin(site: Site) -> Value:
-    table, values = site.receiver, site.arg(0, "values")
+    table, values = site.table, site.arg(0, "values")
     options = plain(values)
     listed = isinstance(options, list | tuple) and all(map(is_certain, options))
     result = arithmetic.classed(
@@ -161,19 +161,19 @@ def _isin(site: Site) -> Value:
 
 @method("table", "between")
 def _between(site: Site) -> Value:
-    low = operators.compare(">=", site.receiver, site.arg(0, "left"), site)
-    high = operators.compare("<=", site.receiver, site.arg(1, "right"), site)
+    low = operators.compare(">=", site.table, site.arg(0, "left"), site)
+    high = operators.compare("<=", site.table, site.arg(1, "right"), site)
     return operators.binary("&", low, high, site)
 
 
 @method("table", "unique")
 def _unique(site: Site) -> Value:
-    return site.receiver.but(kind="values" if site.receiver.kind != "frame" else "frame")
+    return site.table.but(kind="values" if site.table.kind != "frame" else "frame")
 
 
 @method("table", "fillna fill_null nan_to_num combine_first")
 def _fillna(site: Site) -> Value:
-    table: Table = site.receiver.but()
+    table = site.table.but()
     value, direction = site.arg(0, "value"), site.arg(None, "method", "strategy")
     if direction in ("bfill", "backfill", "backward"):
         return site.send(table, "bfill")
@@ -201,7 +201,7 @@ def _filled(column: Column, value: Value, site: Site) -> Column:
 
 @method("table", "ffill pad forward_fill interpolate")
 def _forward_fill(site: Site) -> Value:
-    return site.receiver.each(lambda column: column._replace(gapless=True))
+    return site.table.each(lambda column: column._replace(gapless=True))
 
 
 @method("table", "bfill backfill backward_fill")
@@ -213,7 +213,7 @@ def _backward_fill(site: Site) -> Value:
         harmless = column.gapless or column.past or column.future
         return column if harmless else column._replace(future=mark)
 
-    return site.receiver.each(fill)
+    return site.table.each(fill)
 
 
 def _direction(table: Table, periods: Value) -> int | None:
@@ -229,7 +229,7 @@ def _mark(site: Site, periods: Value) -> Mark:
 
 @method("table", "shift")
 def _shift(site: Site) -> Value:
-    table, periods = site.receiver.but(), site.arg(0, "periods", "n", default=1)
+    table, periods = site.table.but(), site.arg(0, "periods", "n", default=1)
     direction = _direction(table, periods)
     if direction == 0:
         return table
@@ -239,7 +239,7 @@ def _shift(site: Site) -> Value:
 
 @method("table", "diff pct_change")
 def _change(site: Site) -> Value:
-    table, periods = site.receiver.but(), site.arg(0, "periods", "n", default=1)
+    table, periods = site.table.but(), site.arg(0, "periods", "n", default=1)
     mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
     forward = _direction(table, periods) == -1
 
@@ -254,12 +254,12 @@ def _change(site: Site) -> Value:
 def _window(site: Site) -> Value:
     size = site.arg(0, "window") if site.name == "rolling" else None
     options = (size, site.kwargs.get("center") is True, site.kwargs.get("closed") == "left")
-    return site.receiver.but(view="window", detail=options)
+    return site.table.but(view="window", detail=options)
 
 
 @method("window", "*")
 def _over_window(site: Site) -> Value:
-    return windowed(site.receiver.but(), site, site.name, *site.receiver.detail)
+    return windowed(site.table.but(), site, site.name, *site.table.detail)
 
 
 def windowed(
@@ -278,4 +278,4 @@ def windowed(
 
 @method("table", "cumsum cumprod cummax cummin cum_sum")
 def _cumulative(site: Site) -> Value:
-    return windowed(site.receiver.but(), site, site.name, None, False)
+    return windowed(site.table.but(), site, site.name, None, False)

@@ -19,7 +19,7 @@ TOTALS = "any all count prod skew kurt kurtosis idxmax idxmin norm"
 
 @method("table", f"{STATISTICS} {TOTALS} agg aggregate")
 def _summarise(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     if table.error:
         return arithmetic.summed_errors(table, site)
     if (label := _label_mixed_in(table)) and not is_across(site, 0):
@@ -40,14 +40,14 @@ def _summarise(site: Site) -> Value:
 
 @method("series frame", "rank")
 def _rank(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     ranks = arithmetic.mapped(table, None, site)
     return (
         ranks if is_across(site) else ranks.with_steps((statistics.learned(table, "rank", site),))
     )
 
 
-method("groups", "rank")(lambda site: arithmetic.classed(site.receiver.but(), None, site))
+method("groups", "rank")(lambda site: arithmetic.classed(site.table.but(), None, site))
 
 
 def _label_mixed_in(table: Table) -> Column | None:
@@ -59,7 +59,7 @@ def _label_mixed_in(table: Table) -> Column | None:
 
 @method("table", "argmax argmin topk")
 def _largest(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if table.only:
         return table.but()
     return table.holding(lineage.combined(table.every, site.place))
@@ -67,7 +67,7 @@ def _largest(site: Site) -> Value:
 
 @method("table", "value_counts")
 def _value_counts(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if isinstance(name := site.arg(0, "subset"), str):
         table = table.holding(table.column(name))
     site.run.glimpse("counts", table)
@@ -92,7 +92,7 @@ def _crosstab(site: Site) -> Value:
 def _group(site: Site) -> Value:
     by = site.arg(0, "by", "rule")
     keys = [key for key in items_of(by) if isinstance(key, str) and site.name != "resample"]
-    return site.receiver.but(view="groups", detail=(keys, key_of(by), site.receiver))
+    return site.table.but(view="groups", detail=(keys, key_of(by), site.table))
 
 
 def _summarised(table: Table, name: str, site: Site) -> Table:
@@ -112,8 +112,8 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
 )
 def _aggregate(site: Site) -> Value:
     """One row for each group. These are new rows, whose values were learned from the old."""
-    table: Table = site.receiver.but()
-    keys, grouping, whole = site.receiver.detail
+    table = site.table.but()
+    keys, grouping, whole = site.table.detail
     if site.name in ("count", "size", "describe") and len(keys) == 1:
         site.run.glimpse("counts", whole.holding(whole.column(keys[0])))
     values = table.without(keys)
@@ -138,14 +138,14 @@ def _aggregate(site: Site) -> Value:
 
 def _by_key(summary: Table, site: Site) -> Table:
     """A group's statistic is a code for its key, which is how replay rebuilds it."""
-    keys, _, whole = site.receiver.detail
+    keys, _, whole = site.table.detail
     how = whole.column(keys[0]).formula if len(keys) == 1 else None
     return summary.each(lambda column: column._replace(formula=how))
 
 
 @method("groups", "transform apply progress_apply filter")
 def _per_group(site: Site) -> Value:
-    table, how = site.receiver.but(), site.arg(0, "func")
+    table, how = site.table.but(), site.arg(0, "func")
     if site.name == "filter":
         return table
     if isinstance(how, str):
@@ -156,14 +156,14 @@ def _per_group(site: Site) -> Value:
     if isinstance(result, Table):
         return result
     if site.name != "transform":
-        return site.send(site.receiver, "agg")
+        return site.send(site.table, "agg")
     steps = blend(result).steps
     return table.each(lambda column: lineage.obscured([column], site.place)).with_steps(steps)
 
 
 @method("groups", "cumcount ngroup")
 def _numbering(site: Site) -> Value:
-    return site.receiver.holding(lineage.fresh())
+    return site.table.holding(lineage.fresh())
 
 
 @method("table", "pivot pivot_table unstack melt stack")

@@ -35,13 +35,13 @@ COMPARISONS = {"eq": "==", "equal": "==", "ne": "!=", "lt": "<", "le": "<=", "gt
 
 @attribute("table", "str dt")
 def _accessor(site: Site) -> Value:
-    return site.receiver.but(view="str")
+    return site.table.but(view="str")
 
 
 @method("str", "*")
 @attribute("str", "*")
 def _text_operation(site: Site) -> Value:
-    table = site.receiver.but()
+    table = site.table.but()
     if site.name in ("lower", "upper", "strip"):
         return table
     if site.name in ("year", "month", "day", "hour", "dayofweek") and (date := table.only):
@@ -52,7 +52,7 @@ def _text_operation(site: Site) -> Value:
 
 @method("table", "apply map applymap progress_apply transform map_elements parallel_apply")
 def _apply(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     how = site.arg(0, "func", "arg")
     if (
         isinstance(how, Map)
@@ -96,37 +96,37 @@ def _untyped(column: Column) -> Column:
 @method("table", "replace")
 def _replace(site: Site) -> Value:
     old, new = site.arg(0, "to_replace"), site.arg(1, "value", default=Unknown())
-    if isinstance(old, Map) or site.receiver.kind == "row":
-        return _recoded(site.receiver, old, "replace", site)
+    if isinstance(old, Map) or site.table.kind == "row":
+        return _recoded(site.table, old, "replace", site)
     if blend(new).steps:
-        return _recoded(site.receiver, new, "replace", site)
+        return _recoded(site.table, new, "replace", site)
     olds, news = items_of(old), items_of(new)
-    pairs = zip(olds, news if len(news) == len(olds) else news[:1] * len(olds), strict=False)
-    return _recoded(site.receiver, Map({o: n for o, n in pairs if is_certain(o)}), "replace", site)
+    pairs = zip(olds, news if len(news) == len(olds) else list(news[:1]) * len(olds), strict=False)
+    return _recoded(site.table, Map({o: n for o, n in pairs if is_certain(o)}), "replace", site)
 
 
 @method("table", "clip clamp")
 def _clip(site: Site) -> Value:
-    return site.receiver.with_steps(statistics.used(Seq(site.values), "clip"))
+    return site.table.with_steps(statistics.used(Seq(site.values), "clip"))
 
 
 @method("table", "where mask")
 def _where(site: Site) -> Value:
     other = site.arg(1, "other")
     steps = other.steps if isinstance(other, Table) else statistics.used(other, "fill")
-    return arithmetic.mapped(site.receiver, None, site).with_steps(steps)
+    return arithmetic.mapped(site.table, None, site).with_steps(steps)
 
 
 @method("table", "abs sqrt exp log log1p square sigmoid softmax")
 def _elementwise(site: Site) -> Value:
     return arithmetic.mapped(
-        site.receiver, site.name if site.name[0] != "s" or site.name[1] == "q" else None, site
+        site.table, site.name if site.name[0] != "s" or site.name[1] == "q" else None, site
     )
 
 
 @method("table", "isna isnull notna notnull is_null is_not_null isNull isNotNull")
 def _missing(site: Site) -> Value:
-    missing = arithmetic.classed(site.receiver, "isna", site)
+    missing = arithmetic.classed(site.table, "isna", site)
     return arithmetic.negated(missing, site) if "not" in site.name.lower() else missing
 
 
@@ -140,8 +140,8 @@ def _missing_function(site: Site) -> Value:
 def _operator(site: Site) -> Value:
     other = site.arg(0, "other")
     if site.name in COMPARISONS:
-        return operators.compare(COMPARISONS[site.name], site.receiver, other, site)
-    return operators.binary(OPERATORS[site.name], site.receiver, other, site)
+        return operators.compare(COMPARISONS[site.name], site.table, other, site)
+    return operators.binary(OPERATORS[site.name], site.table, other, site)
 
 
 def coded(table: Table, site: Site, one_hot: bool) -> Table:
@@ -174,7 +174,7 @@ def _factorize(site: Site) -> Value:
     return pair(coded(table, site, one_hot=False), Unknown())
 
 
-attribute("table", "codes")(lambda site: coded(site.receiver, site, one_hot=False))
+attribute("table", "codes")(lambda site: coded(site.table, site, one_hot=False))
 
 
 @function("pandas", "cut qcut")

@@ -251,8 +251,8 @@ def _map(site: Site) -> Value:
 def _summary(site: Site) -> Value:
     name, values = site.short_name, site.args
     if name in ("min", "max") and len(values) > 1:
-        if all(is_number(value) for value in values):
-            return min(values) if name == "min" else max(values)
+        if len(numbers := list(filter(is_number, values))) == len(values):
+            return min(numbers) if name == "min" else max(numbers)
         clipped = arithmetic.conditional([], values, site)
         amounts = [value for value in values if isinstance(value, Amount)]
         if clipped or amounts:
@@ -284,6 +284,7 @@ def _reduce(site: Site) -> Value:
 @function("datetime", "date datetime")
 @function("pandas", "Timestamp")
 def _date(site: Site) -> Value:
-    if site.args and all(isinstance(part, int) for part in site.args):
-        return "-".join(f"{part:02}" for part in site.args)
+    parts = [part for part in site.args if isinstance(part, int)]
+    if parts and len(parts) == len(site.args):
+        return "-".join(f"{part:02}" for part in parts)
     return site.arg(0) if isinstance(site.arg(0), str) else Unknown()

@@ -52,8 +52,9 @@ def command_line(site: Site) -> list[str]:
 @function("sys.argv", "__getitem__")
 def _argument(site: Site) -> Value:
     words, index = command_line(site), site.arg(0)
-    is_given = isinstance(index, int) and 0 < index <= len(words)
-    return _adjustable(words[index - 1] if is_given else None)
+    return _adjustable(
+        words[index - 1] if isinstance(index, int) and 0 < index <= len(words) else None
+    )
 
 
 def _option(site: Site) -> tuple[str, Value]:
@@ -79,12 +80,12 @@ def _adjustable(default: Value) -> Value:
 @method("parser", "add_argument")
 def _add_argument(site: Site) -> None:
     name, value = _option(site)
-    site.receiver.attrs[name] = value
+    site.object.attrs[name] = value
 
 
 @method("parser", "parse_args parse_known_args")
 def _parse(site: Site) -> Value:
-    options = Map(dict(site.receiver.attrs), open=True)
+    options = Map(dict(site.object.attrs), open=True)
     return options if site.name == "parse_args" else pair(options, Unknown())
 
 
@@ -114,7 +115,7 @@ def _hydra_main(site: Site) -> Value:
 @method("command", "__call__")
 def _give_options(site: Site) -> Value:
     """The decorator makes its options the function's defaults."""
-    given, options = site.arg(0), site.thing.attrs
+    given, options = site.arg(0), site.object.attrs
     if isinstance(inner := given.wraps if isinstance(given, Unknown) else given, Function):
         inner.defaults.update(options)
         if "" in options and (parameters := inner.node.args.args):
@@ -125,4 +126,4 @@ def _give_options(site: Site) -> Value:
 @method("Map", "read")
 def _read_ini(site: Site) -> None:
     if isinstance(sections := storage.load(site.arg(0), site, is_document=True), Map):
-        site.receiver.items.update(sections.items)
+        site.mapping.items.update(sections.items)

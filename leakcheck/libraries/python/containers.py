@@ -43,7 +43,7 @@ def _kept(value: Value, site: Site) -> Value:
 
 @method("Seq", "append add extend update insert")
 def _append(site: Site) -> None:
-    seq: Seq = site.receiver
+    seq = site.seq
     if not site.args or len(seq.items) > MAX_ITEMS:
         return
     run, value = site.run, site.args[-1]
@@ -69,7 +69,7 @@ def _append(site: Site) -> None:
 def _append_rows(site: Site) -> None:
     if new := known_table(_kept(site.arg(0), site), site):
         is_row, new = new.kind == "row", row_table(new, site)
-        rows, filling = site.receiver, (site.run.repeating(), site.node)
+        rows, filling = site.table, (site.run.repeating(), site.node)
         # A second statement that adds the loop's own row again adds a copy of it.
         again = rows.detail and rows.detail[0] is filling[0] and rows.detail[1] is not filling[1]
         if again and is_row and not new.predictions and algebra.covers(rows.rows, new.rows):
@@ -79,21 +79,21 @@ def _append_rows(site: Site) -> None:
 
 @method("list", "pop remove")
 def _take_rows(site: Site) -> Value:
-    rows, key = site.receiver, site.arg(0, default=-1)
-    taken = key if site.name == "remove" else select_rows(rows, key, site)
-    rows.become(without_rows(rows, taken, site))
-    return None if site.name == "remove" else taken.but(kind="row")
+    rows, key = site.table, site.arg(0, default=-1)
+    taken = select_rows(rows, key, site) if site.name == "pop" else None
+    rows.become(without_rows(rows, taken or key, site))
+    return taken and taken.but(kind="row")
 
 
 @method("Seq", "remove discard")
 def _remove(site: Site) -> None:
-    seq = site.receiver
+    seq = site.seq
     seq.items = operators.difference(seq, Seq(site.args)).items
 
 
 @method("Seq", "pop")
 def _pop(site: Site) -> Value:
-    seq, index = site.receiver, site.arg(0, default=-1)
+    seq, index = site.seq, site.arg(0, default=-1)
     if not seq.open and isinstance(index, int) and -len(seq.items) <= index < len(seq.items):
         items = list(seq.items)
         taken, seq.items = items.pop(index), items
@@ -105,14 +105,14 @@ def _pop(site: Site) -> Value:
 
 @method("Seq", "astype")
 def _as_text(site: Site) -> Value:
-    seq = site.receiver
+    seq = site.seq
     numbered = seq.kind == "names" and any(isinstance(item, int) for item in seq.items)
     return Seq(map(text_of, seq.items), seq.kind, seq.open) if numbered and not seq.open else seq
 
 
 @method("Seq", "copy tolist to_list unique to_numpy ravel flatten")
 def _copy(site: Site) -> Value:
-    seq = site.receiver
+    seq = site.seq
     made = Seq(seq.items, "list", seq.open)
     made.shaped_by = seq.shaped_by
     return made
@@ -122,14 +122,14 @@ def _copy(site: Site) -> Value:
 def _difference(site: Site) -> Value:
     others = site.arg(0, "labels")
     others = others if isinstance(others, Seq) else Seq([others])
-    made = operators.difference(site.receiver, others, keep=site.name == "intersection")
+    made = operators.difference(site.seq, others, keep=site.name == "intersection")
     made.open |= site.name == "difference"  # it sorts
     return made
 
 
 @method("Seq", "index")
 def _index(site: Site) -> Value:
-    seq, item = site.receiver, site.arg(0)
+    seq, item = site.seq, site.arg(0)
     if not seq.open and operators.contains(seq, item):
         return next(i for i, found in enumerate(seq.items) if is_certain(found) and found == item)
     return blend(item)
@@ -137,7 +137,7 @@ def _index(site: Site) -> Value:
 
 @method("Seq", "sort")
 def _sort(site: Site) -> None:
-    seq = site.receiver
+    seq = site.seq
     seq.open = True
     if blend(seq).scores:
         seq.items = [learning.choose(site, seq)]
@@ -145,7 +145,7 @@ def _sort(site: Site) -> None:
 
 @method("Map", "get pop setdefault")
 def _get(site: Site) -> Value:
-    mapping, key = site.receiver, site.arg(0)
+    mapping, key = site.mapping, site.arg(0)
     if isinstance(key, str | int) and not mapping.open and key not in mapping.items:
         if site.name == "setdefault":
             mapping.items[key] = site.arg(1)
@@ -158,7 +158,7 @@ def _get(site: Site) -> Value:
 
 @method("Map", "items keys values")
 def _entries(site: Site) -> Value:
-    mapping = site.receiver
+    mapping = site.mapping
     keys = [Seq(key, "tuple") if type(key) is tuple else key for key in mapping.items]
     values = list(mapping.items.values())
     items = {"keys": keys, "values": values}.get(site.name) or map(pair, keys, values)
@@ -167,7 +167,7 @@ def _entries(site: Site) -> Value:
 
 @method("Map", "update")
 def _update(site: Site) -> None:
-    mapping, other = site.receiver, site.arg(0, default=Map())
+    mapping, other = site.mapping, site.arg(0, default=Map())
     mapping.items.update(other.items if isinstance(other, Map) else {key_of(other): other})
     mapping.items.update(site.kwargs)
     mapping.open |= not isinstance(other, Map) or other.open
@@ -175,12 +175,12 @@ def _update(site: Site) -> None:
 
 @method("Map", "copy to_dict")
 def _copy_dict(site: Site) -> Value:
-    return Map(dict(site.receiver.items), site.receiver.open)
+    return Map(dict(site.mapping.items), site.mapping.open)
 
 
 @method("Unknown", "idxmax idxmin argmax argmin sort_values nlargest nsmallest argsort")
 def _best(site: Site) -> Value:
-    value = site.receiver
+    value = site.receiver_as(Unknown)
     if site.name == "nlargest":
         statistics.cut_off(value, site.arg(0, "n"))
     return learning.choose(site, value) if value.scores else blend(value)
@@ -189,7 +189,7 @@ def _best(site: Site) -> Value:
 @method("Unknown", "append extend add update")
 def _collect(site: Site) -> Value:
     """Scores that are gathered in an unknown container stay attached to it."""
-    value, gathered = site.receiver, blend(site.receiver, *site.args)
+    value, gathered = site.receiver_as(Unknown), blend(site.receiver_as(Unknown), *site.args)
     if tables := [table for table in tables_in(site.arg(0)) if table.kind == "frame"]:
         return tables[0]
     value.scores = gathered.scores

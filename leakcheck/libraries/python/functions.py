@@ -137,7 +137,7 @@ def _as_completed(site: Site) -> Value:
     return site.call(Library("builtins.list"), site.arg(0, "fs"))
 
 
-method("future", "result get")(lambda site: site.thing.args[0])
+method("future", "result get")(lambda site: site.object.args[0])
 method("Seq Map table estimator", "result")(receiver)  # of a task that ran as it was called
 
 classes("threading", "Thread", "thread")
@@ -146,7 +146,7 @@ classes("multiprocessing", "Process", "thread")
 
 @method("thread", "start run")
 def _start(site: Site) -> None:
-    thread = site.thing
+    thread = site.object
     args = thread.option(3, "args", default=Seq())
     _call(site, thread.option(1, "target"), args, thread.option(4, "kwargs"))
 

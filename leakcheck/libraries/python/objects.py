@@ -48,7 +48,7 @@ def _isinstance(site: Site) -> Value:
         return any(cls in value.cls.lineage for cls in types)
     if not all(isinstance(cls, Library) for cls in types):
         return Unknown()
-    names = {cls.name.rpartition(".")[2] for cls in types}
+    names = {cls.name.rpartition(".")[2] for cls in types if isinstance(cls, Library)}
     if isinstance(value, Table) and value.kind == "frame":
         return "DataFrame" in names
     if isinstance(value, Seq | Map) or (is_certain(value) and type(value) in (str, type(None))):

@@ -105,7 +105,7 @@ def _fold(splitter: LibraryObject, table: Table, groups: Value, site: Site) -> S
 @method("splitter", "split __iter__")
 def _split(site: Site) -> Value:
     """Two folds stand for all: the second shows what the first leaves behind."""
-    splitter, table = site.receiver, as_table(inputs_of(site), site)
+    splitter, table = site.object, as_table(inputs_of(site), site)
     numbers = positions(Range(ZERO, algebra.length(table.rows)), site)
     once = splitter.attrs.get("once") or splitter.option(0, "n_splits") == 1
     folds = [_fold(splitter, table, site.arg(2, "groups"), site) for _ in range(1 if once else 2)]
@@ -163,9 +163,9 @@ def _cross_validate(site: Site) -> Value:
 
 @method("search", "fit")
 def _search(site: Site) -> Value:
-    search: LibraryObject = site.receiver
+    search = site.object
     estimator, table = search.option(0, "estimator"), as_table(inputs_of(site), site)
-    search.attrs["folds"] = cross_predict(
+    folds = search.attrs["folds"] = cross_predict(
         site, estimator, table, labels_of(site), search.kwargs.get("cv")
     )
     best = search.attrs["best_estimator_"] = clone(estimator)
@@ -176,7 +176,7 @@ def _search(site: Site) -> Value:
         search.model.estimator = described(search)
         if search.model not in site.run.drafts.models:
             site.run.drafts.models.append(search.model)
-    for prediction in search.attrs["folds"].predictions:
+    for prediction in folds.predictions:
         if prediction.model in site.run.drafts.models:
             site.run.drafts.models.remove(prediction.model)  # until its score is looked at
     settings = search.attrs["best_params_"] = Unknown()
@@ -186,9 +186,9 @@ def _search(site: Site) -> Value:
 
 @attribute("search", "best_score_ cv_results_ grid_scores_")
 def _search_score(site: Site) -> Value:
-    search = site.receiver
+    search = site.object
     folds = search.attrs.get("folds")
-    if folds is None:
+    if not isinstance(folds, Table):
         return Unknown()
     for prediction in folds.predictions:
         if prediction.model and prediction.model not in site.run.drafts.models:
@@ -199,5 +199,5 @@ def _search_score(site: Site) -> Value:
 
 @method("search", "score")
 def _search_scores(site: Site) -> Value:
-    output = learning.predict(site, site.receiver, inputs_of(site))
-    return _scores(site, output, site.receiver.kwargs.get("scoring"))
+    output = learning.predict(site, site.object, inputs_of(site))
+    return _scores(site, output, site.object.kwargs.get("scoring"))

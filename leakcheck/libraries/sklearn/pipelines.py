@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from leakcheck.facts.records import Column
 from leakcheck.flow import access, indexing, learning
 from leakcheck.flow.coercion import as_table
@@ -31,15 +33,15 @@ classes("sklearn", "FunctionTransformer", "function")
 PARENTS.update(pipeline="model", branches="estimator", function="estimator")
 
 
-def _entries(thing: LibraryObject) -> list[list[Value]]:
+def _entries(estimator: LibraryObject) -> list[list[Value]]:
     """Each member as its name, its estimator and, in a column transformer, its columns."""
-    if thing.short_name.startswith("make_"):
-        return [[Unknown(), *(items_of(member) or [Unknown()])] for member in thing.args]
-    if thing.short_name == "DataFrameMapper":
-        features = (items_of(entry) for entry in items_of(thing.option(0, "features")))
+    if estimator.short_name.startswith("make_"):
+        return [[Unknown(), *(items_of(member) or [Unknown()])] for member in estimator.args]
+    if estimator.short_name == "DataFrameMapper":
+        features = (items_of(entry) for entry in items_of(estimator.option(0, "features")))
         return [[Unknown(), entry[1], entry[0]] for entry in features if len(entry) > 1]
-    listed = thing.option(0, "steps", "transformers", "transformer_list")
-    entries = [items_of(entry) for entry in items_of(listed)]
+    listed = estimator.option(0, "steps", "transformers", "transformer_list")
+    entries = [list(items_of(entry)) for entry in items_of(listed)]
     return [entry if len(entry) > 1 else [Unknown(), Unknown()] for entry in entries]
 
 
@@ -47,12 +49,13 @@ def _stages(pipeline: LibraryObject) -> list[Value]:
     return [entry[1] for entry in _entries(pipeline) if not isinstance(entry[1], str | None)]
 
 
-def _through(stages: list[Value], site: Site, fitting: bool) -> tuple[Value, Value]:
+def _through(stages: Sequence[Value], site: Site, fitting: bool) -> tuple[Value, Value]:
     inputs, labels = inputs_of(site), labels_of(site)
     for stage in stages:
         if isinstance(stage, LibraryObject) and stage.kind == "sampler":
             if fitting:
-                inputs, labels = site.send(stage, "fit_resample", inputs, labels).items
+                resampled = site.send(stage, "fit_resample", inputs, labels)
+                inputs, labels = access.unpack(resampled, 2, site)
         elif fitting:
             inputs = site.send(stage, "fit_transform", inputs, labels)
         else:
@@ -74,7 +77,7 @@ def _only_transforms(stage: Value) -> bool:
 
 @method("pipeline", "fit")
 def _fit(site: Site) -> Value:
-    pipeline, given = site.receiver, as_table(inputs_of(site), site)
+    pipeline, given = site.object, as_table(inputs_of(site), site)
     stages = _stages(pipeline)
     if not stages or _only_transforms(stages[-1]):
         _through(stages, site, fitting=True)
@@ -104,17 +107,17 @@ def _fit(site: Site) -> Value:
 
 @method("pipeline", "transform fit_transform")
 def _transform(site: Site) -> Value:
-    return _through(_stages(site.receiver), site, site.name == "fit_transform")[0]
+    return _through(_stages(site.object), site, site.name == "fit_transform")[0]
 
 
 @method("pipeline", "fit_resample")
 def _fit_resample(site: Site) -> Value:
-    return pair(*_through(_stages(site.receiver), site, fitting=True))
+    return pair(*_through(_stages(site.object), site, fitting=True))
 
 
 @method("pipeline", f"{PREDICTING} score")
 def _predict(site: Site) -> Value:
-    pipeline = site.receiver
+    pipeline = site.object
     stages = _stages(pipeline)
     if pipeline.model is None and stages and learning.model_of(stages[-1]):
         inputs, labels = _through(stages[:-1], site, fitting=False)  # its parts were fitted apart
@@ -131,12 +134,12 @@ def _predict(site: Site) -> Value:
 
 @attribute("pipeline branches", "named_steps named_transformers_")
 def _by_name(site: Site) -> Value:
-    return Map({key_of(entry[0]): entry[1] for entry in _entries(site.receiver)})
+    return Map({key_of(entry[0]): entry[1] for entry in _entries(site.object)})
 
 
 @attribute("pipeline", "steps")
 def _steps(site: Site) -> Value:
-    pipeline = site.receiver
+    pipeline = site.object
     if pipeline.short_name == "Pipeline":
         return pipeline.option(0, "steps", default=Unknown())
     return Seq(pair(*entry) for entry in _entries(pipeline))
@@ -147,20 +150,17 @@ def _member(site: Site) -> Value:
     key = site.arg(0)
     if isinstance(key, str):
         return access.get_item(_by_name(site), key, site)
-    found = access.get_item(Seq(_stages(site.receiver)), key, site)
-    is_part = isinstance(key, Slice) and isinstance(found, Seq)
-    return (
-        LibraryObject("pipeline", "sklearn.pipeline.make_pipeline", found.items)
-        if is_part
-        else found
-    )
+    found = access.get_item(Seq(_stages(site.object)), key, site)
+    if isinstance(key, Slice) and isinstance(found, Seq):
+        return LibraryObject("pipeline", "sklearn.pipeline.make_pipeline", found.items)
+    return found
 
 
 @method("branches", "fit transform fit_transform")
 def _branches(site: Site) -> Value:
-    thing, table = site.receiver, as_table(inputs_of(site), site)
+    estimator, table = site.object, as_table(inputs_of(site), site)
     outputs, remainder = [], table
-    for _, stage, *columns in _entries(thing):
+    for _, stage, *columns in _entries(estimator):
         chosen = table
         if columns:
             chosen = indexing.select_columns(table, columns[0], site, by_position=True)
@@ -178,17 +178,17 @@ def _branches(site: Site) -> Value:
                 site,
             )
         outputs.append(chosen)
-    if thing.option(None, "remainder", default="drop") != "drop":
+    if estimator.option(None, "remainder", default="drop") != "drop":
         outputs.append(remainder)
     if site.name == "fit":
-        return thing
+        return estimator
     return side_by_side(outputs or [table.doubted()], "array").but(ordered=False)
 
 
 @method("function", "fit transform fit_transform")
 def _function(site: Site) -> Value:
-    function, inputs = site.receiver.option(0, "func"), inputs_of(site)
+    function, inputs = site.object.option(0, "func"), inputs_of(site)
     if site.name == "fit":
-        return site.receiver
+        return site.object
     result = inputs if function is None else site.call(function, inputs)
     return result if isinstance(result, Table) else as_table(inputs, site).doubted()

@@ -37,19 +37,19 @@ attribute("session", "read")(receiver)
 method("session", "*")(receiver)
 method("spark", "repartition coalesce checkpoint hint unpersist asc desc")(receiver)
 attribute("spark", "rdd stat")(receiver)
-method("spark", "count")(lambda site: algebra.length(site.receiver.rows))
+method("spark", "count")(lambda site: algebra.length(site.table.rows))
 method("spark", "show printSchema createOrReplaceTempView")(lambda site: None)
 
 
 @method("session", "option options")
 def _option(site: Site) -> Value:
     named = {text_of(site.args[0]): site.args[1]} if len(site.args) > 1 else {}
-    return LibraryObject("session", kwargs={**site.receiver.kwargs, **named, **site.kwargs})
+    return LibraryObject("session", kwargs={**site.object.kwargs, **named, **site.kwargs})
 
 
 @method("session", "csv parquet json load table sql createDataFrame")
 def _read(site: Site) -> Value:
-    given, options = first_argument(site), {**site.receiver.kwargs, **site.kwargs}
+    given, options = first_argument(site), {**site.object.kwargs, **site.kwargs}
     if site.name == "createDataFrame":
         table = as_table(given, site, "frame")
         names = site.arg(1, "schema")
@@ -62,13 +62,13 @@ def _read(site: Site) -> Value:
     return table.but(dialect="spark", kind="frame")
 
 
-attribute("spark", "write")(lambda site: LibraryObject("writer", args=[site.receiver]))
+attribute("spark", "write")(lambda site: LibraryObject("writer", args=[site.table]))
 method("writer", "*")(receiver)
 
 
 @method("writer", "save parquet csv")
 def _write(site: Site) -> None:
-    storage.save(site.arg(0, "path"), site.receiver.args[0], site)
+    storage.save(site.arg(0, "path"), site.object.args[0], site)
 
 
 @function("pyspark", " ".join(_SUMMARIES))
@@ -142,41 +142,41 @@ def _window(site: Site) -> Value:
     if site.short_name == "orderBy":
         window.attrs["ordered"] = True
     elif site.short_name.endswith("Between"):
-        window.attrs["frame"] = (site.arg(0, "start"), site.arg(1, "end"))
+        window.attrs.update(start=site.arg(0, "start"), end=site.arg(1, "end"))
     return window
 
 
 @method("spark", "withColumn withColumns")
 def _with_column(site: Site) -> Value:
-    table, given = site.receiver, site.arg(0, "colName")
+    table, given = site.table, site.arg(0, "colName")
     columns = given.items if isinstance(given, Map) else {text_of(given): site.arg(1, "col")}
     for name, value in columns.items():
         if isinstance(value, LibraryObject) and value.kind == "copies":
             table = row_filters.copied(table, site)
-        table = table.assigned(name, column_from(on(site.receiver, value), site))
+        table = table.assigned(name, column_from(on(site.table, value), site))
     return table
 
 
 @method("spark", "withColumnRenamed")
 def _rename(site: Site) -> Value:
-    return site.receiver.renamed({text_of(site.arg(0, "existing")): text_of(site.arg(1, "new"))})
+    return site.table.renamed({text_of(site.arg(0, "existing")): text_of(site.arg(1, "new"))})
 
 
 @method("spark", "alias")
 def _alias(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     return table.named([text_of(site.arg(0))]) if table.kind == "series" else table
 
 
 @method("spark", "toDF")
 def _name_columns(site: Site) -> Value:
     names = site.spread[0] if site.spread else Seq(flat(site.args))
-    return indexing.relabelled(site.receiver, names) if site.values else site.receiver
+    return indexing.relabelled(site.table, names) if site.values else site.table
 
 
-method("spark", "selectExpr")(lambda site: site.receiver.doubted())
-attribute("spark", "na")(lambda site: site.receiver.but(view="na"))
-method("na", "drop")(lambda site: site.send(site.receiver.but(), "dropna", **site.kwargs))
+method("spark", "selectExpr")(lambda site: site.table.doubted())
+attribute("spark", "na")(lambda site: site.table.but(view="na"))
+method("na", "drop")(lambda site: site.send(site.table.but(), "dropna", **site.kwargs))
 
 
 @method("na", "fill")
@@ -185,23 +185,23 @@ def _fill(site: Site) -> Value:
     value, names = site.arg(0, "value"), site.arg(1, "subset")
     if names is not None and all(isinstance(name, str) for name in items_of(names)):
         value = Map(dict.fromkeys(items_of(names), value))
-    return site.send(site.receiver.but(), "fill_null", value)
+    return site.send(site.table.but(), "fill_null", value)
 
 
 @method("spark", "approxQuantile")
 def _quantile(site: Site) -> Value:
-    columns = indexing.select_columns(site.receiver, site.arg(0, "col"), site)
+    columns = indexing.select_columns(site.table, site.arg(0, "col"), site)
     return statistics.statistic(columns, "quantile", site)
 
 
 @method("spark", "union unionAll unionByName")
 def _union(site: Site) -> Value:
-    return site.send(site.receiver, "append", site.arg(0, "other"))
+    return site.send(site.table, "append", site.arg(0, "other"))
 
 
 @method("spark", "subtract exceptAll")
 def _subtract(site: Site) -> Value:
-    return row_filters.without_rows(site.receiver, site.arg(0, "other"), site)
+    return row_filters.without_rows(site.table, site.arg(0, "other"), site)
 
 
 @method("spark", "sample sampleBy")
@@ -214,13 +214,13 @@ def _sample(site: Site) -> Value:
         "random_state": site.arg(first + 1, "seed"),
     }
     site.name = "sample"
-    return row_filters.sampled(site.receiver, site, options)
+    return row_filters.sampled(site.table, site, options)
 
 
 @method("spark", "randomSplit")
 def _random_split(site: Site) -> Value:
     site.run.drafts.evaluates = True
-    table, weights = site.receiver, items_of(site.arg(0, "weights"))
+    table, weights = site.table, items_of(site.arg(0, "weights"))
     ways = max(2, len(weights))
     options = {"test_size": weights[-1] if weights else None, "random_state": site.arg(1, "seed")}
     split = row_filters.new_split(site, "randomSplit", table.rows, options, ways=ways)

@@ -51,7 +51,7 @@ PARENTS.update(
     for kind in ("step", "model", "evaluator", "pipeline", "search")
 )
 function("pyspark", "load")(lambda site: storage.load(site.arg(0, "path"), site))
-method("spark_stage", "write")(lambda site: LibraryObject("writer", args=[site.receiver]))
+method("spark_stage", "write")(lambda site: LibraryObject("writer", args=[site.object]))
 
 
 class _Vector:
@@ -63,12 +63,12 @@ class _Vector:
 
 @method("spark_stage", "save")
 def _save(site: Site) -> None:
-    storage.save(site.arg(0, "path"), site.receiver, site)
+    storage.save(site.arg(0, "path"), site.object, site)
 
 
 @method("spark_stage", "*")
 def _accessor(site: Site) -> Value:
-    stage, verb, option = site.receiver, site.name[:3], site.name[3:4].lower() + site.name[4:]
+    stage, verb, option = site.object, site.name[:3], site.name[3:4].lower() + site.name[4:]
     if verb == "set":
         given = site.kwargs if option == "params" else {option: first_argument(site)}
         stage.kwargs = {**stage.kwargs, **given}
@@ -84,7 +84,7 @@ def _frame(site: Site) -> Table:
 
 @method("spark_step", "fit")
 def _fit_step(site: Site) -> Value:
-    fitted, name = site.receiver.copy(), site.receiver.short_name
+    fitted, name = site.object.copy(), site.object.short_name
     kind, rows = _KINDS.get(name, StepKind.STATELESS), _frame(site).rows
     fitted.step = Step(
         site.place, kind, described(fitted), rows, name in _SUPERVISED, via=site.run.via
@@ -104,7 +104,7 @@ def _output(stage: LibraryObject, inputs: Table, site: Site) -> Column:
 
 @method("spark_step", "transform")
 def _transform(site: Site) -> Value:
-    stage, table = site.receiver, _frame(site)
+    stage, table = site.object, _frame(site)
     default = "features" if stage.short_name.endswith("Selector") else Unknown()
     inputs = stage.option(None, "inputCol", "inputCols", "featuresCol", default=default)
     outputs = items_of(stage.option(None, "outputCol", "outputCols", default=Unknown()))
@@ -133,7 +133,7 @@ def _features(stage: LibraryObject, table: Table, site: Site) -> Table:
 
 @method("spark_model", "fit")
 def _fit_model(site: Site) -> Value:
-    fitted, table = site.receiver.copy(), _frame(site)
+    fitted, table = site.object.copy(), _frame(site)
     label = fitted.option(None, "labelCol", "ratingCol", default="label")
     labels = indexing.select_columns(table, label, site)
     learning.fit(site, fitted, _features(fitted, table, site), labels)
@@ -142,7 +142,7 @@ def _fit_model(site: Site) -> Value:
 
 @method("spark_model", "transform evaluate")
 def _predict(site: Site) -> Value:
-    stage, table = site.receiver, _frame(site)
+    stage, table = site.object, _frame(site)
     output = learning.predict(site, stage, _features(stage, table, site))
     if site.name == "evaluate":
         return learning.score(site, "other", output.predictions)
@@ -154,7 +154,7 @@ def _predict(site: Site) -> Value:
 
 @attribute("spark_model", "coefficients featureImportances summary")
 def _inspect(site: Site) -> Value:
-    if model := site.receiver.model:
+    if model := site.object.model:
         model.inference = True
     return Unknown()
 
@@ -162,11 +162,12 @@ def _inspect(site: Site) -> Value:
 @method("spark_pipeline", "fit")
 def _fit_pipeline(site: Site) -> Value:
     table: Value = _frame(site)
-    fitted = LibraryObject("spark_pipeline", site.receiver.name, kwargs={"stages": Seq()})
-    for stage in items_of(site.receiver.option(0, "stages")):
+    stages = Seq()
+    fitted = LibraryObject("spark_pipeline", site.object.name, kwargs={"stages": stages})
+    for stage in items_of(site.object.option(0, "stages")):
         is_fitted = isinstance(stage, LibraryObject) and (stage.step or stage.model)
         stage = stage if is_fitted else site.send(stage, "fit", table)
-        fitted.kwargs["stages"].items = [*fitted.kwargs["stages"].items, stage]
+        stages.items = [*stages.items, stage]
         fitted.model = learning.model_of(stage) or fitted.model
         if not learning.model_of(stage):
             table = site.send(stage, "transform", table)
@@ -176,7 +177,7 @@ def _fit_pipeline(site: Site) -> Value:
 @method("spark_pipeline", "transform")
 def _apply_pipeline(site: Site) -> Value:
     table: Value = _frame(site)
-    for stage in items_of(site.receiver.option(0, "stages")):
+    for stage in items_of(site.object.option(0, "stages")):
         table = site.send(stage, "transform", table)
     return table
 
@@ -185,25 +186,26 @@ def _apply_pipeline(site: Site) -> Value:
 def _search(site: Site) -> Value:
     """The best candidate is fitted again on all the rows that the search was given."""
     site.run.drafts.evaluates = True
-    return site.send(site.receiver.option(0, "estimator"), "fit", _frame(site))
+    return site.send(site.object.option(0, "estimator"), "fit", _frame(site))
 
 
-attribute("spark_stage", "bestModel")(lambda site: site.receiver)
+attribute("spark_stage", "bestModel")(lambda site: site.object)
 
 
 @attribute("spark_stage", "avgMetrics validationMetrics")
 def _search_scores(site: Site) -> Value:
-    learning.escape([site.receiver], mark_of(site).gap)
+    learning.escape([site.object], mark_of(site).gap)
     return Unknown()
 
 
 @method("spark_evaluator", "evaluate")
 @function("pyspark", "MulticlassMetrics BinaryClassificationMetrics RegressionMetrics")
 def _evaluate(site: Site) -> Value:
-    predictions = [p for column in _frame(site).every for p in column.predictions][-1:]
+    table = _frame(site)
+    predictions = [p for column in table.every for p in table.holding(column).predictions][-1:]
     name, overrides = None, site.arg(1, "params")
     if isinstance(overrides, Map):
         name = next(iter(overrides.items.values()), None)
-    elif evaluator := site.receiver:
+    elif isinstance(evaluator := site.receiver, LibraryObject):
         name = evaluator.kwargs.get("metricName", _DEFAULT_METRICS.get(evaluator.short_name))
     return learning.score(site, _METRICS.get(text_of(name), "other"), predictions)

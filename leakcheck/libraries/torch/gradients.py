@@ -27,6 +27,7 @@ from leakcheck.flow.values import (
     blend,
     items_of,
     pair,
+    text_of,
 )
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
 
@@ -81,11 +82,11 @@ def _operation(site: Site) -> Value:
 @method("loss", "__call__ update update_state add add_batch compute result")
 def _measure(site: Site) -> Value:
     """A metric keeps its latest scores until they are asked for."""
-    meter = site.receiver
+    meter = site.object
     if (given := blend(*site.values)).scores:
         meter.attrs["scores"] = given  # a running mean of losses
     elif site.values:
-        meter.attrs["scores"] = learning.compare(site, meter.attrs["metric"], site.values)
+        meter.attrs["scores"] = learning.compare(site, text_of(meter.attrs["metric"]), site.values)
     return meter.attrs.get("scores", Unknown())
 
 
@@ -93,7 +94,7 @@ def _measure(site: Site) -> Value:
 def _apply_layer(site: Site) -> Value:
     given = first_argument(site)
     table = known_table(given, site)
-    return passed_through(site.receiver, table) if table else given
+    return passed_through(site.object, table) if table else given
 
 
 def passed_through(layers: Value, table: Table) -> Table:
@@ -114,7 +115,7 @@ def _forward(site: Site) -> Value:
         return learning.compare(site, "loss", tables)  # a loss written as a module
     labels = site.kwargs.get("labels")
     inputs = [table for table in tables if table is not labels and not table.predictions]
-    network = _whole(site.receiver, site)
+    network = _whole(site.object, site)
     if len(inputs) > 1:
         return learning.predict(site, network, side_by_side(inputs).doubted())
     return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
@@ -147,7 +148,15 @@ def _call_unknown(site: Site) -> Value:
 
 @attribute("array", "loss")
 def _own_loss(site: Site) -> Value:
-    return learning.score(site, "loss", site.receiver.predictions, learning.label_of(None, site))
+    return learning.score(site, "loss", site.table.predictions, learning.label_of(None, site))
+
+
+class _Gradient(Unknown):
+    """That of a network which is not in training mode. It trains if a step follows."""
+
+    def __init__(self, loss: Scored, site: Site) -> None:
+        super().__init__()
+        self.loss, self.site = loss, site
 
 
 @method("Unknown object", "backward gradient")
@@ -163,7 +172,7 @@ def _backward(site: Site) -> Value:
     for loss in losses.scores:
         network = loss.prediction.learner
         if isinstance(network, LibraryObject) and network.model and network.attrs.get("is frozen"):
-            network.attrs["gradient"] = (loss, site.having())  # it trains if a step follows
+            network.attrs["gradient"] = _Gradient(loss, site.having())
         else:
             _descend(loss, site)
     return Unknown()
@@ -181,9 +190,10 @@ def _descend(loss: Scored, site: Site) -> None:
 
 @method("object", "step")
 def _step(site: Site) -> None:
-    for parameter in items_of(site.receiver.option(0, "params")):
-        if (network := _owner(parameter)) and "gradient" in network.attrs:
-            _descend(*network.attrs.pop("gradient"))
+    for parameter in items_of(site.object.option(0, "params")):
+        network = _owner(parameter)
+        if network and isinstance(pending := network.attrs.pop("gradient", None), _Gradient):
+            _descend(pending.loss, pending.site)
 
 
 method("object", "scale unwrap_model gather gather_for_metrics")(first_argument)
@@ -193,10 +203,9 @@ method("object", "prepare")(lambda site: pair(*site.args) if site.args[1:] else 
 @method("network", "children modules named_children named_modules parameters named_parameters")
 def _members(site: Site) -> Value:
     """One stands for all, so that resetting it resets the network."""
-    member = site.receiver
-    if site.name.endswith("parameters"):
-        member = Unknown()
-        member.bound = (site.receiver, "parameter")
+    parameter = Unknown()
+    parameter.bound = (site.object, "parameter")
+    member = parameter if site.name in ("parameters", "named_parameters") else site.object
     return Seq([pair(Unknown(), member) if "named" in site.name else member], open=True)
 
 
@@ -215,8 +224,8 @@ def _owner(tensor: Value) -> LibraryObject | None:
 
 @method("network layer", "apply reset_parameters")
 def _reset(site: Site) -> Value:
-    _forget(site.receiver, site)
-    return site.receiver
+    _forget(site.object, site)
+    return site.object
 
 
 @module("torch.nn.init")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import TypeGuard
 
 from leakcheck.facts import algebra
 from leakcheck.flow import learning
@@ -29,13 +30,13 @@ classes("lightning", "EarlyStopping ModelCheckpoint", "callback")
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader", "predict_dataloader")
 
 
-def _defines(value: Value, *names: str) -> bool:
+def _defines(value: Value, *names: str) -> TypeGuard[Instance]:
     return isinstance(value, Instance) and any(value.cls.find(n) is not MISSING for n in names)
 
 
-def _providers(module: Value, site: Site) -> list[Value]:
+def _providers(module: Value, site: Site) -> list[Instance]:
     """The data module and the network, set up for this stage as the trainer does each time."""
-    attrs = site.receiver.attrs
+    attrs = site.object.attrs
     given = [value for value in site.values if value is not module and _defines(value, *_LOADERS)]
     attrs["data module"] = given[0] if given else attrs.get("data module")
     providers = [value for value in (attrs["data module"], module) if _defines(value, *_LOADERS)]
@@ -48,7 +49,7 @@ def _providers(module: Value, site: Site) -> list[Value]:
     return providers
 
 
-def _loader(given: Value, stage: str, providers: list[Value], site: Site) -> Value:
+def _loader(given: Value, stage: str, providers: list[Instance], site: Site) -> Value:
     if given is not None and not _defines(given, *_LOADERS):
         return given
     hook = f"{stage}_dataloader"
@@ -83,7 +84,7 @@ def _is_validation_metric(monitor: Value, module: Value) -> bool:
 
 @method("lightning", "fit")
 def _fit(site: Site) -> None:
-    trainer, module = site.receiver, site.arg(0, "model")
+    trainer, module = site.object, site.arg(0, "model")
     network = learning.learner_of(module)
     if network is None:
         return
@@ -114,7 +115,7 @@ def _fit(site: Site) -> None:
 
 @method("lightning", "test validate predict")
 def _test(site: Site) -> Value:
-    attrs, given = site.receiver.attrs, site.arg(0, "model")
+    attrs, given = site.object.attrs, site.arg(0, "model")
     module = given if learning.learner_of(given) else attrs.get("module")
     network, weights = learning.learner_of(module), site.arg(2, "ckpt_path")
     if weights == "best" or (weights is None and given is None):

@@ -40,13 +40,13 @@ def _wrapping(inner: Bundle, outer: Bundle) -> Bundle:
     return outer
 
 
-attribute("Bundle", "dataset")(lambda site: _WRAPPED.get(site.receiver, site.receiver))
-attribute("Bundle", "tensors")(lambda site: site.receiver.item)
+attribute("Bundle", "dataset")(lambda site: _WRAPPED.get(site.bundle, site.bundle))
+attribute("Bundle", "tensors")(lambda site: site.bundle.item)
 
 
 @attribute("Bundle", "data targets labels indices")
 def _member(site: Site) -> Value:
-    tables = tables_in(site.receiver)
+    tables = tables_in(site.bundle)
     if not tables:
         return Unknown()
     if site.name == "indices":
@@ -57,7 +57,7 @@ def _member(site: Site) -> Value:
 @method("Bundle", "__setattr__")
 def _replace_member(site: Site) -> None:
     """Code that replaces a dataset's examples keeps only some of them."""
-    data, name = site.receiver, site.arg(0)
+    data, name = site.bundle, site.arg(0)
     if name in ("data", "samples", "imgs"):
         kept = row_filters.unknown_filter(site.unique(), site)
         given = tables_in(site.arg(1))
@@ -102,14 +102,15 @@ def _concat(site: Site) -> Value:
 
 @method("torch_generator", "manual_seed")
 def _seed_generator(site: Site) -> Value:
-    site.receiver.attrs["seed"] = site.arg(0, "seed")
-    return site.receiver
+    site.object.attrs["seed"] = site.arg(0, "seed")
+    return site.object
 
 
 def _draw_from(generator: Value) -> Value:
     """A generator's seed decides its first draw only."""
     if isinstance(generator, LibraryObject):
-        return generator.attrs.pop("seed", Unknown())
+        seed: Value = generator.attrs.pop("seed", Unknown())
+        return seed
     return generator
 
 
@@ -123,7 +124,8 @@ def _random_split(site: Site) -> Value:
     ways, seed = len(lengths.items), _draw_from(site.arg(2, "generator"))
     options = {"test_size": lengths.items[-1], "random_state": seed}
     split = row_filters.new_split(site, site.name, as_table(data, site).rows, options, ways=ways)
-    return Seq(_wrapping(data, row_filters.side_of(data, split, index)) for index in range(ways))
+    sides = (row_filters.side_of(data.item, split, index) for index in range(ways))
+    return Seq(_wrapping(data, Bundle(side, data.reshuffled)) for side in sides)
 
 
 @module("torchvision.datasets torchtext.datasets")
@@ -131,18 +133,20 @@ def _published(site: Site) -> Value:
     """The arguments that choose rows name the data set. Training rows are the default."""
     if site.name.startswith("torchtext") and not isinstance(site.kwargs.get("split"), str):
         return Unknown()  # it gives all of its parts
-    options = [value for value in site.args[1:] if isinstance(value, (*CONSTANTS, Unknown))]
+    options: list[Value] = [
+        value for value in site.args[1:] if isinstance(value, (*CONSTANTS, Unknown))
+    ]
     options += (value for name, value in site.kwargs.items() if name not in _NOT_ROWS)
     part = frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
     name = site.arg(0, "root") if site.short_name.endswith("Folder") else site.short_name
-    images = named_rows(site, name, part)
+    images = named_rows(site, name, part=part)
     return labelled(passed_through(Seq(site.values), images))
 
 
 @method("array index", "split chunk")
 def _pieces(site: Site) -> Value:
     """A tensor's `split` takes the pieces' sizes. With one size, a piece stands for all batches."""
-    table, sizes = site.receiver, first_argument(site)
+    table, sizes = site.table, first_argument(site)
     if site.arg(1, "dim", default=0) != 0 or isinstance(sizes, str | None):
         return table.doubted()
     if not isinstance(sizes, Seq) or sizes.open:
@@ -153,13 +157,13 @@ def _pieces(site: Site) -> Value:
 
 @method("array", "repeat_interleave")
 def _repeat(site: Site) -> Value:
-    return site.send(site.receiver, "repeat", site.arg(0, "repeats"), site.arg(1, "dim"))
+    return site.send(site.table, "repeat", site.arg(0, "repeats"), site.arg(1, "dim"))
 
 
 @method("array", "unfold")
 def _unfold(site: Site) -> Value:
     """Each row becomes a window, whose columns are told apart by position."""
-    table = site.receiver
+    table = site.table
     if site.arg(0, "dimension") != 0:
         return table.doubted()
     spread = table.but(columns={}, rest=lineage.obscured(table.every, site.place), ordered=False)

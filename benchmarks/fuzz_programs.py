@@ -9,14 +9,14 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from unittest.mock import patch
 
-from leakcheck import libraries
 from leakcheck.flow import dispatch, handlers
+from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.program import trace
 from leakcheck.flow.run import Run
+from leakcheck.libraries.loading import load
 from leakcheck.project.workspace import Workspace
 
 FILES = {
@@ -96,24 +96,33 @@ STATEMENTS = [
 TARGETS = ["N", "N", "v", "v, w", "[v, *w]", "()", "N[E]", "N.a", "N.loc[E, E]", "N.iloc[:, E]"]
 
 
+def _source_of(handler: handlers.Handler) -> Callable[..., object]:
+    inner = inspect.unwrap(handler)
+    return inner.func if isinstance(inner, partial) else inner
+
+
 @cache
 def words_of(handler: handlers.Handler) -> list[str]:
-    """The quoted words in a declaration: its keywords and the values that it looks for."""
-    quoted = re.findall(r'"(\w+)"', inspect.getsource(handler))
+    """The quoted words in a handler: its keywords and the values that it looks for."""
+    quoted = re.findall(r'"(\w+)"', inspect.getsource(_source_of(handler)))
     return sorted({"axis", "inplace", "random_state", *quoted})
 
 
 @cache
 def words_near(handler: handlers.Handler) -> list[str]:
-    source = Path(inspect.getfile(handler)).read_text(encoding="utf-8")
+    source = Path(inspect.getfile(_source_of(handler))).read_text(encoding="utf-8")
     return sorted({*re.findall(r'"(\w+)"', source), *words_of(handler)})
 
 
 def _functions() -> dict[str, handlers.Handler]:
-    libraries.load()
-    members = ("Ridge", "load_iris", "mean_error", "MSELoss", "upper", "Imputer")
-    wildcards = {f"{m}.{name}": h for m, h in handlers.MODULES.items() for name in members}
-    return dict(sorted((wildcards | handlers.FUNCTIONS).items()))
+    load()
+    found = {
+        f"{package}.{key.replace('*', member)}": meaning.handler
+        for package in {*handlers.FUNCTIONS, *handlers.UNREAD}
+        for key, meaning in handlers.functions_of(package).items()
+        for member in ("Other", "other", "upper")
+    }
+    return dict(sorted(found.items()))
 
 
 def _imported(dotted: str) -> str:
@@ -135,9 +144,8 @@ def _parsed(expression: str) -> ast.expr:
 def _interpreter_after(source: str, folder: Path) -> Run:
     runs, script = [], folder / "train.py"
     script.write_text(f"{source}import fuzz\nfuzz.probe()\n", encoding="utf-8")
-    with patch.dict(handlers.FUNCTIONS, {"fuzz.probe": lambda site: runs.append(site.run)}):
-        trace([script], Workspace(folder), lambda *_: None)
-    dispatch._handler_for.cache_clear()
+    probe = handlers.Meaning(lambda site: runs.append(site.run))
+    trace([script], Workspace(folder), lambda *_: None, OwnCalls({"fuzz.probe": probe}))
     return runs[0]
 
 
@@ -149,7 +157,8 @@ class Programs:
         self.functions = _functions()
         packages = sorted({name.partition(".")[0] for name in self.functions} - {"builtins"})
         self.prelude = f"import {', '.join(packages)}\n{PRELUDE}"
-        self.members = sorted((handlers.METHODS | handlers.PROPERTIES).items())
+        members = handlers.METHODS | handlers.PROPERTIES
+        self.members = sorted((key, meaning.handler) for key, meaning in members.items())
         self.makers = self._makers(_interpreter_after(self.prelude, folder))
         self.names = list(NAMES)
         self._turns = self._in_turn()

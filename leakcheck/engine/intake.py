@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from leakcheck import libraries
 from leakcheck.core.places import Skipped
 from leakcheck.data.binding import gather_datasets
 from leakcheck.engine.job import Job
 from leakcheck.facts.records import Facts
 from leakcheck.flow.program import trace
+from leakcheck.libraries.loading import own_calls
 from leakcheck.metrics.gathering import gather_evaluations
 from leakcheck.rulebook.context import Project
 
@@ -65,8 +65,9 @@ def read_declared(job: Job) -> Intake:
 
 def _traced(job: Job) -> Facts:
     with job.isolated("tracing the code"):
-        libraries.load()
-        return trace(list(filter(job.scope.owns, job.scope.entries)), job.scope, job.store.header)
+        calls = own_calls(job.settings.calls, f"{job.settings.file}: `calls`")
+        entries = list(filter(job.scope.owns, job.scope.entries))
+        return trace(entries, job.scope, job.store.header, calls)
     return Facts()
 
 

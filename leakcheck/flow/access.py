@@ -20,6 +20,7 @@ from leakcheck.flow.coercion import (
     tables_in,
 )
 from leakcheck.flow.conditions import Atom
+from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.heap import HEAP
 from leakcheck.flow.join import MAX_ALTERNATIVES
 from leakcheck.flow.paths import PATHS, current, settled
@@ -339,6 +340,8 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
         if (tables := tables_in(value)) and len({table.rows for table in tables}) == 1:
             value = tables[0].but(kind="row")
     if isinstance(value, Table):
+        if value.results:
+            return _several_results(value.results, count, site)
         if value.predictions:
             return [value.but() for _ in range(count)]
         if value.kind == "row" or value.view == "transposed":
@@ -359,3 +362,12 @@ def _any_part(table: Table, site: Site) -> Table:
     if table.only:
         table = table.holding(lineage.obscured(table.every, site.place))
     return narrowed(table, unknown_filter(site.unique(), site))
+
+
+def _several_results(tables: Sequence[Table], count: int, site: Site) -> list[Value]:
+    """A declared call gives its tables first. Any other value that it gives is not known."""
+    reason = "this call gives other values than its declaration says; declare the calls inside it"
+    other = Unknown()
+    other.steps = (unknown_step(site.place, reason),)
+    known = tables if len(tables) <= count else ()
+    return [*known, *(other.member(index) for index in range(count - len(known)))]

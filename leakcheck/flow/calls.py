@@ -117,6 +117,8 @@ class Calls(Run):
         method = self._member(receiver, name, site)
         if isinstance(instance, Class):
             return None if method is MISSING else self.call(method, site)
+        if type(method) is Library and name not in instance.attrs:
+            method = MISSING if self.shared.calls.imported(method.name) else method
         if method is MISSING or (instance.core.kind == "network" and name in _FORWARD):
             site.name, site.receiver = name, instance
             return self.operate(lambda: dispatch.call_inherited(site.on_one_path()))

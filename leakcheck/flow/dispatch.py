@@ -9,16 +9,24 @@ from functools import cache
 from leakcheck.flow import indexing, learning, lineage, unknown_calls
 from leakcheck.flow.coercion import as_table, map_tables, marks_on, tables_in
 from leakcheck.flow.handlers import (
-    FUNCTIONS,
+    ALIASES,
+    CONSTANTS,
+    DEFAULTS,
     METHODS,
-    MODULES,
     PARENTS,
     PROPERTIES,
-    Handler,
+    Meaning,
+    Members,
     construct,
+    declaration_of,
+    function_named,
+    functions_of,
+    package_of,
 )
+from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.paths import current, settled
-from leakcheck.flow.run import Site
+from leakcheck.flow.run import Run, Site
+from leakcheck.flow.signatures import apply
 from leakcheck.flow.strings import FilePath
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -26,6 +34,7 @@ from leakcheck.flow.values import (
     Bundle,
     Class,
     Deferred,
+    Function,
     Instance,
     Library,
     LibraryObject,
@@ -36,48 +45,6 @@ from leakcheck.flow.values import (
     blend,
 )
 
-ALIASES = {
-    "tensorflow.keras": "keras",
-    "tensorflow.python.keras": "keras",
-    "tf_keras": "keras",
-    "pytorch_lightning": "lightning",
-    "lightning.pytorch": "lightning",
-    "modin.pandas": "pandas",
-    "dask.dataframe": "pandas",
-    "cudf": "pandas",
-    "cupy": "numpy",
-    "jax.numpy": "numpy",
-    "cuml": "sklearn",
-    "dask_ml": "sklearn",
-    "sklearn.externals.joblib": "joblib",
-    "cPickle": "pickle",
-    "cloudpickle": "pickle",
-    "dill": "pickle",
-}
-_CONSTANTS = {
-    "os.sep": "/",
-    "os.path.sep": "/",
-    "os.curdir": ".",
-    "os.pardir": "..",
-    "numpy.newaxis": None,
-}
-# Their calls show things: what goes in is neither changed nor scored.
-_PLOTS = frozenset("matplotlib seaborn plotly pylab bokeh altair".split())
-DISPLAYS = _PLOTS | frozenset(
-    "mlflow wandb logging loguru warnings IPython streamlit rich "
-    "pprint time sys gc missingno wordcloud graphviz pydotplus tabulate shap lime eli5".split()
-)
-# Their functions make each row from that row alone, and so do their classes.
-ROW_WISE = frozenset(
-    "torch keras tensorflow math re nltk cv2 PIL skimage librosa string json builtins "
-    "transformers gensim spacy torchvision datetime unicodedata os".split()
-)
-ROW_KEEPING = frozenset("numpy scipy statsmodels".split())
-# Using one of these is a sign that a model is trained.
-FRAMEWORKS = frozenset(
-    "autogluon autokeras autosklearn darts fastai flaml h2o lazypredict prophet pycaret setfit "
-    "sktime surprise tpot trl".split()
-)
 _REVEALS_FRAME = frozenset(
     "dropna fillna drop_duplicates groupby merge select_dtypes sort_values set_index reset_index "
     "describe head isnull isna value_counts interpolate iloc loc columns drop".split()
@@ -94,7 +61,7 @@ _REVEALS_ESTIMATOR = frozenset(
 
 @cache
 def library_member(name: str) -> Value:
-    return _CONSTANTS[name] if name in _CONSTANTS else Library(canonical(name))
+    return CONSTANTS[name] if name in CONSTANTS else Library(canonical(name))
 
 
 def canonical(name: str) -> str:
@@ -104,54 +71,80 @@ def canonical(name: str) -> str:
     return name
 
 
-def unbound_name(name: str, starred: Sequence[str]) -> Value:
+def unbound_name(name: str, starred: Sequence[str], own: OwnCalls) -> Value:
     """A builtin, a name from `import *`, or one whose import is in a cell that is not there."""
     if hasattr(builtins, name) or name in ("display", "xrange"):
         return Library(f"builtins.{name}")
     for package in (*reversed(starred), "sklearn", "imblearn"):
-        if f"{package.partition('.')[0]}.{name}" in FUNCTIONS:
+        if own.imported(f"{package}.{name}") or name in functions_of(package_of(package)):
             return Library(f"{package}.{name}")
     if starred and name[0].isupper():
         return Library(f"{starred[-1]}.{name}")
     return Library({"pd": "pandas", "np": "numpy"}[name]) if name in ("pd", "np") else Unknown()
 
 
+def as_declared(name: str, value: Value, run: Run) -> Value:
+    """What a module or class binds to a name, unless the settings declare that name."""
+    frame, root = run.frame, run.shared.files.root
+    path = frame.module.path
+    if frame.function or not path.is_relative_to(root):
+        return value
+    folders = (root.name, *path.relative_to(root).with_suffix("").parts)
+    parts = [part for part in folders if part != "__init__"]
+    owner = [frame.defining.name] if frame.defining else []
+    declared = run.shared.calls.defined(".".join([*parts, *owner, name]))
+    if declared is None:
+        return value
+    replaced = value.attrs.values() if isinstance(value, Class) else [value]
+    run.shared.called.update(each.node for each in replaced if isinstance(each, Function))
+    return Library(declared)
+
+
 @cache
-def _handler_for(name: str) -> Handler:
-    package, short = name.partition(".")[0], name.rpartition(".")[2]
-    if handler := FUNCTIONS.get(name) or FUNCTIONS.get(f"{package}.{short}"):
-        return handler
-    prefix = name
-    while prefix := prefix.rpartition(".")[0]:
-        if handler := MODULES.get(prefix):
-            return handler
-    return _show if package in DISPLAYS else undeclared
+def meaning_of(name: str) -> Meaning:
+    if meaning := function_named(name):
+        return meaning
+    known, module = functions_of(package_of(name)), name.partition(".")[2]
+    while module := module.rpartition(".")[0]:
+        if meaning := known.get(f"{module}.*"):
+            return meaning
+    return known.get("*") or Meaning(undeclared)
 
 
 def call_function(site: Site) -> Value:
-    return _handler_for(site.name)(site)
+    return apply(site.run.shared.calls.imported(site.name) or meaning_of(site.name), site)
 
 
-def _show(site: Site) -> Value:
-    package = site.name.partition(".")[0]
-    for value in site.args if package not in _PLOTS else ():
+def show(site: Site, mentions: bool = True) -> Unknown:
+    """What goes in is neither changed nor scored."""
+    for value in site.args if mentions else ():
         learning.mention(site, value)
     shown = Unknown()
-    shown.maker = "display" if package != "streamlit" else site.name
+    shown.maker = "display"
     return shown
+
+
+def is_class(site: Site) -> bool:
+    """Whether what is called is named as a class is."""
+    return site.short_name[:1].isupper()
 
 
 def undeclared(site: Site) -> Value:
     """A class may turn out to be an estimator. A function may do anything with its input."""
-    package, name = site.name.partition(".")[0], site.short_name
-    if package in FRAMEWORKS:
+    default = DEFAULTS.get(package_of(site.name))
+    if default in ("displays", "plots", "asks"):
+        shown = show(site, mentions=default != "plots")
+        shown.maker = site.name if default == "asks" else shown.maker
+        return shown
+    if default == "trains":
         learning.suspect(site, unknown_calls.unknown_training(site), None, weak=True)
-    is_class = (name[:1].isupper() and not name.isupper()) or name in ("UMAP", "SOM")
-    if is_class and not any(tables_in(value) for value in site.args[:1]):
+    is_constant = site.short_name.isupper() and site.short_name != "SOM"
+    if is_class(site) and not is_constant and not any(tables_in(value) for value in site.args[:1]):
         return unknown_calls.unknown_object(construct(site, "object"), site)
-    if package in ROW_WISE:
+    if default == "row-wise":
         return unknown_calls.row_wise(site)
-    return (unknown_calls.rows_kept if package in ROW_KEEPING else unknown_calls.unknown_call)(site)
+    keeps_rows = default == "keeps-rows"
+    return (unknown_calls.rows_kept if keeps_rows else unknown_calls.unknown_call)(site)
 
 
 def _kinds(value: Value) -> tuple[str, ...]:
@@ -170,19 +163,20 @@ def _with_parents(kind: str) -> tuple[str, ...]:
     return (kind, *_with_parents(PARENTS[kind])) if kind in PARENTS else (kind,)
 
 
-def _find(table: dict[tuple[str, str], Handler], value: Value, name: str) -> Handler | None:
+def _find(table: Members, value: Value, name: str) -> Meaning | None:
     for kind in _kinds(value):
-        if kind and (handler := table.get((kind, name)) or table.get((kind, "*"))):
-            return handler
+        if kind and (meaning := table.get((kind, name)) or table.get((kind, "*"))):
+            return meaning
     return None
 
 
 def call_method(site: Site) -> Value:
-    value, name = site.receiver, site.name
-    if isinstance(value, Unknown):
+    value, name, own = site.receiver, site.name, site.run.shared.calls
+    declared = own.imported(unknown_calls.callee_of(site)) if own and name != "__call__" else None
+    if isinstance(value, Unknown) and not declared:
         value = site.receiver = _revealed(value, name, site)
-    if handler := _find(METHODS, value, name):
-        result = handler(site)
+    if meaning := declared or _find(METHODS, value, name):
+        result = apply(meaning, site)
         if site.kwargs.get("inplace") is True and isinstance(value, Table):
             if isinstance(result, Table):
                 indexing.update(value, result)
@@ -199,11 +193,11 @@ def call_method(site: Site) -> Value:
     if isinstance(value, Map) and tables_in(value):
         return Map({key: _sent_on(item, site) for key, item in value.items.items()}, value.open)
     if isinstance(value, Unknown) and value.maker == "display":
-        return _show(site)
+        return show(site)
     if isinstance(value, Unknown) and value.shaped and not value.model:
         return blend(value, *site.values)
-    package = unknown_calls.callee_of(site).partition(".")[0]
-    is_row_wise = package in ROW_WISE and name not in unknown_calls.TRAINING
+    default = DEFAULTS.get(package_of(unknown_calls.callee_of(site)))
+    is_row_wise = default == "row-wise" and name not in unknown_calls.TRAINING
     result = (unknown_calls.row_wise if is_row_wise else unknown_calls.unknown_call)(site)
     if isinstance(result, Unknown):
         result.model = result.model or getattr(value, "model", None)
@@ -219,18 +213,20 @@ def _sent_on(item: Value, site: Site) -> Value:
     return site.send(item, site.name, *site.args, **site.kwargs) if tables_in(item) else item
 
 
+def reveal_learner(value: Unknown, kind: str) -> LibraryObject:
+    made = LibraryObject(kind, value.maker if "." in value.maker else "an unknown model")
+    made.model, made.choices, made.step = value.model, value.choices, next(iter(value.marks), None)
+    made.backdate(value.born)
+    made.attrs.born = value.born
+    value.learner = made
+    return made
+
+
 def _revealed(value: Unknown, name: str, site: Site) -> Value:
     """What an unknown value must be, given the method that the code calls on it."""
     if not value.learner and value.steps == value.marks and not value.scores:
         if name in _REVEALS_NETWORK or name in _REVEALS_ESTIMATOR:
-            kind = "network" if name in _REVEALS_NETWORK else "object"
-            value.learner = LibraryObject(
-                kind, value.maker if "." in value.maker else "an unknown model"
-            )
-            value.learner.model, value.learner.choices = value.model, value.choices
-            value.learner.step = next(iter(value.marks), None)
-            value.learner.backdate(value.born)
-            value.learner.attrs.born = value.born
+            reveal_learner(value, "network" if name in _REVEALS_NETWORK else "object")
     if value.learner:
         return settled(value.learner)
     if not value.shaped and not value.is_name and value.maker != "display":
@@ -243,25 +239,29 @@ def _revealed(value: Unknown, name: str, site: Site) -> Value:
 
 
 def call_inherited(site: Site) -> Value:
-    """A method that a project's class takes from a library class."""
-    handler = METHODS.get(("Instance", site.name))
-    if handler and (result := handler(site)) is not MISSING:
+    """A method that a project's class takes from a library class, or from the settings."""
+    instance, own = site.receiver_as(Instance), site.run.shared.calls
+    found = instance.cls.find(site.name)
+    names = [found.name] if isinstance(found, Library) else []
+    names += (f"{base}.{site.name}" for base in instance.cls.libraries if own)
+    declared = next(filter(None, map(own.imported, names)), None)
+    meaning = None if declared else METHODS.get(("Instance", site.name))
+    if meaning and (result := apply(meaning, site)) is not MISSING:
         return result
-    instance = site.receiver_as(Instance)
     site.receiver = instance.core
-    result = call_method(site)
+    result = apply(declared, site) if declared else call_method(site)
     return instance if result is instance.core else result
 
 
 def core_for(cls: Class, site: Site) -> LibraryObject:
     """The library side of a new instance."""
     for name in cls.libraries:
-        package, short = name.partition(".")[0], name.rpartition(".")[2]
-        networks = ("Module", "Model", "Sequential", "LightningModule")
-        if package in ("torch", "keras", "lightning", "transformers") and short.endswith(networks):
-            return LibraryObject("network", f"{package}.{cls.name}")
-        if short.endswith("Trainer") and package == "transformers":
-            return LibraryObject("trainer", name, site.args, site.kwargs)
+        own = site.run.shared.calls.imported(name)
+        kind = (own.declaration if own else declaration_of(name)).base
+        if kind == "network":
+            return LibraryObject(kind, f"{package_of(name)}.{cls.name}")
+        if kind:
+            return LibraryObject(kind, name, site.args, site.kwargs)
     return LibraryObject("base", cls.name)
 
 
@@ -272,8 +272,8 @@ def read_attribute(site: Site) -> Value:
             value = site.receiver = _revealed(value, name, site)
     if isinstance(value, LibraryObject) and name in value.attrs:
         return current(value.attrs[name])
-    if handler := _find(PROPERTIES, value, name):
-        return handler(site)
+    if meaning := _find(PROPERTIES, value, name):
+        return apply(meaning, site)
     if isinstance(value, Map) and name in value.items:
         return current(value.items[name])
     if isinstance(value, Deferred):

@@ -80,7 +80,7 @@ class Expressions(Calls):
             scope = scope.parent
         module = self.frame.module
         if name not in module.unbound:
-            module.unbound[name] = dispatch.unbound_name(name, module.starred)
+            module.unbound[name] = dispatch.unbound_name(name, module.starred, self.shared.calls)
         return current(module.unbound[name])
 
     def _attribute(self, node: ast.Attribute) -> Value:

@@ -1,49 +1,57 @@
-"""Where library knowledge is declared.
+"""What each known call means, whether a handler or a declaration says so.
 
 A function or class is known by its package and its own name, so that `sklearn.train_test_split`
-holds whichever module it is imported from. A full dotted name wins over that.
+holds whichever module it is imported from. A longer name, such as `os.environ.get`, wins over that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import lru_cache
-from typing import TypeVar
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
+from leakcheck.flow.declarations import UNDECLARED, Declaration
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import LibraryObject, Value, blend
 
 Handler = Callable[[Site], Value]
 H = TypeVar("H", bound=Handler)
 
-FUNCTIONS: dict[str, Handler] = {}
-MODULES: dict[str, Handler] = {}  # for whatever a module holds that is not declared by name
-METHODS: dict[tuple[str, str], Handler] = {}  # by the receiver's kind; `*` is any other method
-PROPERTIES: dict[tuple[str, str], Handler] = {}
+
+class Meaning(NamedTuple):
+    handler: Handler
+    declaration: Declaration = UNDECLARED
+
+
+Members = dict[tuple[str, str], Meaning]  # by the receiver's kind, then by name; `*` is any other
+
+# By package, then by the rest of the name. `nn.*` is whatever else that module holds.
+FUNCTIONS: defaultdict[str, dict[str, Meaning]] = defaultdict(dict)
+UNREAD: dict[str, Callable[[], None]] = {}  # each reads the declarations of one package
+LOADING = threading.RLock()
+METHODS: Members = {}
+PROPERTIES: Members = {}
 PARENTS: dict[str, str] = {}  # a kind takes the methods that it lacks from its parent
+ALIASES: dict[str, str] = {}
+CONSTANTS: dict[str, Value] = {}
+DEFAULTS: dict[str, str] = {}  # what is assumed of a package's calls that nothing declares
 
 
 def function(package: str, names: str) -> Callable[[H], H]:
     """Declare what calling these functions or classes of a package gives."""
 
     def declare(handler: H) -> H:
-        FUNCTIONS.update((f"{package}.{name}", handler) for name in names.split())
+        FUNCTIONS[package].update(dict.fromkeys(names.split(), Meaning(handler)))
         return handler
 
     return declare
 
 
-def module(names: str) -> Callable[[H], H]:
+def _member(table: Members, kinds: str, names: str) -> Callable[[H], H]:
     def declare(handler: H) -> H:
-        MODULES.update((name, handler) for name in names.split())
-        return handler
-
-    return declare
-
-
-def _member(table: dict[tuple[str, str], Handler], kinds: str, names: str) -> Callable[[H], H]:
-    def declare(handler: H) -> H:
-        table.update(((kind, name), handler) for kind in kinds.split() for name in names.split())
+        keys = ((kind, name) for kind in kinds.split() for name in names.split())
+        table.update(dict.fromkeys(keys, Meaning(handler)))
         return handler
 
     return declare
@@ -57,32 +65,44 @@ def attribute(kinds: str, names: str) -> Callable[[H], H]:
     return _member(PROPERTIES, kinds, names)
 
 
+def package_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
 def is_declared_package(package: str) -> bool:
-    return package in _packages(len(FUNCTIONS), len(MODULES))
+    return package in FUNCTIONS or package in UNREAD
 
 
-@lru_cache(1)
-def _packages(*sizes: int) -> frozenset[str]:
-    return frozenset(name.partition(".")[0] for name in (*FUNCTIONS, *MODULES))
+def functions_of(package: str) -> dict[str, Meaning]:
+    with LOADING:
+        if read := UNREAD.pop(package, None):
+            read()
+    return FUNCTIONS.get(package, {})
 
 
-def construct(site: Site, kind: str, **attrs: Value) -> LibraryObject:
+def endings(name: str) -> Iterator[str]:
+    """`b.c.d`, `c.d` and `d`, of `a.b.c.d`."""
+    while name := name.partition(".")[2]:
+        yield name
+
+
+def function_named(name: str) -> Meaning | None:
+    known = functions_of(package_of(name))
+    return next((known[ending] for ending in endings(name) if ending in known), None)
+
+
+def declaration_of(name: str) -> Declaration:
+    meaning = function_named(name)
+    return meaning.declaration if meaning else UNDECLARED
+
+
+def construct(site: Site, kind: str) -> LibraryObject:
     made = LibraryObject(kind, site.name, site.args, site.kwargs)
-    made.attrs.update(attrs)
+    made.declaration = site.declaration
     if site.spread:
         made.choices = blend(*site.spread).choices
-        made.attrs["has unknown options"] = True
     return made
-
-
-def classes(package: str, names: str, kind: str, **attrs: Value) -> None:
-    """Declare classes whose instances have the methods of this kind."""
-    function(package, names)(lambda site: construct(site, kind, **attrs))
 
 
 def first_argument(site: Site) -> Value:
     return site.values[0] if site.values else None
-
-
-def receiver(site: Site) -> Value:
-    return site.receiver

@@ -171,7 +171,11 @@ class Interpreter(Statements):
         is_package = package.path.name == "__init__.py" or not package.path.suffix
         inside = package.path if package.path.suffix else package.path / "__init__.py"
         path = self.shared.files.module(name, inside, 1) if is_package else None
-        return self._imported(path, name) if path else dispatch.unbound_name(name, package.starred)
+        return (
+            self._imported(path, name)
+            if path
+            else dispatch.unbound_name(name, package.starred, self.shared.calls)
+        )
 
     def uncalled(self) -> list[Function]:
         """This file's functions that nothing has called, callers before those that they call."""

@@ -23,7 +23,7 @@ from leakcheck.flow.drafts import (
     Suspect,
     UnknownStep,
 )
-from leakcheck.flow.estimator_kinds import family_of, task_of
+from leakcheck.flow.estimator_kinds import traits_of
 from leakcheck.flow.paths import settled
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
@@ -115,8 +115,9 @@ def fit_rows(
         site.run.drafts.sees_labels.update(step for step in of_label if step.use != "scale")
     call = call_of(learner.name, learner.args, learner.kwargs)
     run = site.run
-    family = "network" if learner.kind == "network" else family_of(call)
-    model = ModelDraft(site.place, call, task_of(call), family, rows, features, label, run.entry)
+    traits = traits_of(learner)
+    family = "network" if learner.kind == "network" else traits.family
+    model = ModelDraft(site.place, call, traits.task, family, rows, features, label, run.entry)
     model.order, model.via, model.arguments = run.tick(), run.via, site.arguments
     model.may_see_label = may_see_label
     if earlier:  # what it learned before stays with it

@@ -17,6 +17,7 @@ from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.heap import HEAP
 from leakcheck.flow.inputs import Files, Headers
 from leakcheck.flow.interpreter import Interpreter
+from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.run import Shared
 from leakcheck.flow.saved_files import SavedFiles
 from leakcheck.flow.values import forget_holes
@@ -26,9 +27,11 @@ RECURSION_LIMIT = 12_000
 _ALONE = threading.Lock()  # there is one heap
 
 
-def trace(entries: Sequence[Path], files: Files, headers: Headers) -> Facts:
+def trace(
+    entries: Sequence[Path], files: Files, headers: Headers, calls: OwnCalls | None = None
+) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
-    shared = Shared(files, headers, SavedFiles())
+    shared = Shared(files, headers, SavedFiles(), calls or OwnCalls())
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
     _ALONE.acquire()

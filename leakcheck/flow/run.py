@@ -8,13 +8,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Argument
 from leakcheck.facts.rows import Rows
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.conditions import Test
+from leakcheck.flow.declarations import UNDECLARED
 from leakcheck.flow.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
 from leakcheck.flow.heap import Slots
 from leakcheck.flow.inputs import Files, Headers
@@ -37,6 +38,9 @@ from leakcheck.flow.values import (
     pick,
 )
 
+if TYPE_CHECKING:
+    from leakcheck.flow.own_calls import OwnCalls
+
 T = TypeVar("T")
 Node = ast.expr | ast.stmt
 MAX_STEPS = 500_000  # statements and calls, for one entry
@@ -49,6 +53,7 @@ class Shared:
     files: Files
     headers: Headers
     storage: SavedFiles
+    calls: OwnCalls
     modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
     clock: Iterator[int] = field(default_factory=lambda: count(1))
@@ -198,7 +203,17 @@ class Run(ABC):
 class Site:
     """One call or operation in the code."""
 
-    __slots__ = ("_place", "args", "kwargs", "name", "node", "receiver", "run", "spread")
+    __slots__ = (
+        "_place",
+        "args",
+        "declaration",
+        "kwargs",
+        "name",
+        "node",
+        "receiver",
+        "run",
+        "spread",
+    )
 
     def __init__(
         self, run: Run, node: Node, args: list[Value], kwargs: dict[str, Value] | None = None
@@ -210,6 +225,7 @@ class Site:
         self.name = ""  # a function's dotted name, or a method's own
         self.receiver: Value = None
         self.spread: tuple[Value, ...] = ()  # unknown values passed with `*` or `**`
+        self.declaration = UNDECLARED
         self._place: Place | None = None
 
     @property
@@ -277,6 +293,12 @@ class Site:
 
     def arg(self, position: int | None, *names: str, default: Value = None) -> Value:
         return pick(self.args, self.kwargs, position, names, default)
+
+    def parameter(self, name: str) -> Value:
+        """An argument, at the position that the declaration gives it or by its keyword."""
+        position = self.declaration.position(name)
+        names = (name,) if position is None else self.declaration.parameters[position]
+        return self.arg(position, *names)
 
     def having(self, *args: Value, **kwargs: Value) -> Site:
         """The same place, with other arguments."""

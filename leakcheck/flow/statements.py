@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow import access, arithmetic, indexing, learning, operators
+from leakcheck.flow import access, arithmetic, dispatch, indexing, learning, operators
 from leakcheck.flow.control import Control
 from leakcheck.flow.exits import Exit, Jump, Return
 from leakcheck.flow.expressions import SYMBOLS
@@ -52,6 +52,8 @@ class Statements(Control):
         return None
 
     def bind(self, name: str, value: Value) -> None:
+        if self.shared.calls:
+            value = dispatch.as_declared(name, value, self)
         scope = self.frame.scope
         scope.outer.get(name, scope).names[name] = value
 

@@ -7,12 +7,10 @@ from dataclasses import replace
 from leakcheck.facts.records import Step, StepKind
 from leakcheck.facts.terms import Call
 from leakcheck.flow import lineage
+from leakcheck.flow.handlers import METHODS, declaration_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import Unknown, Value, blend
-
-# Choosing columns by their missing or distinct values is cleaning, not learning.
-RANKING = frozenset({"corr", "corrwith", "corrcoef", "cov", "var"})
 
 
 def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATISTIC) -> Step:
@@ -45,7 +43,8 @@ def used(value: Value, use: str) -> tuple[Step, ...]:
 
 
 def _ranks(step: Step) -> bool:
-    return step.kind is StepKind.SELECTOR or step.call.name in RANKING
+    summary = METHODS.get(("table", step.call.name))
+    return step.kind is StepKind.SELECTOR or bool(summary and summary.declaration.ranks)
 
 
 def cut_off(ranking: Value, keeps: Value) -> None:
@@ -59,7 +58,7 @@ def cut_off(ranking: Value, keeps: Value) -> None:
 
 def _is_uncut(step: Step) -> bool:
     """A selector says for itself how many it keeps."""
-    return step.keeps is None and not step.call.short_name.startswith("Select")
+    return step.keeps is None and declaration_of(step.call.name).role != "transformer"
 
 
 def selecting(names: Value, dropping: bool = False) -> tuple[Step, ...]:

@@ -18,7 +18,7 @@ from leakcheck.flow.strings import Perhaps, display_text
 
 Columns = dict[Hashable, Column]
 MAX_COLUMNS = 50_000
-_PASSING = ("view", "detail", "mask", "parent", "error", "paths")
+_PASSING = ("view", "detail", "mask", "parent", "error", "paths", "results")
 
 
 class Table(Mutable):
@@ -40,6 +40,7 @@ class Table(Mutable):
     mask: tuple[Event, ...] | None = None  # what selecting by it does to rows
     parent: tuple[Table, Hashable] | None = None  # it is this column, or a glimpse, of that table
     error = ""  # it is predictions less labels: `residual`, `abs` or `square`
+    results: tuple[Table, ...] = ()  # what its call has returned, should the code unpack it
 
     rows: Rows
     columns: Columns

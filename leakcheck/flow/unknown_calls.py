@@ -28,6 +28,7 @@ from leakcheck.flow.values import (
 )
 
 TRAINING = frozenset("fit train fine_tune finetune fit_one_cycle learn setup backward".split())
+_CLASSES = {"frame": "pandas.DataFrame", "series": "pandas.Series"}
 
 
 def callee_of(site: Site) -> str:
@@ -36,6 +37,8 @@ def callee_of(site: Site) -> str:
     if "." in site.name or receiver is None:
         return site.name
     owner = receiver.name if isinstance(receiver, LibraryObject) else getattr(receiver, "maker", "")
+    if isinstance(receiver, Table) and not receiver.dialect:
+        owner = _CLASSES.get(receiver.kind, "")
     if site.name != "__call__":
         return f"{owner if '.' in owner else ''}.{site.name}"
     written = site.node.func if isinstance(site.node, ast.Call) else None

@@ -16,6 +16,7 @@ from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import OPAQUE, Call, Formula, Reference
 from leakcheck.flow.budget import MAX_ITEMS, joined
 from leakcheck.flow.conditions import Either, Test, ends
+from leakcheck.flow.declarations import UNDECLARED
 from leakcheck.flow.drafts import Chosen, ModelDraft, Scored, UnknownStep
 from leakcheck.flow.heap import HEAP, Mutable, Slots
 from leakcheck.flow.strings import HOLE, Loose
@@ -170,6 +171,7 @@ class LibraryObject(Mutable):
     model: ModelDraft | None = None
     step: Step | None = None
     choices: tuple[Chosen, ...] = ()
+    declaration = UNDECLARED  # of its class
     kind: str
     name: str
     args: Sequence[Value]

@@ -1,12 +1,1 @@
-"""What library calls mean."""
-
-import importlib
-import pkgutil
-from functools import cache
-
-
-@cache
-def load() -> None:
-    """Give the interpreter every handler."""
-    for found in pkgutil.walk_packages(__path__, f"{__name__}."):
-        importlib.import_module(found.name)
+"""What library calls mean: declarations, their roles, and handlers for what no role says."""

@@ -9,11 +9,11 @@ from leakcheck.flow.drafts import ChoiceDraft, Chosen
 from leakcheck.flow.handlers import (
     PARENTS,
     attribute,
-    classes,
     construct,
     first_argument,
     function,
     method,
+    package_of,
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
@@ -33,11 +33,6 @@ from leakcheck.flow.values import (
 from leakcheck.libraries.estimators import inputs_of, labels_of
 from leakcheck.libraries.sklearn.model_selection import cross_predict
 
-classes("xgboost", "XGBClassifier XGBRegressor XGBRanker XGBRFClassifier XGBRFRegressor", "booster")
-classes("lightgbm", "LGBMClassifier LGBMRegressor LGBMRanker", "booster")
-classes("catboost", "CatBoostClassifier CatBoostRegressor CatBoostRanker", "booster")
-classes("lightgbm", "early_stopping", "stopper")
-classes("xgboost", "EarlyStopping early_stop", "stopper")
 PARENTS["booster"] = "model"
 _PATIENCE = (
     "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval"
@@ -77,7 +72,7 @@ def _booster(site: Site, params: Value) -> LibraryObject:
     given = params.items if isinstance(params, Map) else {}
     options = {name: value for name, value in given.items() if isinstance(name, str)}
     booster = LibraryObject("booster", site.name, (), options)
-    booster.choices = blend(params).choices
+    booster.choices, booster.declaration = blend(params).choices, site.declaration
     return booster
 
 
@@ -91,17 +86,6 @@ def _saved_booster(site: Site) -> Value:
     if (path := site.arg(2, "model_file")) is not None:
         booster.model = learning.model_of(storage.load(path, site))
     return booster
-
-
-@method("booster", "save_model")
-def _save(site: Site) -> None:
-    storage.save(first_argument(site), site.object, site)
-
-
-@method("booster", "load_model")
-def _load(site: Site) -> Value:
-    site.object.model = learning.model_of(storage.load(first_argument(site), site))
-    return site.object
 
 
 def _evaluation_sets(given: Value) -> dict[str, Table]:
@@ -123,12 +107,12 @@ def _stopping_sets(
     callbacks = items_of(options.get("callbacks"))
     stoppers = [c for c in callbacks if isinstance(c, LibraryObject) and c.kind == "stopper"]
     stops = bool(stoppers) or any(options.get(name) for name in _PATIENCE.split())
-    if booster.name.startswith("catboost"):
+    if package_of(booster.name) == "catboost":
         keeps_best = options.get("use_best_model")  # on by default, given an eval_set
         stops |= keeps_best is None or keeps_best is True
     if not stops:
         return []
-    if booster.name.startswith("lightgbm"):
+    if package_of(booster.name) == "lightgbm":
         return list(sets.values())
     if stoppers and (name := stoppers[0].option(2, "data_name")) is not None:
         return [sets[name]] if isinstance(name, str) and is_certain(name) and name in sets else []
@@ -157,7 +141,7 @@ def _grow(booster: LibraryObject, data: Value, labels: Value, watched: Value, si
             model.choices.append(choice)
             rounds.choices += (Chosen(choice, ()),)
     curves = Map(dict(zip(sets, scores, strict=True)), open=True)
-    if booster.name.startswith("lightgbm"):
+    if package_of(booster.name) == "lightgbm":
         curves = Map({Unknown(): blend(*scores[-1:])}, open=True)  # its sets are named apart
     if isinstance(record := options.get("evals_result"), Map):
         record.items, record.open = curves.items, True
@@ -172,7 +156,7 @@ def _fit(site: Site) -> Value:
 
 
 def _params_and_data(site: Site) -> tuple[Value, Value]:
-    data_first = site.name.startswith("catboost")
+    data_first = package_of(site.name) == "catboost"
     params = site.arg(int(data_first), "params")
     return params, site.arg(1 - data_first, "dtrain", "train_set", "pool")
 
@@ -183,11 +167,11 @@ def _params_and_data(site: Site) -> tuple[Value, Value]:
 def _train(site: Site) -> Value:
     params, data = _params_and_data(site)
     booster = _booster(site, params)
-    if site.name.startswith("xgboost") and len(site.args) > 7:
+    if package_of(site.name) == "xgboost" and len(site.args) > 7:
         # Its place before version 2.
         booster.kwargs = {**booster.kwargs, "early_stopping_rounds": site.args[7]}
     booster.choices = blend(params, site.arg(2, "num_boost_round")).choices
-    position = None if site.name.startswith("catboost") else 3
+    position = None if package_of(site.name) == "catboost" else 3
     _grow(booster, data, None, site.arg(position, "evals", "valid_sets", "eval_set"), site)
     return booster
 
@@ -224,10 +208,6 @@ def _evaluate(site: Site) -> Value:
     return learning.score_inputs(site, site.object, site.arg(0, "data"), ["other"])
 
 
-method("booster", "get_booster")(lambda site: site.object)
-attribute("booster", "booster_")(lambda site: site.object)
-
-
 @method("booster", "get_score get_fscore feature_importance get_feature_importance")
 @function("xgboost", "plot_importance plot_tree")
 @function("lightgbm", "plot_importance plot_tree")
@@ -244,7 +224,7 @@ def _cross_validate(site: Site) -> Value:
     shuffles = site.kwargs.get("shuffle", True) is True and site.kwargs.get("type") != "TimeSeries"
     options = {"shuffle": True, "random_state": site.kwargs.get("seed", 0)} if shuffles else {}
     default = LibraryObject("splitter", "sklearn.model_selection.KFold", (), options)
-    folds = site.arg(3 if site.name.startswith("lightgbm") else None, "folds") or default
+    folds = site.arg(3 if package_of(site.name) == "lightgbm" else None, "folds") or default
     booster = _booster(site, params)
     output = cross_predict(site, booster, data, _labels(data), folds)
     metrics = _metrics({**booster.kwargs, **site.kwargs})

@@ -6,14 +6,13 @@ summarises, until a window, a grouping or a frame spreads it over rows.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
-from leakcheck.flow.handlers import first_argument, function, method, module
+from leakcheck.flow.handlers import METHODS, function, method
 from leakcheck.flow.run import Site
+from leakcheck.flow.signatures import apply
 from leakcheck.flow.strings import display_text
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
@@ -30,12 +29,12 @@ from leakcheck.flow.values import (
     key_of,
     text_of,
 )
-from leakcheck.libraries.pandas.frame_columns import drop_columns, unchanged
+from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns
 from leakcheck.libraries.pandas.frame_rows import windowed
+from leakcheck.libraries.roles.catalogue import role
+from leakcheck.libraries.roles.value_roles import unchanged
 
 SUMMARIES = "mean median std var min max quantile mode sum count len n_unique first last"
-function("polars", "lit")(first_argument)
-function("pyspark", "lit")(first_argument)
 
 
 def flat(values: list[Value]) -> list[Value]:
@@ -95,11 +94,10 @@ def _all_but(site: Site) -> Value:
     return Deferred(lambda table: drop_columns(table, names, site))
 
 
-module("polars.selectors")(lambda site: Deferred(Table.doubted))
+function("polars", "selectors.*")(lambda site: Deferred(Table.doubted))
 
 
-@module("polars.col")
-@function("polars", SUMMARIES)
+@function("polars", f"col.* {SUMMARIES}")
 def _shorthand(site: Site) -> Value:
     """`pl.mean("x")` and `pl.col.x.mean()` are both `pl.col("x").mean()`."""
     path = site.name.split(".")
@@ -155,11 +153,9 @@ def _renamed(table: Table, site: Site) -> Table:
     if site.name == "alias":
         return table.holding(table.merged(site.place)._replace(name=display_text(text)))
     start, end = (text, "") if site.name == "prefix" else ("", text)
-    renamed = table.holding(lineage.doubted(lineage.obscured(table.every, site.place)))
     if table.rest:
-        return renamed
-    names = [f"{start}{column.name}{end}" for column in table.columns.values()]
-    return table.but(ordered=True).named(names)
+        return table.holding(lineage.doubted(lineage.obscured(table.every, site.place)))
+    return affixed(table, start, end, site).but(ordered=True)
 
 
 def _of_columns(value: Table, site: Site) -> Value:
@@ -176,7 +172,7 @@ def _of_columns(value: Table, site: Site) -> Value:
         return value
     if name in ("then", "otherwise", "when"):
         return arithmetic.conditional([value], site.args, site)
-    result = _OPERATIONS.get(name.partition("_")[0], _as_in_pandas)(value, site)
+    result = _operated(value, site)
     if (
         isinstance(result, Table)
         and result.only
@@ -192,37 +188,33 @@ def _is_new(column: Column, original: Column) -> bool:
     return column.name is None and column.identity != original.identity
 
 
-def _as_in_pandas(value: Table, site: Site) -> Value:
+def _operated(value: Table, site: Site) -> Value:
+    """Most of an expression's methods are those of a table."""
+    if meaning := METHODS.get(("expression", site.name)):
+        site.receiver = value
+        return apply(meaning, site)
     if site.name == "is_in" and value.only and value.only.dtype == lineage.POSITION:
         value = value.but(kind="index")
-    name = "fill_null" if site.name == "fill_nan" else site.name
-    return site.send(value, name, *site.args, **site.kwargs)
+    return site.send(value, site.name, *site.args, **site.kwargs)
 
 
-def _rolling(value: Table, site: Site) -> Table:
-    by_time = site.name.endswith("_by")
-    size = site.arg(int(by_time), "window_size")
+@role("moving-summary", "method")
+def _moving_summary(site: Site) -> Value:
+    """`method` summarises a window. Without one, it takes in all the rows so far."""
+    statistic = site.declaration.method
+    size = site.parameter("window_size") if statistic else None
     ahead = site.kwargs.get("center") is True or site.kwargs.get("reverse") is True
     lagged = site.kwargs.get("closed") in ("left", "none")
-    statistic = site.name.removesuffix("_by").partition("_")[2]
-    if not site.name.startswith("rolling"):
-        size, statistic = None, site.name
-    return windowed(value, site, statistic, size, ahead, lagged)
+    return windowed(site.table, site, statistic or site.name, size, ahead, lagged)
 
 
-def _binned(value: Table, site: Site) -> Table:
-    step = statistics.learned(value, site.name, site, StepKind.ENCODER)
-    return arithmetic.classed(value, None, site).with_steps((step,))
+@method("expression", "qcut")
+def _binned(site: Site) -> Value:
+    step = statistics.learned(site.table, site.name, site, StepKind.ENCODER)
+    return arithmetic.classed(site.table, None, site).with_steps((step,))
 
 
-_OPERATIONS: dict[str, Callable[[Table, Site], Value]] = {
-    "rolling": _rolling,
-    "ewm": _rolling,
-    "cum": _rolling,
-    "qcut": _binned,
-    "not": lambda value, site: operators.unary("~", value, site),
-    "exclude": lambda value, site: drop_columns(value, Seq(flat(site.args)), site),
-}
+method("expression", "exclude")(lambda site: drop_columns(site.table, Seq(flat(site.args)), site))
 
 
 def _summarised(value: Value) -> Table | None:
@@ -248,13 +240,17 @@ def _of_summary(value: Value, table: Table, site: Site) -> Value:
     return renamed
 
 
+def _bound(value: Value) -> str:
+    return value.name.rpartition(".")[2] if isinstance(value, Library) else ""
+
+
 def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     """A summary over a Spark window that moves. An ordered one ends at its own row by default."""
     start = window.attrs.get("start")
     end = window.attrs.get("end", 0 if "ordered" in window.attrs else None)
     if isinstance(end, Library):
-        whole = isinstance(start, Library) and start.name.endswith("Preceding")
-        end = 0 if end.name.endswith("currentRow") else None if whole else 1
+        whole = _bound(start) == "unboundedPreceding"
+        end = 0 if _bound(end) == "currentRow" else None if whole else 1
     if end is None:
         return None
     direction = amount_of(end).sign

@@ -5,14 +5,14 @@ from __future__ import annotations
 from leakcheck.facts.records import Column, Gap, Step, StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
-from leakcheck.flow import learning, lineage, row_filters, storage
+from leakcheck.flow import learning, lineage, row_filters
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.estimator_kinds import task_of
-from leakcheck.flow.handlers import PARENTS, attribute, function, method, receiver
+from leakcheck.flow.estimator_kinds import traits_of
+from leakcheck.flow.handlers import PARENTS, attribute, function, method, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import mark_of, unknown_training
+from leakcheck.flow.unknown_calls import derived, mark_of, unknown_training
 from leakcheck.flow.values import (
     MISSING,
     Instance,
@@ -24,11 +24,11 @@ from leakcheck.flow.values import (
     call_of,
     pair,
 )
+from leakcheck.libraries.roles.table_roles import fitted_step
 
 # An undeclared `object` is whatever the methods that are called on it make it.
 PARENTS.update(model="estimator", transformer="estimator", sampler="estimator", object="model")
 _MIXING = (StepKind.VECTORISER, StepKind.REDUCER, StepKind.SELECTOR)
-PREDICTING = "predict predict_proba predict_log_proba decision_function predict_classes"
 
 
 def inputs_of(site: Site) -> Value:
@@ -48,26 +48,21 @@ def described(estimator: LibraryObject) -> Call:
 def fit_model(site: Site) -> Value:
     model = site.object
     is_unlabelled = labels_of(site) is None and not site.spread
-    if model.kind == "object" and not (is_unlabelled and model.name.startswith("sklearn.")):
+    if model.kind == "object" and not (is_unlabelled and package_of(model.name) == "sklearn"):
         learning.suspect(site, unknown_training(site), model)
     if is_unlabelled:
         return model
     continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
-    guessed = model.kind == "object" and not task_of(described(model))
+    guessed = model.kind == "object" and not traits_of(model).task
     learning.fit(
         site, model, inputs_of(site), labels_of(site), continues=continues, tentative=guessed
     )
     return model
 
 
-@method("model", PREDICTING)
-def _predict(site: Site) -> Value:
-    return learning.predict(site, site.object, inputs_of(site))
-
-
 @method("model", "staged_predict staged_predict_proba staged_decision_function")
 def _predict_in_stages(site: Site) -> Value:
-    return Seq([_predict(site)], open=True)
+    return Seq([learning.predict(site, site.object, inputs_of(site))], open=True)
 
 
 @method("model", "score")
@@ -117,17 +112,6 @@ def _get_params(site: Site) -> Value:
     return options
 
 
-@method("estimator", "save save_model")
-def _save(site: Site) -> None:
-    storage.save(site.arg(0, "filepath", "fname"), site.object, site)
-
-
-@method("model", "load_model")
-def restore(site: Site) -> Value:
-    site.object.model = learning.model_of(storage.load(site.arg(0), site))
-    return site.object
-
-
 def clone(value: Value, depth: int = 0) -> Value:
     """An estimator with the same options, which has learned nothing."""
     if isinstance(value, Seq) and depth < 8:
@@ -148,8 +132,7 @@ function("sklearn", "clone")(lambda site: clone(site.arg(0, "estimator")))
 
 def _kind_of(estimator: LibraryObject) -> StepKind | None:
     constant = estimator.kwargs.get("strategy") == "constant" or estimator.kwargs.get("vocabulary")
-    given = estimator.attrs.get("step")
-    kind = given if isinstance(given, StepKind) else None
+    kind = estimator.declaration.step
     return StepKind.STATELESS if constant and estimator.short_name != "TfidfVectorizer" else kind
 
 
@@ -157,28 +140,27 @@ def _kind_of(estimator: LibraryObject) -> StepKind | None:
 def _fit_step(site: Site) -> Value:
     estimator = site.object
     table = as_table(inputs_of(site), site)
-    supervised = bool(estimator.attrs.get("supervised")) and labels_of(site) is not None
+    how = estimator.declaration
+    supervised = how.role == "sees-label" or (how.supervised and labels_of(site) is not None)
     kind = _kind_of(estimator) or StepKind.STATELESS
-    estimator.step = Step(
-        site.place,
-        kind,
-        described(estimator),
-        table.rows,
-        supervised,
-        via=site.run.via,
-        arguments=site.arguments,
-    )
+    estimator.step = fitted_step(site, kind, described(estimator), table.rows, supervised)
     return estimator
 
 
 @method("transformer", "transform texts_to_sequences texts_to_matrix predict __call__")
 def _transform(site: Site) -> Value:
-    return transformed(site.object, as_table(inputs_of(site), site))
+    estimator, table = site.object, as_table(inputs_of(site), site)
+    if estimator.declaration.role in ("transformer", "model"):
+        return transformed(estimator, table)
+    # A project has declared it, which says nothing of its columns, or of when it learns.
+    if estimator.step is None:
+        _fit_step(site)
+    return derived([table], site).with_steps((estimator.step,) if estimator.step else ())
 
 
 def transformed(estimator: LibraryObject, table: Table) -> Table:
     steps, kind = (estimator.step,) if estimator.step else (), _kind_of(estimator)
-    one_hot = bool(estimator.attrs.get("one_hot"))
+    one_hot = estimator.declaration.one_hot
 
     def change(column: Column) -> Column:
         return column._replace(
@@ -188,7 +170,7 @@ def transformed(estimator: LibraryObject, table: Table) -> Table:
             dtype="int" if kind is StepKind.CODER else "float",
         )
 
-    mixes = kind in _MIXING or one_hot or estimator.attrs.get("widens")
+    mixes = kind in _MIXING or one_hot or estimator.declaration.widens
     changed = table.each(change, kind="row" if table.kind == "row" else "array")
     changed.ordered = table.ordered and not mixes
     return changed
@@ -237,7 +219,7 @@ def _unknown_transform(site: Site) -> Value:
 @method("sampler object", "fit_resample fit_sample")
 def _resample(site: Site) -> Value:
     sampler = site.object
-    adds = bool(sampler.attrs.get("adds"))
+    adds = sampler.declaration.adds and sampler.kind == "sampler"
     event = Resample(site.unique(), site.place, described(sampler), adds, site.run.via)
     labels = known_table(labels_of(site), site)
     inputs = row_filters.narrowed(as_table(inputs_of(site), site), event)
@@ -261,7 +243,6 @@ def _mixin_score(site: Site) -> Value:
     return learning.compare(site, "default", [output, labels_of(site)])
 
 
-method("base", "fit set_params")(receiver)
 PARENTS["projection"] = "model"  # a model that can also reduce its inputs
 method("projection", "transform")(_transform)
 method("projection", "fit_transform")(_fit_transform)

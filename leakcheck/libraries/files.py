@@ -1,4 +1,4 @@
-"""Paths, open files, and the formats of the standard library, YAML and pickle."""
+"""Paths, open files, and files of CSV, JSON or YAML."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from leakcheck.flow import storage, unknown_calls
 from leakcheck.flow.access import MAX_UNROLLED
 from leakcheck.flow.coercion import tables_in
 from leakcheck.flow.drafts import FileDraft
-from leakcheck.flow.handlers import attribute, first_argument, function, method, receiver
+from leakcheck.flow.handlers import attribute, function, method
 from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE, FilePath, Loose
@@ -26,11 +26,8 @@ from leakcheck.flow.values import (
 )
 from leakcheck.project.discovery import TABLE_ENDINGS
 
-function("os", "abspath realpath normpath expanduser")(first_argument)
 function("os", "getcwd")(lambda site: ".")
 function("pathlib", "cwd")(lambda site: FilePath("."))
-function("hydra", "to_absolute_path")(first_argument)
-method("path", "resolve absolute expanduser as_posix")(receiver)
 
 
 @function("os", "join")
@@ -120,17 +117,13 @@ def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
     return unknown_calls.row_wise(site)
 
 
-@function("os", "getenv")
-@function("os.environ", "get")
+@function("os", "getenv environ.get")
 def _environment(site: Site) -> Value:
     default = site.arg(1, "default")
     return site.run.variable(text_of(site.arg(0, "key")), default)
 
 
 @function("builtins", "open")
-@function("gzip", "open")
-@function("io", "open")
-@function("codecs", "open")
 def _open(site: Site) -> Value:
     return LibraryObject("file", site.name, [site.arg(0, "file", "filename")], site.kwargs)
 
@@ -138,9 +131,6 @@ def _open(site: Site) -> Value:
 @method("path", "open read_text read_bytes")
 def _open_path(site: Site) -> Value:
     return LibraryObject("file", site.name, [site.text])
-
-
-method("file", "read decode strip")(receiver)
 
 
 @method("file", "readlines splitlines split __iter__")
@@ -163,36 +153,6 @@ def _dict_reader(site: Site) -> Value:
 @function("csv", "reader")
 def _reader(site: Site) -> Value:
     return Table.of(storage.source_of(site.arg(0), site), "list")
-
-
-@function("json", "load loads")
-@function("yaml", "load safe_load full_load")
-@function("tomllib", "load loads")
-@function("toml", "load loads")
-@function("omegaconf", "load")
-def _load_document(site: Site) -> Value:
-    given = site.arg(0, "fp", "stream")
-    if isinstance(given, Table | Unknown) and site.short_name == "loads":
-        return given
-    return storage.load(given, site, is_document=True)
-
-
-@function("pickle", "load")
-@function("joblib", "load")
-@function("torch", "load")
-@function("numpy", "load")
-@function("pandas", "read_pickle")
-@function("scipy", "load_npz loadmat")
-@function("keras", "load_model")
-def _load(site: Site) -> Value:
-    return storage.load(first_argument(site), site)
-
-
-@function("pickle", "dump")
-@function("joblib", "dump")
-@function("torch", "save")
-def _dump(site: Site) -> None:
-    storage.save(site.arg(1, "file", "filename", "f"), site.arg(0, "obj", "value"), site)
 
 
 @function("json", "dump")

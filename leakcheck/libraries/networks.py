@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
-from leakcheck.flow import learning, storage
+from leakcheck.flow import learning
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import all_passes, as_bundle, as_table, map_tables, tables_in
 from leakcheck.flow.drafts import ChoiceDraft, Chosen, ModelDraft
-from leakcheck.flow.handlers import PARENTS, attribute, method, receiver
+from leakcheck.flow.handlers import PARENTS, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
@@ -27,10 +27,6 @@ from leakcheck.flow.values import (
 
 MAX_NESTING = 4
 PARENTS["network"] = "model"
-method("network loss layer weights", "to cuda cpu double float half")(receiver)
-method("loss layer", "train eval")(receiver)
-method("network", "summary build zero_grad save_hyperparameters log log_dict")(lambda _: Unknown())
-attribute("network", "module")(receiver)
 
 
 def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
@@ -108,24 +104,11 @@ def _initialise(site: Site) -> None:
     note_settings(site.object, *site.run.frame.scope.names.values())
 
 
-@method("network", "save_weights save_pretrained")
-def _save(site: Site) -> None:
-    storage.save(site.arg(0, "filepath", "save_directory"), site.object, site)
-
-
-@method("network", "load_weights")
-def _load(site: Site) -> None:
-    site.object.model = learning.model_of(storage.load(site.arg(0, "filepath"), site))
-
-
 @method("network", "get_weights state_dict")
 def _weights(site: Site) -> Value:
     weights = LibraryObject("weights")
     weights.model, weights.choices = site.object.model, learning.active_choices(site.run)
     return weights
-
-
-method("weights", "copy")(receiver)
 
 
 @method("weights", "items")

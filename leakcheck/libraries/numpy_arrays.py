@@ -18,7 +18,7 @@ from leakcheck.flow import (
 )
 from leakcheck.flow.access import MAX_COUNTED
 from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
-from leakcheck.flow.handlers import H, function
+from leakcheck.flow.handlers import H, function, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import row_wise
@@ -37,16 +37,9 @@ from leakcheck.flow.values import (
     plain,
 )
 from leakcheck.libraries.pandas.frame_building import concatenate, is_across
-from leakcheck.libraries.pandas.frame_columns import unchanged
-from leakcheck.libraries.pandas.frame_values import COMPARISONS, OPERATORS
 from leakcheck.libraries.python.builtin_functions import make_range
-
-_METHOD_NAMES = {
-    "average": "mean", "amax": "max", "amin": "min", "percentile": "quantile", "absolute": "abs",
-    "fabs": "abs", "corrcoef": "corr", "reduce_mean": "mean", "reduce_sum": "sum", "isnan": "isna",
-    "count_nonzero": "sum", "bincount": "value_counts", "log2": "log", "log10": "log",
-    "expm1": "exp", "in1d": "isin",
-}  # fmt: skip
+from leakcheck.libraries.roles.catalogue import operand, role
+from leakcheck.libraries.roles.value_roles import unchanged
 
 
 def arrays(names: str) -> Callable[[H], H]:
@@ -60,40 +53,10 @@ def arrays(names: str) -> Callable[[H], H]:
     return declare
 
 
-@arrays(
-    "array asarray asanyarray ascontiguousarray matrix mat tensor as_tensor from_numpy Tensor "
-    "FloatTensor LongTensor Variable convert_to_tensor constant float32 float64 int32 int64 "
-    "reshape expand_dims squeeze unsqueeze ravel flatten copy round around rint cast atleast_2d "
-    "floor ceil"
-)
-@function("scipy", "csr_matrix csc_matrix coo_matrix")
-@function("keras", "to_categorical pad_sequences")
-@function("statsmodels", "add_constant")
-def _array(site: Site) -> Value:
-    value = site.arg(0, "object", "data", "a", "sequences")
-    if isinstance(value, Table):
-        keeps_names = site.short_name == "add_constant"
-        return value.but(ordered=False) if keeps_names else unchanged(value, "array")
-    if isinstance(value, Seq | Range) and (table := known_table(value, site)):
-        return unchanged(table, "array")
-    if isinstance(value, Seq) and not any(isinstance(item, str) for item in value.items):
-        made = blend(value)
-        return made if made.shaped else as_table(value, site) if value.open else value
-    return value
-
-
-@arrays(
-    "mean median std var min max sum any all average amax amin percentile quantile ptp nanmean "
-    "nanmedian nanstd nanmin nanmax nanpercentile nanquantile nansum corrcoef cov reduce_mean "
-    "reduce_sum count_nonzero bincount argmax argmin abs absolute fabs sqrt exp expm1 log log1p "
-    "log2 log10 square sigmoid softmax clip clamp isnan isin in1d transpose cumsum diff take topk "
-    "repeat repeat_interleave tile "
-    "argsort"
-)
-@function("scipy", "mode")
+@role("as-method", "method")
 def _as_method(site: Site) -> Value:
-    value, name = site.arg(0, "a", "x", "input"), site.short_name
-    name = _METHOD_NAMES.get(name.removeprefix("nan"), name.removeprefix("nan"))
+    """On a table, it does what that table's `method` does. By default they have one name."""
+    value, name = operand(site), site.declaration.method or site.short_name
     if isinstance(value, Unknown) and value.maker and name in ("mean", "std") and not value.shaped:
         value = as_table(value, site)
     table = known_table(value, site) if isinstance(value, Table | Seq) else None
@@ -105,24 +68,8 @@ def _as_method(site: Site) -> Value:
     if table:
         return site.send(table, name, *site.args[1:], **site.kwargs)
     result = blend(*site.values)
-    if name == "sqrt":
-        learning.take_root(result)
     picks = name in ("argmax", "argmin", "argsort", "max", "min")
     return learning.choose(site, result) if picks and result.scores else result
-
-
-@arrays(" ".join([*OPERATORS, *COMPARISONS, "logical_and", "logical_or", "inner"]))
-def _operator(site: Site) -> Value:
-    name, left, right = site.short_name, site.arg(0), site.arg(1)
-    if name in COMPARISONS:
-        return operators.compare(COMPARISONS[name], left, right, site)
-    symbol = {**OPERATORS, "logical_and": "&", "logical_or": "|", "inner": "@"}[name]
-    return operators.binary(symbol, left, right, site)
-
-
-@arrays("logical_not invert")
-def _not(site: Site) -> Value:
-    return operators.unary("~", site.arg(0), site)
 
 
 @arrays("where nonzero flatnonzero select")
@@ -168,7 +115,7 @@ def _are_flat(tables: list[Table]) -> bool:
 @arrays("split array_split")
 def _split(site: Site) -> Value:
     table, cuts = known_table(site.arg(0), site), site.arg(1, "indices_or_sections")
-    if table and site.name.startswith("torch"):  # it takes sizes, not cuts
+    if table and package_of(site.name) == "torch":  # it takes sizes, not cuts
         return site.send(table, "split", *site.args[1:], **site.kwargs)
     if table and isinstance(cuts, int) and 0 < cuts <= MAX_COUNTED:
         cuts = Seq(algebra.length(table.rows).times(part / cuts) for part in range(1, cuts))
@@ -209,19 +156,27 @@ def _unique(site: Site) -> Value:
     return table.but(kind="values") if table and not site.kwargs else Unknown()
 
 
-@arrays(
-    "zeros ones empty full zeros_like ones_like empty_like full_like eye linspace "
-    "inv pinv svd eig eigh"
-)
-def _blank(site: Site) -> Value:
-    value = site.arg(0)
-    if site.short_name == "pinv" and isinstance(value, Table):
-        return value.but(view="transposed")
-    if site.short_name in ("svd", "eig", "eigh"):
-        return (
-            statistics.statistic(value, "svd", site) if isinstance(value, Table) else blend(value)
-        )
-    return Unknown()
+@function("statsmodels", "add_constant")
+def _add_constant(site: Site) -> Value:
+    value = site.arg(0, "data")
+    return value.but(ordered=False) if isinstance(value, Table) else value
+
+
+@function("numpy", "pinv")
+def _pseudo_inverse(site: Site) -> Value:
+    """It has the shape of the transpose, and leads to a least-squares fit as that does."""
+    value = site.arg(0, "a")
+    return value.but(view="transposed") if isinstance(value, Table) else Unknown()
+
+
+@arrays("svd eig eigh histogram histogram_bin_edges")
+def _decompose(site: Site) -> Value:
+    value = site.arg(0, "a")
+    return (
+        statistics.statistic(value, site.short_name, site)
+        if isinstance(value, Table)
+        else blend(value)
+    )
 
 
 @function("numpy", "lstsq polyfit")
@@ -237,11 +192,6 @@ def _polyval(site: Site) -> Value:
 @function("numpy", "poly1d")
 def _polynomial(site: Site) -> Value:
     return Partial(Library("numpy.polyval"), (site.arg(0),))
-
-
-@function("numpy", "solve")
-def _solve(site: Site) -> Value:
-    return blend(*site.args)
 
 
 @function("numpy", "roll")
@@ -275,10 +225,11 @@ def _save(site: Site) -> None:
     path, suffix = site.arg(0, "file"), {"save": ".npy", "savetxt": ""}.get(site.short_name, ".npz")
     if isinstance(path, str) and not path.endswith(suffix):
         path = operators.concatenated(path, suffix)
-    storage.save(path, Map(dict(site.kwargs)) if "savez" in site.name else site.arg(1, "arr"), site)
+    is_archive = site.short_name in ("savez", "savez_compressed")
+    storage.save(path, Map(dict(site.kwargs)) if is_archive else site.arg(1, "arr"), site)
 
 
-@function("scipy", "zscore boxcox yeojohnson winsorize")
+@function("scipy", "boxcox yeojohnson winsorize")
 def _standardise(site: Site) -> Value:
     table = known_table(site.arg(0), site)
     if table is None or (site.arg(1, "lmbda") is not None and site.short_name != "winsorize"):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from leakcheck.flow import indexing, lineage, operators, row_filters, storage
 from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import first_argument, function, method, receiver
+from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import Library, Seq, Slice, Value, plain, text_of
+from leakcheck.flow.values import Seq, Slice, Value, plain, text_of
 from leakcheck.libraries.pandas.frame_building import concatenate
 
 _PANDAS_OPTIONS = {
@@ -16,8 +16,6 @@ _PANDAS_OPTIONS = {
     "null_values": "na_values",
     "columns": "usecols",
 }
-function("polars", "date datetime")(lambda site: site.call(Library("datetime.date"), *site.args))
-method("polars", "rechunk shrink_to_fit set_sorted")(receiver)
 
 
 @function(
@@ -62,7 +60,7 @@ def _stack(site: Site) -> Value:
 
 @method("polars", "with_row_index with_row_count")
 def _number_rows(site: Site) -> Value:
-    name = site.arg(0, "name", default="index" if site.name.endswith("index") else "row_nr")
+    name = site.arg(0, "name", default="index" if site.name == "with_row_index" else "row_nr")
     return site.table.assigned(text_of(name), lineage.position()).but(ordered=False)
 
 
@@ -96,8 +94,3 @@ def _unique(site: Site) -> Value:
     if table.kind != "frame":
         return table.but(kind="values")
     return site.send(table, "drop_duplicates", site.arg(0, "subset"))
-
-
-@method("polars", "sink_csv sink_parquet write_ipc write_ndjson")
-def _write(site: Site) -> None:
-    site.send(site.table, "write_parquet", first_argument(site))

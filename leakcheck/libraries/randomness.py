@@ -11,17 +11,6 @@ from leakcheck.flow.table import Table
 from leakcheck.flow.values import LibraryObject, Range, Seq, Unknown, Value, amount_of, is_number
 
 
-@function("random", "seed")
-@function("numpy", "seed")
-@function("torch", "manual_seed")
-@function("keras", "set_random_seed")
-@function("tensorflow", "set_seed")
-@function("transformers", "set_seed")
-@function("lightning", "seed_everything")
-def _seed(site: Site) -> None:
-    site.run.seeded = True
-
-
 @function("random", "Random")
 @function("numpy", "default_rng RandomState")
 def _generator(site: Site) -> Value:

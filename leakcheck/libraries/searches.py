@@ -5,11 +5,9 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.flow import learning
 from leakcheck.flow.drafts import Chosen
-from leakcheck.flow.handlers import attribute, classes, function, method
+from leakcheck.flow.handlers import attribute, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import Unknown, Value
-
-classes("optuna", "create_study load_study", "study")
 
 
 def _best_by(scores: Value, site: Site) -> Unknown:

@@ -10,22 +10,12 @@ from leakcheck.facts.records import Mark
 from leakcheck.facts.rows import NO_ROWS, Part, Rows, Span, Where
 from leakcheck.flow import learning, lineage, row_filters
 from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.handlers import attribute, classes, function, method
+from leakcheck.flow.handlers import declaration_of, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import LibraryObject, Map, Unknown, Value, blend, pair, text_of
 
-classes(
-    "statsmodels",
-    "OLS WLS GLS GLM RLM Logit Probit MNLogit Poisson NegativeBinomial QuantReg",
-    "regression",
-)
-classes(
-    "statsmodels",
-    "ARIMA SARIMAX AutoReg ExponentialSmoothing SimpleExpSmoothing Holt ETSModel",
-    "time_series",
-)
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
 
 
@@ -44,6 +34,7 @@ def _from_formula(site: Site) -> Value:
     regression = LibraryObject(
         "regression", site.name.removesuffix(".from_formula"), [label, inputs]
     )
+    regression.declaration = declaration_of(regression.name)
     if all(column.sure for column in inputs.every):
         regression.attrs["terms"] = inputs
     return regression
@@ -66,6 +57,7 @@ function("patsy", "dmatrix")(lambda site: _design(site)[1])
 def _fitted(kind: str, inputs: Table, labels: Value, site: Site) -> LibraryObject:
     made = site.object
     results = LibraryObject(kind, made.name)
+    results.declaration = made.declaration
     results.choices = blend(*made.args, *made.kwargs.values(), *site.values).choices
     results.attrs.update(made.attrs, inputs=inputs)
     model = learning.fit(site, results, inputs, labels)
@@ -93,7 +85,7 @@ def _fit_series(site: Site) -> Value:
     made = site.object
     series = as_table(made.option(0, "endog", default=Unknown()), site)
     past = series.holding(lineage.with_steps(lineage.fresh(), series.steps))
-    others = known_table(made.option(1 if "ARIMA" in made.name else None, "exog"), site)
+    others = known_table(made.kwargs.get("exog"), site)
     return _fitted("forecaster", side_by_side([past, others]) if others else past, series, site)
 
 
@@ -127,14 +119,11 @@ def _rows_from(start: Value, fitted: Table, site: Site) -> Rows:
 @method("forecaster", "forecast get_forecast predict get_prediction")
 def _forecast(site: Site) -> Value:
     fitted, start = as_table(site.object.attrs["inputs"], site), site.arg(0, "start")
-    if site.name.endswith("forecast"):
+    if site.name in ("forecast", "get_forecast"):
         rows = _rows_after(fitted.rows)
     else:
         rows = fitted.rows if start is None else _rows_from(start, fitted, site)
     return learning.predict(site, site.object, fitted.but(rows=rows))
-
-
-attribute("array", "predicted_mean")(lambda site: site.table)
 
 
 def _smoothed(series: Table, site: Site, both_ways: bool) -> Table:

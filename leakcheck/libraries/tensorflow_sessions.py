@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from leakcheck.facts import algebra
 from leakcheck.flow import learning
 from leakcheck.flow.coercion import all_passes, known_table
-from leakcheck.flow.handlers import classes, first_argument, function, method
+from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import mark_of
@@ -24,8 +24,6 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.networks import examples, set_mode
 
-classes("tensorflow", "DNNClassifier DNNRegressor LinearClassifier LinearRegressor", "canned")
-classes("tensorflow", "global_variables_initializer initialize_all_variables", "initialiser")
 method("object", "minimize apply_gradients")(lambda site: LibraryObject("update"))
 _SESSIONS: WeakKeyDictionary[Run, LibraryObject] = WeakKeyDictionary()  # the latest of each run
 
@@ -39,7 +37,6 @@ def _session(site: Site) -> Value:
     return session
 
 
-method("graph", "close as_default")(lambda site: None)
 method("graph", "run")(lambda site: _run(first_argument(site), site.arg(1, "feed_dict"), site))
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from leakcheck.flow import learning, operators
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import tables_in
-from leakcheck.flow.handlers import attribute, function, method, module
+from leakcheck.flow.handlers import attribute, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE, Loose, Perhaps
 from leakcheck.flow.table import Table
@@ -106,7 +106,7 @@ def each_name(names: Seq, change: Value, site: Site) -> Seq:
 method("Seq", "map")(lambda site: each_name(site.seq, site.arg(0), site))
 
 
-@module("builtins.str")
+@function("builtins", "str.*")
 def _unbound_text_method(site: Site) -> Value:
     return site.send(site.arg(0), site.short_name, *site.args[1:])
 

@@ -61,6 +61,7 @@ class Settings:
     baseline: Path | None = None
     datasets: tuple[DatasetSettings, ...] = ()
     evaluations: tuple[EvaluationSettings, ...] = ()
+    calls: Mapping[str, object] = field(default_factory=dict)  # checked as they are loaded
     # These come from the command line alone.
     data_dir: Path | None = None
     target: str | None = None
@@ -218,6 +219,7 @@ def _parse(entries: dict[str, Any], file: Path, rules: Collection[str]) -> Setti
         baseline=table.path("baseline"),
         datasets=table.each("datasets", _dataset),
         evaluations=table.each("evaluations", _evaluation),
+        calls=table.table("calls").entries,
     )
     table.finish()
     if settings.baseline and not settings.baseline.is_relative_to(file.parent):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakcheck.flow import indexing, lineage, row_filters, storage
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
-from leakcheck.flow.handlers import first_argument, function, method, receiver
+from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Slice, Unknown, Value, items_of, plain, text_of
@@ -14,12 +14,6 @@ from leakcheck.libraries.pandas.frame_columns import drop_columns
 
 _NOT_ROWS = ("path", "data_files", "split", "cache_dir", "streaming", "token", "trust_remote_code")
 function("datasets", "DatasetDict")(lambda site: site.arg(0, default=Map(dict(site.kwargs))))
-function("datasets", "load_from_disk")(lambda site: storage.load(first_argument(site), site))
-method(
-    "datasets",
-    "with_format set_format with_transform set_transform cast_column class_encode_column flatten "
-    "flatten_indices to_tf_dataset to_iterable_dataset",
-)(receiver)
 method("datasets", "shard")(lambda site: batches.shard(site.table, site))
 
 
@@ -78,11 +72,6 @@ def _from_table(site: Site) -> Value:
 @function("datasets", "concatenate_datasets")
 def _concatenate(site: Site) -> Value:
     return concatenate(site.arg(0, "dsets"), is_across(site), site)
-
-
-@method("datasets Map", "save_to_disk")
-def _save(site: Site) -> None:
-    storage.save(first_argument(site), site.receiver, site)
 
 
 @method("datasets", "remove_columns")

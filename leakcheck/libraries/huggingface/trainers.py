@@ -4,34 +4,46 @@ from __future__ import annotations
 
 from leakcheck.flow import learning, lineage, storage
 from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.handlers import attribute, classes, construct, first_argument, function, method
+from leakcheck.flow.handlers import (
+    attribute,
+    construct,
+    declaration_of,
+    first_argument,
+    function,
+    method,
+)
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived
+from leakcheck.flow.unknown_calls import derived, row_wise
 from leakcheck.flow.values import Function, LibraryObject, Map, Seq, Unknown, Value, blend, text_of
 from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
-from leakcheck.libraries.torch.gradients import metric_named
 
-classes("transformers", "Trainer Seq2SeqTrainer", "trainer")
-classes("transformers", "TrainingArguments Seq2SeqTrainingArguments", "options")
 method("network", "prepare_tf_dataset")(first_argument)
 _SCHEDULES = ("eval_strategy", "evaluation_strategy")
+_METRICS = ("accuracy", "precision", "recall", "f1", "roc_auc", "mae", "mse")
 _OUTPUT = ("predictions", "label_ids")
 
 
 @function("evaluate", "load combine")
 @function("datasets", "load_metric")
 def _load_metric(site: Site) -> Value:
-    return construct(site, "loss", metric=metric_named(text_of(site.arg(0, "path"))))
+    meter, name = construct(site, "loss"), text_of(site.arg(0, "path"))
+    meter.declaration = meter.declaration._replace(metric=name if name in _METRICS else "other")
+    return meter
 
 
 @function("transformers", "from_pretrained")
 def _from_pretrained(site: Site) -> Value:
     owner = site.name.rpartition(".")[0]
-    if "Model" not in owner and "For" not in owner:
-        return LibraryObject("tokeniser", owner)
-    saved = storage.load(first_argument(site), site)
-    return saved if isinstance(saved, LibraryObject) else LibraryObject("network", owner)
+    how = declaration_of(owner)
+    if how.kind not in ("network", "tokeniser"):
+        return row_wise(site)
+    saved = storage.load(first_argument(site), site) if how.kind == "network" else None
+    if isinstance(saved, LibraryObject):
+        return saved
+    made = LibraryObject(how.kind, owner)
+    made.declaration = how
+    return made
 
 
 @method("tokeniser", "*")

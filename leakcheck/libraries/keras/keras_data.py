@@ -17,14 +17,13 @@ from leakcheck.flow.coercion import (
     map_tables,
     tables_in,
 )
-from leakcheck.flow.handlers import classes, function, method
+from leakcheck.flow.handlers import function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import Bundle, Map, Seq, Slice, Unknown, Value, items_of, pair
 from leakcheck.libraries import batches
 from leakcheck.libraries.batches import named_examples, named_rows
 
-classes("keras", "ImageDataGenerator", "images")
 MAX_PEEK = 3  # batches that are taken to be looked at, and are no side of a split
 _FITTED_OPTIONS = ("featurewise_center", "featurewise_std_normalization", "zca_whitening")
 
@@ -246,6 +245,3 @@ def _next(site: Site) -> Value:
 def _cardinality(site: Site) -> Value:
     table = known_table(site.arg(0, default=site.receiver), site)
     return algebra.length(table.rows) if table else Unknown()
-
-
-method("Amount", "numpy")(lambda site: site.receiver)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Side
 from leakcheck.flow import learning, lineage, row_filters, storage
 from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.declarations import Declaration
 from leakcheck.flow.drafts import Chosen
-from leakcheck.flow.handlers import attribute, classes, function, method, receiver
+from leakcheck.flow.handlers import declaration_of, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     MISSING,
     Function,
     Instance,
+    Library,
     LibraryObject,
     Map,
     Seq,
@@ -33,18 +34,13 @@ from leakcheck.libraries.networks import (
     rebuilds,
     validate,
 )
-from leakcheck.libraries.sklearn.estimator_classes import steps
-from leakcheck.libraries.torch.gradients import metric_named, passed_through
+from leakcheck.libraries.torch.gradients import passed_through
 
-classes("keras", "Sequential Model", "network")
-classes("keras", "KerasClassifier KerasRegressor", "model")
-classes("keras", "EarlyStopping ModelCheckpoint", "callback")
-classes("keras_tuner", "RandomSearch GridSearch Hyperband BayesianOptimization", "tuner")
-classes("kerastuner", "RandomSearch Hyperband BayesianOptimization", "tuner")
-steps("keras", StepKind.VECTORISER, "Tokenizer TextVectorization")
-steps("keras", StepKind.SCALER, "Normalization")
-steps("keras", StepKind.ENCODER, "Discretization")
-function("keras", "plot_model")(lambda site: None)
+# Metrics that a text may name otherwise than by their class or function.
+_SPELLINGS = {
+    "acc": "Accuracy", "accuracy": "Accuracy", "auc": "AUC", "precision": "Precision",
+    "recall": "Recall", "f1_score": "F1Score", "root_mean_squared_error": "RootMeanSquaredError",
+}  # fmt: skip
 
 
 @function("keras", "Input")
@@ -79,15 +75,17 @@ def _fit_subclass(site: Site) -> Value:
 
 @method("network", "compile")
 def _compile(site: Site) -> None:
-    def name_of(value: Value) -> str:
-        return value if isinstance(value, str) else text_of(getattr(value, "name", ""))
+    def declared(value: Value) -> Declaration:
+        """Of a loss or a metric, or of the one that a text names."""
+        if isinstance(value, str):
+            return declaration_of(f"keras.{_SPELLINGS.get(value, value)}")
+        return declaration_of(value.name if isinstance(value, Library | LibraryObject) else "")
 
-    network, loss = site.object, name_of(site.arg(1, "loss"))
+    network = site.object
     asked = [*items_of(site.arg(2, "metrics")), *items_of(site.kwargs.get("weighted_metrics"))]
-    network.attrs["measures"] = Seq(["loss", *(metric_named(name_of(m)) for m in asked if m)])
-    is_error = metric_named(loss) in ("mae", "mse")
-    task = "classification" if "entropy" in loss.lower() else "regression" if is_error else None
-    network.attrs["task"] = task
+    names = (declared(metric).metric for metric in asked if metric)
+    network.attrs["measures"] = Seq(["loss", *("other" if n in ("", "loss") else n for n in names)])
+    network.attrs["task"] = declared(site.arg(1, "loss")).task
     _add_parts(network, [site.arg(0, "optimizer")])
 
 
@@ -169,9 +167,6 @@ def _obey(callback: LibraryObject, network: LibraryObject, held: Table, site: Si
         storage.save(callback.option(0, "filepath"), best_weights(network, held, site), site)
 
 
-attribute("history", "history")(receiver)
-
-
 @method("history", "__getitem__ get")
 def _curve(site: Site) -> Value:
     is_validation = text_of(site.arg(0)).startswith("val")
@@ -219,13 +214,12 @@ def _search(site: Site) -> None:
         choice = choice_by(held, "search", site)
         best.model.choices.insert(0, choice)
         settings.choices = (Chosen(choice, ()),)
-    tuner.attrs.update(models=Seq([best]), hyperparameters=Seq([settings]))
+    tuner.attrs.update(get_best_models=Seq([best]), get_best_hyperparameters=Seq([settings]))
 
 
 @method("tuner", "get_best_models get_best_hyperparameters")
 def _best(site: Site) -> Value:
-    return site.object.attrs.get(site.name.removeprefix("get_best_"), Unknown())
+    return site.object.attrs.get(site.name, Unknown())
 
 
-attribute("tuner", "hypermodel")(receiver)
 method("tuner", "build")(lambda site: _built(site.object, site.arg(0, "hp"), site))

@@ -1,62 +1,23 @@
-"""pandas: making, reading, writing and joining tables."""
+"""pandas: making, writing and joining tables."""
 
 from __future__ import annotations
 
-from leakcheck.facts.rows import NO_ROWS, Source, Unread
+from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
 from leakcheck.flow.drafts import FileDraft
 from leakcheck.flow.handlers import function, method
 from leakcheck.flow.indexing import is_name
-from leakcheck.flow.row_filters import narrowed, stack_rows, unknown_filter
+from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, plain
+from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of
 
 
 def is_across(site: Site, position: int | None = None) -> bool:
     """Whether the call works along columns."""
     axes = items_of(site.arg(position, "axis", "dim"))
     return bool(axes) and all(axis == "columns" or (type(axis) is int and axis) for axis in axes)
-
-
-@function(
-    "pandas",
-    "read_csv read_table read_parquet read_feather read_excel read_json read_fwf read_hdf "
-    "read_stata read_sas read_orc from_csv",
-)
-def _read(site: Site) -> Value:
-    path = site.arg(0, "filepath_or_buffer", "path", "io", "path_or_buf")
-    options = {name: plain(value) for name, value in site.kwargs.items() if value is not path}
-    second = {"read_csv": "sep", "read_table": "sep", "read_excel": "sheet_name"}
-    if len(site.args) > 1 and site.short_name in second:
-        options[second[site.short_name]] = plain(site.args[1])
-    if site.short_name == "read_table" and "delimiter" not in options:
-        options.setdefault("sep", "\t")
-    table = storage.read_table(path, site, options)
-    if site.kwargs.get("chunksize") is not None:
-        return Seq([narrowed(table, unknown_filter(site.unique(), site))], open=True)
-    return table
-
-
-@function("pandas", "read_sql read_sql_query read_sql_table read_gbq")
-def _query(site: Site) -> Table:
-    return fetched(site, Unread.QUERY)
-
-
-@function("yfinance", "download")
-@function("fix_yahoo_finance", "download")
-@function("pandas_datareader", "DataReader get_data_yahoo")
-@function("seaborn", "load_dataset")
-@function("quandl", "get")
-def fetched(site: Site, unread: Unread | None = None) -> Table:
-    """A table from a query or a service. The same arguments give the same rows."""
-    key = (site.name, *map(key_of, site.values))
-    return Table.of(
-        Source(
-            key, f"{site.short_name}(...)", site.place, reader=site.name, opaque=True, unread=unread
-        )
-    )
 
 
 @function("pandas", "DataFrame Series from_dict from_records Categorical")
@@ -148,7 +109,7 @@ def _merge(site: Site) -> Value:
 
 @method(
     "table",
-    "to_csv to_parquet to_feather to_pickle to_excel to_json to_hdf write_csv write_parquet",
+    "to_csv to_parquet to_excel",
 )
 def _write(site: Site) -> None:
     table = site.table

@@ -6,8 +6,8 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
 from leakcheck.flow import access, dtypes, indexing, lineage, statistics
 from leakcheck.flow.coercion import column_from, known_table
-from leakcheck.flow.handlers import attribute, function, method, receiver
-from leakcheck.flow.row_filters import without_rows
+from leakcheck.flow.handlers import attribute, function, method
+from leakcheck.flow.row_filters import select_rows, without_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -20,51 +20,34 @@ from leakcheck.flow.values import (
     is_certain,
     items_of,
     pair,
+    text_of,
 )
 from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.roles.value_roles import unchanged
 from leakcheck.libraries.texts import each_name
 
 
-def unchanged(table: Table, kind: str | None = None) -> Table:
-    """The same values in another container or layout."""
-    kind = table.kind if kind is None or table.kind in ("row", "index", "values") else kind
-    return table.but(kind=kind, mask=table.mask, error=table.error, detail=table.detail)
-
-
-@method(
-    "table",
-    "copy clone infer_objects convert_dtypes sort_index rename_axis compute persist collect lazy "
-    "cache to cuda cpu detach float double long int half type contiguous requires_grad_ item round "
-    "squeeze unsqueeze view view_as permute tocsr tocsc asfreq reindex to_period tz_localize "
-    "expand_dims bool cast",
-)
-@attribute("table", "data real sparse cat logits")
-def _same(site: Site) -> Value:
+@attribute("table", "data")
+def _data(site: Site) -> Value:
+    """A frame's column of that name, or a tensor's values."""
     table = site.table
-    if site.name == "reindex" and (columns := site.kwargs.get("columns")):
+    return indexing.get_item(table, site.name, site) if table.kind == "frame" else unchanged(table)
+
+
+@method("table", "reindex")
+def _reindex(site: Site) -> Value:
+    table, labels = site.table, site.arg(0, "labels", "index")
+    if columns := (labels if is_across(site) else site.kwargs.get("columns")):
         return indexing.select_columns(table, columns, site)
-    if site.name == "data" and table.kind == "frame":
-        return indexing.get_item(table, site.name, site)
+    if isinstance(labels, Table) and labels.kind == "index":
+        if labels.rows.sources == table.rows.sources:
+            return select_rows(table, labels, site)
     return unchanged(table)
 
 
-@method("table", "to_numpy as_matrix numpy toarray todense ravel flatten reshape")
-@attribute("table", "values array A")
-def _array(site: Site) -> Value:
-    table = unchanged(site.table, "array")
-    table.dialect = ""
-    if site.table.kind == "frame":
-        table.picked_at = table.picked_at or site.place
-    return table
-
-
-method("table", "tolist to_list")(lambda site: unchanged(site.table, "list"))
 method("table", "to_pandas toPandas")(lambda site: site.table.but(dialect=""))
 attribute("table", "shape")(lambda site: indexing.shape_of(site.table))
 attribute("table", "height num_rows")(lambda site: algebra.length(site.table.rows))
-attribute("table", "empty ndim size name plot hist style")(lambda site: Unknown())
-method("table", "plot hist boxplot nunique memory_usage to_string to_markdown")(lambda _: Unknown())
-method("row", "strip rstrip decode")(receiver)
 
 
 @method("table", "size")
@@ -84,9 +67,7 @@ def _transposed(site: Site) -> Value:
 @attribute("table", "loc iloc at iat ix")
 def _indexer(site: Site) -> Value:
     table = site.table
-    return table.but(
-        view="iloc" if site.name[0] == "i" and site.name != "ix" else "loc", parent=(table, None)
-    )
+    return table.but(view="iloc" if site.name in ("iloc", "iat") else "loc", parent=(table, None))
 
 
 @attribute("table", "index")
@@ -100,9 +81,6 @@ def _index(site: Site) -> Value:
 def _columns(site: Site) -> Value:
     site.run.glimpse("columns", site.table)
     return access.column_names(site.table)
-
-
-attribute("Seq", "values")(receiver)
 
 
 @method("table", "info")
@@ -120,17 +98,19 @@ def _dtype(site: Site) -> Value:
     return names
 
 
-attribute("DType", "name")(receiver)
 attribute("DType", "kind")(
     lambda site: dtypes.KIND_CODES.get(site.receiver_as(DType).name or "") or Unknown()
 )
 
 
-@function("pandas", "is_numeric_dtype is_object_dtype is_string_dtype is_float_dtype")
+_DTYPE_TESTS = {f"is_{kind}_dtype": kind for kind in ("numeric", "object", "string", "float")}
+
+
+@function("pandas", " ".join(_DTYPE_TESTS))
 def _is_dtype(site: Site) -> Value:
     table = known_table(site.arg(0), site)
     dtype = table.only.dtype if table and table.only else None
-    verdict = dtypes.matches(dtype, site.short_name.split("_")[1])
+    verdict = dtypes.matches(dtype, _DTYPE_TESTS[site.short_name])
     return Unknown() if verdict is None else verdict
 
 
@@ -217,7 +197,9 @@ def _set_index(site: Site) -> Value:
 
 def _has_plain_index(table: Table) -> bool:
     sources = table.rows.sources
-    from_csv = all(s.reader.endswith("read_csv") and "index_col" not in s.options for s in sources)
+    from_csv = all(
+        s.reader.rpartition(".")[2] == "read_csv" and "index_col" not in s.options for s in sources
+    )
     return bool(sources) and from_csv and not table.indexed and "index" not in table.columns
 
 
@@ -245,6 +227,24 @@ def _rename(site: Site) -> Value:
     return (
         table.named([site.arg(0)]) if isinstance(site.arg(0), str) and table.only else table.but()
     )
+
+
+def affixed(table: Table, start: str, end: str, site: Site) -> Table:
+    """The table with this text around each column's name."""
+    names = [f"{start}{column.name}{end}" for column in table.columns.values()]
+    return table.but(ordered=True).named(names).but(ordered=table.ordered)
+
+
+@method("table", "add_prefix add_suffix")
+def _add_affix(site: Site) -> Value:
+    table, text = site.table, text_of(site.arg(0, "prefix", "suffix"))
+    if table.kind != "frame":
+        return table.but()  # it changes the index
+    start, end = (text, "") if site.name == "add_prefix" else ("", text)
+    if table.rest or any(column.name is None for column in table.every):
+        hidden = lineage.doubted(lineage.obscured(table.every, site.place))
+        return table.but(columns={}, rest=hidden, ordered=False)
+    return affixed(table, start, end, site)
 
 
 @method("table", "filter get")

@@ -26,9 +26,10 @@ from leakcheck.flow.values import (
     plain,
 )
 from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.roles.value_roles import unchanged
 
 
-@method("table", "head tail limit")
+@method("table", "head tail")
 def _head(site: Site) -> Value:
     table, count = site.table, site.arg(0, "n", default=5)
     if table.kind == "frame":
@@ -57,26 +58,30 @@ def _origins(table: Table, names: Value) -> tuple[str, ...]:
     return tuple(column.origin for column in columns if column.origin)
 
 
-@method("table", "dropna drop_duplicates drop_nulls dropDuplicates")
+@method("table", "dropna drop_nulls drop_duplicates")
 def _clean(site: Site) -> Value:
     table = site.table
     if is_across(site, 0) and site.name == "dropna":
         return table.doubted()
-    name = "dropna" if "uplicates" not in site.name else "drop_duplicates"
     subset = site.arg(None if site.name == "dropna" else 0, "subset")
     columns = _origins(table, subset) if subset is not None else ()
     if subset is None and not table.rest:
         columns = tuple(table.features().origins)
     if site.kwargs.get("how") == "all" or "thresh" in site.kwargs:
         return table.but()
+    name = "dropna" if site.name == "drop_nulls" else site.name
     cleaning = (*table.rows.cleaning, Cleaning(name, columns))[-20:]
     return table.but(rows=replace(table.rows, cleaning=cleaning))
 
 
-@method("table", "sort_values sort orderBy")
+@method("table", "sort_values sort_index")
 def _sort(site: Site) -> Value:
     table, by = site.table, site.arg(0, "by")
-    down = site.kwargs.get("ascending") is False or site.kwargs.get("descending") is True
+    # Of several keys, the last orders the rows of each unit.
+    rising = items_of(site.kwargs.get("ascending", True))[-1:]
+    down = any(flag in (False, 0) for flag in rising) or site.kwargs.get("descending") is True
+    if site.name == "sort_index" and not down:
+        return unchanged(table)
     order = Reorder(
         ("sort", key_of(by), down),
         site.place,
@@ -92,7 +97,7 @@ def _take(site: Site) -> Value:
     return row_filters.select_rows(site.table, site.arg(0, "indices"), site)
 
 
-@method("table", "repeat repeat_interleave tile")
+@method("table", "repeat tile")
 def _repeat(site: Site) -> Value:
     table = site.table
     if table.kind == "index" or site.arg(1, "axis", "dim") == 0:
@@ -134,7 +139,7 @@ def _query(site: Site) -> Value:
     return row_filters.narrowed(table, row_filters.unknown_filter(key_of(text), site))
 
 
-@method("table", "isin is_in")
+@method("table", "isin")
 def _isin(site: Site) -> Value:
     table, values = site.table, site.arg(0, "values")
     options = plain(values)
@@ -171,7 +176,7 @@ def _unique(site: Site) -> Value:
     return site.table.but(kind="values" if site.table.kind != "frame" else "frame")
 
 
-@method("table", "fillna fill_null nan_to_num combine_first")
+@method("table", "fillna")
 def _fillna(site: Site) -> Value:
     table = site.table.but()
     value, direction = site.arg(0, "value"), site.arg(None, "method", "strategy")
@@ -199,12 +204,12 @@ def _filled(column: Column, value: Value, site: Site) -> Column:
     return lineage.with_steps(column, value.steps)
 
 
-@method("table", "ffill pad forward_fill interpolate")
+@method("table", "ffill interpolate")
 def _forward_fill(site: Site) -> Value:
     return site.table.each(lambda column: column._replace(gapless=True))
 
 
-@method("table", "bfill backfill backward_fill")
+@method("table", "bfill")
 def _backward_fill(site: Site) -> Value:
     mark = Mark(site.place, "a backward fill", weak=True)
 
@@ -276,6 +281,6 @@ def windowed(
     return table.each(change)
 
 
-@method("table", "cumsum cumprod cummax cummin cum_sum")
+@method("table", "cumsum cumprod cummax cummin")
 def _cumulative(site: Site) -> Value:
     return windowed(site.table.but(), site, site.name, None, False)

@@ -11,14 +11,14 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
 from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.roles.catalogue import role
 
-STATISTICS = "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum"
 _LOOKUPS = ("first", "last", "nunique", "unique", "ohlc")  # facts about a unit, not estimates
-TOTALS = "any all count prod skew kurt kurtosis idxmax idxmin norm"
 
 
-@method("table", f"{STATISTICS} {TOTALS} agg aggregate")
+@role("summarises", "step ranks")
 def _summarise(site: Site) -> Value:
+    """One value for each column. It is learned if it has a `step`, and else a mere total."""
     table = site.table
     if table.error:
         return arithmetic.summed_errors(table, site)
@@ -32,7 +32,7 @@ def _summarise(site: Site) -> Value:
             else lineage.combined(table.every, site.place)
         )
     counts = site.name == "sum" and all(column.made_at for column in table.every)  # of a test
-    learns = site.name not in TOTALS.split() and not counts and not table.predictions
+    learns = site.declaration.step and not counts and not table.predictions
     summary = statistics.statistic(table, site.name, site) if learns else Unknown()
     summary.is_name = True  # its index holds column names
     return summary
@@ -74,12 +74,6 @@ def _value_counts(site: Site) -> Value:
     return statistics.statistic(table, "value_counts", site)
 
 
-@function("pandas", "value_counts")
-def _value_counts_function(site: Site) -> Value:
-    table = known_table(site.arg(0), site)
-    return site.send(table, "value_counts") if table else Unknown()
-
-
 @function("pandas", "crosstab")
 def _crosstab(site: Site) -> Value:
     tables = [table for value in site.args[:2] if (table := known_table(value, site))]
@@ -88,7 +82,7 @@ def _crosstab(site: Site) -> Value:
     return Unknown()
 
 
-@method("table", "groupby group_by groupBy resample")
+@method("table", "groupby resample")
 def _group(site: Site) -> Value:
     by = site.arg(0, "by", "rule")
     keys = [key for key in items_of(by) if isinstance(key, str) and site.name != "resample"]
@@ -108,7 +102,8 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
 
 @method(
     "groups",
-    f"{STATISTICS} count size nunique first last agg aggregate value_counts unique ohlc",
+    "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum "
+    "count size nunique first last agg aggregate value_counts unique ohlc",
 )
 def _aggregate(site: Site) -> Value:
     """One row for each group. These are new rows, whose values were learned from the old."""
@@ -174,5 +169,7 @@ def _reshape(site: Site) -> Value:
         return Unknown()
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
     made = Table.of(Source(key, "reshaped rows", site.place, reader="groupby"))
-    averages = (statistics.learned(table, "mean", site),) if "table" in site.name else ()
+    averages = (
+        (statistics.learned(table, "mean", site),) if site.short_name == "pivot_table" else ()
+    )
     return made.with_steps(table.steps + averages)

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from leakcheck.facts.records import Column, Step, StepKind
 from leakcheck.facts.terms import Call
-from leakcheck.flow import arithmetic, lineage, operators, statistics
+from leakcheck.flow import arithmetic, lineage, statistics
 from leakcheck.flow.coercion import as_table, known_table
 from leakcheck.flow.handlers import attribute, function, method
 from leakcheck.flow.run import Site
@@ -26,12 +26,6 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.pandas.frame_building import is_across
 
-OPERATORS = {
-    "add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/", "divide": "/",
-    "truediv": "/", "pow": "**", "power": "**", "dot": "@", "matmul": "@", "mm": "@",
-}  # fmt: skip
-COMPARISONS = {"eq": "==", "equal": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-
 
 @attribute("table", "str dt")
 def _accessor(site: Site) -> Value:
@@ -50,7 +44,7 @@ def _text_operation(site: Site) -> Value:
     return derived([table], site)
 
 
-@method("table", "apply map applymap progress_apply transform map_elements parallel_apply")
+@method("table", "apply map transform")
 def _apply(site: Site) -> Value:
     table = site.table
     how = site.arg(0, "func", "arg")
@@ -60,7 +54,7 @@ def _apply(site: Site) -> Value:
         or isinstance(how, Table)
     ):
         return _recoded(table, how, "map", site)
-    by_column = site.name.endswith(("apply", "transform")) and not is_across(site, 1)
+    by_column = site.name != "map" and not is_across(site, 1)
     whole = table.kind == "frame" and by_column
     extra = items_of(site.kwargs.get("args", Seq()))
     result = site.call(how, table.but(kind="array" if whole else "row"), *extra)
@@ -105,7 +99,7 @@ def _replace(site: Site) -> Value:
     return _recoded(site.table, Map({o: n for o, n in pairs if is_certain(o)}), "replace", site)
 
 
-@method("table", "clip clamp")
+@method("table", "clip")
 def _clip(site: Site) -> Value:
     return site.table.with_steps(statistics.used(Seq(site.values), "clip"))
 
@@ -117,31 +111,10 @@ def _where(site: Site) -> Value:
     return arithmetic.mapped(site.table, None, site).with_steps(steps)
 
 
-@method("table", "abs sqrt exp log log1p square sigmoid softmax")
-def _elementwise(site: Site) -> Value:
-    return arithmetic.mapped(
-        site.table, site.name if site.name[0] != "s" or site.name[1] == "q" else None, site
-    )
-
-
-@method("table", "isna isnull notna notnull is_null is_not_null isNull isNotNull")
+@method("table", "isna notna")
 def _missing(site: Site) -> Value:
     missing = arithmetic.classed(site.table, "isna", site)
-    return arithmetic.negated(missing, site) if "not" in site.name.lower() else missing
-
-
-@function("pandas", "isna isnull notna notnull")
-def _missing_function(site: Site) -> Value:
-    value = site.arg(0)
-    return site.send(value, site.short_name) if isinstance(value, Table) else Unknown()
-
-
-@method("table", " ".join([*OPERATORS, *COMPARISONS]))
-def _operator(site: Site) -> Value:
-    other = site.arg(0, "other")
-    if site.name in COMPARISONS:
-        return operators.compare(COMPARISONS[site.name], site.table, other, site)
-    return operators.binary(OPERATORS[site.name], site.table, other, site)
+    return arithmetic.negated(missing, site) if site.name == "notna" else missing
 
 
 def coded(table: Table, site: Site, one_hot: bool) -> Table:

@@ -10,7 +10,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.flow import access, arithmetic, learning, operators
 from leakcheck.flow.coercion import as_table, cursor_over, known_table
-from leakcheck.flow.handlers import first_argument, function
+from leakcheck.flow.handlers import function
 from leakcheck.flow.paths import operand
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
@@ -38,9 +38,6 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
     "ceil": math.ceil,
 }
 
-function("builtins", "reversed")(first_argument)
-function("tqdm", "tqdm tqdm_notebook")(first_argument)
-function("rich", "track")(first_argument)
 function("typing", "cast")(lambda site: site.arg(1))
 
 
@@ -78,8 +75,7 @@ def _len(site: Site) -> Value:
     return Amount.of(("len", key_of(value))) if isinstance(value, Seq) else Unknown()
 
 
-@function("builtins", "range xrange")
-@function("tqdm", "trange")
+@function("builtins", "range")
 def make_range(site: Site) -> Value:
     if not site.args:
         return Unknown()
@@ -106,7 +102,6 @@ def _number(site: Site) -> Value:
 
 
 @function("builtins", "str")
-@function("os", "fspath")
 def _str(site: Site) -> Value:
     value = site.arg(0, default="")
     learning.mention(site, value)
@@ -120,13 +115,12 @@ def _bool(site: Site) -> Value:
 
 
 @function("builtins", "list tuple set frozenset sorted")
-@function("collections", "deque")
 def _list(site: Site) -> Value:
     value, name = site.arg(0, default=Seq()), site.short_name
     if name == "sorted" and blend(value).scores:
         return learning.choose(site, value)
     if isinstance(value, Table) and (value.kind != "frame" or value.dialect):
-        if "set" in name and value.kind != "index":
+        if name in ("set", "frozenset") and value.kind != "index":
             return value.but(kind="values")
         return value.but() if value.kind in ("row", "index", "values") else value.but(kind="list")
     if isinstance(value, Range) and (value.stop.terms or value.stop.constant > access.MAX_COUNTED):
@@ -139,7 +133,7 @@ def _list(site: Site) -> Value:
     made = Seq(
         items, "tuple" if name == "tuple" else "list", not exact and getattr(value, "open", True)
     )
-    made.open |= name == "sorted" or ("set" in name and bool(items))
+    made.open |= name == "sorted" or (name in ("set", "frozenset") and bool(items))
     made.shaped_by = getattr(value, "shaped_by", None)
     if made.open and (table := known_table(made, site)) and table.kind == "list":
         return table
@@ -147,11 +141,6 @@ def _list(site: Site) -> Value:
 
 
 @function("builtins", "dict")
-@function("collections", "OrderedDict")
-@function("types", "SimpleNamespace")
-@function("argparse", "Namespace")
-@function("easydict", "EasyDict")
-@function("box", "Box ConfigBox")
 def _dict(site: Site) -> Value:
     given = site.arg(0, default=site.spread[0] if site.spread else Map())
     if isinstance(given, Table | Unknown):
@@ -282,7 +271,6 @@ def _reduce(site: Site) -> Value:
 
 
 @function("datetime", "date datetime")
-@function("pandas", "Timestamp")
 def _date(site: Site) -> Value:
     parts = [part for part in site.args if isinstance(part, int)]
     if parts and len(parts) == len(site.args):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from leakcheck.flow import storage
-from leakcheck.flow.handlers import classes, function, method, receiver
+from leakcheck.flow.handlers import function, method
 from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import Loose
@@ -20,10 +20,6 @@ from leakcheck.flow.values import (
     text_of,
 )
 
-classes("argparse", "ArgumentParser", "parser")
-method("parser", "add_subparsers add_parser add_argument_group add_mutually_exclusive_group")(
-    receiver
-)
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
 
 
@@ -49,7 +45,7 @@ def command_line(site: Site) -> list[str]:
     return run.command_line
 
 
-@function("sys.argv", "__getitem__")
+@function("sys", "argv.__getitem__")
 def _argument(site: Site) -> Value:
     words, index = command_line(site), site.arg(0)
     return _adjustable(

@@ -5,10 +5,9 @@ from __future__ import annotations
 import copy
 
 from leakcheck.flow import access
-from leakcheck.flow.handlers import classes, function, method, receiver
+from leakcheck.flow.handlers import function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
-    Class,
     Function,
     Library,
     LibraryObject,
@@ -40,28 +39,6 @@ def _accessor(site: Site) -> Value:
     return site.receiver
 
 
-@function("functools", "cache lru_cache singledispatch total_ordering")
-@function("contextlib", "contextmanager asynccontextmanager")
-@function("abc", "abstractmethod")
-@function("typing", "overload override final")
-@function("dataclasses", "dataclass")
-@function("pydantic", "dataclass validate_call")
-@function("attr", "s define frozen")
-@function("attrs", "define frozen")
-@function("torch", "no_grad enable_grad inference_mode script")
-@function("tensorflow", "function")
-@function("numba", "jit njit")
-@function("jax", "jit")
-@function("streamlit", "cache cache_data cache_resource")
-@function("click", "command group")
-@function("joblib", "delayed")
-def transparent(site: Site) -> Value:
-    """A decorator, with or without options, that leaves what the function returns as it is."""
-    given = site.arg(0)
-    is_given = isinstance(given, Function | Class | Partial | Library | Unknown)
-    return given if is_given else Library(site.name)
-
-
 @function("functools", "wraps")
 def _wraps(site: Site) -> Value:
     return Partial(Library("functools.update_wrapper"), (), {"wrapped": site.arg(0)})
@@ -79,12 +56,6 @@ def _update_wrapper(site: Site) -> Value:
 @function("functools", "partial")
 def _partial(site: Site) -> Value:
     return Partial(site.arg(0), tuple(site.args[1:]), site.kwargs)
-
-
-classes("concurrent", "ThreadPoolExecutor ProcessPoolExecutor", "executor")
-classes("multiprocessing", "Pool ThreadPool", "executor")
-classes("joblib", "Parallel", "executor")
-method("executor thread", "shutdown close join terminate")(lambda site: None)
 
 
 def _call(site: Site, callee: Value, args: Value, kwargs: Value = None) -> Value:
@@ -132,16 +103,7 @@ def _run_delayed(site: Site) -> Value:
     return site.call(Library("builtins.list"), site.arg(0))
 
 
-@function("concurrent", "as_completed")
-def _as_completed(site: Site) -> Value:
-    return site.call(Library("builtins.list"), site.arg(0, "fs"))
-
-
 method("future", "result get")(lambda site: site.object.args[0])
-method("Seq Map table estimator", "result")(receiver)  # of a task that ran as it was called
-
-classes("threading", "Thread", "thread")
-classes("multiprocessing", "Process", "thread")
 
 
 @method("thread", "start run")
@@ -149,11 +111,6 @@ def _start(site: Site) -> None:
     thread = site.object
     args = thread.option(3, "args", default=Seq())
     _call(site, thread.option(1, "target"), args, thread.option(4, "kwargs"))
-
-
-@function("asyncio", "run create_task")
-def _awaited(site: Site) -> Value:
-    return site.arg(0)
 
 
 function("asyncio", "gather")(lambda site: Seq(site.args))

@@ -7,7 +7,7 @@ import ast
 from leakcheck.core.places import Skipped
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.drafts import unknown_step
-from leakcheck.flow.handlers import classes, function, method
+from leakcheck.flow.handlers import function
 from leakcheck.flow.heap import Slots
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
@@ -120,10 +120,6 @@ def _field(site: Site) -> Value:
     return site.arg(0, "default", default=Unknown())
 
 
-classes("attr", "Factory", "factory")
-classes("attrs", "Factory", "factory")
-
-
 @function("dataclasses", "replace")
 def _replace(site: Site) -> Value:
     twin = _copy(site)
@@ -181,16 +177,6 @@ def _execute(site: Site) -> Value:
             if isinstance(table := revealed(value), Table) and not table.paths:
                 table.become(table.with_steps(result.steps))
     return result
-
-
-@function("sys", "exit")
-@function("builtins", "exit quit")
-@function("streamlit", "stop")
-@method("parser", "error exit")
-def _exit(site: Site) -> Value:
-    ending = Unknown()
-    ending.maker = "exit"
-    return ending
 
 
 @function("collections", "namedtuple")

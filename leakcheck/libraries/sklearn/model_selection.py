@@ -7,12 +7,12 @@ from leakcheck.facts.amounts import ZERO
 from leakcheck.facts.rows import Resample, Side, Split
 from leakcheck.flow import access, learning, row_filters
 from leakcheck.flow.coercion import as_table, known_table, positions
+from leakcheck.flow.declarations import Declaration
 from leakcheck.flow.drafts import ChoiceDraft, Chosen
-from leakcheck.flow.handlers import PARENTS, attribute, classes, function, method
+from leakcheck.flow.handlers import PARENTS, attribute, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
-    Bundle,
     Instance,
     LibraryObject,
     Range,
@@ -26,49 +26,7 @@ from leakcheck.flow.values import (
 from leakcheck.libraries.estimators import clone, described, inputs_of, labels_of
 from leakcheck.libraries.sklearn.scorers import scoring_metrics
 
-classes("sklearn", "KFold StratifiedKFold LeaveOneOut LeavePOut PredefinedSplit", "splitter")
-classes("sklearn", "TimeSeriesSplit", "splitter", once=True)
-classes(
-    "sklearn",
-    "ShuffleSplit StratifiedShuffleSplit RepeatedKFold RepeatedStratifiedKFold",
-    "splitter",
-    random=True,
-)
-classes(
-    "sklearn",
-    "GroupKFold StratifiedGroupKFold LeaveOneGroupOut LeavePGroupsOut",
-    "splitter",
-    grouped=True,
-)
-classes("sklearn", "GroupShuffleSplit", "splitter", grouped=True, random=True)
-classes(
-    "sklearn", "GridSearchCV RandomizedSearchCV HalvingGridSearchCV HalvingRandomSearchCV", "search"
-)
-classes("skopt", "BayesSearchCV", "search")
-classes("optuna", "OptunaSearchCV", "search")
 PARENTS["search"] = "model"
-
-
-def _in_step(values: list[Value], site: Site) -> list[Value]:
-    """Arrays that a call treats alike. A dataset stays one; anything else becomes a table."""
-    return [v if isinstance(v, Bundle) else as_table(v, site) for v in values]
-
-
-@function("sklearn", "train_test_split")
-def _train_test_split(site: Site) -> Value:
-    site.run.drafts.evaluates = True
-    arrays = _in_step(site.args, site)
-    if not arrays:
-        return Unknown()
-    options = {name: value for name, value in site.kwargs.items() if value is not None}
-    if "stratify" in options:
-        options["stratify"] = True
-    random = options.get("shuffle", True) not in (False, 0)
-    if options.get("shuffle") is True:
-        del options["shuffle"]
-    rows = as_table(arrays[0], site).rows
-    split = row_filters.new_split(site, site.name, rows, options, random=random)
-    return Seq(row_filters.side_of(array, split, index) for array in arrays for index in (0, 1))
 
 
 @function("sklearn", "shuffle resample")
@@ -90,10 +48,9 @@ def _shuffle(site: Site) -> Value:
 
 def _fold(splitter: LibraryObject, table: Table, groups: Value, site: Site) -> Split:
     options = dict(splitter.kwargs)
-    if splitter.args and isinstance(splitter.args[0], int):
-        options["n_splits"] = splitter.args[0]
-    random = bool(splitter.attrs.get("random")) or options.get("shuffle") is True
-    grouped = bool(splitter.attrs.get("grouped"))
+    how = splitter.declaration
+    random = (bool(how.name) and how.random) or options.get("shuffle") is True
+    grouped = how.grouped
     units = known_table(groups, site) if grouped else None
     group = units.only.origin if units and units.only else None
     site.run.drafts.evaluates = True
@@ -107,7 +64,7 @@ def _split(site: Site) -> Value:
     """Two folds stand for all: the second shows what the first leaves behind."""
     splitter, table = site.object, as_table(inputs_of(site), site)
     numbers = positions(Range(ZERO, algebra.length(table.rows)), site)
-    once = splitter.attrs.get("once") or splitter.option(0, "n_splits") == 1
+    once = splitter.declaration.once or splitter.kwargs.get("n_splits") == 1
     folds = [_fold(splitter, table, site.arg(2, "groups"), site) for _ in range(1 if once else 2)]
     return Seq(
         pair(*(row_filters.narrowed(numbers, Side(fold, i)) for i in (0, 1))) for fold in folds
@@ -123,7 +80,8 @@ def _sides(cv: Value, table: Table, groups: Value, site: Site) -> list[Table]:
     if not isinstance(cv, LibraryObject) or cv.kind != "splitter":
         known = cv is None or isinstance(cv, int)
         cv = LibraryObject("splitter", "sklearn.model_selection.check_cv", (), {"cv": cv or 5})
-        cv.attrs["grouped"] = not known  # a splitter that is not known may well respect groups
+        # A splitter that is not known may well respect groups.
+        cv.declaration = Declaration(grouped=not known)
     fold = _fold(cv, table, groups, site)
     return [row_filters.narrowed(table, Side(fold, index)) for index in (0, 1)]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from leakcheck.facts.records import Column
 from leakcheck.flow import access, indexing, learning
 from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import PARENTS, attribute, classes, method
+from leakcheck.flow.handlers import PARENTS, attribute, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
@@ -23,19 +23,14 @@ from leakcheck.flow.values import (
     key_of,
     pair,
 )
-from leakcheck.libraries.estimators import PREDICTING, described, inputs_of, labels_of
+from leakcheck.libraries.estimators import described, inputs_of, labels_of
 
-classes("sklearn", "Pipeline make_pipeline", "pipeline")
-classes("imblearn", "Pipeline make_pipeline", "pipeline")
-classes("sklearn", "ColumnTransformer make_column_transformer FeatureUnion make_union", "branches")
-classes("sklearn_pandas", "DataFrameMapper", "branches")
-classes("sklearn", "FunctionTransformer", "function")
 PARENTS.update(pipeline="model", branches="estimator", function="estimator")
 
 
 def _entries(estimator: LibraryObject) -> list[list[Value]]:
     """Each member as its name, its estimator and, in a column transformer, its columns."""
-    if estimator.short_name.startswith("make_"):
+    if estimator.short_name in ("make_pipeline", "make_column_transformer", "make_union"):
         return [[Unknown(), *(items_of(member) or [Unknown()])] for member in estimator.args]
     if estimator.short_name == "DataFrameMapper":
         features = (items_of(entry) for entry in items_of(estimator.option(0, "features")))
@@ -115,7 +110,9 @@ def _fit_resample(site: Site) -> Value:
     return pair(*_through(_stages(site.object), site, fitting=True))
 
 
-@method("pipeline", f"{PREDICTING} score")
+@method(
+    "pipeline", "predict predict_proba predict_log_proba decision_function predict_classes score"
+)
 def _predict(site: Site) -> Value:
     pipeline = site.object
     stages = _stages(pipeline)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.flow import indexing, lineage, operators, row_filters, statistics, storage
 from leakcheck.flow.coercion import as_table, column_from
-from leakcheck.flow.handlers import attribute, first_argument, function, method, module, receiver
+from leakcheck.flow.handlers import attribute, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -21,24 +21,11 @@ from leakcheck.flow.values import (
     text_of,
 )
 from leakcheck.libraries.column_expressions import columns_named, combination, flat, on
+from leakcheck.libraries.roles.catalogue import role
 
-_SUMMARIES = {
-    "avg": "mean", "mean": "mean", "median": "median", "percentile_approx": "quantile",
-    "stddev": "std", "stddev_pop": "std", "stddev_samp": "std", "variance": "var",
-    "min": "min", "max": "max", "sum": "sum", "count": "count", "countDistinct": "count",
-    "first": "first", "last": "last",
-}  # fmt: skip
-_OF_COLUMNS = ("greatest", "least", "datediff", "concat", "array", "struct", "udf")
+_OF_COLUMNS = ("greatest", "least", "datediff", "concat", "array", "struct", "call")
 
-function("pyspark", "appName master config getOrCreate SparkSession SQLContext")(
-    lambda _: LibraryObject("session")
-)
-attribute("session", "read")(receiver)
-method("session", "*")(receiver)
-method("spark", "repartition coalesce checkpoint hint unpersist asc desc")(receiver)
-attribute("spark", "rdd stat")(receiver)
 method("spark", "count")(lambda site: algebra.length(site.table.rows))
-method("spark", "show printSchema createOrReplaceTempView")(lambda site: None)
 
 
 @method("session", "option options")
@@ -63,7 +50,6 @@ def _read(site: Site) -> Value:
 
 
 attribute("spark", "write")(lambda site: LibraryObject("writer", args=[site.table]))
-method("writer", "*")(receiver)
 
 
 @method("writer", "save parquet csv")
@@ -71,16 +57,13 @@ def _write(site: Site) -> None:
     storage.save(site.arg(0, "path"), site.object.args[0], site)
 
 
-@function("pyspark", " ".join(_SUMMARIES))
-def _summary(site: Site) -> Value:
-    return site.send(columns_named(site.args[:1], site), _SUMMARIES[site.short_name])
-
-
-@function("pyspark", "abs sqrt pow log log1p exp round")
-def _elementwise(site: Site) -> Value:
+@role("of-column", "method")
+def _of_column(site: Site) -> Value:
+    """A function that does what a column's `method` does. By default they have one name."""
     if not site.args or isinstance(site.args[0], int | float):
         return _sql_function(site)
-    return site.send(columns_named(site.args[:1], site), site.short_name, *site.args[1:])
+    name = site.declaration.method or site.short_name
+    return site.send(columns_named(site.args[:1], site), name, *site.args[1:])
 
 
 @function("pyspark", "lag lead")
@@ -120,10 +103,10 @@ def _user_function(site: Site) -> Value:
     return Library("pyspark.sql.functions.udf.call")
 
 
-@module("pyspark.sql.functions")
+@function("pyspark", "sql.functions.*")
 def _sql_function(site: Site) -> Value:
     """Text names a column in the first place. Elsewhere it is mostly a format or a pattern."""
-    takes_columns = any(name in site.name.split(".") for name in _OF_COLUMNS)
+    takes_columns = site.short_name in _OF_COLUMNS
     values = flat(site.args)
     if site.short_name in ("expr", "concat_ws"):
         values = []
@@ -141,7 +124,7 @@ def _window(site: Site) -> Value:
     )
     if site.short_name == "orderBy":
         window.attrs["ordered"] = True
-    elif site.short_name.endswith("Between"):
+    elif site.short_name in ("rowsBetween", "rangeBetween"):
         window.attrs.update(start=site.arg(0, "start"), end=site.arg(1, "end"))
     return window
 

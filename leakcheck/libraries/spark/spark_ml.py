@@ -2,55 +2,33 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Column, Step, StepKind
-from leakcheck.flow import indexing, learning, lineage, storage
+from leakcheck.facts.records import Column, StepKind
+from leakcheck.flow import indexing, learning, lineage
 from leakcheck.flow.coercion import as_table
 from leakcheck.flow.handlers import (
     PARENTS,
     attribute,
-    classes,
-    construct,
     first_argument,
     function,
     method,
-    module,
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.unknown_calls import mark_of
 from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, items_of, text_of
 from leakcheck.libraries.estimators import described
+from leakcheck.libraries.roles.table_roles import fitted_step
 
-_LEARNING = {
-    StepKind.SCALER: "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler",
-    StepKind.IMPUTER: "Imputer",
-    StepKind.ENCODER: "QuantileDiscretizer TargetEncoder",
-    StepKind.VECTORISER: "CountVectorizer IDF Word2Vec",
-    StepKind.REDUCER: "PCA",
-    StepKind.SELECTOR: "ChiSqSelector UnivariateFeatureSelector VarianceThresholdSelector",
-    StepKind.CODER: "StringIndexer OneHotEncoder OneHotEncoderEstimator VectorIndexer",
-}
-_KINDS = {name: kind for kind, names in _LEARNING.items() for name in names.split()}
 _RECODING = (StepKind.SCALER, StepKind.IMPUTER, StepKind.CODER)
-_SUPERVISED = ("ChiSqSelector", "UnivariateFeatureSelector", "TargetEncoder")
 _METRICS = {"areaUnderROC": "roc_auc", "areaUnderPR": "average_precision"} | {
     name: name for name in ("accuracy", "rmse", "mse", "mae", "r2")
 }
 _DEFAULT_METRICS = {"BinaryClassificationEvaluator": "areaUnderROC", "RegressionEvaluator": "rmse"}
 
-classes("pyspark", "Pipeline", "spark_pipeline")
-classes("pyspark", "CrossValidator TrainValidationSplit", "spark_search")
-classes("pyspark", " ".join([*_KINDS, "VectorAssembler"]), "spark_step")
-module("pyspark.ml.feature")(lambda site: construct(site, "spark_step"))
-module("pyspark.ml.evaluation")(lambda site: construct(site, "spark_evaluator"))
-module("pyspark.ml.classification pyspark.ml.regression pyspark.ml.recommendation")(
-    lambda site: construct(site, "spark_model")
-)
 PARENTS.update(
     (f"spark_{kind}", "spark_stage")
     for kind in ("step", "model", "evaluator", "pipeline", "search")
 )
-function("pyspark", "load")(lambda site: storage.load(site.arg(0, "path"), site))
 method("spark_stage", "write")(lambda site: LibraryObject("writer", args=[site.object]))
 
 
@@ -59,11 +37,6 @@ class _Vector:
 
     def __init__(self, parts: Table) -> None:
         self.parts = parts
-
-
-@method("spark_stage", "save")
-def _save(site: Site) -> None:
-    storage.save(site.arg(0, "path"), site.object, site)
 
 
 @method("spark_stage", "*")
@@ -84,11 +57,9 @@ def _frame(site: Site) -> Table:
 
 @method("spark_step", "fit")
 def _fit_step(site: Site) -> Value:
-    fitted, name = site.object.copy(), site.object.short_name
-    kind, rows = _KINDS.get(name, StepKind.STATELESS), _frame(site).rows
-    fitted.step = Step(
-        site.place, kind, described(fitted), rows, name in _SUPERVISED, via=site.run.via
-    )
+    fitted, how = site.object.copy(), site.object.declaration
+    kind, rows = how.step or StepKind.STATELESS, _frame(site).rows
+    fitted.step = fitted_step(site, kind, described(fitted), rows, how.supervised)
     return fitted
 
 
@@ -97,7 +68,7 @@ def _output(stage: LibraryObject, inputs: Table, site: Site) -> Column:
         column = lineage.combined(inputs.every, site.place)
         return column._replace(identity=_Vector(inputs), steps=())
     column = inputs.merged(site.place)
-    if _KINDS.get(stage.short_name) not in _RECODING:
+    if stage.declaration.step not in _RECODING:
         column = column._replace(origin=None, formula=None)
     return lineage.with_steps(column, (stage.step,) if stage.step else ())
 
@@ -105,7 +76,7 @@ def _output(stage: LibraryObject, inputs: Table, site: Site) -> Column:
 @method("spark_step", "transform")
 def _transform(site: Site) -> Value:
     stage, table = site.object, _frame(site)
-    default = "features" if stage.short_name.endswith("Selector") else Unknown()
+    default = "features" if stage.declaration.step is StepKind.SELECTOR else Unknown()
     inputs = stage.option(None, "inputCol", "inputCols", "featuresCol", default=default)
     outputs = items_of(stage.option(None, "outputCol", "outputCols", default=Unknown()))
     groups = items_of(inputs) if len(outputs) > 1 else [inputs]
@@ -187,9 +158,6 @@ def _search(site: Site) -> Value:
     """The best candidate is fitted again on all the rows that the search was given."""
     site.run.drafts.evaluates = True
     return site.send(site.object.option(0, "estimator"), "fit", _frame(site))
-
-
-attribute("spark_stage", "bestModel")(lambda site: site.object)
 
 
 @attribute("spark_stage", "avgMetrics validationMetrics")

@@ -8,16 +8,15 @@ from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Scored
 from leakcheck.flow.handlers import (
     attribute,
-    classes,
     construct,
     first_argument,
     function,
     method,
-    module,
+    package_of,
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.unknown_calls import row_wise, unknown_call
+from leakcheck.flow.unknown_calls import unknown_call
 from leakcheck.flow.values import (
     Instance,
     LibraryObject,
@@ -27,56 +26,15 @@ from leakcheck.flow.values import (
     blend,
     items_of,
     pair,
-    text_of,
 )
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
-
-classes("torch", "Sequential Linear LazyLinear LSTM GRU RNN", "network")
-function("torch", "DataParallel DistributedDataParallel compile")(first_argument)
-function("peft", "get_peft_model prepare_model_for_kbit_training")(first_argument)
-module("torchvision.models timm keras.applications")(
-    lambda site: first_argument(site) if "preprocess" in site.name else construct(site, "network")
-)
-_METRICS = {
-    "accuracy": "accuracy acc binaryaccuracy multiclassaccuracy categoricalaccuracy "
-    "sparsecategoricalaccuracy",
-    "roc_auc": "auc auroc rocauc",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "f1 f1score",
-    "mae": "mae meanabsoluteerror l1loss",
-    "mse": "mse meansquarederror mseloss",
-    "rmse": "rootmeansquarederror",
-}
-_SPELLINGS = {spelling: name for name, known in _METRICS.items() for spelling in known.split()}
-
-
-def metric_named(name: str, default: str = "other") -> str:
-    return _SPELLINGS.get(name.rpartition(".")[2].lower().replace("_", ""), default)
 
 
 @function("torch", "Embedding")
 @function("keras", "Embedding")
 def _embedding(site: Site) -> Value:
     site.run.embeds = True
-    return construct(site, "network" if site.name.startswith("torch") else "layer")
-
-
-@module(
-    "torch.nn tensorflow.nn keras.layers torchvision.transforms "
-    "keras.losses tensorflow.losses keras.metrics tensorflow.metrics torchmetrics"
-)
-def _operation(site: Site) -> Value:
-    """A layer, a loss or a metric, as a class or as a function."""
-    name, is_class = site.name.lower(), site.short_name[:1].isupper()
-    if "metrics" not in name and "loss" not in name and "entropy" not in name:
-        return construct(site, "layer") if is_class else row_wise(site)
-    metric = metric_named(name, "other" if "metrics" in name else "loss")
-    if site.kwargs.get("average", "micro") != "micro" and metric == "accuracy":
-        metric = "other"
-    if is_class:
-        return construct(site, "loss", metric=metric)
-    return learning.compare(site, metric, site.values)
+    return construct(site, "network" if package_of(site.name) == "torch" else "layer")
 
 
 @method("loss", "__call__ update update_state add add_batch compute result")
@@ -86,7 +44,7 @@ def _measure(site: Site) -> Value:
     if (given := blend(*site.values)).scores:
         meter.attrs["scores"] = given  # a running mean of losses
     elif site.values:
-        meter.attrs["scores"] = learning.compare(site, text_of(meter.attrs["metric"]), site.values)
+        meter.attrs["scores"] = learning.compare(site, meter.declaration.metric, site.values)
     return meter.attrs.get("scores", Unknown())
 
 
@@ -200,16 +158,19 @@ method("object", "scale unwrap_model gather gather_for_metrics")(first_argument)
 method("object", "prepare")(lambda site: pair(*site.args) if site.args[1:] else site.arg(0))
 
 
-@method("network", "children modules named_children named_modules parameters named_parameters")
+_NAMED = ("named_children", "named_modules", "named_parameters")
+
+
+@method("network", "children modules parameters " + " ".join(_NAMED))
 def _members(site: Site) -> Value:
     """One stands for all, so that resetting it resets the network."""
     parameter = Unknown()
     parameter.bound = (site.object, "parameter")
     member = parameter if site.name in ("parameters", "named_parameters") else site.object
-    return Seq([pair(Unknown(), member) if "named" in site.name else member], open=True)
+    return Seq([pair(Unknown(), member) if site.name in _NAMED else member], open=True)
 
 
-@module("torch.optim")
+@function("torch", "optim.*")
 def _optimiser(site: Site) -> Value:
     for parameter in items_of(first_argument(site)):
         if network := _owner(parameter):
@@ -228,7 +189,7 @@ def _reset(site: Site) -> Value:
     return site.object
 
 
-@module("torch.nn.init")
+@function("torch", "nn.init.*")
 def _initialise(site: Site) -> None:
     if network := _owner(first_argument(site)):
         _forget(network, site)

@@ -9,7 +9,7 @@ from leakcheck.facts import algebra
 from leakcheck.flow import learning
 from leakcheck.flow.coercion import as_bundle, as_table, map_tables
 from leakcheck.flow.drafts import ScoreDraft
-from leakcheck.flow.handlers import classes, method
+from leakcheck.flow.handlers import method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import mark_of
@@ -25,8 +25,6 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.networks import best_weights, choice_by, examples, restore
 
-classes("lightning", "Trainer", "lightning")
-classes("lightning", "EarlyStopping ModelCheckpoint", "callback")
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader", "predict_dataloader")
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import lineage, row_filters
 from leakcheck.flow.coercion import as_bundle, as_table, labelled, map_tables, tables_in
-from leakcheck.flow.handlers import attribute, classes, first_argument, function, method, module
+from leakcheck.flow.handlers import attribute, first_argument, function, method, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -25,11 +25,6 @@ from leakcheck.flow.values import (
 from leakcheck.libraries.batches import chained, named_examples, named_rows
 from leakcheck.libraries.torch.gradients import passed_through
 
-classes(
-    "torch", "RandomSampler SequentialSampler WeightedRandomSampler DistributedSampler", "sampling"
-)
-classes("torch", "Generator", "torch_generator")
-function("torch", "SubsetRandomSampler BatchSampler")(first_argument)
 _NOT_ROWS = ("root", "transform", "target_transform", "transforms", "download", "loader")
 # The dataset inside each loader and subset.
 _WRAPPED: WeakKeyDictionary[Bundle, Bundle] = WeakKeyDictionary()
@@ -128,17 +123,22 @@ def _random_split(site: Site) -> Value:
     return Seq(_wrapping(data, Bundle(side, data.reshuffled)) for side in sides)
 
 
-@module("torchvision.datasets torchtext.datasets")
+@function("torchvision", "datasets.* ImageFolder DatasetFolder")
+@function("torchtext", "datasets.*")
 def _published(site: Site) -> Value:
     """The arguments that choose rows name the data set. Training rows are the default."""
-    if site.name.startswith("torchtext") and not isinstance(site.kwargs.get("split"), str):
+    if package_of(site.name) == "torchtext" and not isinstance(site.kwargs.get("split"), str):
         return Unknown()  # it gives all of its parts
     options: list[Value] = [
         value for value in site.args[1:] if isinstance(value, (*CONSTANTS, Unknown))
     ]
     options += (value for name, value in site.kwargs.items() if name not in _NOT_ROWS)
     part = frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
-    name = site.arg(0, "root") if site.short_name.endswith("Folder") else site.short_name
+    name = (
+        site.arg(0, "root")
+        if site.short_name in ("ImageFolder", "DatasetFolder")
+        else site.short_name
+    )
     images = named_rows(site, name, part=part)
     return labelled(passed_through(Seq(site.values), images))
 

@@ -1,0 +1,1 @@
+"""The roles that a declaration can give a call."""

@@ -1,0 +1,34 @@
+"""Roles of classes. The kind of an instance chooses its methods."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from leakcheck.flow.dispatch import is_class
+from leakcheck.flow.handlers import construct
+from leakcheck.flow.run import Site
+from leakcheck.flow.unknown_calls import row_wise
+from leakcheck.flow.values import Value
+from leakcheck.libraries.roles.catalogue import role
+
+_TRAITS = {
+    "model": "task family base step supervised",
+    "transformer": "step supervised one-hot widens",
+    "sampler": "adds",
+    "splitter": "random grouped once",
+    "object": "base metric",
+}
+
+
+def _instance(kind: str, site: Site) -> Value:
+    return construct(site, site.declaration.kind or kind)
+
+
+for _name, _traits in _TRAITS.items():
+    role(_name, f"kind {_traits}", makes_object=True)(partial(_instance, _name))
+
+
+@role("layer")
+def _layer(site: Site) -> Value:
+    """A part of a network, as a class or as a function."""
+    return construct(site, "layer") if is_class(site) else row_wise(site)

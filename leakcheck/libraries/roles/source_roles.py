@@ -1,0 +1,97 @@
+"""Roles of calls that read or write data."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from leakcheck.facts.rows import Source, Unread
+from leakcheck.flow import learning, lineage, storage
+from leakcheck.flow.row_filters import narrowed, unknown_filter
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.values import Map, Seq, Unknown, Value, key_of, pair, plain
+from leakcheck.libraries.roles.catalogue import operand, role
+
+
+def _rows(site: Site, part: str = "", opaque: bool = False, unread: Unread | None = None) -> Table:
+    """The same arguments give the same rows."""
+    name = site.declaration.name if site.receiver else site.name
+    key = (name, part, *map(key_of, (site.receiver, *site.values)))
+    title = f"{site.short_name}(...)"
+    return Table.of(Source(key, title, site.place, reader=name, opaque=opaque, unread=unread))
+
+
+@role("reads", returns="table inputs-and-labels train-and-test", public=True)
+def _reads(site: Site) -> Value:
+    """Other arguments give other rows."""
+    if site.declaration.returns == "train-and-test":
+        return pair(_rows(site, "train"), _rows(site, "test"))
+    table = _rows(site)
+    if site.declaration.returns == "inputs-and-labels":
+        return pair(table, table.holding(lineage.fresh()))
+    return table.but(results=(table,))
+
+
+@role("fetches", "source")
+def _fetches(site: Site) -> Value:
+    """A table from a query or a service. Other arguments may give some of the same rows."""
+    is_query = site.declaration.source == "query"
+    return _rows(site, opaque=True, unread=Unread.QUERY if is_query else None)
+
+
+@role("reads-file", "separator")
+def _reads_file(site: Site) -> Value:
+    """Its options are those of pandas."""
+    how = site.declaration
+    named = zip(how.parameters[1:], site.args[1:], strict=False)
+    given = {names[0]: value for names, value in named} | site.kwargs
+    options = {name: plain(value) for name, value in given.items()}
+    if how.separator and "delimiter" not in options:
+        options.setdefault("sep", how.separator)
+    table = storage.read_table(operand(site), site, options)
+    if site.kwargs.get("chunksize") is not None:
+        return Seq([narrowed(table, unknown_filter(site.unique(), site))], open=True)
+    return table
+
+
+@role("sample-data", "source", returns="bunch inputs-and-labels")
+def _sample_data(site: Site) -> Value:
+    """A data set of scikit-learn's. One that is `generated` without a seed is new each time."""
+    name, how = site.short_name, site.declaration
+    options = {k: v for k, v in site.kwargs.items() if k not in ("return_X_y", "as_frame")}
+    key: Hashable = (name, *map(key_of, site.args), *((k, key_of(v)) for k, v in options.items()))
+    if how.source == "generated" and "random_state" not in options:
+        key = site.unique()
+    plain_options = {option: plain(value) for option, value in options.items()}
+    source = Source(key, f"{name}()", site.place, reader=site.name, options=plain_options)
+    kind = "frame" if site.kwargs.get("as_frame") is True else "array"
+    inputs = Table.of(source, kind).without(["target"])
+    labels = inputs.holding(lineage.source_column("target"))
+    if how.returns == "inputs-and-labels" or site.kwargs.get("return_X_y") is True:
+        return pair(inputs, labels)
+    names = Unknown()
+    names.is_name = True
+    frame = side_by_side([inputs, labels], "frame")
+    parts = {"data": inputs, "images": inputs, "target": labels, "frame": frame}
+    return Map({**parts, "feature_names": names}, open=True)
+
+
+@role("loads", "source")
+def _loads(site: Site) -> Value:
+    """Whatever was saved there. A `document` holds settings; `text` is one that has been read."""
+    given, source = operand(site), site.declaration.source
+    if source == "text" and isinstance(given, Table | Unknown):
+        return given
+    return storage.load(given, site, is_document=bool(source))
+
+
+@role("saves")
+def _saves(site: Site) -> None:
+    storage.save(operand(site, 1), operand(site), site)
+
+
+@role("restores")
+def _restores(site: Site) -> Value:
+    """The receiver becomes the model that was saved there."""
+    site.object.model = learning.model_of(storage.load(operand(site, 1), site))
+    return site.object

@@ -70,7 +70,9 @@ def test_the_commands_run(sample, page):
 
 def test_the_settings_run(sample):
     sample.cli("check", "--write-baseline", "leakcheck-baseline.json")
-    for title, text in blocks("docs/settings.md", "toml") + blocks("docs/ci.md", "toml"):
+    for title, text in (
+        b for p in ("settings", "ci", "calls") for b in blocks(f"docs/{p}.md", "toml")
+    ):
         outcome = sample.write({title: text}).cli("check")
         assert outcome.status in (0, 1), outcome
 

@@ -223,6 +223,8 @@ def _resample(site: Site) -> Value:
     event = Resample(site.unique(), site.place, described(sampler), adds, site.run.via)
     labels = known_table(labels_of(site), site)
     inputs = row_filters.narrowed(as_table(inputs_of(site), site), event)
+    if sampler.kind != "sampler":  # it is not known whether it adds rows
+        inputs = inputs.with_steps((mark_of(site, sampler.name),))
     return pair(inputs, labels.but(rows=inputs.rows) if labels else inputs.holding(lineage.fresh()))
 
 

@@ -94,7 +94,7 @@ def _canned(site: Site) -> Value:
     """It gets its data from a function, and may use only some of a frame's columns."""
     data = site.arg(0, "input_fn", "x")
     data = site.call(data) if isinstance(data, Function) else data
-    inputs, labels = examples(data, site.kwargs.get("y"), site)
+    inputs, labels = examples(data, site.arg(1 if site.name == "fit" else None, "y"), site)
     if site.name == "predict":
         return learning.predict(site, site.object, inputs)
     if site.name == "evaluate":

@@ -1,4 +1,4 @@
-"""Every declared name has its role's effect, and agrees with its library where that is installed."""
+"""Each declared name has the effect of its role, and agrees with the installed library."""
 
 import inspect
 import pkgutil

@@ -1,4 +1,4 @@
-"""`[tool.leakcheck.calls]`: following a listing's advice gives the finding, or verifies the rule."""
+"""`[tool.leakcheck.calls]`: declaring what is listed gives the finding, or verifies the rule."""
 
 import json
 

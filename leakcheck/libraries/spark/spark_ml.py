@@ -41,12 +41,13 @@ class _Vector:
 
 @method("spark_stage", "*")
 def _accessor(site: Site) -> Value:
+    """Spark gives each parameter, such as `labelCol`, a `setLabelCol` and a `getLabelCol`."""
     stage, verb, option = site.object, site.name[:3], site.name[3:4].lower() + site.name[4:]
     if verb == "set":
         given = site.kwargs if option == "params" else {option: first_argument(site)}
         stage.kwargs = {**stage.kwargs, **given}
         return stage
-    if verb != "get" and not site.name.startswith(("explain", "extract")):
+    if verb != "get" and site.name not in ("explainParam", "explainParams", "extractParamMap"):
         learning.escape([stage], mark_of(site).gap)
     return stage.kwargs.get(option, Unknown()) if verb == "get" else Unknown()
 

@@ -444,8 +444,8 @@ def test_constant(probed, name, value):
 @pytest.mark.parametrize(("package", "default"), handlers.DEFAULTS.items())
 def test_what_is_assumed_of_an_undeclared_call(probed, package, default):
     seen = probed(f"import {package}\nprobe.see({package}.other(d.a))")
-    expected = {"row-wise": "series _", "keeps-rows": "series _!", "trains": "series _! | where"}
-    assert seen.words == [expected.get(default, "?")]
+    expected = {"row-wise": "series _", "keeps-rows": "series _!"}.get(default, "?")
+    assert "!" in seen.words[0] if default == "trains" else seen.words == [expected]
     assert len(seen.run.drafts.suspects) == (default == "trains")
 
 

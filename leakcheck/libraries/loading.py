@@ -19,7 +19,7 @@ from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.run import Site
 from leakcheck.flow.signatures import apply, by_keyword, by_position
 from leakcheck.flow.values import Value
-from leakcheck.libraries.entries import parsed
+from leakcheck.libraries.declaration_checks import parsed
 from leakcheck.libraries.roles.catalogue import ROLES
 
 FOLDER = Path(__file__).with_name("declarations")

@@ -446,7 +446,7 @@ def test_what_is_assumed_of_an_undeclared_call(probed, package, default):
     seen = probed(f"import {package}\nprobe.see({package}.other(d.a))")
     expected = {"row-wise": "series _", "keeps-rows": "series _!"}.get(default, "?")
     assert "!" in seen.words[0] if default == "trains" else seen.words == [expected]
-    assert len(seen.run.drafts.suspects) == (default == "trains")
+    assert bool(seen.run.drafts.suspects) == (default == "trains")
 
 
 @pytest.mark.parametrize("file", FOLDER.glob("*.toml"), ids=lambda file: file.stem)

@@ -72,7 +72,7 @@ EXPRESSIONS = [
     *("N.loc[E, E]", "N.iloc[E:, :E]", "N.loc[E]", "N.iloc[E]", "N.a", "N(E)", "N(*E, **E)"),
     *("[E, *E]", "(E, E)", "{E, E}", "{E: E, **E}", "(lambda v, w=E: E)", "(v := E)"),
     *("[E for T in E if E]", "(E for v in E for w in E)", "{E: E for v, w in E}"),
-    *("{E for v in E}", "f'{N!r:>{N}}{N}'", "(await E)", "(yield E)", "(yield from E)"),
+    *("{E for v in E}", "f'{N!r:>{N}}{N}'", "(await (E))", "(yield E)", "(yield from E)"),
 ]
 STATEMENTS = [
     *("T = E", "T = E", "T = T = E", "N += E", "N[E] -= E", "N.a *= E", "v: int = E", "w: int"),
@@ -145,7 +145,7 @@ def _interpreter_after(source: str, folder: Path) -> Run:
     runs, script = [], folder / "train.py"
     script.write_text(f"{source}import fuzz\nfuzz.probe()\n", encoding="utf-8")
     probe = handlers.Meaning(lambda site: runs.append(site.run))
-    trace([script], Workspace(folder), lambda *_: None, OwnCalls({"fuzz.probe": probe}))
+    trace([script], Workspace(folder), lambda *_: None, calls=OwnCalls({"fuzz.probe": probe}))
     return runs[0]
 
 

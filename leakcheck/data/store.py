@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
 from leakcheck.data import profile_file
@@ -88,12 +89,12 @@ class TableStore:
     def note_read(self, source: Source) -> None:
         """How the code names a table tells it from its namesakes, once the data is absent."""
         if source.path:
-            self._reads.setdefault(source.path, set()).add((source.name, source.place.path))
+            self._reads.setdefault(source.path, set()).add((source.written, source.place.path))
 
     def stand_in(self, written: str) -> Path | None:
         """The table that a path out of the project led to, when the profile was written."""
-        tables = self._profile_file.tables
-        names = [name for name, known in tables.items() if _digest(written) in known.aliases]
+        tables, alias = self._profile_file.tables, gate.sealed(_digest(written))
+        names = [name for name, known in tables.items() if alias in known.aliases]
         return self._root / names[0] if len(names) == 1 else None
 
     def header(
@@ -109,6 +110,12 @@ class TableStore:
         return [
             (name, schema.dtypes[name]) for name in read_options.visible_columns(schema, options)
         ]
+
+    def profiled(self, path: Path) -> Path | None:
+        """A `flow.inputs.Profiled`."""
+        name = self._saved_name(path)
+        is_known = name in self._profile_file.names and not name.startswith("../")
+        return self._root / name if is_known else None
 
     def schema(self, table: TableRef) -> Schema:
         return self._answer(
@@ -171,7 +178,7 @@ class TableStore:
                 "name a table and its --target, or the folder of the data with --data-dir"
             )
         paths = (path for _, asked, _ in self._answers.values() for t in asked for path in t.paths)
-        tables = {self._name(path): self._provenance(path) for path in dict.fromkeys(paths)}
+        tables = {self._shown_name(path): self._provenance(path) for path in dict.fromkeys(paths)}
         return profile_file.document(entries, tables)
 
     def _provenance(self, path: Path) -> Provenance:
@@ -182,7 +189,8 @@ class TableStore:
             for folder in file.parents
             if is_under(folder, self._root) and ":" not in written
         }
-        aliases = {name for name in places if not name.startswith("../")} - {self._name(path)}
+        aliases = {name for name in (*places, self._name(path)) if not name.startswith("../")}
+        aliases.discard(self._shown_name(path))
         aliases.update(_digest(written) for written, _ in reads)
         if path in self.absent:  # nothing new is known of it
             version = self._profile_file.tables.get(self._saved_name(path), Provenance()).version
@@ -223,6 +231,10 @@ class TableStore:
     def _saved_name(self, path: Path) -> str:
         return self._profile_file.name_of(self._name(path), self._readers(path))
 
+    def _shown_name(self, path: Path) -> str:
+        """Where the code looks for an absent table was worked out, and may hold a secret."""
+        return self._name(path) if os.path.lexists(path) else self._saved_name(path)
+
     def _version(self, path: Path) -> str | None:
         from leakcheck.data.data_versions import version_of
 
@@ -232,7 +244,7 @@ class TableStore:
 
     def _question(self, kind: str, table: TableRef, **details: Any) -> Question:
         options = read_options.parsing_options(table.options)
-        question = {"kind": kind, **_names(table, self._name), "options": options, **details}
+        question = {"kind": kind, **_names(table, self._shown_name), "options": options, **details}
         plain: Question = json.loads(json.dumps(question, default=repr))
         return plain
 
@@ -300,7 +312,7 @@ class TableStore:
         if version and not saved:
             self._report_stale({"path": name}, "it lacks the hash that would show a change")
         elif not known and len(self._name(path)) > len(name):
-            self._report_stale({"path": name}, f"only its name ties it to {self._name(path)}")
+            self._report_stale({"path": name}, "only its name ties it to the code's table")
 
     def _saved(
         self,

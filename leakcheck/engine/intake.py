@@ -67,7 +67,7 @@ def _traced(job: Job) -> Facts:
     with job.isolated("tracing the code"):
         calls = own_calls(job.settings.calls, f"{job.settings.file}: `calls`")
         entries = list(filter(job.scope.owns, job.scope.entries))
-        return trace(entries, job.scope, job.store.header, calls)
+        return trace(entries, job.scope, job.store.header, job.store.profiled, calls)
     return Facts()
 
 

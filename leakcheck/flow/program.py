@@ -9,13 +9,14 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from leakcheck.core.errors import describe
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Facts, Gap
 from leakcheck.flow import gaps
 from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.heap import HEAP
-from leakcheck.flow.inputs import Files, Headers
+from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.interpreter import Interpreter
 from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.run import Shared
@@ -28,10 +29,14 @@ _ALONE = threading.Lock()  # there is one heap
 
 
 def trace(
-    entries: Sequence[Path], files: Files, headers: Headers, calls: OwnCalls | None = None
+    entries: Sequence[Path],
+    files: Files,
+    headers: Headers,
+    profiled: Profiled = lambda _: None,
+    calls: OwnCalls | None = None,
 ) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
-    shared = Shared(files, headers, SavedFiles(), calls or OwnCalls())
+    shared = Shared(files, headers, SavedFiles(), profiled, calls or OwnCalls())
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
     _ALONE.acquire()
@@ -91,7 +96,7 @@ def _guarded(run: Interpreter, work: Callable[[], None]) -> None:
 
 
 def crash_reason(error: Exception) -> str:
-    return f"internal error while following it: {type(error).__name__}: {error}"
+    return f"internal error while following it: {describe(error)}"
 
 
 def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[Path]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -17,8 +17,9 @@ from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.conditions import Test
 from leakcheck.flow.declarations import UNDECLARED
 from leakcheck.flow.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
+from leakcheck.flow.failures import Failures
 from leakcheck.flow.heap import Slots
-from leakcheck.flow.inputs import Files, Headers
+from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
 from leakcheck.flow.saved_files import SavedFiles
 from leakcheck.flow.skimming import ENTRY_ALLOWANCE
@@ -54,6 +55,7 @@ class Shared:
     files: Files
     headers: Headers
     storage: SavedFiles
+    profiled: Profiled
     calls: OwnCalls
     modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
@@ -77,6 +79,7 @@ class Frame:
         self.row_tests: list[Value] = []  # conditions on a row that decide what it returns
         self.defining: Class | None = None  # it is this class's body
         self.loops_outside = 0
+        self.block: Callable[[Value], None] | None = None  # of the `with` that it manages
         self.is_endless = False  # it yields from a loop that never ends
 
 
@@ -119,6 +122,7 @@ class Run(ABC):
         self.scores: list[ScoreDraft] = []
         self.command_line: list[str] | None = None  # read when the script first asks for it
         self.seeded = False  # a global random seed is set
+        self.failures = Failures()
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
         self.via: tuple[Place, ...] = ()  # the running calls

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
-from leakcheck.flow import learning, lineage
+from leakcheck.flow import learning, lineage, source_names
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import map_tables
 from leakcheck.flow.paths import settled
@@ -30,9 +29,12 @@ from leakcheck.flow.values import (
 )
 
 
+def _path_of(file: Value) -> Value:
+    return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
+
+
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
-    if isinstance(path, LibraryObject) and path.kind == "file":
-        path = path.args[0]
+    path = _path_of(path)
     text = text_of(path)
     parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
     tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
@@ -87,11 +89,9 @@ def _restored(address: Address, site: Site) -> Value:
     return map_tables(value, Table.but)
 
 
-def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
+def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
-    name = address.text if HOLE not in address.text else "/".join(address.tail) or "a table"
-    if name.startswith(root := os.path.join(site.run.shared.files.root, "")):
-        name = Path(os.path.relpath(name, root)).as_posix()  # built from `__file__`
+    written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
     part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
@@ -100,7 +100,9 @@ def _source(address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     if HOLE in address.text and not (located and located.exists):
         path = None
     unread = None if path else _why_unread(address.text)
-    return Source(key, str(name), site.place, path, site.name, options, guessed, unread=unread)
+    source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
+    source = replace(source, unread=unread, written=written)
+    return source_names.named(source, _path_of(given), located, site)
 
 
 def _why_unread(text: str) -> Unread:
@@ -127,7 +129,7 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
-    return replace(_source(address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
+    return replace(_source(path, address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
 
 
 def read_table(
@@ -147,11 +149,11 @@ def read_table(
     if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")
         if not table.rows:
-            table.rows = Table.of(_source(address, site, options)).rows
+            table.rows = Table.of(_source(path, address, site, options)).rows
         if header and exists and table.rest:
             table = table.keeping(name for name, _ in header)
     else:
-        source = _source(address, site, options)
+        source = _source(path, address, site, options)
         site.run.drafts.sources.append(source)
         table = Table.of(source, kind)
         if header:

@@ -21,7 +21,7 @@ from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
 from leakcheck.flow.handlers import H, function, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import row_wise
+from leakcheck.flow.unknown_calls import row_wise, rows_kept
 from leakcheck.flow.values import (
     Library,
     Map,
@@ -192,6 +192,16 @@ def _polyval(site: Site) -> Value:
 @function("numpy", "poly1d")
 def _polynomial(site: Site) -> Value:
     return Partial(Library("numpy.polyval"), (site.arg(0),))
+
+
+@function("numpy", "flip flipud")
+def _flip(site: Site) -> Value:
+    """Along the first axis it reverses the rows, and along any other it mirrors each of them."""
+    table, axis = known_table(site.arg(0, "m"), site), site.arg(1, "axis")
+    if table and axis in (None, 0):
+        return row_filters.select_rows(table, Slice(None, None, -1), site)
+    is_inner = all(isinstance(each, int) and each for each in items_of(axis))
+    return row_wise(site) if is_inner else rows_kept(site)
 
 
 @function("numpy", "roll")

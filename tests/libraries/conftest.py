@@ -114,7 +114,7 @@ class Probed:
         script = folder / "train.py"
         script.write_text(PREAMBLE + source, encoding="utf-8")
         calls = OwnCalls({"probe.see": Meaning(self._see)})
-        self.facts = trace([script], Workspace(folder), self._header, calls)
+        self.facts = trace([script], Workspace(folder), self._header, calls=calls)
         assert not [skip.reason for skip in self.facts.skipped if skip.unreadable]
 
     def _see(self, site):

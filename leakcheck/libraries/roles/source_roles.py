@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from leakcheck.core import gate
 from leakcheck.facts.rows import Source, Unread
 from leakcheck.flow import learning, lineage, storage
 from leakcheck.flow.row_filters import narrowed, unknown_filter
@@ -17,7 +18,7 @@ def _rows(site: Site, part: str = "", opaque: bool = False, unread: Unread | Non
     """The same arguments give the same rows."""
     name = site.declaration.name if site.receiver else site.name
     key = (name, part, *map(key_of, (site.receiver, *site.values)))
-    title = f"{site.short_name}(...)"
+    title = gate.as_call(name)
     return Table.of(Source(key, title, site.place, reader=name, opaque=opaque, unread=unread))
 
 
@@ -63,7 +64,9 @@ def _sample_data(site: Site) -> Value:
     if how.source == "generated" and "random_state" not in options:
         key = site.unique()
     plain_options = {option: plain(value) for option, value in options.items()}
-    source = Source(key, f"{name}()", site.place, reader=site.name, options=plain_options)
+    source = Source(
+        key, gate.Public(f"{name}()"), site.place, reader=site.name, options=plain_options
+    )
     kind = "frame" if site.kwargs.get("as_frame") is True else "array"
     inputs = Table.of(source, kind).without(["target"])
     labels = inputs.holding(lineage.source_column("target"))

@@ -366,7 +366,7 @@ def test_fetches(probed, use):
 def test_sample_data(probed, use):
     labels = use.code() + ("[1]" if use.how.returns else ".target")
     seen = probed(use.script(f"probe.see({labels}, {labels})"))
-    assert seen.words[0] == f"array target | {use.short}()"
+    assert seen.words[0] == f"array target | {use.short}(...)"
     assert (seen.values[0].rows != seen.values[1].rows) == (use.how.source == "generated")
 
 

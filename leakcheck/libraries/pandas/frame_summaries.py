@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from leakcheck.flow.handlers import METHODS
+
 from leakcheck.core import gate
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Source
@@ -151,7 +153,7 @@ def _per_group(site: Site) -> Value:
     if isinstance(how, str):
         if how in ("shift", "cumsum", "diff", "pct_change", "ffill", "bfill"):
             return site.send(table, how)
-        is_public = how in (*f"{STATISTICS} {TOTALS} size".split(), *_LOOKUPS)
+        is_public = ("groups", how) in METHODS or ("table", how) in METHODS
         name = how if is_public or is_spelt_out(how, site) else site.name
         return _by_key(_summarised(table, name, site), site)
     result = site.call(how, table.but())

@@ -65,7 +65,7 @@ def _sample_data(site: Site) -> Value:
         key = site.unique()
     plain_options = {option: plain(value) for option, value in options.items()}
     source = Source(
-        key, gate.Public(f"{name}()"), site.place, reader=site.name, options=plain_options
+        key, gate.as_call(name), site.place, reader=site.name, options=plain_options
     )
     kind = "frame" if site.kwargs.get("as_frame") is True else "array"
     inputs = Table.of(source, kind).without(["target"])

@@ -127,7 +127,7 @@ class Interpreter(Statements):
         self.execute(body)
         shown = self.last_value if body and isinstance(body[-1], ast.Expr) else None
         if isinstance(shown, Table) and isinstance(getattr(body[-1], "value", None), ast.Name):
-            self.glimpse("frame", shown)
+            self.show_table("frame", shown)
         elif shown is not None:
             learning.mention(self.at(body[-1]), shown)
         learn_from_output(cell, self.notebook_outputs, self.shown_tables)

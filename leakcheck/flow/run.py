@@ -169,7 +169,7 @@ class Run(ABC):
             )
         return self._environment[key]
 
-    def glimpse(self, kind: str, table: Table) -> None:
+    def show_table(self, kind: str, table: Table) -> None:
         if self.frame.cell is not None:
             self.notebook_outputs.append(Display(kind, table, table.but()))
 

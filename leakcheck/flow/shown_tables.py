@@ -17,25 +17,25 @@ if TYPE_CHECKING:
 def learn_from_output(cell: Cell, notebook_outputs: list[Display], seen: dict[Rows, Table]) -> None:
     if not notebook_outputs or not (cell.output or cell.html):
         return
-    tallies = [glimpse for glimpse in notebook_outputs if glimpse.kind == "counts"]
+    tallies = [display for display in notebook_outputs if display.kind == "counts"]
     if tallies:
         _learn_counts(cell, tallies)
     # An output does not say which table it shows, so the cell must show only one.
-    displays = [glimpse for glimpse in notebook_outputs if glimpse.kind != "counts"]
+    displays = [display for display in notebook_outputs if display.kind != "counts"]
     for kind in ("frame", "info", "columns", "dtypes"):
-        shown = [glimpse for glimpse in displays if glimpse.kind == kind]
-        if shown and all(glimpse.table is shown[0].table for glimpse in shown):
+        shown = [display for display in displays if display.kind == kind]
+        if shown and all(display.table is shown[0].table for display in shown):
             _learn_columns(cell, shown[-1], seen)
 
 
-def _learn_columns(cell: Cell, glimpse: Display, seen: dict[Rows, Table]) -> None:
+def _learn_columns(cell: Cell, display: Display, seen: dict[Rows, Table]) -> None:
     from leakcheck.project.notebook_outputs import shown_table
 
-    table = glimpse.table
-    unchanged = table.columns is glimpse.then.columns and table.rest is glimpse.then.rest
+    table = display.table
+    unchanged = table.columns is display.then.columns and table.rest is display.then.rest
     if not unchanged or table.kind != "frame" or not table.rest:
         return
-    shown = shown_table(cell, glimpse.kind)  # type: ignore[arg-type]
+    shown = shown_table(cell, display.kind)  # type: ignore[arg-type]
     if shown is None or any(
         name in table.dropped and name not in table.columns for name in shown.names
     ):
@@ -54,7 +54,7 @@ def _learn_columns(cell: Cell, glimpse: Display, seen: dict[Rows, Table]) -> Non
         table.columns, table.rest, table.ordered = columns, None, not missing
     else:
         table.columns = columns | missing
-        if not shown.complete and glimpse.kind == "frame":  # as many are shown from each end
+        if not shown.complete and display.kind == "frame":  # as many are shown from each end
             table.leading = frozenset(shown.names[: len(shown.names) // 2])
     if pristine:
         seen[table.rows] = table.but()
@@ -64,8 +64,8 @@ def _learn_counts(cell: Cell, notebook_outputs: list[Display]) -> None:
     from leakcheck.project.printed_counts import shown_counts
 
     shown = [counts for counts in shown_counts(cell) if counts.complete]
-    for glimpse in notebook_outputs:
-        table, column = glimpse.then, glimpse.then.only
+    for display in notebook_outputs:
+        table, column = display.then, display.then.only
         if column is None or len(table.rows.sources) != 1:
             continue
         if any(table.rows.events(Resample)) or any(table.rows.events(Where)):

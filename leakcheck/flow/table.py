@@ -39,7 +39,7 @@ class Table(Mutable):
     view = ""  # `loc`, `iloc`, `groups`, `window`, `str` or `transposed`
     detail: Any = None  # the view's options
     mask: tuple[Event, ...] | None = None  # what selecting by it does to rows
-    parent: tuple[Table, Hashable] | None = None  # it is this column, or a glimpse, of that table
+    parent: tuple[Table, Hashable] | None = None  # it is this column, or a view, of that table
     error = ""  # it is predictions less labels: `residual`, `abs` or `square`
     results: tuple[Table, ...] = ()  # what its call has returned, should the code unpack it
 

@@ -79,20 +79,20 @@ def _index(site: Site) -> Value:
 @attribute("table", "columns column_names")
 @method("table", "keys")
 def _columns(site: Site) -> Value:
-    site.run.glimpse("columns", site.table)
+    site.run.show_table("columns", site.table)
     return access.column_names(site.table)
 
 
 @method("table", "info")
 def _info(site: Site) -> None:
-    site.run.glimpse("info", site.table)
+    site.run.show_table("info", site.table)
 
 
 @attribute("table", "dtype dtypes")
 def _dtype(site: Site) -> Value:
     if column := site.table.only:
         return DType(column.dtype)
-    site.run.glimpse("dtypes", site.table)
+    site.run.show_table("dtypes", site.table)
     names = Unknown()
     names.is_name = True
     return names

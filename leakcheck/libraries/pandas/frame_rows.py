@@ -33,7 +33,7 @@ from leakcheck.libraries.roles.value_roles import unchanged
 def _head(site: Site) -> Value:
     table, count = site.table, site.arg(0, "n", default=5)
     if table.kind == "frame":
-        site.run.glimpse("frame", table)
+        site.run.show_table("frame", table)
     bounds = Slice(None, count)
     if site.name == "tail":
         bounds = Slice(operators.unary("-", count, site), None)
@@ -43,7 +43,7 @@ def _head(site: Site) -> Value:
 @method("table", "sample")
 def _sample(site: Site) -> Value:
     if site.table.kind == "frame":
-        site.run.glimpse("frame", site.table)
+        site.run.show_table("frame", site.table)
     options = {
         "n": site.arg(0, "n"),
         "frac": site.arg(1, "frac", "fraction"),

@@ -74,7 +74,7 @@ def _value_counts(site: Site) -> Value:
     table = site.table
     if isinstance(name := site.arg(0, "subset"), str):
         table = table.holding(table.column(name))
-    site.run.glimpse("counts", table)
+    site.run.show_table("counts", table)
     return statistics.statistic(table, "value_counts", site)
 
 
@@ -114,7 +114,7 @@ def _aggregate(site: Site) -> Value:
     table = site.table.but()
     keys, grouping, whole = site.table.detail
     if site.name in ("count", "size", "describe") and len(keys) == 1:
-        site.run.glimpse("counts", whole.holding(whole.column(keys[0])))
+        site.run.show_table("counts", whole.holding(whole.column(keys[0])))
     values = table.without(keys)
     spec = site.arg(0)
     if isinstance(spec, Map) and all(isinstance(name, str) for name in spec.items):

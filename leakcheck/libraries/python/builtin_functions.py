@@ -52,7 +52,7 @@ def _print(site: Site) -> None:
     for value, node in zip(site.args, getattr(site.node, "args", ()), strict=False):
         learning.mention(site, value)
         if isinstance(value, Table) and value.kind == "frame" and isinstance(node, ast.Name):
-            site.run.glimpse("frame", value)
+            site.run.show_table("frame", value)
 
 
 @function("builtins", "len")

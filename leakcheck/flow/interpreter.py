@@ -127,7 +127,7 @@ class Interpreter(Statements):
         self.execute(body)
         shown = self.last_value if body and isinstance(body[-1], ast.Expr) else None
         if isinstance(shown, Table) and isinstance(getattr(body[-1], "value", None), ast.Name):
-            self.glimpse("frame", shown)
+            self.show_table("frame", shown)
         elif shown is not None:
             learning.mention(self.at(body[-1]), shown)
         learn_from_output(cell, self.notebook_outputs, self.shown_tables)
@@ -172,7 +172,11 @@ class Interpreter(Statements):
         is_package = package.path.name == "__init__.py" or not package.path.suffix
         inside = package.path if package.path.suffix else package.path / "__init__.py"
         path = self.shared.files.module(name, inside, 1) if is_package else None
-        return self._imported(path, name) if path else dispatch.unbound_name(name, package.starred)
+        return (
+            self._imported(path, name)
+            if path
+            else dispatch.unbound_name(name, package.starred, self.shared.calls)
+        )
 
     def uncalled(self) -> list[Function]:
         """This file's functions that nothing has called, callers before those that they call."""

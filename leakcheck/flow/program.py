@@ -18,6 +18,7 @@ from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.heap import HEAP
 from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.interpreter import Interpreter
+from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.run import Shared
 from leakcheck.flow.saved_files import SavedFiles
 from leakcheck.flow.values import forget_holes
@@ -28,10 +29,14 @@ _ALONE = threading.Lock()  # there is one heap
 
 
 def trace(
-    entries: Sequence[Path], files: Files, headers: Headers, profiled: Profiled = lambda _: None
+    entries: Sequence[Path],
+    files: Files,
+    headers: Headers,
+    profiled: Profiled = lambda _: None,
+    calls: OwnCalls | None = None,
 ) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
-    shared = Shared(files, headers, SavedFiles(), profiled)
+    shared = Shared(files, headers, SavedFiles(), profiled, calls or OwnCalls())
     stage = partial(_likely_stage, files)
     limit = sys.getrecursionlimit()
     _ALONE.acquire()

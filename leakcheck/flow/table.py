@@ -19,7 +19,7 @@ from leakcheck.flow.strings import Perhaps, display_text
 
 Columns = dict[Hashable, Column]
 MAX_COLUMNS = 50_000
-_PASSING = ("view", "detail", "mask", "parent", "error", "paths")
+_PASSING = ("view", "detail", "mask", "parent", "error", "paths", "results")
 
 
 class Table(Mutable):
@@ -39,8 +39,9 @@ class Table(Mutable):
     view = ""  # `loc`, `iloc`, `groups`, `window`, `str` or `transposed`
     detail: Any = None  # the view's options
     mask: tuple[Event, ...] | None = None  # what selecting by it does to rows
-    parent: tuple[Table, Hashable] | None = None  # it is this column, or a glimpse, of that table
+    parent: tuple[Table, Hashable] | None = None  # it is this column, or a view, of that table
     error = ""  # it is predictions less labels: `residual`, `abs` or `square`
+    results: tuple[Table, ...] = ()  # what its call has returned, should the code unpack it
 
     rows: Rows
     columns: Columns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from leakcheck.core import gate
 from leakcheck.facts import algebra
@@ -21,10 +21,12 @@ from leakcheck.flow.values import Bundle, Value, key_of
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 
 
-def named_rows(site: Site, *key: Value) -> Table:
+def named_rows(site: Site, *key: Value, part: Hashable = None) -> Table:
     """The rows of a folder or a published data set, which these arguments name."""
     given = key[0] if key else None
-    source = Source(tuple(map(key_of, key)), gate.as_call(site.name), site.place, reader=site.name)
+    source = Source(
+        (*map(key_of, key), part), gate.as_call(site.name), site.place, reader=site.name
+    )
     return Table.of(named(source, given, address_of(given, site).located, site))
 
 

@@ -6,14 +6,13 @@ summarises, until a window, a grouping or a frame spreads it over rows.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
-from leakcheck.flow.coercion import column_from, known_table, tables_in
-from leakcheck.flow.handlers import first_argument, function, method, module
+from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
+from leakcheck.flow.handlers import METHODS, function, method
 from leakcheck.flow.run import Site
+from leakcheck.flow.signatures import apply
 from leakcheck.flow.strings import display_text
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
@@ -30,12 +29,12 @@ from leakcheck.flow.values import (
     key_of,
     text_of,
 )
-from leakcheck.libraries.pandas.frame_columns import drop_columns, unchanged
+from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns
 from leakcheck.libraries.pandas.frame_rows import windowed
+from leakcheck.libraries.roles.catalogue import role
+from leakcheck.libraries.roles.value_roles import unchanged
 
 SUMMARIES = "mean median std var min max quantile mode sum count len n_unique first last"
-function("polars", "lit")(first_argument)
-function("pyspark", "lit")(first_argument)
 
 
 def flat(values: list[Value]) -> list[Value]:
@@ -95,11 +94,10 @@ def _all_but(site: Site) -> Value:
     return Deferred(lambda table: drop_columns(table, names, site))
 
 
-module("polars.selectors")(lambda site: Deferred(Table.doubted))
+function("polars", "selectors.*")(lambda site: Deferred(Table.doubted))
 
 
-@module("polars.col")
-@function("polars", SUMMARIES)
+@function("polars", f"col.* {SUMMARIES}")
 def _shorthand(site: Site) -> Value:
     """`pl.mean("x")` and `pl.col.x.mean()` are both `pl.col("x").mean()`."""
     path = site.name.split(".")
@@ -134,7 +132,7 @@ def _when(site: Site) -> Value:
 
 @method("Deferred", "*")
 def _extend(site: Site) -> Value:
-    inner, site = site.receiver, site.having(*site.args, **site.kwargs)
+    inner, site = site.receiver_as(Deferred), site.having(*site.args, **site.kwargs)
 
     def evaluate(table: Table) -> Value:
         site.run.spend(40)
@@ -155,11 +153,9 @@ def _renamed(table: Table, site: Site) -> Table:
     if site.name == "alias":
         return table.holding(table.merged(site.place)._replace(name=display_text(text)))
     start, end = (text, "") if site.name == "prefix" else ("", text)
-    renamed = table.holding(lineage.doubted(lineage.obscured(table.every, site.place)))
     if table.rest:
-        return renamed
-    names = [f"{start}{column.name}{end}" for column in table.columns.values()]
-    return table.but(ordered=True).named(names)
+        return table.holding(lineage.doubted(lineage.obscured(table.every, site.place)))
+    return affixed(table, start, end, site).but(ordered=True)
 
 
 def _of_columns(value: Table, site: Site) -> Value:
@@ -176,7 +172,7 @@ def _of_columns(value: Table, site: Site) -> Value:
         return value
     if name in ("then", "otherwise", "when"):
         return arithmetic.conditional([value], site.args, site)
-    result = _OPERATIONS.get(name.partition("_")[0], _as_in_pandas)(value, site)
+    result = _operated(value, site)
     if (
         isinstance(result, Table)
         and result.only
@@ -192,37 +188,33 @@ def _is_new(column: Column, original: Column) -> bool:
     return column.name is None and column.identity != original.identity
 
 
-def _as_in_pandas(value: Table, site: Site) -> Value:
+def _operated(value: Table, site: Site) -> Value:
+    """Most of an expression's methods are those of a table."""
+    if meaning := METHODS.get(("expression", site.name)):
+        site.receiver = value
+        return apply(meaning, site)
     if site.name == "is_in" and value.only and value.only.dtype == lineage.POSITION:
         value = value.but(kind="index")
-    name = "fill_null" if site.name == "fill_nan" else site.name
-    return site.send(value, name, *site.args, **site.kwargs)
+    return site.send(value, site.name, *site.args, **site.kwargs)
 
 
-def _rolling(value: Table, site: Site) -> Table:
-    by_time = site.name.endswith("_by")
-    size = site.arg(int(by_time), "window_size")
+@role("moving-summary", "method")
+def _moving_summary(site: Site) -> Value:
+    """`method` summarises a window. Without one, it takes in all the rows so far."""
+    statistic = site.declaration.method
+    size = site.parameter("window_size") if statistic else None
     ahead = site.kwargs.get("center") is True or site.kwargs.get("reverse") is True
     lagged = site.kwargs.get("closed") in ("left", "none")
-    statistic = site.name.removesuffix("_by").partition("_")[2]
-    if not site.name.startswith("rolling"):
-        size, statistic = None, site.name
-    return windowed(value, site, statistic, size, ahead, lagged)
+    return windowed(site.table, site, statistic or site.name, size, ahead, lagged)
 
 
-def _binned(value: Table, site: Site) -> Table:
-    step = statistics.learned(value, site.name, site, StepKind.ENCODER)
-    return arithmetic.classed(value, None, site).with_steps((step,))
+@method("expression", "qcut")
+def _binned(site: Site) -> Value:
+    step = statistics.learned(site.table, site.name, site, StepKind.ENCODER)
+    return arithmetic.classed(site.table, None, site).with_steps((step,))
 
 
-_OPERATIONS: dict[str, Callable[[Table, Site], Value]] = {
-    "rolling": _rolling,
-    "ewm": _rolling,
-    "cum": _rolling,
-    "qcut": _binned,
-    "not": lambda value, site: operators.unary("~", value, site),
-    "exclude": lambda value, site: drop_columns(value, Seq(flat(site.args)), site),
-}
+method("expression", "exclude")(lambda site: drop_columns(site.table, Seq(flat(site.args)), site))
 
 
 def _summarised(value: Value) -> Table | None:
@@ -248,12 +240,17 @@ def _of_summary(value: Value, table: Table, site: Site) -> Value:
     return renamed
 
 
+def _bound(value: Value) -> str:
+    return value.name.rpartition(".")[2] if isinstance(value, Library) else ""
+
+
 def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     """A summary over a Spark window that moves. An ordered one ends at its own row by default."""
-    start, end = window.attrs.get("frame", (None, 0 if "ordered" in window.attrs else None))
+    start = window.attrs.get("start")
+    end = window.attrs.get("end", 0 if "ordered" in window.attrs else None)
     if isinstance(end, Library):
-        whole = isinstance(start, Library) and start.name.endswith("Preceding")
-        end = 0 if end.name.endswith("currentRow") else None if whole else 1
+        whole = _bound(start) == "unboundedPreceding"
+        end = 0 if _bound(end) == "currentRow" else None if whole else 1
     if end is None:
         return None
     direction = amount_of(end).sign
@@ -294,7 +291,7 @@ def _results(table: Table, site: Site) -> list[Value]:
 
 @method("polars spark", "select agg")
 def _select(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     results = _results(table, site)
     if results and not tables_in(Seq(results)):
         return blend(*results)  # one row of summaries
@@ -311,8 +308,8 @@ def _leftmost(formula: Formula | None) -> str | None:
 
 @method("polars", "with_columns")
 def _with_columns(site: Site) -> Value:
-    table = site.receiver.but()
-    for result in _results(site.receiver, site):
+    table = site.table.but()
+    for result in _results(site.table, site):
         output = _spread(result, table, site)
         for key, column in output.columns.items():
             key = key if column.name else _leftmost(column.formula) or key
@@ -327,7 +324,7 @@ def _with_columns(site: Site) -> Value:
 
 @method("polars spark", "filter where")
 def _filter(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     equalities = (
         operators.compare("==", columns_named([name], site), value, site)
         for name, value in site.kwargs.items()
@@ -335,7 +332,7 @@ def _filter(site: Site) -> Value:
     )
     for test in (*flat(site.args), *equalities, *items_of(site.kwargs.get("condition", Seq()))):
         if isinstance(test, str):
-            table = site.send(table, "query", test.replace(" = ", " == "))
+            table = as_table(site.send(table, "query", test.replace(" = ", " == ")), site)
         else:
             table = row_filters.select_rows(table, on(table, test), site)
     return table
@@ -343,14 +340,14 @@ def _filter(site: Site) -> Value:
 
 @method("polars spark", "drop")
 def _drop(site: Site) -> Value:
-    names = [on(site.receiver, value) for value in (*flat(site.args), *flat(list(site.spread)))]
+    names = [on(site.table, value) for value in (*flat(site.args), *flat(list(site.spread)))]
     keys = [v.only.name if isinstance(v, Table) and v.only else v for v in names]
-    return drop_columns(site.receiver, Seq(keys), site)
+    return drop_columns(site.table, Seq(keys), site)
 
 
 @method("polars spark", "sort orderBy")
 def _sort(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     keys = [on(table, key) for key in flat(site.args or [site.kwargs.get("by")])]
     if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
         return row_filters.shuffled(table, site)
@@ -360,7 +357,7 @@ def _sort(site: Site) -> Value:
 
 @method("polars spark", "join")
 def _join(site: Site) -> Value:
-    table, other = site.receiver, site.arg(0, "other")
+    table, other = site.table, site.arg(0, "other")
     how = text_of(site.arg(2, "how"))
     if how.endswith("anti"):
         return row_filters.without_rows(table, other, site)
@@ -371,12 +368,12 @@ def _join(site: Site) -> Value:
 
 @method("polars spark", "group_by groupBy groupby")
 def _group(site: Site) -> Value:
-    return LibraryObject("grouped", args=[site.receiver, Seq(flat(site.args))])
+    return LibraryObject("grouped", args=[site.table, Seq(flat(site.args))])
 
 
 @method("grouped", "*")
 def _aggregate(site: Site) -> Value:
-    table, keys = site.receiver.args
+    table, keys = as_table(site.object.args[0], site), site.object.args[1]
     groups = site.send(table.but(dialect=""), "groupby", keys)
     is_counted = site.name in ("agg", "len", "count")
     made = site.send(groups, "size" if is_counted else {"avg": "mean"}.get(site.name, site.name))
@@ -384,6 +381,6 @@ def _aggregate(site: Site) -> Value:
         return made
     if site.name == "agg":
         outputs = [_spread(result, table, site) for result in _results(table, site)]
-        labels = made.keeping(key for key in keys.items if isinstance(key, str))
+        labels = made.keeping(key for key in items_of(keys) if isinstance(key, str))
         made = side_by_side([labels, *outputs]).but(ordered=False)
     return made.but(dialect=table.dialect)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
-from leakcheck.flow import learning, storage
+from leakcheck.flow import learning
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import all_passes, as_bundle, as_table, map_tables, tables_in
 from leakcheck.flow.drafts import ChoiceDraft, Chosen, ModelDraft
-from leakcheck.flow.handlers import PARENTS, attribute, method, receiver
+from leakcheck.flow.handlers import PARENTS, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
@@ -27,10 +27,6 @@ from leakcheck.flow.values import (
 
 MAX_NESTING = 4
 PARENTS["network"] = "model"
-method("network loss layer weights", "to cuda cpu double float half")(receiver)
-method("loss layer", "train eval")(receiver)
-method("network", "summary build zero_grad save_hyperparameters log log_dict")(lambda _: Unknown())
-attribute("network", "module")(receiver)
 
 
 def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
@@ -61,8 +57,8 @@ def rebuilds(inputs: Iterable[Column], labels: Iterable[Column]) -> bool:
 @method("network", "train")
 def set_mode(site: Site) -> Value:
     """PyTorch's `train` and `eval`."""
-    site.receiver.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
-    return site.receiver
+    site.object.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
+    return site.object
 
 
 def validate(
@@ -91,7 +87,7 @@ def parts_of(value: Value, depth: int = 0) -> Iterator[LibraryObject]:
         yield value
         inner = [*value.args, *value.kwargs.values(), value.attrs.get("parts")]
     elif isinstance(value, Seq):
-        inner = value.items
+        inner = list(value.items)
     if depth < MAX_NESTING:
         for part in inner:
             yield from parts_of(part, depth + 1)
@@ -105,39 +101,26 @@ def note_settings(network: LibraryObject, *given: Value) -> None:
 
 @method("network", "__init__")
 def _initialise(site: Site) -> None:
-    note_settings(site.receiver, *site.run.frame.scope.names.values())
-
-
-@method("network", "save_weights save_pretrained")
-def _save(site: Site) -> None:
-    storage.save(site.arg(0, "filepath", "save_directory"), site.receiver, site)
-
-
-@method("network", "load_weights")
-def _load(site: Site) -> None:
-    site.receiver.model = learning.model_of(storage.load(site.arg(0, "filepath"), site))
+    note_settings(site.object, *site.run.frame.scope.names.values())
 
 
 @method("network", "get_weights state_dict")
 def _weights(site: Site) -> Value:
     weights = LibraryObject("weights")
-    weights.model, weights.choices = site.receiver.model, learning.active_choices(site.run)
+    weights.model, weights.choices = site.object.model, learning.active_choices(site.run)
     return weights
-
-
-method("weights", "copy")(receiver)
 
 
 @method("weights", "items")
 def _named_weights(site: Site) -> Value:
     tensor = Unknown()
-    tensor.model, tensor.choices = site.receiver.model, site.receiver.choices
+    tensor.model, tensor.choices = site.object.model, site.object.choices
     return Seq([pair(Unknown(), tensor)], open=True)
 
 
 @method("network", "set_weights load_state_dict")
 def _set_weights(site: Site) -> None:
-    restore(site.receiver, site.arg(0, "state_dict", "weights"), site)
+    restore(site.object, site.arg(0, "state_dict", "weights"), site)
 
 
 def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject:

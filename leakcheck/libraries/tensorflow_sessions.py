@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from leakcheck.facts import algebra
 from leakcheck.flow import learning
 from leakcheck.flow.coercion import all_passes, known_table
-from leakcheck.flow.handlers import classes, first_argument, function, method
+from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import mark_of
@@ -24,8 +24,6 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.networks import examples, set_mode
 
-classes("tensorflow", "DNNClassifier DNNRegressor LinearClassifier LinearRegressor", "canned")
-classes("tensorflow", "global_variables_initializer initialize_all_variables", "initialiser")
 method("object", "minimize apply_gradients")(lambda site: LibraryObject("update"))
 _SESSIONS: WeakKeyDictionary[Run, LibraryObject] = WeakKeyDictionary()  # the latest of each run
 
@@ -39,7 +37,6 @@ def _session(site: Site) -> Value:
     return session
 
 
-method("graph", "close as_default")(lambda site: None)
 method("graph", "run")(lambda site: _run(first_argument(site), site.arg(1, "feed_dict"), site))
 
 
@@ -97,11 +94,11 @@ def _canned(site: Site) -> Value:
     """It gets its data from a function, and may use only some of a frame's columns."""
     data = site.arg(0, "input_fn", "x")
     data = site.call(data) if isinstance(data, Function) else data
-    inputs, labels = examples(data, site.kwargs.get("y"), site)
+    inputs, labels = examples(data, site.arg(1 if site.name == "fit" else None, "y"), site)
     if site.name == "predict":
-        return learning.predict(site, site.receiver, inputs)
+        return learning.predict(site, site.object, inputs)
     if site.name == "evaluate":
-        return learning.score_inputs(site, site.receiver, inputs, ["other"])
+        return learning.score_inputs(site, site.object, inputs, ["other"])
     inputs = inputs.doubted() if inputs.kind == "frame" else inputs
-    learning.fit(site, site.receiver, inputs, labels, continues=True)
-    return site.receiver
+    learning.fit(site, site.object, inputs, labels, continues=True)
+    return site.object

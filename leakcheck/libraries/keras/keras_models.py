@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import StepKind
+from leakcheck.facts.rows import Side
 from leakcheck.flow import learning, lineage, row_filters, storage
 from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.declarations import Declaration
 from leakcheck.flow.drafts import Chosen
-from leakcheck.flow.handlers import attribute, classes, function, method, receiver
+from leakcheck.flow.handlers import declaration_of, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     MISSING,
     Function,
+    Instance,
+    Library,
     LibraryObject,
     Map,
     Seq,
@@ -31,24 +34,19 @@ from leakcheck.libraries.networks import (
     rebuilds,
     validate,
 )
-from leakcheck.libraries.sklearn.estimator_classes import steps
-from leakcheck.libraries.torch.gradients import metric_named, passed_through
+from leakcheck.libraries.torch.gradients import passed_through
 
-classes("keras", "Sequential Model", "network")
-classes("keras", "KerasClassifier KerasRegressor", "model")
-classes("keras", "EarlyStopping ModelCheckpoint", "callback")
-classes("keras_tuner", "RandomSearch GridSearch Hyperband BayesianOptimization", "tuner")
-classes("kerastuner", "RandomSearch Hyperband BayesianOptimization", "tuner")
-steps("keras", StepKind.VECTORISER, "Tokenizer TextVectorization")
-steps("keras", StepKind.SCALER, "Normalization")
-steps("keras", StepKind.ENCODER, "Discretization")
-function("keras", "plot_model")(lambda site: None)
+# Metrics that a text may name otherwise than by their class or function.
+_SPELLINGS = {
+    "acc": "Accuracy", "accuracy": "Accuracy", "auc": "AUC", "precision": "Precision",
+    "recall": "Recall", "f1_score": "F1Score", "root_mean_squared_error": "RootMeanSquaredError",
+}  # fmt: skip
 
 
 @function("keras", "Input")
 def _input(site: Site) -> Value:
     """A table without data, which gathers what the layers that it passes through have learned."""
-    return named_rows(site, site.unique()).holding(lineage.fresh(), "array")
+    return named_rows(site, part=site.unique()).holding(lineage.fresh(), "array")
 
 
 @function("keras", "clone_model")
@@ -60,37 +58,39 @@ def _clone(site: Site) -> Value:
 
 
 def _add_parts(network: LibraryObject, parts: list[Value]) -> None:
-    network.attrs["parts"] = Seq([*network.attrs.get("parts", Seq()).items, *parts])
+    network.attrs["parts"] = Seq([*items_of(network.attrs.get("parts", Seq())), *parts])
 
 
-method("network", "add")(lambda site: _add_parts(site.receiver, site.values))
+method("network", "add")(lambda site: _add_parts(site.object, site.values))
 
 
 @method("Instance", "fit")
 def _fit_subclass(site: Site) -> Value:
     """A subclass holds its layers as attributes. The fit itself is inherited."""
-    if site.receiver.core.kind == "network":
-        _add_parts(site.receiver.core, list(site.receiver.attrs.values()))
+    instance = site.receiver_as(Instance)
+    if instance.core.kind == "network":
+        _add_parts(instance.core, list(instance.attrs.values()))
     return MISSING
 
 
 @method("network", "compile")
 def _compile(site: Site) -> None:
-    def name_of(value: Value) -> str:
-        return value if isinstance(value, str) else text_of(getattr(value, "name", ""))
+    def declared(value: Value) -> Declaration:
+        """Of a loss or a metric, or of the one that a text names."""
+        if isinstance(value, str):
+            return declaration_of(f"keras.{_SPELLINGS.get(value, value)}")
+        return declaration_of(value.name if isinstance(value, Library | LibraryObject) else "")
 
-    network, loss = site.receiver, name_of(site.arg(1, "loss"))
+    network = site.object
     asked = [*items_of(site.arg(2, "metrics")), *items_of(site.kwargs.get("weighted_metrics"))]
-    network.attrs["measures"] = ["loss", *(metric_named(name_of(m)) for m in asked if m)]
-    is_error = metric_named(loss) in ("mae", "mse")
-    task = "classification" if "entropy" in loss.lower() else "regression" if is_error else None
-    network.attrs["task"] = task
+    names = (declared(metric).metric for metric in asked if metric)
+    network.attrs["measures"] = Seq(["loss", *("other" if n in ("", "loss") else n for n in names)])
+    network.attrs["task"] = declared(site.arg(1, "loss")).task
     _add_parts(network, [site.arg(0, "optimizer")])
 
 
 def _measures(network: LibraryObject) -> list[str]:
-    measures: list[str] = network.attrs.get("measures", ["other"])
-    return measures
+    return [text_of(name) for name in items_of(network.attrs.get("measures", "other"))]
 
 
 def _received(
@@ -124,13 +124,15 @@ def _validation(network: LibraryObject, inputs: Table, site: Site) -> tuple[Tabl
         return inputs, None
     options = {"test_size": share, "shuffle": False}
     split = row_filters.new_split(site, "validation_split", inputs.rows, options, random=False)
-    return row_filters.side_of(inputs, split, 0), row_filters.side_of(inputs, split, 1)
+    return row_filters.narrowed(inputs, Side(split, 0)), row_filters.narrowed(
+        inputs, Side(split, 1)
+    )
 
 
 @method("network", "fit fit_generator train_on_batch")
 def _fit(site: Site) -> Value:
-    history = site.receiver.attrs["history"] = LibraryObject("history")
-    _train(site.receiver, history, site)
+    history = site.object.attrs["history"] = LibraryObject("history")
+    _train(site.object, history, site)
     return history
 
 
@@ -143,7 +145,7 @@ def _train(network: LibraryObject, history: LibraryObject, site: Site) -> Table 
     inputs, held = _validation(network, inputs, site)
     note_settings(network, *site.kwargs.values())
     model = learning.fit(site, network, inputs, labels, continues=True)
-    model.task = network.attrs.get("task")
+    model.task = task if isinstance(task := network.attrs.get("task"), str) else None
     if held:
         scores = validate(site, network, model, held, _measures(network))
         if site.kwargs.get("validation_data") is not None:
@@ -165,13 +167,10 @@ def _obey(callback: LibraryObject, network: LibraryObject, held: Table, site: Si
         storage.save(callback.option(0, "filepath"), best_weights(network, held, site), site)
 
 
-attribute("history", "history")(receiver)
-
-
 @method("history", "__getitem__ get")
 def _curve(site: Site) -> Value:
     is_validation = text_of(site.arg(0)).startswith("val")
-    return blend(site.receiver.attrs.get("scores")) if is_validation else Unknown()
+    return blend(site.object.attrs.get("scores")) if is_validation else Unknown()
 
 
 def _supersede_history(network: LibraryObject) -> None:
@@ -184,7 +183,7 @@ def _supersede_history(network: LibraryObject) -> None:
 
 @method("network", "evaluate evaluate_generator test_on_batch")
 def _evaluate(site: Site) -> Value:
-    network = site.receiver
+    network = site.object
     _supersede_history(network)
     labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
     inputs, _ = _received(network, site.arg(0, "x", "generator"), labels, site)
@@ -193,9 +192,9 @@ def _evaluate(site: Site) -> Value:
 
 @method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")
 def _predict(site: Site) -> Value:
-    _supersede_history(site.receiver)
-    inputs, _ = _received(site.receiver, site.arg(0, "x", "generator"), Unknown(), site)
-    return learning.predict(site, site.receiver, inputs)
+    _supersede_history(site.object)
+    inputs, _ = _received(site.object, site.arg(0, "x", "generator"), Unknown(), site)
+    return learning.predict(site, site.object, inputs)
 
 
 def _built(tuner: LibraryObject, settings: Value, site: Site) -> LibraryObject:
@@ -209,19 +208,18 @@ def _built(tuner: LibraryObject, settings: Value, site: Site) -> LibraryObject:
 
 @method("tuner", "search")
 def _search(site: Site) -> None:
-    tuner, settings = site.receiver, Unknown()
+    tuner, settings = site.object, Unknown()
     best = _built(tuner, Unknown(), site)
     if (held := _train(best, LibraryObject("history"), site)) and best.model:
         choice = choice_by(held, "search", site)
         best.model.choices.insert(0, choice)
         settings.choices = (Chosen(choice, ()),)
-    tuner.attrs.update(models=Seq([best]), hyperparameters=Seq([settings]))
+    tuner.attrs.update(get_best_models=Seq([best]), get_best_hyperparameters=Seq([settings]))
 
 
 @method("tuner", "get_best_models get_best_hyperparameters")
 def _best(site: Site) -> Value:
-    return site.receiver.attrs.get(site.name.removeprefix("get_best_"), Unknown())
+    return site.object.attrs.get(site.name, Unknown())
 
 
-attribute("tuner", "hypermodel")(receiver)
-method("tuner", "build")(lambda site: _built(site.receiver, site.arg(0, "hp"), site))
+method("tuner", "build")(lambda site: _built(site.object, site.arg(0, "hp"), site))

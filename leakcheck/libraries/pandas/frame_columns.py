@@ -6,8 +6,8 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
 from leakcheck.flow import access, dtypes, indexing, lineage, statistics
 from leakcheck.flow.coercion import column_from, known_table
-from leakcheck.flow.handlers import attribute, function, method, receiver
-from leakcheck.flow.row_filters import without_rows
+from leakcheck.flow.handlers import attribute, function, method
+from leakcheck.flow.row_filters import select_rows, without_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -20,121 +20,103 @@ from leakcheck.flow.values import (
     is_certain,
     items_of,
     pair,
+    text_of,
 )
 from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.roles.value_roles import unchanged
 from leakcheck.libraries.texts import each_name
 
 
-def unchanged(table: Table, kind: str | None = None) -> Table:
-    """The same values in another container or layout."""
-    kind = table.kind if kind is None or table.kind in ("row", "index", "values") else kind
-    return table.but(kind=kind, mask=table.mask, error=table.error, detail=table.detail)
+@attribute("table", "data")
+def _data(site: Site) -> Value:
+    """A frame's column of that name, or a tensor's values."""
+    table = site.table
+    return indexing.get_item(table, site.name, site) if table.kind == "frame" else unchanged(table)
 
 
-@method(
-    "table",
-    "copy clone infer_objects convert_dtypes sort_index rename_axis compute persist collect lazy "
-    "cache to cuda cpu detach float double long int half type contiguous requires_grad_ item round "
-    "squeeze unsqueeze view view_as permute tocsr tocsc asfreq reindex to_period tz_localize "
-    "expand_dims bool cast",
-)
-@attribute("table", "data real sparse cat logits")
-def _same(site: Site) -> Value:
-    table = site.receiver
-    if site.name == "reindex" and (columns := site.kwargs.get("columns")):
+@method("table", "reindex")
+def _reindex(site: Site) -> Value:
+    table, labels = site.table, site.arg(0, "labels", "index")
+    if columns := (labels if is_across(site) else site.kwargs.get("columns")):
         return indexing.select_columns(table, columns, site)
-    if site.name == "data" and table.kind == "frame":
-        return indexing.get_item(table, site.name, site)
+    if isinstance(labels, Table) and labels.kind == "index":
+        if labels.rows.sources == table.rows.sources:
+            return select_rows(table, labels, site)
     return unchanged(table)
 
 
-@method("table", "to_numpy as_matrix numpy toarray todense ravel flatten reshape")
-@attribute("table", "values array A")
-def _array(site: Site) -> Value:
-    table = unchanged(site.receiver, "array")
-    table.dialect = ""
-    if site.receiver.kind == "frame":
-        table.picked_at = table.picked_at or site.place
-    return table
-
-
-method("table", "tolist to_list")(lambda site: unchanged(site.receiver, "list"))
-method("table", "to_pandas toPandas")(lambda site: site.receiver.but(dialect=""))
-attribute("table", "shape")(lambda site: indexing.shape_of(site.receiver))
-attribute("table", "height num_rows")(lambda site: algebra.length(site.receiver.rows))
-attribute("table", "empty ndim size name plot hist style")(lambda site: Unknown())
-method("table", "plot hist boxplot nunique memory_usage to_string to_markdown")(lambda _: Unknown())
-method("row", "strip rstrip decode")(receiver)
+method("table", "to_pandas toPandas")(lambda site: site.table.but(dialect=""))
+attribute("table", "shape")(lambda site: indexing.shape_of(site.table))
+attribute("table", "height num_rows")(lambda site: algebra.length(site.table.rows))
 
 
 @method("table", "size")
 def _size(site: Site) -> Value:
-    shape = indexing.shape_of(site.receiver)
+    shape = indexing.shape_of(site.table)
     return access.get_item(shape, site.args[0], site) if site.args else shape
 
 
 @attribute("table", "T")
 @method("table", "transpose t")
 def _transposed(site: Site) -> Value:
-    table = unchanged(site.receiver)
-    table.view = "" if site.receiver.view == "transposed" else "transposed"
+    table = unchanged(site.table)
+    table.view = "" if site.table.view == "transposed" else "transposed"
     return table
 
 
 @attribute("table", "loc iloc at iat ix")
 def _indexer(site: Site) -> Value:
-    table = site.receiver
-    return table.but(
-        view="iloc" if site.name[0] == "i" and site.name != "ix" else "loc", parent=(table, None)
-    )
+    table = site.table
+    return table.but(view="iloc" if site.name in ("iloc", "iat") else "loc", parent=(table, None))
 
 
 @attribute("table", "index")
 def _index(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     return table.holding(lineage.position(), "index").but(renumbered=table.renumbered)
 
 
 @attribute("table", "columns column_names")
 @method("table", "keys")
 def _columns(site: Site) -> Value:
-    site.run.glimpse("columns", site.receiver)
-    return access.column_names(site.receiver)
-
-
-attribute("Seq", "values")(receiver)
+    site.run.show_table("columns", site.table)
+    return access.column_names(site.table)
 
 
 @method("table", "info")
 def _info(site: Site) -> None:
-    site.run.glimpse("info", site.receiver)
+    site.run.show_table("info", site.table)
 
 
 @attribute("table", "dtype dtypes")
 def _dtype(site: Site) -> Value:
-    if column := site.receiver.only:
+    if column := site.table.only:
         return DType(column.dtype)
-    site.run.glimpse("dtypes", site.receiver)
+    site.run.show_table("dtypes", site.table)
     names = Unknown()
     names.is_name = True
     return names
 
 
-attribute("DType", "name")(receiver)
-attribute("DType", "kind")(lambda site: dtypes.KIND_CODES.get(site.receiver.name) or Unknown())
+attribute("DType", "kind")(
+    lambda site: dtypes.KIND_CODES.get(site.receiver_as(DType).name or "") or Unknown()
+)
 
 
-@function("pandas", "is_numeric_dtype is_object_dtype is_string_dtype is_float_dtype")
+_DTYPE_TESTS = {f"is_{kind}_dtype": kind for kind in ("numeric", "object", "string", "float")}
+
+
+@function("pandas", " ".join(_DTYPE_TESTS))
 def _is_dtype(site: Site) -> Value:
     table = known_table(site.arg(0), site)
     dtype = table.only.dtype if table and table.only else None
-    verdict = dtypes.matches(dtype, site.short_name.split("_")[1])
+    verdict = dtypes.matches(dtype, _DTYPE_TESTS[site.short_name])
     return Unknown() if verdict is None else verdict
 
 
 @method("table", "select_dtypes _get_numeric_data")
 def _select_dtypes(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     include, exclude = site.arg(0, "include"), site.arg(1, "exclude")
     include = "number" if site.name != "select_dtypes" else include
     columns = {}
@@ -151,7 +133,7 @@ def _select_dtypes(site: Site) -> Value:
 
 @method("table", "astype")
 def _astype(site: Site) -> Value:
-    table, wanted = unchanged(site.receiver), site.arg(0, "dtype")
+    table, wanted = unchanged(site.table), site.arg(0, "dtype")
     if isinstance(wanted, Map):
         for name, written in wanted.items.items():
             if name in table.columns:
@@ -186,7 +168,7 @@ def drop_columns(table: Table, names: Value, site: Site) -> Table:
 
 @method("table", "drop")
 def _drop(site: Site) -> Value:
-    table, labels = site.receiver, site.arg(0, "labels", "index")
+    table, labels = site.table, site.arg(0, "labels", "index")
     if "columns" in site.kwargs or is_across(site, 1):
         names = site.kwargs.get("columns", labels)
         if isinstance(names, Table):
@@ -199,7 +181,7 @@ def _drop(site: Site) -> Value:
 
 @method("table", "pop")
 def _pop(site: Site) -> Value:
-    table, name = site.receiver, site.arg(0, "item")
+    table, name = site.table, site.arg(0, "item")
     column = indexing.select_columns(table, name, site)
     table.become(drop_columns(table, name, site))
     return column
@@ -209,19 +191,21 @@ def _pop(site: Site) -> Value:
 def _set_index(site: Site) -> Value:
     keys = site.arg(0, "keys")
     keeps = site.kwargs.get("drop") is False or isinstance(keys, Table)
-    table = site.receiver if keeps else drop_columns(site.receiver, keys, site)
+    table = site.table if keeps else drop_columns(site.table, keys, site)
     return table.but(indexed=True, renumbered=None)
 
 
 def _has_plain_index(table: Table) -> bool:
     sources = table.rows.sources
-    from_csv = all(s.reader.endswith("read_csv") and "index_col" not in s.options for s in sources)
+    from_csv = all(
+        s.reader.rpartition(".")[2] == "read_csv" and "index_col" not in s.options for s in sources
+    )
     return bool(sources) and from_csv and not table.indexed and "index" not in table.columns
 
 
 @method("table", "reset_index to_frame")
 def _reset_index(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     if site.kwargs.get("drop") is True:
         return table.but(renumbered=table.rows, indexed=False)
     if site.name == "reset_index" and table.kind == "frame" and _has_plain_index(table):
@@ -234,7 +218,7 @@ def _reset_index(site: Site) -> Value:
 
 @method("table", "rename")
 def _rename(site: Site) -> Value:
-    table: Table = site.receiver
+    table = site.table
     names = site.kwargs.get("columns", site.arg(0) if is_across(site) or table.dialect else None)
     if isinstance(names, Map):
         return table.renamed({old: new for old, new in names.items.items() if is_certain(new)})
@@ -245,16 +229,34 @@ def _rename(site: Site) -> Value:
     )
 
 
+def affixed(table: Table, start: str, end: str, site: Site) -> Table:
+    """The table with this text around each column's name."""
+    names = [f"{start}{column.name}{end}" for column in table.columns.values()]
+    return table.but(ordered=True).named(names).but(ordered=table.ordered)
+
+
+@method("table", "add_prefix add_suffix")
+def _add_affix(site: Site) -> Value:
+    table, text = site.table, text_of(site.arg(0, "prefix", "suffix"))
+    if table.kind != "frame":
+        return table.but()  # it changes the index
+    start, end = (text, "") if site.name == "add_prefix" else ("", text)
+    if table.rest or any(column.name is None for column in table.every):
+        hidden = lineage.doubted(lineage.obscured(table.every, site.place))
+        return table.but(columns={}, rest=hidden, ordered=False)
+    return affixed(table, start, end, site)
+
+
 @method("table", "filter get")
 def _filter(site: Site) -> Value:
     names = site.arg(0, "items", "key")
-    table = site.receiver
+    table = site.table
     return table.doubted() if names is None else indexing.select_columns(table, names, site)
 
 
 @method("table", "assign")
 def _assign(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     for name, value in site.kwargs.items():
         value = site.call(value, table) if isinstance(value, Function) else value
         table = table.assigned(name, column_from(value, site))
@@ -263,7 +265,7 @@ def _assign(site: Site) -> Value:
 
 @method("table", "insert")
 def _insert(site: Site) -> None:
-    table, name = site.receiver, site.arg(1, "column")
+    table, name = site.table, site.arg(1, "column")
     if isinstance(name, str):
         added = table.assigned(name, column_from(site.arg(2, "value"), site))
         table.become(added.but(ordered=False))
@@ -271,19 +273,19 @@ def _insert(site: Site) -> None:
 
 @method("table", "pipe")
 def _pipe(site: Site) -> Value:
-    return site.call(site.arg(0), site.receiver, *site.args[1:], **site.kwargs)
+    return site.call(site.arg(0), site.table, *site.args[1:], **site.kwargs)
 
 
 @method("table", "iterrows itertuples iter_rows")
 def _rows(site: Site) -> Value:
-    row = site.receiver.but(kind="row")
+    row = site.table.but(kind="row")
     index = row.holding(lineage.position())
     return Seq([pair(index, row) if site.name == "iterrows" else row], open=True)
 
 
 @method("table", "items iteritems")
 def _items(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     names = access.column_names(table)
     entries = (
         pair(name, indexing.select_columns(table, name, site) if is_certain(name) else table.but())
@@ -294,7 +296,7 @@ def _items(site: Site) -> Value:
 
 @method("table", "to_dict")
 def _to_dict(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if table.rows and table.rows.sources[0].reader == "groupby":
         summary = Unknown()
         summary.steps = table.steps

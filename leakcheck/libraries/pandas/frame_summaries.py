@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from leakcheck.flow.handlers import METHODS
+
 from leakcheck.core import gate
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Source
@@ -13,15 +15,15 @@ from leakcheck.flow.source_names import is_spelt_out
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
 from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.roles.catalogue import role
 
-STATISTICS = "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum"
 _LOOKUPS = ("first", "last", "nunique", "unique", "ohlc")  # facts about a unit, not estimates
-TOTALS = "any all count prod skew kurt kurtosis idxmax idxmin norm"
 
 
-@method("table", f"{STATISTICS} {TOTALS} agg aggregate")
+@role("summarises", "step ranks")
 def _summarise(site: Site) -> Value:
-    table: Table = site.receiver
+    """One value for each column. It is learned if it has a `step`, and else a mere total."""
+    table = site.table
     if table.error:
         return arithmetic.summed_errors(table, site)
     if (label := _label_mixed_in(table)) and not is_across(site, 0):
@@ -34,7 +36,7 @@ def _summarise(site: Site) -> Value:
             else lineage.combined(table.every, site.place)
         )
     counts = site.name == "sum" and all(column.made_at for column in table.every)  # of a test
-    learns = site.name not in TOTALS.split() and not counts and not table.predictions
+    learns = site.declaration.step and not counts and not table.predictions
     summary = statistics.statistic(table, site.name, site) if learns else Unknown()
     summary.is_name = True  # its index holds column names
     return summary
@@ -42,14 +44,14 @@ def _summarise(site: Site) -> Value:
 
 @method("series frame", "rank")
 def _rank(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     ranks = arithmetic.mapped(table, None, site)
     return (
         ranks if is_across(site) else ranks.with_steps((statistics.learned(table, "rank", site),))
     )
 
 
-method("groups", "rank")(lambda site: arithmetic.classed(site.receiver.but(), None, site))
+method("groups", "rank")(lambda site: arithmetic.classed(site.table.but(), None, site))
 
 
 def _label_mixed_in(table: Table) -> Column | None:
@@ -61,7 +63,7 @@ def _label_mixed_in(table: Table) -> Column | None:
 
 @method("table", "argmax argmin topk")
 def _largest(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if table.only:
         return table.but()
     return table.holding(lineage.combined(table.every, site.place))
@@ -69,17 +71,11 @@ def _largest(site: Site) -> Value:
 
 @method("table", "value_counts")
 def _value_counts(site: Site) -> Value:
-    table = site.receiver
+    table = site.table
     if isinstance(name := site.arg(0, "subset"), str):
         table = table.holding(table.column(name))
-    site.run.glimpse("counts", table)
+    site.run.show_table("counts", table)
     return statistics.statistic(table, "value_counts", site)
-
-
-@function("pandas", "value_counts")
-def _value_counts_function(site: Site) -> Value:
-    table = known_table(site.arg(0), site)
-    return site.send(table, "value_counts") if table else Unknown()
 
 
 @function("pandas", "crosstab")
@@ -90,11 +86,11 @@ def _crosstab(site: Site) -> Value:
     return Unknown()
 
 
-@method("table", "groupby group_by groupBy resample")
+@method("table", "groupby resample")
 def _group(site: Site) -> Value:
     by = site.arg(0, "by", "rule")
     keys = [key for key in items_of(by) if isinstance(key, str) and site.name != "resample"]
-    return site.receiver.but(view="groups", detail=(keys, key_of(by), site.receiver))
+    return site.table.but(view="groups", detail=(keys, key_of(by), site.table))
 
 
 def _summarised(table: Table, name: str, site: Site) -> Table:
@@ -110,14 +106,15 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
 
 @method(
     "groups",
-    f"{STATISTICS} count size nunique first last agg aggregate value_counts unique ohlc",
+    "mean median std var min max mode quantile mad sem ptp corr corrwith cov describe sum "
+    "count size nunique first last agg aggregate value_counts unique ohlc",
 )
 def _aggregate(site: Site) -> Value:
     """One row for each group. These are new rows, whose values were learned from the old."""
-    table: Table = site.receiver.but()
-    keys, grouping, whole = site.receiver.detail
+    table = site.table.but()
+    keys, grouping, whole = site.table.detail
     if site.name in ("count", "size", "describe") and len(keys) == 1:
-        site.run.glimpse("counts", whole.holding(whole.column(keys[0])))
+        site.run.show_table("counts", whole.holding(whole.column(keys[0])))
     values = table.without(keys)
     spec = site.arg(0)
     if isinstance(spec, Map) and all(isinstance(name, str) for name in spec.items):
@@ -143,34 +140,34 @@ def _aggregate(site: Site) -> Value:
 
 def _by_key(summary: Table, site: Site) -> Table:
     """A group's statistic is a code for its key, which is how replay rebuilds it."""
-    keys, _, whole = site.receiver.detail
+    keys, _, whole = site.table.detail
     how = whole.column(keys[0]).formula if len(keys) == 1 else None
     return summary.each(lambda column: column._replace(formula=how))
 
 
 @method("groups", "transform apply progress_apply filter")
 def _per_group(site: Site) -> Value:
-    table, how = site.receiver.but(), site.arg(0, "func")
+    table, how = site.table.but(), site.arg(0, "func")
     if site.name == "filter":
         return table
     if isinstance(how, str):
         if how in ("shift", "cumsum", "diff", "pct_change", "ffill", "bfill"):
             return site.send(table, how)
-        is_public = how in (*f"{STATISTICS} {TOTALS} size".split(), *_LOOKUPS)
+        is_public = ("groups", how) in METHODS or ("table", how) in METHODS
         name = how if is_public or is_spelt_out(how, site) else site.name
         return _by_key(_summarised(table, name, site), site)
     result = site.call(how, table.but())
     if isinstance(result, Table):
         return result
     if site.name != "transform":
-        return site.send(site.receiver, "agg")
+        return site.send(site.table, "agg")
     steps = blend(result).steps
     return table.each(lambda column: lineage.obscured([column], site.place)).with_steps(steps)
 
 
 @method("groups", "cumcount ngroup")
 def _numbering(site: Site) -> Value:
-    return site.receiver.holding(lineage.fresh())
+    return site.table.holding(lineage.fresh())
 
 
 @method("table", "pivot pivot_table unstack melt stack")
@@ -181,5 +178,7 @@ def _reshape(site: Site) -> Value:
         return Unknown()
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
     made = Table.of(Source(key, gate.Public("reshaped rows"), site.place, reader="groupby"))
-    averages = (statistics.learned(table, "mean", site),) if "table" in site.name else ()
+    averages = (
+        (statistics.learned(table, "mean", site),) if site.short_name == "pivot_table" else ()
+    )
     return made.with_steps(table.steps + averages)

@@ -8,16 +8,15 @@ from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Scored
 from leakcheck.flow.handlers import (
     attribute,
-    classes,
     construct,
     first_argument,
     function,
     method,
-    module,
+    package_of,
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.unknown_calls import row_wise, unknown_call
+from leakcheck.flow.unknown_calls import unknown_call
 from leakcheck.flow.values import (
     Instance,
     LibraryObject,
@@ -30,62 +29,22 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
 
-classes("torch", "Sequential Linear LazyLinear LSTM GRU RNN", "network")
-function("torch", "DataParallel DistributedDataParallel compile")(first_argument)
-function("peft", "get_peft_model prepare_model_for_kbit_training")(first_argument)
-module("torchvision.models timm keras.applications")(
-    lambda site: first_argument(site) if "preprocess" in site.name else construct(site, "network")
-)
-_METRICS = {
-    "accuracy": "accuracy acc binaryaccuracy multiclassaccuracy categoricalaccuracy "
-    "sparsecategoricalaccuracy",
-    "roc_auc": "auc auroc rocauc",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "f1 f1score",
-    "mae": "mae meanabsoluteerror l1loss",
-    "mse": "mse meansquarederror mseloss",
-    "rmse": "rootmeansquarederror",
-}
-_SPELLINGS = {spelling: name for name, known in _METRICS.items() for spelling in known.split()}
-
-
-def metric_named(name: str, default: str = "other") -> str:
-    return _SPELLINGS.get(name.rpartition(".")[2].lower().replace("_", ""), default)
-
 
 @function("torch", "Embedding")
 @function("keras", "Embedding")
 def _embedding(site: Site) -> Value:
     site.run.embeds = True
-    return construct(site, "network" if site.name.startswith("torch") else "layer")
-
-
-@module(
-    "torch.nn tensorflow.nn keras.layers torchvision.transforms "
-    "keras.losses tensorflow.losses keras.metrics tensorflow.metrics torchmetrics"
-)
-def _operation(site: Site) -> Value:
-    """A layer, a loss or a metric, as a class or as a function."""
-    name, is_class = site.name.lower(), site.short_name[:1].isupper()
-    if "metrics" not in name and "loss" not in name and "entropy" not in name:
-        return construct(site, "layer") if is_class else row_wise(site)
-    metric = metric_named(name, "other" if "metrics" in name else "loss")
-    if site.kwargs.get("average", "micro") != "micro" and metric == "accuracy":
-        metric = "other"
-    if is_class:
-        return construct(site, "loss", metric=metric)
-    return learning.compare(site, metric, site.values)
+    return construct(site, "network" if package_of(site.name) == "torch" else "layer")
 
 
 @method("loss", "__call__ update update_state add add_batch compute result")
 def _measure(site: Site) -> Value:
     """A metric keeps its latest scores until they are asked for."""
-    meter = site.receiver
+    meter = site.object
     if (given := blend(*site.values)).scores:
         meter.attrs["scores"] = given  # a running mean of losses
     elif site.values:
-        meter.attrs["scores"] = learning.compare(site, meter.attrs["metric"], site.values)
+        meter.attrs["scores"] = learning.compare(site, meter.declaration.metric, site.values)
     return meter.attrs.get("scores", Unknown())
 
 
@@ -93,7 +52,7 @@ def _measure(site: Site) -> Value:
 def _apply_layer(site: Site) -> Value:
     given = first_argument(site)
     table = known_table(given, site)
-    return passed_through(site.receiver, table) if table else given
+    return passed_through(site.object, table) if table else given
 
 
 def passed_through(layers: Value, table: Table) -> Table:
@@ -114,7 +73,7 @@ def _forward(site: Site) -> Value:
         return learning.compare(site, "loss", tables)  # a loss written as a module
     labels = site.kwargs.get("labels")
     inputs = [table for table in tables if table is not labels and not table.predictions]
-    network = _whole(site.receiver, site)
+    network = _whole(site.object, site)
     if len(inputs) > 1:
         return learning.predict(site, network, side_by_side(inputs).doubted())
     return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
@@ -147,7 +106,15 @@ def _call_unknown(site: Site) -> Value:
 
 @attribute("array", "loss")
 def _own_loss(site: Site) -> Value:
-    return learning.score(site, "loss", site.receiver.predictions, learning.label_of(None, site))
+    return learning.score(site, "loss", site.table.predictions, learning.label_of(None, site))
+
+
+class _Gradient(Unknown):
+    """That of a network which is not in training mode. It trains if a step follows."""
+
+    def __init__(self, loss: Scored, site: Site) -> None:
+        super().__init__()
+        self.loss, self.site = loss, site
 
 
 @method("Unknown object", "backward gradient")
@@ -163,7 +130,7 @@ def _backward(site: Site) -> Value:
     for loss in losses.scores:
         network = loss.prediction.learner
         if isinstance(network, LibraryObject) and network.model and network.attrs.get("is frozen"):
-            network.attrs["gradient"] = (loss, site.having())  # it trains if a step follows
+            network.attrs["gradient"] = _Gradient(loss, site.having())
         else:
             _descend(loss, site)
     return Unknown()
@@ -181,26 +148,29 @@ def _descend(loss: Scored, site: Site) -> None:
 
 @method("object", "step")
 def _step(site: Site) -> None:
-    for parameter in items_of(site.receiver.option(0, "params")):
-        if (network := _owner(parameter)) and "gradient" in network.attrs:
-            _descend(*network.attrs.pop("gradient"))
+    for parameter in items_of(site.object.option(0, "params")):
+        network = _owner(parameter)
+        if network and isinstance(pending := network.attrs.pop("gradient", None), _Gradient):
+            _descend(pending.loss, pending.site)
 
 
 method("object", "scale unwrap_model gather gather_for_metrics")(first_argument)
 method("object", "prepare")(lambda site: pair(*site.args) if site.args[1:] else site.arg(0))
 
 
-@method("network", "children modules named_children named_modules parameters named_parameters")
+_NAMED = ("named_children", "named_modules", "named_parameters")
+
+
+@method("network", "children modules parameters " + " ".join(_NAMED))
 def _members(site: Site) -> Value:
     """One stands for all, so that resetting it resets the network."""
-    member = site.receiver
-    if site.name.endswith("parameters"):
-        member = Unknown()
-        member.bound = (site.receiver, "parameter")
-    return Seq([pair(Unknown(), member) if "named" in site.name else member], open=True)
+    parameter = Unknown()
+    parameter.bound = (site.object, "parameter")
+    member = parameter if site.name in ("parameters", "named_parameters") else site.object
+    return Seq([pair(Unknown(), member) if site.name in _NAMED else member], open=True)
 
 
-@module("torch.optim")
+@function("torch", "optim.*")
 def _optimiser(site: Site) -> Value:
     for parameter in items_of(first_argument(site)):
         if network := _owner(parameter):
@@ -215,11 +185,11 @@ def _owner(tensor: Value) -> LibraryObject | None:
 
 @method("network layer", "apply reset_parameters")
 def _reset(site: Site) -> Value:
-    _forget(site.receiver, site)
-    return site.receiver
+    _forget(site.object, site)
+    return site.object
 
 
-@module("torch.nn.init")
+@function("torch", "nn.init.*")
 def _initialise(site: Site) -> None:
     if network := _owner(first_argument(site)):
         _forget(network, site)

@@ -44,6 +44,6 @@ def _code_for(value: Value, site: Site) -> ast.expr | None:
     if not isinstance(call := site.node, ast.Call):
         return call if isinstance(call, ast.expr) else None
     given = list(zip(call.args, site.args, strict=False))
-    given += [(each.value, site.kwargs.get(each.arg or "")) for each in call.keywords]
+    given += [(each.value, site.parameter(each.arg or "")) for each in call.keywords]
     argument = next((node for node, passed in given if passed is value), None)
     return argument or ast.Call(call.func, [ast.Constant(...)], [])

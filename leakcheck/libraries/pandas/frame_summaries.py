@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from leakcheck.flow.handlers import METHODS
-
 from leakcheck.core import gate
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Source
 from leakcheck.flow import arithmetic, learning, lineage, statistics
 from leakcheck.flow.coercion import known_table
-from leakcheck.flow.handlers import function, method
+from leakcheck.flow.handlers import METHODS, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.source_names import is_spelt_out
 from leakcheck.flow.table import Table, side_by_side

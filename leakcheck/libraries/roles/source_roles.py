@@ -64,9 +64,7 @@ def _sample_data(site: Site) -> Value:
     if how.source == "generated" and "random_state" not in options:
         key = site.unique()
     plain_options = {option: plain(value) for option, value in options.items()}
-    source = Source(
-        key, gate.as_call(name), site.place, reader=site.name, options=plain_options
-    )
+    source = Source(key, gate.as_call(name), site.place, reader=site.name, options=plain_options)
     kind = "frame" if site.kwargs.get("as_frame") is True else "array"
     inputs = Table.of(source, kind).without(["target"])
     labels = inputs.holding(lineage.source_column("target"))

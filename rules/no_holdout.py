@@ -45,7 +45,8 @@ from leakcheck.rulebook.registry import rule
 def _is_always_tested(model: Model) -> bool:
     """Whether no run can skip the held-out scores and show another."""
     held_out = model.held_out
-    return any(not s.conditional or len(held_out) == len(model.scores) for s in held_out)
+    shows_other = any(not s.watched and s not in held_out for s in model.scores)
+    return any(not s.conditional or not shows_other for s in held_out)
 
 
 @rule(

@@ -359,7 +359,7 @@ class TableStore:
 def _digest(path: str) -> str:
     """A path may hold a user's name. A URL's password and query are left out even of this."""
     bare = re.sub(r"(?<=//)[^/]*@|\?.*", "", path)
-    return hashlib.blake2b(os.fsencode(bare), digest_size=4).hexdigest()
+    return hashlib.blake2b(bare.encode(errors="surrogatepass"), digest_size=4).hexdigest()
 
 
 def _names(table: TableRef, name: Callable[[Path], str]) -> dict[str, Any]:

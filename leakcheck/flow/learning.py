@@ -259,8 +259,8 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
         truth = truths[0].holding(truths[0].merged(site.place))
         label = label_of(truth, site, first.rows, first.features)
     result = score(site, metric, predictions, label, call)
-    for model in filter(None, (prediction.model for prediction in predictions)):
-        model.gaps += (mark.gap for mark in outputs[0].marks)  # such as an unknown threshold
+    for owner in filter(None, (prediction.model for prediction in predictions)):
+        owner.gaps += (mark.gap for mark in outputs[0].marks)  # such as an unknown threshold
     if chosen := outputs[0].chosen:
         for scored in result.scores:
             if model := scored.prediction.model:

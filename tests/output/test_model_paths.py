@@ -27,7 +27,7 @@ def test_a_suppressed_fault_is_not_verified(project, early_scaling):
 def test_a_model_that_is_not_followed_shows_where_its_trail_was_lost(project, early_scaling):
     script = "import acme\n" + early_scaling.replace("StandardScaler().fit_transform", "acme.tidy")
     out = project.write(script).cli("check", "-v").out
-    assert "model train.py:11: LogisticRegression, not followed" in out
+    assert "model train.py:11: LogisticRegression predicts `target`, not followed" in out
     assert rows(out)["lost"].startswith("at train.py:9: `acme.tidy` is not known; declare it")
     assert rows(out)["verified"] == "no rule"
     [listing] = project.cli("check", "--format", "json").json["skipped"]

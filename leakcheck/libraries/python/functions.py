@@ -5,7 +5,9 @@ from __future__ import annotations
 import copy
 
 from leakcheck.flow import access
-from leakcheck.flow.handlers import function, method
+from leakcheck.flow.handlers import construct, function, method
+from leakcheck.flow.operators import condition
+from leakcheck.flow.paths import PATHS
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     Function,
@@ -17,6 +19,7 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     items_of,
+    pair,
 )
 
 
@@ -51,6 +54,37 @@ def _update_wrapper(site: Site) -> Value:
         wrapper.attrs["__name__"] = site.run.attribute(wrapped, "__name__", site.having())
         wrapper.attrs["__wrapped__"] = wrapped
     return wrapper
+
+
+@function("functools", "singledispatch")
+def _generic(site: Site) -> Value:
+    made = construct(site, "generic")
+    made.attrs["cases"] = Seq()
+    return made
+
+
+@method("generic", "register")
+def _register(site: Site) -> Value:
+    """The class is given first, or is the annotation of the function's first parameter."""
+    *given, case = site.args or [None]
+    if not isinstance(case, Function):
+        return Partial(site.run.attribute(site.object, "register", site.having()), (case,))
+    hints = [each.annotation for each in case.node.args.args[:1] if each.annotation]
+    for cls in given or map(site.run.evaluate, hints):
+        site.send(site.object.attrs["cases"], "append", pair(cls, case))
+    return case
+
+
+@method("generic", "__call__")
+def _dispatch(site: Site) -> Value:
+    chosen = site.object.args[0]
+    for cls, case in map(items_of, items_of(site.object.attrs["cases"])):
+        fits = condition(site.call(Library("builtins.isinstance"), site.arg(0), cls))
+        if not isinstance(fits, bool):
+            chosen = PATHS.join(fits, case, chosen)
+        elif fits:
+            chosen = case
+    return site.run.call(chosen, site.having(*site.args, **site.kwargs))
 
 
 @function("functools", "partial")

@@ -35,6 +35,7 @@ print(RandomForestClassifier().fit(X_train, y_train).score(X_test, y_test))
 from collections.abc import Iterator
 
 from leakcheck.data.dataset import Holdout
+from leakcheck.data.item_copies import ItemCopies
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
@@ -57,12 +58,16 @@ def _copies(finding: Finding) -> Copies | None:
 
 
 def _copied_rows(finding: Finding) -> int:
+    if isinstance(finding.cause, ItemCopies):
+        return finding.cause.total
     return copies.total if (copies := _copies(finding)) else 0
 
 
 def _correction(fault: Fault) -> Plan:
     if fault.score is None:
         raise Unmeasurable("the model is not scored")
+    if isinstance(fault.finding.cause, ItemCopies):
+        raise Unmeasurable("a replay does not take copies of texts or pictures away")
     if copies := _copies(fault.finding):
         return frozenset({Correction(Change.DISTINCT, tuple(copies.ignored))})
     if algebra.disjoint(fault.model.rows, fault.score.rows):
@@ -79,6 +84,7 @@ def _has_no_mixed_score(model: Model) -> bool:
     "train-test-overlap",
     Severity.ERROR,
     helped_by_data=True,
+    seeks_copies=True,
     gives_way_to=("resample-before-split",),
     correction=_correction,
     clean=clean_models("The code keeps training and held-out rows apart", _has_no_mixed_score),
@@ -90,9 +96,26 @@ def check(project: Project) -> Iterator[Finding]:
         yield from _in_code(model)
         if holdout.kind_of(model) not in tested:
             yield from _only_mixed_scores(model)
-    for dataset in project.datasets:
-        yield from overlaps.shared_rows(dataset)
-        yield from overlaps.split_duplicates(dataset)
+    yield from _in_data(project)
+
+
+def _in_data(project: Project) -> Iterator[Finding]:
+    """Where texts or pictures were compared too, one finding stands for both searches."""
+    of_rows = [
+        finding
+        for dataset in project.datasets
+        for finding in (*overlaps.shared_rows(dataset), *overlaps.split_duplicates(dataset))
+    ]
+    for found in project.item_copies:
+        models = {model for model, _ in found.scored}
+        same = [f for f in of_rows if f.place == found.place and models.issuperset(f.models)]
+        # Replay can take equal rows away, so it is their finding that stays if they are all.
+        if found.are_too_many and all(_copied_rows(f) < found.total for f in same):
+            yield overlaps.copied_items(found)
+        elif not found.is_cleaned:
+            continue
+        of_rows = [finding for finding in of_rows if finding not in same]
+    yield from of_rows
 
 
 def _in_code(model: Model) -> Iterator[Finding]:

@@ -213,7 +213,8 @@ def profile(paths: Sequence[str], **options: Any) -> int:
     for file, result in outcomes:
         _tell_skipped(result, only_failures=False)
         if file:
-            tell(f"Wrote {file}, with {counted(len(result.table_paths), 'table')}")
+            tables = len(result.table_paths)
+            tell(f"Wrote {file}, with {counted(tables, 'table') if tables else 'counts of copies'}")
         elif not result.exit_status:
             tell("error: no table with a known label was read; name one with `--target`")
     return 0 if all(file for file, _ in outcomes) else 2

@@ -54,7 +54,7 @@ def view_of(
     conditions = [
         event.condition
         for event in parts[0].history
-        if isinstance(event, Where) and event.condition and _can_evaluate(event, columns)
+        if isinstance(event, Where) and event.condition and can_evaluate(event, columns)
         if all(event in part.history for part in parts)
     ]
     distinct = False
@@ -67,7 +67,7 @@ def view_of(
     return View(table, tuple(conditions), distinct)
 
 
-def _can_evaluate(where: Where, columns: Collection[str]) -> bool:
+def can_evaluate(where: Where, columns: Collection[str]) -> bool:
     return bool(where.condition and where.condition.columns <= set(columns))
 
 
@@ -79,7 +79,7 @@ def is_followed(rows: Rows, table: TableRef, columns: Collection[str]) -> bool:
     """Whether the rows come from this table alone, through filters that `view_of` honours."""
     filters = set(rows.events(Where))
     return is_all_from(rows, table) and all(
-        _can_evaluate(where, columns) and all(where in part.history for part in rows.parts)
+        can_evaluate(where, columns) and all(where in part.history for part in rows.parts)
         for where in filters
     )
 

@@ -31,7 +31,7 @@ class ProfileFile:
         self.path = path
         self.tables: dict[str, Provenance] = {}
         self._entries = self._load() if exists else []
-        self.names = {asked["path"] for asked, _ in self._entries}
+        self.names = {*self.tables, *(asked["path"] for asked, _ in self._entries)}
 
     def _load(self) -> list[tuple[Question, Any]]:
         try:

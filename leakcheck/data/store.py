@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -41,7 +41,11 @@ from leakcheck.project.bounds import is_under
 
 if TYPE_CHECKING:
     from leakcheck.data.cache import Cache
+    from leakcheck.data.overlap.overlap_records import Corpus
+    from leakcheck.data.overlap.tallies import Tally
     from leakcheck.data.scan.analysis import Analyst
+
+_TALLY = "copies"
 
 
 class _Answer(Protocol):
@@ -88,8 +92,8 @@ class TableStore:
 
     def note_read(self, source: Source) -> None:
         """How the code names a table tells it from its namesakes, once the data is absent."""
-        if source.path:
-            self._reads.setdefault(source.path, set()).add((source.written, source.place.path))
+        for path in source.paths if source.path or source.written else ():
+            self._reads.setdefault(path, set()).add((source.written, source.place.path))
 
     def stand_in(self, written: str) -> Path | None:
         """The table that a path out of the project led to, when the profile was written."""
@@ -164,6 +168,25 @@ class TableStore:
             lambda: self._analyst.compare(pairing, subject, entities),
         )
 
+    def tally(self, sides: Sequence[Corpus], progress: Callable[[str, int, int], None]) -> Tally:
+        """The copies of texts or pictures between two sides, or within one."""
+        from leakcheck.data.overlap.copy_finder import CopyFinder
+        from leakcheck.data.overlap.tallies import Tally, take_tally
+
+        tables = [TableRef(s.paths[0], s.options, s.paths if s.paths[1:] else ()) for s in sides]
+        question: Question = {"kind": _TALLY, "test_path": None}
+        for prefix, side, table in zip(("", "test_"), sides, tables, strict=False):
+            rows = {"where": side.view and side.view.conditions, "unique_by": side.unique_by}
+            asked = self._question(_TALLY, table, **rows, inputs=side.inputs, media=side.media)
+            question |= {prefix + key: detail for key, detail in asked.items() if key != "kind"}
+        finder = CopyFinder(self._cache if self._uses_cache else None, self._may_read, progress)
+        compute = partial(take_tally, finder, sides, self._root)
+        found = self._answer(question, tables, Tally.from_json, compute)
+        saved = self._saved(question, tables, Tally.from_json)
+        if saved and bool(saved.copied) != bool(found.copied):
+            self._report_stale(question, "its copies have changed")
+        return found
+
     def sample(self, table: TableRef, rows: int) -> Sample:
         """All of a table that has at most `rows`, or else a seeded, uniform sample."""
         self._stamps([table])
@@ -172,7 +195,7 @@ class TableStore:
     def profile_document(self) -> str:
         """The profile file's text: every answer so far about a table that a label was found in."""
         entries = [(question, found.to_json()) for question, _, found in self._answers.values()]
-        if not any(question["kind"] == "profile" for question, _ in entries):
+        if not any(question["kind"] in ("profile", _TALLY) for question, _ in entries):
             raise InputError(
                 "there is no table to profile: no model's table was found; "
                 "name a table and its --target, or the folder of the data with --data-dir"
@@ -277,6 +300,8 @@ class TableStore:
         compute: Callable[[], A],
     ) -> A:
         try:
+            if question["kind"] == _TALLY:  # the finder has stamps of its own, for every file
+                return compute()
             stamps = self._stamps(tables)
         except AbsentTable as absent:
             if (saved := self._saved(question, tables, decode)) is None:

@@ -61,7 +61,7 @@ class TableReads:
 
     def _table_of(self, source: Source) -> TableRef | None:
         if source.path is None:
-            if reason := unread.reason_for(source):
+            if source.collection != () and (reason := unread.reason_for(source)):
                 self._skip_read(source, reason)
             return None
         if "*" in source.path.name:

@@ -18,6 +18,10 @@ REASONS = {
     Unread.FORMAT: f"pickles, arrays and text that the code parses are not opened; {BY_NAME}",
     Unread.QUERY: f"no database is contacted; {BY_NAME}",
 }
+ITEM_REASONS = REASONS | {
+    Unread.RUN_TIME: "its path is known only when the code runs; write the path out or as an "
+    "option's default, or run `leakcheck overlap`, then accept this listing"
+}
 # What these give is bundled, published, generated, images or their paths: no table of the user's.
 _WITHOUT_TABLES = frozenset(
     {

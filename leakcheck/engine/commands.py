@@ -176,7 +176,8 @@ def profile(
     written = []
     for job, intake in _read(_jobs("profile", paths, options, progress)):
         result = conclude_profile(job, intake)
-        file = None if result.exit_status or not result.tables else job.scope.root / PROFILE_NAME
+        has_data = result.tables or intake.project.item_copies
+        file = job.scope.root / PROFILE_NAME if has_data and not result.exit_status else None
         if file:
             write_text(file, job.store.profile_document())
         written.append((file, result))

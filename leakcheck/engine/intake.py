@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from leakcheck.core.places import Skipped
 from leakcheck.data.binding import gather_datasets
+from leakcheck.data.item_copies import ItemCopies, gather_item_copies
 from leakcheck.engine.job import Job
+from leakcheck.facts.findings import tables_of
 from leakcheck.facts.records import Facts
 from leakcheck.flow.program import trace
 from leakcheck.libraries.loading import own_calls
@@ -39,9 +41,11 @@ def read_project(job: Job) -> Intake:
     if job.settings.target and not hook:  # then `iris.data` is a table too
         tables += scope.named_others
     datasets, of_data = _datasets(job, facts, tables)
+    copies, of_items = _item_copies(job, facts, datasets)
     job.progress("Recomputing scores", 2, 3)
     evaluations, of_claims = _evaluations(job, facts)
-    unread = scope.passed_over({*tables, *(read.path for read in facts.sources)})
+    read = {*tables, *(source.path for source in facts.sources)}
+    unread = scope.passed_over(read.union(*map(tables_of, facts.models)))
     # Trouble in a file that the user did not ask about does not leave the job undone.
     failing = (
         _unreadable(of_data)
@@ -50,9 +54,9 @@ def read_project(job: Job) -> Intake:
         | _unreadable(scope.skipped, lambda path: not hook and path in scope.paths)
     )
     return Intake(
-        Project(facts, datasets, evaluations),
+        Project(facts, datasets, evaluations, copies),
         tuple(filter(scope.names, scope.code_files)),
-        (*of_data, *unread, *of_claims, *facts.skipped, *scope.skipped),
+        (*of_data, *of_items, *unread, *of_claims, *facts.skipped, *scope.skipped),
         failing,
     )
 
@@ -77,6 +81,15 @@ def _datasets(job: Job, facts: Facts, listed: list[Path]) -> tuple[list[Dataset]
         return gather_datasets(
             facts, job.settings, job.store, named=named, listed=listed, hook=job.settings.hook
         )
+    return [], []
+
+
+def _item_copies(
+    job: Job, facts: Facts, datasets: list[Dataset]
+) -> tuple[list[ItemCopies], list[Skipped]]:
+    if job.command == "profile" or any(rule.seeks_copies for rule in job.rules.values()):
+        with job.isolated("seeking copies"):
+            return gather_item_copies(facts, datasets, job.store, job.progress)
     return [], []
 
 

@@ -84,7 +84,7 @@ class Finding:
 
 def tables_of(model: Model) -> set[Path]:
     every = (model.rows, *(score.rows for score in model.scores))
-    return {source.path for rows in every for source in rows.sources if source.path}
+    return {path for rows in every for source in rows.sources for path in source.paths}
 
 
 def listed(names: Iterable[str]) -> str:

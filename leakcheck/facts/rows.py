@@ -44,9 +44,15 @@ class Source:
     is_path: bool = field(default=False, compare=False)  # `name` is, and not the code that gives it
     shown_path: Path | None = field(default=None, compare=False)  # what outputs give for `path`
     written: str = field(default="", compare=False)  # the path as the interpreter worked it out
+    # The folders, files or patterns of its texts or pictures. Empty if `unread` says why.
+    collection: tuple[Path, ...] | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path,) if self.path else self.collection or ()
 
     @property
     def short_name(self) -> str:
@@ -155,6 +161,7 @@ class Cleaning(NamedTuple):
 
     name: str
     columns: tuple[str, ...] = ()
+    derived: bool = False  # it goes by values that the code has computed, such as a hash
 
 
 @dataclass(frozen=True, eq=False)

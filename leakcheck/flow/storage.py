@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,8 @@ from leakcheck.flow.values import (
     lifted,
     text_of,
 )
+
+_RECORDS = (".json", ".jsonl", ".ndjson")
 
 
 def _path_of(file: Value) -> Value:
@@ -129,7 +131,21 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
-    return replace(_source(path, address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
+    source = _source(path, address_of(path, site), site, {})
+    records = source.paths if source.path and source.path.suffix in _RECORDS else None
+    return replace(source, path=None, unread=Unread.FORMAT, collection=records)
+
+
+def as_collection(source: Source, places: Sequence[Value], site: Site) -> Source:
+    """The source, whose texts or pictures are in these folders or files, or match the patterns."""
+    paths = []
+    for address in (address_of(place, site) for place in places):
+        located = address.located
+        if not located or (HOLE in address.text and not located.exists):
+            return replace(source, collection=(), unread=_why_unread(address.text))
+        paths.append(located.path)
+    written = text_of(places[0]) if len(places) == 1 else ""
+    return replace(source, collection=tuple(paths), written="" if HOLE in written else str(written))
 
 
 def read_table(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 from leakcheck.core import gate
 from leakcheck.facts import algebra
@@ -14,19 +14,22 @@ from leakcheck.flow.coercion import as_table, labelled, map_tables
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.source_names import named
-from leakcheck.flow.storage import address_of
+from leakcheck.flow.storage import address_of, as_collection
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import Bundle, Value, key_of
 
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 
 
-def named_rows(site: Site, *key: Value, part: Hashable = None) -> Table:
-    """The rows of a folder or a published data set, which these arguments name."""
+def named_rows(
+    site: Site, *key: Value, part: Hashable = None, stored: Sequence[Value] = ()
+) -> Table:
+    """The rows that these arguments name: a published data set, or what is `stored` in files."""
     given = key[0] if key else None
     source = Source(
         (*map(key_of, key), part), gate.as_call(site.name), site.place, reader=site.name
     )
+    source = as_collection(source, stored, site) if stored else source
     return Table.of(named(source, given, address_of(given, site).located, site))
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from leakcheck.core.places import Place
     from leakcheck.data.dataset import Dataset
+    from leakcheck.data.item_copies import ItemCopies
     from leakcheck.facts.records import Facts, Model
     from leakcheck.metrics.evaluation import Evaluation
     from leakcheck.replay.model_scores import ModelScores
@@ -28,6 +29,7 @@ class Project:
     facts: Facts
     datasets: list[Dataset]
     evaluations: list[Evaluation]
+    item_copies: Sequence[ItemCopies] = ()  # among texts and pictures
     replayed: Sequence[ModelScores] = ()  # in an audit, for the notes
     idle_suppressions: Sequence[Suppression] = ()  # known once the other rules have run
 

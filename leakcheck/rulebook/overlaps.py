@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from leakcheck.core.places import Place
 from leakcheck.data.dataset import Dataset, Holdout
+from leakcheck.data.item_copies import ItemCopies
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep, listed
 from leakcheck.facts.records import Model, Score
@@ -40,17 +41,17 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
             holdout.place,
             dataset.holdout_trace(holdout, "these held-out rows repeat training rows"),
             evidence=(*_kinds(copies), _examples(copies, "" if held == trained else theirs)),
-            chart=_chart("Held-out rows", "also in training", copies),
+            chart=_chart("Held-out rows", "also in training", copies.total, copies.rows),
             models=holdout.models,
             cause=holdout,
-            severity=_severity(copies),
+            severity=_severity(copies.total, copies.rows),
         )
 
 
 def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
     """Duplicates inside one table, which a random split deals to both sides."""
     copies = dataset.duplicates
-    if not copies or not are_too_many(copies) or _may_differ_in_label(dataset, copies):
+    if not copies or not _are_too_many(copies) or _may_differ_in_label(dataset, copies):
         return
     for place, scored in _random_splits(dataset).items():
         model, score = scored[0]
@@ -68,14 +69,50 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
                 model, TraceStep(place, "the copies are dealt to both sides here"), score=score
             ),
             evidence=(*_kinds(copies), _examples(copies, "")),
-            chart=_chart("Rows of the table", "repeat another", copies),
+            chart=_chart("Rows of the table", "repeat another", copies.total, copies.rows),
             models=tuple(dict.fromkeys(model for model, _ in scored)),
             cause=copies,
-            severity=_severity(copies),
+            severity=_severity(copies.total, copies.rows),
         )
 
 
-def are_too_many(duplicates: Copies) -> bool:
+def copied_items(found: ItemCopies) -> Finding:
+    """Texts or pictures with a copy in training, or in the collection that is split at random."""
+    tally, held, (model, score) = found.tally, found.held_out, found.scored[0]
+    nouns, counted = f"{tally.medium}s", f"{found.total:,} of the {tally.items:,}"
+    copy = "a copy" if found.proved else "a likely paraphrase"
+    if held is None:
+        message = (
+            f"{counted} {nouns} of `{found.training.name}` repeat another, "
+            "and a random split puts copies on both sides"
+        )
+        advice = "remove the repeats before the split, or keep each with its copies on one side"
+        note, title, copied = "the copies are dealt to both sides here", "All", "repeat another"
+    else:
+        training = "training" if held.name == found.training.name else f"`{found.training.name}`"
+        verb = "has" if found.total == 1 else "have"
+        message = f"{counted} held-out {nouns} of `{held.name}` {verb} {copy} in {training}"
+        advice = "remove them from one side; `leakcheck overlap TRAIN TEST` lists every pair"
+        note, title, copied = f"these held-out {nouns} have copies", "Held-out", "also in training"
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in tally.copied.items())
+    pairs = "; ".join(f"`{ours}` repeats `{theirs}`" for ours, theirs in tally.pairs)
+    return Finding(
+        message,
+        advice,
+        found.place,
+        trace_of(model, TraceStep(found.place, note), score=score),
+        evidence=(
+            kinds + (f", in {listed(tally.columns)}" if tally.columns else ""),
+            *([f"{'the first: ' * (found.total > len(tally.pairs))}{pairs}"] if pairs else []),
+        ),
+        chart=_chart(f"{title} {nouns}", copied, found.total, tally.items),
+        models=tuple(dict.fromkeys(model for model, _ in found.scored)),
+        cause=found,
+        severity=_severity(found.proved, tally.items),
+    )
+
+
+def _are_too_many(duplicates: Copies) -> bool:
     return duplicates.total >= _FEWEST_DUPLICATES and (
         duplicates.identical >= _LEAST_IDENTICAL * duplicates.rows
         or duplicates.total >= _LEAST_ALIKE * duplicates.rows
@@ -87,8 +124,8 @@ def _may_differ_in_label(dataset: Dataset, copies: Copies) -> bool:
     return not dataset.target and 2 * copies.identical < copies.total
 
 
-def _severity(copies: Copies) -> Severity:
-    return Severity.ERROR if copies.total >= _SERIOUS_SHARE * copies.rows else Severity.WARNING
+def _severity(copies: int, total: int) -> Severity:
+    return Severity.ERROR if copies >= _SERIOUS_SHARE * total else Severity.WARNING
 
 
 def overlapping_periods(dataset: Dataset) -> Iterator[Finding]:
@@ -154,6 +191,6 @@ def _examples(copies: Copies, other_table: str) -> str:
     return f"{first}rows {rows} repeat rows {originals}{where}"
 
 
-def _chart(title: str, copied: str, copies: Copies) -> Chart:
-    parts = {copied: copies.total, "the others": copies.rows - copies.total}
-    return Chart(title, tuple(Bar(name, rows / copies.rows, rows) for name, rows in parts.items()))
+def _chart(title: str, copied: str, copies: int, total: int) -> Chart:
+    parts = {copied: copies, "the others": total - copies}
+    return Chart(title, tuple(Bar(name, rows / total, rows) for name, rows in parts.items()))

@@ -30,6 +30,7 @@ class Rule(NamedTuple):
     severity: Severity
     needs_data: bool = False  # it can say little or nothing without the tables
     helped_by_data: bool = False  # the tables can raise a finding that the code alone does not
+    seeks_copies: bool = False  # texts and pictures are compared only if such a rule is on
     # Its findings name features: `allow` answers them, and it gives way one column at a time.
     about_features: bool = False
     about_comments: bool = False  # it runs last, once the comments in use are known

@@ -16,7 +16,9 @@ from leakcheck.core.errors import InputError, unknown_name
 from leakcheck.data.overlap.file_matcher import FileMatcher
 from leakcheck.data.overlap.item_batches import ItemReader
 from leakcheck.data.overlap.overlap_records import (
+    AbsentItems,
     CopyPair,
+    Extent,
     ItemPlace,
     Medium,
     Overlap,
@@ -40,6 +42,9 @@ class Sweep:
     progress: Callable[[str, int, int], None]
 
     def run(self) -> Overlap:
+        wanted = self.training.inventory.corpus.media
+        if wanted and self.training.media and self.training.media.isdisjoint(wanted):
+            return Overlap(Extent({}), Extent({}))
         shared = self._shared_media()
         # The products are small, so more threads would only spin.
         with threadpool_limits(1):
@@ -79,7 +84,9 @@ class Sweep:
             f"{_name(side)} holds {' and '.join(f'{m}s' for m in sorted(side.media))}"
             for side in sides
         )
-        raise InputError(f"{first}, but {second}; name the columns to compare with --column")
+        raise InputError(
+            f"{first}, but {second}; name the columns to compare with `leakcheck overlap --column`"
+        )
 
     def _unmatched(self, shared: list[Medium]) -> Iterator[Uncompared]:
         for side in self.held_out, self.training:
@@ -173,5 +180,6 @@ def _name(side: ItemReader) -> str:
 
 def _nothing_read(side: ItemReader) -> InputError:
     if side.skipped:
-        return InputError(f"{side.skipped[0].place}: {side.skipped[0].reason}")
-    return InputError(f"{_name(side)}: there is nothing in it to compare")
+        error = AbsentItems if side.lacks_files else InputError
+        return error(f"{side.skipped[0].place}: {side.skipped[0].reason}")
+    return AbsentItems(f"{_name(side)}: there is nothing in it to compare")

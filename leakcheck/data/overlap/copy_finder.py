@@ -36,8 +36,7 @@ class CopyFinder:
 
     def _answer(self, *sides: Corpus) -> Overlap:
         inventories = [take_inventory(side, self._may_read) for side in sides]
-        asked = [[[*map(str, s.paths)], s.columns, parsing_options(s.options)] for s in sides]
-        question = ["overlap", os.getcwd(), asked]
+        question = ["overlap", os.getcwd(), *map(_asked, sides)]
         stamps = [[[[str(f), _stamp(f)] for f in each.files], each.skipped] for each in inventories]
         saved = self._cache.get(question, stamps) if self._cache else None
         if saved and all(_stamp(Path(file)) == was for file, was in saved["named"].items()):
@@ -56,6 +55,11 @@ class CopyFinder:
         if self._cache:
             self._cache.put(question, stamps, {"named": named, "overlap": found.to_json()})
         return found
+
+
+def _asked(side: Corpus) -> str:
+    rest = side._replace(options=parsing_options(side.options), view=None)
+    return repr((rest, side.view and side.view.conditions))
 
 
 def _stamp(file: Path) -> str:

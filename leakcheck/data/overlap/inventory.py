@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import glob
 import mimetypes
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from leakcheck.core.errors import InputError
-from leakcheck.data.overlap.overlap_records import Corpus, ItemPlace, Uncompared
-from leakcheck.data.read.table_files import data_files
+from leakcheck.data.overlap.overlap_records import (
+    ONLY_LABELS,
+    AbsentItems,
+    Corpus,
+    ItemPlace,
+    Uncompared,
+)
+from leakcheck.data.read.table_files import LFS_POINTER, data_files, first_bytes
 from leakcheck.project.discovery import SIDECAR_PREFIXES, TABLE_ENDINGS, TOOL_FOLDERS
 
 Form = Literal["table", "lines", "text", "image", "file"]
@@ -48,21 +56,33 @@ class Inventory(NamedTuple):
 
 def take_inventory(corpus: Corpus, may_read: Callable[[Path], bool]) -> Inventory:
     found = Inventory(corpus, [], [])
+    if corpus.view:
+        parts = tuple(file for path in corpus.paths for file in data_files(path, may_read))
+        found.members.append(Member("table", parts, corpus.view.table.path.as_posix()))
+        return found
     for path in corpus.paths:
-        if not path.exists() and not path.with_name(f"{path.name}.dvc").exists():
-            raise InputError(f"{path}: no such file or folder")
-        if not path.is_dir() or not may_read(path):
+        if not path.exists() and (matches := _matches(path)):
+            each = (file for m in matches for file in _files_at(m, found.skipped))
+            found.members.extend(_members(path, dict.fromkeys(each), may_read, found.skipped))
+        elif not path.exists() and not path.with_name(f"{path.name}.dvc").exists():
+            raise AbsentItems(f"{path}: no such file or folder")
+        elif not path.is_dir() or not may_read(path):
             form = "lines" if _LINES.search(path.name.lower()) else _form(path)
             is_table = form == "text" and path.suffix.lower() in (".data", ".dat")
-            files = tuple(data_files(path, may_read))
-            found.members.append(Member("table" if is_table else form, files, path.as_posix()))
+            parts = tuple(data_files(path, may_read))
+            found.members.append(Member("table" if is_table else form, parts, path.as_posix()))
         elif (path / "dataset_dict.json").exists():
             splits = ", ".join(sorted(each.name for each in path.iterdir() if each.is_dir()))
             raise InputError(f"{path} holds several splits; name one of its folders: {splits}")
         elif (path / "state.json").exists() and (shards := sorted(path.glob("data-*.arrow"))):
             found.members.append(Member("table", tuple(shards), path.as_posix()))
         else:
-            found.members.extend(_folder(path, may_read, found.skipped))
+            files = _files_at(path, found.skipped)
+            found.members.extend(_members(path, files, may_read, found.skipped))
+    for member in found.members[:1]:
+        with suppress(OSError):  # it is listed when it is read
+            if first_bytes(member.files[0]).startswith(LFS_POINTER):
+                raise AbsentItems(f"{member.name}: only its Git LFS pointer is here")
     return found
 
 
@@ -74,9 +94,21 @@ def medium_by_name(name: str) -> Literal["image", "file"] | None:
     return "file" if sort.startswith(("audio", "video")) or name.endswith(_OTHER_MEDIA) else None
 
 
-def _folder(top: Path, may_read: Callable[[Path], bool], skipped: list[Uncompared]) -> list[Member]:
+def _matches(pattern: Path) -> list[Path]:
+    top = next(filter(Path.exists, pattern.parents), Path())
+    names = glob.glob(str(pattern.relative_to(top)), root_dir=top, recursive=True)
+    return [top / name for name in sorted(names)]
+
+
+def _files_at(path: Path, skipped: list[Uncompared]) -> Iterable[Path]:
+    return _walk(path, set(), skipped) if path.is_dir() else [path]
+
+
+def _members(
+    top: Path, files: Iterable[Path], may_read: Callable[[Path], bool], skipped: list[Uncompared]
+) -> list[Member]:
     members = []
-    for file in _walk(top, set(), skipped):
+    for file in files:
         try:
             if not may_read(file):
                 raise PermissionError(0, "it lies outside the project")
@@ -92,7 +124,7 @@ def _folder(top: Path, may_read: Callable[[Path], bool], skipped: list[Uncompare
     others = [m for m in members if m.form in ("table", "text") and m.files[0].stem not in stems]
     kept = media if len(media) > _MEDIA_A_LIST * len(others) else media + others
     if left_out := len(members) - len(kept):
-        reason = f"{left_out:,} of its files were taken for labels or captions, and not compared"
+        reason = f"{left_out:,} {ONLY_LABELS}"
         skipped.append(Uncompared(ItemPlace(top.as_posix()), reason, is_failure=False))
     members = kept
     if sum(member.name.endswith(".json") for member in members) > _FILES_A_SHARD:

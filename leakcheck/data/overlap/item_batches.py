@@ -6,13 +6,14 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from leakcheck.data.overlap.inventory import Inventory, Member
+from leakcheck.data.overlap.manifests import homes_of
 from leakcheck.data.overlap.overlap_records import Extent, ItemPlace, Medium, Uncompared
 from leakcheck.data.overlap.record_fields import (
     Fields,
@@ -22,10 +23,10 @@ from leakcheck.data.overlap.record_fields import (
     stored_in,
 )
 from leakcheck.data.overlap.shortlists import Items, Stored
-from leakcheck.data.read.fragments import naming_damage, stored_parts
+from leakcheck.data.read.fragments import naming_damage, open_table, stored_parts
 from leakcheck.data.read.streams import encoding_of, open_text, pieces
 from leakcheck.data.read.table_files import data_files, first_bytes
-from leakcheck.data.views import TableError, TableRef
+from leakcheck.data.views import Subject, TableError, TableRef
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,7 +35,7 @@ C = TypeVar("C")
 _PIECE = 1 << 20  # characters
 _LINE = 1 << 24
 _SAMPLED_ROWS = 100
-_FOLDERS_ABOVE = 2  # a manifest's paths may start from its folder or from one above
+_SOUGHT = 20  # of a column's paths, to find the folder that they start from
 
 
 class ItemReader:
@@ -53,6 +54,8 @@ class ItemReader:
         self.skipped = list(inventory.skipped)
         self.counts: Counter[str] = Counter()
         self.finished = 0  # members
+        self.lacks_files = False  # that its tables name
+        self._homes: dict[Member, list[Path]] = {}
         self.column_names: dict[str, None] = {}
         self._fields: dict[Member, Fields] = {}
         for member in inventory.members:
@@ -80,7 +83,8 @@ class ItemReader:
         return [member for member, fields in self._fields.items() if fields.medium == medium]
 
     def table(self, member: Member) -> TableRef:
-        options = _evident_options(member.files[0]) | dict(self.inventory.corpus.options)
+        corpus = self.inventory.corpus
+        options = ({} if corpus.view else _evident_options(member.files[0])) | dict(corpus.options)
         return TableRef(Path(member.name), options, member.files)
 
     def texts(self, with_answers: bool) -> Iterator[Items[str]]:
@@ -114,14 +118,36 @@ class ItemReader:
             raise TableError(member.files[0], "cannot be read: it has no rows")
         part = head[1]
         self.column_names |= dict.fromkeys(part.column_names)
-        named = [name for name in self.inventory.corpus.columns if name in part.column_names]
+        corpus = self.inventory.corpus
+        named = [name for name in corpus.columns if name in part.column_names]
         sample = {name: part[name][:_SAMPLED_ROWS].to_pylist() for name in part.column_names}
-        return choose_fields(sample, named, lambda name: bool(self._located(member, name)))
+        cells = (cell for column in sample.values() for cell in column[:_SOUGHT])
+        self._homes[member] = homes_of(member.files[0], cells, self._may_read)
+        return choose_fields(
+            sample, named, lambda name: bool(self._located(member, name)), corpus.inputs
+        )
+
+    def _kept_parts(self, member: Member) -> Iterator[tuple[Sequence[int], pa.Table]]:
+        """Without the rows that the code filters out, or drops as duplicates."""
+        corpus = self.inventory.corpus
+        view, is_cut = corpus.view, corpus.options.get("nrows") or corpus.options.get("skipfooter")
+        if not view or not (view.conditions or corpus.unique_by or is_cut):
+            yield from self._parts(member)
+            return
+        from leakcheck.data.scan.scanning import scan
+
+        view = view._replace(distinct=bool(corpus.unique_by))
+        kept = scan(open_table(view.table), view, Subject(), 1, corpus.unique_by).numbers
+        for rows, part in self._parts(member):
+            start, stop = kept.searchsorted([rows.start, rows.stop])
+            if start < stop:
+                yield kept[start:stop].tolist(), part.take(kept[start:stop] - rows.start)
 
     def _parts(self, member: Member) -> Iterator[tuple[range, pa.Table]]:
-        """With their rows' numbers."""
+        """With their rows' numbers. A view's are those that the other checks give them."""
         options, row = self.table(member).options, 1
-        for part in chain.from_iterable(stored_parts(file, options) for file in member.files):
+        blanks = not self.inventory.corpus.view
+        for part in chain.from_iterable(stored_parts(f, options, blanks) for f in member.files):
             if len(set(part.column_names)) < part.num_columns:
                 raise TableError(member.files[0], "two of its columns have the same name")
             if len(part):
@@ -130,7 +156,7 @@ class ItemReader:
 
     def _record_texts(self, with_answers: bool, member: Member) -> Iterator[Items[str]]:
         fields = self._fields[member]
-        for rows, part in self._parts(member):
+        for rows, part in self._kept_parts(member):
             self.counts["text"] += len(rows)
             prompts, answers = _column_texts(part, fields.compared)
             yield Items([member.name] * len(rows), list(rows), _joined(prompts, len(rows)))
@@ -153,7 +179,7 @@ class ItemReader:
 
     def _record_files(self, member: Member) -> Iterator[Items[Stored]]:
         fields = self._fields[member]
-        for rows, part in self._parts(member):
+        for rows, part in self._kept_parts(member):
             items: Items[Stored] = Items()
             for name in filter(part.column_names.__contains__, fields.compared):
                 for row, cell in zip(rows, part[name].to_pylist(), strict=True):
@@ -166,6 +192,7 @@ class ItemReader:
                         ):
                             items.add(place, found)
                         else:
+                            self.lacks_files = True
                             self.skipped.append(
                                 Uncompared(place, f"the file in `{name}` was not found")
                             )
@@ -173,10 +200,7 @@ class ItemReader:
             yield items
 
     def _located(self, member: Member, written: str) -> Path | None:
-        table = member.files[0].absolute()
-        folders = [*table.parents[: _FOLDERS_ABOVE + 1], Path.cwd()]
-        folders += [table.with_suffix(""), table.parent / "images"]
-        files = (folder / written.replace("\\", "/") for folder in dict.fromkeys(folders))
+        files = (folder / written.replace("\\", "/") for folder in self._homes[member])
         for file in filter(self._may_read, files):
             self._watch(file)
             if os.path.isfile(file):

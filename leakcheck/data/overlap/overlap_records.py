@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from leakcheck.core.errors import InputError
+from leakcheck.data.views import View
+
 Medium = Literal["text", "image", "file", "row"]
+ONLY_LABELS = "of its files were taken for labels or captions, and not compared"
 PARAPHRASED = "paraphrased"  # the one kind that is likely, and not proved
 
 
@@ -18,6 +22,14 @@ class Corpus(NamedTuple):
     paths: tuple[Path, ...]
     columns: tuple[str, ...] = ()  # those of them that its tables have are compared
     options: Mapping[str, object] = {}  # for reading its tables, by pandas' names
+    view: View | None = None  # the one table that `paths` are, and the rows that the code keeps
+    unique_by: tuple[str, ...] = ()  # rows that repeat another in these columns are dropped
+    inputs: tuple[str, ...] = ()  # the columns that a model gets, among which to choose
+    media: tuple[Medium, ...] = ()  # a side that holds none of these is not compared
+
+
+class AbsentItems(InputError):
+    """The checkout lacks a side's files."""
 
 
 class ItemPlace(NamedTuple):

@@ -40,10 +40,13 @@ class Fields(NamedTuple):
 
 
 def choose_fields(
-    sample: dict[str, list[object]], named: Sequence[str], is_file: Callable[[str], bool]
+    sample: dict[str, list[object]],
+    named: Sequence[str],
+    is_file: Callable[[str], bool],
+    inputs: Sequence[str] = (),
 ) -> Fields:
     """By a sample of each column's cells. Pictures come before texts, and texts before rows."""
-    columns = {name: sample[name] for name in named or sample}
+    columns = {name: sample[name] for name in named or [n for n in sample if n in inputs] or sample}
     columns = {name: [c for c in cells if c is not None] for name, cells in columns.items()}
     media = {name: _medium(cells) for name, cells in columns.items()}
     words = {name: _usual_words(cells) for name, cells in columns.items() if not media[name]}

@@ -202,13 +202,19 @@ def open_table(table: TableRef, may_read: Callable[[Path], bool] = lambda path: 
     return Reader(table, _Stacked(members) if table.members else members[0][1])
 
 
-def stored_parts(path: Path, options: Mapping[str, Any]) -> Iterator[pa.Table]:
-    """A table's rows as they are stored, lists, structs and bytes included."""
+def stored_parts(path: Path, options: Mapping[str, Any], blanks: bool) -> Iterator[pa.Table]:
+    """A table's rows as they are stored, lists, structs and bytes included.
+
+    Without `blanks`, they are the rows that a `Reader` gives.
+    """
     files = data_files(path)
     with naming_damage(path):
         source = _format_of(path, files, parsing_options(options))
     is_text = isinstance(source, Delimited | typed_formats.JsonLines)
-    return _naming_file(path, source.parts(HEAD_SIZE if is_text else _LARGE_CELLS, frozenset()))
+    parts = _naming_file(path, source.parts(HEAD_SIZE if is_text else _LARGE_CELLS, frozenset()))
+    if blanks or source.spelling.typed:
+        return parts
+    return (_without_blank_rows(part, source.spelling.missing) for part in parts)
 
 
 def open_frame(table: TableRef, frame: Any) -> Reader:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leakcheck.data.views import AbsentTable, TableError
 
-_LFS_POINTER = b"version https://git-lfs"
+LFS_POINTER = b"version https://git-lfs"
 _BESIDE_PARTITIONS = (".crc", ".json", ".md", ".txt", ".dvc")
 
 
@@ -25,7 +25,7 @@ def data_files(path: Path, may_read: Callable[[Path], bool] = lambda path: True)
             )
         if not all(may_read(file) for file in files if file.is_symlink()):
             raise TableError(path, "one of its partitions is a link that leaves the project")
-        if first_bytes(files[0]).startswith(_LFS_POINTER):
+        if first_bytes(files[0]).startswith(LFS_POINTER):
             raise AbsentTable(path, "the data is absent: only its Git LFS pointer is here")
     except OSError as error:
         raise TableError(path, f"cannot be read: {error.strerror}") from error

@@ -5,10 +5,12 @@ from __future__ import annotations
 from leakcheck.flow import indexing, lineage, row_filters, storage
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
 from leakcheck.flow.handlers import first_argument, function, method
+from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Slice, Unknown, Value, items_of, plain, text_of
 from leakcheck.libraries import batches
+from leakcheck.libraries.huggingface import hub_files
 from leakcheck.libraries.pandas.frame_building import concatenate, is_across
 from leakcheck.libraries.pandas.frame_columns import drop_columns
 
@@ -45,7 +47,8 @@ def _load_dataset(site: Site) -> Value:
         if isinstance(own, str) and path in ("csv", "parquet"):
             return _read(own, site)
         key = (own, path) if own is not None and isinstance(files, Map) else (path, own, name)
-        return _as_dataset(batches.named_rows(site, *key, *version))
+        stored = hub_files.of_split(name, path, own, site)
+        return _as_dataset(batches.named_rows(site, *key, *version, stored=stored))
 
     def described(split: Value) -> Table:
         return batches.described_rows(text_of(split), part, site)
@@ -62,6 +65,28 @@ def _load_dataset(site: Site) -> Value:
     if isinstance(files, str):
         return Map({"train": part("train")})
     return Map({name: part(name) for name in ("train", "validation", "test")}, open=True)
+
+
+@function("datasets", "from_json from_text")
+def _from_records(site: Site) -> Value:
+    files = first_argument(site)
+    return _as_dataset(batches.named_rows(site, files, stored=items_of(files)))
+
+
+@function("datasets", "load_from_disk")
+def _load_from_disk(site: Site) -> Value:
+    folder = first_argument(site)
+    if not isinstance(loaded := storage.load(folder, site), Unknown):
+        return loaded
+
+    def split(*name: str) -> Table:
+        stored = [joined_path(folder, *name)]
+        return _as_dataset(batches.named_rows(site, folder, *name, stored=stored))
+
+    names = hub_files.saved_splits(folder, site)
+    if names is None:
+        return loaded
+    return Map({name: split(name) for name in names}) if names else split()
 
 
 @function("datasets", "from_pandas from_polars from_dict from_list")

@@ -18,9 +18,20 @@ from leakcheck.flow.coercion import (
     tables_in,
 )
 from leakcheck.flow.handlers import function, method
+from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
-from leakcheck.flow.values import Bundle, Map, Seq, Slice, Unknown, Value, items_of, pair
+from leakcheck.flow.values import (
+    Bundle,
+    Map,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    is_certain,
+    items_of,
+    pair,
+)
 from leakcheck.libraries import batches
 from leakcheck.libraries.batches import named_examples, named_rows
 
@@ -63,11 +74,19 @@ def _subset(data: Bundle, options: dict[str, Value], site: Site) -> Value:
     return sides[subset == "validation"] if subset in ("training", "validation") else Unknown()
 
 
+def _class_folders(folder: Value, classes: Value, site: Site) -> Table:
+    """Classes that are named are the only subfolders that are read."""
+    names = classes.items if isinstance(classes, Seq) and not classes.open else []
+    chosen = [joined_path(folder, name) for name in names] if all(map(is_certain, names)) else []
+    key = [classes] if classes and site.name == "flow_from_directory" else []
+    return named_rows(site, folder, *key, stored=chosen or [folder])
+
+
 @function(
     "keras", "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory"
 )
 def _from_directory(site: Site) -> Value:
-    data = named_examples(site, site.arg(0, "directory"))
+    data = labelled(_class_folders(site.arg(0, "directory"), site.kwargs.get("class_names"), site))
     data.reshuffled = site.kwargs.get("shuffle", True) is True and not site.spread
     options = {"test_size": site.kwargs.get("validation_split")}
     if site.kwargs.get("shuffle") is not False:
@@ -87,8 +106,7 @@ def _fit_images(site: Site) -> None:
 def _flow(site: Site) -> Value:
     images, given = site.object, site.arg(0, "x", "dataframe", "directory")
     if site.name == "flow_from_directory":
-        classes = site.kwargs.get("classes")
-        table = named_rows(site, given, *([classes] if classes else []))
+        table = _class_folders(given, site.kwargs.get("classes"), site)
     else:
         table = as_table(given, site).doubted()
     data = labelled(table.with_steps((images.step,) if images.step else ()))

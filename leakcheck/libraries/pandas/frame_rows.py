@@ -70,7 +70,9 @@ def _clean(site: Site) -> Value:
     if site.kwargs.get("how") == "all" or "thresh" in site.kwargs:
         return table.but()
     name = "dropna" if site.name == "drop_nulls" else site.name
-    cleaning = (*table.rows.cleaning, Cleaning(name, columns))[-20:]
+    keys = [table.column(key) for key in items_of(subset) if isinstance(key, str)]
+    derived = any(not c.formula or c.formula.op != "column" for c in keys or table.every)
+    cleaning = (*table.rows.cleaning, Cleaning(name, columns, derived))[-20:]
     return table.but(rows=replace(table.rows, cleaning=cleaning))
 
 

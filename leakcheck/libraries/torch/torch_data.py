@@ -134,12 +134,8 @@ def _published(site: Site) -> Value:
     ]
     options += (value for name, value in site.kwargs.items() if name not in _NOT_ROWS)
     part = frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
-    name = (
-        site.arg(0, "root")
-        if site.short_name in ("ImageFolder", "DatasetFolder")
-        else site.short_name
-    )
-    images = named_rows(site, name, part=part)
+    folder = [site.arg(0, "root")] if site.short_name in ("ImageFolder", "DatasetFolder") else []
+    images = named_rows(site, *folder or [site.short_name], part=part, stored=folder)
     return labelled(passed_through(Seq(site.values), images))
 
 

@@ -1,0 +1,105 @@
+"""The texts and pictures behind a model's rows, and what the code has done to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from leakcheck.core.places import Place
+from leakcheck.data import lookups
+from leakcheck.data.columns.column_verdicts import Kind, Verdicts
+from leakcheck.data.table_reads import TableRead, TableReads
+from leakcheck.facts.records import Features, Model
+from leakcheck.facts.rows import Cleaning, Rows, Source, Where
+
+if TYPE_CHECKING:
+    from leakcheck.data.overlap.overlap_records import Corpus, Medium
+
+_MOST_OTHER_INPUTS = 2  # with more numbers beside it, a text does not stand for its row
+_FEWEST_VALUES = 10
+
+
+class Holding(NamedTuple):
+    """The part of a side that one table or collection gives."""
+
+    rows: Rows
+    inputs: tuple[str, ...]  # the columns that the model gets; none if that is not known
+    media: tuple[Medium, ...] = ()  # those that count; none for all
+    table: TableRead | None = None
+    visible: tuple[str, ...] = ()  # the table's columns
+
+    @property
+    def source(self) -> Source:
+        return self.rows.sources[0]
+
+    def corpus(self, *others: Holding) -> Corpus:
+        """Under the filters that it shares with the other sides that are cut from it."""
+        from leakcheck.data.overlap.overlap_records import Corpus
+
+        if not self.table:
+            paths = (path for source in self.rows.sources for path in source.paths)
+            return Corpus(tuple(dict.fromkeys(paths)), inputs=self.inputs)
+        sides, table = [each.rows for each in (self, *others)], self.table.table
+        view = lookups.view_of(table, self.source, sides, self.visible)
+        keys = (step.columns or self.visible for step in self._dropping(others) if not step.derived)
+        known = [tuple(filter(self.table.dtypes.get, key)) for key in keys]
+        unique_by = min(known, key=len) if known else ()
+        return Corpus(table.paths, (), table.options, view, unique_by, self.inputs, self.media)
+
+    def drops_equal_items(self, other: Holding) -> bool:
+        """Whether the code drops duplicates before the split, by a key of its own making."""
+        return any(step.derived or not self.table for step in self._dropping((other,)))
+
+    def unknown_filter(self) -> Place | None:
+        """A choice of rows that cannot be repeated on the data, and so may remove the copies."""
+        filters = self.rows.events(Where)
+        return next((f.place for f in filters if not lookups.can_evaluate(f, self.visible)), None)
+
+    def _dropping(self, others: tuple[Holding, ...]) -> Iterator[Cleaning]:
+        for step in self.rows.cleaning:
+            if step.name == "drop_duplicates" and all(step in o.rows.cleaning for o in others):
+                yield step
+
+
+def holdings_of(
+    model: Model, rows: Rows, features: Features, reads: TableReads, verdicts: Verdicts | None
+) -> Iterator[Holding]:
+    """`verdicts` are on the model's training table. No file is opened for a table of numbers."""
+    names = (name for column in features.columns for name in column.inputs)
+    inputs = sorted({name for name in names if isinstance(name, str)})
+    label = model.label.inputs if model.label else ()
+    inputs = [name for name in inputs if name not in label] or inputs
+    alike: dict[object, list[Source]] = {}
+    for source in rows.sources:
+        if source.collection is not None:
+            histories = tuple(part.history for part in rows.parts if part.source == source)
+            alike.setdefault((histories, bool(source.collection)), []).append(source)
+    for sources in alike.values():
+        yield Holding(_part(rows, sources), () if features.rest else tuple(inputs))
+    for read in reads.tables_of(rows):
+        visible = tuple(reads.visible(read.table, read.dtypes))
+        given = {name: read.dtypes[name] for name in inputs if name in read.dtypes}
+        if media := _media(model, given, verdicts):
+            sources = [source for source in rows.sources if source.path in read.table.paths]
+            yield Holding(_part(rows, sources), tuple(given), media, read, visible)
+
+
+def _part(rows: Rows, sources: list[Source]) -> Rows:
+    return Rows(tuple(part for part in rows.parts if part.source in sources), rows.cleaning)
+
+
+def _media(
+    model: Model, inputs: Mapping[str, str | None], verdicts: Verdicts | None
+) -> tuple[Medium, ...]:
+    strings = {name for name, dtype in inputs.items() if dtype in ("text", None)}
+    categories = {
+        column.name
+        for column in (verdicts.columns if verdicts else ())
+        if inputs.get(column.name) and column.kind is not Kind.TEXT
+        if column.distinct < _FEWEST_VALUES or column.kind is not Kind.CATEGORY
+    }
+    if strings <= categories or model.family == "recommender":
+        return ()
+    if len(inputs) - len(strings) <= _MOST_OTHER_INPUTS:
+        return "text", "image", "file"
+    return ("image", "file") if model.family == "network" else ()

@@ -72,6 +72,7 @@ def faults(fit: Fit) -> tuple[set[str], set[str]]:
             "fit-before-split": any(not rows <= held_out for rows in seen),
             "fit-on-test": any(rows <= scored.rows or not rows & trained for rows in seen),
             "label-in-features": LABEL in scored.columns,
+            "no-holdout": origins <= {row.number for row in trained},  # copies of training rows
             "resample-before-split": scored.oversampled
             or (fit.trained.oversampled and scored.rows & trained),
             "train-test-overlap": any(row.number in origins for row in trained),

@@ -58,6 +58,7 @@ MOST_BARS = 8
     needs_data=True,
     stage="score",
     correction=Change.BALANCED_METRIC,
+    corrected_metric="balanced_accuracy",
 )
 def check(project: Project) -> Iterator[Finding]:
     for models in _by_label(project):

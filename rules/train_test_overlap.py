@@ -102,6 +102,8 @@ def _in_code(model: Model) -> Iterator[Finding]:
             algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
         ):
             continue  # a training score beside a held-out one
+        if not model.has_known_scores and algebra.same(model.rows, score.rows):
+            continue  # or beside one that may be held out
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
             if any(side.split.folds and side.place == split for side in model.rows.events(Side)):

@@ -54,7 +54,7 @@ def test_only_the_rules_name_a_rule():
     quoted = re.compile(f"""["']({"|".join(all_rules())})["']""")
     files = [*(REPOSITORY / "leakcheck").rglob("*.py"), *(REPOSITORY / "reports").rglob("*.html")]
     naming = {file.name for file in files if quoted.search(file.read_text(encoding="utf-8"))}
-    assert naming <= {"costs.py", "outline.py", "wording.py"}  # they word two rules' findings
+    assert not naming
 
 
 def test_what_the_rules_declare_fits_together():

@@ -63,7 +63,7 @@ class Finding:
     evidence: tuple[str, ...] = ()
     chart: Chart | None = None
     models: tuple[Model, ...] = ()  # those that the fault reaches
-    # The fact that replay mends: a Step, a Resample, a group column's name.
+    # The fact that replay fixes: a Step, a Resample, a group column's name.
     cause: object = field(default=None, repr=False)
     severity: Severity | None = None  # None takes the rule's
     rule: str = ""  # filled in by the registry

@@ -9,11 +9,11 @@ from __future__ import annotations
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeGuard, TypeVar
 
 from leakcheck.flow.declarations import UNDECLARED, Declaration
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import LibraryObject, Value, blend
+from leakcheck.flow.values import LibraryObject, Unknown, Value, blend
 
 Handler = Callable[[Site], Value]
 H = TypeVar("H", bound=Handler)
@@ -71,6 +71,14 @@ def package_of(name: str) -> str:
 
 def is_declared_package(package: str) -> bool:
     return package in FUNCTIONS or package in UNREAD
+
+
+def is_foreign(value: Value) -> TypeGuard[Unknown]:
+    """Whether a package of which nothing is known has made it."""
+    if not isinstance(value, Unknown) or value.is_name or "." not in value.maker:
+        return False
+    package = package_of(value.maker)
+    return bool(package) and not is_declared_package(package) and package not in DEFAULTS
 
 
 def functions_of(package: str) -> dict[str, Meaning]:

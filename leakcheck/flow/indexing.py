@@ -11,6 +11,8 @@ from leakcheck.facts.rows import Positions, Side, Where
 from leakcheck.flow import lineage, statistics
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import column_from, known_table
+from leakcheck.flow.drafts import DECLARE, unknown_step
+from leakcheck.flow.handlers import is_foreign
 from leakcheck.flow.heap import token
 from leakcheck.flow.paths import settled
 from leakcheck.flow.row_filters import EVERYTHING, narrowed, select_rows
@@ -143,6 +145,13 @@ def select_columns(table: Table, key: Value, site: Site, by_position: bool = Fal
         return table.but()
     if isinstance(key, Unknown | str) and key in table.columns:
         return table.holding(table.columns[key])
+    if is_foreign(key):  # only what was done to every column surely reaches the model
+        shared = set.intersection(
+            *(set(column.steps) for column in table.every or [lineage.fresh()])
+        )
+        kept = table.each(lambda c: c._replace(steps=tuple(s for s in c.steps if s in shared)))
+        mark = unknown_step(key.place or site.place, f"`{key.maker}` is not known; {DECLARE}")
+        table = kept.marked(mark)
     return table.doubted().with_steps(statistics.selecting(key))
 
 

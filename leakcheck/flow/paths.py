@@ -103,7 +103,7 @@ class Paths:
     def fall_back(
         self, test: Test, body: Callable[[], T], spare: Callable[[], T], combine: Combine
     ) -> T | Any:
-        """As `branch`, but whatever `spare` leaves alone is as `body` made it."""
+        """As `branch`, but unless `spare` changes data, what it leaves alone is as `body` left it."""
         self._fallbacks.add(test)
         try:
             return self.branch(test, body, spare, combine)
@@ -149,6 +149,7 @@ class Paths:
         self.assumed.assume(test, False)
         second = self.assumed.narrowed(self._attempt(work, combine))
         if first is not RAISED:
+            is_fallback = test in self._fallbacks and not _has_changed_data()
             for key, (owner, before) in list(HEAP.journal.items()):
                 if _accumulates(owner, loops):
                     continue
@@ -156,10 +157,10 @@ class Paths:
                 if second is RAISED:
                     restore(owner, yes)
                 elif isinstance(owner, Slots):
-                    self._join_cells(test, owner, yes, before)
+                    self._join_cells(test, owner, yes, before if is_fallback else None)
                 else:
                     is_learner = isinstance(owner, LibraryObject) and bool(loops)
-                    if (is_learner or test in self._fallbacks) and _is_same(no, before):
+                    if (is_learner or is_fallback) and _is_same(no, before):
                         restore(owner, yes)
                     elif not (is_learner and _is_same(yes, before)):
                         self._join_states(test, owner, yes)
@@ -178,13 +179,13 @@ class Paths:
         return cast(Value, value)
 
     def _join_cells(
-        self, test: Test, cells: Slots[Any, Value], first: State, before: State
+        self, test: Test, cells: Slots[Any, Value], first: State, before: State | None
     ) -> None:
-        is_fallback = test in self._fallbacks
+        """Given their state `before` a fallback, those that it left alone are as in `first`."""
         changed = [key for key, value in cells.items() if first.get(key, MISSING) is not value]
         for key in (*changed, *(key for key in first if key not in cells)):
             yes, no = first.get(key, MISSING), cells.get(key, MISSING)
-            if is_fallback and no is before.get(key, MISSING):
+            if before is not None and no is before.get(key, MISSING):
                 value = yes
             elif yes is MISSING or no is MISSING:
                 value = no if yes is MISSING else yes
@@ -249,6 +250,12 @@ PATHS = Paths()
 
 def _is_same(state: State, other: State) -> bool:
     return all(state.get(name) is other.get(name) for name in state.keys() | other.keys())
+
+
+def _has_changed_data() -> bool:
+    """Whether a table or list differs from what the open section of the journal found."""
+    changes = (each for each in HEAP.journal.values() if isinstance(each.owner, Table | Seq))
+    return not all(_is_same(state_of(owner), before) for owner, before in changes)
 
 
 def _accumulates(owner: object, loops: Sequence[Loop]) -> bool:

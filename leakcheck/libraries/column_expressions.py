@@ -6,13 +6,16 @@ summarises, until a window, a grouping or a frame spreads it over rows.
 
 from __future__ import annotations
 
-from typing import TypeGuard
-
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
-from leakcheck.flow.handlers import METHODS, function, is_declared_package, method, package_of
+from leakcheck.flow.handlers import (
+    METHODS,
+    function,
+    is_foreign,
+    method,
+)
 from leakcheck.flow.run import Site
 from leakcheck.flow.signatures import apply
 from leakcheck.flow.strings import display_text
@@ -46,13 +49,6 @@ def flat(values: list[Value]) -> list[Value]:
 
 def on(table: Table, value: Value) -> Value:
     return value.evaluate(table) if isinstance(value, Deferred) else value
-
-
-def _is_foreign(value: Value) -> TypeGuard[Unknown]:
-    """Whether unknown code made it, so that it may be any expression."""
-    if not isinstance(value, Unknown) or value.is_name or "." not in value.maker:
-        return False
-    return not is_declared_package(package_of(value.maker))
 
 
 def _any_columns(value: Unknown, table: Table, site: Site) -> Table:
@@ -294,14 +290,14 @@ def _results(table: Table, site: Site) -> list[Value]:
     for value in given:
         if isinstance(value, Map):  # Spark's `{"column": "mean"}`
             value = site.send(columns_named(list(value.items), site), "mean")
-        elif _is_foreign(value):
+        elif is_foreign(value):
             value = _any_columns(value, table, site)
         elif isinstance(value, str | Unknown):
             value = columns_named([value], site)
         results.append(on(table, value))
     for name, value in site.kwargs.items():
         value = columns_named([value], site) if isinstance(value, str) else value
-        value = _any_columns(value, table, site) if _is_foreign(value) else value
+        value = _any_columns(value, table, site) if is_foreign(value) else value
         results.append(table.holding(column_from(on(table, value), site)._replace(name=name)))
     return results
 

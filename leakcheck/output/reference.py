@@ -13,7 +13,7 @@ _PREFACE = """\
 
 Errors and warnings fail a run. Notes never do: they appear in `audit`, and in `check` when
 selected. `leakcheck rules NAME` explains one rule in the terminal, and
-[Settings](settings.md) shows how to switch one off or excuse a finding.
+[Settings](settings.md) shows how to switch one off or suppress a finding.
 
 *Held-out* rows are those that the code sets apart from training and then scores.
 

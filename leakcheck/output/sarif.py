@@ -9,7 +9,7 @@ from urllib.parse import quote
 from leakcheck.core import gate
 from leakcheck.output import not_known
 from leakcheck.output.json import Document, document, dump
-from leakcheck.output.wording import EXCUSES, full_message, harmless, listing_message
+from leakcheck.output.wording import SUPPRESSED_BY, full_message, harmless, listing_message
 from leakcheck.rulebook.registry import Rule, all_rules
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _notifications(report: Document) -> Iterator[Document]:
     for skip in report["skipped"]:
         yield _listing(skip, "error" if skip["failure"] else "warning")
     for skip in report["accepted"]:
-        yield _listing(skip, "note", f"accepted {EXCUSES[skip['by']]}: ")
+        yield _listing(skip, "note", f"accepted {SUPPRESSED_BY[skip['by']]}: ")
     for idle in not_known.idle_rules(report):
         yield {"level": "note", "message": _message(harmless(str(idle)))}
     if not_known.checked_nothing(report):

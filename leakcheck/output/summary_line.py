@@ -62,8 +62,8 @@ def _work(report: Document) -> str:
 
 
 def _set_aside(report: Document) -> str:
-    excused = Counter(each["by"] == "baseline" for each in report["suppressed"])
-    findings = {"in the baseline": excused[True], "suppressed": excused[False]}
+    suppressed = Counter(each["by"] == "baseline" for each in report["suppressed"])
+    findings = {"in the baseline": suppressed[True], "suppressed": suppressed[False]}
     findings["accepted as not known"] = len(report["accepted"])
     rules = {"switched off": report["disabled"], "not judged": not_known.unjudged(report)}
     parts = [f"{count:,} {state}" for state, count in findings.items() if count]

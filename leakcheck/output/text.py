@@ -11,7 +11,7 @@ from leakcheck.output import model_paths, not_known
 from leakcheck.output.json import Document, document
 from leakcheck.output.locations import location
 from leakcheck.output.summary_line import summary
-from leakcheck.output.wording import EXCUSES, harmless, places, remarks
+from leakcheck.output.wording import SUPPRESSED_BY, harmless, places, remarks
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
@@ -124,7 +124,7 @@ def listing_lines(listings: list[Document], pen: Pen, *, in_full: bool) -> Itera
 
 def _cause(cause: not_known.Cause, other_places: int | None, pen: Pen) -> Iterator[str]:
     first = cause.first
-    state = f"accepted {EXCUSES[first['by']]}" if "by" in first else "skipped"
+    state = f"accepted {SUPPRESSED_BY[first['by']]}" if "by" in first else "skipped"
     yield pen(state, "note") + pen(f" {location(first)}: {first['reason']}")
     quoted = [first, *cause.others[:other_places]] if first["source"] else []
     width = max([2, *(len(str(each["line"])) for each in quoted)])

@@ -7,6 +7,7 @@ from typing import Any
 
 from leakcheck.metrics.evaluation import TITLES
 from leakcheck.output.locations import location
+from leakcheck.rulebook.registry import all_rules
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,7 +22,7 @@ STAGE_TITLES = {
     "fit": "Fit",
     "score": "Score",
 }
-EXCUSES = {
+SUPPRESSED_BY = {
     "comment": "by a comment",
     "allow": "by an allow list",
     "settings": "by the settings",
@@ -80,6 +81,12 @@ def within_noise(score: dict[str, Any]) -> bool:
     return None not in (before, after) and abs(before - after) <= (score["noise"] or 0)
 
 
+def other_metric(finding: dict[str, Any]) -> str | None:
+    """The metric of its corrected score, if no fix would turn the one as written into that."""
+    rule = all_rules().get(finding["rule"])
+    return rule.corrected_metric if rule else None
+
+
 def cost(finding: dict[str, Any]) -> str | None:
     """What replay measured for a finding, or why it could not."""
     impact = finding["impact"]
@@ -87,8 +94,8 @@ def cost(finding: dict[str, Any]) -> str | None:
         return f"not measured: {finding['unmeasured']}" if finding["unmeasured"] else None
     before, after = figure_pair(impact)
     written = f"{metric_name(impact['metric'])} is {before} as written"
-    if finding["rule"] == "accuracy-on-imbalanced":
-        return f"{written}, and balanced accuracy is {after}"
+    if other := other_metric(finding):
+        return f"{written}, and {metric_name(other)} is {after}"
     both = f"{written} and {after} corrected"
     return f"no measurable effect: {both}" if within_noise(impact) else both
 

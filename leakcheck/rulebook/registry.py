@@ -39,6 +39,7 @@ class Rule(NamedTuple):
     stage: Literal["split", "features", "choose", "score"] | None = None
     correction: Remedy | None = None  # how replay takes the fault away
     unmeasured: str | None = None  # or why it cannot
+    corrected_metric: str | None = None  # if its cost sets another metric beside the project's own
     clean: Clean | None = None  # what is verified where it raises nothing
     extent: Callable[[Finding], int] | None = None  # a baseline holds a fault until this grows
 

@@ -449,7 +449,7 @@ def test_what_is_assumed_of_an_undeclared_call(probed, package, default):
     assert bool(seen.run.drafts.suspects) == (default == "trains")
 
 
-@pytest.mark.parametrize("file", FOLDER.glob("*.toml"), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", sorted(FOLDER.glob("*.toml")), ids=lambda file: file.stem)
 def test_a_file_that_is_read_late_declares_its_own_functions_alone(file):
     assert DOCUMENTS[file].keys() == {"calls"}
     names = (how.name for _, _, how in declarations_in(DOCUMENTS[file], file.name))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from leakcheck.metrics.evaluation import ERRORS
 from leakcheck.output import not_known, wording
 from leakcheck.output.html import charts, costs, markup, outline
 from leakcheck.output.json import Document, document, upgraded
@@ -56,7 +57,11 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals |= {"charts": charts, "costs": costs, "not_known": not_known}
-    templates.globals |= {"excuses": wording.EXCUSES, "stage_titles": wording.STAGE_TITLES}
+    templates.globals |= {
+        "suppressed_by": wording.SUPPRESSED_BY,
+        "stage_titles": wording.STAGE_TITLES,
+    }
+    templates.globals["lower_is_better"] = ERRORS
     templates.filters |= {
         "cost": wording.cost,
         "counted": wording.counted,
@@ -65,6 +70,7 @@ def _templates() -> Environment:
         "highlighted": markup.highlighted,
         "location": location,
         "metric_name": wording.metric_name,
+        "other_metric": wording.other_metric,
         "places": wording.places,
         "prose": markup.prose,
         "remarks": wording.remarks,

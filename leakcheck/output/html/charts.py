@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from leakcheck.output.html.costs import LOWER_IS_BETTER
+from leakcheck.metrics.evaluation import ERRORS
 from leakcheck.output.json import Document
 from leakcheck.output.wording import figure
 
@@ -35,7 +35,7 @@ def scale(values: Iterable[float | None], *, to_one: bool) -> Scale:
 
 
 def metric_scale(metric: str, values: Iterable[float | None]) -> Scale:
-    return scale(values, to_one=metric not in LOWER_IS_BETTER)
+    return scale(values, to_one=metric not in ERRORS)
 
 
 def bar_figure(value: float | None, is_share: bool) -> str:

@@ -1,11 +1,8 @@
 """What a fault costs. A `score` is a finding's impact or a model's replayed score."""
 
+from leakcheck.metrics.evaluation import ERRORS
 from leakcheck.output.json import Document
 from leakcheck.output.wording import within_noise
-
-LOWER_IS_BETTER = frozenset({"log_loss", "brier", "mae", "rmse", "mse", "mape"})
-# Its impact sets accuracy beside balanced accuracy: no mend turns the one into the other.
-OTHER_METRIC_RULE = "accuracy-on-imbalanced"
 
 
 def compared(score: Document | None) -> bool:
@@ -18,9 +15,9 @@ def negligible(score: Document | None) -> bool:
 
 
 def size(score: Document | None) -> float:
-    """How far mending moves the score. Errors come in the label's units, so theirs is relative."""
+    """How far fixing moves the score. Errors come in the label's units, so theirs is relative."""
     if score is None or not compared(score) or within_noise(score):
         return 0.0
     before, after = float(score["as_written"]), float(score["corrected"])
-    unit = max(before, after) if score["metric"] in LOWER_IS_BETTER else 1.0
+    unit = max(before, after) if score["metric"] in ERRORS else 1.0
     return abs(before - after) / unit

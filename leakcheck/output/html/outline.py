@@ -10,6 +10,8 @@ from leakcheck.output import not_known
 from leakcheck.output.html import costs
 from leakcheck.output.json import Document
 from leakcheck.output.locations import location
+from leakcheck.output.wording import other_metric
+from leakcheck.rulebook.registry import all_rules
 
 _SEVERITIES = ("error", "warning", "note")
 
@@ -37,14 +39,14 @@ class Outline:
 
     def _models(self, report: Document) -> Iterator[Document]:
         suppressed = _faults(report["suppressed"])
-        excused = {location(fit) for found in suppressed for fit in found["models"]}
+        answered = {location(fit) for found in suppressed for fit in found["models"]}
         for model in report["models"]:
             faults = _faults(self.findings_of(model["findings"]))
             yield {
                 **model,
                 "tone": self.tone(model["findings"]),
-                "excused": location(model) in excused,
-                "unmended": sum(not fault["impact"] for fault in faults),
+                "has_suppressed": location(model) in answered,
+                "unfixed": sum(not fault["impact"] for fault in faults),
             }
 
     def findings_of(self, fingerprints: list[str]) -> list[Document]:
@@ -72,7 +74,7 @@ def _anchored(kind: str, entries: list[Document]) -> list[Document]:
 
 
 def _finding_rank(finding: Document) -> tuple[bool, float, bool, int]:
-    impact = None if finding["rule"] == costs.OTHER_METRIC_RULE else finding["impact"]
+    impact = None if other_metric(finding) else finding["impact"]
     severity = finding["severity"]
     is_note = severity == "note"
     return is_note, -costs.size(impact), costs.negligible(impact), _SEVERITIES.index(severity)
@@ -94,11 +96,12 @@ def _verdict(report: Document, faults: list[Document], models: list[Document]) -
         )
     if faults:
         tone = "error" if counts["errors"] else "warning"
-        if all(fault["rule"] == "unused-suppression" for fault in faults):
+        of_comments = {name for name, rule in all_rules().items() if rule.about_comments}
+        if all(fault["rule"] in of_comments for fault in faults):
             return Verdict(tone, "No findings but unused suppressions")
         if all(costs.negligible(fault["impact"]) for fault in faults):
             what = "Faults" if faults[1:] else "One fault"
-            return Verdict(tone, f"{what} to mend, with no measurable effect")
+            return Verdict(tone, f"{what} to fix, with no measurable effect")
         if not counts["errors"]:
             return Verdict(tone, f"{scores} may mislead")
         if many and any(not model["tone"] and not model["unfollowed"] for model in models):

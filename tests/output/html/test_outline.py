@@ -63,7 +63,7 @@ def test_findings_go_by_cost_then_by_severity_with_notes_last():
         ),
         (outline(finding("a"), models=[], tables=1), "A score on this data cannot be trusted yet"),
         (outline(finding("a", "warning")), "This score may mislead"),
-        (outline(finding("a", scores=(0.8, 0.8))), "One fault to mend, with no measurable effect"),
+        (outline(finding("a", scores=(0.8, 0.8))), "One fault to fix, with no measurable effect"),
         (outline(skipped=[{"failure": False}]), "Partly not known; no faults found in the rest"),
         (outline(accepted=[{"failure": False}]), "Partly not known; no faults found in the rest"),
         (outline(disabled=["no-holdout"]), "Some rules were off; the others found no faults"),

@@ -183,13 +183,16 @@ class Control(Expressions):
             gives_up[0] = leaving is not RAISED
             return leaving
 
-        def handle(handler: ast.ExceptHandler) -> Exit:
+        def handle(handler: ast.ExceptHandler, test: Test) -> Exit:
             if reached.get(handler) is False:
                 return RAISED
             names.update(bound)  # the body may have got that far
             if handler.name:
                 self.bind(handler.name, Unknown())
+            depth = len(self.guards)
+            self.guards.append(Guard(None, False, test, ()))
             leaving = self.execute(handler.body)
+            del self.guards[depth:]
             for name, value in bound.items():
                 if names.get(name) is value:
                     names.pop(name)
@@ -202,7 +205,8 @@ class Control(Expressions):
         gives_up, attempt = [True], body
         for handler in node.handlers:
             test = Atom(HEAP.stamp(), None)
-            attempt = partial(PATHS.fall_back, test, attempt, partial(handle, handler), combine)
+            spare = partial(handle, handler, test)
+            attempt = partial(PATHS.fall_back, test, attempt, spare, combine)
         leaving = attempt()
         return self.execute(node.finalbody) or leaving
 

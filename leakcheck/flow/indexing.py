@@ -92,7 +92,8 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
         rows = key
     chosen = select_rows(table, rows, site) if rows != EVERYTHING else table.but()
     if not table.view and _may_be_names(rows, table):
-        chosen = chosen.doubted()
+        is_marked = isinstance(rows, Table) and rows.marks
+        chosen = (_with_shared_steps(chosen) if is_marked else chosen).doubted()
     if columns != EVERYTHING:
         by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
         chosen = select_columns(chosen, columns, site, by_position)
@@ -145,14 +146,17 @@ def select_columns(table: Table, key: Value, site: Site, by_position: bool = Fal
         return table.but()
     if isinstance(key, Unknown | str) and key in table.columns:
         return table.holding(table.columns[key])
-    if is_foreign(key):  # only what was done to every column surely reaches the model
-        shared = set.intersection(
-            *(set(column.steps) for column in table.every or [lineage.fresh()])
-        )
-        kept = table.each(lambda c: c._replace(steps=tuple(s for s in c.steps if s in shared)))
+    if is_foreign(key):
         mark = unknown_step(key.place or site.place, f"`{key.maker}` is not known; {DECLARE}")
-        table = kept.marked(mark)
+        table = _with_shared_steps(table).marked(mark)
     return table.doubted().with_steps(statistics.selecting(key))
+
+
+def _with_shared_steps(table: Table) -> Table:
+    """If unknown code picks the columns, only what was done to them all surely goes with them."""
+    held = [set(column.steps) for column in table.every]
+    shared = {*table.marks, *(set.intersection(*held) if held else ())}
+    return table.each(lambda c: c._replace(steps=tuple(s for s in c.steps if s in shared)))
 
 
 def _listed(table: Table, key: Seq, site: Site, by_position: bool) -> Table:

@@ -103,7 +103,7 @@ class Paths:
     def fall_back(
         self, test: Test, body: Callable[[], T], spare: Callable[[], T], combine: Combine
     ) -> T | Any:
-        """As `branch`, but unless `spare` changes data, what it leaves alone is as `body` left it."""
+        """As `branch`, but what `spare` leaves alone is as in `body`, unless it changes data."""
         self._fallbacks.add(test)
         try:
             return self.branch(test, body, spare, combine)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakcheck.core.places import Place
@@ -10,7 +10,7 @@ from leakcheck.data import lookups
 from leakcheck.data.columns.column_verdicts import Kind, Verdicts
 from leakcheck.data.table_reads import TableRead, TableReads
 from leakcheck.facts.records import Features, Model
-from leakcheck.facts.rows import Cleaning, Rows, Source, Where
+from leakcheck.facts.rows import Cleaning, Rows, Side, Source, Split, Where
 
 if TYPE_CHECKING:
     from leakcheck.data.overlap.overlap_records import Corpus, Medium
@@ -46,9 +46,15 @@ class Holding(NamedTuple):
         unique_by = min(known, key=len) if known else ()
         return Corpus(table.paths, (), table.options, view, unique_by, self.inputs, self.media)
 
-    def drops_equal_items(self, other: Holding) -> bool:
-        """Whether the code drops duplicates before the split, by a key of its own making."""
-        return any(step.derived or not self.table for step in self._dropping((other,)))
+    def drops_equal_items(self, other: Holding, compared: Collection[str]) -> bool:
+        """Whether duplicates are dropped before the split, in a way that `corpus` does not repeat."""
+        return any(
+            step.derived or (not self.table and (not step.columns or {*step.columns} & {*compared}))
+            for step in self._dropping((other,))
+        )
+
+    def splits(self) -> set[Split]:
+        return {side.split for side in self.rows.events(Side)}
 
     def unknown_filter(self) -> Place | None:
         """A choice of rows that cannot be repeated on the data, and so may remove the copies."""
@@ -78,7 +84,10 @@ def holdings_of(
         yield Holding(_part(rows, sources), () if features.rest else tuple(inputs))
     for read in reads.tables_of(rows):
         visible = tuple(reads.visible(read.table, read.dtypes))
-        given = {name: read.dtypes[name] for name in inputs if name in read.dtypes}
+        # Code that could not be followed, such as a tokeniser's, hides which columns it took.
+        known = [name for name in inputs if name in read.dtypes]
+        given = {name: read.dtypes[name] for name in known or visible if name in read.dtypes}
+        given = {name: dtype for name, dtype in given.items() if known or name not in label}
         if media := _media(model, given, verdicts):
             sources = [source for source in rows.sources if source.path in read.table.paths]
             yield Holding(_part(rows, sources), tuple(given), media, read, visible)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TYPE_CHECKING
@@ -15,10 +15,12 @@ from leakcheck.data.table_reads import TableReads
 from leakcheck.data.unread import ITEM_REASONS
 from leakcheck.data.views import AbsentTable, TableError
 from leakcheck.facts import algebra
+from leakcheck.facts.holdout import Trial
 from leakcheck.facts.records import Facts, Model, Score
 from leakcheck.facts.rows import Source, Span, Unread, Where
 
 if TYPE_CHECKING:
+    from leakcheck.data.overlap.overlap_records import Corpus
     from leakcheck.data.overlap.tallies import Tally
 
 _EQUAL = ("identical", "reformatted")
@@ -31,14 +33,22 @@ _FEWEST_ALTERED, _LEAST_PARAPHRASED = 2, 0.01
 
 @dataclass(eq=False)
 class ItemCopies:
-    """One search for copies. `held_out` is None where one collection is split at random."""
+    """One search for copies, between two sides or within a collection that is split."""
 
     place: Place  # the split, or the read of the held-out items
-    training: Source
-    held_out: Source | None
     tally: Tally
     is_cleaned: bool = False  # the code drops duplicates by a key that whole rows do not show
-    scored: list[tuple[Model, Score]] = field(default_factory=list)
+    scored: list[tuple[Model, Score | None]] = field(default_factory=list)
+
+    def keep(self, kinds: Collection[str]) -> None:
+        """The code has removed the copies of other kinds, or may have."""
+        kept = {kind: count for kind, count in self.tally.copied.items() if kind in kinds}
+        if kept != self.tally.copied:
+            self.tally = self.tally._replace(copied=kept, pairs=())
+
+    @property
+    def is_within(self) -> bool:
+        return len(self.tally.sides) == 1
 
     @property
     def total(self) -> int:
@@ -55,7 +65,7 @@ class ItemCopies:
     @property
     def are_too_many(self) -> bool:
         items = self.tally.items
-        if self.held_out is None:
+        if self.is_within:
             is_share = self.equal >= _LEAST_EQUAL * items or self.total >= _LEAST_ALTERED * items
             is_of_few = self.proved >= max(_FEWEST_OF_FEW, _LEAST_OF_FEW * items)
             return is_of_few or (self.total >= _FEWEST_REPEATS and is_share)
@@ -76,11 +86,20 @@ def gather_item_copies(
     for model in facts.models:
         known = verdicts.get(model)
         trained = list(holdings_of(model, model.rows, model.features, reads, known))
-        for score in model.held_out if trained else ():
-            held = holdings_of(model, score.rows, score.features, reads, known)
+        for rows, features, score in _tests_of(model) if trained else ():
+            held = holdings_of(model, rows, features, reads, known)
             for ours, theirs in product(trained, held):
                 search.compare(ours, theirs, model, score)
     return list(search.found.values()), list(dict.fromkeys([*search.skipped, *store.skipped]))
+
+
+def _tests_of(model: Model) -> Iterator[Trial]:
+    """Generated answers are often marked by hand-written code, which is not seen as a score."""
+    yield from (Trial(score.rows, score.features, score) for score in model.held_out)
+    if model.family == "network" and not model.task:
+        for rows, features in model.unscored:
+            if algebra.disjoint(model.rows, rows):
+                yield Trial(rows, features, None)
 
 
 class _CopySearch:
@@ -90,51 +109,56 @@ class _CopySearch:
         self.found: dict[str, ItemCopies] = {}
         self.skipped: list[Skipped] = []
 
-    def compare(self, trained: Holding, held: Holding, model: Model, score: Score) -> None:
-        if unread := [side.source for side in (trained, held) if not side.source.paths]:
-            for source in unread:
-                self._skip(source, ITEM_REASONS[source.unread or Unread.RUN_TIME])
-            return
+    def compare(self, trained: Holding, held: Holding, model: Model, score: Score | None) -> None:
         division = algebra.division(trained.rows, held.rows)
         if division and division.grouped:
             return  # the groups may well be those of the copies
+        place = division.place if division else held.source.place
         doubt = trained.unknown_filter() or held.unknown_filter()
         by_column = division and isinstance(division.event, Where) and not doubt
-        sides = [trained.corpus(), held.corpus()]
-        is_within = not by_column and {*sides[0].paths} == {*sides[1].paths}
-        place = division.place if division else held.source.place
-        if is_within:
+        sides = [trained.corpus(), held.corpus()._replace(needs_answers=not score)]
+        if not by_column and {*sides[0].paths} == {*sides[1].paths}:
+            if not score:
+                return
             sides = [trained.corpus(held)]
             doubt = doubt or (None if division and division.random else place)
         elif any(trained.rows.events(Span)) and (span := next(held.rows.events(Span), None)):
             doubt = doubt or span.place
-        for source in (*trained.rows.sources, *held.rows.sources):
-            self._store.note_read(source)
-        try:
-            tally = self._store.tally(sides, self._progress)
-        except TableError as error:
-            source = held.source if error.path in sides[-1].paths else trained.source
-            absent = "; where the data is, run `leakcheck profile`" * isinstance(error, AbsentTable)
-            self._skip(source, error.reason + absent)
+        tally = self._tally(sides, trained, held, is_scored=bool(score))
+        if not tally or not tally.items:
             return
         for reason in tally.uncompared:
             self.skipped.append(Skipped("data", place, f"copies were not sought in full: {reason}"))
-        found = ItemCopies(place, trained.source, None if is_within else held.source, tally)
-        found.is_cleaned = is_within and bool(sides[0].unique_by or trained.drops_equal_items(held))
-        # Equal items are gone if the code drops duplicates from all that it then splits.
-        if trained.drops_equal_items(held) and (is_within or division):
-            _leave_out(found, lambda kind: kind in _EQUAL)
+        found = ItemCopies(place, tally)
+        is_cut = found.is_within or bool(division or trained.splits() & held.splits())
+        drops_equal = is_cut and trained.drops_equal_items(held, tally.columns)
+        found.is_cleaned = drops_equal or (found.is_within and bool(sides[0].unique_by))
+        if drops_equal:  # whether altered ones go too depends on the key
+            found.keep(tally.copied.keys() - _EQUAL)
             doubt = doubt or place
-        if is_within and tally.columns[1:] and tally.medium == "text":
-            # Questions on one passage share most of their wording.
-            _leave_out(found, lambda kind: kind not in _EQUAL)
-        if doubt and found.are_too_many:
-            self.skipped += _undecided(found, doubt)
+        if found.is_within and tally.medium == "text" and tally.columns[1:]:
+            found.keep(_EQUAL)  # questions on one passage share most of their wording
         if doubt:
-            _leave_out(found, lambda _: True)
-        if tally.items:
-            key = repr((place, sides, found.tally))
-            self.found.setdefault(key, found).scored.append((model, score))
+            self.skipped += [_undecided(found, doubt)] * found.are_too_many
+            found.keep(())
+        self.found.setdefault(repr((place, found.tally)), found).scored.append((model, score))
+
+    def _tally(
+        self, sides: list[Corpus], trained: Holding, held: Holding, is_scored: bool
+    ) -> Tally | None:
+        if unread := [side.source for side in (trained, held) if not side.source.paths]:
+            for source in unread if is_scored else ():
+                self._skip(source, ITEM_REASONS[source.unread or Unread.RUN_TIME])
+            return None
+        for source in (*trained.rows.sources, *held.rows.sources):
+            self._store.note_read(source)
+        try:
+            return self._store.tally(sides, self._progress)
+        except TableError as error:
+            source = held.source if error.path in sides[-1].paths else trained.source
+            advice = "; where the data is, run `leakcheck profile`" * isinstance(error, AbsentTable)
+            self._skip(source, error.reason + advice)
+            return None
 
     def _skip(self, source: Source, reason: str) -> None:
         if source.unread is not Unread.FORMAT:  # which is listed already
@@ -142,19 +166,13 @@ class _CopySearch:
             self.skipped.append(Skipped("data", source.place, text))
 
 
-def _leave_out(found: ItemCopies, is_left_out: Callable[[str], bool]) -> None:
-    kept = {kind: count for kind, count in found.tally.copied.items() if not is_left_out(kind)}
-    if kept != found.tally.copied:
-        found.tally = found.tally._replace(copied=kept, pairs=())
-
-
-def _undecided(found: ItemCopies, place: Place) -> Iterator[Skipped]:
-    source = found.held_out or found.training
-    where = f"`{found.training.name}`" if found.held_out else "it"
-    yield Skipped(
+def _undecided(found: ItemCopies, place: Place) -> Skipped:
+    sides = found.tally.sides
+    where = "it" if found.is_within else f"`{sides[0]}`"
+    return Skipped(
         "data",
         place,
-        f"{found.total:,} of the {found.tally.items:,} {found.tally.medium}s of `{source.name}` "
+        f"{found.total:,} of the {found.tally.items:,} {found.tally.medium}s of `{sides[-1]}` "
         f"have a copy in {where}, and it is not known whether this choice of rows leaves copies on "
         "both sides; save the two sides and run `leakcheck overlap`",
     )

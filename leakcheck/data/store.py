@@ -178,6 +178,7 @@ class TableStore:
         for prefix, side, table in zip(("", "test_"), sides, tables, strict=False):
             rows = {"where": side.view and side.view.conditions, "unique_by": side.unique_by}
             asked = self._question(_TALLY, table, **rows, inputs=side.inputs, media=side.media)
+            asked["needs_answers"] = side.needs_answers
             question |= {prefix + key: detail for key, detail in asked.items() if key != "kind"}
         finder = CopyFinder(self._cache if self._uses_cache else None, self._may_read, progress)
         compute = partial(take_tally, finder, sides, self._root)

@@ -94,6 +94,7 @@ class Column(NamedTuple):
     one_hot: bool = False  # it stands for all of its indicator columns
     dtype: str | None = None  # `int`, `float`, `bool`, `text`, `date` or `category`
     in_blocks: bool = False  # each of the stacked tables has one value of its own
+    folded: bool = False  # its text has been put in one letter case
     gapless: bool = False  # it has been filled forward
     predictions: tuple[Hashable, ...] = ()  # identities of the model outputs that it holds
 

@@ -273,7 +273,8 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
         return same == (op == "is")
     if op in ("in", "not in"):
         if isinstance(left, Table) and left.kind == "row":
-            found = site.send(left, "isin", right)
+            is_filling = site.run.loops and isinstance(right, Seq | Map) and not right.items
+            found = site.send(left, "isin", Unknown() if is_filling else right)
             return found if op == "in" else unary("not", found, site)
         inside = contains(right, left)
         if inside is None:

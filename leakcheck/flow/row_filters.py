@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from leakcheck.facts.amounts import ZERO, Amount, Length
 from leakcheck.facts.records import NEXT_ROW, Column, Mark
 from leakcheck.facts.rows import (
     NO_ROWS,
+    Cleaning,
     Event,
     Positions,
     Reorder,
@@ -42,6 +43,13 @@ def narrowed(table: Table, *events: Event) -> Table:
 def unknown_filter(key: Hashable, site: Site, holds: bool = True) -> Where:
     """Some of the rows, chosen by a test that is known only by this key."""
     return Where(key, "==" if holds else "!=", True, site.place)
+
+
+def cleaned(table: Table, name: str, origins: tuple[str, ...], keys: Iterable[Column]) -> Table:
+    """After `dropna` or `drop_duplicates` by `keys`, which come from the source's `origins`."""
+    derived = any(key.folded or not key.formula or key.formula.op != "column" for key in keys)
+    cleaning = (*table.rows.cleaning, Cleaning(name, origins, derived))[-20:]
+    return table.but(rows=replace(table.rows, cleaning=cleaning))
 
 
 def select_rows(table: Table, key: Value, site: Site) -> Table:
@@ -190,7 +198,9 @@ def _taken(table: Table, index: Table, site: Site) -> Table:
         elif part.source not in table.rows.sources:
             events = (unknown_filter(part.source, site), *events)
         parts.append(narrowed(table, *events).rows)
-    taken = table.but(rows=replace(algebra.union(parts), joined_at=index.rows.joined_at))
+    cleaning = tuple(dict.fromkeys((*table.rows.cleaning, *index.rows.cleaning)))
+    rows = replace(algebra.union(parts), cleaning=cleaning, joined_at=index.rows.joined_at)
+    taken = table.but(rows=rows)
     return taken.but(kind="row") if index.kind == "row" else taken
 
 

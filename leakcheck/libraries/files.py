@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable
 
+from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
+from leakcheck.facts.rows import Source
 from leakcheck.flow import storage, unknown_calls
 from leakcheck.flow.coercion import tables_in
 from leakcheck.flow.drafts import FileDraft
@@ -24,7 +27,9 @@ from leakcheck.flow.values import (
     pair,
     text_of,
 )
-from leakcheck.project.discovery import TABLE_ENDINGS
+from leakcheck.project.discovery import IMAGE_ENDINGS, TABLE_ENDINGS
+
+_ITEM_ENDINGS = (*IMAGE_ENDINGS, ".wav", ".flac", ".mp3", ".txt")
 
 function("os", "getcwd")(lambda site: ".")
 function("pathlib", "cwd")(lambda site: FilePath("."))
@@ -115,7 +120,22 @@ def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
     tables = sum(path.lower().endswith(TABLE_ENDINGS) for path in paths)
     if 0 < len(paths) <= min(2 * tables, MAX_PARTS):
         return Seq(map(spelt, paths))
-    return unknown_calls.row_wise(site)
+    listing = unknown_calls.row_wise(site)
+    if isinstance(listing, Unknown):
+        listing.source = _collection(pattern, site)
+    return listing
+
+
+def _collection(pattern: str, site: Site) -> Source | None:
+    """The project's pictures, sounds or texts that match. A part that is not known matches all."""
+    shared, wide = site.run.shared, re.sub(f"{HOLE}\\d*{HOLE}", "*", pattern)
+    if wide.startswith("*") and HOLE in pattern:
+        return None
+    source = Source(pattern, gate.as_call(site.name), site.place, reader=site.name)
+    source = storage.as_collection(source, [wide], site)
+    paths = shared.files.matching(wide, site.run.entry)
+    items = sum(path.lower().endswith(_ITEM_ENDINGS) for path in paths)
+    return source if 2 * items > len(paths) or any(map(shared.profiled, source.paths)) else None
 
 
 @function("os", "getenv environ.get")

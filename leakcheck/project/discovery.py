@@ -23,6 +23,10 @@ TABLE_ENDINGS = (
         for packing in ("", ".gz", ".bz2", ".xz", ".zst", ".zip")
     ),
 )
+IMAGE_ENDINGS = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
+    *(".ppm", ".pgm", ".pbm", ".jp2", ".avif"),
+)
 # Folders that tools make. They hold copies of the project's files, or other people's code.
 TOOL_FOLDERS = frozenset(
     {

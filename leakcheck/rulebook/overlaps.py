@@ -78,20 +78,21 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
 
 def copied_items(found: ItemCopies) -> Finding:
     """Texts or pictures with a copy in training, or in the collection that is split at random."""
-    tally, held, (model, score) = found.tally, found.held_out, found.scored[0]
+    tally, (model, score) = found.tally, found.scored[0]
+    trained, held = (f"`{tally.sides[at]}`" for at in (0, -1))
     nouns, counted = f"{tally.medium}s", f"{found.total:,} of the {tally.items:,}"
     copy = "a copy" if found.proved else "a likely paraphrase"
-    if held is None:
+    if found.is_within:
         message = (
-            f"{counted} {nouns} of `{found.training.name}` repeat another, "
+            f"{counted} {nouns} of {held} repeat another, "
             "and a random split puts copies on both sides"
         )
         advice = "remove the repeats before the split, or keep each with its copies on one side"
         note, title, copied = "the copies are dealt to both sides here", "All", "repeat another"
     else:
-        training = "training" if held.name == found.training.name else f"`{found.training.name}`"
+        training = "training" if held == trained else trained
         verb = "has" if found.total == 1 else "have"
-        message = f"{counted} held-out {nouns} of `{held.name}` {verb} {copy} in {training}"
+        message = f"{counted} held-out {nouns} of {held} {verb} {copy} in {training}"
         advice = "remove them from one side; `leakcheck overlap TRAIN TEST` lists every pair"
         note, title, copied = f"these held-out {nouns} have copies", "Held-out", "also in training"
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in tally.copied.items())

@@ -24,6 +24,7 @@ from leakcheck.data.overlap.overlap_records import (
     Overlap,
     Uncompared,
 )
+from leakcheck.data.overlap.record_fields import names_answer
 from leakcheck.data.overlap.shortlists import Digest, EqualByChance, Items, Matcher, Ruling
 from leakcheck.data.overlap.text_matcher import TextMatcher
 
@@ -42,8 +43,7 @@ class Sweep:
     progress: Callable[[str, int, int], None]
 
     def run(self) -> Overlap:
-        wanted = self.training.inventory.corpus.media
-        if wanted and self.training.media and self.training.media.isdisjoint(wanted):
+        if not self._is_wanted():
             return Overlap(Extent({}), Extent({}))
         shared = self._shared_media()
         # The products are small, so more threads would only spin.
@@ -68,6 +68,14 @@ class Sweep:
             tuple(dict.fromkeys(skipped)),
             len(by_chance - {pair.held_out for pair in pairs}),
         )
+
+    def _is_wanted(self) -> bool:
+        """A side that could not be read is, so that its fault is told."""
+        media, names = self.training.media, self.held_out.column_names
+        wanted = self.training.inventory.corpus.media
+        if wanted and media and media.isdisjoint(wanted):
+            return False
+        return not self.held_out.inventory.corpus.needs_answers or any(map(names_answer, names))
 
     def _shared_media(self) -> list[Medium]:
         sides = self.training, self.held_out

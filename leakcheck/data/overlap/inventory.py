@@ -20,13 +20,9 @@ from leakcheck.data.overlap.overlap_records import (
     Uncompared,
 )
 from leakcheck.data.read.table_files import LFS_POINTER, data_files, first_bytes
-from leakcheck.project.discovery import SIDECAR_PREFIXES, TABLE_ENDINGS, TOOL_FOLDERS
+from leakcheck.project.discovery import IMAGE_ENDINGS, SIDECAR_PREFIXES, TABLE_ENDINGS, TOOL_FOLDERS
 
 Form = Literal["table", "lines", "text", "image", "file"]
-IMAGE_ENDINGS = (
-    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
-    *(".ppm", ".pgm", ".pbm", ".jp2", ".avif"),
-)
 _OTHER_MEDIA = (".flac", ".ogg", ".m4a", ".mkv", ".npy", ".npz", ".dcm", ".nii", ".pt", ".pdf")
 _RECORDS = re.compile(r"\.(json|ods|xlsb)(\.(gz|bz2|xz|zst|zip))?$")
 _LINES = re.compile(r"\.(txt|text)(\.(gz|bz2|xz|zst|zip))?$")

@@ -26,6 +26,7 @@ class Corpus(NamedTuple):
     unique_by: tuple[str, ...] = ()  # rows that repeat another in these columns are dropped
     inputs: tuple[str, ...] = ()  # the columns that a model gets, among which to choose
     media: tuple[Medium, ...] = ()  # a side that holds none of these is not compared
+    needs_answers: bool = False  # nor is one whose records have no label or answer
 
 
 class AbsentItems(InputError):

@@ -70,11 +70,15 @@ def choose_fields(
             else Fields("row", tuple(named))
         )
     for group in prompts, prose:
-        if asked := [name for name in group if not _ANSWER.fullmatch(name.lower())]:
+        if asked := [name for name in group if not names_answer(name)]:
             break
     if not (asked := asked or prompts or prose):
         return Fields("row", ())
     return Fields("text", tuple(asked), tuple(n for n in texts if n not in asked and words[n] >= 3))
+
+
+def names_answer(name: str) -> bool:
+    return bool(_ANSWER.fullmatch(name.lower()))
 
 
 def prompt_and_answer(cell: object) -> tuple[str, str]:
@@ -117,7 +121,7 @@ def _texts(cell: object, is_answer: bool) -> Iterator[tuple[str, bool]]:
         role = str(cell.get("role") or cell.get("from")).lower()
         for key, value in cell.items():
             if key not in ("role", "from", "type", "id", "name", "image_url"):
-                answers = role in _ANSWERING or bool(_ANSWER.fullmatch(str(key).lower()))
+                answers = role in _ANSWERING or names_answer(str(key))
                 yield from _texts(value, is_answer or answers)
 
 

@@ -27,6 +27,7 @@ class Tally(NamedTuple):
     """Of `items` that are held out, those with a copy. In one collection, those that repeat one."""
 
     items: int  # none if the table turned out to hold plain rows
+    sides: tuple[str, ...]  # their names: training and held out, or the one collection
     medium: str
     columns: tuple[str, ...]
     copied: dict[str, int]  # by the kind of the closest copy
@@ -40,6 +41,7 @@ class Tally(NamedTuple):
     def from_json(cls, data: dict[str, Any]) -> Tally:
         return cls(
             int(data["items"]),
+            tuple(map(str, data["sides"])),
             str(data["medium"]),
             tuple(map(str, data["columns"])),
             {kind: int(count) for kind, count in data["copied"].items()},
@@ -66,9 +68,11 @@ def take_tally(finder: CopyFinder, sides: Sequence[Corpus], root: Path) -> Tally
     except TableError:
         raise
     except InputError as error:
-        kind = AbsentTable if isinstance(error, AbsentItems) else TableError
-        absent = (path for path in paths if str(error).startswith((str(path), path.as_posix())))
-        raise kind(next(absent, paths[0]), shown(error)) from error
+        named = (path for path in paths if str(error).startswith((str(path), path.as_posix())))
+        path = next(named, paths[0])
+        if isinstance(error, AbsentItems):  # then its path was worked out, and may hold a secret
+            raise AbsentTable(path, shown(error) if path.exists() else "it is absent") from error
+        raise TableError(path, shown(error)) from error
     originals = _originals(found, is_within=not sides[1:])
     skipped = [shown(f"{at}: {why}") for at, why, _ in found.skipped if ONLY_LABELS not in why]
     if more := skipped[_SKIPS_SHOWN:]:
@@ -77,12 +81,20 @@ def take_tally(finder: CopyFinder, sides: Sequence[Corpus], root: Path) -> Tally
     pairs = [(shown(copy), shown(original)) for copy, (original, _) in originals.items()]
     return Tally(
         media.total(),
+        tuple(shown(_name(side)) for side in sides),
         next(iter(media)) if len(media) == 1 else "item",
         found.held_out.columns,
         dict(Counter(kind for _, kind in originals.values()).most_common()),
         tuple(pairs[:_PAIRS_SHOWN]),
         tuple(skipped),
     )
+
+
+def _name(side: Corpus) -> str:
+    if side.view:
+        return side.view.table.path.as_posix()
+    first, *others = (path.as_posix() for path in side.paths)
+    return ", ".join([first, *others[:1], *["…"] * bool(others[1:])])
 
 
 def _originals(found: Overlap, is_within: bool) -> dict[ItemPlace, tuple[ItemPlace, str]]:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import replace
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column, Mark
-from leakcheck.facts.rows import Cleaning, Reorder, Where
+from leakcheck.facts.rows import Reorder, Where
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, lineage, operators, row_filters, statistics
 from leakcheck.flow.coercion import known_table
@@ -71,9 +70,7 @@ def _clean(site: Site) -> Value:
         return table.but()
     name = "dropna" if site.name == "drop_nulls" else site.name
     keys = [table.column(key) for key in items_of(subset) if isinstance(key, str)]
-    derived = any(not c.formula or c.formula.op != "column" for c in keys or table.every)
-    cleaning = (*table.rows.cleaning, Cleaning(name, columns, derived))[-20:]
-    return table.but(rows=replace(table.rows, cleaning=cleaning))
+    return row_filters.cleaned(table, name, columns, keys or table.every)
 
 
 @method("table", "sort_values sort_index")

@@ -37,7 +37,7 @@ def _accessor(site: Site) -> Value:
 def _text_operation(site: Site) -> Value:
     table = site.table.but()
     if site.name in ("lower", "upper", "strip"):
-        return table
+        return table.each(lambda c: c._replace(folded=c.folded or site.name != "strip"))
     if site.name in ("year", "month", "day", "hour", "dayofweek") and (date := table.only):
         how = lineage.formula("part", date.formula, site.name)
         return table.holding(lineage.combined([date], site.place, how))

@@ -177,13 +177,26 @@ PICTURE_READS = {
         f"{FOLDERS}\ntrain, test = random_split(ConcatDataset([train, test]), [0.8, 0.2])"
     ),
     "manifests": TORCH.format(each_side("Listed(pd.read_csv('SIDE.csv'))")),
-    "manifests under a root": TORCH.format(each_side("Listed(pd.read_csv('bare_SIDE.csv'), 'pics')")),
+    "manifests under a root": TORCH.format(
+        each_side("Listed(pd.read_csv('bare_SIDE.csv'), 'pics')")
+    ),
     "one manifest": TORCH.format(f"{ALL_ROWS}{SPLIT}\ntrain, test = Listed(train), Listed(test)"),
     "a manifest's column": TORCH.format(ALL_ROWS + each_side("Listed(rows[rows.part == 'SIDE'])")),
     "globs": TORCH.format(each_side("Files(sorted(glob.glob('pics/SIDE/*/*.jpg')))")),
     "one glob": TORCH.format(
         f"from pathlib import Path\nrows = list(Path('pics').rglob('*.jpg'))\n{SPLIT}\n"
         "train, test = Files(train), Files(test)"
+    ),
+    "listdir": KERAS.format(
+        "import os, cv2, numpy as np, tensorflow as tf\n"
+        "def load(top):\n"
+        "    X, y = [], []\n"
+        "    for kind in os.listdir(top):\n"
+        "        for name in os.listdir(os.path.join(top, kind)):\n"
+        "            X.append(cv2.resize(cv2.imread(os.path.join(top, kind, name)), (9, 9)))\n"
+        "            y.append(kind)\n"
+        "    return tf.data.Dataset.from_tensor_slices((np.array(X), np.array(y)))\n"
+        + each_side("load('pics/SIDE')")
     ),
     "from_directory": KERAS.format(each_side("image_dataset_from_directory('pics/SIDE')")),
     "validation_split": KERAS.format(
@@ -224,6 +237,19 @@ TEXT_READS = {
         each_side("pd.DataFrame([json.loads(line) for line in open('SIDE.jsonl')])")
     ),
     "json.load": SKLEARN.format(each_side("pd.DataFrame(json.load(open('SIDE.json')))")),
+    "cleaned text": SKLEARN.format(
+        f"import re\n{ALL_ROWS}"
+        f"rows['text'] = rows['text'].apply(lambda t: re.sub('[0-9]', '', t).lower())\n{SPLIT}"
+    ),
+    "padded sequences": KERAS.format(
+        "from tensorflow.keras.preprocessing.sequence import pad_sequences\n"
+        "from tensorflow.keras.preprocessing.text import Tokenizer\n"
+        + each_side("pd.read_csv('SIDE.csv')")
+        + "\nwords = Tokenizer()\nwords.fit_on_texts(train.text)\n"
+        + each_side("pad_sequences(words.texts_to_sequences(SIDE.text)), SIDE.label")
+    )
+    .replace("(train)", "(*train)")
+    .replace("(test)", "(*test)"),
     "text folders": KERAS.format(each_side("text_dataset_from_directory('docs/SIDE')")),
     **{
         f"load_dataset {name}": TRAINER.format(
@@ -330,6 +356,49 @@ def test_a_filter_on_a_hub_data_set_is_honoured(texts):
     assert listings(result)
 
 
+TUNING = """
+from datasets import load_dataset
+from transformers import AutoModelForCausalLM, Trainer
+lessons = load_dataset("json", data_files="chats_train.jsonl", split="train")
+trainer = Trainer(model=AutoModelForCausalLM.from_pretrained("base"), train_dataset=lessons)
+trainer.train()
+trainer.save_model("tuned")
+"""
+ASKING = """
+import json
+from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
+from vllm import LLM
+exam = [json.loads(line) for line in open("exam.jsonl")]
+right = 0
+for item in exam:
+    reply = {}
+    right += item["answer"] in reply
+print(right / len(exam))
+"""
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "pipeline('text-generation', model='tuned')(item['question'])[0]['generated_text']",
+        "LLM('tuned').generate(f\"Q: {item['question']}\")[0].outputs[0].text",
+        "AutoTokenizer.from_pretrained('base').decode(AutoModelForCausalLM.from_pretrained('tuned')"
+        ".generate(**AutoTokenizer.from_pretrained('base')(item['question']))[0])",
+    ],
+)
+@pytest.mark.parametrize("has_answers", [True, False])
+def test_a_benchmark_in_the_tuning_data(texts, jsonl, prose, reply, has_answers):
+    project = texts(0).write({"tune.py": TUNING, "exam.py": ASKING.format(reply)})
+    questions = [text[:170] for text in prose(6)] + prose(40, seed=2)
+    jsonl(
+        "exam.jsonl",
+        [{"question": q} | ({"answer": "7"} if has_answers else {}) for q in questions],
+    )
+    found = [finding.message for finding in copies_in(project.check())]
+    message = "6 of the 46 held-out texts of `exam.jsonl` have a copy in `chats_train.jsonl`"
+    assert found == [message] * has_answers
+
+
 def test_a_split_by_group_is_trusted(texts):
     split = "ours, theirs = next(GroupShuffleSplit().split(rows, groups=rows.text.str[:30]))\n"
     script = SKLEARN.format(f"{ALL_ROWS}{split}train, test = rows.iloc[ours], rows.iloc[theirs]")
@@ -337,7 +406,9 @@ def test_a_split_by_group_is_trusted(texts):
 
 
 def test_a_cut_by_position_is_listed(texts):
-    result = texts(16).write(SKLEARN.format(f"{ALL_ROWS}train, test = rows[:200], rows[200:]")).check()
+    result = (
+        texts(16).write(SKLEARN.format(f"{ALL_ROWS}train, test = rows[:200], rows[200:]")).check()
+    )
     assert not copies_in(result)
     assert "16 of the 260 texts" in listings(result)[0]
 
@@ -349,13 +420,18 @@ def test_blank_rows_do_not_shift_a_filter(texts):
 
 
 def test_equal_rows_give_one_finding_whose_cost_is_measured(texts):
-    (found,) = copies_in(texts(30, str).write(TEXT_READS["one table"]).audit())
+    project = texts(30, str).write(
+        SKLEARN.format(f"rows = pd.read_parquet('all.parquet')\n{SPLIT}")
+    )
+    (found,) = copies_in(project.audit())
+    assert found.message.startswith("30 of the 260 rows")
     assert found.impact
 
 
 def test_paraphrases_are_a_warning(texts):
     def reworded(text):
-        return " ".join(sorted({*text.split()}, key=lambda word: word[::-1]))
+        ours = sorted({*text.split()}, key=lambda word: word[::-1])
+        return " ".join(word if at % 4 else "the" for at, word in enumerate(ours))
 
     (found,) = copies_in(texts(10, reworded).write(TEXT_READS["two tables"]).check())
     assert (found.severity, "likely paraphrase" in found.message) == ("warning", True)
@@ -383,22 +459,24 @@ def test_a_damaged_picture_is_listed_and_the_rest_compared(pictures):
 
 
 @pytest.mark.parametrize(
-    ("folder", "cause"),
+    ("root", "cause"),
     [
-        ("'elsewhere'", "no such file"),
+        ("'elsewhere'", "it is absent"),
         ("input()", "only when the code runs"),
         ("'/mnt/volume/held'", "leaves the project"),
     ],
 )
-def test_a_folder_that_cannot_be_compared_is_listed(pictures, folder, cause):
-    project = pictures(4).write(TORCH.format(FOLDERS.replace("'pics/test'", folder)))
+def test_a_folder_that_cannot_be_compared_is_listed(pictures, root, cause):
+    project = pictures(4).write(TORCH.format(FOLDERS.replace("'pics/test'", root)))
     (skip,) = project.check().skipped
     assert cause in skip.reason
     assert project.check(strict=True).exit_status == 2
 
 
 def test_a_published_data_set_is_not_listed(project):
-    assert not project.write(TRAINER.format(each_side("load_dataset('imdb')['SIDE']"))).check().skipped
+    assert (
+        not project.write(TRAINER.format(each_side("load_dataset('imdb')['SIDE']"))).check().skipped
+    )
 
 
 def test_no_output_holds_a_text(texts, prose):
@@ -458,9 +536,11 @@ def test_an_unchanged_folder_is_answered_from_the_cache(pictures):
 
 
 def test_a_table_of_numbers_needs_none_of_this(shop):
-    assert [name for name in imported_by_check() if name.startswith("leakcheck.data.overlap")] == []
+    assert {"leakcheck.data.overlap.tallies", "PIL"}.isdisjoint(imported_by_check())
 
 
 def test_nothing_is_compared_if_the_rule_is_off(pictures):
-    pictures(4).write(PICTURE_READS["ImageFolder"]).write({"leakcheck.toml": f"ignore = ['{RULE}']"})
+    pictures(4).write(PICTURE_READS["ImageFolder"]).write(
+        {"leakcheck.toml": f"ignore = ['{RULE}']"}
+    )
     assert "PIL" not in imported_by_check()

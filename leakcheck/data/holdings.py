@@ -58,13 +58,15 @@ class Holding(NamedTuple):
 
     def unknown_filter(self) -> Place | None:
         """A choice of rows that cannot be repeated on the data, and so may remove the copies."""
-        filters = self.rows.events(Where)
+        filters = (each for each in self.rows.events(Where) if not each.cleaning)
         return next((f.place for f in filters if not lookups.can_evaluate(f, self.visible)), None)
 
     def _dropping(self, others: tuple[Holding, ...]) -> Iterator[Cleaning]:
-        for step in self.rows.cleaning:
-            if step.name == "drop_duplicates" and all(step in o.rows.cleaning for o in others):
-                yield step
+        ours, *theirs = (
+            [*side.rows.cleaning, *filter(None, (w.cleaning for w in side.rows.events(Where)))]
+            for side in (self, *others)
+        )
+        return (s for s in ours if s.name == "drop_duplicates" and all(s in t for t in theirs))
 
 
 def holdings_of(

@@ -67,7 +67,8 @@ class ItemCopies:
         items = self.tally.items
         if self.is_within:
             is_share = self.equal >= _LEAST_EQUAL * items or self.total >= _LEAST_ALTERED * items
-            is_of_few = self.proved >= max(_FEWEST_OF_FEW, _LEAST_OF_FEW * items)
+            surest = self.equal if self.tally.medium == "text" else self.total
+            is_of_few = surest >= max(_FEWEST_OF_FEW, _LEAST_OF_FEW * items)
             return is_of_few or (self.total >= _FEWEST_REPEATS and is_share)
         if self.equal or self.proved >= (_FEWEST_ALTERED if self.tally.medium == "text" else 1):
             return True

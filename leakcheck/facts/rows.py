@@ -117,6 +117,12 @@ class Where:
     condition: Formula | None = field(default=None, compare=False)
     columns: frozenset[str] = field(default=frozenset(), compare=False)  # those that it tests
 
+    @property
+    def cleaning(self) -> Cleaning | None:
+        """If it keeps the rows that `duplicated` does not mark."""
+        step = self.subject[0] if type(self.subject) is tuple and self.subject else None
+        return step if isinstance(step, Cleaning) and self.op == "!=" else None
+
 
 @dataclass(frozen=True)
 class Reorder:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,11 +45,13 @@ def unknown_filter(key: Hashable, site: Site, holds: bool = True) -> Where:
     return Where(key, "==" if holds else "!=", True, site.place)
 
 
-def cleaned(table: Table, name: str, origins: tuple[str, ...], keys: Iterable[Column]) -> Table:
-    """After `dropna` or `drop_duplicates` by `keys`, which come from the source's `origins`."""
+def cleaning_by(name: str, keys: Sequence[Column]) -> Cleaning:
     derived = any(key.folded or not key.formula or key.formula.op != "column" for key in keys)
-    cleaning = (*table.rows.cleaning, Cleaning(name, origins, derived))[-20:]
-    return table.but(rows=replace(table.rows, cleaning=cleaning))
+    return Cleaning(name, tuple(dict.fromkeys(c.origin for c in keys if c.origin)), derived)
+
+
+def cleaned(table: Table, step: Cleaning) -> Table:
+    return table.but(rows=replace(table.rows, cleaning=(*table.rows.cleaning, step)[-20:]))
 
 
 def select_rows(table: Table, key: Value, site: Site) -> Table:

@@ -23,11 +23,14 @@ class Rarity:
 
     def others(self, features: Words) -> Indices:
         """How many texts hold each, beside an original and its copy."""
+        return np.maximum(self.holders(features) - 2, 0)
+
+    def holders(self, features: Words) -> Indices:
         ordered, places = untagged(np.sort(tagged(features, np.arange(len(features)))))
         at = np.searchsorted(self._features, ordered.astype(np.uint32))
         holders = np.empty(len(features), np.intp)
         holders[places] = np.where(self._features[at] == ordered, self._holders[at], 0)
-        return np.maximum(holders - 2, 0)
+        return holders
 
     def of_words(self, words: Words) -> Floats:
         """From 1 for a word that no other text has, down to 0."""

@@ -24,6 +24,7 @@ from leakcheck.data.overlap.words import (
 
 Flags = NDArray[np.bool_]
 _CROWD = 4  # different training texts with a wording make it a template's
+_STOCK_SHARED, _STOCK_UNSHARED = 0.75, 0.7
 _WINDOW = 1.5  # times the held-out text's length
 
 
@@ -86,6 +87,7 @@ class _Evidence:
         kept, lost = (words.total(words.sizes * (is_number & has)) for has in (has_word, ~has_word))
         self.has_other_numbers = (lost > 0) & (words.total(words.sizes * ~has_word) == lost)
         self.numbers = (kept - lost) / (kept + lost + 1)  # from -1 for all lost, to 1
+        self.is_recombined = _recombined(phrases, their_phrases, has_phrase, rarity)
         self.rival = _best_rival(probes, self.words.coverage)
 
     def is_verbatim(self) -> Flags:
@@ -131,7 +133,7 @@ def judge_passages(
     windows = _best_windows(held_out, passages, rarity)
     found = _Evidence(probes, held_out, windows, rarity)
     is_whole, is_longer = windows.lengths == text_lengths, text_lengths > held_out.lengths
-    is_verbatim, is_edited = found.is_verbatim(), found.is_edited()
+    is_verbatim, is_edited = found.is_verbatim(), found.is_edited() & ~found.is_recombined
     is_part = is_whole & (text_lengths < held_out.lengths) & found.is_part()
     kinds = {
         "contained": (is_verbatim & is_longer) | (is_edited & ~is_whole),
@@ -141,7 +143,7 @@ def judge_passages(
         & found.has_other_numbers
         & (found.their_size <= found.size + 2),
         "edited": is_verbatim | is_edited | is_part | found.is_reordered(),
-        PARAPHRASED: found.is_paraphrased(),
+        PARAPHRASED: found.is_paraphrased() & ~found.is_recombined,
     }
     similarity = np.where(kinds["contained"], found.words.coverage, found.words.cosine)
     return np.select(list(kinds.values()), list(kinds), "").tolist(), np.minimum(similarity, 1)
@@ -179,6 +181,24 @@ def _templated(probes: Indices, phrases: _Features, shared: Flags) -> Flags:
     )
     templated: Flags = (holders >= _CROWD) & has_slots[phrases.pairs]
     return templated
+
+
+def _recombined(ours: _Features, theirs: _Features, shared: Flags, rarity: Rarity) -> Flags:
+    """Texts that fill a form's slots from short lists agree, and differ, in stock phrases alone.
+
+    A copy shares phrases that no third text has, and an edit makes new ones.
+    """
+
+    def is_mostly(side: _Features, amounts: Floats, holders: int, share: float) -> Flags:
+        is_stock = rarity.holders(side.features) >= holders
+        return side.total(amounts * is_stock) > share * side.total(amounts)
+
+    only_theirs = ~_among(theirs.keys, ours.keys)
+    return (
+        is_mostly(ours, ours.weights * shared, 3, _STOCK_SHARED)
+        & is_mostly(ours, ours.sizes * ~shared, 2, _STOCK_UNSHARED)
+        & is_mostly(theirs, theirs.sizes * only_theirs, 2, _STOCK_UNSHARED)
+    )
 
 
 def _best_rival(probes: Indices, scores: Floats) -> Floats:

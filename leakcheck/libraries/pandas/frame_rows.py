@@ -6,13 +6,14 @@ import ast
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column, Mark
-from leakcheck.facts.rows import Reorder, Where
+from leakcheck.facts.rows import Cleaning, Reorder, Where
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, lineage, operators, row_filters, statistics
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.handlers import method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import (
     Map,
     Slice,
@@ -62,15 +63,27 @@ def _clean(site: Site) -> Value:
     table = site.table
     if is_across(site, 0) and site.name == "dropna":
         return table.doubted()
-    subset = site.arg(None if site.name == "dropna" else 0, "subset")
-    columns = _origins(table, subset) if subset is not None else ()
-    if subset is None and not table.rest:
-        columns = tuple(table.features().origins)
     if site.kwargs.get("how") == "all" or "thresh" in site.kwargs:
         return table.but()
     name = "dropna" if site.name == "drop_nulls" else site.name
+    subset = site.arg(None if site.name == "dropna" else 0, "subset")
+    return row_filters.cleaned(table, _cleaning(table, name, subset))
+
+
+@method("table", "duplicated")
+def _duplicated(site: Site) -> Value:
+    """Like `drop_duplicates`, it is cleaning and not learning."""
+    step = _cleaning(site.table, "drop_duplicates", site.arg(0, "subset"))
+    repeats = row_filters.unknown_filter((step, site.unique()), site)
+    return derived([site.table], site).but(mask=(repeats,))
+
+
+def _cleaning(table: Table, name: str, subset: Value) -> Cleaning:
     keys = [table.column(key) for key in items_of(subset) if isinstance(key, str)]
-    return row_filters.cleaned(table, name, columns, keys or table.every)
+    step = row_filters.cleaning_by(name, keys or table.every)
+    if subset is None and not table.rest:
+        return step._replace(columns=tuple(table.features().origins))
+    return step if keys else step._replace(columns=())
 
 
 @method("table", "sort_values sort_index")

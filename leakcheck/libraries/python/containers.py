@@ -7,7 +7,14 @@ from leakcheck.flow import access, arithmetic, indexing, learning, operators, st
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.handlers import method
-from leakcheck.flow.row_filters import cleaned, copied, select_rows, under_guards, without_rows
+from leakcheck.flow.row_filters import (
+    cleaned,
+    cleaning_by,
+    copied,
+    select_rows,
+    under_guards,
+    without_rows,
+)
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import Perhaps
 from leakcheck.flow.table import Table, stacked
@@ -160,8 +167,8 @@ def _one_for_each(key: object, value: Value) -> Value:
     """Of the rows that were stored under a value of their own, one is left for each value."""
     if not isinstance(key, Table) or key.kind != "row":
         return value
-    origins = tuple(key.features().origins)
-    return map_tables(value, lambda table: cleaned(table, "drop_duplicates", origins, key.every))
+    step = cleaning_by("drop_duplicates", key.every)
+    return map_tables(value, lambda table: cleaned(table, step))
 
 
 @method("Map", "items keys values")

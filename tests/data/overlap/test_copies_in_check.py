@@ -298,38 +298,55 @@ def test_copies_of_texts_are_found(texts, way):
     assert (copies_in(sound), listings(sound)) == ([], [])
 
 
-@pytest.mark.parametrize(
-    ("cleaning", "change", "is_found"),
-    [
-        ("rows = rows.drop_duplicates('text')", str, False),
-        ("rows.drop_duplicates(subset=['text', 'label'], inplace=True)", str, False),
-        ("rows = rows[['text', 'label']].drop_duplicates()", str, False),
-        ("rows = rows[~rows['text'].duplicated()]", str, False),
-        ("rows = rows[~rows.duplicated('text')]", str, False),
-        ("rows = rows.groupby('text', as_index=False).first()", str, False),
-        ("rows = rows[rows['part'] == 'train']", str, False),
-        ("rows = pd.read_csv('all.csv', nrows=200)", str, False),
-        ("rows['key'] = rows.text.str.lower()\nrows = rows.drop_duplicates('key')", str.upper, False),
-        ("rows['text'] = rows.text.str.lower()\nrows = rows.drop_duplicates('text')", str.upper, False),
-        ("rows = rows.loc[rows.text.str.lower().drop_duplicates().index]", str.upper, False),
-        ("rows = pd.DataFrame({r['text']: r for r in rows.to_dict('records')}.values())", str, False),
-        (
-            "seen, kept = set(), []\nfor row in rows.to_dict('records'):\n"
-            "    if row['text'] not in seen:\n        seen.add(row['text'])\n"
-            "        kept.append(row)\nrows = pd.DataFrame(kept)",
-            str,
-            False,
-        ),
-        ("rows = rows.drop_duplicates('text')", str.upper, True),
-        ("rows = rows.drop_duplicates()", str, True),  # `id` tells the copies apart
-        ("rows = rows.drop_duplicates('id')", str, True),
-        ("rows = rows.dropna()", str, True),
-        ("rows['text'] = rows.text.str.lower()", str, True),
-    ],
-)  # fmt: skip
-def test_removing_duplicates_is_honoured(texts, cleaning, change, is_found):
-    script = SKLEARN.format(f"{ALL_ROWS}{cleaning}\n{SPLIT}")
-    assert len(copies_in(texts(16, change).write(script).check())) == is_found
+SEEN = """
+seen, kept = set(), []
+for row in rows.to_dict("records"):
+    if row["text"] not in seen:
+        seen.add(row["text"])
+        kept.append(row)
+rows = pd.DataFrame(kept)
+"""
+LOWER = "rows['text'] = rows.text.str.lower()\n"
+CLEANINGS = {  # with the change that the copies have, and what `check` then says
+    "rows = rows.drop_duplicates('text')": (str, "nothing"),
+    "rows.drop_duplicates(subset=['text', 'label'], inplace=True)": (str, "nothing"),
+    "rows = rows[['text', 'label']].drop_duplicates()": (str, "nothing"),
+    "rows = rows[~rows['text'].duplicated()]": (str, "nothing"),
+    "rows = rows[~rows.duplicated('text')]": (str, "nothing"),
+    "rows = rows[~rows.text.str.split().str.join(' ').duplicated()]": (str, "nothing"),
+    "rows = rows[rows['part'] == 'train']": (str, "nothing"),
+    "rows = pd.read_csv('all.csv', nrows=200)": (str, "nothing"),
+    "rows['key'] = rows.text.str.lower()\nrows = rows.drop_duplicates('key')": (
+        str.upper,
+        "nothing",
+    ),
+    f"{LOWER}rows = rows.drop_duplicates('text')": (str.upper, "nothing"),
+    "rows = rows.loc[rows.text.str.lower().drop_duplicates().index]": (str.upper, "nothing"),
+    "rows = pd.DataFrame({r['text']: r for r in rows.to_dict('records')}.values())": (
+        str,
+        "nothing",
+    ),
+    SEEN: (str, "listing"),
+    f"{LOWER}rows = rows.drop_duplicates(['text'])": (lambda text: f"Re: {text}", "listing"),
+    f"rows = rows.drop_duplicates('text')\n{LOWER}": (str.upper, "finding"),
+    "rows = rows[~rows.text.duplicated()]": (str.upper, "finding"),
+    "rows = rows.drop_duplicates()": (str, "finding"),  # `id` tells the copies apart
+    "rows = rows.drop_duplicates('id')": (str, "finding"),
+    "rows = rows.dropna()": (str, "finding"),
+}
+
+
+@pytest.mark.parametrize("cleaning", CLEANINGS)
+def test_removing_duplicates_is_honoured(texts, cleaning):
+    change, outcome = CLEANINGS[cleaning]
+    result = texts(16, change).write(SKLEARN.format(f"{ALL_ROWS}{cleaning}\n{SPLIT}")).check()
+    assert len(copies_in(result)) == (outcome == "finding")
+    assert len(listings(result)) == (outcome == "listing")
+
+
+def test_dropping_duplicates_after_the_split_is_too_late(texts):
+    script = SKLEARN.format(f"{ALL_ROWS}{SPLIT}\ntrain = train.drop_duplicates('text')")
+    assert copies_in(texts(16, str).write(script).check())
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import random
 from pathlib import Path
@@ -131,3 +132,10 @@ def test_a_text_has_the_same_words_whatever_lies_beside_it(seed):
 
 def test_long_numbers_differ_by_their_ends():
     assert len(set(tokenise(["order1000000001 order1000000002 1234567 1234568"]).words)) == 4
+
+
+def test_texts_that_recombine_stock_clauses_are_no_copies(copies_of, prose):
+    clauses = [prose(12, seed=slot, words=5) for slot in range(3)]
+    every = [", ".join(each) for each in itertools.product(*clauses)]
+    texts = random.Random(0).sample(every, 150)
+    assert copies_of(texts[:120], texts[120:]) == {}

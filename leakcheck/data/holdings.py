@@ -47,7 +47,7 @@ class Holding(NamedTuple):
         return Corpus(table.paths, (), table.options, view, unique_by, self.inputs, self.media)
 
     def drops_equal_items(self, other: Holding, compared: Collection[str]) -> bool:
-        """Whether duplicates are dropped before the split, in a way that `corpus` does not repeat."""
+        """Whether duplicates are dropped before the split, in a way that `corpus` leaves out."""
         return any(
             step.derived or (not self.table and (not step.columns or {*step.columns} & {*compared}))
             for step in self._dropping((other,))

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _EQUAL = ("identical", "reformatted")
 # A real collection has a handful of duplicates, which move no score.
 _FEWEST_REPEATS, _LEAST_EQUAL, _LEAST_ALTERED = 10, 0.005, 0.02
-_FEWEST_OF_FEW, _LEAST_OF_FEW = 3, 0.05
+_FEWEST_OF_FEW, _LEAST_OF_FEW = 4, 0.05
 # Now and then, one text resembles another by chance.
 _FEWEST_ALTERED, _LEAST_PARAPHRASED = 2, 0.01
 

@@ -24,7 +24,8 @@ from leakcheck.data.overlap.words import (
 
 Flags = NDArray[np.bool_]
 _CROWD = 4  # different training texts with a wording make it a template's
-_STOCK_SHARED, _STOCK_UNSHARED = 0.75, 0.7
+_STOCK = 0.7  # of the phrases in which two texts differ
+_SEAMS = 2  # phrases that only two texts have, where their clauses meet
 _WINDOW = 1.5  # times the held-out text's length
 
 
@@ -189,15 +190,16 @@ def _recombined(ours: _Features, theirs: _Features, shared: Flags, rarity: Rarit
     A copy shares phrases that no third text has, and an edit makes new ones.
     """
 
-    def is_mostly(side: _Features, amounts: Floats, holders: int, share: float) -> Flags:
-        is_stock = rarity.holders(side.features) >= holders
-        return side.total(amounts * is_stock) > share * side.total(amounts)
+    holders, their_holders = (rarity.holders(side.features) for side in (ours, theirs))
 
-    only_theirs = ~_among(theirs.keys, ours.keys)
+    def is_stock(side: _Features, chosen: Flags, held_by: Indices) -> Flags:
+        amounts = side.sizes * chosen
+        return side.total(amounts * (held_by > 1)) > _STOCK * side.total(amounts)
+
     return (
-        is_mostly(ours, ours.weights * shared, 3, _STOCK_SHARED)
-        & is_mostly(ours, ours.sizes * ~shared, 2, _STOCK_UNSHARED)
-        & is_mostly(theirs, theirs.sizes * only_theirs, 2, _STOCK_UNSHARED)
+        (ours.total(ours.sizes * shared * (holders <= 2)) <= _SEAMS)
+        & is_stock(ours, ~shared, holders)
+        & is_stock(theirs, ~_among(theirs.keys, ours.keys), their_holders)
     )
 
 

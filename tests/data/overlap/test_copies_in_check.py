@@ -143,6 +143,9 @@ def texts(project, prose, jsonl):
             if side == "all":
                 table = table.assign(id=range(260), part=["train"] * 200 + ["test"] * 60)
             project.write({f"{side}.csv": table})
+        project.write(
+            {"other.csv": pd.DataFrame({"text": prose(50, seed=3), "label": [0, 1] * 25})}
+        )
         return project.write({"saved/dataset_dict.json": '{"splits": ["train", "test"]}'})
 
     return save
@@ -164,6 +167,30 @@ PICTURE_READS = {
     "ImageFolder": TORCH.format(FOLDERS),
     "ImageFolder by parts": TORCH.format(
         "root = 'pics'\n" + each_side("datasets.ImageFolder(root=os.path.join(root, 'SIDE'))")
+    ),
+    "ImageFolder from an option": TORCH.format(
+        "import argparse, pathlib\nparser = argparse.ArgumentParser()\n"
+        "parser.add_argument('--data', type=pathlib.Path, default='pics')\n"
+        "top = parser.parse_args().data\n"
+        "sets = {name: datasets.ImageFolder(top / name) for name in ['train', 'test']}\n"
+        "train, test = sets['train'], sets['test']"
+    ),
+    "a class that lists its folder": TORCH.format(
+        "class Folder(Files):\n    def __init__(self, top):\n        self.paths = []\n"
+        "        for kind in ['cat', 'dog']:\n"
+        "            for name in sorted(os.listdir(f'{top}/{kind}')):\n"
+        "                self.paths.append(f'{top}/{kind}/{name}')\n"
+        + each_side("Folder('pics/SIDE')")
+    ),
+    "pixels from a manifest": SKLEARN.format(
+        "import numpy as np\nfrom PIL import Image\n"
+        "def load(name):\n    rows = pd.read_csv(name)\n"
+        "    pixels = np.stack([np.asarray(Image.open(p)).ravel() for p in rows['file']])\n"
+        "    return {'text': pixels, 'label': rows['label']}\n" + each_side("load('SIDE.csv')")
+    ),
+    "two subsets": KERAS.format(
+        "train, test = (image_dataset_from_directory('pics', validation_split=0.2, subset=name, "
+        "seed=1).prefetch(1) for name in ('training', 'validation'))"
     ),
     "random_split": TORCH.format(
         "train, test = random_split(datasets.ImageFolder('pics'), [0.8, 0.2])"
@@ -230,6 +257,24 @@ TEXT_READS = {
     ),
     "one table": SKLEARN.format(ALL_ROWS + SPLIT),
     "a table's column": SKLEARN.format(ALL_ROWS + each_side("rows[rows['part'] == 'SIDE']")),
+    "cross-validation": SKLEARN.format(ALL_ROWS).partition("model =")[0]
+    + "from sklearn.model_selection import KFold, cross_val_score\n"
+    "model, folds = make_pipeline(TfidfVectorizer(), LinearSVC()), KFold(shuffle=True)\n"
+    "print(cross_val_score(model, rows.text, rows.label, cv=folds))",
+    "an added file": SKLEARN.format(
+        "train = pd.concat([pd.read_csv('other.csv'), pd.read_parquet('train.parquet')])\n"
+        "test = pd.read_csv('test.csv')"
+    ),
+    "other names": SKLEARN.format(
+        "train = pd.read_csv('train.csv')\n"
+        "test = pd.read_csv('test.csv', skiprows=1, names=['body', 'y'])\n"
+        "test = test.rename(columns={'body': 'text', 'y': 'label'})"
+    ),
+    "embeddings": SKLEARN.format(
+        f"from sentence_transformers import SentenceTransformer\n{ALL_ROWS}{SPLIT}\n"
+        "encode = SentenceTransformer('small').encode\n"
+        + each_side("{'text': encode(SIDE.text.tolist()), 'label': SIDE.label}")
+    ),
     "stacked tables": SKLEARN.format(
         f"rows = pd.concat([pd.read_csv('train.csv'), pd.read_csv('test.csv')])\n{SPLIT}"
     ),
@@ -316,13 +361,13 @@ CLEANINGS = {  # with the change that the copies have, and what `check` then say
     "rows = rows[~rows.text.str.split().str.join(' ').duplicated()]": (str, "nothing"),
     "rows = rows[rows['part'] == 'train']": (str, "nothing"),
     "rows = pd.read_csv('all.csv', nrows=200)": (str, "nothing"),
-    "rows['key'] = rows.text.str.lower()\nrows = rows.drop_duplicates('key')": (
+    "rows['k'] = rows.text.str.lower()\nrows = rows.drop_duplicates('k')": (
         str.upper,
         "nothing",
     ),
     f"{LOWER}rows = rows.drop_duplicates('text')": (str.upper, "nothing"),
     "rows = rows.loc[rows.text.str.lower().drop_duplicates().index]": (str.upper, "nothing"),
-    "rows = pd.DataFrame({r['text']: r for r in rows.to_dict('records')}.values())": (
+    "rows = pd.DataFrame({r.text: r for _, r in rows.iterrows()}.values())": (
         str,
         "nothing",
     ),

@@ -5,6 +5,10 @@
 A model can recall the rows that it was trained on. Each of them among the held-out rows makes the
 score a measure of memory, not of how the model will do on new rows.
 
+The same goes for a text or a picture that training holds in another form: reformatted, edited, put
+in a prompt, resized or mirrored. Those are sought in the tables, folders and data sets that the
+code reads, and `leakcheck overlap TRAIN TEST` lists every pair. A likely paraphrase is a warning.
+
 ## Example
 
 ```python

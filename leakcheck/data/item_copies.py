@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from leakcheck.data.dataset import Dataset
 from leakcheck.data.holdings import Holding, holdings_of
 from leakcheck.data.store import TableStore
 from leakcheck.data.table_reads import TableReads
-from leakcheck.data.unread import ITEM_REASONS
+from leakcheck.data.unread import ITEM_REASONS, reason_for
 from leakcheck.data.views import AbsentTable, TableError
 from leakcheck.facts import algebra
 from leakcheck.facts.holdout import Trial
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from leakcheck.data.overlap.tallies import Tally
 
 _EQUAL = ("identical", "reformatted")
+_FOREIGN = (
+    "its files were not found in the project, and nothing is downloaded; save it and run "
+    "`leakcheck overlap`, then accept this listing"
+)
 # A real collection has a handful of duplicates, which move no score.
 _FEWEST_REPEATS, _LEAST_EQUAL, _LEAST_ALTERED = 10, 0.005, 0.02
 _FEWEST_OF_FEW, _LEAST_OF_FEW = 4, 0.05
@@ -87,8 +91,10 @@ def gather_item_copies(
     for model in facts.models:
         known = verdicts.get(model)
         trained = list(holdings_of(model, model.rows, model.features, reads, known))
-        for rows, features, score in _tests_of(model) if trained else ():
-            held = holdings_of(model, rows, features, reads, known)
+        for rows, features, score in _tests_of(model):
+            held = list(holdings_of(model, rows, features, reads, known))
+            if score and (trained or held):
+                search.list_foreign((*model.rows.sources, *rows.sources))
             for ours, theirs in product(trained, held):
                 search.compare(ours, theirs, model, score)
     return list(search.found.values()), list(dict.fromkeys([*search.skipped, *store.skipped]))
@@ -143,6 +149,12 @@ class _CopySearch:
             self.skipped += [_undecided(found, doubt)] * found.are_too_many
             found.keep(())
         self.found.setdefault(repr((place, found.tally)), found).scored.append((model, score))
+
+    def list_foreign(self, sources: Iterable[Source]) -> None:
+        """Those that nothing else lists, such as a benchmark that the code downloads."""
+        for source in sources:
+            if not (source.paths or source.unread or source.opaque or reason_for(source)):
+                self._skip(source, _FOREIGN)
 
     def _tally(
         self, sides: list[Corpus], trained: Holding, held: Holding, is_scored: bool

@@ -51,7 +51,7 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
 def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
     """Duplicates inside one table, which a random split deals to both sides."""
     copies = dataset.duplicates
-    if not copies or not _are_too_many(copies) or _may_differ_in_label(dataset, copies):
+    if not copies or not are_too_many(copies) or _may_differ_in_label(dataset, copies):
         return
     for place, scored in _random_splits(dataset).items():
         model, score = scored[0]
@@ -113,7 +113,7 @@ def copied_items(found: ItemCopies) -> Finding:
     )
 
 
-def _are_too_many(duplicates: Copies) -> bool:
+def are_too_many(duplicates: Copies) -> bool:
     return duplicates.total >= _FEWEST_DUPLICATES and (
         duplicates.identical >= _LEAST_IDENTICAL * duplicates.rows
         or duplicates.total >= _LEAST_ALIKE * duplicates.rows

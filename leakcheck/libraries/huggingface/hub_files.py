@@ -52,6 +52,8 @@ def saved_splits(folder: Value, site: Site) -> list[str] | None:
 def _is_local(path: str, site: Site) -> bool:
     """A name on the hub looks like a path, so a namesake elsewhere in the project is not it."""
     shared, located = site.run.shared, address_of(path, site).located
+    if path.startswith((".", "/", "~")) and not (located and located.exists):
+        return True
     if not located or located.guessed or path.endswith(".py"):
         return False
     if not located.exists:

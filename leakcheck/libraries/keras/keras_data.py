@@ -148,7 +148,8 @@ def _from_slices(site: Site) -> Value:
 @function("tensorflow", "list_files TFRecordDataset TextLineDataset")
 def _from_files(site: Site) -> Value:
     files = site.arg(0, "file_pattern", "filenames")
-    table = known_table(files, site) or named_rows(site, files)
+    stored = items_of(files) if site.short_name == "list_files" else ()
+    table = known_table(files, site) or named_rows(site, files, stored=stored)
     reshuffled = site.short_name == "list_files" and site.arg(1, "shuffle") in (None, True)
     return Bundle(table.holding(lineage.fresh(), "array"), reshuffled)
 

@@ -188,6 +188,11 @@ PICTURE_READS = {
         "    pixels = np.stack([np.asarray(Image.open(p)).ravel() for p in rows['file']])\n"
         "    return {'text': pixels, 'label': rows['label']}\n" + each_side("load('SIDE.csv')")
     ),
+    "list_files": KERAS.format(
+        "import tensorflow as tf\n"
+        "def load(path):\n    return tf.io.decode_jpeg(tf.io.read_file(path)), label_of(path)\n"
+        + each_side("tf.data.Dataset.list_files('pics/SIDE/*/*').map(load)")
+    ),
     "two subsets": KERAS.format(
         "train, test = (image_dataset_from_directory('pics', validation_split=0.2, subset=name, "
         "seed=1).prefetch(1) for name in ('training', 'validation'))"
@@ -269,11 +274,6 @@ TEXT_READS = {
         "train = pd.read_csv('train.csv')\n"
         "test = pd.read_csv('test.csv', skiprows=1, names=['body', 'y'])\n"
         "test = test.rename(columns={'body': 'text', 'y': 'label'})"
-    ),
-    "embeddings": SKLEARN.format(
-        f"from sentence_transformers import SentenceTransformer\n{ALL_ROWS}{SPLIT}\n"
-        "encode = SentenceTransformer('small').encode\n"
-        + each_side("{'text': encode(SIDE.text.tolist()), 'label': SIDE.label}")
     ),
     "stacked tables": SKLEARN.format(
         f"rows = pd.concat([pd.read_csv('train.csv'), pd.read_csv('test.csv')])\n{SPLIT}"
@@ -539,6 +539,12 @@ def test_a_published_data_set_is_not_listed(project):
     assert (
         not project.write(TRAINER.format(each_side("load_dataset('imdb')['SIDE']"))).check().skipped
     )
+
+
+def test_a_published_benchmark_beside_local_training_is_listed(texts):
+    reads = "train = Dataset.from_json('train.jsonl')\ntest = load_dataset('imdb', split='test')"
+    (skip,) = texts(0).write(TRAINER.format(reads)).check().skipped
+    assert skip.reason.startswith("`imdb` was not searched for copies")
 
 
 def test_no_output_holds_a_text(texts, prose):

@@ -21,7 +21,7 @@ from leakcheck.facts.rows import Source, Span, Unread, Where
 
 if TYPE_CHECKING:
     from leakcheck.data.overlap.overlap_records import Corpus
-    from leakcheck.data.overlap.tallies import Tally
+    from leakcheck.data.overlap.tallies import CopyTally
 
 _EQUAL = ("identical", "reformatted")
 _FOREIGN = (
@@ -40,7 +40,7 @@ class ItemCopies:
     """One search for copies, between two sides or within a collection that is split."""
 
     place: Place  # the split, or the read of the held-out items
-    tally: Tally
+    tally: CopyTally
     is_cleaned: bool = False  # the code drops duplicates by a key that whole rows do not show
     scored: list[tuple[Model, Score | None]] = field(default_factory=list)
 
@@ -158,7 +158,7 @@ class _CopySearch:
 
     def _tally(
         self, sides: list[Corpus], trained: Holding, held: Holding, is_scored: bool
-    ) -> Tally | None:
+    ) -> CopyTally | None:
         if unread := [side.source for side in (trained, held) if not side.source.paths]:
             for source in unread if is_scored else ():
                 self._skip(source, ITEM_REASONS[source.unread or Unread.RUN_TIME])

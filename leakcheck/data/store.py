@@ -42,7 +42,7 @@ from leakcheck.project.bounds import is_under
 if TYPE_CHECKING:
     from leakcheck.data.cache import Cache
     from leakcheck.data.overlap.overlap_records import Corpus
-    from leakcheck.data.overlap.tallies import Tally
+    from leakcheck.data.overlap.tallies import CopyTally
     from leakcheck.data.scan.analysis import Analyst
 
 _TALLY = "copies"
@@ -168,10 +168,12 @@ class TableStore:
             lambda: self._analyst.compare(pairing, subject, entities),
         )
 
-    def tally(self, sides: Sequence[Corpus], progress: Callable[[str, int, int], None]) -> Tally:
+    def tally(
+        self, sides: Sequence[Corpus], progress: Callable[[str, int, int], None]
+    ) -> CopyTally:
         """The copies of texts or pictures between two sides, or within one."""
         from leakcheck.data.overlap.copy_finder import CopyFinder
-        from leakcheck.data.overlap.tallies import Tally, take_tally
+        from leakcheck.data.overlap.tallies import CopyTally, take_tally
 
         tables = [TableRef(s.paths[0], s.options, s.paths if s.paths[1:] else ()) for s in sides]
         question: Question = {"kind": _TALLY, "test_path": None}
@@ -182,8 +184,8 @@ class TableStore:
             question |= {prefix + key: detail for key, detail in asked.items() if key != "kind"}
         finder = CopyFinder(self._cache if self._uses_cache else None, self._may_read, progress)
         compute = partial(take_tally, finder, sides, self._root)
-        found = self._answer(question, tables, Tally.from_json, compute)
-        saved = self._saved(question, tables, Tally.from_json)
+        found = self._answer(question, tables, CopyTally.from_json, compute)
+        saved = self._saved(question, tables, CopyTally.from_json)
         if saved and bool(saved.copied) != bool(found.copied):
             self._report_stale(question, "its copies have changed")
         return found

@@ -173,7 +173,7 @@ class ItemReader:
                 for piece in pieces(stream, _PIECE):
                     yield Items([member.name], [None], [piece])
             while lines := stream.readlines(_PIECE):
-                self.counts["text"] += len(lines)
+                self.counts["text"] += len(lines) - sum(map(str.isspace, lines))
                 yield Items([member.name] * len(lines), list(range(row, row + len(lines))), lines)
                 row += len(lines)
 

@@ -23,7 +23,7 @@ _PAIRS_SHOWN = 3
 _SKIPS_SHOWN = 5
 
 
-class Tally(NamedTuple):
+class CopyTally(NamedTuple):
     """Of `items` that are held out, those with a copy. In one collection, those that repeat one."""
 
     items: int  # none if the table turned out to hold plain rows
@@ -38,7 +38,7 @@ class Tally(NamedTuple):
         return self._asdict()
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Tally:
+    def from_json(cls, data: dict[str, Any]) -> CopyTally:
         return cls(
             int(data["items"]),
             tuple(map(str, data["sides"])),
@@ -50,7 +50,7 @@ class Tally(NamedTuple):
         )
 
 
-def take_tally(finder: CopyFinder, sides: Sequence[Corpus], root: Path) -> Tally:
+def take_tally(finder: CopyFinder, sides: Sequence[Corpus], root: Path) -> CopyTally:
     """`sides` are training and held out, or one collection. Raises `TableError`."""
     paths = [path for side in sides for path in side.paths]
 
@@ -79,7 +79,7 @@ def take_tally(finder: CopyFinder, sides: Sequence[Corpus], root: Path) -> Tally
         skipped[_SKIPS_SHOWN:] = [f"and {len(more):,} more, which `leakcheck overlap` lists"]
     media = Counter(found.held_out.items)
     pairs = [(shown(copy), shown(original)) for copy, (original, _) in originals.items()]
-    return Tally(
+    return CopyTally(
         media.total(),
         tuple(shown(_name(side)) for side in sides),
         next(iter(media)) if len(media) == 1 else "item",

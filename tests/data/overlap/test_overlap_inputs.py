@@ -176,3 +176,10 @@ def test_what_cannot_be_compared_is_an_error(project, jsonl, folder, photo, trai
     outcome = project.cli("overlap", training, jsonl("test.jsonl", ["one two three"]))
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_blank_lines_are_no_texts_but_keep_their_numbers(project, prose):
+    first, second = prose(2)
+    project.write({"train.txt": second, "test.txt": f"{first}\n \n{second}\n\n".encode()})
+    found = leakcheck.overlap("train.txt", "test.txt")
+    assert (found.held_out.items, found.pairs[0].held_out.row) == ({"text": 2}, 3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from itertools import islice
 
 from leakcheck.core import gate
@@ -107,6 +108,9 @@ def as_table(value: Value, site: Site, kind: str = "array") -> Table:
     if value is None:
         PATHS.rule_out()
     table = _unnamed(value if isinstance(value, Seq | Map) else token(), "", site, kind)
+    if isinstance(value, Seq | Map) and value.document:
+        source = table.rows.sources[0]
+        table = Table.of(replace(value.document, key=source.key, opaque=True), kind)
     table = table.with_steps(marks_on(value))
     if isinstance(value, Seq) and value.open:
         value.table = table

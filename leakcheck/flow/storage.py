@@ -120,7 +120,7 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
     if is_document and located and located.exists:
         document = site.run.shared.files.document(located.path)
         if isinstance(document, dict):
-            return lifted(document)
+            return lifted(document, document=source_of(path, site))
     unknown = Unknown()
     unknown.maker, unknown.place = site.name, site.place
     unknown.source = source_of(path, site)

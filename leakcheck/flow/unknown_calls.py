@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Sequence
 
 from leakcheck.facts.records import Gap
@@ -10,10 +11,11 @@ from leakcheck.facts.rows import Side
 from leakcheck.flow import learning, lineage
 from leakcheck.flow.coercion import as_table, marks_on, tables_in
 from leakcheck.flow.drafts import DECLARE, UnknownStep, unknown_step
-from leakcheck.flow.handlers import is_declared_package
+from leakcheck.flow.handlers import DEFAULTS, is_declared_package, package_of
 from leakcheck.flow.paths import settled
 from leakcheck.flow.row_filters import narrowed, unknown_filter
 from leakcheck.flow.run import Site
+from leakcheck.flow.skimming import is_data
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import (
     CONSTANTS,
@@ -166,8 +168,10 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
                 learner.step = mark
             elif learner.kind in ("model", "pipeline", "search", "network"):
                 learning.suspect(site, mark.gap, learner)
-    if inputs:
-        is_prepared = len(inputs) > 1 or any(map(_is_prepared, inputs))
+    data = [table for table in inputs if is_data(table) or _is_prepared(table)]
+    package = package_of(callee_of(site))
+    if data and package not in sys.stdlib_module_names and package not in DEFAULTS:
+        is_prepared = len(data) > 1 or any(map(_is_prepared, data))
         gap = mark.gap._replace(reason=f"it may be trained here, as {mark.gap.reason}")
         learning.suspect(site, gap, None, weak=True, faint=not is_prepared)
     if site.is_discarded:

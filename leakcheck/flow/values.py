@@ -112,6 +112,7 @@ class Seq(Mutable):
     table: Table | None = None  # a list of rows becomes a table
     shaped_by: Unknown | None = None  # what decided which items it has
     loop: object = None  # the loop that made it, if that is followed once for all its passes
+    document: Source | None = None  # the file that it is a part of
     drawn: int = 0  # how often items have been taken from it, if it is an iterator
     items: Sequence[Value]
     kind: str  # `list`, `tuple`, `set`, `names`, `shape`, `iterator`, or `cycle` if that has no end
@@ -124,6 +125,7 @@ class Seq(Mutable):
 class Map:
     """A dict. If `open`, it may have other keys."""
 
+    document: Source | None = None  # the file that it is a part of
     factory: Value = None  # of a `defaultdict`
 
     def __init__(self, items: Mapping[Any, Value] | None = None, open: bool = False) -> None:
@@ -412,16 +414,22 @@ def key_of(value: Value, depth: int = 0) -> Hashable:
     return hashable
 
 
-def lifted(data: Any, depth: int = 0) -> Value:
+def lifted(data: Any, depth: int = 0, document: Source | None = None) -> Value:
     """Plain data, such as a settings file holds, as a value."""
     if isinstance(data, CONSTANTS):
         return data
+    made: Map | Seq
     if depth < 12 and isinstance(data, dict) and len(data) <= MAX_ITEMS:
-        return Map({key: lifted(item, depth + 1) for key, item in data.items()})
-    if depth < 12 and isinstance(data, list | tuple) and len(data) <= MAX_ITEMS:
+        made = Map({key: lifted(item, depth + 1, document) for key, item in data.items()})
+    elif depth < 12 and isinstance(data, list | tuple) and len(data) <= MAX_ITEMS:
         kind = "tuple" if isinstance(data, tuple) else "list"
-        return Seq((lifted(item, depth + 1) for item in data), kind)
-    return Unknown()
+        made = Seq((lifted(item, depth + 1, document) for item in data), kind)
+    else:
+        unknown = Unknown()
+        unknown.source = document
+        return unknown
+    made.document = document
+    return made
 
 
 def plain(value: Value, depth: int = 0) -> Any:

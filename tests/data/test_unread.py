@@ -12,7 +12,7 @@ def repo(project, orders, monkeypatch):
     """The working directory is a project, with a store of leaky tables beside it."""
     tables = {"store/o.csv": orders(), "repo/data/a.csv": orders(300)}
     project.write({**tables, "repo/data/b.csv": orders(300, 1), "repo/data/README.md": ""})
-    project.write({"repo/leakcheck.toml": ""})
+    project.write({"repo/leakcheck.toml": "", "repo/data/o.json": '{"rows": {"late": [0, 1]}}'})
     (project.root / "repo/linked").symlink_to("../store")
     (project.root / "repo/inside").symlink_to("data")
     monkeypatch.chdir(project.root / "repo")
@@ -40,6 +40,7 @@ def strictly(repo, script, *options):
         ('pd.read_pickle("o.pkl")', "pickles"),
         ('pickle.load(open("o.pkl", "rb"))', "pickles"),
         ('pd.read_sql("select * from o", sqlite3.connect("o.db"))', "no database is contacted"),
+        ('pd.DataFrame(__import__("json").load(open("data/o.json"))["rows"])', "code parses"),
         ('pd.read_hdf("o.h5")', "`pandas.read_hdf` are not read"),
         ('pd.read_csv("data/absent.csv")', "the data is absent"),
         ('pd.read_csv("data/a.csv").groupby("basket").mean()', "groups or a reshaping"),

@@ -40,7 +40,7 @@ def strictly(repo, script, *options):
         ('pd.read_pickle("o.pkl")', "pickles"),
         ('pickle.load(open("o.pkl", "rb"))', "pickles"),
         ('pd.read_sql("select * from o", sqlite3.connect("o.db"))', "no database is contacted"),
-        ('pd.DataFrame(__import__("json").load(open("data/o.json"))["rows"])', "code parses"),
+        ('pd.DataFrame(json.load(open("data/o.json"))["rows"])', "code parses"),
         ('pd.read_hdf("o.h5")', "`pandas.read_hdf` are not read"),
         ('pd.read_csv("data/absent.csv")', "the data is absent"),
         ('pd.read_csv("data/a.csv").groupby("basket").mean()', "groups or a reshaping"),

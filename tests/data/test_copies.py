@@ -66,8 +66,8 @@ def duplicates(tmp_path, view):
     return lambda table: TableStore(tmp_path).duplicates(view(table, "all.csv"), Subject("y"))
 
 
-def jittered(table, columns):
-    noise = np.random.default_rng(5).normal(1, 1e-4, (len(table), len(columns)))
+def jittered(table, columns, jitter=1e-4):
+    noise = np.random.default_rng(5).normal(1, jitter, (len(table), len(columns)))
     return table.assign(**dict((table[columns] * noise).items()))
 
 
@@ -95,6 +95,25 @@ def test_planted_copies_are_counted_by_kind(change, shared):
     copies = shared(train, pd.concat([orders(460, 1, 5000), alter(train[100:140])]))
     assert (copies.total, getattr(copies, kind), copies.rows) == (40, 40, 500)
     assert copies.pairs[0] == (461, 101)
+
+
+KEYS = {
+    "counters and dates": lambda rows: rows,
+    "shuffled keys": lambda rows: rows.assign(ref=rows["ref"] * 7919 % 1_000_003),
+    "seconds since 1970": lambda r: r.assign(at=r["at"].astype("datetime64[s]").astype("int64")),
+    "a key that repeats": lambda rows: rows.assign(customer_id=rows["ref"] // 3),
+}
+
+
+@pytest.mark.parametrize("keys", KEYS)
+@pytest.mark.parametrize("jitter", [1e-4, 1e-3, 1e-2])
+def test_jittered_copies_with_new_keys_and_times(jitter, keys, shared):
+    train, fresh = orders(2000, 0), orders(400, 1, 5000)
+    copied = jittered(train[100:200], FLOATS, jitter)
+    copied = copied.assign(ref=copied["ref"] + 90_000, at=copied["at"] + pd.Timedelta("400D"))
+    save = KEYS[keys]
+    assert shared(save(train), save(pd.concat([fresh, copied]))).near == pytest.approx(100, abs=10)
+    assert not shared(save(train), save(fresh)).total
 
 
 def test_one_copy_with_its_key_is_found_across_formats_fragments_and_column_orders(

@@ -34,6 +34,7 @@ class Plan(NamedTuple):
     measures: tuple[str, ...] = ()  # a near copy differs a little in these; the most varied first
     discrete: tuple[str, ...] = ()
     varied: bool = False  # hardly any two rows are equal
+    owners: tuple[str, ...] = ()  # discrete keys that repeat, which a near copy may get anew
 
     @property
     def content(self) -> tuple[str, ...]:
@@ -43,7 +44,7 @@ class Plan(NamedTuple):
 class Prints(NamedTuple):
     whole: Hashes
     content: Hashes  # leaves out identities, letter case and spacing
-    discrete: Hashes  # leaves out the measures too
+    discrete: Hashes  # leaves out the measures and the owners too
     measures: NDArray[np.float32]  # one row for each measure
 
     def keep(self, rows: NDArray[np.bool_]) -> Prints:
@@ -59,21 +60,29 @@ def make_plan(fragment: pa.Table, columns: Sequence[str], label: str | None) -> 
     distinct = {name: len(pd.unique(hashes)) for name, hashes in cells.items()}
     unique = [name for name in cells if name != label and distinct[name] >= 0.9 * len(head)]
     identities = _keys(head, unique)
-    dates = [name for name in cells if head[name].type == DATE and name not in (label, *unique)]
-    dates = [name for name in dates if distinct[name] >= 20]
-    rest = [hashes for name, hashes in cells.items() if name not in (*identities, *dates)]
-    # In a panel, the date is all that tells an entity's rows apart.
-    if dates and rest and len(pd.unique(np.sum(rest, axis=0))) >= 0.8 * len(head):
+    shared = [name for name in cells if name not in (label, *identities) and distinct[name] >= 20]
+    dates = [name for name in shared if _is_moment(head[name])]
+    if dates and _are_told_apart(cells, [*identities, *dates]):
         identities += dates
+    owners = [name for name in shared if says_key(name) and name not in identities]
+    if owners and not _are_told_apart(cells, [*identities, *owners]):
+        owners = []
     content = [name for name in cells if name not in identities]
-    measures = {name for name in content if _is_measure(head[name])}
+    measures = {name for name in content if name not in owners and _is_measure(head[name])}
     repeats = pd.Series(np.sum(list(cells.values()), axis=0) if cells else []).value_counts()
     return Plan(
         tuple(identities),
         tuple(sorted(measures, key=lambda name: (-distinct[name], name))),
         tuple(name for name in content if name not in measures),
         bool(cells) and repeats.max() <= 3,
+        tuple(owners),
     )
+
+
+def _are_told_apart(cells: dict[str, Hashes], ignored: list[str]) -> bool:
+    """In a panel, the entity and the date are all that tell rows apart."""
+    rest = [hashes for name, hashes in cells.items() if name not in ignored]
+    return bool(rest) and len(pd.unique(np.sum(rest, axis=0))) >= 0.8 * len(rest[0])
 
 
 def _keys(head: pa.Table, unique: list[str]) -> list[str]:
@@ -83,11 +92,20 @@ def _keys(head: pa.Table, unique: list[str]) -> list[str]:
     for name in unique:
         column = head[name].combine_chunks()
         is_code = column.type == TEXT and _are_codes(column)
-        if is_code or column.type == DATE or says_key(name):
+        if is_code or _is_moment(head[name]) or says_key(name):
             keys.append(name)
         elif column.type != TEXT and _are_whole(values := as_floats(column)):
             (keys if np.all(np.diff(values) > 0) else numbers).append(name)
-    return keys + numbers if len(numbers) <= 2 and not keys else keys
+    keyless = all(_is_moment(head[name]) for name in keys)
+    return keys + numbers if len(numbers) <= (1 if keys else 2) and keyless else keys
+
+
+def _is_moment(column: pa.ChunkedArray) -> bool:
+    """A date, or a count of seconds or milliseconds since 1970 that falls between 1995 and 2039."""
+    if column.type not in (pa.int64(), pa.float64()):
+        return bool(column.type == DATE)
+    low, high = (end.as_py() or 0 for end in pc.min_max(column).values())
+    return any(8e8 * unit < low <= high < 2.2e9 * unit for unit in (1, 1000))
 
 
 def _are_codes(column: pa.DictionaryArray) -> bool:
@@ -116,6 +134,8 @@ def fingerprint(fragment: pa.Table, plan: Plan) -> Prints:
         exact, loose = _cell_hashes(column, name)
         whole += exact
         content += loose
+        if name in plan.owners:
+            continue
         if position >= len(plan.measures) or column.type == TEXT:
             fractional = column.type == pa.float64()
             discrete += _number_hashes(np.rint(as_floats(column)), name) if fractional else loose

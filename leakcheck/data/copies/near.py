@@ -6,7 +6,7 @@ Rows are dealt into the cells of a few shifted grids, and compared with their ne
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,21 @@ Measures = NDArray[np.float32]  # one row for each measure
 FEWEST_ALIKE = 4  # real tables have a few rows that are alike without being identical
 _JITTER = 6e-4  # several times a relative jitter of 0.0001
 _WIDEST = 0.15  # of a measure's spread: rounding any coarser makes another row
+_COARSE_JITTERS = (0.15, 0.05, 0.015, 0.005)  # of a measure's spread
+_FEWEST_COARSE = 10
+_FEWEST_MOVED = 3
 _LARGEST_WHOLE = 50_000
 _GRIDS = 4
 _CELLS_A_SPREAD = 1.5
 _ORDER_BITS = np.uint64(20)
 _PROBE = 5_000
 _NONE: Positions = np.empty(0, np.intp)
+
+
+class _Tier(NamedTuple):
+    tolerance: Measures
+    fewest: int = FEWEST_ALIKE
+    surroundings: int = 3  # natural neighbours are counted this many times as far out
 
 
 def near_twins(
@@ -63,21 +72,31 @@ def _search(
     left, right = prints.measures[:, ours], other.measures[:, theirs]
     gaps = _gaps(left, right)
     # Neighbouring keys and counts differ by whole numbers, which is no sign of a copy.
-    fractional = (gaps > 0) & ((left != np.rint(left)) | (right != np.rint(right)))
+    fractional = (gaps > 0) & _either_fractional(left, right)
     changed = np.count_nonzero(fractional, axis=0) >= max(1, len(spread) // 5)
     jitter, rounding = _tolerances(left, right)
-    for tolerance in np.maximum(jitter, rounding), jitter:
+    tiers = [_Tier(np.maximum(jitter, rounding)), _Tier(jitter)]
+    if prints is not other:  # in one table, rows as close as these are often repeated readings
+        tiers += _coarse_tiers(_may_jitter(left, right) * spread, gaps)
+    for tolerance, fewest, surroundings in tiers:
         close = changed & np.all(gaps <= np.minimum(tolerance, _WIDEST * spread), axis=0)
         copies, first = np.unique(ours[close], return_index=True)
-        if len(copies) < FEWEST_ALIKE:
-            break
+        if len(copies) < fewest:
+            continue
         reach = gaps[:, close].max(axis=1, keepdims=True)
-        around = np.all(gaps <= 3 * reach, axis=0)
+        around = np.all(gaps <= surroundings * reach, axis=0)
         neighbours = len(np.unique(other.content[theirs[around]] + ours[around].astype(np.uint64)))
         natural = max(neighbours - len(copies), len(prints.discrete) * _chance_share(other, reach))
         if len(copies) >= 3 * natural + 1:
             return copies, theirs[close][first]
     return _NONE, _NONE
+
+
+def _coarse_tiers(spreads: Measures, gaps: Measures) -> list[_Tier]:
+    """A jitter moves all that it is applied to, while natural neighbours share many values."""
+    least = np.maximum(_FEWEST_MOVED, np.count_nonzero(spreads, axis=0) / 2)
+    spreads = spreads * (np.count_nonzero(gaps, axis=0) >= least)
+    return [_Tier(share * spreads, _FEWEST_COARSE, 2) for share in _COARSE_JITTERS]
 
 
 def _plainly_rounded(measures: Measures, rows: Positions, other: Prints) -> tuple[Positions, float]:
@@ -168,10 +187,17 @@ def _gaps(left: Measures, right: Measures) -> Measures:
 def _tolerances(left: Measures, right: Measures) -> tuple[Measures, Measures]:
     """How far a jitter, and how far rounding, could have moved each value."""
     ours, theirs = _last_place(left), _last_place(right)
-    # Two whole numbers, such as years, are not jittered. Large floats only look whole.
-    fractional = (np.minimum(ours, theirs) < 1) | (np.abs(left) > _LARGEST_WHOLE)
-    jitter = np.where(fractional, _JITTER * np.abs(left), 0)
+    jitter = np.where(_may_jitter(left, right), _JITTER * np.abs(left), 0)
     return jitter, np.where(ours != theirs, 0.501 * np.maximum(ours, theirs), 0)
+
+
+def _may_jitter(left: Measures, right: Measures) -> NDArray[np.bool_]:
+    """Two whole numbers, such as years, are not jittered. Large floats only look whole."""
+    return np.asarray(_either_fractional(left, right) | (np.abs(left) > _LARGEST_WHOLE))
+
+
+def _either_fractional(left: Measures, right: Measures) -> NDArray[np.bool_]:
+    return np.asarray((left > np.floor(left)) | (right > np.floor(right)))
 
 
 def _last_place(values: Measures) -> Measures:

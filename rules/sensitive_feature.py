@@ -47,14 +47,14 @@ from leakcheck.rulebook.registry import rule
 WHOSE = r"((applicant|client|code|customer|employee|is|patient|person|user) )?"
 PROTECTED = re.compile(
     WHOSE + r"(sex|gender|male|female|race|race ethnicity|ethnicity|ethnic group|religion|caste"
-    r"|nationality|native country|citizenship|marital( status)?|disability( status)?|pregnant"
-    r"|sexual orientation)( code)?"
+    r"|nationality|national origin|(country|place) of birth|birth ?(country|place)|citizenship"
+    r"|marital( status)?|disability( status)?|pregnant|sexual orientation)( code)?"
 )
 PERSONAL = re.compile(
     WHOSE + r"(e ?mail( address)?|(phone|mobile|passport|social security) (no|number)|phone|ssn"
     r"|(first|last|full|sur) ?name|date of birth|birth ?date|dob|(home|street|ip) address)"
 )
-NOT_ABOUT_PEOPLE = {"species", "breed", "animal", "horse"}
+NOT_ABOUT_PEOPLE = {"species", "breed", "animal"}
 # Where the table is about bodies or who lives, sex is an expected predictor.
 BODILY = re.compile(
     r"blood|bp|bmi|chol(esterol)?|diagnosis|disease|glucose|heart|height|death|mortality|surviv\w+"

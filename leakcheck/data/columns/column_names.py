@@ -27,10 +27,10 @@ _RANKS = _set("place position rank ranking")
 _NUMBERING = _set("# no nr nbr num number code key serial ref idx")
 _ROW = _set("index idx row rowid rowname rownum recordid sno srno slno obs")
 _ACTORS = _set(
-    """account animal applicant athlete author borrower cardholder chick child client cow customer
-    cust device donor driver employee engine household individual learner machine member mouse
-    participant pat patient person player pupil rat respondent robot sensor speaker student subj
-    subject tester turbine unit user vehicle visitor volunteer worker writer"""
+    """account animal applicant athlete author borrower cardholder child client customer cust
+    device donor driver employee engine household individual learner machine member participant
+    pat patient person player pupil respondent sensor speaker student subj subject unit user
+    vehicle visitor volunteer worker writer"""
 )
 _THINGS = _set(
     """booking case claim doc image invoice item listing loan movie order passenger policy post
@@ -46,9 +46,11 @@ _CATEGORIES = _set(
 _UNORDERED = (_CATEGORIES - {"class", "group", "level", "status", "zone"}) | _set(
     "color colour ethnicity method nationality race religion sector"
 )
-_TIMES = _set(
-    """age date datetime day days epoch hour hours hr minute minutes mnth month months period
-    quarter sec second seconds t time timestamp ts week weeks year years yr"""
+_PERIODS = _set("day days hour hours month months quarter week weeks year years")
+_TIMES = (
+    _PERIODS
+    | {period[0] + re.sub("[aeiou]", "", period[1:]) for period in _PERIODS}  # as abbreviated
+    | _set("age date datetime epoch minute minutes period sec second seconds t time timestamp ts")
 )
 
 

@@ -4,8 +4,9 @@
 
 A refund is only paid after a customer has left, so a model that sees it scores perfectly and
 predicts nothing. A strong column is not enough for this rule: it needs a mechanism, such as a copy,
-a recoding, a threshold, a telltale gap, flags that make up the label, or arithmetic. Noisy copies
-and pure slices get a warning.
+a recoding, a threshold, a telltale gap, flags that make up the label, a comparison, or arithmetic.
+Noisy copies and pure slices get a warning. Every route that is found is named, such as the parts of
+a leaky total, so that dropping one column does not uncover the next.
 
 Only columns that reach a model are judged.
 

@@ -133,8 +133,12 @@ def gap(column: Values, label: Label, rivals: Rivals) -> Leak | None:
             likely = not easy and covered >= 0.08 and state == "filled"
         else:
             certain = covered >= (0.99 if third >= CROWD else 0.95 if easy else 0.9)
-            rare = state == "non-zero" and covered >= 0.08 and share <= 0.55
-            likely = not easy and (rare or covered >= 0.8)
+            arises = state != "zero" and covered >= 0.08
+            if arises and not certain and _is_amount(column, label, level, hits, size):
+                mechanism, likely = Mechanism.AMOUNT, True
+            else:
+                rare = arises and state == "non-zero" and share <= 0.55
+                likely = not easy and (rare or covered >= 0.8)
         if not (
             label.beyond_chance(surprise) if certain else likely and label.beyond_clusters(surprise)
         ):
@@ -148,6 +152,12 @@ def gap(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     return None
 
 
+def _is_amount(column: Values, label: Label, level: int, hits: int, size: int) -> bool:
+    """Varied sums or dates, in many rows of one of two classes and in none of the other."""
+    varied = column.distinct > 20 and len(label.sizes) == 2
+    return bool(varied and hits == size >= 100 and label.shares[level] <= 0.8)
+
+
 def sides(column: Values) -> Iterator[tuple[Mechanism, str, str, Array]]:
     """Each way in which a column is there or not: the state, its opposite, and its rows."""
     if 0 < column.filled < len(column.codes):
@@ -156,11 +166,11 @@ def sides(column: Values) -> Iterator[tuple[Mechanism, str, str, Array]]:
     if column.kind is Kind.NUMBER and (zero := column.numbers == 0).any():
         yield Mechanism.ZERO, "non-zero", "zero", column.present & ~zero
         yield Mechanism.ZERO, "zero", "non-zero", zero
-    if column.kind is Kind.NUMBER:
+    if column.distinct > 2:  # a stand-in, such as -1, "none" or a date far ahead
         usual = int(column.counts[:-1].argmax())
-        at_an_end = usual in (0, column.distinct - 1) and column.levels[usual] != 0
-        if at_an_end and column.counts[usual] >= column.filled / 2:  # a stand-in, such as -1
-            value, rows = column.shown(usual), column.codes == usual
+        at_an_end = usual in (0, column.distinct - 1) and (column.is_date or column.levels[usual])
+        if (at_an_end or not column.ordered) and column.counts[usual] >= column.filled / 2:
+            value, rows = column.shown(usual, "its usual value"), column.codes == usual
             yield Mechanism.ZERO, f"other than {value}", value, column.present & ~rows
 
 

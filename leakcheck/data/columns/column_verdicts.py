@@ -29,11 +29,14 @@ class Mechanism(StrEnum):
     MONOTONE = "monotone"
     MISSINGNESS = "missingness"
     ZERO = "zero"
+    AMOUNT = "amount"  # one class alone has any, without exception
     FLAGS = "flags"
     PARTS = "parts"
     ARITHMETIC = "arithmetic"
     STANDOUT = "standout"
     SLICE = "slice"
+    COMPARISON = "comparison"
+    DETOUR = "detour"  # they give another leaky column
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Leak:
     certain: bool = True  # else it deserves a warning
     # Empty when each column leaks by itself. Otherwise the leak needs all of these.
     needed: tuple[str, ...] = ()
+    total: bool = False  # the columns are the parts of a plain sum or mean
 
 
 @dataclass(frozen=True)

@@ -23,24 +23,19 @@ def flags(columns: list[Values], label: Label, rivals: Rivals) -> Iterator[Leak]
     """Each flag implies one class, and any of them being set is that class."""
     implying: dict[int, dict[Values, Array]] = defaultdict(dict)
     for column in columns:
-        if column.kind is Kind.FLAG and (found := _implied_class(column, label)):
+        if found := _implied_class(column, label):
             implying[found[0]][column] = found[1]
     lone = sum(map(len, implying.values())) <= MOST_LONE_FLAGS
     for level, marked in sorted(implying.items()):
         if len(marked) > 1 and (leak := _union(marked, level, label)):
             yield leak
-        elif lone and label.shares[level] <= 0.55:
-            for column, rows in marked.items():
-                telling = rows.mean() <= 0.25 or rows.mean() >= 0.6 * label.shares[level]
-                if (
-                    telling
-                    and rivals.best(column)[2] < CROWD
-                    and (leak := _lone_flag(column, rows, level, label))
-                ):
-                    yield leak
+        elif lone:
+            yield from filter(None, (lone_flag(column, label, rivals) for column in marked))
 
 
 def _implied_class(column: Values, label: Label) -> tuple[int, Array] | None:
+    if column.kind is not Kind.FLAG:
+        return None
     table = label.table(column.codes, 3)[:2]
     for value in np.argsort(table.sum(axis=1), kind="stable"):
         level, size = int(table[value].argmax()), int(table[value].sum())
@@ -74,9 +69,18 @@ def _union(marked: dict[Values, Array], level: int, label: Label) -> Leak | None
     return Leak(names, Mechanism.FLAGS, evidence, chart)
 
 
-def _lone_flag(column: Values, rows: Array, level: int, label: Label) -> Leak | None:
+def lone_flag(column: Values, label: Label, rivals: Rivals) -> Leak | None:
+    """One of its two values implies a class."""
+    if not (found := _implied_class(column, label)):
+        return None
+    level, rows = found
     hits, size = int((label.codes[rows] == level).sum()), int(rows.sum())
-    if hits < 0.98 * size:
+    share, marked = label.shares[level], rows.mean()
+    if share <= 0.55:
+        telling = hits >= 0.98 * size and (marked <= 0.25 or marked >= 0.6 * share)
+    else:  # an honest flag comes close to implying a majority more often
+        telling = share <= 0.75 and hits == size >= 100 and marked >= 0.6 * share
+    if not telling or rivals.best(column)[2] >= CROWD:
         return None
     if not label.beyond_clusters(purity_surprise(hits, size, label.shares[level])):
         return None

@@ -136,7 +136,9 @@ def bands(column: Values, label: Label, rivals: Rivals) -> Leak | None:
         surprise = -sum(size * math.log(size / label.rows) for size in sizes if size)
         # Well separated clusters are honest, unless one of them is the column's absence.
         telltale = cuts.sharp or mechanism is Mechanism.MISSINGNESS
-        if not telltale or not label.beyond_chance(surprise, 10):
+        # A shop that is closed sells nothing, and that may well be known beforehand.
+        marks_zero = cuts.levels == (0,) and label.values.levels[0] == 0 and label.sizes[0] >= 30
+        if not (telltale or marks_zero) or not label.beyond_chance(surprise, 10):
             continue
         if state:
             side = "above" if cuts.classes[1] else "at most"
@@ -147,20 +149,21 @@ def bands(column: Values, label: Label, rivals: Rivals) -> Leak | None:
             claim = f"each of its {len(cuts.classes)} values is a range of `{label.name}`"
             chart = label.chart_by_value(column)
         evidence = f"{claim}, which holds in {of_rows(cuts.hits, cuts.rows)}"
-        return Leak((column.name,), mechanism, evidence, chart)
+        return Leak((column.name,), mechanism, evidence, chart, telltale)
     return None
 
 
 def near_copy(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     if column.kind is not Kind.NUMBER or column.is_calendar:
         return None
-    if column.filled < max(100, label.rows / 2) or rivals.strengths.get(column, 0) < 0.8:
+    if column.filled < max(100, label.rows / 2):
+        return None
+    if (by_rank := rank_correlation(column, label.values) ** 2) < 0.95:
         return None
     both = np.isfinite(column.numbers + label.values.numbers)
-    by_rank = rank_correlation(column, label.values) ** 2
     by_value = np.corrcoef(column.numbers[both], label.values.numbers[both])[0, 1] ** 2
     explained, first = max(by_rank, by_value), rivals.best(column)[0]
-    if not (explained >= NEAR_COPY and by_rank >= 0.95):
+    if explained < NEAR_COPY:
         return None
     if first >= (CLOSE_RIVAL if explained >= 0.995 else 0.8):
         return None

@@ -16,6 +16,9 @@ SMALLEST_SLICE = 0.015
 LARGEST_LONE_SLICE = 0.25
 SILENT = 0.02  # of the label's variation
 COMMON_CLASS = 0.75
+MOST_IMPLYING = 5
+FEWEST_IMPLIED = 100
+ROWS_FOR_RANGE = 500
 
 
 def pure_slice(column: Values, label: Label, rivals: Rivals) -> Leak | None:
@@ -47,6 +50,52 @@ def pure_slice(column: Values, label: Label, rivals: Rivals) -> Leak | None:
     groups = {where[level]: rows for level, rows in inside.items()}
     chart = label.chart(f"`{column.name}`", {**groups, "the rest": rest}, main)
     return Leak((column.name,), Mechanism.SLICE, evidence, chart, certain=False)
+
+
+def implied_class(column: Values, label: Label, rivals: Rivals) -> Leak | None:
+    """Values that one of two classes all but never has hold much of the other."""
+    if column.kind not in (Kind.NUMBER, Kind.CATEGORY, Kind.DATE) or len(label.sizes) != 2:
+        return None
+    table = label.table(column.codes, column.distinct + 1)[:-1]
+    for level in map(int, np.flatnonzero(label.shares <= 0.55)):
+        ours, theirs = table[:, level], table[:, 1 - level]
+        chosen = _reserved_categories(ours, theirs)
+        # One number may be a code. Several are a range.
+        if column.ordered and (chosen.sum() != 1 or column.distinct > MOST_CLASSES):
+            chosen = _beyond_range(ours, theirs)
+        hits, size = int(ours[chosen].sum()), int(table[chosen].sum())
+        held = (0.5 if column.ordered else 0.25) * label.sizes[level]
+        if hits < max(held, FEWEST_IMPLIED, PURE * size):
+            continue
+        first, _, third = rivals.best(column)
+        surprise = purity_surprise(hits, size, label.shares[level])
+        if first >= CLOSE_RIVAL or third >= CROWD or not label.beyond_clusters(surprise / 2):
+            continue
+        where, rows = _describe(column, chosen), np.append(chosen, False)[column.codes]
+        evidence = (
+            f"`{label.name}` is {label.shown(level)} in {of_rows(hits, size)} where it is {where}, "
+            f"and in {of_rows(int(label.sizes[level]) - hits, label.rows - size, 'others')}"
+        )
+        chart = label.chart(f"`{column.name}`", {where: rows, "the rest": ~rows}, level)
+        return Leak((column.name,), Mechanism.SLICE, evidence, chart, certain=False)
+    return None
+
+
+def _beyond_range(ours: Array, theirs: Array) -> Array:
+    """The levels above or below all but a thousandth of the other class, if it is large."""
+    total = theirs.sum()
+    if total < ROWS_FOR_RANGE:
+        return np.zeros(len(ours), bool)
+    below, above = theirs.cumsum() <= total / 1000, theirs[::-1].cumsum()[::-1] <= total / 1000
+    return np.asarray(below if ours[below].sum() > ours[above].sum() else above)
+
+
+def _reserved_categories(ours: Array, theirs: Array) -> Array:
+    """A few pure categories, unless others shade into them as the grades of a risk do."""
+    sizes = ours + theirs
+    pure = (sizes >= 30) & (ours >= 0.98 * sizes)
+    shading = ~pure & (sizes >= 10) & (ours >= 0.75 * sizes)
+    return np.asarray(pure & (pure.sum() <= MOST_IMPLYING and not shading.any()))
 
 
 def _pure_levels(column: Values, label: Label) -> dict[int, Array]:

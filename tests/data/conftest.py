@@ -1,7 +1,7 @@
 import pytest
 
 SCRIPT = """\
-import argparse, glob, os, pickle, sqlite3, sys
+import argparse, glob, json, os, pickle, sqlite3, sys
 from pathlib import Path
 import pandas as pd, polars as pl
 from sklearn.linear_model import LogisticRegression

@@ -13,11 +13,9 @@ from leakcheck.engine import commands
 from leakcheck.engine.commands import AnyPath
 from leakcheck.engine.intake import read_declared
 from leakcheck.engine.job import Job
-from leakcheck.engine.overlap_command import find_overlap
 from leakcheck.engine.result import Result
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.output import json, text
-from leakcheck.output.overlap_listing import overlap_document, render_overlap
 from leakcheck.output.saving import write_reports
 from leakcheck.project.settings import DatasetSettings, Settings
 
@@ -59,9 +57,13 @@ class OverlapResult(Overlap):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
+        from leakcheck.output.overlap_listing import overlap_document
+
         return overlap_document(self)
 
     def __repr__(self) -> str:
+        from leakcheck.output.overlap_listing import render_overlap
+
         return render_overlap(self, "text").rstrip()
 
 
@@ -135,6 +137,8 @@ def check_frames(
 
 def overlap(train: AnyPath, test: AnyPath, *, column: str | Iterable[str] = ()) -> OverlapResult:
     """List the held-out rows, texts or images that have a copy in training."""
+    from leakcheck.engine.overlap_command import find_overlap
+
     return OverlapResult(**vars(find_overlap(train, test, _names(column))))
 
 

@@ -53,6 +53,8 @@ from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
+_DOUBLED = 0.3  # of the rows; so many repeats come from stacking a table on itself
+
 
 def _copies(finding: Finding) -> Copies | None:
     """What the data shows. A finding from the code alone has none."""
@@ -113,6 +115,8 @@ def _in_data(project: Project) -> Iterator[Finding]:
     for found in project.item_copies:
         models = {model for model, _ in found.scored}
         same = [f for f in of_rows if f.place == found.place and models.issuperset(f.models)]
+        by_chance = [finding for finding in same if _is_by_chance(finding, found)]
+        of_rows, same = ([f for f in each if f not in by_chance] for each in (of_rows, same))
         # Replay can take equal rows away, so it is their finding that stays if they are all.
         if found.are_too_many and all(_copied_rows(f) < found.total for f in same):
             yield overlaps.copied_items(found)
@@ -120,6 +124,14 @@ def _in_data(project: Project) -> Iterator[Finding]:
             continue
         of_rows = [finding for finding in of_rows if finding not in same]
     yield from of_rows
+
+
+def _is_by_chance(finding: Finding, found: ItemCopies) -> bool:
+    """Stock phrases explain most of these equal rows, unless their keys are equal too."""
+    copies = _copies(finding)
+    if not copies or (copies.ignored and copies.identical):
+        return False
+    return copies.total < min(2 * found.tally.stock_phrases, _DOUBLED * copies.rows)
 
 
 def _in_code(model: Model) -> Iterator[Finding]:

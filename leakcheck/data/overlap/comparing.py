@@ -58,7 +58,8 @@ class Sweep:
         closest: dict[tuple[ItemPlace, ItemPlace], CopyPair] = {}
         for pair in pairs:  # a record's prompt and answer, or a long file's pieces, are one place
             closest.setdefault(pair[:2], pair._replace(similarity=round(pair.similarity, 2)))
-        by_chance = {ruling.place for ruling in rulings if isinstance(ruling, EqualByChance)}
+        copies = {pair.held_out for pair in pairs}
+        by_chance = {r for r in rulings if isinstance(r, EqualByChance) and r.place not in copies}
         skipped = [*self.held_out.skipped, *self.training.skipped, *self._unmatched(shared)]
         skipped += (ruling for ruling in rulings if isinstance(ruling, Uncompared))
         return Overlap(
@@ -66,7 +67,8 @@ class Sweep:
             self.training.extent,
             tuple(closest.values()),
             tuple(dict.fromkeys(skipped)),
-            len(by_chance - {pair.held_out for pair in pairs}),
+            len({each.place for each in by_chance}),
+            len({each.place for each in by_chance if each.is_stock}),
         )
 
     def _is_wanted(self) -> bool:

@@ -68,6 +68,7 @@ class Overlap:
     pairs: tuple[CopyPair, ...] = ()  # in held-out order, and each item's closest first
     skipped: tuple[Uncompared, ...] = ()
     equal_by_chance: int = 0  # held-out texts with a twin, but too ordinary to call copies
+    stock_phrases: int = 0  # those of them that are very short, or very frequent
 
     @property
     def copied(self) -> dict[str, int]:
@@ -88,6 +89,7 @@ class Overlap:
             ],
             "copied": self.copied,
             "equal_by_chance": self.equal_by_chance,
+            "stock_phrases": self.stock_phrases,
             "compared": {
                 name: {"items": side.items, "columns": list(side.columns)}
                 for name, side in (("held_out", self.held_out), ("training", self.training))
@@ -113,4 +115,5 @@ class Overlap:
             Uncompared(ItemPlace(each["path"], each["row"]), each["reason"], each["failure"])
             for each in data["skipped"]
         )
-        return cls(held_out, training, tuple(pairs), tuple(skipped), data["equal_by_chance"])
+        by_chance = data["equal_by_chance"], data["stock_phrases"]
+        return cls(held_out, training, tuple(pairs), tuple(skipped), *by_chance)

@@ -106,6 +106,7 @@ class Digest(Generic[E]):
 
 class EqualByChance(NamedTuple):
     place: ItemPlace
+    is_stock: bool = False  # a word or two, or a phrase that is said again and again
 
 
 Ruling = CopyPair | Uncompared | EqualByChance

@@ -33,6 +33,7 @@ class CopyTally(NamedTuple):
     copied: dict[str, int]  # by the kind of the closest copy
     pairs: tuple[tuple[str, str], ...] = ()
     uncompared: tuple[str, ...] = ()
+    stock_phrases: int = 0  # texts such as "thanks!" that have an equal, and are no copies
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()
@@ -47,6 +48,7 @@ class CopyTally(NamedTuple):
             {kind: int(count) for kind, count in data["copied"].items()},
             tuple((str(copy), str(original)) for copy, original in data["pairs"]),
             tuple(map(str, data["uncompared"])),
+            int(data["stock_phrases"]),
         )
 
 
@@ -87,6 +89,7 @@ def take_tally(finder: CopyFinder, sides: Sequence[Corpus], root: Path) -> CopyT
         dict(Counter(kind for _, kind in originals.values()).most_common()),
         tuple(pairs[:_PAIRS_SHOWN]),
         tuple(skipped),
+        found.stock_phrases,
     )
 
 

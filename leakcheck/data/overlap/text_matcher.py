@@ -106,7 +106,8 @@ class TextMatcher:
             self._rarity.of_phrases(twinned.phrases()) * sizes(twinned.words)
         )
         size = probes.totals(sizes(probes.words))
-        is_ordinary = (size < _SENTENCE) | (counts >= _STOCK_PHRASE + self._is_within)
+        is_stock = (size <= _FEWEST_WORDS) | (counts >= _STOCK_PHRASE + self._is_within)
+        is_ordinary = (size < _SENTENCE) | is_stock
         is_doubtful = is_ordinary & (size >= _FEWEST_WORDS) & (not self._is_within)
         ours = [p for p in self._members if is_doubtful[p]]
         theirs = np.unique(self._background[is_doubtful[self._background]])
@@ -120,7 +121,7 @@ class TextMatcher:
                     kind = "identical" if checksum == their_checksum else "reformatted"
                     yield CopyPair(place, other, kind, 1.0)
                 if not is_copy[probe] and any(other != place for other, _ in found):
-                    yield EqualByChance(place)
+                    yield EqualByChance(place, bool(is_stock[probe]))
 
     def _alike(self, pending: dict[tuple[int, bytes], list[Passage]]) -> Iterator[CopyPair]:
         probes = np.array([probe for probe, _ in pending])

@@ -506,6 +506,14 @@ def test_short_texts_that_are_equal_by_chance_are_no_copies(project, prose):
     assert not copies_in(project.write(TEXT_READS["one table"]).check())
 
 
+@pytest.mark.parametrize(("words", "is_found"), [(2, False), (6, True)])
+def test_equal_rows_of_a_word_or_two_are_no_copies(project, prose, words, is_found):
+    short = prose(40, seed=1, words=words)
+    rows = pd.DataFrame({"text": prose(600, words=12) + short * 2, "label": [0, 1] * 340})
+    project.write({"all.csv": rows.sample(frac=1, random_state=0)})
+    assert len(copies_in(project.write(TEXT_READS["one table"]).check())) == is_found
+
+
 def test_a_column_that_the_model_does_not_get_is_not_compared(project, prose):
     notes = prose(20) * 10
     rows = pd.DataFrame({"text": prose(200, seed=1), "context": notes, "label": [0, 1] * 100})
@@ -604,7 +612,7 @@ def test_an_unchanged_folder_is_answered_from_the_cache(pictures):
 
 
 def test_a_table_of_numbers_needs_none_of_this(shop):
-    assert {"leakcheck.data.overlap.tallies", "PIL"}.isdisjoint(imported_by_check())
+    assert {"leakcheck.data.overlap.copy_finder", "PIL"}.isdisjoint(imported_by_check())
 
 
 def test_nothing_is_compared_if_the_rule_is_off(pictures):

@@ -219,7 +219,7 @@ class Calls(Run):
                 "__qualname__": owner.name,
                 "__subclasses__": Partial(Library("builtins.list"), (Seq(owner.subclasses),)),
             }
-            return known[name] if name in known else Unknown()
+            return known[name] if name in known else dispatch.class_member(owner, name)
         if name in ("__dict__", "__class__"):
             return Map(owner.attrs) if name == "__dict__" else owner.cls
         self.failures[LOOKUP, None if owner.cls.libraries else True] += 1
@@ -232,8 +232,14 @@ class Calls(Run):
         instance = Instance(cls, dispatch.core_for(cls, site))
         instance.core.choices = blend(*site.values).choices
         if (initialiser := self._member(instance, "__init__", site)) is not MISSING:
-            self.call(initialiser, site)
-            return instance
+            self.call(initialiser, site.again())
+        else:
+            self._fill_fields(instance, site)
+        dispatch.finish_instance(instance, site)
+        return instance
+
+    def _fill_fields(self, instance: Instance, site: Site) -> None:
+        cls = instance.cls
         fields = [name for ancestor in reversed(cls.lineage) for name in ancestor.fields]
         instance.attrs.update(zip(fields, site.args, strict=False), **site.kwargs)
         for name in fields:
@@ -243,7 +249,6 @@ class Calls(Run):
         for hook in ("__post_init__", "__attrs_post_init__"):
             if cls.find(hook) is not MISSING:
                 self.call_method(instance, hook, site.having())
-        return instance
 
     def passes_over(self, function: Function) -> bool:
         if self.steps <= self.skims_after or self.has_data or self.drafts.evaluates:

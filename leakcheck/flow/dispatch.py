@@ -39,6 +39,7 @@ from leakcheck.flow.values import (
     Library,
     LibraryObject,
     Map,
+    Partial,
     Seq,
     Unknown,
     Value,
@@ -263,6 +264,21 @@ def core_for(cls: Class, site: Site) -> LibraryObject:
         if kind:
             return LibraryObject(kind, name, site.args, site.kwargs)
     return LibraryObject("base", cls.name)
+
+
+def finish_instance(instance: Instance, site: Site) -> None:
+    """What its library class does with a new instance of the project's subclass."""
+    if meaning := METHODS.get((instance.core.kind, "__post_init__")):
+        site.receiver = instance
+        site.run.operate(lambda: apply(meaning, site.again()))
+
+
+def class_member(cls: Class, name: str) -> Value:
+    """A class method of its library class, which is declared as `Class.method`."""
+    for base in cls.libraries:
+        if f"{base.rpartition('.')[2]}.{name}" in functions_of(package_of(base)):
+            return Partial(Library(f"{base}.{name}"), (cls,))
+    return Unknown()
 
 
 def read_attribute(site: Site) -> Value:

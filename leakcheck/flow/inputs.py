@@ -30,6 +30,15 @@ class Files(Protocol):
     def project_of(self, path: Path) -> Path:
         """The folder of the project that a file belongs to, where the root holds several."""
 
+    def command_lines(self, script: Path) -> list[tuple[str, ...]]:
+        """The arguments with which the project's pipelines and shell scripts run it."""
+
+    def leading_comments(self, path: Path) -> str:
+        """Those of a YAML file that `locate` has found."""
+
+    def mentioning(self, word: str, near: Path) -> list[Path]:
+        """The scripts of that file's project whose text has the word."""
+
     def are_copies(self, first: Path, second: Path) -> bool:
         """Whether two files that `locate` has found hold the same bytes."""
 

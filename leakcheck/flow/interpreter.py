@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,12 @@ from leakcheck.core.places import Place
 from leakcheck.facts.records import Gap, ShownOutput
 from leakcheck.flow import dispatch, learning
 from leakcheck.flow.conditions import ends
+from leakcheck.flow.handlers import STARTERS
 from leakcheck.flow.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.paths import PATHS
-from leakcheck.flow.run import Frame, Shared, Site
+from leakcheck.flow.run import Frame, Process, Shared, Site
 from leakcheck.flow.shown_tables import learn_from_output
-from leakcheck.flow.skimming import UNCALLED_ALLOWANCE
+from leakcheck.flow.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE
 from leakcheck.flow.statements import Statements
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -48,6 +50,7 @@ class Interpreter(Statements):
         self._clock = self._era = HEAP.new_era()
         self.written.born = self._era
         self._changes: list[Snapshot] = []  # each with the state that the entry left it in
+        self._scripts: tuple[Path, ...] = ()  # those that are running as jobs
         self._is_sharing = False  # modules are being loaded for all entries
         self._own_reached: set[Path] = set()  # by those, among the modules that are not shared
 
@@ -71,9 +74,33 @@ class Interpreter(Statements):
                 restore(owner, before)
 
     def run_entry(self) -> None:
-        self._load(self.entry, "__main__")
+        site = self.at(self.statement)
+        site.receiver = self._load(self.entry, "__main__")
+        for start in STARTERS:
+            self.operate(partial(start, site))
+        reads_options = self.process.words is not None
+        for words in self.shared.files.command_lines(self.entry)[1:] if reads_options else ():
+            if self.steps < MAX_ALLOWANCE:
+                for owner, before in HEAP.journal.values():
+                    restore(owner, before)
+                self.run_script(self.entry, Process(words))
 
-    def _imported(self, path: Path, name: str) -> Module:
+    def run_script(self, path: Path, process: Process) -> None:
+        """In a process of its own, which shares only files with this one."""
+        if path in self._scripts:
+            return
+        if path != self.entry:
+            self.shared.launched.add(path)
+        outer = self.process, self.modules, self.seeded, self._scripts
+        self.process, self.modules, self.seeded = process, {}, False
+        self._scripts = (*self._scripts, path)
+        self.attend()
+        try:
+            self._load(path, "__main__")
+        finally:
+            self.process, self.modules, self.seeded, self._scripts = outer
+
+    def import_file(self, path: Path, name: str) -> Module:
         project = self.shared.files.project_of(self.entry)
         if module := self.modules.get(path):
             if self.shared.modules.get((project, path)) is not module:
@@ -102,9 +129,9 @@ class Interpreter(Statements):
         """What a module's top level can do for the running entry alone."""
         drafts, storage = self.drafts, self.shared.storage
         made: list[Sized] = [drafts.models, drafts.suspects, drafts.sources, drafts.skipped]
-        made.append(self.scores)
+        made += self.scores, self.wiring
         files = len(storage.loaded.get(self.entry, ())), storage.saves
-        return self.seeded, self.embeds, self.command_line is not None, files, *map(len, made)
+        return self.seeded, self.embeds, self.process.words is not None, files, *map(len, made)
 
     def _load(self, path: Path, name: str) -> Module:
         module = Module(path, name)
@@ -119,6 +146,8 @@ class Interpreter(Statements):
             else:
                 self._run_cell(cell, path)
         self.frame, self.statement = outer[0] or Frame(module.scope, module, None), outer[1]
+        if name != "__main__":
+            self.shared.imported.setdefault(path, len(self.shared.imported))
         return module
 
     def _run_cell(self, cell: Cell, path: Path) -> None:
@@ -164,8 +193,8 @@ class Interpreter(Statements):
         if (path := files.module(dotted, importer, level)) is not None:
             package = dotted.rpartition(".")[0]
             if package and (above := files.module(package, importer, level)):
-                self._imported(above, package)  # it may fill a registry
-            return self._imported(path, dotted)
+                self.import_file(above, package)  # it may fill a registry
+            return self.import_file(path, dotted)
         return Unknown() if level or not dotted else dispatch.library_member(dotted)
 
     def submodule(self, package: Module, name: str) -> Value:
@@ -173,7 +202,7 @@ class Interpreter(Statements):
         inside = package.path if package.path.suffix else package.path / "__init__.py"
         path = self.shared.files.module(name, inside, 1) if is_package else None
         return (
-            self._imported(path, name)
+            self.import_file(path, name)
             if path
             else dispatch.unbound_name(name, package.starred, self.shared.calls)
         )

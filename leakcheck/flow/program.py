@@ -51,9 +51,11 @@ def trace(
             for entry in order:
                 del runs[entry]
                 runs[entry] = _run(entry, shared)
-        for run in runs.values():
-            _guarded(run, run.run_uncalled)
-        return _gathered([runs[entry] for entry in entries], files)
+        # A function that nothing calls may itself call those of the modules that it imports.
+        for entry in sorted(runs, key=lambda entry: -shared.imported.get(entry, sys.maxsize)):
+            if entry not in shared.launched:
+                _guarded(runs[entry], runs[entry].run_uncalled)
+        return _gathered([runs[entry] for entry in entries if entry not in shared.launched], files)
     finally:
         sys.setrecursionlimit(limit)
         forget_holes()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -22,7 +22,7 @@ from leakcheck.flow.heap import Slots
 from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
 from leakcheck.flow.saved_files import SavedFiles
-from leakcheck.flow.skimming import ENTRY_ALLOWANCE
+from leakcheck.flow.skimming import ENTRY_ALLOWANCE, MAX_ALLOWANCE
 from leakcheck.flow.strings import Loose
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -59,7 +59,18 @@ class Shared:
     calls: OwnCalls
     modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
+    launched: set[Path] = field(default_factory=set)  # scripts that another entry runs as jobs
+    claims: dict[Hashable, Path] = field(default_factory=dict)  # work that one entry does for all
+    imported: dict[Path, int] = field(default_factory=dict)  # each after all that it imports
     clock: Iterator[int] = field(default_factory=lambda: count(1))
+
+
+class Process(NamedTuple):
+    """How a script is run."""
+
+    words: Sequence[str] | None = None  # its arguments; None until it first asks for them
+    variables: Mapping[str, Value] = {}
+    mounts: Mapping[str, str] = {}  # what the files and folders at these paths really are
 
 
 class Frame:
@@ -120,7 +131,8 @@ class Run(ABC):
         self.guards: list[Guard] = []
         self.loops: list[Loop] = []
         self.scores: list[ScoreDraft] = []
-        self.command_line: list[str] | None = None  # read when the script first asks for it
+        self.process = Process()
+        self.wiring: Slots[Hashable, Value] = Slots()  # what frameworks keep between calls
         self.seeded = False  # a global random seed is set
         self.failures = Failures()
         self.searching = False  # inside a search's objective
@@ -145,6 +157,10 @@ class Run(ABC):
         if self.steps > MAX_STEPS:
             raise OverBudget(f"following it takes more than {MAX_STEPS:,} steps")
 
+    def attend(self) -> None:
+        """A framework starts a piece of the project's work, which has an allowance of its own."""
+        self.skims_after = max(self.skims_after, min(self.steps + ENTRY_ALLOWANCE, MAX_ALLOWANCE))
+
     def tick(self) -> int:
         return next(self.shared.clock)
 
@@ -161,6 +177,8 @@ class Run(ABC):
 
     def variable(self, name: str, default: Value = None) -> Value:
         """An environment variable, which is the same each time that it is read."""
+        if name in self.process.variables:
+            return self.process.variables[name]
         if (key := (name, key_of(default))) not in self._environment:
             unknown = Unknown()
             unknown.born = 0
@@ -193,6 +211,15 @@ class Run(ABC):
 
     @abstractmethod
     def import_module(self, dotted: str, level: int = 0) -> Value: ...
+
+    @abstractmethod
+    def import_file(self, path: Path, name: str) -> Module: ...
+
+    @abstractmethod
+    def run_script(self, path: Path, process: Process) -> None: ...
+
+    @abstractmethod
+    def operate(self, work: Callable[..., Value], *operands: Value) -> Value: ...
 
     @abstractmethod
     def set_attribute(self, owner: Value, name: str, value: Value, site: Site) -> None: ...
@@ -311,6 +338,12 @@ class Site:
         """The same place, with other arguments."""
         site = Site(self.run, self.node, list(args), kwargs)
         site._place, site.name, site.receiver = self.place, self.name, self.receiver
+        return site
+
+    def moved_to(self, place: Place) -> Site:
+        """For work that was asked for there, and is done now."""
+        site = self.having()
+        site._place = place
         return site
 
     def again(self) -> Site:

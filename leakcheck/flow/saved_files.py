@@ -21,8 +21,13 @@ class Address(NamedTuple):
     tail: tuple[str, ...]  # its last parts that are certain
     project: Path
     piped: bool = False  # a table whose path only the command line gives
+    is_folder: bool = False  # it stands for the files in it
 
     def matches(self, other: Address, files: Files) -> bool:
+        if other.is_folder:
+            folder = self.tail[:-1]
+            shared = min(len(folder), len(other.tail))
+            return self.project == other.project and folder[-shared:] == other.tail[-shared:]
         if self.piped and other.piped:
             return self.project == other.project
         if self.located and other.located and self.located.path == other.located.path:
@@ -45,15 +50,16 @@ class Saved(NamedTuple):
 
 class SavedFiles:
     def __init__(self) -> None:
-        self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name
+        self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name, and by `folder/`
         self.saves = 0
         self.contents: dict[Path, Mapping[str, Value]] = {}  # as each entry left them, by address
         self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
 
     def add(self, saved: Saved) -> None:
         self.saves += 1
-        alike = self.saved[_base_name(saved.address)]
-        alike[:] = [*(other for other in alike if other != saved), saved]
+        folders = (f"{name}/" for name in saved.address.tail[-2:-1])
+        for name in (_base_name(saved.address), *folders):
+            self.saved[name] = [*(other for other in self.saved[name] if other != saved), saved]
 
     def writers(self, address: Address, files: Files) -> list[Saved]:
         candidates = self.saved.get(_base_name(address), ())
@@ -67,4 +73,4 @@ class SavedFiles:
 def _base_name(address: Address) -> str:
     if address.piped:
         return ""
-    return address.tail[-1] if address.tail else address.text
+    return address.tail[-1] + "/" * address.is_folder if address.tail else address.text

@@ -14,12 +14,14 @@ from leakcheck.flow.table import Table
 from leakcheck.flow.values import Bundle, Value
 
 ENTRY_ALLOWANCE = 10_000  # steps
+MAX_ALLOWANCE = 100_000  # however many tasks and jobs a framework starts
 UNCALLED_ALLOWANCE = 1_000  # for all of a file's functions that nothing calls
 PASSED_OVER = "this call was passed over, since so much code runs before any data is seen"
 
 _HANDLES_DATA = re.compile(
     r"(partial_)?fit(_\w+)?|train(_\w+)?|fine_?tune|learn|backward|minimize|predict(_\w+)?"
     r"|cross_val\w+|\w+SearchCV|read_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
+    r"|instantiate|train_test_split|DataLoader|LightningCLI|(Training|Processing)Step"
 )
 
 

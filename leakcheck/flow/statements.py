@@ -208,8 +208,11 @@ class Statements(Control):
             self.execute(node.body)
         finally:
             self.frame = outer
-        annotated = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
-        cls.fields = [target.id for target in annotated if isinstance(target, ast.Name)]
+        for line in node.body:
+            if isinstance(line, ast.AnnAssign) and isinstance(line.target, ast.Name):
+                cls.fields.append(line.target.id)
+                if isinstance(line.annotation, ast.Name):
+                    cls.field_types[line.target.id] = self.evaluate(line.annotation)
         special_classes.make_members(cls)
         for parent in bases:
             if isinstance(parent, Class):

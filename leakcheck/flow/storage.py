@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -33,9 +34,27 @@ def _path_of(file: Value) -> Value:
     return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
 
 
+def _unmounted(text: str, site: Site) -> str:
+    mounts = site.run.process.mounts
+    path = posixpath.normpath(text) if mounts else text
+    for point in sorted(mounts, key=len, reverse=True):
+        if f"{path}/".startswith(f"{point}/"):
+            return mounts[point] + path[len(point) :]
+    return text
+
+
+def saved_in(folder: Value, site: Site) -> list[str]:
+    """The names of the files that the project's code saves in a folder."""
+    address, shared = address_of(folder, site)._replace(is_folder=True), site.run.shared
+    if not address.tail:
+        return []
+    shared.storage.loaded[site.run.entry].append(address)
+    return sorted({each.address.tail[-1] for each in shared.storage.writers(address, shared.files)})
+
+
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
     path = _path_of(path)
-    text = text_of(path)
+    text = _unmounted(text_of(path), site)
     parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
     tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
     files, entry = site.run.shared.files, site.run.entry
@@ -145,6 +164,10 @@ def read_table(
         paths = site.run.shared.files.matching(address.text, site.run.entry)
         if 0 < len(paths) <= MAX_PARTS and not any("*" in each for each in paths):
             return stacked([read_table(each, site, options, kind) for each in paths])
+    if value is MISSING and not exists and not posixpath.splitext(address.text)[1]:
+        parts = saved_in(path, site)  # the parts of one table
+        if 0 < len(parts) <= MAX_PARTS:
+            return stacked([read_table(f"{text_of(path)}/{n}", site, options, kind) for n in parts])
     header = site.run.shared.headers(located.path, options) if located else None
     if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")

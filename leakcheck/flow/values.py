@@ -277,6 +277,7 @@ class Class:
         self.attrs: Slots[str, Value] = Slots()
         self.subclasses: list[Class] = []
         self.fields: list[str] = []  # annotated names, which a dataclass takes as arguments
+        self.field_types: dict[str, Value] = {}  # of those whose annotation is a plain name
         parents = [base for base in bases if isinstance(base, Class)]
         inherited = (ancestor for parent in parents for ancestor in parent.lineage)
         self.lineage: list[Class] = list(dict.fromkeys([self, *inherited]))

@@ -11,7 +11,7 @@ from leakcheck.flow.declarations import UNDECLARED, Declaration
 from leakcheck.libraries.roles.catalogue import Role
 
 _COMMON = ("role", "like", "parameters", "only-for", "removed")
-_OF_HANDLERS = ("task", "family")
+_OF_HANDLERS = ("base", "task", "family")
 _CHOICES = {
     "task": ("classification", "regression"),
     "family": ("tree", "linear", "distance", "network", "bayes", "recommender"),

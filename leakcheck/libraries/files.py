@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import posixpath
 from collections.abc import Callable
 
@@ -112,6 +113,11 @@ def _listdir(site: Site) -> Value:
 def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
     """The files that match, if most are tables, and few enough to be stacked."""
     paths = site.run.shared.files.matching(pattern, site.run.entry)
+    folder, name = posixpath.split(pattern)
+    if not paths and "*" not in folder:
+        paths = [
+            f"{folder}/{each}" for each in fnmatch.filter(storage.saved_in(folder, site), name)
+        ]
     tables = sum(path.lower().endswith(TABLE_ENDINGS) for path in paths)
     if 0 < len(paths) <= min(2 * tables, MAX_PARTS):
         return Seq(map(spelt, paths))
@@ -129,9 +135,29 @@ def _open(site: Site) -> Value:
     return LibraryObject("file", site.name, [site.arg(0, "file", "filename")], site.kwargs)
 
 
+@function("io", "StringIO BytesIO")
+def _buffer(site: Site) -> Value:
+    """A file that has been read stands for its text."""
+    given = site.arg(0)
+    return given if isinstance(given, LibraryObject) else Unknown()
+
+
 @method("path", "open read_text read_bytes")
 def _open_path(site: Site) -> Value:
     return LibraryObject("file", site.name, [site.text])
+
+
+@method("archive", "extractall")
+def _extract(site: Site) -> None:
+    """A job's archive holds what the job has saved beside it."""
+    run, target = site.run, site.arg(0, "path", default=".")
+    folder = _folder(storage.address_of(site.object.args[0], site).text)
+    names = storage.saved_in(folder, site) if run.process.mounts else ()
+    files = {posixpath.normpath(joined_path(target, name)): f"{folder}/{name}" for name in names}
+    run.process = run.process._replace(mounts={**run.process.mounts, **files})
+
+
+function("tarfile", "open")(lambda site: LibraryObject("archive", site.name, [site.arg(0, "name")]))
 
 
 @method("file", "readlines splitlines split __iter__")

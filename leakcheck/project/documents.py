@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,29 @@ def read_document(path: Path) -> Any:
     except (OSError, ValueError, RecursionError):
         return None
     return document if _is_small(document) else None
+
+
+def document_bytes(path: Path) -> bytes | None:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_DOCUMENT_BYTES)
+    except OSError:
+        return None
+
+
+def looked_up(document: object, *keys: str) -> object:
+    """What lies under these keys and positions. None if nothing does."""
+    for key in keys:
+        if isinstance(document, list) and key.isdecimal() and int(key) < len(document):
+            document = document[int(key)]
+        else:
+            document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def mapping_in(document: object, *keys: str) -> Mapping[str, object]:
+    found = looked_up(document, *keys)
+    return {str(key): item for key, item in found.items()} if isinstance(found, dict) else {}
 
 
 def _toml(data: bytes) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 from leakcheck.project.bounds import Bounds, is_under
 from leakcheck.project.documents import DOCUMENT_ENDINGS
 from leakcheck.project.imports import Modules
+from leakcheck.project.launch_files import LaunchFiles
 from leakcheck.project.survey import ANY_NAME, Mention, Survey, base_name
 
 # One evaluation script is enough to excuse a final fit, so only the nearest are interpreted.
@@ -18,7 +19,10 @@ MAX_EVALUATION_SCRIPTS = 8
 
 
 class Entries:
-    def __init__(self, survey: Survey, modules: Modules, bounds: Bounds) -> None:
+    def __init__(
+        self, survey: Survey, modules: Modules, bounds: Bounds, launch_files: LaunchFiles
+    ) -> None:
+        self._launch_files = launch_files
         self._survey = survey
         self._modules = modules
         self._bounds = bounds
@@ -36,10 +40,20 @@ class Entries:
         texts = self._survey.texts
         related = _closure((path for path in named if path in texts), self._importers)
         related.update(named)
+        related |= _closure(self._wired_to(related), self._importers, known=related)
         self._extend(related, downstream=True)
         used = self._extend(related, downstream=False)
         chosen = self.among(used & texts.keys()) & related
         return chosen | self._evaluation_scripts(chosen)
+
+    def _wired_to(self, related: set[Path]) -> set[Path]:
+        """Frameworks and command lines lead to code and settings without any import."""
+        survey = self._survey
+        wired = {path for path in related if path not in survey.texts or survey.is_data_like(path)}
+        projects = set(map(self._project_of, wired))
+        wiring = filter(survey.is_wiring, survey.texts if wired else ())
+        found = {path for path in wiring if self._project_of(path) in projects}
+        return found | (self._launch_files.run_with(related) if wired else set())
 
     def _extend(self, related: set[Path], downstream: bool) -> set[Path]:
         """Add the readers of what they write, or the writers of what they read, and so on.

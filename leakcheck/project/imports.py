@@ -23,6 +23,7 @@ LIBRARIES = frozenset(
     requests scikeras scipy seaborn shap skimage sklearn skopt skorch sktime spacy sqlalchemy
     statsmodels streamlit tensorflow tensorflow_datasets theano timm torch torch_geometric
     torchaudio torchmetrics torchtext torchvision tpot tqdm transformers typer wandb xgboost yaml
+    airflow dagster flytekit kedro metaflow prefect sagemaker yacs zenml
     argparse collections copy csv dataclasses datetime functools glob io itertools json logging math
     os pathlib pickle random re sys time typing warnings
     """.split()

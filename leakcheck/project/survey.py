@@ -13,7 +13,7 @@ from typing import NamedTuple
 from leakcheck.core.errors import InputError
 from leakcheck.project.code_reading import code_bytes, is_notebook
 from leakcheck.project.discovery import Listing
-from leakcheck.project.documents import DOCUMENT_ENDINGS, MAX_DOCUMENT_BYTES
+from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes
 from leakcheck.project.imports import importable_name
 
 _DATA_WORDS = (
@@ -23,6 +23,12 @@ _DATA_WORDS = (
     *(b".fit(", b".fit_", b"predict", b"accuracy", b"read_csv", b"to_csv", b"_parquet"),
     *(b".train(", b"fine_tune", b"autogluon", b"lightning", b"flaml", b"h2o", b"Trainer("),
     b"\0",  # UTF-16 would hide all of these
+)
+# Code that has a framework call other code, which it need not import.
+_WIRING_WORDS = (
+    *(b"hydra.main", b"import compose", b"hydra.compose", b"LightningCLI", b"register_pipelines"),
+    *(b"import dagster", b"from dagster", b"sagemaker", b"azure.ai.ml", b"FlowSpec"),
+    *(b"log_model(", b"models:/", b"runs:/"),
 )
 _FIT_WORDS = (b".fit", b"train(", b"backward(", b"minimize(", b"gradient", b"train_on_batch")
 _EVALUATION_WORDS = (
@@ -84,7 +90,10 @@ class Survey:
     def is_data_like(self, path: Path) -> bool:
         """Unreadable files count, so that they are reported."""
         text = self.texts.get(path)
-        return text is None or any(map(text.__contains__, _DATA_WORDS))
+        return text is None or any(map(text.__contains__, _DATA_WORDS)) or self.is_wiring(path)
+
+    def is_wiring(self, path: Path) -> bool:
+        return any(map((self.texts.get(path) or b"").__contains__, _WIRING_WORDS))
 
     def may_evaluate(self, path: Path) -> bool:
         return any(map((self.texts.get(path) or b"").__contains__, _EVALUATION_WORDS))
@@ -207,13 +216,7 @@ def _code_text(path: Path) -> bytes | None:
 
 
 def _document_text(path: Path) -> bytes | None:
-    if not path.name.lower().endswith(DOCUMENT_ENDINGS):
-        return None
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_DOCUMENT_BYTES)
-    except OSError:
-        return None
+    return document_bytes(path) if path.name.lower().endswith(DOCUMENT_ENDINGS) else None
 
 
 def _mentions(text: bytes, is_code: bool) -> Iterator[Mention]:

@@ -6,6 +6,7 @@ import filecmp
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from leakcheck.project import discovery, ignoring
 from leakcheck.project.bounds import Bounds, resolved
 from leakcheck.project.code import Cell, CodeFile
 from leakcheck.project.code_reading import code_bytes, read_code
-from leakcheck.project.documents import DOCUMENT_ENDINGS, read_document
+from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes, read_document
 from leakcheck.project.entries import Entries
 from leakcheck.project.imports import Modules
+from leakcheck.project.launch_files import LaunchFiles
 from leakcheck.project.locator import Locator
 from leakcheck.project.survey import Survey
 
@@ -49,6 +51,9 @@ class Workspace:
             self._bounds, self._survey, data_dir, resolved(working_dir or Path.cwd())
         )
         self._modules = Modules(self._bounds, lambda: self.code_files)
+        self._launch_files = LaunchFiles(
+            lambda: self._listing.others, lambda: self.code_files, self.document
+        )
         self._code: dict[Path, CodeFile | None] = {}
         self._unreadable: list[Skipped] = []
         self._located: dict[tuple[str, Path, bool], Located | None] = {}
@@ -77,7 +82,7 @@ class Workspace:
     @cached_property
     def entries(self) -> list[Path]:
         """The code files that are worth interpreting, given the named paths."""
-        entries = Entries(self._survey, self._modules, self._bounds)
+        entries = Entries(self._survey, self._modules, self._bounds, self._launch_files)
         if any(map(self.root.is_relative_to, self.paths)):
             chosen = entries.among(self.code_files)
         else:
@@ -140,6 +145,19 @@ class Workspace:
 
     def matching(self, pattern: str, near: Path) -> list[str]:
         return self._locator.matching(pattern, near)
+
+    def command_lines(self, script: Path) -> list[tuple[str, ...]]:
+        lines = self._launch_files.command_lines(script)
+        return [words for origin, words in lines if self.locate(str(origin), script)]
+
+    def leading_comments(self, path: Path) -> str:
+        text = (document_bytes(path) or b"").decode("utf-8-sig", "replace")
+        return "\n".join(takewhile(lambda line: line.strip()[:1] in "#", text.splitlines()))
+
+    def mentioning(self, word: str, near: Path) -> list[Path]:
+        project, sought = self.project_of(near), word.encode()
+        paths = (path for path, text in self._survey.texts.items() if text and sought in text)
+        return [path for path in paths if path.suffix == ".py" and self.project_of(path) == project]
 
     def are_copies(self, first: Path, second: Path) -> bool:
         try:

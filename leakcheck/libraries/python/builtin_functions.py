@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
+from functools import reduce
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
@@ -248,6 +249,10 @@ def _summary(site: Site) -> Value:
             return clipped or amounts[0]
     elif isinstance(first := site.arg(0), Table):
         return site.send(first, name if name in ("min", "max", "sum", "any", "all") else "mean")
+    elif name == "sum" and isinstance(first, Seq) and first.items and not first.open:
+        lists = [*values[1:], *first.items]
+        if all(isinstance(each, Seq) for each in lists):
+            return reduce(lambda a, b: operators.binary("+", a, b, site), lists)
     result = blend(*values)
     if (key := site.kwargs.get("key")) is not None:
         items, _ = access.iterate(site.arg(0), site)

@@ -1,69 +1,67 @@
-"""Command-line options and configuration: argparse, click, typer, Hydra and configparser."""
+"""Command-line options and configuration: argparse, click, typer and configparser."""
 
 from __future__ import annotations
 
-from itertools import pairwise
+import re
+from collections.abc import Mapping, Sequence
 
 from leakcheck.flow import storage
 from leakcheck.flow.handlers import function, method
-from leakcheck.flow.operators import joined_path
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import Loose
 from leakcheck.flow.values import (
     Function,
+    Library,
     LibraryObject,
     Map,
+    Seq,
     Unknown,
     Value,
     is_number,
+    items_of,
     pair,
     text_of,
 )
+from leakcheck.project.launch_files import UNKNOWN_WORD
 
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
 
 
-def command_line(site: Site) -> list[str]:
-    """The arguments with which the project's DVC pipeline runs this script, if it does once."""
+function("dvc", "params_show")(lambda site: storage.load("params.yaml", site, is_document=True))
+
+
+def command_line(site: Site) -> Sequence[str]:
+    """The arguments with which the project runs this script."""
     run = site.run
-    if run.command_line is None:
-        located = run.shared.files.locate("dvc.yaml", run.entry)
-        pipeline = located and located.exists and run.shared.files.document(located.path)
-        stages = pipeline.get("stages") if isinstance(pipeline, dict) else None
-        commands = [
-            str(stage.get("cmd")).replace("=", " ").split()
-            for stage in (stages.values() if isinstance(stages, dict) else ())
-            if isinstance(stage, dict)
-        ]
-        found = [
-            words[index + 1 :]
-            for words in commands
-            for index, word in enumerate(words)
-            if word.endswith(".py") and run.entry.match(word.removeprefix("./"))
-        ]
-        run.command_line = found[0] if len(found) == 1 and "$" not in "".join(found[0]) else []
-    return run.command_line
+    if run.process.words is None:
+        lines = run.shared.files.command_lines(run.entry)
+        run.process = run.process._replace(words=lines[0] if lines else ())
+    return run.process.words or ()
 
 
-@function("sys", "argv.__getitem__")
-def _argument(site: Site) -> Value:
-    words, index = command_line(site), site.arg(0)
-    return _adjustable(
-        words[index - 1] if isinstance(index, int) and 0 < index <= len(words) else None
-    )
+def given_options(site: Site) -> dict[str, list[str]]:
+    """The words after each flag. Those before the first are under the empty name."""
+    options: dict[str, list[str]] = {"": []}
+    words = options[""]
+    for word in command_line(site):
+        if re.match(r"--?[A-Za-z]", word):
+            flag, equals, value = word.partition("=")
+            words = options[flag] = [value] if equals else []
+        else:
+            words.append(word)
+    return options
 
 
-def _option(site: Site) -> tuple[str, Value]:
-    """An option's name and value. A user may pass another, so no condition on it is decided."""
-    flags = [flag for flag in site.args if isinstance(flag, str)] or [""]
-    named = max(flags, key=lambda flag: (not flag.startswith("-"), flag.startswith("--")))
-    name = text_of(site.kwargs.get("dest") or named.lstrip("-").replace("-", "_"))
-    words = command_line(site)
-    given = next((value for flag, value in pairwise(words) if flag in flags), None)
-    return name, _adjustable(site.kwargs.get("default") if given is None else given)
+def from_word(word: str, is_text: bool = False) -> Value:
+    if UNKNOWN_WORD in word:
+        return adjustable(None)
+    if not is_text and re.fullmatch(r"-?\d{1,18}(\.\d*)?(e-?\d\d?)?", word):
+        return int(word) if word.lstrip("-").isdecimal() else float(word)
+    return word if is_text else {"true": True, "false": False}.get(word.lower(), word)
 
 
-def _adjustable(default: Value) -> Value:
+def adjustable(default: Value) -> Value:
+    """An option's value. A user may pass another, so no condition on it is decided."""
     if isinstance(default, str):
         return Loose(default)
     if default is None or isinstance(default, bool) or (is_number(default) and not default):
@@ -73,10 +71,54 @@ def _adjustable(default: Value) -> Value:
     return default
 
 
+@function("sys", "argv.__getitem__")
+def _argument(site: Site) -> Value:
+    words, index = command_line(site), site.arg(0)
+    is_given = isinstance(index, int) and 0 < index <= len(words)
+    return adjustable(
+        from_word(words[index - 1], is_text=True) if isinstance(index, int) and is_given else None
+    )
+
+
+def _option(site: Site) -> tuple[str, Value]:
+    flags = [flag for flag in site.args if isinstance(flag, str)] or [""]
+    named = max(flags, key=lambda flag: (not flag.startswith("-"), flag.startswith("--")))
+    name = text_of(site.kwargs.get("dest") or named.lstrip("-").replace("-", "_"))
+    options = given_options(site)
+    words = next((options[flag] for flag in flags if flag and flag in options), [])
+    return name, _value(words, site.kwargs)
+
+
+def _value(words: Sequence[str], declared: Mapping[str, Value]) -> Value:
+    default = declared.get("default")
+    if not words or declared.get("action") is not None:
+        return adjustable(default)
+    is_numeric = declared.get("type") in (Library("builtins.int"), Library("builtins.float"))
+    values = [adjustable(from_word(w, not (is_numeric or is_number(default)))) for w in words]
+    return values[0] if declared.get("nargs") in (None, "?") else Seq(values)
+
+
+def _is_positional(site: Site) -> bool:
+    return all(isinstance(flag, str) and not flag.startswith("-") for flag in site.args)
+
+
 @method("parser", "add_argument")
 def _add_argument(site: Site) -> None:
-    name, value = _option(site)
-    site.object.attrs[name] = value
+    parser, (name, value) = site.object, _option(site)
+    if _is_positional(site):
+        earlier = items_of(site.run.wiring.get(parser, Seq()))
+        site.run.wiring[parser] = Seq([*earlier, name])
+        value = _value(given_options(site)[""][len(earlier) :], site.kwargs)
+    parser.attrs[name] = value
+
+
+@method("parser", "set_defaults")
+def _set_defaults(site: Site) -> None:
+    """Subcommands share one parser here, so the function of each is left as an entry point."""
+    given = {flag.lstrip("-").replace("-", "_") for flag in given_options(site)}
+    for name, value in site.kwargs.items():
+        if name not in given and isinstance(value, str | int | float):
+            site.object.attrs[name] = adjustable(value)
 
 
 @method("parser", "parse_args parse_known_args")
@@ -87,7 +129,7 @@ def _parse(site: Site) -> Value:
 
 @function("click", "option argument")
 def _click_option(site: Site) -> Value:
-    decorator = LibraryObject("command")
+    decorator = LibraryObject("command", site.name)
     name, decorator.attrs[name] = _option(site)
     return decorator
 
@@ -95,17 +137,7 @@ def _click_option(site: Site) -> Value:
 @function("typer", "Option Argument")
 def _typer_option(site: Site) -> Value:
     default = site.arg(0, "default")
-    return _adjustable(None if default is Ellipsis else default)
-
-
-@function("hydra", "main")
-def _hydra_main(site: Site) -> Value:
-    """The decorated function gets the settings as its first argument."""
-    name = text_of(site.arg(1, "config_name", default="config")).removesuffix(".yaml") + ".yaml"
-    path = joined_path(str(site.place.path.parent), site.arg(0, "config_path") or ".", name)
-    decorator = LibraryObject("command")
-    decorator.attrs[""] = storage.load(path, site, is_document=True)
-    return decorator
+    return adjustable(None if default is Ellipsis else default)
 
 
 @method("command", "__call__")
@@ -114,8 +146,10 @@ def _give_options(site: Site) -> Value:
     given, options = site.arg(0), site.object.attrs
     if isinstance(inner := given.wraps if isinstance(given, Unknown) else given, Function):
         inner.defaults.update(options)
-        if "" in options and (parameters := inner.node.args.args):
-            inner.defaults[parameters[0].arg] = options[""]
+        names = [parameter.arg for parameter in inner.node.args.args]
+        if site.object.short_name == "argument":  # taken to come in the parameters' order
+            words = dict(zip(names, given_options(site)[""], strict=False))
+            inner.defaults.update((n, _value([words[n]], {})) for n in options if n in words)
     return given
 
 

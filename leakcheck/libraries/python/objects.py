@@ -103,13 +103,6 @@ def _super(site: Site) -> Value:
     return Unknown()
 
 
-@function("mlflow", "evaluate")
-def _evaluated_elsewhere(site: Site) -> Value:
-    site.run.orphans.append(None)
-    site.run.drafts.evaluates = True
-    return Unknown()
-
-
 @function("dataclasses", "field")
 @function("pydantic", "Field")
 @function("attr", "ib field")
@@ -117,7 +110,8 @@ def _evaluated_elsewhere(site: Site) -> Value:
 def _field(site: Site) -> Value:
     if factory := site.arg(None, "default_factory", "factory"):
         return LibraryObject("factory", site.name, [factory])  # each instance calls it
-    return site.arg(0, "default", default=Unknown())
+    default = site.arg(0, "default", default=...)
+    return Unknown() if default is ... else default
 
 
 @function("dataclasses", "replace")

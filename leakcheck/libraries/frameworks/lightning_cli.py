@@ -1,0 +1,74 @@
+"""`LightningCLI` builds a network, its data and a trainer from settings, and runs them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from leakcheck.flow import learning, storage
+from leakcheck.flow.handlers import construct, function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
+from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, selected, under
+from leakcheck.libraries.frameworks.wiring import imported, keywords, listed, lost
+from leakcheck.libraries.python.command_lines import from_word, given_options
+
+
+def _settings(cli: LibraryObject, site: Site) -> Value:
+    parser = cli.kwargs.get("parser_kwargs")
+    files = [selected(parser, [*stage, "default_config_files"]) for stage in ((), ("fit",))]
+    paths = [path for each in files if each is not MISSING for path in listed(each)]
+    flags = given_options(site)
+    tree = under("trainer", cli.kwargs.get("trainer_defaults") or Map())
+    for path in (*paths, *flags.get("--config", ()), *flags.get("-c", ())):
+        tree = merged(tree, storage.load(path, site, is_document=True))
+    for flag, words in flags.items():
+        if flag.startswith(("--model", "--data", "--trainer")) and words:
+            key = flag[2:] if "." in flag else f"{flag[2:]}.class_path"
+            tree = merged(tree, under(key, from_word(words[0])))
+    fitting = selected(tree, ["fit"])
+    return merged(tree, fitting) if isinstance(fitting, Map) else tree
+
+
+def _built(config: Value, cls: Value, site: Site, depth: int = 0) -> Value:
+    if isinstance(config, Seq) and depth < MAX_NESTING:
+        return Seq(_built(item, None, site, depth + 1) for item in config.items)
+    options: Mapping[str, Value] = keywords(config)
+    if isinstance(path := options.get("class_path"), str):
+        is_callback = path in ("EarlyStopping", "ModelCheckpoint")
+        named = path if "." in path else f"lightning.{path}" if is_callback else f"__main__.{path}"
+        cls, options = imported(named, site), keywords(options.get("init_args"))
+    if cls is None or depth > MAX_NESTING:
+        return config
+    return site.call(cls, **{k: _built(v, None, site, depth + 1) for k, v in options.items()})
+
+
+def _start(cli: LibraryObject, site: Site) -> None:
+    """Whichever subcommand is named, the network is fitted and then tested."""
+    site.run.attend()
+    settings = keywords(_settings(cli, site))
+    model = _built(settings.get("model"), cli.option(0, "model_class"), site)
+    data = _built(settings.get("data"), cli.option(1, "datamodule_class"), site)
+    trainer = _built(settings.get("trainer"), Library("lightning.Trainer"), site)
+    cli.attrs.update(model=model, datamodule=data, trainer=trainer, config=Map(settings, open=True))
+    if not isinstance(model, Instance) or not learning.learner_of(model):
+        reason = "no command line of the project tells which model `LightningCLI` trains"
+        learning.suspect(site, lost(site, reason).marks[0].gap, None)
+    elif cli.kwargs.get("run") is not False:
+        site.send(trainer, "fit", model, datamodule=data)
+        if model.cls.find("test_step") is not MISSING:
+            site.send(trainer, "test", datamodule=data)
+
+
+@function("lightning", "LightningCLI")
+def _cli(site: Site) -> Value:
+    cli = construct(site, "lightning_cli")
+    _start(cli, site)
+    return cli
+
+
+@method("lightning_cli", "__init__")
+def _initialise(site: Site) -> None:
+    site.object.args, site.object.kwargs = site.args, site.kwargs
+
+
+method("lightning_cli", "__post_init__")(lambda site: _start(site.receiver_as(Instance).core, site))

@@ -90,7 +90,10 @@ def _compared(
         splits = table.detail
         if (key := key_of(value)) not in splits:
             splits[key] = new_split(site, "random mask", table.rows, {"test_size": share})
-        return (Side(splits[key], "<>".index(test)),)
+        # What lies beyond one threshold lies beyond the nearer ones on the same numbers too.
+        bounds = [k for k in splits if isinstance(k, float) and k != value]
+        nearer = [k for k in bounds if isinstance(value, float) and (k > value) == (test == "<")]
+        return tuple(Side(splits[k], "<>".index(test)) for k in (*nearer, key))
     column = table.merged(site.place)
     if isinstance(value, bool) and test in ("==", "!=") and table.mask:
         return table.mask if value == (test == "==") else inverse(table.mask, site)

@@ -14,6 +14,7 @@ from leakcheck.flow.conditions import Either
 from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.exits import Exit, Return, either_exit, replaced, taken, when_left
 from leakcheck.flow.failures import LOOKUP, NEED_A_FIT, NOT_FITTED, is_unfitted
+from leakcheck.flow.handlers import FORWARDING
 from leakcheck.flow.paths import PATHS, current, settled
 from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
@@ -127,6 +128,8 @@ class Calls(Run):
         self.spend(2)
         site.name, site.receiver = name, receiver
         self._may_fail(name, receiver)
+        if type(receiver) is LibraryObject and receiver.kind in FORWARDING:
+            return self.operate(lambda: dispatch.call_method(site.again()))
         return self.operate(lambda: dispatch.call_method(site.on_one_path()))
 
     def _call_own_method(self, receiver: Instance | Super, name: str, site: Site) -> Value:

@@ -34,6 +34,7 @@ METHODS: Members = {}
 PROPERTIES: Members = {}
 PARENTS: dict[str, str] = {}  # a kind takes the methods that it lacks from its parent
 STARTERS: list[Handler] = []  # each may run what an entry has defined; its module is the receiver
+FORWARDING: set[str] = set()  # kinds whose calls hand their arguments on, alternatives and all
 ALIASES: dict[str, str] = {}
 CONSTANTS: dict[str, Value] = {}
 DEFAULTS: dict[str, str] = {}  # what is assumed of a package's calls that nothing declares

@@ -36,8 +36,8 @@ class Files(Protocol):
     def leading_comments(self, path: Path) -> str:
         """Those of a YAML file that `locate` has found."""
 
-    def mentioning(self, word: str, near: Path) -> list[Path]:
-        """The scripts of that file's project whose text has the word."""
+    def mentioning(self, pattern: str, near: Path) -> list[Path]:
+        """The scripts of that file's project in whose text the expression is found."""
 
     def are_copies(self, first: Path, second: Path) -> bool:
         """Whether two files that `locate` has found hold the same bytes."""

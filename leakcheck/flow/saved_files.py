@@ -46,6 +46,7 @@ class Saved(NamedTuple):
     address: Address
     entry: Path
     is_table: bool
+    via: frozenset[Path]  # the other files whose code does it
 
 
 class SavedFiles:
@@ -63,7 +64,9 @@ class SavedFiles:
 
     def writers(self, address: Address, files: Files) -> list[Saved]:
         candidates = self.saved.get(_base_name(address), ())
-        return [saved for saved in candidates if saved.address.matches(address, files)]
+        found = [saved for saved in candidates if saved.address.matches(address, files)]
+        exact = [saved for saved in found if saved.address.text == address.text]
+        return exact if exact and HOLE in address.text else found
 
     def forget(self, entries: set[Path]) -> None:
         for name, saves in self.saved.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -79,8 +79,14 @@ def save(path: Value, value: Value, site: Site) -> Address:
     else:
         value = map_tables(value, Table.but)
     run.written[address.text] = value
-    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table)))
+    via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
+    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
     return address
+
+
+def _lie_apart(saves: Sequence[Saved]) -> bool:
+    """Whether these are namesakes in different folders."""
+    return len({saved.address.tail[-2] for saved in saves if saved.address.tail[1:]}) > 1
 
 
 def _restored(address: Address, site: Site) -> Value:
@@ -89,8 +95,12 @@ def _restored(address: Address, site: Site) -> Value:
     own = [saved for saved in writers if saved.address.text in run.written]
     own = [saved for saved in own if saved.entry == run.entry]
     others = [saved for saved in writers if saved.entry != run.entry]
+    # A script that runs another's code writes the same file as that one does.
+    others = [saved for saved in others if saved.via.isdisjoint(each.entry for each in others)]
     if address.piped or not own:
         storage.loaded[run.entry].append(address)
+    if HOLE in address.text and _lie_apart(own or others):
+        return MISSING
     if own and not address.piped:
         value = run.written[own[-1].address.text]
     # With several authors, there is no telling whose file is read. A table whose path only the

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -154,9 +155,9 @@ class Workspace:
         text = (document_bytes(path) or b"").decode("utf-8-sig", "replace")
         return "\n".join(takewhile(lambda line: line.strip()[:1] in "#", text.splitlines()))
 
-    def mentioning(self, word: str, near: Path) -> list[Path]:
-        project, sought = self.project_of(near), word.encode()
-        paths = (path for path, text in self._survey.texts.items() if text and sought in text)
+    def mentioning(self, pattern: str, near: Path) -> list[Path]:
+        project, sought = self.project_of(near), re.compile(pattern.encode()).search
+        paths = (path for path, text in self._survey.texts.items() if text and sought(text))
         return [path for path in paths if path.suffix == ".py" and self.project_of(path) == project]
 
     def are_copies(self, first: Path, second: Path) -> bool:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from leakcheck.flow import access
-from leakcheck.flow.handlers import STARTERS, construct, function, method
+from leakcheck.flow.handlers import FORWARDING, STARTERS, construct, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     Class,
@@ -158,8 +158,8 @@ def _start(site: Site) -> None:
     claim = "dagster", files.project_of(run.entry)
     if not assets or run.shared.claims.setdefault(claim, run.entry) != run.entry:
         return
-    for path in files.mentioning("dagster", run.entry):
-        if path != run.entry and path in files.mentioning("asset", run.entry):
+    for path in files.mentioning(r"@(\w+\.)?(graph_)?(multi_)?asset\b", run.entry):
+        if path != run.entry:
             assets.update(_assets_in(run.import_file(path, path.stem)))
     materialisation = _Materialisation(assets, site)
     for asset in assets:
@@ -167,3 +167,4 @@ def _start(site: Site) -> None:
 
 
 STARTERS.append(_start)
+FORWARDING.update(["op", "asset"])

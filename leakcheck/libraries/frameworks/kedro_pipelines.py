@@ -15,6 +15,7 @@ from leakcheck.flow.paths import settled
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     MISSING,
+    Class,
     Function,
     Library,
     LibraryObject,
@@ -35,6 +36,7 @@ from leakcheck.libraries.frameworks.settings_trees import (
 )
 from leakcheck.libraries.frameworks.wiring import (
     function_in,
+    imported,
     keywords,
     list_code,
     listed,
@@ -43,6 +45,7 @@ from leakcheck.libraries.frameworks.wiring import (
 )
 
 _PARAMETER = "params:"
+_OWN_KEYS = ("type", "versioned", "layer")
 _READERS = {
     "csv": "read_csv", "parquet": "read_parquet", "excel": "read_excel", "json": "read_json",
     "feather": "read_feather", "hdf": "read_hdf", "sqlquery": "read_sql", "sqltable": "read_sql",
@@ -179,6 +182,12 @@ class _Catalog:
             return site.call(reader, source, **keywords(entry.get("load_args")))
         if source and parts[-1] in ("pickle", "json", "yaml"):
             return storage.load(source, site, is_document=parts[-1] != "pickle")
+        if source and "spark" in parts:
+            options = keywords(entry.get("load_args"))
+            return site.send(LibraryObject("session"), "load", source, **options)
+        if isinstance(cls := imported(entry.get("type"), site), Class):
+            made = site.call(cls, **{k: v for k, v in entry.items() if k not in _OWN_KEYS})
+            return site.send(made, "load" if cls.find("_load") is MISSING else "_load")
         return lost(site, "no node gives this input, and the catalog has no known type for it")
 
     def save(self, name: Value, value: Value, site: Site) -> None:
@@ -208,10 +217,14 @@ def _run_node(node: LibraryObject, catalog: _Catalog, start: Site) -> None:
         catalog.save(name, result if is_one else site.run.operate(part, result), site)
 
 
+def _outputs(nodes: list[LibraryObject]) -> set[str]:
+    return {_dataset(name) for node in nodes for name in _names(node.args[2])}
+
+
 def _run_pipeline(nodes: list[LibraryObject], catalog: _Catalog, site: Site) -> None:
     """Each node after those that give its inputs."""
     while nodes:
-        awaited = {_dataset(name) for node in nodes for name in _names(node.args[2])}
+        awaited = _outputs(nodes)
         ready = (n for n in nodes if awaited.isdisjoint(map(_dataset, _names(n.args[1]))))
         nodes.remove(node := next(ready, nodes[0]))
         _run_node(node, catalog, site)
@@ -227,7 +240,7 @@ def _start(entry: Site) -> None:
     catalog = _Catalog(site)
     done: set[Hashable] = set()
     is_whole = bool(pipelines)
-    # The largest first, so that a part of it finds its inputs made.
+    batches: list[list[LibraryObject]] = [[]]
     for pipeline in sorted(pipelines.values(), key=lambda each: -len(list(_nodes(each)))):
         fresh = []
         for node in _nodes(pipeline):
@@ -239,7 +252,12 @@ def _start(entry: Site) -> None:
             if (key := (function_in(node.args[0]), *map(key_of, names))) not in done:
                 done.add(key)
                 fresh.append(node)
-        _run_pipeline(fresh, catalog, site)
+        if _outputs(fresh) & _outputs(batches[0]):  # it is another way to make the same datasets
+            batches.append(fresh)
+        else:
+            batches[0] += fresh
+    for batch in batches:
+        _run_pipeline(batch, catalog, site)
     if not is_whole:
         list_code(site, "some of Kedro's nodes, or the names of their datasets, are not known")
 

@@ -9,7 +9,7 @@ from leakcheck.flow.handlers import construct, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
 from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, selected, under
-from leakcheck.libraries.frameworks.wiring import imported, keywords, listed, lost
+from leakcheck.libraries.frameworks.wiring import imported, keywords, list_model, listed, lost
 from leakcheck.libraries.python.command_lines import from_word, given_options
 
 
@@ -52,7 +52,7 @@ def _start(cli: LibraryObject, site: Site) -> None:
     cli.attrs.update(model=model, datamodule=data, trainer=trainer, config=Map(settings, open=True))
     if not isinstance(model, Instance) or not learning.learner_of(model):
         reason = "no command line of the project tells which model `LightningCLI` trains"
-        learning.suspect(site, lost(site, reason).marks[0].gap, None)
+        list_model(site, reason)
     elif cli.kwargs.get("run") is not False:
         site.send(trainer, "fit", model, datamodule=data)
         if model.cls.find("test_step") is not MISSING:

@@ -42,9 +42,9 @@ def _transition(step: Value) -> ast.Call | None:
     return call if isinstance(call, ast.Call) and getattr(call.func, "attr", "") == "next" else None
 
 
-def _branch(flow: Instance, site: Site) -> Instance:
+def _branch(flow: Instance) -> Instance:
     twin = Instance(flow.cls, flow.core)
-    twin.attrs.update({name: handed(value, site) for name, value in flow.attrs.items()})
+    twin.attrs.update({name: handed(value) for name, value in flow.attrs.items()})
     return twin
 
 
@@ -74,7 +74,7 @@ def _walk(
     arrivals = []
     for target in targets:
         for index, item in enumerate(items[:MAX_BRANCHES]):
-            branch = _branch(flow, site)
+            branch = _branch(flow)
             branch.attrs.update({} if item is MISSING else {"input": item, "index": index})
             arrivals += _walk(branch, target, site, seen)
     if "condition" in options or not arrivals:

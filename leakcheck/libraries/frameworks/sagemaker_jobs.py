@@ -26,7 +26,7 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.frameworks.cloud_jobs import run_job, word_of
 from leakcheck.libraries.frameworks.settings_trees import under
-from leakcheck.libraries.frameworks.wiring import keywords, listed, lost
+from leakcheck.libraries.frameworks.wiring import keywords, list_model, listed, lost
 from leakcheck.libraries.python.command_lines import adjustable
 
 _PROCESSORS = "Script SKLearn Framework XGBoost PyTorch TensorFlow HuggingFace"
@@ -57,12 +57,13 @@ function("sagemaker", "S3Uploader.upload")(first_argument)
 method("uploader", "upload_data")(lambda site: site.arg(0, "path"))
 
 
-def _mount(point: str, source: Value) -> dict[str, str]:
-    """A single file appears in the folder under its own name."""
+def _mount(point: str, source: Value, site: Site) -> dict[str, str]:
+    """A single file appears in the folder under its own name. An upload may be any local file."""
     text = text_of(source).rstrip("/")
     if posixpath.splitext(text)[1]:
         return {point: posixpath.dirname(text) or "."}
-    return {point: text}
+    is_upload = "://" in text and not storage.saved_in(text, site)
+    return {point: text_of(Unknown()) if is_upload else text}
 
 
 def _job(site: Site, properties: Value) -> LibraryObject:
@@ -78,7 +79,7 @@ def _process(site: Site) -> Value:
     for channel in listed(site.arg(1, "inputs")):
         if isinstance(channel, LibraryObject):
             point = text_of(channel.option(1, "destination")).rstrip("/")
-            mounts |= _mount(point, channel.option(0, "source"))
+            mounts |= _mount(point, channel.option(0, "source"), site)
     for index, channel in enumerate(listed(site.arg(2, "outputs"))):
         if isinstance(channel, LibraryObject):
             folder = channel.option(1, "destination")
@@ -108,7 +109,7 @@ def _train(site: Site) -> Value:
         mounts, variables = {_MODEL_FOLDER: folder}, dict[str, Value](SM_MODEL_DIR=_MODEL_FOLDER)
         for name, source in channels.items():
             point = variables[f"SM_CHANNEL_{name.upper()}"] = f"/opt/ml/input/data/{name}"
-            mounts |= _mount(point, source)
+            mounts |= _mount(point, source, site)
         words = [word for name, value in settings.items() for word in (f"--{name}", word_of(value))]
         path = joined_path(job.kwargs.get("source_dir") or "", script)
         run_job(path, Process(words, variables, mounts), site)
@@ -124,7 +125,7 @@ def _built_in(job: LibraryObject, channels: dict[str, Value], folder: str, site:
     is_xgboost = isinstance(image, LibraryObject) and image.args == ["xgboost"]
     if not is_xgboost or "train" not in channels:
         reason = "the training job's image is not known; give it an `entry_point`"
-        learning.suspect(site, lost(site, reason).marks[0].gap, None)
+        list_model(site, reason)
         return
 
     def matrix(source: Value) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.flow import access, storage
-from leakcheck.flow.handlers import attribute, first_argument, function, method
+from leakcheck.flow.handlers import FORWARDING, attribute, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     MISSING,
@@ -18,6 +18,7 @@ from leakcheck.flow.values import (
     Value,
     text_of,
 )
+from leakcheck.libraries.frameworks.airflow_operators import run_airflow_task, run_operators
 from leakcheck.libraries.frameworks.settings_trees import selected
 from leakcheck.libraries.frameworks.wiring import (
     function_in,
@@ -30,6 +31,7 @@ from leakcheck.libraries.frameworks.wiring import (
 )
 
 _AIRFLOW = "task task.python task.virtualenv task.external_python task.docker task.kubernetes"
+FORWARDING.add("task")
 
 
 def decorated(kind: str, site: Site) -> Value:
@@ -57,13 +59,25 @@ def _call(site: Site) -> Value:
     task = site.object
     kwargs = keywords(task.attrs.get("arguments")) | site.kwargs
     if task.name.startswith("airflow"):
-        return _airflow_task(task.args[0], task.kwargs.get("task_id"), site.args, kwargs, site)
+        run_operators(site)
+        result = run_airflow_task(task.args[0], task.kwargs.get("task_id"), site.args, kwargs, site)
+        run_operators(site)
+        return result
     if task.name.startswith("zenml"):
         kwargs = _zenml_parameters(task, site) | kwargs
     names = list(parameters_of(task))[: len(site.args)]
-    return run_task(
-        task.args[0], site, site.args, {k: v for k, v in kwargs.items() if k not in names}
-    )
+    kwargs = {name: value for name, value in kwargs.items() if name not in names}
+    return _as_declared(run_task(task.args[0], site, site.args, kwargs), task, site)
+
+
+def _as_declared(result: Value, task: LibraryObject, site: Site) -> Value:
+    """Flyte names a task's outputs by the named tuple that it is declared to return."""
+    inner = function_in(task)
+    returns = getattr(getattr(inner and inner.node, "returns", None), "id", "")
+    cls = inner.module.scope.names.get(returns) if inner else None
+    if isinstance(cls, Class) and isinstance(result, Seq) and "typing.NamedTuple" in cls.libraries:
+        return site.run.call(cls, site.having(*result.items))
+    return result
 
 
 def _zenml_parameters(task: LibraryObject, site: Site) -> dict[str, Value]:
@@ -136,55 +150,8 @@ def _structured_dataset(site: Site) -> Value:
     return Unknown() if given is None else LibraryObject("structured", site.name, [given])
 
 
+method("frame", "open")(lambda site: LibraryObject("structured", site.name, [site.table]))
 method("structured", "open")(lambda site: site.object)
 method("structured", "all")(lambda site: site.object.args[0])
 method("path", "download")(lambda site: site.text)
 attribute("path", "path")(lambda site: site.text)
-
-
-def _airflow_task(
-    callee: Value, task_id: Value, args: list[Value], kwargs: dict[str, Value], site: Site
-) -> Value:
-    name, inner = text_of(task_id or name_of(callee)), function_in(callee)
-    instance = LibraryObject("task_instance", "airflow.TaskInstance", [name])
-    takes_any = isinstance(inner, Function) and inner.node.args.kwarg
-    wanted = list(parameters_of(callee))[len(args) :]
-    context = {key: instance for key in ("ti", "task_instance") if takes_any or key in wanted}
-    site.run.wiring["airflow task"] = instance
-    result = run_task(callee, site, args, {**context, **kwargs})
-    site.run.wiring["xcom", name, "return_value"] = result
-    return result
-
-
-@function("airflow", "PythonOperator PythonVirtualenvOperator BranchPythonOperator")
-def _operator(site: Site) -> Value:
-    """Operators are taken to run in the order in which they are written."""
-    options = site.kwargs
-    args, kwargs = list(listed(options.get("op_args"))), keywords(options.get("op_kwargs"))
-    made = LibraryObject("operator", site.name)
-    callee = options.get("python_callable", Unknown())
-    made.attrs["output"] = _airflow_task(callee, options.get("task_id"), args, kwargs, site)
-    return made
-
-
-@function("airflow", "get_current_context")
-def _context(site: Site) -> Value:
-    instance = site.run.wiring.get("airflow task", Unknown())
-    return Map({"ti": instance, "task_instance": instance}, open=True)
-
-
-@method("task_instance", "xcom_push")
-def _push(site: Site) -> None:
-    key, value = text_of(site.arg(0, "key")), site.arg(1, "value")
-    site.run.wiring["xcom", site.object.args[0], key] = site.run.wiring["xcom", None, key] = value
-
-
-@method("task_instance", "xcom_pull")
-def _pull(site: Site) -> Value:
-    tasks, key = site.arg(0, "task_ids"), text_of(site.arg(2, "key", default="return_value"))
-
-    def pushed(task: Value) -> Value:
-        found = site.run.wiring.get(("xcom", task, key), MISSING)
-        return lost(site, "no earlier task is seen to push this") if found is MISSING else found
-
-    return Seq(map(pushed, tasks.items)) if isinstance(tasks, Seq) else pushed(tasks)

@@ -6,21 +6,27 @@ import ast
 from collections.abc import Mapping, Sequence
 
 from leakcheck.core.places import Skipped
+from leakcheck.facts.records import Gap
+from leakcheck.flow import learning
+from leakcheck.flow.conditions import Either
 from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.paths import current
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE
+from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     Function,
-    Library,
     LibraryObject,
     Map,
     Module,
     Partial,
+    Seq,
     Unknown,
     Value,
     items_of,
 )
+
+MAX_COPIED_DEPTH = 2
 
 
 def lost(site: Site, reason: str) -> Unknown:
@@ -28,6 +34,10 @@ def lost(site: Site, reason: str) -> Unknown:
     value = Unknown()
     value.steps, value.place = (unknown_step(site.place, reason),), site.place
     return value
+
+
+def list_model(site: Site, reason: str) -> None:
+    learning.suspect(site, Gap(site.place, reason), None)
 
 
 def list_code(site: Site, reason: str) -> None:
@@ -43,16 +53,28 @@ def listed(value: Value) -> Sequence[Value]:
     return () if value is None else items_of(value)
 
 
-def handed(value: Value, site: Site) -> Value:
+def handed(value: Value, depth: int = 0) -> Value:
     """A value goes from task to task as a copy, so that a change in place stays in its task."""
-    return site.run.call(Library("copy.deepcopy"), site.having(value))
+    value = current(value)
+    if isinstance(value, Either):
+        return Either(value.test, handed(value.yes, depth), handed(value.no, depth))
+    if isinstance(value, Table):
+        return value.twin(value.__dict__)
+    if isinstance(value, LibraryObject) and not value.paths:
+        return value.copy()
+    if depth < MAX_COPIED_DEPTH and isinstance(value, Seq) and not value.paths:
+        items = [handed(item, depth + 1) for item in value.items]
+        return value.twin({**value.__dict__, "items": items})
+    if depth < MAX_COPIED_DEPTH and isinstance(value, Map) and not value.factory:
+        return Map({key: handed(item, depth + 1) for key, item in value.items.items()}, value.open)
+    return value
 
 
 def run_task(
     function: Value, site: Site, args: Sequence[Value], kwargs: Mapping[str, Value]
 ) -> Value:
-    call = site.having(*(handed(value, site) for value in args))
-    call.kwargs = {name: handed(value, site) for name, value in kwargs.items()}
+    call = site.having(*map(handed, args))
+    call.kwargs = {name: handed(value) for name, value in kwargs.items()}
     call.spread = site.spread
     site.run.attend()
     return site.run.call(function, call)

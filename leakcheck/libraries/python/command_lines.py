@@ -27,8 +27,6 @@ from leakcheck.project.launch_files import UNKNOWN_WORD
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
 
 
-function("dvc", "params_show")(lambda site: storage.load("params.yaml", site, is_document=True))
-
 
 def command_line(site: Site) -> Sequence[str]:
     """The arguments with which the project runs this script."""

@@ -174,8 +174,11 @@ def _execute(site: Site) -> Value:
 
 
 @function("collections", "namedtuple")
+@function("typing", "NamedTuple")
 def _namedtuple(site: Site) -> Value:
     cls, fields = Class(text_of(site.arg(0)), [Library("typing.NamedTuple")]), site.arg(1)
     names = fields.replace(",", " ").split() if isinstance(fields, str) else items_of(fields)
-    cls.fields = [name for name in names if isinstance(name, str)]
+    firsts = (next(iter(items_of(name)), None) for name in names)  # each may come with its type
+    typed = site.kwargs if fields is None else ()
+    cls.fields = [name for name in (*firsts, *typed) if isinstance(name, str)]
     return cls

@@ -16,7 +16,8 @@ from leakcheck.project import azure_jobs
 from leakcheck.project.bounds import is_under
 from leakcheck.project.documents import document_bytes, looked_up, mapping_in
 
-MAX_COMMAND_LINES = 4  # of one script
+MAX_COMMAND_LINES = 24  # of one script
+MAX_VARIANTS = 4  # from shell scripts, or from the items of one stage
 MAX_COMMAND_LENGTH = 20_000
 UNKNOWN_WORD = "$"  # in a word that is not known
 _SHELL_ENDINGS = (".sh", ".bash", ".slurm", ".sbatch")
@@ -107,7 +108,8 @@ class LaunchFiles:
             shape = " ".join(word for word in line.words if not re.fullmatch(r"[-+.\de]+", word))
             if line.words:
                 distinct.setdefault(shape, line)
-        return list(distinct.values())[:MAX_COMMAND_LINES]
+        stages = [line for line in distinct.values() if not _is_shell(line.origin.name)]
+        return list(distinct.values())[: min(len(stages) + MAX_VARIANTS, MAX_COMMAND_LINES)]
 
     def run_with(self, paths: set[Path]) -> set[Path]:
         """The scripts that these files run, and those that are run from the same file as one."""
@@ -154,7 +156,7 @@ class LaunchFiles:
             body = looked_up(stage, "do") or stage
             command = looked_up(body, "cmd")
             lines = "\n".join(map(str, command if isinstance(command, list) else [command]))
-            for item in islice(_items(stage, values), MAX_COMMAND_LINES):
+            for item in islice(_items(stage, values), MAX_VARIANTS):
                 folder = file.parent / str(looked_up(body, "wdir") or "")
                 yield folder, _filled(lines, {**values, **item})
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from leakcheck.flow import access
-from leakcheck.flow.handlers import FORWARDING, STARTERS, construct, function, method
+from leakcheck.flow import access, dispatch
+from leakcheck.flow.handlers import FORWARDING, STARTERS, attribute, construct, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     Class,
@@ -43,11 +43,8 @@ function("dagster", "AssetIn AssetOut AssetKey AssetSpec AssetDep")(
 method("op", "alias configured with_hooks with_retry_policy tag")(lambda site: site.object)
 
 
-def _context() -> Unknown:
-    """What goes into it is logged."""
-    context = Unknown()
-    context.maker = "display"
-    return context
+method("op_context", "*")(dispatch.show)
+attribute("op_context", "log")(lambda site: site.object)
 
 
 def _provided(step: LibraryObject, site: Site) -> dict[str, Value]:
@@ -61,7 +58,7 @@ def _provided(step: LibraryObject, site: Site) -> dict[str, Value]:
             else None
         )
         if name in ("context", "_context", "_"):
-            given[name] = _context()
+            given[name] = LibraryObject("op_context", "dagster.OpExecutionContext")
         elif isinstance(cls, Class) and any(base.startswith("dagster.") for base in cls.libraries):
             given[name] = site.call(cls)
     return given

@@ -9,17 +9,42 @@ from leakcheck.flow.handlers import construct, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
 from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, selected, under
-from leakcheck.libraries.frameworks.wiring import imported, keywords, list_model, listed, lost
+from leakcheck.libraries.frameworks.wiring import imported, keywords, list_model, listed
 from leakcheck.libraries.python.command_lines import from_word, given_options
 
 
-def _settings(cli: LibraryObject, site: Site) -> Value:
+MAX_EXPERIMENTS = 4
+
+
+def _experiments(cli: LibraryObject, site: Site) -> list[list[str]]:
+    """The settings files of each run. With none on a command line, each that names a model."""
+    flags, run = given_options(site), site.run
+    if (given := [*flags.get("--config", ()), *flags.get("-c", ())]) or "--model" in flags:
+        return [given]
+    paths = run.shared.files.matching("conf*/**/*.y*ml", run.entry)
+    documents = ((path, storage.load(path, site, is_document=True)) for path in paths)
+    keys = ["model"] if cli.option(0, "model_class") else ["model", "class_path"]
+    found = [[path] for path, document in documents if selected(document, keys) is not MISSING]
+    return found[:MAX_EXPERIMENTS] or [[]]
+
+
+def _class_named(name: str, site: Site) -> Value:
+    """A subclass of what is expected may go by its bare name."""
+    if "." in name or not name.isidentifier():
+        return imported(name, site)
+    run = site.run
+    for path in run.shared.files.mentioning(rf"class {name}\b", run.entry)[:1]:
+        return run.attribute(run.import_file(path, path.stem), name, site.having())
+    return Library(f"lightning.{name}")
+
+
+def _settings(cli: LibraryObject, experiment: list[str], site: Site) -> Value:
     parser = cli.kwargs.get("parser_kwargs")
     files = [selected(parser, [*stage, "default_config_files"]) for stage in ((), ("fit",))]
     paths = [path for each in files if each is not MISSING for path in listed(each)]
     flags = given_options(site)
     tree = under("trainer", cli.kwargs.get("trainer_defaults") or Map())
-    for path in (*paths, *flags.get("--config", ()), *flags.get("-c", ())):
+    for path in (*paths, *experiment):
         tree = merged(tree, storage.load(path, site, is_document=True))
     for flag, words in flags.items():
         if flag.startswith(("--model", "--data", "--trainer")) and words:
@@ -34,18 +59,20 @@ def _built(config: Value, cls: Value, site: Site, depth: int = 0) -> Value:
         return Seq(_built(item, None, site, depth + 1) for item in config.items)
     options: Mapping[str, Value] = keywords(config)
     if isinstance(path := options.get("class_path"), str):
-        is_callback = path in ("EarlyStopping", "ModelCheckpoint")
-        named = path if "." in path else f"lightning.{path}" if is_callback else f"__main__.{path}"
-        cls, options = imported(named, site), keywords(options.get("init_args"))
+        cls, options = _class_named(path, site), keywords(options.get("init_args"))
     if cls is None or depth > MAX_NESTING:
         return config
     return site.call(cls, **{k: _built(v, None, site, depth + 1) for k, v in options.items()})
 
 
 def _start(cli: LibraryObject, site: Site) -> None:
+    for experiment in _experiments(cli, site):
+        _run(cli, keywords(_settings(cli, experiment, site)), site)
+
+
+def _run(cli: LibraryObject, settings: dict[str, Value], site: Site) -> None:
     """Whichever subcommand is named, the network is fitted and then tested."""
     site.run.attend()
-    settings = keywords(_settings(cli, site))
     model = _built(settings.get("model"), cli.option(0, "model_class"), site)
     data = _built(settings.get("data"), cli.option(1, "datamodule_class"), site)
     trainer = _built(settings.get("trainer"), Library("lightning.Trainer"), site)

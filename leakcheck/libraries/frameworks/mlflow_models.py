@@ -29,7 +29,6 @@ def _publish(uri: str, model: Value, site: Site) -> None:
     run, address, fitted = site.run, text_of(_address(uri)), learning.model_of(model)
     earlier = run.written.get(address, MISSING)
     if earlier is not MISSING and learning.model_of(earlier) is not fitted:
-        storage.save(address, model, site)
         model = lost(site, "several models are logged under this name; load one by its `model_uri`")
     storage.save(address, model, site)
 

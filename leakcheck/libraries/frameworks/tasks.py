@@ -6,9 +6,7 @@ from leakcheck.flow import access, storage
 from leakcheck.flow.handlers import FORWARDING, attribute, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
-    MISSING,
     Class,
-    Function,
     Library,
     LibraryObject,
     Map,
@@ -19,12 +17,10 @@ from leakcheck.flow.values import (
     text_of,
 )
 from leakcheck.libraries.frameworks.airflow_operators import run_airflow_task, run_operators
-from leakcheck.libraries.frameworks.settings_trees import selected
+from leakcheck.libraries.frameworks.zenml_steps import run_zenml_task
 from leakcheck.libraries.frameworks.wiring import (
     function_in,
     keywords,
-    listed,
-    lost,
     name_of,
     parameters_of,
     run_task,
@@ -64,9 +60,7 @@ def _call(site: Site) -> Value:
         run_operators(site)
         return result
     if task.name.startswith("zenml"):
-        kwargs = _zenml_parameters(task, site) | kwargs
-    names = list(parameters_of(task))[: len(site.args)]
-    kwargs = {name: value for name, value in kwargs.items() if name not in names}
+        return run_zenml_task(task, site)
     return _as_declared(run_task(task.args[0], site, site.args, kwargs), task, site)
 
 
@@ -78,20 +72,6 @@ def _as_declared(result: Value, task: LibraryObject, site: Site) -> Value:
     if isinstance(cls, Class) and isinstance(result, Seq) and "typing.NamedTuple" in cls.libraries:
         return site.run.call(cls, site.having(*result.items))
     return result
-
-
-def _zenml_parameters(task: LibraryObject, site: Site) -> dict[str, Value]:
-    """A pipeline's file holds its own parameters, and those of its steps."""
-    wiring = site.run.wiring
-    if task.short_name == "step":
-        name = text_of(site.kwargs.get("id") or task.kwargs.get("name") or name_of(task))
-        found = selected(wiring.get("zenml"), ["steps", name, "parameters"])
-        return keywords(found) | keywords(task.kwargs.get("parameters"))
-    path = task.kwargs.get("config_path")
-    wiring["zenml"] = storage.load(path, site, is_document=True) if path else None
-    if isinstance(wiring["zenml"], Unknown):
-        site.spread += (Unknown(),)
-    return keywords(selected(wiring["zenml"], ["parameters"]))
 
 
 @method("task", "with_options configure override options partial alias")

@@ -18,7 +18,7 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING
 from leakcheck.libraries.frameworks.wiring import keywords, listed
-from leakcheck.libraries.python.command_lines import adjustable, from_word, given_options
+from leakcheck.libraries.python.command_lines import adjustable, named_options
 
 
 def _fields(cls: Class) -> dict[str, Value]:
@@ -41,11 +41,6 @@ def _filled(cls: Value, given: dict[str, Value], site: Site, depth: int = 0) -> 
     return site.call(cls, **options)
 
 
-def _from_command_line(site: Site) -> dict[str, Value]:
-    flags = ((flag, words) for flag, words in given_options(site).items() if flag)
-    return {f.lstrip("-").replace("-", "_"): from_word(w[0]) if w else True for f, w in flags}
-
-
 @function("transformers", "HfArgumentParser")
 @function("trl", "TrlParser")
 def _parser(site: Site) -> Value:
@@ -59,7 +54,7 @@ def _parse(site: Site) -> Value:
     source = None if site.name.startswith("parse_args") else first_argument(site)
     if source is not None and site.name != "parse_dict":
         source = load(source, site, is_document=True)
-    given = keywords(source) if isinstance(source, Map) else _from_command_line(site)
+    given = keywords(source) if isinstance(source, Map) else named_options(site)
     classes = site.object.args
     own = {name for cls in classes if isinstance(cls, Class) for name in _fields(cls)}
     rest = {name: value for name, value in given.items() if name not in own}
@@ -75,7 +70,7 @@ def _parse(site: Site) -> Value:
 def _cli(site: Site) -> Value:
     """A function that is given instead is left as an entry point."""
     cls = first_argument(site)
-    return _filled(cls, _from_command_line(site), site) if isinstance(cls, Class) else Unknown()
+    return _filled(cls, named_options(site), site) if isinstance(cls, Class) else Unknown()
 
 
 @method("pydantic", "__post_init__")

@@ -1,4 +1,4 @@
-"""Command-line options and configuration: argparse, click, typer and configparser."""
+"""Command-line options and configuration: argparse, click, typer, fire and configparser."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from leakcheck.flow.values import (
     Library,
     LibraryObject,
     Map,
+    Partial,
     Seq,
     Unknown,
     Value,
@@ -25,7 +26,6 @@ from leakcheck.flow.values import (
 from leakcheck.project.launch_files import UNKNOWN_WORD
 
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
-
 
 
 def command_line(site: Site) -> Sequence[str]:
@@ -136,6 +136,48 @@ def _click_option(site: Site) -> Value:
 def _typer_option(site: Site) -> Value:
     default = site.arg(0, "default")
     return adjustable(None if default is Ellipsis else default)
+
+
+def named_options(site: Site) -> dict[str, Value]:
+    """The given options, by the names of the parameters that they stand for."""
+    flags = ((flag, words) for flag, words in given_options(site).items() if flag)
+    return {f.lstrip("-").replace("-", "_"): from_word(w[0]) if w else True for f, w in flags}
+
+
+@function("typer", "run")
+@function("fire", "Fire")
+def _run_command(site: Site) -> Value:
+    """With no command line, the functions are left as entry points."""
+    command, words = site.arg(0), given_options(site)[""]
+    if isinstance(command, Map) and words:
+        command, words = command.items.get(words[0]), words[1:]
+    if isinstance(command, Function) and command_line(site):
+        options = {name: adjustable(value) for name, value in named_options(site).items()}
+        site.call(command, *(adjustable(from_word(word)) for word in words), **options)
+    return Unknown()
+
+
+function("typer", "Typer")(lambda site: LibraryObject("typer", site.name, [Map()]))
+
+
+@method("typer", "command")
+def _add_command(site: Site) -> Value:
+    given, name = site.arg(0), site.kwargs.get("name")
+    if given is None or isinstance(given, str):
+        again = site.run.attribute(site.object, "command", site.having())
+        return Partial(again, (), {"name": name or given})
+    if isinstance(given, Function) and isinstance(commands := site.object.args[0], Map):
+        commands.items[name or getattr(given.node, "name", "").replace("_", "-")] = given
+    return given
+
+
+@method("typer", "__call__")
+def _run_app(site: Site) -> Value:
+    """A single command needs no name."""
+    commands = site.object.args[0]
+    if isinstance(commands, Map) and len(commands.items) == 1:
+        (commands,) = commands.items.values()
+    return _run_command(site.having(commands))
 
 
 @method("command", "__call__")

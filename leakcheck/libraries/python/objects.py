@@ -30,6 +30,13 @@ from leakcheck.flow.values import (
     text_of,
 )
 
+# Settings objects are dicts and lists here.
+_ALSO = {
+    "dict": ["dict", "Mapping", "MutableMapping", "DictConfig", "CfgNode"],
+    "list": ["list", "Sequence", "ListConfig"],
+    "tuple": ["tuple", "Sequence"],
+}
+
 
 @function("copy", "copy deepcopy")
 def _copy(site: Site) -> Value:
@@ -53,7 +60,7 @@ def _isinstance(site: Site) -> Value:
         return "DataFrame" in names
     if isinstance(value, Seq | Map) or (is_certain(value) and type(value) in (str, type(None))):
         own = "dict" if isinstance(value, Map) else getattr(value, "kind", type(value).__name__)
-        return own in names or (own == "names" and Unknown())
+        return not names.isdisjoint(_ALSO.get(own, [own])) or (own == "names" and Unknown())
     return Unknown()
 
 

@@ -26,7 +26,7 @@ _DATA_WORDS = (
 )
 # Code that has a framework call other code, which it need not import.
 _WIRING_WORDS = (
-    *(b"hydra.main", b"import compose", b"hydra.compose", b"LightningCLI", b"register_pipelines"),
+    *(b"hydra.main", b"import compose", b"hydra.compose", b"LightningCLI", b"from kedro"),
     *(b"import dagster", b"from dagster", b"sagemaker", b"azure.ai.ml", b"FlowSpec"),
     *(b"log_model(", b"models:/", b"runs:/"),
 )

@@ -57,7 +57,10 @@ def test_what_a_shell_would_run(commands, expected):
 
 
 def test_any_text_gives_only_scripts():
-    rng, pieces = random.Random(0), ["python", "a.py", "-m", "$", "{", "'", '"', "\\", "\n", " ", ";"]
+    rng, pieces = (
+        random.Random(0),
+        ["python", "a.py", "-m", "$", "{", "'", '"', "\\", "\n", " ", ";"],
+    )
     for _ in range(500):
         text = "".join(rng.choices(pieces, k=14))
         assert all(script.endswith(".py") for script, _ in launches(text))
@@ -71,7 +74,9 @@ def test_runs_that_differ_in_numbers_alone_are_one(project):
     assert found == [("--seed", "0"), ("p",), ("q",), ("r",), ("s",)][:MAX_VARIANTS]
 
 
-@pytest.mark.parametrize("text", ["[", "stages: 3", "stages: {a: {cmd: 1, foreach: 2, do: []}}", ""])
+@pytest.mark.parametrize(
+    "text", ["[", "stages: 3", "stages: {a: {cmd: 1, foreach: 2, do: []}}", ""]
+)
 def test_a_damaged_pipeline_gives_no_command_line(project, text):
     project.write({"a.py": "", "dvc.yaml": text, "MLproject": text, "job.yml": text + " # ${{"})
     workspace = Workspace(project.root)

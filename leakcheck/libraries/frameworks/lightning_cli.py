@@ -12,7 +12,6 @@ from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, s
 from leakcheck.libraries.frameworks.wiring import imported, keywords, list_model, listed
 from leakcheck.libraries.python.command_lines import from_word, given_options
 
-
 MAX_EXPERIMENTS = 4
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import access, storage
+from leakcheck.flow import access
 from leakcheck.flow.handlers import FORWARDING, attribute, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
@@ -14,17 +14,14 @@ from leakcheck.flow.values import (
     Seq,
     Unknown,
     Value,
-    text_of,
 )
 from leakcheck.libraries.frameworks.airflow_operators import run_airflow_task, run_operators
-from leakcheck.libraries.frameworks.zenml_steps import run_zenml_task
 from leakcheck.libraries.frameworks.wiring import (
     function_in,
     keywords,
-    name_of,
-    parameters_of,
     run_task,
 )
+from leakcheck.libraries.frameworks.zenml_steps import run_zenml_task
 
 _AIRFLOW = "task task.python task.virtualenv task.external_python task.docker task.kubernetes"
 FORWARDING.add("task")

@@ -20,7 +20,7 @@ def _experiments(cli: LibraryObject, site: Site) -> list[list[str]]:
     flags, run = given_options(site), site.run
     if (given := [*flags.get("--config", ()), *flags.get("-c", ())]) or "--model" in flags:
         return [given]
-    paths = run.shared.files.matching("conf*/**/*.y*ml", run.entry)
+    paths = run.shared.files.matching(f"{run.shared.files.project_of(run.entry)}/conf*/**/*.y*ml", run.entry)
     documents = ((path, storage.load(path, site, is_document=True)) for path in paths)
     keys = ["model"] if cli.option(0, "model_class") else ["model", "class_path"]
     found = [[path] for path, document in documents if selected(document, keys) is not MISSING]

@@ -60,9 +60,9 @@ def from_word(word: str, is_text: bool = False) -> Value:
 
 def adjustable(default: Value) -> Value:
     """An option's value. A user may pass another, so no condition on it is decided."""
-    if isinstance(default, str):
+    if isinstance(default, str) and default:
         return Loose(default)
-    if default is None or isinstance(default, bool) or (is_number(default) and not default):
+    if default is None or isinstance(default, bool | str) or (is_number(default) and not default):
         unknown = Unknown()
         unknown.is_name, unknown.maker = True, "option"
         return unknown

@@ -204,7 +204,9 @@ class Paths:
             for holds, state in ((True, first), (False, vars(owner)))
         )
         both: object = join.states(test, yes, no, self.mark)
-        restore(owner, {**vars(next(ends(both))), "paths": both if type(both) is Either else None})
+        # A list may have become a table on one path, and keeps its own attributes.
+        shown = next((end for end in ends(both) if type(end) is type(owner)), owner)
+        restore(owner, {**vars(shown), "paths": both if type(both) is Either else None})
 
     def join(self, test: Test, yes: Value, no: Value) -> Value:
         floor = self._open.floor if self._open else HEAP.clock + 1

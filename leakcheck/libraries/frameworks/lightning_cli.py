@@ -1,4 +1,4 @@
-"""`LightningCLI` builds a network, its data and a trainer from settings, and runs them."""
+"""`LightningCLI` builds a network, its data and a trainer from settings; `hparams` keeps those."""
 
 from __future__ import annotations
 
@@ -9,7 +9,13 @@ from leakcheck.flow.handlers import construct, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
 from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, selected, under
-from leakcheck.libraries.frameworks.wiring import imported, keywords, list_model, listed
+from leakcheck.libraries.frameworks.wiring import (
+    imported,
+    keywords,
+    list_model,
+    listed,
+    parameters_of,
+)
 from leakcheck.libraries.python.command_lines import from_word, given_options
 
 MAX_EXPERIMENTS = 4
@@ -20,7 +26,9 @@ def _experiments(cli: LibraryObject, site: Site) -> list[list[str]]:
     flags, run = given_options(site), site.run
     if (given := [*flags.get("--config", ()), *flags.get("-c", ())]) or "--model" in flags:
         return [given]
-    paths = run.shared.files.matching(f"{run.shared.files.project_of(run.entry)}/conf*/**/*.y*ml", run.entry)
+    paths = run.shared.files.matching(
+        f"{run.shared.files.project_of(run.entry)}/conf*/**/*.y*ml", run.entry
+    )
     documents = ((path, storage.load(path, site, is_document=True)) for path in paths)
     keys = ["model"] if cli.option(0, "model_class") else ["model", "class_path"]
     found = [[path] for path, document in documents if selected(document, keys) is not MISSING]
@@ -98,3 +106,14 @@ def _initialise(site: Site) -> None:
 
 
 method("lightning_cli", "__post_init__")(lambda site: _start(site.receiver_as(Instance).core, site))
+
+
+@method("Instance", "save_hyperparameters")
+def _save_hyperparameters(site: Site) -> None:
+    """The running `__init__`'s arguments, or the settings that it is given, become `hparams`."""
+    frame, given = site.run.frame, site.arg(0)
+    parameters = list(parameters_of(frame.function))[1:]
+    saved: dict[str, Value] = {name: frame.scope.names.get(name) for name in parameters}
+    if frame.function and (rest := frame.function.node.args.kwarg):
+        saved |= keywords(frame.scope.names.get(rest.arg))
+    site.receiver_as(Instance).attrs["hparams"] = Map(saved | keywords(given), open=True)

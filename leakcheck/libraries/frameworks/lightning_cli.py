@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping
 
 from leakcheck.flow import learning, storage
@@ -26,9 +27,8 @@ def _experiments(cli: LibraryObject, site: Site) -> list[list[str]]:
     flags, run = given_options(site), site.run
     if (given := [*flags.get("--config", ()), *flags.get("-c", ())]) or "--model" in flags:
         return [given]
-    paths = run.shared.files.matching(
-        f"{run.shared.files.project_of(run.entry)}/conf*/**/*.y*ml", run.entry
-    )
+    files = run.shared.files
+    paths = files.matching(f"{files.project_of(run.entry)}/conf*/**/*.y*ml", run.entry)
     documents = ((path, storage.load(path, site, is_document=True)) for path in paths)
     keys = ["model"] if cli.option(0, "model_class") else ["model", "class_path"]
     found = [[path] for path, document in documents if selected(document, keys) is not MISSING]
@@ -105,7 +105,10 @@ def _initialise(site: Site) -> None:
     site.object.args, site.object.kwargs = site.args, site.kwargs
 
 
-method("lightning_cli", "__post_init__")(lambda site: _start(site.receiver_as(Instance).core, site))
+@method("lightning_cli", "__post_init__")
+def _start_subclass(site: Site) -> None:
+    if isinstance(site.node, ast.Call):  # else it is made only to follow a hook that nothing calls
+        _start(site.receiver_as(Instance).core, site)
 
 
 @method("Instance", "save_hyperparameters")

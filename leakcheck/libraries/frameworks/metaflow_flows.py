@@ -91,7 +91,9 @@ def _walk(
 @method("flow", "__post_init__")
 def _run(site: Site) -> None:
     flow = site.receiver_as(Instance)
-    if flow.cls.find("start") is not MISSING:
+    start = function_in(flow.cls.find("start"))
+    # One that is made only to follow a method that nothing calls need not run again.
+    if start and (isinstance(site.node, ast.Call) or start.node not in site.run.shared.called):
         _walk(flow, "start", site, ())
 
 

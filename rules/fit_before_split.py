@@ -65,6 +65,8 @@ def check(project: Project) -> Iterator[Finding]:
 def _has_seen(step: Step, trial: holdout.Trial, model: Model) -> bool:
     if not algebra.overlap(step.rows, model.rows) or not algebra.overlap(step.rows, trial.rows):
         return False
+    if holdout.stays_on_its_side(step, model.rows, trial.rows):
+        return False
     # A search ranks candidates that gain alike, and a fit's own validation rows only monitor it.
     inner = any(side.split.call.name == "validation_split" for side in trial.rows.events(Side))
     already_split = any(step.rows.events(Side)) or any(step.rows.events(Span))

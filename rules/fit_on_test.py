@@ -56,6 +56,8 @@ def check(project: Project) -> Iterator[Finding]:
         for trial in holdout.trials(model):
             fitted = (step for step in trial.features.steps if step.kind is not StepKind.STATELESS)
             for step in holdout.causes(fitted):
+                if holdout.stays_on_its_side(step, model.rows, trial.rows):
+                    continue
                 if algebra.disjoint(step.rows, model.rows) and algebra.overlap(
                     step.rows, trial.rows
                 ):

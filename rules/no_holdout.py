@@ -33,7 +33,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
-from leakcheck.facts.records import Model
+from leakcheck.facts.records import Model, StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
@@ -47,6 +47,15 @@ def _is_always_tested(model: Model) -> bool:
     held_out = model.held_out
     shows_other = any(not s.watched and s not in held_out for s in model.scores)
     return any(not s.conditional or not shows_other for s in held_out)
+
+
+def _fits_a_curve(model: Model) -> bool:
+    """A line or a polynomial through one variable cannot recall its rows, and describes them."""
+    inputs, name = model.features.every, holdout.core_estimator(model.estimator)
+    if model.features.rest or model.task == "classification" or len(inputs) != 1:
+        return False
+    is_text = any(step.kind is StepKind.VECTORISER for step in (*inputs[0].steps, *model.inner_steps))
+    return name in ("LinearRegression", "IsotonicRegression") and not is_text and not inputs[0].one_hot
 
 
 @rule(
@@ -64,6 +73,7 @@ def check(project: Project) -> Iterator[Finding]:
         if (
             not scores
             or model.statistical
+            or _fits_a_curve(model)
             or not model.has_known_scores
             or holdout.kind_of(model) in tested
         ):

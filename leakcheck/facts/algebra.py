@@ -245,13 +245,18 @@ def _ends_before(a: Span, b: Span) -> bool:
     if a.stop is None or b.start is None:
         return False
     gap = b.start.minus(a.stop)
-    if gap.sign in (0, 1):
+    if gap.sign in (0, 1) or (b.lead and gap.plus(b.lead).sign in (0, 1)):
         return True
     # A later slice that starts a fixed few rows early does so to fill its first window.
     width = a.stop.minus(a.start or ZERO)
     few = not gap.terms and (bool(width.terms) or -gap.constant < width.constant / 4)
+    few |= bool(gap.terms) and _counts_rows(a.stop) and not _counts_rows(gap)
     goes_on = b.stop is None or b.stop.minus(a.stop).sign not in (0, -1)
     return few and goes_on and bool(a.stop.terms)
+
+
+def _counts_rows(amount: Amount) -> bool:
+    return any(isinstance(quantity, Length) for quantity, _ in amount.terms)
 
 
 def _excludes(a: Narrowing, b: Narrowing) -> bool:
@@ -328,7 +333,7 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
     """Whether two different narrowings surely leave rows in common."""
     if isinstance(a, Span) and isinstance(b, Span):
         if a.over != b.over:
-            return False
+            return _are_shuffled_apart(a.over, b.over)
         if _within(a, b) or _within(b, a) or a.start == b.start or a.stop == b.stop:
             return True
         bounds = ((a.start, b.stop), (b.start, a.stop))
@@ -347,6 +352,18 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
         isinstance(x, Side) and _reaches_everywhere(x.split) and not _follows(y, x)
         for x, y in ((a, b), (b, a))
     )
+
+
+def _are_shuffled_apart(first: object, second: object) -> bool:
+    """Whether they are the same rows, in two random orders that owe nothing to each other."""
+    if not isinstance(first, Rows) or not isinstance(second, Rows) or not same(first, second):
+        return False
+    orders = (part.history[-1] for rows in (first, second) for part in rows.parts if part.history)
+    match list(dict.fromkeys(orders)):
+        case [Reorder(random=True) as a, Reorder(random=True) as b]:
+            seeded = a.seed is not None and b.seed is not None
+            return seeded or (a.stream is not None and a.stream == b.stream)
+    return False
 
 
 def _ranges_cross(low: Where, high: Where) -> bool:

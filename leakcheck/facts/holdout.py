@@ -10,7 +10,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
 from leakcheck.facts.records import Features, Model, Score, Step, StepKind
-from leakcheck.facts.rows import Resample, Rows, Side, Span, Where
+from leakcheck.facts.rows import Reorder, Resample, Rows, Side, Span, Where
 from leakcheck.facts.terms import Call
 
 
@@ -89,6 +89,24 @@ def causes(steps: Iterable[Step]) -> list[Step]:
         together = step.kind is StepKind.STATISTIC and step.use in ("scale", "clip")
         found.setdefault((step.rows, step.inputs, step.use) if together else step, step)
     return list(found.values())
+
+
+def stays_on_its_side(step: Step, training: Rows, held_out: Rows) -> bool:
+    """Whether each group that it is learned from is one moment, or lies on one side."""
+    if not step.within or step.sees_labels:
+        return False
+    found = algebra.division(training, held_out)
+    if step.momentary or not found:
+        return step.momentary
+    cut = found.event
+    if isinstance(cut, Where):
+        tested = {"index"} if cut.subject == "index" else cut.columns
+        return bool(tested) and tested <= step.within
+    if found.grouped:
+        column = cut.split.group if isinstance(cut, Side) else None
+        return column is None or column in step.within
+    orders = [event for event in found.before if isinstance(event, Reorder)]
+    return bool(orders) and not found.random and not step.within.isdisjoint(orders[-1].by[:1])
 
 
 def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:

@@ -51,6 +51,10 @@ class Step:
     keeps: float | None = None  # of a ranking: the best so many columns, or those above this
     use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
     arguments: tuple[Argument, ...] = ()
+    within: frozenset[str] = (
+        frozenset()
+    )  # source columns; it is learned for each of their values
+    momentary: bool = False  # and one of them is a time
 
     def __hash__(self) -> int:
         return hash((self.place, self.rows))
@@ -76,6 +80,7 @@ class Mark(NamedTuple):
     place: Place
     what: str  # such as `shift(-1)`
     weak: bool = False  # a fill or a next row's index, which matters only among signs of time
+    lasting: bool = False  # it reaches so far ahead that no lag undoes it
 
 
 class Column(NamedTuple):

@@ -95,6 +95,7 @@ class Span:
     stop: Amount | None
     place: Place = field(compare=False)
     by_units: bool = field(default=False, compare=False)  # it slices a column's distinct values
+    lead: Amount | None = field(default=None, compare=False)  # rows that only fill a first window
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class Reorder:
     seed: int | None = field(default=None, compare=False)
     by: tuple[str, ...] = field(default=(), compare=False)
     descending: bool = field(default=False, compare=False)
+    stream: Hashable = field(default=None, compare=False)  # two draws from one stream differ
 
 
 @dataclass(frozen=True)

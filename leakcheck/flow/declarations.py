@@ -29,6 +29,8 @@ class Declaration(NamedTuple):
     learns_from: str = ""
     one_hot: bool = False
     widens: bool = False
+    stateless_if: Mapping[str, tuple[object, ...]] = {}  # with all of these, it learns nothing
+    causal: bool = False
     ranks: bool = False
     across: bool = False
     metric: str = ""
@@ -48,6 +50,7 @@ class Declaration(NamedTuple):
     # Sources
     source: str = ""
     separator: str = ""
+    label: str = "target"
 
     def position(self, parameter: str) -> int | None:
         return next((i for i, names in enumerate(self.parameters) if parameter in names), None)

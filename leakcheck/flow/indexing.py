@@ -38,6 +38,9 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
     """The key's row part and column part."""
     if isinstance(key, Deferred):
         key = key.evaluate(table)
+    if table.view == "transposed" and table.kind == "array":
+        across, *along = items_of(key) if getattr(key, "kind", "") == "tuple" else [key]
+        return (settled(along[0]) if along else EVERYTHING), settled(across)
     if isinstance(key, Seq) and key.kind == "tuple" and len(key.items) > 1:
         parts = [settled(item) for item in key.items if item is not None]
         if table.view == "groups":
@@ -103,7 +106,8 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
             chosen.chosen = blend(columns).choices or chosen.chosen
         if isinstance(columns, str) and rows == EVERYTHING:
             chosen.parent = (table.parent[0] if table.view and table.parent else table, columns)
-    if table.view in ("groups", "window"):
+    stays_turned = table.view == "transposed" and isinstance(columns, Slice)
+    if table.view in ("groups", "window") or stays_turned:
         chosen.view, chosen.detail = table.view, table.detail
     return chosen
 

@@ -123,13 +123,14 @@ def obscured(columns: Iterable[Column], place: Place) -> Column:
 def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> Column:
     """The column's value on an earlier row or, if `forward`, on a later one."""
     identity = (column.identity, periods) if periods is not None else token()
+    lasting = column.future if column.future and column.future.lasting else None
     return column._replace(
         identity=identity,
         origin=None,
         inputs=frozenset((identity,)),
         formula=formula("shift", column.formula, periods),
         past=column.past if forward else column.past or mark,
-        future=(column.future or mark) if forward else None,
+        future=(column.future or mark) if forward else lasting,
         made_at=mark.place,
     )
 

@@ -25,13 +25,26 @@ from leakcheck.facts.rows import (
 from leakcheck.facts.terms import Call
 from leakcheck.flow import lineage
 from leakcheck.flow.coercion import cursor_in, known_table, map_tables
+from leakcheck.flow.paths import settled
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.values import Cursor, Range, Slice, Unknown, Value, amount_of, key_of, plain
+from leakcheck.flow.values import (
+    Cursor,
+    LibraryObject,
+    Range,
+    Slice,
+    Unknown,
+    Value,
+    amount_of,
+    key_of,
+    pair,
+    plain,
+)
 
 MAX_HISTORY = 40
 EVERYTHING = Slice(None, None)
 ONE = Amount(constant=1)
+_SEED_STRIDE = 1_000_003  # keeps a later draw apart from any seed that people write
 
 
 def narrowed(table: Table, *events: Event) -> Table:
@@ -132,12 +145,37 @@ def _moving(
     stride = amount_of(cursor.over.step).times(weight)
     if cursor_in(width) or (stride != ONE and width.minus(stride).sign != 1):
         return rows
+    rows = _led_in(rows, table.rows, width)
     mark, here = Mark(site.place, "a sliding window"), Amount.of(cursor).times(weight)
     first, last = start.minus(here), stop.minus(here)
     return rows.each(lambda column: lineage.in_window(column, mark, first, last), kind="row")
 
 
-def as_windows(table: Table, site: Site) -> Table:
+def _led_in(windows: Table, series: Rows, width: Amount) -> Table:
+    """The first rows of the slice that windows slide over are history, and are never predicted."""
+    cuts = [span for span in series.events(Span) if span.start is not None]
+    if not cuts:
+        return windows
+    led = replace(cuts[-1], lead=width)
+    parts = tuple(
+        part._replace(history=tuple(led if event == led else event for event in part.history))
+        for part in windows.rows.parts
+    )
+    return windows.but(rows=replace(windows.rows, parts=parts))
+
+
+def is_one_sample(table: Table) -> bool:
+    """Whether it is one row, one window, or the past of one row: the input of one prediction."""
+    spans = [part.history[-1] for part in table.rows.parts if part.history]
+    last = spans[-1] if spans and isinstance(spans[-1], Span) else None
+    if table.kind == "row":  # unless it is an item of a value that is not known, as `loaded[0]` is
+        return not (last and table.rest and last.stop and not last.stop.terms)
+    return bool(last and cursor_in(last.stop) and not cursor_in(last.start))
+
+
+def as_windows(table: Table, site: Site, width: Value = None) -> Table:
+    if width is not None:
+        table = _led_in(table, table.rows, amount_of(width))
     mark = Mark(site.place, "a sliding window")
     return table.each(lambda column: lineage.shifted(column, mark, None, False))
 
@@ -176,7 +214,37 @@ def news(table: Table, other: Rows) -> list[tuple[Event, ...]]:
 def _chosen(table: Table, chooser: Table, site: Site) -> Table:
     if chooser.mask is None and chooser.only and chooser.only.dtype == lineage.POSITION:
         return _taken(table, chooser, site)
+    if holds_keys(chooser, table):
+        return _looked_up(table, chooser)
     return narrowed(table, *mask_of(chooser, site))
+
+
+def holds_keys(chooser: Table, table: Table) -> bool:
+    """A mask is as long as its table, so a part of another table's column is none."""
+    column = chooser.only
+    if chooser.mask is not None or not column or column.dtype == "bool" or column.predictions:
+        return False
+    if not table.rows or not chooser.rows or set(chooser.rows.sources) & set(table.rows.sources):
+        return False
+    cuts = [e for part in chooser.rows.parts for e in part.history if isinstance(e, Narrowing)]
+    is_part = any(news(table, chooser.rows)) and bool(cuts)
+    return bool(column.origin) and (is_part or column.dtype in ("int", "text"))
+
+
+def _looked_up(table: Table, keys: Table) -> Table:
+    """A row for each key. What was learned from the whole table has seen every key's row."""
+    everyone = algebra.union(Table.of(source).rows for source in keys.rows.sources)
+
+    def moved(column: Column) -> Column:
+        steps = tuple(
+            replace(step, rows=algebra.union([step.rows, everyone]))
+            if step.learns and algebra.covers(step.rows, table.rows)
+            else step
+            for step in column.steps
+        )
+        return column._replace(origin=None, formula=None, steps=steps)
+
+    return table.each(moved, rows=keys.rows, kind="row" if keys.kind == "row" else table.kind)
 
 
 def _taken(table: Table, index: Table, site: Site) -> Table:
@@ -252,11 +320,25 @@ def without_rows(table: Table, dropped: Value, site: Site) -> Table:
     return narrowed(table, unknown_filter(key_of(dropped), site, False))
 
 
+def _next_seed(source: Value) -> Value:
+    """What decides a draw: a seed, or a generator's seed and how many draws it has made."""
+    if not isinstance(source, LibraryObject) or source.kind not in ("generator", "Random"):
+        return source
+    seed, made = source.option(0), settled(source.attrs.get("draws", 0))
+    draws = made if isinstance(made, int) else 0
+    source.attrs["draws"] = draws + 1
+    if seed is None or not draws:
+        return seed
+    return seed + draws * _SEED_STRIDE if isinstance(seed, int) else pair(seed, draws)
+
+
 def shuffled(table: Table, site: Site, seed: Value = None, key: Hashable = None) -> Table:
-    """`key` is shared by tables that are shuffled in step."""
-    if isinstance(seed, int):
-        return narrowed(table, Reorder(("seed", seed), site.place, seed=seed))
-    return narrowed(table, Reorder(key or site.unique(), site.place))
+    """`seed` may be a generator. `key` is shared by tables that are shuffled in step."""
+    is_global = seed is None and not site.spread and not key
+    stream = site.run.stream if is_global else seed if isinstance(seed, LibraryObject) else None
+    if isinstance(number := _next_seed(seed), int):
+        return narrowed(table, Reorder(("seed", number), site.place, seed=number))
+    return narrowed(table, Reorder(key or site.unique(), site.place, stream=stream))
 
 
 def copied(table: Table, site: Site) -> Table:
@@ -286,7 +368,8 @@ def new_split(
     site: Site, name: str, rows: Rows, options: Mapping[str, Value], **traits: Any
 ) -> Split:
     """A split of these rows. The same call with the same seed gives the same split."""
-    seed = options.get("random_state")
+    if (seed := _next_seed(options.get("random_state"))) is not None:
+        options = {**options, "random_state": seed}
     random = traits.get("random", True)
     repeatable = (seed is not None or not random) and not traits.get("folds")
     settings = tuple((key, key_of(value)) for key, value in sorted(options.items()))

@@ -122,6 +122,7 @@ class Run(ABC):
         self.scores: list[ScoreDraft] = []
         self.command_line: list[str] | None = None  # read when the script first asks for it
         self.seeded = False  # a global random seed is set
+        self.stream = self.tick()  # of global random numbers; each seeding starts another
         self.failures = Failures()
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model

@@ -17,11 +17,11 @@ def apply(meaning: Meaning, site: Site) -> Value:
     for name, covered in site.declaration.only_for.items():
         given = site.parameter(name)
         if given is not None and not (is_certain(given) and given in covered):
-            return _unmodelled(name, site)
+            return unmodelled(name, site)
     return handler(site)
 
 
-def _unmodelled(argument: str, site: Site) -> Value:
+def unmodelled(argument: str, site: Site) -> Value:
     reason = f"`{site.short_name}` is not known with this `{argument}`; "
     mark = unknown_step(site.place, f"{reason}move the step into a function, and {DECLARE}")
     learning.escape(site.values, mark.gap)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from leakcheck.facts.records import Step, StepKind
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Column, Step, StepKind
 from leakcheck.facts.terms import Call
 from leakcheck.flow import lineage
 from leakcheck.flow.handlers import METHODS, declaration_of
+from leakcheck.flow.row_filters import is_one_sample
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import Unknown, Value, blend
@@ -17,7 +20,7 @@ def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATI
     inputs = frozenset(column.identity for column in table.features().every if column.sure)
     return Step(
         site.place,
-        kind,
+        StepKind.STATELESS if table.kind == "row" and is_one_sample(table) else kind,
         Call(name),
         table.rows,
         inputs=inputs,
@@ -32,6 +35,36 @@ def statistic(table: Table, name: str, site: Site) -> Unknown:
     if table.only and name in ("mean", "median", "min", "max", "std"):
         result.formula = lineage.formula("statistic", table.only.formula, name)
     return result
+
+
+def is_time(table: Table, column: Column) -> bool:
+    listed = (source.options.get("parse_dates") for source in table.rows.sources)
+    parsed = any(isinstance(names, list) and column.origin in names for names in listed)
+    return column.dtype == "date" or parsed
+
+
+def within_groups(made: Table, whole: Table, keys: Iterable[Value]) -> Table:
+    """Note that the statistics which `made` has gained are each of one group of `whole`."""
+    given = (whole.column(key) if isinstance(key, str) else key for key in keys)
+    columns, names = [], set()
+    for key in given:
+        if isinstance(key, Table) and key.kind == "index":
+            names.add("index")
+        elif isinstance(column := key.only if isinstance(key, Table) else key, Column):
+            columns += [column] if column.origin else []
+    within = frozenset(names | {str(column.origin) for column in columns})
+    momentary, earlier = any(is_time(whole, column) for column in columns), set(whole.steps)
+
+    def noted(column: Column) -> Column:
+        steps = tuple(
+            replace(step, within=within, momentary=momentary)
+            if step.learns and step not in earlier and algebra.same(step.rows, whole.rows)
+            else step
+            for step in column.steps
+        )
+        return column._replace(steps=steps)
+
+    return made.each(noted) if within else made
 
 
 def used(value: Value, use: str) -> tuple[Step, ...]:

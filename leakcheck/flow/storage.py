@@ -92,7 +92,9 @@ def _restored(address: Address, site: Site) -> Value:
 def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
     written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
-    part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
+    part = tuple(
+        repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "skipfooter", "key")
+    )
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
         key = (str(located.path), part)

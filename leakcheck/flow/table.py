@@ -19,6 +19,7 @@ from leakcheck.flow.strings import Perhaps, display_text
 
 Columns = dict[Hashable, Column]
 MAX_COLUMNS = 50_000
+_FLAGS = ("yes", "no", "y", "n", "true", "false", "0", "1")
 _PASSING = ("view", "detail", "mask", "parent", "error", "paths", "results")
 
 
@@ -33,6 +34,7 @@ class Table(Mutable):
     renumbered: Rows | None = None  # the rows that it had when its index was last reset
     indexed = False  # the code has made a column its index
     picked_at: Place | None = None  # where its columns were last chosen
+    batch: Hashable = None  # how many rows each item of a tf.data set holds
     dialect = ""  # `polars`, `spark` or `datasets`
     chosen: tuple[Chosen, ...] = ()  # scores chose its columns, or the threshold that cut it
     # These describe one value only, and are not handed on to those made from it.
@@ -145,9 +147,19 @@ class Table(Mutable):
 
     def column(self, key: Hashable) -> Column:
         if (found := self.columns.get(key)) is None:
-            found = lineage.one_of(self.rest or self._stand_in(), key)
+            found = self._indicator(key) or lineage.one_of(self.rest or self._stand_in(), key)
         sure = not isinstance(key, Perhaps)
         return found if found.sure == sure else found._replace(sure=sure)
+
+    def _indicator(self, key: Hashable) -> Column | None:
+        """One of the full set of indicators that a column has become, such as `left_yes`."""
+        stem, _, value = key.rpartition("_") if isinstance(key, str) else ("", "", "")
+        column = self.columns.get(stem)
+        if not column or not column.one_hot or (self.rest and value.lower() not in _FLAGS):
+            return None  # in a header that is not known, `loan_status` may stand beside `loan`
+        if not any(step.call.kwargs.get("drop_first") is False for step in column.steps):
+            return None
+        return column._replace(name=str(key), origin=None, formula=None, one_hot=False)
 
     def _stand_in(self) -> Column:
         """What a name that is not listed may refer to, such as one of a column's indicators."""
@@ -166,7 +178,10 @@ class Table(Mutable):
             if key in columns and isinstance(key, Perhaps):
                 columns[key] = lineage.doubted(columns[key])
             elif columns.pop(key, None) is None and isinstance(key, str):
-                columns = self._doubt_unlisted(columns, key)
+                stem = key.rpartition("_")[0] + "_"
+                lost = [name for name in {*self.dropped, *keys} if str(name).startswith(stem)]
+                if lost[1:] or not self._indicator(key):  # else the others still tell its value
+                    columns = self._doubt_unlisted(columns, key)
         names = frozenset(str(key) for key in keys if isinstance(key, str))
         kept = self.but(columns=columns, dropped=self.dropped | names)
         return kept.but(ordered=False) if any(isinstance(key, Perhaps) for key in keys) else kept

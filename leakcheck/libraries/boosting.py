@@ -37,6 +37,7 @@ PARENTS["booster"] = "model"
 _PATIENCE = (
     "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval"
 )
+_BOOSTING = ("boosting", "boosting_type", "boost")
 _METRIC_OPTIONS = ("feval", "custom_metric", "metrics", "eval_metric", "metric")
 _METRICS = dict.fromkeys(("logloss", "mlogloss", "binary_logloss", "multi_logloss"), "loss")
 _METRICS |= dict.fromkeys(
@@ -113,7 +114,8 @@ def _stopping_sets(
     if not stops:
         return []
     if package_of(booster.name) == "lightgbm":
-        return list(sets.values())
+        drops_trees = any(options.get(name) == "dart" for name in _BOOSTING)  # it never stops
+        return [] if drops_trees else list(sets.values())
     if stoppers and (name := stoppers[0].option(2, "data_name")) is not None:
         return [sets[name]] if isinstance(name, str) and is_certain(name) and name in sets else []
     return list(sets.values())[-1:]
@@ -151,8 +153,21 @@ def _grow(booster: LibraryObject, data: Value, labels: Value, watched: Value, si
 @method("booster", "fit")
 def _fit(site: Site) -> Value:
     watched = site.kwargs.get("eval_set")
+    if (inputs := site.kwargs.get("eval_X")) is not None:
+        watched = Seq(pair(each, None) for each in items_of(inputs))
     _grow(site.object, inputs_of(site), labels_of(site), watched, site)
     return site.object
+
+
+@method("booster", "grid_search randomized_search")
+def _search(site: Site) -> Value:
+    """CatBoost's searches go on to fit the best settings to all the rows that they are given."""
+    booster, table = site.object, as_table(site.arg(1, "X"), site)
+    if site.kwargs.get("refit") is not False:
+        _grow(booster, table, _labels(site.arg(1, "X"), site.arg(2, "y")), None, site)
+    settings = Unknown()
+    settings.choices = (Chosen(ChoiceDraft(site.place, "search", table.rows), ()),)
+    return settings
 
 
 def _params_and_data(site: Site) -> tuple[Value, Value]:
@@ -223,8 +238,11 @@ def _cross_validate(site: Site) -> Value:
     params, data = _params_and_data(site)
     shuffles = site.kwargs.get("shuffle", True) is True and site.kwargs.get("type") != "TimeSeries"
     options = {"shuffle": True, "random_state": site.kwargs.get("seed", 0)} if shuffles else {}
-    default = LibraryObject("splitter", "sklearn.model_selection.KFold", (), options)
-    folds = site.arg(3 if package_of(site.name) == "lightgbm" else None, "folds") or default
+    package = package_of(site.name)
+    stratifies = site.kwargs.get("stratified", package != "xgboost") is not False
+    name = f"sklearn.model_selection.{'Stratified' * stratifies}KFold"
+    given = site.arg({"lightgbm": 3, "xgboost": 5}.get(package), "folds")
+    folds = given or LibraryObject("splitter", name, (), options)
     booster = _booster(site, params)
     output = cross_predict(site, booster, data, _labels(data), folds)
     metrics = _metrics({**booster.kwargs, **site.kwargs})

@@ -33,10 +33,12 @@ from leakcheck.flow.values import (
     blend,
     items_of,
     key_of,
+    pair,
     text_of,
 )
-from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns
-from leakcheck.libraries.pandas.frame_rows import windowed
+from leakcheck.libraries.pandas.frame_building import as_of
+from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns, matching
+from leakcheck.libraries.pandas.frame_times import is_newest_first, windowed
 from leakcheck.libraries.roles.catalogue import role
 from leakcheck.libraries.roles.value_roles import unchanged
 
@@ -63,7 +65,9 @@ def columns_named(names: list[Value], site: Site) -> Deferred:
         if len(names) == 1 and isinstance(names[0], Deferred | Table):
             return on(table, names[0])
         if any(isinstance(name, str) and name.startswith(("*", "^")) for name in names):
-            return table.but() if names == ["*"] else table.doubted()
+            return (
+                table.but() if names == ["*"] else matching(table, None if names[1:] else names[0])
+            )
         return indexing.select_columns(table, names[0] if len(names) == 1 else Seq(names), site)
 
     return Deferred(evaluate)
@@ -146,7 +150,9 @@ def _extend(site: Site) -> Value:
 
     def evaluate(table: Table) -> Value:
         site.run.spend(40)
-        value = inner.evaluate(table)
+        value = inner.evaluate(_in_window_order(table, site) if site.name == "over" else table)
+        if site.name == "over" and isinstance(value, Table):
+            value = _per_partition(value.but(rows=table.rows), table, site)
         options = {name: on(table, option) for name, option in site.kwargs.items()}
         call = site.having(*(on(table, arg) for arg in site.args), **options)
         if isinstance(value, Table):
@@ -156,6 +162,26 @@ def _extend(site: Site) -> Value:
         return _of_summary(value, table, call)
 
     return Deferred(evaluate)
+
+
+def _in_window_order(table: Table, site: Site) -> Table:
+    window = site.arg(0, "window")
+    keys = window.attrs.get("order") if isinstance(window, LibraryObject) else None
+    if keys := keys or site.kwargs.get("order_by"):
+        return _sorted(table, list(items_of(keys)), site)
+    return table
+
+
+def _per_partition(made: Table, table: Table, site: Site) -> Table:
+    window = site.arg(0, "window", "partition_by")
+    given = [window.attrs.get("partition")] if isinstance(window, LibraryObject) else [window]
+    keys = [on(table, key) for key in flat([*given, *site.args[1:]])]
+    return statistics.within_groups(made, table, keys)
+
+
+@method("expression spark", "desc desc_nulls_first desc_nulls_last")
+def _descending(site: Site) -> Value:
+    return site.table.but(view="descending")
 
 
 def _renamed(table: Table, site: Site) -> Table:
@@ -213,9 +239,9 @@ def _moving_summary(site: Site) -> Value:
     """`method` summarises a window. Without one, it takes in all the rows so far."""
     statistic = site.declaration.method
     size = site.parameter("window_size") if statistic else None
-    ahead = site.kwargs.get("center") is True or site.kwargs.get("reverse") is True
+    centred, reverse = (site.kwargs.get(name) is True for name in ("center", "reverse"))
     lagged = site.kwargs.get("closed") in ("left", "none")
-    return windowed(site.table, site, statistic or site.name, size, ahead, lagged)
+    return windowed(site.table, site, statistic or site.name, size, centred, lagged, reverse)
 
 
 @method("expression", "qcut")
@@ -242,7 +268,7 @@ def _of_summary(value: Value, table: Table, site: Site) -> Value:
             and (moving := _moving(columns, window, site))
         ):
             return moving
-        return _spread(value, table, site)
+        return _per_partition(_spread(value, table, site), table, site)
     if site.name not in ("alias", "prefix", "suffix"):
         return value
     renamed = blend(value)
@@ -257,7 +283,7 @@ def _bound(value: Value) -> str:
 def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     """A summary over a Spark window that moves. An ordered one ends at its own row by default."""
     start = window.attrs.get("start")
-    end = window.attrs.get("end", 0 if "ordered" in window.attrs else None)
+    end = window.attrs.get("end", 0 if "order" in window.attrs else None)
     if isinstance(end, Library):
         whole = _bound(start) == "unboundedPreceding"
         end = 0 if _bound(end) == "currentRow" else None if whole else 1
@@ -266,6 +292,9 @@ def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     direction = amount_of(end).sign
     if not isinstance(end, int) and direction != -1:
         return columns.holding(lineage.obscured(columns.every, site.place))
+    if is_newest_first(columns):  # then the rows before its own are the later ones
+        begins = 0 if _bound(start) == "currentRow" else start if isinstance(start, int) else -1
+        direction = (begins < 0) - (begins > 0)
     mark = Mark(site.place, "a window that ends after its row" if direction == 1 else "a window")
     made = columns.each(lambda column: lineage.windowed(column, mark, None, direction == 1))
     return made.each(lambda c: lineage.shifted(c, mark, 1, False)) if direction == -1 else made
@@ -360,15 +389,21 @@ def _drop(site: Site) -> Value:
 
 @method("polars spark", "sort orderBy")
 def _sort(site: Site) -> Value:
-    table = site.table
-    keys = [on(table, key) for key in flat(site.args or [site.kwargs.get("by")])]
+    return _sorted(site.table, flat(site.args or [site.kwargs.get("by")]), site)
+
+
+def _sorted(table: Table, given: list[Value], site: Site) -> Table:
+    keys = [on(table, key) for key in given]
     if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
         return row_filters.shuffled(table, site)
     names = [key.only.name if isinstance(key, Table) and key.only else key for key in keys]
-    return site.send(table, "sort_values", Seq(names))
+    options = {k: v for k, v in site.kwargs.items() if k in ("ascending", "descending")}
+    if any(isinstance(key, Table) and key.view == "descending" for key in keys[-1:]):
+        options["descending"] = True
+    return as_table(site.send(table, "sort_values", Seq(names), **options), site)
 
 
-@method("polars spark", "join")
+@method("polars spark", "join join_asof")
 def _join(site: Site) -> Value:
     table, other = site.table, site.arg(0, "other")
     how = text_of(site.arg(2, "how"))
@@ -376,7 +411,10 @@ def _join(site: Site) -> Value:
         return row_filters.without_rows(table, other, site)
     if how.endswith("semi"):
         return row_filters.narrowed(table, row_filters.unknown_filter(site.unique(), site))
-    return site.send(table, "merge", other, on=site.arg(1, "on"))
+    keys = [key for v in (site.arg(1, "on"), site.kwargs.get("by")) for key in items_of(v)]
+    suffix = site.kwargs.get("suffix", "_right" if table.dialect == "polars" else "")
+    other = as_of(other, site.kwargs.get("strategy"), site)
+    return site.send(table, "merge", other, on=Seq(keys), suffixes=pair("", suffix))
 
 
 @method("polars spark", "group_by groupBy groupby")
@@ -396,4 +434,5 @@ def _aggregate(site: Site) -> Value:
         outputs = [_spread(result, table, site) for result in _results(table, site)]
         labels = made.keeping(key for key in items_of(keys) if isinstance(key, str))
         made = side_by_side([labels, *outputs]).but(ordered=False)
+        made = statistics.within_groups(made, table, items_of(keys))
     return made.but(dialect=table.dialect)

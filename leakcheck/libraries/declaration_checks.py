@@ -56,7 +56,7 @@ def _checked(key: str, value: object, choices: tuple[str, ...]) -> object:
         if not all(each and all(isinstance(name, str) for name in each) for each in names):
             raise ValueError("a list of names")
         return tuple(map(tuple, names))
-    if key == "only-for":
+    if key in ("only-for", "stateless-if"):
         if not isinstance(value, dict) or not all(type(each) is list for each in value.values()):
             raise ValueError("a table of lists, such as { axis = [0] }")
         return {name: tuple(covered) for name, covered in value.items()}

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from leakcheck.facts.records import Column, Gap, Step, StepKind
 from leakcheck.facts.rows import Resample
-from leakcheck.facts.terms import Call
+from leakcheck.facts.terms import OPAQUE, Call
 from leakcheck.flow import learning, lineage, row_filters
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import as_table, known_table
+from leakcheck.flow.drafts import ChoiceDraft
 from leakcheck.flow.estimator_kinds import traits_of
 from leakcheck.flow.handlers import PARENTS, attribute, function, method, package_of
 from leakcheck.flow.run import Site
@@ -23,8 +24,9 @@ from leakcheck.flow.values import (
     blend,
     call_of,
     pair,
+    plain,
 )
-from leakcheck.libraries.roles.table_roles import fitted_step
+from leakcheck.libraries.roles.table_roles import fitted_step, is_sample, is_stateless
 
 # An undeclared `object` is whatever the methods that are called on it make it.
 PARENTS.update(model="estimator", transformer="estimator", sampler="estimator", object="model")
@@ -54,9 +56,15 @@ def fit_model(site: Site) -> Value:
         return model
     continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
     guessed = model.kind == "object" and not traits_of(model).task
-    learning.fit(
+    fitted = learning.fit(
         site, model, inputs_of(site), labels_of(site), continues=continues, tentative=guessed
     )
+    watched = known_table(site.kwargs.get("X_val"), site)
+    if watched and model.kwargs.get("early_stopping") is not False:
+        learning.score_inputs(site, model, watched, ["loss"], watched=True)
+        fitted.choices.append(
+            ChoiceDraft(site.place, "early stopping", watched.rows, site.run.tick())
+        )
     return model
 
 
@@ -130,10 +138,9 @@ def clone(value: Value, depth: int = 0) -> Value:
 function("sklearn", "clone")(lambda site: clone(site.arg(0, "estimator")))
 
 
-def _kind_of(estimator: LibraryObject) -> StepKind | None:
-    constant = estimator.kwargs.get("strategy") == "constant" or estimator.kwargs.get("vocabulary")
-    kind = estimator.declaration.step
-    return StepKind.STATELESS if constant and estimator.short_name != "TfidfVectorizer" else kind
+def kind_of(estimator: LibraryObject) -> StepKind | None:
+    how = estimator.declaration
+    return StepKind.STATELESS if is_stateless(how, estimator.kwargs) else how.step
 
 
 @method("transformer", "fit partial_fit fit_on_texts adapt")
@@ -142,7 +149,9 @@ def _fit_step(site: Site) -> Value:
     table = as_table(inputs_of(site), site)
     how = estimator.declaration
     supervised = how.role == "sees-label" or (how.supervised and labels_of(site) is not None)
-    kind = _kind_of(estimator) or StepKind.STATELESS
+    kind = kind_of(estimator) or StepKind.STATELESS
+    if is_sample(table) or (table.view == "transposed" and kind is StepKind.SCALER):
+        kind = StepKind.STATELESS if site.name != "partial_fit" else kind
     estimator.step = fitted_step(site, kind, described(estimator), table.rows, supervised)
     return estimator
 
@@ -159,10 +168,19 @@ def _transform(site: Site) -> Value:
 
 
 def transformed(estimator: LibraryObject, table: Table) -> Table:
-    steps, kind = (estimator.step,) if estimator.step else (), _kind_of(estimator)
+    steps, kind = (estimator.step,) if estimator.step else (), estimator.declaration.step
     one_hot = estimator.declaration.one_hot
 
+    chosen = plain(estimator.option(None, "variables", "cols"))
+    names = [chosen] if isinstance(chosen, str) else chosen if isinstance(chosen, list) else None
+    if names and OPAQUE not in names and kind not in _MIXING and table.kind == "frame":
+        table = table.but(columns={**table.columns, **table.keeping(names).columns})
+    else:
+        names = None
+
     def change(column: Column) -> Column:
+        if names and column.name not in names:
+            return column
         return column._replace(
             steps=joined(column.steps, steps),
             origin=None if kind is StepKind.VECTORISER else column.origin,
@@ -173,6 +191,7 @@ def transformed(estimator: LibraryObject, table: Table) -> Table:
     mixes = kind in _MIXING or one_hot or estimator.declaration.widens
     changed = table.each(change, kind="row" if table.kind == "row" else "array")
     changed.ordered = table.ordered and not mixes
+    changed.view = "transposed" if table.view == "transposed" and not mixes else ""
     return changed
 
 
@@ -202,7 +221,7 @@ def _learned(site: Site) -> Unknown:
 
 @method("estimator", "get_feature_names_out get_feature_names")
 def _feature_names(site: Site) -> Value:
-    names = _learned(site) if _kind_of(site.object) is StepKind.SELECTOR else Unknown()
+    names = _learned(site) if kind_of(site.object) is StepKind.SELECTOR else Unknown()
     names.is_name = True
     return names
 

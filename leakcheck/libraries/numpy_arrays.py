@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
@@ -20,7 +20,7 @@ from leakcheck.flow.access import MAX_COUNTED
 from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
 from leakcheck.flow.handlers import H, function, package_of
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
+from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.unknown_calls import row_wise, rows_kept
 from leakcheck.flow.values import (
     Library,
@@ -97,12 +97,21 @@ def _concatenate(site: Site) -> Value:
     tables = tables_in(parts)
     if site.name == "numpy.hstack" and _are_flat(tables):
         across = False  # flat arrays join end to end
+    if name in ("vstack", "stack") and not across and _are_components(tables):
+        return side_by_side(tables, tables[0].kind).but(view="transposed")
     result = concatenate(parts, across, site)
     if not isinstance(result, Table):
         return result
     complete = not across or len(tables) == len(items_of(parts))
     result = unchanged(result, "array")
     return result if complete else result.but(ordered=False)
+
+
+def _are_components(tables: list[Table]) -> bool:
+    """Parts of one decomposed series, which are laid one under another."""
+    columns = [table.only for table in tables]
+    is_filtered = any(c and c.future and c.future.lasting for c in columns)
+    return is_filtered and all(columns) and len({table.rows for table in tables}) == 1
 
 
 def _are_flat(tables: list[Table]) -> bool:
@@ -112,9 +121,19 @@ def _are_flat(tables: list[Table]) -> bool:
     return flat and len({table.rows for table in tables}) > 1
 
 
+def _cuts_between(sizes: Value, site: Site) -> Value:
+    if not isinstance(sizes, Seq) or sizes.open:
+        return sizes
+    if -1 in sizes.items[:-1]:
+        return Unknown()
+    return Seq(accumulate(sizes.items[:-1], lambda a, b: operators.binary("+", a, b, site)))
+
+
 @arrays("split array_split")
 def _split(site: Site) -> Value:
     table, cuts = known_table(site.arg(0), site), site.arg(1, "indices_or_sections")
+    if table and package_of(site.name) == "tensorflow":
+        cuts = _cuts_between(site.arg(1, "num_or_size_splits"), site)
     if table and package_of(site.name) == "torch":  # it takes sizes, not cuts
         return site.send(table, "split", *site.args[1:], **site.kwargs)
     if table and isinstance(cuts, int) and 0 < cuts <= MAX_COUNTED:
@@ -207,13 +226,35 @@ def _flip(site: Site) -> Value:
 @function("numpy", "roll")
 def _roll(site: Site) -> Value:
     table = known_table(site.arg(0), site)
-    return site.send(table, "shift", site.arg(1, "shift")) if table else Unknown()
+    axis = site.arg(2, "axis")
+    return site.send(table, "shift", site.arg(1, "shift"), axis=axis) if table else Unknown()
+
+
+@arrays("diff")
+def _differences(site: Site) -> Value:
+    """Unlike a frame's method, it runs along the last axis, and `n` repeats it."""
+    table = known_table(site.arg(0, "a", "input"), site)
+    if table is None:
+        return blend(*site.values)
+    axis = site.arg(2, "axis", "dim", default=-1)
+    return site.send(table, "diff", axis=0 if axis == -1 and table.only else axis)
+
+
+@function("numpy", "norm sort")
+def _along_axis(site: Site) -> Value:
+    table = known_table(site.arg(0, "x", "a"), site)
+    across = is_across(site, 2 if site.short_name == "norm" else 1)
+    if table and site.short_name == "norm" and (across or table.kind == "row"):
+        return site.send(table, "norm", axis=1)
+    return row_wise(site) if across or (table and table.kind == "row") else rows_kept(site)
 
 
 @function("numpy", "sliding_window_view")
 def _windows(site: Site) -> Value:
     table = known_table(site.arg(0), site)
-    return row_filters.as_windows(table, site) if table else Unknown()
+    if table and is_across(site, 2) and not table.only:
+        return row_wise(site)
+    return row_filters.as_windows(table, site, site.arg(1, "window_shape")) if table else Unknown()
 
 
 @function("numpy", "loadtxt genfromtxt")
@@ -223,6 +264,8 @@ def _loadtxt(site: Site) -> Value:
         "skip_header": "skiprows",
         "skiprows": "skiprows",
         "usecols": "usecols",
+        "max_rows": "nrows",
+        "skip_footer": "skipfooter",
     }
     options = {new: plain(site.kwargs[old]) for old, new in renamed.items() if old in site.kwargs}
     options = {"sep": r"\s+", "header": None, **options}

@@ -6,7 +6,7 @@ from leakcheck.flow import indexing, lineage, operators, row_filters, storage
 from leakcheck.flow.coercion import as_table
 from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import Seq, Slice, Value, plain, text_of
+from leakcheck.flow.values import Seq, Slice, Value, key_of, plain, text_of
 from leakcheck.libraries.pandas.frame_building import concatenate
 
 _PANDAS_OPTIONS = {
@@ -15,6 +15,11 @@ _PANDAS_OPTIONS = {
     "n_rows": "nrows",
     "null_values": "na_values",
     "columns": "usecols",
+    "eol_char": "lineterminator",
+    "comment_prefix": "comment",
+    "quote_char": "quotechar",
+    "skip_lines": "skiprows",
+    "sheet_name": "sheet_name",
 }
 
 
@@ -29,6 +34,8 @@ def _read(site: Site) -> Value:
     if given.get("has_header") is False:
         options["header"] = None
     table = storage.read_table(site.arg(0, "source"), site, options)
+    if skipped := given.get("skip_rows_after_header"):
+        table = row_filters.narrowed(table, row_filters.unknown_filter(key_of(skipped), site))
     if "new_columns" in given:
         table = indexing.relabelled(table, given["new_columns"])
     return table.but(dialect="polars")
@@ -86,6 +93,11 @@ def _sample(site: Site) -> Value:
         return table.but()
     drawn = site.send(table.but(dialect=""), "sample", *site.args, **site.kwargs)
     return as_table(drawn, site).but(dialect="polars")
+
+
+@method("polars", "reverse")
+def _reverse(site: Site) -> Value:
+    return row_filters.select_rows(site.table, Slice(None, None, -1), site)
 
 
 @method("polars", "unique")

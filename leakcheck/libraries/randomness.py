@@ -19,11 +19,6 @@ def _generator(site: Site) -> Value:
     )
 
 
-def _seed_of(site: Site) -> Value:
-    generator = site.receiver
-    return generator.option(0) if isinstance(generator, LibraryObject) else None
-
-
 def _population(value: Value, site: Site) -> Table | None:
     if is_number(value) or isinstance(value, Amount) or getattr(value, "amount", None):
         value = Range(ZERO, amount_of(value))
@@ -43,7 +38,7 @@ def _population(value: Value, site: Site) -> Table | None:
 @method("generator Random", "shuffle")
 def _shuffle(site: Site) -> None:
     if table := _population(site.arg(0), site):
-        table.become(row_filters.shuffled(table, site, _seed_of(site)))
+        table.become(row_filters.shuffled(table, site, site.receiver))
 
 
 @function("numpy", "permutation")
@@ -51,14 +46,18 @@ def _shuffle(site: Site) -> None:
 @method("generator", "permutation")
 def _permutation(site: Site) -> Value:
     table = _population(site.arg(0), site)
-    return row_filters.shuffled(table, site, _seed_of(site)) if table else Unknown()
+    return (
+        row_filters.shuffled(table, site, site.arg(None, "generator", default=site.receiver))
+        if table
+        else Unknown()
+    )
 
 
 @function("random", "sample")
 @method("Random", "sample")
 def _sample(site: Site) -> Value:
     table = _population(site.arg(0), site)
-    options = {"n": site.arg(1, "k"), "random_state": _seed_of(site)}
+    options = {"n": site.arg(1, "k"), "random_state": site.receiver}
     return row_filters.sampled(table, site, options) if table else Unknown()
 
 
@@ -69,7 +68,7 @@ def _choice(site: Site) -> Value:
     if table is None or size is None:
         return Unknown()
     options = {"n": size, "replace": site.arg(2, "replace", default=True)}
-    return row_filters.sampled(table, site, {**options, "random_state": _seed_of(site)})
+    return row_filters.sampled(table, site, {**options, "random_state": site.receiver})
 
 
 @function("numpy", "rand random random_sample uniform")

@@ -6,7 +6,6 @@ import re
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
-from leakcheck.facts.records import Mark
 from leakcheck.facts.rows import NO_ROWS, Part, Rows, Span, Where
 from leakcheck.flow import learning, lineage, row_filters
 from leakcheck.flow.coercion import as_table, known_table
@@ -14,7 +13,7 @@ from leakcheck.flow.handlers import declaration_of, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import HOLE
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import LibraryObject, Map, Unknown, Value, blend, pair, text_of
+from leakcheck.flow.values import LibraryObject, Unknown, Value, blend, pair, text_of
 
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
 
@@ -41,12 +40,17 @@ def _from_formula(site: Site) -> Value:
 
 
 def _design(site: Site) -> tuple[Table, Table]:
-    """The label and the inputs that a formula picks from a table."""
-    formula = site.arg(0, "formula", "formula_like")
     table = as_table(site.arg(1, "data"), site, "frame")
+    return design(site.arg(0, "formula", "formula_like"), table)
+
+
+def design(formula: Value, table: Table) -> tuple[Table, Table]:
+    """The label and the inputs that a formula picks from a table. A dot is all other columns."""
     text = text_of(formula)
     sides = [_terms(side) for side in text.split("~")] if HOLE not in text else []
     label = table.keeping(sides[0]) if sides[1:] and sides[0] else table.holding(lineage.fresh())
+    if sides[1:] and re.search(r"[~+]\s*\.(?!\w)", text):
+        return label, table.without([*sides[0], *re.findall(r"-\s*(\w+)", text)])
     return label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted()
 
 
@@ -124,24 +128,3 @@ def _forecast(site: Site) -> Value:
     else:
         rows = fitted.rows if start is None else _rows_from(start, fitted, site)
     return learning.predict(site, site.object, fitted.but(rows=rows))
-
-
-def _smoothed(series: Table, site: Site, both_ways: bool) -> Table:
-    mark = Mark(site.place, f"`{site.short_name}`")
-    return series.each(lambda column: lineage.windowed(column, mark, None, both_ways))
-
-
-@function("statsmodels", "seasonal_decompose")
-def _decompose(site: Site) -> Value:
-    series = known_table(site.arg(0, "x"), site)
-    if series is None:
-        return Unknown()
-    smooth = _smoothed(series, site, site.arg(4, "two_sided", default=True) is True)
-    season = series.holding(lineage.obscured(series.every, site.place))
-    return Map({"observed": series, "trend": smooth, "resid": smooth.but(), "seasonal": season})
-
-
-@function("statsmodels", "hpfilter")
-def _filter(site: Site) -> Value:
-    series = known_table(site.arg(0, "x"), site)
-    return pair(*(_smoothed(series, site, True) for _ in range(2))) if series else Unknown()

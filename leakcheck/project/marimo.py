@@ -35,9 +35,31 @@ def flatten(tree: ast.Module) -> list[int]:
             case _:
                 body.append(node)
     for cell in _in_dependency_order(cells):
+        _make_private(cell)
         body += (node for node in cell.body if not isinstance(node, ast.Return))
     tree.body = body
     return broken
+
+
+def _make_private(cell: Function) -> None:
+    """A name that starts with one underscore belongs to its cell alone."""
+
+    def own(name: str) -> str:
+        return f"{name}_{cell.lineno}" if name[0] == "_" and name[1:2] != "_" else name
+
+    members: set[ast.AST] = {
+        m for c in ast.walk(cell) if isinstance(c, ast.ClassDef) for m in c.body
+    }
+    members |= {t for m in members if isinstance(m, ast.Assign) for t in ast.walk(m)}
+    nodes = [node for statement in cell.body for node in ast.walk(statement)]
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    for node in nodes:
+        if isinstance(node, ast.Name) and node.id not in parameters and node not in members:
+            node.id = own(node.id)
+        elif isinstance(node, Function | ast.ClassDef) and node not in members:
+            node.name = own(node.name)
+        elif isinstance(node, ast.alias) and (name := node.asname or node.name) != own(name):
+            node.asname = own(name)
 
 
 def _app_name(node: ast.stmt) -> str | None:

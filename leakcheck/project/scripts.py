@@ -51,11 +51,12 @@ def read_script(path: Path, data: bytes) -> CodeFile:
 
 def _with_magics_restored(source: str) -> tuple[str, dict[int, int]]:
     """The source with its exporter's comment marks gone, and the width that each line lost."""
-    if "# %" not in source:
+    if "# %" not in source and "# MAGIC %run" not in source:
         return source, {}
     restored = re.sub(_COLAB_CELL, lambda cell: re.sub(r"(?m)^# ?", "", cell[0]), source)
     if "jupytext:" in source or "Commented out IPython magic" in source:
         restored = re.sub(_COMMENTED_MAGIC, r"\1", restored)
+    restored = re.sub(r"(?m)^# MAGIC (?=%run )", "", restored)  # as Databricks exports it
     if restored == source:
         return source, {}
     try:

@@ -71,8 +71,13 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
             chart=_chart("Rows of the table", "repeat another", copies),
             models=tuple(dict.fromkeys(model for model, _ in scored)),
             cause=copies,
-            severity=_severity(copies),
+            severity=_severity(copies) if _has_key(copies) else Severity.WARNING,
         )
+
+
+def _has_key(copies: Copies) -> bool:
+    """Whether an identifier shows that the equal rows are one thing, and not two of one kind."""
+    return bool(copies.ignored) and 2 * copies.identical >= copies.total
 
 
 def are_too_many(duplicates: Copies) -> bool:

@@ -233,7 +233,13 @@ def _format_of(path: Path, files: list[Path], options: Mapping[str, Any]) -> For
     if is_archive or magic.startswith(b"\xd0\xcf\x11\xe0"):
         return open_sheet(path, options)
     encoding = options.get("encoding") or encoding_of(path)
-    text = partial(open_text, path, encoding, options.get("encoding_errors", "strict"))
+    text = partial(
+        open_text,
+        path,
+        encoding,
+        options.get("encoding_errors", "strict"),
+        options.get("lineterminator", ""),
+    )
     if options.get("lines") or {".jsonl", ".ndjson"} & {*endings}:
         return typed_formats.JsonLines(text)
     if ".json" in endings:

@@ -48,7 +48,7 @@ def find_layout(lines: Sequence[str], options: Mapping[str, Any]) -> Layout:
     else:
         names = gate.column_names(records[heading].fields, [record.fields for record in body])
     unnamed = max(0, width - len(names))
-    trailing = all(not record.fields[-1].strip() for record in body)
+    trailing = options.get("index_col") is False or all(not r.fields[-1].strip() for r in body)
     names = _distinct([*names, *[""] * unnamed] if trailing else [*[""] * unnamed, *names])
     return Layout(
         separator,

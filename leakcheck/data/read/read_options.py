@@ -14,6 +14,7 @@ _SEQUENCE: Any = list | tuple | range | set | frozenset
 _PARSING: dict[str, Any] = {
     **dict.fromkeys(("sep", "comment", "encoding", "decimal", "thousands"), str),
     **dict.fromkeys(("quotechar", "escapechar", "on_bad_lines", "encoding_errors"), str),
+    "lineterminator": str,
     **dict.fromkeys(("skipinitialspace", "keep_default_na", "dayfirst", "lines"), int),
     **dict.fromkeys(("skipfooter", "quoting"), int),
     "nrows": int | float,
@@ -56,6 +57,10 @@ def parsing_options(options: Mapping[str, Any]) -> dict[str, Any]:
         found["sep"] = WHITESPACE
     if given.get("orient") == "index":  # else the rows' keys would be taken for column names
         found["orient"] = "index"
+    if given.get("na_filter") is False:
+        found = {**found, "keep_default_na": False, "na_values": []}
+    if given.get("index_col") is False:  # then cells beyond the header are no index
+        found["index_col"] = False
     if given.get("error_bad_lines") is False:
         found["on_bad_lines"] = "skip"
     if found.get("names") and given.get("usecols"):

@@ -7,9 +7,12 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TYPE_CHECKING, Any, TextIO
 
 import pyarrow as pa
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer as Buffer
 
 _PACKINGS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
@@ -66,9 +69,32 @@ def _start(path: Path) -> bytes:
     return whole[0] if whole else head
 
 
-def open_text(path: Path, encoding: str, errors: str = "strict") -> TextIO:
+class OwnLineEnds(io.RawIOBase):
+    """Bytes whose records end with `terminator` alone. Other line breaks become spaces."""
+
+    def __init__(self, stream: IO[bytes], terminator: bytes) -> None:
+        self._stream = stream
+        self._table = bytes.maketrans(b"\r\n" + terminator, b"  \n")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Buffer) -> int:
+        view = memoryview(buffer)
+        data = self._stream.read(len(view)).translate(self._table)
+        view[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+def open_text(path: Path, encoding: str, errors: str = "strict", terminator: str = "") -> TextIO:
     encoding = codecs.lookup(encoding).name  # an unknown one fails before the file is open
     stream: Any = open_bytes(path)
+    if len(terminator.encode()) == 1:  # pandas takes no other
+        stream = io.BufferedReader(OwnLineEnds(stream, terminator.encode()))
     return io.TextIOWrapper(stream, encoding, errors, newline="")
 
 

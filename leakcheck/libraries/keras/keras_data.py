@@ -23,6 +23,7 @@ from leakcheck.flow.table import Table
 from leakcheck.flow.values import Bundle, Map, Seq, Slice, Unknown, Value, items_of, pair
 from leakcheck.libraries import batches
 from leakcheck.libraries.batches import named_examples, named_rows
+from leakcheck.libraries.keras.batch_sizes import in_rows
 
 MAX_PEEK = 3  # batches that are taken to be looked at, and are no side of a split
 _FITTED_OPTIONS = ("featurewise_center", "featurewise_std_normalization", "zca_whitening")
@@ -100,7 +101,7 @@ def _windows(site: Site) -> Value:
     start, shuffle = (5, 7) if site.short_name == "TimeseriesGenerator" else (8, 6)
     bounds = Slice(site.arg(start, "start_index"), site.arg(start + 1, "end_index"))
     series = row_filters.select_rows(as_table(site.arg(0, "data"), site), bounds, site)
-    data = labelled(row_filters.as_windows(series, site))
+    data = labelled(row_filters.as_windows(series, site, site.arg(2, "length", "sequence_length")))
     return _shuffled(data, site) if site.arg(shuffle, "shuffle") is True else data
 
 
@@ -200,6 +201,7 @@ def _take(site: Site) -> Value:
     data, count = site.bundle, site.arg(0, "count")
     is_peek = site.name == "take" and isinstance(count, int) and count <= MAX_PEEK
     if is_peek or not data.reshuffled:
+        count = in_rows(count, data, site)
         bounds = Slice(None, count) if site.name == "take" else Slice(count, None)
         return map_tables(data, lambda table: row_filters.select_rows(table, bounds, site))
     # Each pass deals the rows anew, so each cut is a split of its own. It is the middle one of

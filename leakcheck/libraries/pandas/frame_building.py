@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
+from leakcheck.facts.records import Mark
 from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow import lineage, storage
 from leakcheck.flow.coercion import as_table, known_table, tables_in
@@ -11,12 +14,14 @@ from leakcheck.flow.indexing import is_name
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of
+from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, pair, text_of
 
 
 def is_across(site: Site, position: int | None = None) -> bool:
     """Whether the call works along columns."""
     axes = items_of(site.arg(position, "axis", "dim"))
+    if axes == [-1] and isinstance(site.receiver, Table) and site.receiver.kind == "series":
+        return False  # its last axis is its only one
     return bool(axes) and all(axis == "columns" or (type(axis) is int and axis) for axis in axes)
 
 
@@ -79,11 +84,41 @@ def _append(site: Site) -> Value:
     return concatenate(Seq([site.table, *others]), False, site)
 
 
-@function("pandas", "merge merge_asof")
+@function("pandas", "merge")
 def _merge_function(site: Site) -> Value:
     left = as_table(site.arg(0, "left"), site, "frame")
     options = {name: value for name, value in site.kwargs.items() if name != "left"}
     return site.send(left, "merge", *site.args[1:], **options)
+
+
+@function("pandas", "merge_asof")
+def _merge_nearest(site: Site) -> Value:
+    left = as_table(site.arg(0, "left"), site, "frame")
+    keys = [key for v in (site.arg(2, "on"), site.kwargs.get("by")) for key in items_of(v)]
+    right = as_of(site.arg(1, "right"), site.kwargs.get("direction"), site)
+    return site.send(left, "merge", right, on=Seq(keys), suffixes=site.kwargs.get("suffixes"))
+
+
+def as_of(right: Value, direction: Value, site: Site) -> Value:
+    """The right side of a join on the nearest time, which may be a later one."""
+    if direction not in ("forward", "nearest"):
+        return right
+    mark = Mark(site.place, f"a join on the {'next' if direction == 'forward' else 'nearest'} time")
+    table = as_table(right, site, "frame")
+    return table.each(lambda column: column._replace(future=column.future or mark))
+
+
+def _has(table: Table, name: Hashable) -> bool:
+    """Whether it surely has this column. Of an unknown header, it has those that the code uses."""
+    header = table.rest.identity if table.rest and table.rest.sure else None
+    is_used = isinstance(header, lineage.Header) and name in header.names
+    return name in table.columns or (is_used and name not in table.dropped)
+
+
+def _suffixes(site: Site) -> list[Value]:
+    if site.name == "join":
+        return [site.arg(3, "lsuffix", default=""), site.arg(4, "rsuffix", default="")]
+    return list(items_of(site.arg(8, "suffixes") or pair("_x", "_y")))
 
 
 @method("table", "merge join")
@@ -94,12 +129,24 @@ def _merge(site: Site) -> Value:
         steps = blend(site.arg(0, "right", "other")).steps
         extra = left.holding(lineage.with_steps(lineage.fresh(), steps))
         return side_by_side([left, extra]).but(ordered=False)
+    suffixes = _suffixes(site)
     if left.rows and left.rows.sources[0].reader == "groupby" and right.rows:
-        left, right = (right, left) if right.rows.sources[0].reader != "groupby" else (left, right)
-    keys = [key for key in items_of(site.kwargs.get("on")) if isinstance(key, str)]
-    if not keys and site.name == "merge":
+        if right.rows.sources[0].reader != "groupby":
+            left, right, suffixes = right, left, suffixes[::-1]
+    on = site.arg(2 if site.name == "merge" else 1, "on")
+    keys = [key for key in items_of(on) if isinstance(key, str)]
+    pairs = zip(items_of(site.arg(3, "left_on")), items_of(site.arg(4, "right_on")), strict=False)
+    keys += [ours for ours, theirs in pairs if isinstance(ours, str) and ours and ours == theirs]
+    is_keyed = bool(keys) or not {"right_on", "right_index"}.isdisjoint(site.kwargs)
+    if not is_keyed and site.name == "merge":
         keys = [key for key in right.columns if key in left.columns and isinstance(key, str)]
     added = right.without(keys)
+    if (is_keyed or site.name == "join") and len(suffixes) == 2:
+        shared = [key for key in added.columns if isinstance(key, str) and _has(left, key)]
+        left, added = (
+            table.renamed({name: name + text_of(suffix) for name in shared if suffix})
+            for table, suffix in zip((left, added), suffixes, strict=True)
+        )
     if right.rows.sources != left.rows.sources:
         # The data checks read the left table, which does not hold these.
         added = added.each(lambda column: column._replace(origin=None, formula=None))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+import warnings
+
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
 from leakcheck.flow import access, dtypes, indexing, lineage, statistics
 from leakcheck.flow.coercion import column_from, known_table
 from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.row_filters import select_rows, without_rows
+from leakcheck.flow.row_filters import holds_keys, select_rows, without_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -23,8 +26,12 @@ from leakcheck.flow.values import (
     text_of,
 )
 from leakcheck.libraries.pandas.frame_building import is_across
+from leakcheck.libraries.pandas.frame_times import regridded
 from leakcheck.libraries.roles.value_roles import unchanged
 from leakcheck.libraries.texts import each_name
+
+# A repeated group, a counted repeat, or many repeats or choices.
+_SLOW_PATTERN = re.compile(r"\)[*+]|\{|(?:[*+?][^*+?]*){4}|(?:\([^(]*){4}")
 
 
 @attribute("table", "data")
@@ -42,7 +49,9 @@ def _reindex(site: Site) -> Value:
     if isinstance(labels, Table) and labels.kind == "index":
         if labels.rows.sources == table.rows.sources:
             return select_rows(table, labels, site)
-    return unchanged(table)
+    elif isinstance(labels, Table) and holds_keys(labels, table):
+        return select_rows(table, labels, site)
+    return regridded(unchanged(table), site.kwargs.get("method"), site)
 
 
 method("table", "to_pandas toPandas")(lambda site: site.table.but(dialect=""))
@@ -251,7 +260,34 @@ def _add_affix(site: Site) -> Value:
 def _filter(site: Site) -> Value:
     names = site.arg(0, "items", "key")
     table = site.table
-    return table.doubted() if names is None else indexing.select_columns(table, names, site)
+    if names is not None:
+        return indexing.select_columns(table, names, site)
+    like = site.arg(1, "like")
+    return matching(
+        table,
+        re.escape(like) if isinstance(like, str) and is_certain(like) else site.arg(2, "regex"),
+    )
+
+
+def matching(table: Table, pattern: Value) -> Table:
+    """The columns whose names hold this pattern. One that could take long to run is not run."""
+    if not isinstance(pattern, str) or not is_certain(pattern) or _SLOW_PATTERN.search(pattern):
+        return table.doubted()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            search = re.compile(pattern).search
+    except re.error:
+        return table.doubted()
+    columns = {}
+    for key, column in table.columns.items():
+        if not column.name or column.one_hot or not is_certain(key) or len(column.name) > 100:
+            columns[key] = lineage.doubted(column)
+        elif search(column.name):
+            columns[key] = column
+    ordered = table.ordered and all(column.sure for column in columns.values())
+    rest = table.rest and lineage.doubted(table.rest)
+    lost = frozenset(key for key in table.columns.keys() - columns if isinstance(key, str))
+    return table.but(columns=columns, rest=rest, ordered=ordered, dropped=table.dropped | lost)
 
 
 @method("table", "assign")

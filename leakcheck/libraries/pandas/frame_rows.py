@@ -1,13 +1,13 @@
-"""pandas: choosing, ordering and filling rows, and looking along them in time."""
+"""pandas: choosing, ordering and filling rows."""
 
 from __future__ import annotations
 
-import ast
 from dataclasses import replace
+from itertools import dropwhile
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Column, Mark
-from leakcheck.facts.rows import Cleaning, Reorder, Where
+from leakcheck.facts.records import Column
+from leakcheck.facts.rows import Cleaning, Event, Part, Reorder, Rows, Where
 from leakcheck.facts.terms import Formula
 from leakcheck.flow import arithmetic, lineage, operators, row_filters, statistics
 from leakcheck.flow.coercion import known_table
@@ -18,7 +18,6 @@ from leakcheck.flow.values import (
     Map,
     Slice,
     Value,
-    amount_of,
     is_certain,
     items_of,
     key_of,
@@ -48,9 +47,9 @@ def _sample(site: Site) -> Value:
         "n": site.arg(0, "n"),
         "frac": site.arg(1, "frac", "fraction"),
         "replace": site.arg(2, "replace", "with_replacement", default=False),
-        "random_state": site.arg(None, "random_state", "seed"),
+        "random_state": site.arg(4, "random_state", "seed"),
     }
-    return row_filters.sampled(site.table.but(), site, options)
+    return _relabelled(row_filters.sampled(site.table.but(), site, options), site)
 
 
 def _origins(table: Table, names: Value) -> tuple[str, ...]:
@@ -71,25 +70,50 @@ def _clean(site: Site) -> Value:
         return table.but()
     name = "dropna" if site.name == "drop_nulls" else site.name
     cleaning = (*table.rows.cleaning, Cleaning(name, columns))[-20:]
-    return table.but(rows=replace(table.rows, cleaning=cleaning))
+    return _relabelled(table.but(rows=replace(table.rows, cleaning=cleaning)), site)
 
 
-@method("table", "sort_values sort_index")
+def _relabelled(table: Table, site: Site) -> Table:
+    counts_anew = site.kwargs.get("ignore_index") is True
+    return table.but(renumbered=table.rows, indexed=False) if counts_anew else table
+
+
+def _descends(site: Site) -> bool:
+    """Of several keys, the last orders the rows of each unit."""
+    rising, falling = (items_of(site.kwargs.get(name))[-1:] for name in ("ascending", "descending"))
+    return any(flag in (False, 0) for flag in rising) or any(flag is True for flag in falling)
+
+
+@method("table", "sort_values")
 def _sort(site: Site) -> Value:
-    table, by = site.table, site.arg(0, "by")
-    # Of several keys, the last orders the rows of each unit.
-    rising = items_of(site.kwargs.get("ascending", True))[-1:]
-    down = any(flag in (False, 0) for flag in rising) or site.kwargs.get("descending") is True
-    if site.name == "sort_index" and not down:
-        return unchanged(table)
-    order = Reorder(
-        ("sort", key_of(by), down),
-        site.place,
-        random=False,
-        by=_origins(table, by),
-        descending=down,
-    )
-    return row_filters.narrowed(table, order)
+    table, by, down = site.table, site.arg(0, "by"), _descends(site)
+    key = ("sort", key_of(by), down)
+    order = Reorder(key, site.place, random=False, by=_origins(table, by), descending=down)
+    return _relabelled(row_filters.narrowed(table, order), site)
+
+
+@method("table", "sort_index")
+def _sort_index(site: Site) -> Value:
+    """It undoes the shuffles and sorts since the rows got their labels."""
+    table, down = unchanged(site.table), _descends(site)
+    if is_across(site):
+        return table.but(ordered=False)
+    settled = set(table.renumbered.events(Reorder)) if table.renumbered else set()
+
+    def is_undone(event: Event) -> bool:
+        if not isinstance(event, Reorder) or event in settled:
+            return False
+        return event.random or event.descending or not table.indexed
+
+    def restored(part: Part) -> Part:
+        return Part(part.source, tuple(dropwhile(is_undone, reversed(part.history)))[::-1])
+
+    if any(map(is_undone, table.rows.events(Reorder))):
+        table.rows = Rows(tuple(map(restored, table.rows.parts)), table.rows.cleaning)
+    if down or any(map(is_undone, list(table.rows.events(Reorder))[-1:])):
+        order = Reorder(("sort", None, down), site.place, random=False, descending=down)
+        table = row_filters.narrowed(table, order)
+    return _relabelled(table, site)
 
 
 @method("table", "take")
@@ -97,7 +121,16 @@ def _take(site: Site) -> Value:
     return row_filters.select_rows(site.table, site.arg(0, "indices"), site)
 
 
-@method("table", "repeat tile")
+@method("table", "tile")
+def _tile(site: Site) -> Value:
+    """The counts go with the last axes, so a lone one repeats the rows of a flat array alone."""
+    table, counts = site.table, items_of(site.arg(0, "reps", "dims", "multiples"))
+    is_flat = table.only is not None
+    along_rows = len(counts) == 1 if is_flat else len(counts) > 1 and counts[0] != 1
+    return row_filters.copied(table, site) if along_rows and table.kind != "row" else table.but()
+
+
+@method("table", "repeat")
 def _repeat(site: Site) -> Value:
     table = site.table
     if table.kind == "index" or site.arg(1, "axis", "dim") == 0:
@@ -113,30 +146,6 @@ def _difference(site: Site) -> Value:
 @method("table", "align")
 def _align(site: Site) -> Value:
     return pair(site.table.but(), site.arg(0, "other"))
-
-
-@method("table", "query")
-def _query(site: Site) -> Value:
-    table, text = site.table, site.arg(0, "expr")
-    try:
-        test = ast.parse(text.strip(), mode="eval").body if isinstance(text, str) else None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        test = None
-    match test:
-        case ast.Compare(ast.Name(name), [op], [ast.Constant(value)]):
-            symbol = {
-                ast.Eq: "==",
-                ast.NotEq: "!=",
-                ast.Lt: "<",
-                ast.LtE: "<=",
-                ast.Gt: ">",
-                ast.GtE: ">=",
-            }
-            if type(op) in symbol and not isinstance(value, complex):
-                column = table.holding(table.column(name))
-                mask = operators.compare(symbol[type(op)], column, value, site)
-                return row_filters.select_rows(table, mask, site)
-    return row_filters.narrowed(table, row_filters.unknown_filter(key_of(text), site))
 
 
 @method("table", "isin")
@@ -202,85 +211,3 @@ def _filled(column: Column, value: Value, site: Site) -> Column:
         return lineage.with_steps(column, statistics.used(value, "fill"))
     column = lineage.patched(column, value.only, site.place) if value.only else column
     return lineage.with_steps(column, value.steps)
-
-
-@method("table", "ffill interpolate")
-def _forward_fill(site: Site) -> Value:
-    return site.table.each(lambda column: column._replace(gapless=True))
-
-
-@method("table", "bfill")
-def _backward_fill(site: Site) -> Value:
-    mark = Mark(site.place, "a backward fill", weak=True)
-
-    def fill(column: Column) -> Column:
-        # After a forward fill, a lag or a window, only the first few rows are left to fill.
-        harmless = column.gapless or column.past or column.future
-        return column if harmless else column._replace(future=mark)
-
-    return site.table.each(fill)
-
-
-def _direction(table: Table, periods: Value) -> int | None:
-    """1 for earlier rows, -1 for later ones. An unknown count of periods is taken as positive."""
-    sign = amount_of(periods).sign
-    orders = list(table.rows.events(Reorder))
-    return -sign if sign and orders and orders[-1].descending else sign
-
-
-def _mark(site: Site, periods: Value) -> Mark:
-    return Mark(site.place, f"`{site.name}({periods if isinstance(periods, int) else '...'})`")
-
-
-@method("table", "shift")
-def _shift(site: Site) -> Value:
-    table, periods = site.table.but(), site.arg(0, "periods", "n", default=1)
-    direction = _direction(table, periods)
-    if direction == 0:
-        return table
-    mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
-    return table.each(lambda column: lineage.shifted(column, mark, count, direction == -1))
-
-
-@method("table", "diff pct_change")
-def _change(site: Site) -> Value:
-    table, periods = site.table.but(), site.arg(0, "periods", "n", default=1)
-    mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
-    forward = _direction(table, periods) == -1
-
-    def change(column: Column) -> Column:
-        how = lineage.formula(site.name, column.formula, count)
-        return lineage.windowed(column, mark, how, forward)
-
-    return table.each(change)
-
-
-@method("table", "rolling expanding ewm")
-def _window(site: Site) -> Value:
-    size = site.arg(0, "window") if site.name == "rolling" else None
-    options = (size, site.kwargs.get("center") is True, site.kwargs.get("closed") == "left")
-    return site.table.but(view="window", detail=options)
-
-
-@method("window", "*")
-def _over_window(site: Site) -> Value:
-    return windowed(site.table.but(), site, site.name, *site.table.detail)
-
-
-def windowed(
-    table: Table, site: Site, statistic: str, size: Value, centred: bool, lagged: bool = False
-) -> Table:
-    mark = Mark(site.place, "a centred window" if centred else "a rolling window")
-
-    def change(column: Column) -> Column:
-        width = size if isinstance(size, int) else None
-        how = lineage.formula("rolling", column.formula, width, statistic, centred)
-        made = lineage.windowed(column, mark, how, centred)
-        return lineage.shifted(made, mark, 1, False) if lagged else made
-
-    return table.each(change)
-
-
-@method("table", "cumsum cumprod cummax cummin")
-def _cumulative(site: Site) -> Value:
-    return windowed(site.table.but(), site, site.name, None, False)

@@ -8,7 +8,9 @@ from leakcheck.facts.rows import Source
 from leakcheck.flow import arithmetic, learning, lineage, statistics
 from leakcheck.flow.coercion import known_table
 from leakcheck.flow.handlers import METHODS, function, method
+from leakcheck.flow.indexing import relabelled
 from leakcheck.flow.run import Site
+from leakcheck.flow.signatures import unmodelled
 from leakcheck.flow.source_names import is_spelt_out
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
@@ -16,6 +18,11 @@ from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.roles.catalogue import role
 
 _LOOKUPS = ("first", "last", "nunique", "unique", "ohlc")  # facts about a unit, not estimates
+_AXIS_POSITIONS = dict.fromkeys(("quantile", "agg", "aggregate", "corrwith", "norm"), 1) | (
+    dict.fromkeys(("corr", "cov", "describe", "autocorr"))
+)
+# Within each group, these give a value for each row.
+_ALONG_GROUPS = "shift diff pct_change ffill bfill cumsum cumprod cummax cummin cumcount rank"
 
 
 @role("summarises", "step ranks")
@@ -26,7 +33,13 @@ def _summarise(site: Site) -> Value:
         return arithmetic.summed_errors(table, site)
     if (label := _label_mixed_in(table)) and not is_across(site, 0):
         return learning.score(site, "other", table.predictions, label)
-    along_row = is_across(site, None if site.name in ("quantile", "corr") else 0)
+    position = _AXIS_POSITIONS.get(site.name, 0)
+    axis = site.arg(position, "axis", "dim")
+    along_row = is_across(site, position)
+    if table.view == "transposed" and position is not None and not table.only:
+        along_row = not along_row and (axis is not None or table.kind == "frame")
+    if isinstance(site.arg(None, "axis", "dim"), Unknown) and site.declaration.step:
+        return unmodelled("axis", site)
     if along_row or table.kind == "row":
         return table.holding(
             table.merged(site.place)
@@ -88,7 +101,15 @@ def _crosstab(site: Site) -> Value:
 def _group(site: Site) -> Value:
     by = site.arg(0, "by", "rule")
     keys = [key for key in items_of(by) if isinstance(key, str) and site.name != "resample"]
-    return site.table.but(view="groups", detail=(keys, key_of(by), site.table))
+    if "level" in site.kwargs:
+        by = site.table.holding(lineage.position(), "index")
+    return site.table.but(view="groups", detail=(keys, by, site.table))
+
+
+def _of_groups(made: Table, site: Site) -> Table:
+    keys, by, whole = site.table.detail
+    tables = (key for key in items_of(by) if isinstance(key, Table))
+    return statistics.within_groups(made, whole, [*keys, *tables])
 
 
 def _summarised(table: Table, name: str, site: Site) -> Table:
@@ -123,13 +144,19 @@ def _aggregate(site: Site) -> Value:
     if site.name in ("size", "count", "nunique") or not values.every:
         values = table.holding(lineage.fresh(), table.kind)
     source = Source(
-        ("groups", table.rows, grouping),
+        ("groups", table.rows, key_of(grouping)),
         gate.Public("groups of rows"),
         site.place,
         reader="groupby",
     )
     rows = Table.of(source).rows
-    made = _summarised(values, site.name, site).but(rows=rows, ordered=False)
+    made = _of_groups(_summarised(values, site.name, site), site).but(rows=rows, ordered=False)
+    functions = spec.items.values() if isinstance(spec, Map) else [spec]
+    is_named = values.only and any(isinstance(value, str) for value in site.kwargs.values())
+    if site.name in ("agg", "aggregate") and (
+        is_named or any(isinstance(f, Seq) for f in functions)
+    ):
+        made = relabelled(made, None)  # its columns are named after the functions
     if made.kind == "frame":
         labels = whole.keeping(keys).each(lambda column: lineage.fresh()._replace(name=column.name))
         made = side_by_side([made, labels]).but(ordered=False)
@@ -149,18 +176,19 @@ def _per_group(site: Site) -> Value:
     if site.name == "filter":
         return table
     if isinstance(how, str):
-        if how in ("shift", "cumsum", "diff", "pct_change", "ffill", "bfill"):
-            return site.send(table, how)
+        if how in _ALONG_GROUPS.split():
+            return site.send(site.table, how, *site.args[1:], **site.kwargs)
         is_public = ("groups", how) in METHODS or ("table", how) in METHODS
         name = how if is_public or is_spelt_out(how, site) else site.name
-        return _by_key(_summarised(table, name, site), site)
+        return _by_key(_of_groups(_summarised(table, name, site), site), site)
     result = site.call(how, table.but())
     if isinstance(result, Table):
-        return result
+        return _of_groups(result, site)
     if site.name != "transform":
         return site.send(site.table, "agg")
     steps = blend(result).steps
-    return table.each(lambda column: lineage.obscured([column], site.place)).with_steps(steps)
+    made = table.each(lambda column: lineage.obscured([column], site.place)).with_steps(steps)
+    return _of_groups(made, site)
 
 
 @method("groups", "cumcount ngroup")

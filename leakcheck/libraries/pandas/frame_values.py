@@ -119,15 +119,29 @@ def _missing(site: Site) -> Value:
 
 def coded(table: Table, site: Site, one_hot: bool) -> Table:
     """Codes that are given afresh by the code, with nothing fitted."""
-    step = Step(site.place, StepKind.STATELESS, Call(site.name), table.rows)
+    complete = one_hot and site.kwargs.get("drop_first", False) is False and not site.spread
+    is_prefixed = table.kind == "frame" and {"prefix", "prefix_sep", "separator"}.isdisjoint(
+        site.kwargs
+    )
+    options = {"drop_first": False} if complete and is_prefixed else {}
+    step = Step(site.place, StepKind.STATELESS, Call(site.name, (), options), table.rows)
     changed = table.each(lambda column: column._replace(one_hot=one_hot, dtype="int"))
     return changed.but(ordered=table.ordered and not one_hot).with_steps((step,))
 
 
 @function("pandas", "get_dummies")
 def _get_dummies(site: Site) -> Value:
-    table = as_table(site.arg(0, "data"), site, "frame")
-    names = site.kwargs.get("columns")
+    return _indicators(as_table(site.arg(0, "data"), site, "frame"), site.arg(4, "columns"), site)
+
+
+@method("polars", "to_dummies")
+def _to_dummies(site: Site) -> Value:
+    names = site.arg(0, "columns")
+    keys = Seq(site.table.features().origins if names is None else items_of(names))
+    return _indicators(site.table, keys, site)
+
+
+def _indicators(table: Table, names: Value, site: Site) -> Table:
     keys: list[Hashable]
     if isinstance(names, Seq):
         keys = [name for name in names.items if isinstance(name, str)]

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 from leakcheck.core import gate
 from leakcheck.facts.rows import Source, Unread
+from leakcheck.facts.terms import OPAQUE
 from leakcheck.flow import learning, lineage, storage
 from leakcheck.flow.row_filters import narrowed, unknown_filter
 from leakcheck.flow.run import Site
@@ -50,12 +51,15 @@ def _reads_file(site: Site) -> Value:
     if how.separator and "delimiter" not in options:
         options.setdefault("sep", how.separator)
     table = storage.read_table(operand(site), site, options)
+    for name in ("skiprows", "nrows", "skipfooter", "sheet_name", "key"):
+        if options.get(name) is OPAQUE:  # another value may give other rows
+            table = narrowed(table, unknown_filter(key_of(given[name]), site))
     if site.kwargs.get("chunksize") is not None:
         return Seq([narrowed(table, unknown_filter(site.unique(), site))], open=True)
     return table
 
 
-@role("sample-data", "source", returns="bunch inputs-and-labels")
+@role("sample-data", "source label", returns="bunch inputs-and-labels")
 def _sample_data(site: Site) -> Value:
     """A data set of scikit-learn's. One that is `generated` without a seed is new each time."""
     name, how = site.short_name, site.declaration
@@ -66,13 +70,13 @@ def _sample_data(site: Site) -> Value:
     plain_options = {option: plain(value) for option, value in options.items()}
     source = Source(key, gate.as_call(name), site.place, reader=site.name, options=plain_options)
     kind = "frame" if site.kwargs.get("as_frame") is True else "array"
-    inputs = Table.of(source, kind).without(["target"])
+    inputs = Table.of(source, kind).without([how.label or "target"])
     labels = inputs.holding(lineage.source_column("target"))
     if how.returns == "inputs-and-labels" or site.kwargs.get("return_X_y") is True:
         return pair(inputs, labels)
     names = Unknown()
     names.is_name = True
-    frame = side_by_side([inputs, labels], "frame")
+    frame = side_by_side([inputs, labels.named([how.label])] if how.label else [inputs], "frame")
     parts = {"data": inputs, "images": inputs, "target": labels, "frame": frame}
     return Map({**parts, "feature_names": names}, open=True)
 

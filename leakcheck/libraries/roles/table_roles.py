@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from leakcheck.facts.records import Step, StepKind
@@ -10,9 +10,11 @@ from leakcheck.facts.rows import Resample, Rows
 from leakcheck.facts.terms import Call
 from leakcheck.flow import indexing, learning, row_filters, statistics
 from leakcheck.flow.coercion import as_table, marks_on, tables_in
+from leakcheck.flow.declarations import Declaration
 from leakcheck.flow.dispatch import is_class
 from leakcheck.flow.handlers import construct
 from leakcheck.flow.run import Site
+from leakcheck.flow.signatures import unmodelled
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.unknown_calls import derived
 from leakcheck.flow.values import (
@@ -23,6 +25,7 @@ from leakcheck.flow.values import (
     Value,
     blend,
     call_of,
+    is_certain,
     key_of,
     pair,
 )
@@ -102,14 +105,42 @@ def fitted_step(site: Site, kind: StepKind, call: Call, rows: Rows, supervised: 
     )
 
 
-@role("scales", "across")
+def is_sample(table: Table) -> bool:
+    """What a step learns from one sample, and applies to it, owes nothing to any other."""
+    return table.kind == "row" and row_filters.is_one_sample(table)
+
+
+def is_stateless(how: Declaration, options: Mapping[str, Value]) -> bool:
+    """An empty list in `stateless-if` stands for any value that the code supplies, and
+    `"default"` for none.
+    """
+
+    def holds(given: Value, values: tuple[object, ...]) -> bool:
+        return is_certain(given) and given in values if values else given not in (None, "auto")
+
+    return bool(how.stateless_if) and all(
+        holds(options.get(name, "default" if values else None), values)
+        for name, values in how.stateless_if.items()
+    )
+
+
+@role("scales", "across stateless-if")
 def _scales(site: Site) -> Value:
     """It learns from each column or, across them, nothing. `across` is its default."""
     table, axis = as_table(operand(site), site), site.parameter("axis")
-    by_row = site.declaration.across if axis is None else axis in (1, -1)
-    kind = StepKind.STATELESS if by_row else StepKind.SCALER
+    if isinstance(axis, Unknown):
+        return unmodelled("axis", site)
+    by_row = site.declaration.across if axis is None else axis != 0
+    by_row = by_row != (table.view == "transposed") or is_sample(table)
+    kind = (
+        StepKind.STATELESS
+        if by_row or is_stateless(site.declaration, site.kwargs)
+        else StepKind.SCALER
+    )
     step = Step(site.place, kind, call_of(site.name, (), site.kwargs), table.rows)
-    return table.with_steps((step,)).but(kind="array")
+    return table.with_steps((step,)).but(
+        kind="row" if table.kind == "row" else "array", view=table.view
+    )
 
 
 @role("ranks-features")

@@ -91,7 +91,7 @@ def _decorator(site: Site) -> Value:
 
 @role("seeds")
 def _seeds(site: Site) -> None:
-    site.run.seeded = True
+    site.run.seeded, site.run.stream = True, site.run.tick()
 
 
 @role("exits")

@@ -157,6 +157,13 @@ def _member(site: Site) -> Value:
 def _branches(site: Site) -> Value:
     estimator, table = site.object, as_table(inputs_of(site), site)
     outputs, remainder = [], table
+
+    def through(stage: Value, chosen: Table) -> Table:
+        if stage in ("passthrough", None):
+            return chosen
+        given = site.having(chosen, labels_of(site))
+        return as_table(_through(items_of(stage), given, site.name != "transform")[0], site)
+
     for _, stage, *columns in _entries(estimator):
         chosen = table
         if columns:
@@ -165,18 +172,10 @@ def _branches(site: Site) -> Value:
             remainder = (
                 remainder.without(sure) if len(sure) == len(chosen.every) else remainder.doubted()
             )
-        if stage == "drop":
-            continue
-        if stage not in ("passthrough", None):
-            chosen = as_table(
-                _through(
-                    items_of(stage), site.having(chosen, labels_of(site)), site.name != "transform"
-                )[0],
-                site,
-            )
-        outputs.append(chosen)
-    if estimator.option(None, "remainder", default="drop") != "drop":
-        outputs.append(remainder)
+        if stage != "drop":
+            outputs.append(through(stage, chosen))
+    if (last := estimator.option(None, "remainder", default="drop")) != "drop":
+        outputs.append(through(last, remainder))
     if site.name == "fit":
         return estimator
     return side_by_side(outputs or [table.doubted()], "array").but(ordered=False)
@@ -187,5 +186,9 @@ def _function(site: Site) -> Value:
     function, inputs = site.object.option(0, "func"), inputs_of(site)
     if site.name == "fit":
         return site.object
-    result = inputs if function is None else site.call(function, inputs)
+    given = site.object.kwargs.get("kw_args")
+    options = (
+        {str(key): value for key, value in given.items.items()} if isinstance(given, Map) else {}
+    )
+    result = inputs if function is None else site.call(function, inputs, **options)
     return result if isinstance(result, Table) else as_table(inputs, site).doubted()

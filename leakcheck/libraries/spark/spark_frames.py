@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.flow import indexing, lineage, operators, row_filters, statistics, storage
-from leakcheck.flow.coercion import as_table, column_from
-from leakcheck.flow.handlers import attribute, first_argument, function, method
+from leakcheck.flow.coercion import as_table, column_from, map_tables
+from leakcheck.flow.handlers import attribute, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
@@ -23,6 +23,7 @@ from leakcheck.flow.values import (
 from leakcheck.libraries.column_expressions import columns_named, combination, flat, on
 from leakcheck.libraries.roles.catalogue import role
 
+_NAMING_OPTIONS = ("dbtable", "dbTable", "query", "table", "collection")
 _OF_COLUMNS = ("greatest", "least", "datediff", "concat", "array", "struct", "call")
 
 method("spark", "count")(lambda site: algebra.length(site.table.rows))
@@ -34,10 +35,15 @@ def _option(site: Site) -> Value:
     return LibraryObject("session", kwargs={**site.object.kwargs, **named, **site.kwargs})
 
 
-@method("session", "csv parquet json load table sql createDataFrame")
+@method("session", "csv parquet json load table sql jdbc createDataFrame")
 def _read(site: Site) -> Value:
-    given, options = first_argument(site), {**site.object.kwargs, **site.kwargs}
-    if site.name == "createDataFrame":
+    given = site.arg(0, "path", "data", "tableName", "sqlQuery")
+    options = {**site.object.kwargs, **site.kwargs}
+    given = site.arg(1, "table") if site.name == "jdbc" else given or options.get("path")
+    if given is None:  # its options name a table or a query
+        named = (options[name] for name in _NAMING_OPTIONS if name in options)
+        table = Table.of(storage.source_of(next(named, Unknown()), site))
+    elif site.name == "createDataFrame":
         table = as_table(given, site, "frame")
         names = site.arg(1, "schema")
         table = indexing.relabelled(table, names) if isinstance(names, Seq) else table
@@ -70,7 +76,12 @@ def _of_column(site: Site) -> Value:
 def _neighbour(site: Site) -> Value:
     offset = site.arg(1, "offset", default=1)
     periods = offset if site.short_name == "lag" else operators.unary("-", offset, site)
-    return site.send(columns_named([site.arg(0, "col")], site), "shift", periods)
+    column = columns_named([site.arg(0, "col")], site)
+    # A frame's own column is taken in the window's order too.
+    in_order = Deferred(
+        lambda table: map_tables(on(table, column), lambda t: t.but(rows=table.rows))
+    )
+    return site.send(in_order, "shift", periods)
 
 
 @function("pyspark", "rand")
@@ -108,8 +119,8 @@ def _sql_function(site: Site) -> Value:
     """Text names a column in the first place. Elsewhere it is mostly a format or a pattern."""
     takes_columns = site.short_name in _OF_COLUMNS
     values = flat(site.args)
-    if site.short_name in ("expr", "concat_ws"):
-        values = []
+    if site.short_name == "concat_ws":
+        values, takes_columns = values[1:], True
     others = [value for value in values[1:] if takes_columns or not isinstance(value, str)]
     return combination([*values[:1], *others], site)
 
@@ -123,7 +134,9 @@ def _window(site: Site) -> Value:
         else LibraryObject("spark_window")
     )
     if site.short_name == "orderBy":
-        window.attrs["ordered"] = True
+        window.attrs["order"] = Seq(flat(site.args))
+    elif site.short_name == "partitionBy":
+        window.attrs["partition"] = Seq(flat(site.args))
     elif site.short_name in ("rowsBetween", "rangeBetween"):
         window.attrs.update(start=site.arg(0, "start"), end=site.arg(1, "end"))
     return window
@@ -157,7 +170,6 @@ def _name_columns(site: Site) -> Value:
     return indexing.relabelled(site.table, names) if site.values else site.table
 
 
-method("spark", "selectExpr")(lambda site: site.table.doubted())
 attribute("spark", "na")(lambda site: site.table.but(view="na"))
 method("na", "drop")(lambda site: site.send(site.table.but(), "dropna", **site.kwargs))
 

@@ -16,8 +16,9 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.unknown_calls import mark_of
 from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, items_of, text_of
-from leakcheck.libraries.estimators import described
+from leakcheck.libraries.estimators import described, kind_of
 from leakcheck.libraries.roles.table_roles import fitted_step
+from leakcheck.libraries.statsmodels_models import design
 
 _RECODING = (StepKind.SCALER, StepKind.IMPUTER, StepKind.CODER)
 _METRICS = {"areaUnderROC": "roc_auc", "areaUnderPR": "average_precision"} | {
@@ -59,24 +60,40 @@ def _frame(site: Site) -> Table:
 @method("spark_step", "fit")
 def _fit_step(site: Site) -> Value:
     fitted, how = site.object.copy(), site.object.declaration
-    kind, rows = how.step or StepKind.STATELESS, _frame(site).rows
+    kind, rows = kind_of(fitted) or StepKind.STATELESS, _frame(site).rows
     fitted.step = fitted_step(site, kind, described(fitted), rows, how.supervised)
     return fitted
 
 
+def _assembled(inputs: Table, site: Site) -> Column:
+    return lineage.combined(inputs.every, site.place)._replace(identity=_Vector(inputs), steps=())
+
+
 def _output(stage: LibraryObject, inputs: Table, site: Site) -> Column:
     if stage.short_name == "VectorAssembler":
-        column = lineage.combined(inputs.every, site.place)
-        return column._replace(identity=_Vector(inputs), steps=())
+        return _assembled(inputs, site)
     column = inputs.merged(site.place)
     if stage.declaration.step not in _RECODING:
         column = column._replace(origin=None, formula=None)
     return lineage.with_steps(column, (stage.step,) if stage.step else ())
 
 
+def _by_formula(stage: LibraryObject, table: Table, site: Site) -> Table:
+    """`RFormula` assembles the features, and copies the label."""
+    label, inputs = design(stage.kwargs["formula"], table)
+    for name, column in (
+        ("features", _assembled(inputs, site)),
+        ("label", label.merged(site.place)),
+    ):
+        table = table.assigned(text_of(stage.kwargs.get(f"{name}Col", name)), column)
+    return table
+
+
 @method("spark_step", "transform")
 def _transform(site: Site) -> Value:
     stage, table = site.object, _frame(site)
+    if "formula" in stage.kwargs:
+        return _by_formula(stage, table, site)
     default = "features" if stage.declaration.step is StepKind.SELECTOR else Unknown()
     inputs = stage.option(None, "inputCol", "inputCols", "featuresCol", default=default)
     outputs = items_of(stage.option(None, "outputCol", "outputCols", default=Unknown()))

@@ -1,0 +1,122 @@
+"""Expressions in text: pandas' `eval` and `query`, and SQL's in Spark and polars."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from leakcheck.flow import lineage, operators, row_filters
+from leakcheck.flow.coercion import column_from
+from leakcheck.flow.drafts import unknown_step
+from leakcheck.flow.handlers import function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.values import Deferred, Value, is_certain, items_of, key_of
+
+MAX_LENGTH = 1_000  # of a text that is parsed
+_SYMBOLS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Eq: "==",
+    ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}  # fmt: skip
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w@])([^\W\d]\w*)(\s*\()?""")
+_ALIAS = re.compile(r"(?is)(.*)\sas\s+`?(\w+)`?\s*")
+_ASSIGNMENT = re.compile(r"\s*`?([\w ]+?)`?\s*=(?!=)(.*)")
+_KEYWORDS = frozenset(
+    "and or not in is null true false case when then else end like between as div interval "
+    "int integer bigint long float double string boolean date timestamp day days".split()
+)
+_ROW_WISE = frozenset(
+    "abs sqrt exp expm1 log log1p log2 log10 ln pow power round floor ceil sign sin cos tanh cast "
+    "if ifnull nvl nullif coalesce greatest least isnull isnan length lower upper trim concat "
+    "substring year month day dayofweek hour datediff to_date".split()
+)
+
+
+def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
+    """The value of plain arithmetic or of one comparison. None for anything else."""
+    match node:
+        case ast.Name(name):
+            return table.holding(table.column(name))
+        case ast.Constant(str() | int() | float() as constant):
+            return constant
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _SYMBOLS:
+            a, b = _exactly(left, table, site), _exactly(right, table, site)
+            work = operators.compare if isinstance(node, ast.Compare) else operators.binary
+            return None if a is None or b is None else work(_SYMBOLS[type(op)], a, b, site)
+    return None
+
+
+def _parsed(text: Value, table: Table, site: Site) -> Value:
+    if not isinstance(text, str) or not is_certain(text) or len(text) > MAX_LENGTH:
+        return None
+    try:
+        return _exactly(ast.parse(text.strip(), mode="eval").body, table, site)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def evaluated(text: Value, table: Table, site: Site) -> Table:
+    """The column that an expression gives. It is marked unless each row gives its own value."""
+    if isinstance(exact := _parsed(text, table, site), Table):
+        return exact
+    is_known, names = is_certain(text), []
+    for quoted, word, bracket in _TOKEN.findall(text) if isinstance(text, str) else ():
+        if word.lower() in _KEYWORDS or not (quoted or word):
+            continue
+        if bracket or word.lower() == "over":
+            is_known &= word.lower() in _ROW_WISE
+        else:
+            names.append(quoted or word)
+    if is_known and "@" not in str(text):
+        return table.holding(lineage.combined([table.column(name) for name in names], site.place))
+    reason = "this expression is not known; write it with the library's own functions"
+    hidden = table.holding(lineage.obscured(table.every, site.place))
+    return hidden.marked(unknown_step(site.place, reason))
+
+
+@method("frame", "eval")
+def _eval(site: Site) -> Value:
+    table, text = site.table, site.arg(0, "expr")
+    lines = text.strip().splitlines() if isinstance(text, str) else []
+    assignments = [_ASSIGNMENT.fullmatch(line[:MAX_LENGTH]) for line in lines if line.strip()]
+    if not assignments or not all(assignments):
+        return evaluated(text, table, site)
+    for found in filter(None, assignments):
+        table = table.assigned(found[1], column_from(evaluated(found[2], table, site), site))
+    return table
+
+
+@method("table", "query")
+def _query(site: Site) -> Value:
+    table, text = site.table, site.arg(0, "expr")
+    test = _parsed(text, table, site)
+    if isinstance(test, Table) and test.mask:
+        return row_filters.select_rows(table, test, site)
+    # A text that names a variable picks other rows as that changes.
+    key = site.unique() if "@" in str(text) else key_of(text)
+    return row_filters.narrowed(table, row_filters.unknown_filter(key, site))
+
+
+def _sql(text: Value, site: Site) -> Deferred:
+    site = site.having()
+    aliased = _ALIAS.fullmatch(text) if isinstance(text, str) and is_certain(text) else None
+
+    def evaluate(table: Table) -> Value:
+        if text == "*":
+            return table.but()
+        made = evaluated(aliased[1] if aliased else text, table, site)
+        return made.named([aliased[2]]) if aliased else made
+
+    return Deferred(evaluate)
+
+
+@function("pyspark", "expr")
+@function("polars", "sql_expr")
+def _expression(site: Site) -> Value:
+    return _sql(site.arg(0, "str", "sql"), site)
+
+
+@method("spark", "selectExpr")
+def _select(site: Site) -> Value:
+    texts = (text for value in site.values for text in items_of(value))
+    return site.send(site.table, "select", *(_sql(text, site) for text in texts))

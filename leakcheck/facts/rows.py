@@ -43,6 +43,7 @@ class Source:
     shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)
     is_path: bool = field(default=False, compare=False)  # `name` is, and not the code that gives it
     shown_path: Path | None = field(default=None, compare=False)  # what outputs give for `path`
+    in_loop: bool = field(default=False, compare=False)  # each pass of a loop reads another file
     written: str = field(default="", compare=False)  # the path as the interpreter worked it out
 
     def __repr__(self) -> str:

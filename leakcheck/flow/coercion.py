@@ -90,9 +90,23 @@ def known_table(value: Value, site: Site) -> Table | None:
         return _record(value, site, tables[0])
     if value.open and all(table.kind == "row" for table in tables):
         return stacked([row_table(item, site) for item in value.items if tables_in(item)])
+    if value.open and all(source.in_loop for table in tables for source in table.rows.sources):
+        tables = [_as_sample(table) for table in tables]
     if value.open or any(table.rows != tables[0].rows for table in tables):
         return stacked(tables)
     return side_by_side(tables)
+
+
+def _as_sample(table: Table) -> Table:
+    """A whole file as one sample. What was done along its own rows stays inside it."""
+    if any(part.history for part in table.rows.parts) or table.kind in ("row", "index"):
+        return table
+
+    def inside(column: Column) -> Column:
+        steps = tuple(step for step in column.steps if not step.learns or step.rows != table.rows)
+        return column._replace(steps=steps, past=None, future=None)
+
+    return table.each(inside)
 
 
 def as_table(value: Value, site: Site, kind: str = "array") -> Table:
@@ -267,7 +281,7 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         item = site.send(dataset, "__getitem__", cursor_over(size))
         first = item.items[0] if isinstance(item, Seq) and item.items else item
         if tables_in(first):
-            bundle = Bundle(map_tables(item, gathered))
+            bundle = Bundle(map_tables(item, lambda table: gathered(_as_sample(table))))
         elif tables := tables_in(item):
             bundle = labelled(gathered(tables[0]).holding(lineage.fresh()))
         else:

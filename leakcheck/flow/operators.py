@@ -217,6 +217,8 @@ def _with_collection(op: str, left: Value, right: Value) -> Value:
             return made
     if op == "*" and isinstance(left, Seq) and any(isinstance(i, Table) for i in left.items):
         return Seq(list(left.items[:8]) * 2)  # twice says all that more copies would
+    if op == "*" and isinstance(left, Seq) and all(map(is_certain, left.items)):
+        return Unknown()  # padding, whose length says nothing of any value
     if op in ("-", "&") and isinstance(left, Seq) and isinstance(right, Seq):
         return difference(left, right, keep=op == "&")
     return blend(left, right)

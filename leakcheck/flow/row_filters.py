@@ -215,24 +215,26 @@ def _chosen(table: Table, chooser: Table, site: Site) -> Table:
     if chooser.mask is None and chooser.only and chooser.only.dtype == lineage.POSITION:
         return _taken(table, chooser, site)
     if holds_keys(chooser, table):
-        return _looked_up(table, chooser)
+        return _looked_up(table, chooser, site)
     return narrowed(table, *mask_of(chooser, site))
 
 
 def holds_keys(chooser: Table, table: Table) -> bool:
-    """A mask is as long as its table, so a part of another table's column is none."""
+    """Whether it is a column of another table, and is not known to be a mask."""
     column = chooser.only
     if chooser.mask is not None or not column or column.dtype == "bool" or column.predictions:
         return False
     if not table.rows or not chooser.rows or set(chooser.rows.sources) & set(table.rows.sources):
         return False
-    cuts = [e for part in chooser.rows.parts for e in part.history if isinstance(e, Narrowing)]
-    is_part = any(news(table, chooser.rows)) and bool(cuts)
-    return bool(column.origin) and (is_part or column.dtype in ("int", "text"))
+    return bool(column.origin)
 
 
-def _looked_up(table: Table, keys: Table) -> Table:
+def _looked_up(table: Table, keys: Table, site: Site) -> Table:
     """A row for each key. What was learned from the whole table has seen every key's row."""
+    # A mask is as long as its table, so a part of a column is none. A whole one may be.
+    is_part = any(isinstance(e, Narrowing) for events in news(table, keys.rows) for e in events)
+    if not is_part and keys.kind != "row" and keys.merged(site.place).dtype is None:
+        keys = narrowed(keys, *mask_of(keys, site))
     everyone = algebra.union(Table.of(source).rows for source in keys.rows.sources)
 
     def moved(column: Column) -> Column:

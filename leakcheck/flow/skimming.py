@@ -10,6 +10,7 @@ import ast
 import re
 from functools import lru_cache
 
+from leakcheck.flow.conditions import Either, ends
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import Bundle, Value
 
@@ -19,7 +20,7 @@ PASSED_OVER = "this call was passed over, since so much code runs before any dat
 
 _HANDLES_DATA = re.compile(
     r"(partial_)?fit(_\w+)?|train(_\w+)?|fine_?tune|learn|backward|minimize|predict(_\w+)?"
-    r"|cross_val\w+|\w+SearchCV|read_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
+    r"|cross_val\w+|\w+SearchCV|(read|scan)_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
 )
 
 
@@ -32,6 +33,8 @@ def may_handle_data(function: ast.AST) -> bool:
 
 def is_data(value: Value) -> bool:
     """Whether a library has read it. Lines of a file and unknown values may be anything."""
+    if type(value) is Either:
+        return any(map(is_data, ends(value)))
     if type(value) is not Table:
         return type(value) is Bundle
     readers = (source.reader for source in value.rows.sources if not source.opaque)

@@ -103,7 +103,8 @@ def _source(given: Value, address: Address, site: Site, options: Mapping[str, An
         path = None
     unread = None if path else _why_unread(address.text)
     source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
-    source = replace(source, unread=unread, written=written)
+    in_loop = HOLE in address.text and site.run.repeating() is not None
+    source = replace(source, unread=unread, written=written, in_loop=in_loop)
     return source_names.named(source, _path_of(given), located, site)
 
 

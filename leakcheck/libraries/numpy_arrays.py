@@ -99,6 +99,8 @@ def _concatenate(site: Site) -> Value:
         across = False  # flat arrays join end to end
     if name in ("vstack", "stack") and not across and _are_components(tables):
         return side_by_side(tables, tables[0].kind).but(view="transposed")
+    if name == "stack" and not across and isinstance(parts, Seq) and parts.open:
+        parts = known_table(parts, site) or parts  # each item is one sample
     result = concatenate(parts, across, site)
     if not isinstance(result, Table):
         return result
@@ -200,7 +202,20 @@ def _decompose(site: Site) -> Value:
 
 @function("numpy", "lstsq polyfit")
 def _least_squares(site: Site) -> Value:
-    return arithmetic.solve(site.arg(0), site.arg(1), site)
+    weights = arithmetic.solve(site.arg(0), site.arg(1), site)
+    if weights.model and site.short_name == "polyfit":
+        weights.model.statistical = True  # how well the curve fits its own points is the result
+    return weights
+
+
+@function("numpy", "apply_along_axis")
+def _apply_along_axis(site: Site) -> Value:
+    table = known_table(site.arg(2, "arr"), site)
+    if table is None or not isinstance(site.arg(1, "axis"), int):
+        return rows_kept(site)
+    given = table.but(kind="row" if is_across(site, 1) else table.kind)
+    made = known_table(site.call(site.arg(0, "func1d"), given, *site.args[3:]), site)
+    return made.but(kind="array") if made else rows_kept(site)
 
 
 @function("numpy", "polyval")

@@ -11,7 +11,7 @@ from leakcheck.flow.coercion import as_table, known_table, tables_in
 from leakcheck.flow.drafts import FileDraft
 from leakcheck.flow.handlers import function, method
 from leakcheck.flow.indexing import is_name
-from leakcheck.flow.row_filters import stack_rows
+from leakcheck.flow.row_filters import is_one_sample, stack_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, pair, text_of
@@ -41,7 +41,8 @@ def _construct(site: Site) -> Value:
             table = table.keeping(data.items)
     elif isinstance(data, Seq) and not data.open and len(data.items) > 1:
         table = table.doubted()  # each item is a row, not a column
-    table = table.but(kind=kind)
+    is_sample = kind == "series" and isinstance(data, Table) and data.kind == "row"
+    table = table.but(kind="row" if is_sample and is_one_sample(table) else kind)
     if isinstance(name := site.kwargs.get("name"), str) and table.only:
         return table.named([name])
     names = site.arg(2, "columns")

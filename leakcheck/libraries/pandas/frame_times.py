@@ -25,8 +25,7 @@ def is_newest_first(table: Table) -> bool:
         elif order.random:
             backwards = None
         else:
-            keys = (c for c in table.columns.values() if c.origin in order.by[-1:])
-            backwards = order.descending and not any(key.dtype == "float" for key in keys)
+            backwards = order.descending
     return bool(backwards)
 
 
@@ -144,4 +143,8 @@ def windowed(
 def _cumulative(site: Site) -> Value:
     table = site.table.but()
     inside = inside_samples(table, site, is_across(site, 0))
-    return inside or windowed(table, site, site.name, None, False)
+    # A running total from the largest amount down is a ranking, and has nothing to do with time.
+    keys = [key for order in list(table.rows.events(Reorder))[-1:] for key in order.by[-1:]]
+    is_ranked = any(c.origin in keys and c.dtype == "float" for c in table.columns.values())
+    reverse = is_ranked and is_newest_first(table)
+    return inside or windowed(table, site, site.name, None, False, reverse=reverse)

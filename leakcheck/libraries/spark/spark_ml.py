@@ -78,6 +78,27 @@ def _output(stage: LibraryObject, inputs: Table, site: Site) -> Column:
     return lineage.with_steps(column, (stage.step,) if stage.step else ())
 
 
+class _AllNames(tuple[Value, ...]):
+    """A frame's list of names, until the code changes it. `dropped` are not among them."""
+
+    dropped: frozenset[str]
+
+
+@attribute("spark", "columns")
+def _columns(site: Site) -> Value:
+    table, names = site.table, site.run.attribute(site.table.but(dialect=""), "columns", site)
+    if isinstance(names, Seq) and table.rest and all(column.sure for column in table.every):
+        names.items = whole = _AllNames(names.items)
+        whole.dropped = table.dropped
+    return names
+
+
+def _inputs(table: Table, names: Value, site: Site) -> Table:
+    if isinstance(names, Seq) and isinstance(whole := names.items, _AllNames):
+        return table.without([*whole.dropped, *(key for key in table.columns if key not in whole)])
+    return indexing.select_columns(table, names, site)
+
+
 def _by_formula(stage: LibraryObject, table: Table, site: Site) -> Table:
     """`RFormula` assembles the features, and copies the label."""
     label, inputs = design(stage.kwargs["formula"], table)
@@ -99,7 +120,7 @@ def _transform(site: Site) -> Value:
     outputs = items_of(stage.option(None, "outputCol", "outputCols", default=Unknown()))
     groups = items_of(inputs) if len(outputs) > 1 else [inputs]
     for names, output in zip(groups, outputs, strict=False):
-        column = _output(stage, indexing.select_columns(table, names, site), site)
+        column = _output(stage, _inputs(table, names, site), site)
         table = table.assigned(text_of(output), column)
     return table
 

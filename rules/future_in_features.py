@@ -1,4 +1,4 @@
-"""A feature uses later rows: a negative shift, a centred window or a backward fill.
+"""A feature uses later rows: a negative shift, a centred window or filter, or a backward fill.
 
 ## Why it matters
 

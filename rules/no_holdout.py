@@ -33,7 +33,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
-from leakcheck.facts.records import Model, StepKind
+from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
@@ -50,12 +50,10 @@ def _is_always_tested(model: Model) -> bool:
 
 
 def _fits_a_curve(model: Model) -> bool:
-    """A line or a polynomial through one variable cannot recall its rows, and describes them."""
-    inputs, name = model.features.every, holdout.core_estimator(model.estimator)
-    if model.features.rest or model.task == "classification" or len(inputs) != 1:
-        return False
-    is_text = any(step.kind is StepKind.VECTORISER for step in (*inputs[0].steps, *model.inner_steps))
-    return name in ("LinearRegression", "IsotonicRegression") and not is_text and not inputs[0].one_hot
+    """A polynomial through one variable describes its points, and how well is the result."""
+    steps = {step.call.short_name for step in (*model.features.steps, *model.inner_steps)}
+    is_polynomial = "PolynomialFeatures" in steps and model.task == "regression"
+    return is_polynomial and model.features.is_one_variable
 
 
 @rule(

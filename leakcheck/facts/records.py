@@ -51,9 +51,7 @@ class Step:
     keeps: float | None = None  # of a ranking: the best so many columns, or those above this
     use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
     arguments: tuple[Argument, ...] = ()
-    within: frozenset[str] = (
-        frozenset()
-    )  # source columns; it is learned for each of their values
+    within: frozenset[str] = frozenset()  # source columns; it is learned for each of their values
     momentary: bool = False  # and one of them is a time
 
     def __hash__(self) -> int:
@@ -118,6 +116,11 @@ class Features(NamedTuple):
     @property
     def steps(self) -> list[Step]:
         return list(dict.fromkeys(step for column in self.every for step in column.steps))
+
+    @property
+    def is_one_variable(self) -> bool:
+        is_text = any(step.kind is StepKind.VECTORISER for step in self.steps)
+        return len(self.columns) == 1 and not (self.rest or self.columns[0].one_hot or is_text)
 
     @property
     def origins(self) -> list[str]:

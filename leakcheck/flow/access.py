@@ -49,6 +49,7 @@ from leakcheck.flow.values import (
     Value,
     blend,
     is_certain,
+    items_of,
     key_of,
 )
 
@@ -303,7 +304,9 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         if numbers := plain_range(value):
             return _counted(numbers, most_counted)
         if value.view == "groups":
-            return [Seq([Unknown(), value.but()], "tuple")], False
+            _, keys, whole = value.detail
+            group = value.but(group=statistics.grouping(whole, items_of(keys)))
+            return [Seq([Unknown(), group], "tuple")], False
         if value.kind == "frame" and not value.dialect:
             return iterate(column_names(value), site)
         return [value.but(kind="row", error=value.error, detail=value.detail)], False

@@ -156,8 +156,11 @@ class Calls(Run):
         if name in ("fit", "train") and instance.cls.find("predict") is not MISSING:
             core.model = None
             if len(self.drafts.models) == models_before and tables_in(site.args[0]):
-                labels = site.arg(1, "y")
-                learning.fit(site, core, site.args[0], labels, tentative=True)
+                inputs, labels = as_table(site.args[0], site), site.arg(1, "y")
+                apart = (table for table in tables_in(labels) if table.rows != inputs.rows)
+                if labels is None or any(table.kind == "frame" for table in apart):
+                    inputs = inputs.doubted()  # it picks its features and targets from them
+                learning.fit(site, core, inputs, labels, tentative=True)
         elif name in ("predict", "predict_proba") and core.model:
             tables = tables_in(result)
             if not (tables and any(p.model for p in tables[0].predictions)):

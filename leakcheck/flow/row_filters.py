@@ -114,7 +114,7 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
 def _sliced(table: Table, key: Slice, site: Site) -> Table:
     if key.step not in (None, 1):
         if key == Slice(None, None, -1):
-            return narrowed(table, Reorder("reversed", site.place, random=False))
+            return _reversed(table, site)
         return narrowed(table, _every_nth(table, key, site))
     bounds = (key.start, key.stop)
     if any(isinstance(bound, str) for bound in bounds):
@@ -125,6 +125,22 @@ def _sliced(table: Table, key: Slice, site: Site) -> Table:
     if start and stop and (found := cursor_in(start)) and cursor_in(stop):
         return _moving(table, *found, start, stop, site)
     return sliced_rows(table, start, stop, site)
+
+
+def _reversed(table: Table, site: Site) -> Table:
+    """What has looked back since the rows were last reversed looks ahead in their own order."""
+    orders = list(table.rows.events(Reorder))
+    turned = narrowed(table, Reorder("reversed", site.place, random=False))
+    if [order.key for order in orders] != ["reversed"]:
+        return turned
+
+    def change(column: Column) -> Column:
+        mark = column.past
+        if mark and orders[0].place.order <= mark.place.order and not column.future:
+            return column._replace(future=Mark(mark.place, f"{mark.what} on reversed rows"))
+        return column
+
+    return turned.each(change)
 
 
 def _every_nth(table: Table, key: Slice, site: Site) -> Where:

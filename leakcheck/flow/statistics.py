@@ -26,6 +26,8 @@ def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATI
         inputs=inputs,
         via=site.run.via,
         arguments=site.arguments,
+        within=table.group[0],
+        momentary=table.group[1],
     )
 
 
@@ -37,23 +39,24 @@ def statistic(table: Table, name: str, site: Site) -> Unknown:
     return result
 
 
-def is_time(table: Table, column: Column) -> bool:
+def _is_time(table: Table, column: Column) -> bool:
     listed = (source.options.get("parse_dates") for source in table.rows.sources)
     parsed = any(isinstance(names, list) and column.origin in names for names in listed)
     return column.dtype == "date" or parsed
 
 
+def grouping(whole: Table, keys: Iterable[Value]) -> tuple[frozenset[str], bool]:
+    """The source columns among the keys that group a table, and whether one of them is a time."""
+    tables = [whole.holding(whole.column(key)) if isinstance(key, str) else key for key in keys]
+    columns = [t.only for t in tables if isinstance(t, Table) and t.only and t.only.origin]
+    names = {"index" for table in tables if isinstance(table, Table) and table.kind == "index"}
+    within = frozenset(names | {str(column.origin) for column in columns})
+    return within, any(_is_time(whole, column) for column in columns)
+
+
 def within_groups(made: Table, whole: Table, keys: Iterable[Value]) -> Table:
     """Note that the statistics which `made` has gained are each of one group of `whole`."""
-    given = (whole.column(key) if isinstance(key, str) else key for key in keys)
-    columns, names = [], set()
-    for key in given:
-        if isinstance(key, Table) and key.kind == "index":
-            names.add("index")
-        elif isinstance(column := key.only if isinstance(key, Table) else key, Column):
-            columns += [column] if column.origin else []
-    within = frozenset(names | {str(column.origin) for column in columns})
-    momentary, earlier = any(is_time(whole, column) for column in columns), set(whole.steps)
+    (within, momentary), earlier = grouping(whole, keys), set(whole.steps)
 
     def noted(column: Column) -> Column:
         steps = tuple(

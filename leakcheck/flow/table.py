@@ -34,6 +34,7 @@ class Table(Mutable):
     renumbered: Rows | None = None  # the rows that it had when its index was last reset
     indexed = False  # the code has made a column its index
     picked_at: Place | None = None  # where its columns were last chosen
+    group: tuple[frozenset[str], bool] = frozenset(), False  # it is one group: see `Step.within`
     batch: Hashable = None  # how many rows each item of a tf.data set holds
     dialect = ""  # `polars`, `spark` or `datasets`
     chosen: tuple[Chosen, ...] = ()  # scores chose its columns, or the threshold that cut it
@@ -76,6 +77,8 @@ class Table(Mutable):
         kind = kind or ("series" if self.kind == "frame" else self.kind)
         table = Table(self.rows, {column.name or column.identity: column}, kind)
         table.dialect = self.dialect
+        if "group" in self.__dict__:
+            table.group = self.group
         return table
 
     @property
@@ -286,7 +289,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     rows = algebra.union(pieces) if all(pieces) else NO_ROWS
     if len(pieces) > 1 and rows:
         rows = Rows(rows.parts, rows.cleaning, pieces)
-    table = reduce(overlaid, tables).but(rows=rows)
+    table = reduce(overlaid, tables).but(rows=rows, group=Table.group)
     for key, column in table.columns.items() if len(pieces) > 1 else ():
         if column.formula and column.formula.op == "constant":
             if any(t.column(key).formula != column.formula for t in tables):

@@ -88,8 +88,9 @@ def derived(tables: Sequence[Table], site: Site) -> Table:
 
 def rows_kept(site: Site) -> Value:
     """A call that keeps its rows, and may learn from them."""
-    made = row_wise(site)
-    return _marked(made, site) if isinstance(made, Table) else made
+    made, axis = row_wise(site), site.kwargs.get("axis")
+    stays_in_row = isinstance(axis, int) and axis > 0
+    return _marked(made, site) if isinstance(made, Table) and not stays_in_row else made
 
 
 def _marked(table: Table, site: Site) -> Table:

@@ -26,6 +26,7 @@ from leakcheck.flow.values import (
     Value,
     blend,
     is_certain,
+    is_number,
     items_of,
     pair,
     text_of,
@@ -35,7 +36,8 @@ from leakcheck.libraries.sklearn.model_selection import cross_predict
 
 PARENTS["booster"] = "model"
 _PATIENCE = (
-    "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval"
+    "early_stopping_rounds early_stopping_round early_stopping n_iter_no_change od_wait od_pval "
+    "od_type"
 )
 _BOOSTING = ("boosting", "boosting_type", "boost")
 _METRIC_OPTIONS = ("feval", "custom_metric", "metrics", "eval_metric", "metric")
@@ -107,7 +109,9 @@ def _stopping_sets(
     """Any of LightGBM's sets can stop it. The others go by their last one."""
     callbacks = items_of(options.get("callbacks"))
     stoppers = [c for c in callbacks if isinstance(c, LibraryObject) and c.kind == "stopper"]
-    stops = bool(stoppers) or any(options.get(name) for name in _PATIENCE.split())
+    waits = [c.option(0, "stopping_rounds", "rounds", default=1) for c in stoppers]
+    waits += (options.get(name) for name in _PATIENCE.split())
+    stops = any(wait > 0 if is_number(wait) else wait for wait in waits)
     if package_of(booster.name) == "catboost":
         keeps_best = options.get("use_best_model")  # on by default, given an eval_set
         stops |= keeps_best is None or keeps_best is True

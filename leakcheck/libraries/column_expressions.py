@@ -392,13 +392,19 @@ def _sort(site: Site) -> Value:
     return _sorted(site.table, flat(site.args or [site.kwargs.get("by")]), site)
 
 
+def _falls(key: Table) -> bool:
+    how = key.only.formula if key.only else None
+    is_negated = how is not None and how.op == "*" and Formula("constant", (-1,)) in how.args
+    return key.view == "descending" or is_negated
+
+
 def _sorted(table: Table, given: list[Value], site: Site) -> Table:
     keys = [on(table, key) for key in given]
     if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
         return row_filters.shuffled(table, site)
     names = [key.only.name if isinstance(key, Table) and key.only else key for key in keys]
     options = {k: v for k, v in site.kwargs.items() if k in ("ascending", "descending")}
-    if any(isinstance(key, Table) and key.view == "descending" for key in keys[-1:]):
+    if any(isinstance(key, Table) and _falls(key) for key in keys[-1:]):
         options["descending"] = True
     return as_table(site.send(table, "sort_values", Seq(names), **options), site)
 

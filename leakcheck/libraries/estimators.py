@@ -90,6 +90,8 @@ def _importances(site: Site) -> Value:
     ranking = Unknown()
     if model := site.object.model:
         model.inference = True
+        is_line = (model.task, model.family) == ("regression", "linear")
+        model.statistical |= is_line and model.features.is_one_variable  # its slope is the result
         ranking.steps = (
             Step(model.place, StepKind.SELECTOR, model.estimator, model.rows, True, via=model.via),
         )
@@ -105,7 +107,7 @@ def _p_value(site: Site) -> Value:
 
 
 @method("estimator", "set_params set_output")
-def _set_params(site: Site) -> Value:
+def set_params(site: Site) -> Value:
     estimator = site.object
     if site.name == "set_params":
         estimator.kwargs = {**estimator.kwargs, **site.kwargs}

@@ -300,7 +300,8 @@ def _save(site: Site) -> None:
 @function("scipy", "boxcox yeojohnson winsorize")
 def _standardise(site: Site) -> Value:
     table = known_table(site.arg(0), site)
-    if table is None or (site.arg(1, "lmbda") is not None and site.short_name != "winsorize"):
+    is_fixed = site.arg(1, "lmbda") is not None and site.short_name != "winsorize"
+    if table is None or is_fixed or is_across(site):
         return row_wise(site)
     scaled = table.with_steps((statistics.learned(table, site.name, site, StepKind.SCALER),))
     return pair(scaled, Unknown()) if site.short_name in ("boxcox", "yeojohnson") else scaled

@@ -47,7 +47,7 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
 
 
 def _parsed(text: Value, table: Table, site: Site) -> Value:
-    if not isinstance(text, str) or not is_certain(text) or len(text) > MAX_LENGTH:
+    if not is_certain(text) or not isinstance(text, str) or len(text) > MAX_LENGTH:
         return None
     try:
         return _exactly(ast.parse(text.strip(), mode="eval").body, table, site)
@@ -99,7 +99,7 @@ def _query(site: Site) -> Value:
 
 def _sql(text: Value, site: Site) -> Deferred:
     site = site.having()
-    aliased = _ALIAS.fullmatch(text) if isinstance(text, str) and is_certain(text) else None
+    aliased = _ALIAS.fullmatch(text) if is_certain(text) and isinstance(text, str) else None
 
     def evaluate(table: Table) -> Value:
         if text == "*":

@@ -155,6 +155,9 @@ OPTIONS = [
     ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", {"on_bad_lines": "skip"}),
     ('a,b\n"two\nlines",1\n"say ""x""",2\n', {}),
     ("a, b\n1,2\n", {}),
+    ("a,b\n1,2,\n3,4,\n", {"index_col": False}),
+    ("a,b\nNA,1\nEU,2\n", {"na_filter": False}),
+    ("a,b~1,x~2,y~", {"lineterminator": "~"}),
 ]
 
 

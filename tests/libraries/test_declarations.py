@@ -277,7 +277,8 @@ def test_transformer(probed, use):
     if how.kind == "spark_step":
         code = f"{use.name}(inputCol='a', outputCol='a').fit(d[:5]).transform(d)"
     else:
-        code = f"{use.name}().fit(X[:5], y[:5]).transform(X)"
+        options = ", ".join(f"{name}='auto'" for name in how.stateless_if)
+        code = f"{use.name}({options}).fit(X[:5], y[:5]).transform(X)"
     table, rows = probed(use.script(f"probe.see({code}, d[:5])")).values
     column = table.columns["a"]
     if use.short != "VectorAssembler":  # which hands on the columns themselves
@@ -286,6 +287,31 @@ def test_transformer(probed, use):
         assert step.rows == rows.rows
     assert column.one_hot == how.one_hot
     assert not (how.widens and table.ordered)
+
+
+@each("transformer", lambda how: how.stateless_if and not how.kind)
+def test_settings_under_which_a_transformer_learns_nothing(probed, use):
+    options = [f"{name}={[*values, ['k']][0]!r}" for name, values in use.how.stateless_if.items()]
+    fits = (
+        f"{use.name}({', '.join(given)}).fit_transform(X, y)" for given in (options, options[1:])
+    )
+    tables = probed(use.script(f"probe.see({', '.join(fits)})")).values
+    by_default = "default" in next(iter(use.how.stateless_if.values()))
+    assert [table.steps[0].kind == "stateless" for table in tables] == [True, by_default]
+
+
+@each("smooths")
+def test_smooths(probed, use):
+    def looks_ahead(series):
+        operands = [*["1"] * use.how.position(use.how.learns_from), series]
+        code = use.code(*["PyEMD.EMD()"] * len(use.how.on), *operands)
+        seen = probed(use.script(f"import PyEMD\nprobe.see({code})"))
+        assert "!" not in seen.words[0]
+        return ">" in seen.words[0]
+
+    assert looks_ahead("d.a") != use.how.causal
+    assert looks_ahead("X") != (use.how.causal or use.how.across)
+    assert not looks_ahead("X.values[0]")
 
 
 @each("sampler")
@@ -469,9 +495,11 @@ def installed(how):
     return has_owner and not is_newer and handlers.package_of(how.name) in INSTALLED
 
 
+LIGHT = "category_encoders feature_engine imblearn joblib lightgbm polars pywt skrub "
+LIGHT += "statsmodels xgboost"
 # Others, such as `attr` or `click`, may be there by chance, in any version.
 INSTALLED = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn"} | {
-    package for package in ("imblearn", "joblib", "lightgbm", "xgboost") if find_spec(package)
+    package for package in LIGHT.split() if find_spec(package)
 }
 
 
@@ -490,3 +518,55 @@ def test_the_installed_library_has_this_signature(how):
     for names, parameter in zip(how.parameters, parameters, strict=False):
         is_named = parameter.kind is not parameter.POSITIONAL_ONLY
         assert not is_named or parameter.name in [name.lstrip("*") for name in names]
+    named = {parameter.name: parameter for parameter in parameters}
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    defaults = {name: p.default for name, p in named.items() if p.default is not p.empty}
+    for name, covered in how.only_for.items():
+        if isinstance(defaults.get(name), str | int):
+            assert defaults[name] in covered
+    if how.stateless_if.keys() <= named.keys():
+        for name, values in how.stateless_if.items():
+            assert ("default" in values) == (defaults[name] in values)
+            assert values or defaults[name] in (None, "auto")
+    else:  # they are those of another class in its group
+        assert takes_any or not named.keys() & how.stateless_if.keys()
+    if how.role in ("scales", "smooths") and defaults.get("axis") is not None:
+        assert how.across == (defaults["axis"] != 0)
+    if how.role == "splitter" and "shuffle" in defaults:
+        assert how.random == defaults["shuffle"]
+
+
+# What handlers assume: an argument's position, not counting `self`, and its default.
+ASSUMED = [
+    ("pandas.DataFrame.merge", "on", 2, None),
+    ("pandas.DataFrame.merge", "suffixes", 8, ("_x", "_y")),
+    ("pandas.DataFrame.join", "on", 1, None),
+    ("pandas.DataFrame.quantile", "axis", 1, 0),
+    ("pandas.DataFrame.agg", "axis", 1, 0),
+    ("pandas.DataFrame.sample", "random_state", 4, None),
+    ("pandas.DataFrame.interpolate", "method", 0, "linear"),
+    ("pandas.DataFrame.asfreq", "method", 1, None),
+    ("pandas.get_dummies", "columns", 4, None),
+    ("pandas.merge_asof", "direction", None, "backward"),
+    ("numpy.diff", "axis", 2, -1),
+    ("numpy.percentile", "axis", 2, None),
+    ("numpy.convolve", "mode", 2, "full"),
+    ("numpy.linalg.norm", "axis", 2, None),
+    ("lightgbm.cv", "folds", 3, None),
+    ("lightgbm.cv", "stratified", None, True),
+    ("lightgbm.cv", "shuffle", None, True),
+    ("xgboost.cv", "stratified", None, False),
+    ("xgboost.cv", "shuffle", None, True),
+    ("polars.DataFrame.join", "suffix", None, "_right"),
+    ("polars.DataFrame.join_asof", "strategy", None, "backward"),
+    ("polars.DataFrame.sort", "descending", None, False),
+    ("statsmodels.tsa.seasonal.seasonal_decompose", "two_sided", 4, True),
+]
+
+
+@pytest.mark.parametrize(("call", "name", "position", "default"), ASSUMED)
+def test_the_installed_library_has_what_a_handler_assumes(call, name, position, default):
+    pytest.importorskip(handlers.package_of(call))
+    parameters = inspect.signature(pkgutil.resolve_name(call)).parameters
+    assert parameters[name].default == default
+    assert position in (None, [each for each in parameters if each != "self"].index(name))

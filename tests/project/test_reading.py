@@ -141,6 +141,26 @@ def test_exports_hide_no_timed_cell(read):
     assert read("nbconvert.py", nbconvert)[0] == [(2, "a = 1"), (2, "b = 2")]
 
 
+def test_a_marimo_cell_keeps_its_private_names(read):
+    source = """
+        import marimo
+        app = marimo.App()
+        @app.cell
+        def _():
+            _rows = 1
+        @app.cell
+        def _():
+            _rows = 2
+    """
+    first, second = (text.split()[0] for _, text in read("app.py", source)[0][2:])
+    assert first != second
+
+
+def test_a_databricks_export_runs_other_notebooks(read):
+    source = "# Databricks notebook source\n# MAGIC %run ./prepare\n"
+    assert read("train.py", source)[0] == [(2, "from .prepare import *")]
+
+
 def test_marimo_cells_run_in_dependency_order(read):
     source = """
         import marimo

@@ -265,13 +265,13 @@ def _filter(site: Site) -> Value:
     like = site.arg(1, "like")
     return matching(
         table,
-        re.escape(like) if isinstance(like, str) and is_certain(like) else site.arg(2, "regex"),
+        re.escape(like) if is_certain(like) and isinstance(like, str) else site.arg(2, "regex"),
     )
 
 
 def matching(table: Table, pattern: Value) -> Table:
     """The columns whose names hold this pattern. One that could take long to run is not run."""
-    if not isinstance(pattern, str) or not is_certain(pattern) or _SLOW_PATTERN.search(pattern):
+    if not is_certain(pattern) or not isinstance(pattern, str) or _SLOW_PATTERN.search(pattern):
         return table.doubted()
     try:
         with warnings.catch_warnings(action="ignore"):

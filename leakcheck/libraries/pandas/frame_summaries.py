@@ -13,7 +13,7 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.signatures import unmodelled
 from leakcheck.flow.source_names import is_spelt_out
 from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of
+from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, pair
 from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.roles.catalogue import role
 
@@ -58,7 +58,9 @@ def _rank(site: Site) -> Value:
     table = site.table
     ranks = arithmetic.mapped(table, None, site)
     return (
-        ranks if is_across(site) else ranks.with_steps((statistics.learned(table, "rank", site),))
+        ranks
+        if is_across(site, 0)
+        else ranks.with_steps((statistics.learned(table, "rank", site),))
     )
 
 
@@ -101,15 +103,21 @@ def _crosstab(site: Site) -> Value:
 def _group(site: Site) -> Value:
     by = site.arg(0, "by", "rule")
     keys = [key for key in items_of(by) if isinstance(key, str) and site.name != "resample"]
-    if "level" in site.kwargs:
+    if site.name == "resample":
+        by = pair(pair(by))  # a period, which is no column
+    elif "level" in site.kwargs:
         by = site.table.holding(lineage.position(), "index")
     return site.table.but(view="groups", detail=(keys, by, site.table))
 
 
+@function("pandas", "Grouper")
+def _grouper(site: Site) -> Value:
+    return site.kwargs["key"] if site.kwargs.keys() == {"key"} else Unknown()
+
+
 def _of_groups(made: Table, site: Site) -> Table:
-    keys, by, whole = site.table.detail
-    tables = (key for key in items_of(by) if isinstance(key, Table))
-    return statistics.within_groups(made, whole, [*keys, *tables])
+    _, by, whole = site.table.detail
+    return statistics.within_groups(made, whole, items_of(by))
 
 
 def _summarised(table: Table, name: str, site: Site) -> Table:

@@ -166,6 +166,15 @@ attribute("table", "codes")(lambda site: coded(site.table, site, one_hot=False))
 
 @function("pandas", "cut qcut")
 def _cut(site: Site) -> Value:
+    binned = _binned(site)
+    if site.kwargs.get("retbins") is not True:
+        return binned
+    edges = Unknown()
+    edges.steps = tuple(step for step in binned.steps if step.place == site.place)
+    return pair(binned, edges)
+
+
+def _binned(site: Site) -> Table:
     table = as_table(site.arg(0, "x"), site)
     bins = plain(site.arg(1, "bins"))
     fixed = (

@@ -7,9 +7,10 @@ from collections.abc import Hashable
 from leakcheck.core import gate
 from leakcheck.facts.rows import Source, Unread
 from leakcheck.facts.terms import OPAQUE
-from leakcheck.flow import learning, lineage, storage
-from leakcheck.flow.row_filters import narrowed, unknown_filter
+from leakcheck.flow import learning, lineage, operators, storage
+from leakcheck.flow.row_filters import narrowed, select_rows, unknown_filter
 from leakcheck.flow.run import Site
+from leakcheck.flow.signatures import unmodelled
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, key_of, pair, plain
 from leakcheck.libraries.roles.catalogue import operand, role
@@ -54,8 +55,27 @@ def _reads_file(site: Site) -> Value:
     for name in ("skiprows", "nrows", "skipfooter", "sheet_name", "key"):
         if options.get(name) is OPAQUE:  # another value may give other rows
             table = narrowed(table, unknown_filter(key_of(given[name]), site))
+    if given.get("filters") is not None:
+        return _filtered(table, options["filters"], site)
     if site.kwargs.get("chunksize") is not None:
         return Seq([narrowed(table, unknown_filter(site.unique(), site))], open=True)
+    return table
+
+
+def _filtered(table: Table, tests: object, site: Site) -> Value:
+    """The rows that pass each of a list of tests, such as `("year", "<", 2020)`."""
+    for test in tests if isinstance(tests, list) else [tests]:
+        match test:
+            case (
+                str(name),
+                "=" | "==" | "!=" | "<" | "<=" | ">" | ">=" as op,
+                str() | int() | float() as value,
+            ):
+                column = table.holding(table.column(name))
+                mask = operators.compare("==" if op == "=" else op, column, value, site)
+                table = select_rows(table, mask, site)
+            case _:
+                return unmodelled("filters", site)
     return table
 
 

@@ -23,12 +23,43 @@ from leakcheck.flow.values import (
     key_of,
     pair,
 )
-from leakcheck.libraries.estimators import described, inputs_of, labels_of
+from leakcheck.libraries.estimators import described, inputs_of, labels_of, set_params
 
 PARENTS.update(pipeline="model", branches="estimator", function="estimator")
 
 
 def _entries(estimator: LibraryObject) -> list[list[Value]]:
+    """Its members, of which `set_params` may have replaced some."""
+    options = estimator.kwargs
+    return [
+        [name, options.get(name, member) if isinstance(name, str) else member, *columns]
+        for name, member, *columns in _as_given(estimator)
+    ]
+
+
+@method("pipeline branches", "set_params")
+def _set_params(site: Site) -> Value:
+    """A name such as `scale__with_mean` is an option of that member."""
+    estimator = set_params(site)
+    for name, member, *_ in _entries(site.object):
+        if isinstance(member, LibraryObject):
+            start = f"{name if isinstance(name, str) else member.short_name.lower()}__"
+            own = {k.removeprefix(start): v for k, v in site.kwargs.items() if k.startswith(start)}
+            if own:
+                site.send(member, "set_params", **own)
+    return estimator
+
+
+@method("frozen", "*")
+def _frozen(site: Site) -> Value:
+    """It is the estimator that it wraps, and takes no notice of `fit`."""
+    if site.name == "fit":
+        return site.object
+    name, inner = site.name.removeprefix("fit_"), site.object.option(0, "estimator")
+    return site.send(inner, name, *site.args, **site.kwargs)
+
+
+def _as_given(estimator: LibraryObject) -> list[list[Value]]:
     """Each member as its name, its estimator and, in a column transformer, its columns."""
     if estimator.short_name in ("make_pipeline", "make_column_transformer", "make_union"):
         return [[Unknown(), *(items_of(member) or [Unknown()])] for member in estimator.args]

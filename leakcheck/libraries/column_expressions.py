@@ -1,4 +1,4 @@
-"""The column expressions of polars and Spark, and the frame methods that evaluate them.
+"""The column expressions of polars and Spark.
 
 A summary such as `col("x").mean()` is an unknown value that is `bound` to the columns that it
 summarises, until a window, a grouping or a frame spreads it over rows.
@@ -8,24 +8,22 @@ from __future__ import annotations
 
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
-from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
+from leakcheck.flow import arithmetic, indexing, lineage, row_filters, statistics
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
 from leakcheck.flow.handlers import (
     METHODS,
     function,
-    is_foreign,
     method,
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.signatures import apply
 from leakcheck.flow.strings import display_text
-from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import derived, mark_of
 from leakcheck.flow.values import (
     Deferred,
     Library,
     LibraryObject,
-    Map,
     Seq,
     Unknown,
     Value,
@@ -33,10 +31,8 @@ from leakcheck.flow.values import (
     blend,
     items_of,
     key_of,
-    pair,
     text_of,
 )
-from leakcheck.libraries.pandas.frame_building import as_of
 from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns, matching
 from leakcheck.libraries.pandas.frame_times import is_newest_first, windowed
 from leakcheck.libraries.roles.catalogue import role
@@ -168,7 +164,7 @@ def _in_window_order(table: Table, site: Site) -> Table:
     window = site.arg(0, "window")
     keys = window.attrs.get("order") if isinstance(window, LibraryObject) else None
     if keys := keys or site.kwargs.get("order_by"):
-        return _sorted(table, list(items_of(keys)), site)
+        return sorted_by(table, list(items_of(keys)), site)
     return table
 
 
@@ -267,8 +263,8 @@ def _of_summary(value: Value, table: Table, site: Site) -> Value:
             and isinstance(window, LibraryObject)
             and (moving := _moving(columns, window, site))
         ):
-            return moving
-        return _per_partition(_spread(value, table, site), table, site)
+            return moving.but(rows=table.rows)
+        return _per_partition(spread_over(value, table, site), table, site)
     if site.name not in ("alias", "prefix", "suffix"):
         return value
     renamed = blend(value)
@@ -300,7 +296,7 @@ def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     return made.each(lambda c: lineage.shifted(c, mark, 1, False)) if direction == -1 else made
 
 
-def _spread(value: Value, table: Table, site: Site) -> Table:
+def spread_over(value: Value, table: Table, site: Site) -> Table:
     """A value on each of the table's rows, under the names of the columns that it summarises."""
     if made := known_table(value, site):
         return made
@@ -312,93 +308,13 @@ def _spread(value: Value, table: Table, site: Site) -> Table:
     return columns.each(constant) if columns else table.holding(column_from(value, site))
 
 
-def _results(table: Table, site: Site) -> list[Value]:
-    """What each argument is on this table. A keyword names its result."""
-    given = flat(site.args) + [value for spread in site.spread for value in items_of(spread)]
-    results = []
-    for value in given:
-        if isinstance(value, Map):  # Spark's `{"column": "mean"}`
-            value = site.send(columns_named(list(value.items), site), "mean")
-        elif is_foreign(value):
-            value = _any_columns(value, table, site)
-        elif isinstance(value, str | Unknown):
-            value = columns_named([value], site)
-        results.append(on(table, value))
-    for name, value in site.kwargs.items():
-        value = columns_named([value], site) if isinstance(value, str) else value
-        value = _any_columns(value, table, site) if is_foreign(value) else value
-        results.append(table.holding(column_from(on(table, value), site)._replace(name=name)))
-    return results
-
-
-@method("polars spark", "select agg")
-def _select(site: Site) -> Value:
-    table = site.table
-    results = _results(table, site)
-    if results and not tables_in(Seq(results)):
-        return blend(*results)  # one row of summaries
-    outputs = [_spread(result, table, site) for result in results]
-    return side_by_side(outputs, "frame").but(dialect=table.dialect) if outputs else table.doubted()
-
-
-def _leftmost(formula: Formula | None) -> str | None:
-    """Arithmetic without an alias replaces its first column."""
-    while formula and formula.op in ("+", "-", "*", "/"):
-        formula = formula.args[0]
-    return str(formula.args[0]) if formula and formula.op == "column" else None
-
-
-@method("polars", "with_columns")
-def _with_columns(site: Site) -> Value:
-    table = site.table.but()
-    for result in _results(site.table, site):
-        output = _spread(result, table, site)
-        for key, column in output.columns.items():
-            key = key if column.name else _leftmost(column.formula) or key
-            was_sure = key in table.columns and table.columns[key].sure
-            table = table.assigned(key, column)
-            if not column.sure and not was_sure:
-                table = table.but(columns={**table.columns, key: column})
-        if output.rest:
-            table = table.with_steps(output.rest.steps)
-    return table
-
-
-@method("polars spark", "filter where")
-def _filter(site: Site) -> Value:
-    table = site.table
-    equalities = (
-        operators.compare("==", columns_named([name], site), value, site)
-        for name, value in site.kwargs.items()
-        if name != "condition"
-    )
-    for test in (*flat(site.args), *equalities, *items_of(site.kwargs.get("condition", Seq()))):
-        if isinstance(test, str):
-            table = as_table(site.send(table, "query", test.replace(" = ", " == ")), site)
-        else:
-            table = row_filters.select_rows(table, on(table, test), site)
-    return table
-
-
-@method("polars spark", "drop")
-def _drop(site: Site) -> Value:
-    names = [on(site.table, value) for value in (*flat(site.args), *flat(list(site.spread)))]
-    keys = [v.only.name if isinstance(v, Table) and v.only else v for v in names]
-    return drop_columns(site.table, Seq(keys), site)
-
-
-@method("polars spark", "sort orderBy")
-def _sort(site: Site) -> Value:
-    return _sorted(site.table, flat(site.args or [site.kwargs.get("by")]), site)
-
-
 def _falls(key: Table) -> bool:
     how = key.only.formula if key.only else None
     is_negated = how is not None and how.op == "*" and Formula("constant", (-1,)) in how.args
     return key.view == "descending" or is_negated
 
 
-def _sorted(table: Table, given: list[Value], site: Site) -> Table:
+def sorted_by(table: Table, given: list[Value], site: Site) -> Table:
     keys = [on(table, key) for key in given]
     if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
         return row_filters.shuffled(table, site)
@@ -407,38 +323,3 @@ def _sorted(table: Table, given: list[Value], site: Site) -> Table:
     if any(isinstance(key, Table) and _falls(key) for key in keys[-1:]):
         options["descending"] = True
     return as_table(site.send(table, "sort_values", Seq(names), **options), site)
-
-
-@method("polars spark", "join join_asof")
-def _join(site: Site) -> Value:
-    table, other = site.table, site.arg(0, "other")
-    how = text_of(site.arg(2, "how"))
-    if how.endswith("anti"):
-        return row_filters.without_rows(table, other, site)
-    if how.endswith("semi"):
-        return row_filters.narrowed(table, row_filters.unknown_filter(site.unique(), site))
-    keys = [key for v in (site.arg(1, "on"), site.kwargs.get("by")) for key in items_of(v)]
-    suffix = site.kwargs.get("suffix", "_right" if table.dialect == "polars" else "")
-    other = as_of(other, site.kwargs.get("strategy"), site)
-    return site.send(table, "merge", other, on=Seq(keys), suffixes=pair("", suffix))
-
-
-@method("polars spark", "group_by groupBy groupby")
-def _group(site: Site) -> Value:
-    return LibraryObject("grouped", args=[site.table, Seq(flat(site.args))])
-
-
-@method("grouped", "*")
-def _aggregate(site: Site) -> Value:
-    table, keys = as_table(site.object.args[0], site), site.object.args[1]
-    groups = site.send(table.but(dialect=""), "groupby", keys)
-    is_counted = site.name in ("agg", "len", "count")
-    made = site.send(groups, "size" if is_counted else {"avg": "mean"}.get(site.name, site.name))
-    if not isinstance(made, Table):
-        return made
-    if site.name == "agg":
-        outputs = [_spread(result, table, site) for result in _results(table, site)]
-        labels = made.keeping(key for key in items_of(keys) if isinstance(key, str))
-        made = side_by_side([labels, *outputs]).but(ordered=False)
-        made = statistics.within_groups(made, table, items_of(keys))
-    return made.but(dialect=table.dialect)

@@ -90,7 +90,7 @@ def _importances(site: Site) -> Value:
     ranking = Unknown()
     if model := site.object.model:
         model.inference = True
-        is_line = (model.task, model.family) == ("regression", "linear")
+        is_line = model.estimator.short_name == "LinearRegression"
         model.statistical |= is_line and model.features.is_one_variable  # its slope is the result
         ranking.steps = (
             Step(model.place, StepKind.SELECTOR, model.estimator, model.rows, True, via=model.via),

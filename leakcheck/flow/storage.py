@@ -123,7 +123,9 @@ def _restored(address: Address, site: Site) -> Value:
 def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
     written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
-    part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
+    part = tuple(
+        repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "skipfooter", "key")
+    )
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
         key = (str(located.path), part)
@@ -132,7 +134,8 @@ def _source(given: Value, address: Address, site: Site, options: Mapping[str, An
         path = None
     unread = None if path else _why_unread(address.text)
     source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
-    source = replace(source, unread=unread, written=written)
+    in_loop = HOLE in address.text and site.run.repeating() is not None
+    source = replace(source, unread=unread, written=written, in_loop=in_loop)
     return source_names.named(source, _path_of(given), located, site)
 
 

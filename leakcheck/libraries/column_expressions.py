@@ -1,4 +1,4 @@
-"""The column expressions of polars and Spark, and the frame methods that evaluate them.
+"""The column expressions of polars and Spark.
 
 A summary such as `col("x").mean()` is an unknown value that is `bound` to the columns that it
 summarises, until a window, a grouping or a frame spreads it over rows.
@@ -8,24 +8,22 @@ from __future__ import annotations
 
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
-from leakcheck.flow import arithmetic, indexing, lineage, operators, row_filters, statistics
+from leakcheck.flow import arithmetic, indexing, lineage, row_filters, statistics
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
 from leakcheck.flow.handlers import (
     METHODS,
     function,
-    is_foreign,
     method,
 )
 from leakcheck.flow.run import Site
 from leakcheck.flow.signatures import apply
 from leakcheck.flow.strings import display_text
-from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import derived, mark_of
 from leakcheck.flow.values import (
     Deferred,
     Library,
     LibraryObject,
-    Map,
     Seq,
     Unknown,
     Value,
@@ -35,8 +33,8 @@ from leakcheck.flow.values import (
     key_of,
     text_of,
 )
-from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns
-from leakcheck.libraries.pandas.frame_rows import windowed
+from leakcheck.libraries.pandas.frame_columns import affixed, drop_columns, matching
+from leakcheck.libraries.pandas.frame_times import is_newest_first, windowed
 from leakcheck.libraries.roles.catalogue import role
 from leakcheck.libraries.roles.value_roles import unchanged
 
@@ -63,7 +61,9 @@ def columns_named(names: list[Value], site: Site) -> Deferred:
         if len(names) == 1 and isinstance(names[0], Deferred | Table):
             return on(table, names[0])
         if any(isinstance(name, str) and name.startswith(("*", "^")) for name in names):
-            return table.but() if names == ["*"] else table.doubted()
+            return (
+                table.but() if names == ["*"] else matching(table, None if names[1:] else names[0])
+            )
         return indexing.select_columns(table, names[0] if len(names) == 1 else Seq(names), site)
 
     return Deferred(evaluate)
@@ -146,7 +146,9 @@ def _extend(site: Site) -> Value:
 
     def evaluate(table: Table) -> Value:
         site.run.spend(40)
-        value = inner.evaluate(table)
+        value = inner.evaluate(_in_window_order(table, site) if site.name == "over" else table)
+        if site.name == "over" and isinstance(value, Table):
+            value = _per_partition(value.but(rows=table.rows), table, site)
         options = {name: on(table, option) for name, option in site.kwargs.items()}
         call = site.having(*(on(table, arg) for arg in site.args), **options)
         if isinstance(value, Table):
@@ -156,6 +158,26 @@ def _extend(site: Site) -> Value:
         return _of_summary(value, table, call)
 
     return Deferred(evaluate)
+
+
+def _in_window_order(table: Table, site: Site) -> Table:
+    window = site.arg(0, "window")
+    keys = window.attrs.get("order") if isinstance(window, LibraryObject) else None
+    if keys := keys or site.kwargs.get("order_by"):
+        return sorted_by(table, list(items_of(keys)), site)
+    return table
+
+
+def _per_partition(made: Table, table: Table, site: Site) -> Table:
+    window = site.arg(0, "window", "partition_by")
+    given = [window.attrs.get("partition")] if isinstance(window, LibraryObject) else [window]
+    keys = [on(table, key) for key in flat([*given, *site.args[1:]])]
+    return statistics.within_groups(made, table, keys)
+
+
+@method("expression spark", "desc desc_nulls_first desc_nulls_last")
+def _descending(site: Site) -> Value:
+    return site.table.but(view="descending")
 
 
 def _renamed(table: Table, site: Site) -> Table:
@@ -213,9 +235,9 @@ def _moving_summary(site: Site) -> Value:
     """`method` summarises a window. Without one, it takes in all the rows so far."""
     statistic = site.declaration.method
     size = site.parameter("window_size") if statistic else None
-    ahead = site.kwargs.get("center") is True or site.kwargs.get("reverse") is True
+    centred, reverse = (site.kwargs.get(name) is True for name in ("center", "reverse"))
     lagged = site.kwargs.get("closed") in ("left", "none")
-    return windowed(site.table, site, statistic or site.name, size, ahead, lagged)
+    return windowed(site.table, site, statistic or site.name, size, centred, lagged, reverse)
 
 
 @method("expression", "qcut")
@@ -241,8 +263,8 @@ def _of_summary(value: Value, table: Table, site: Site) -> Value:
             and isinstance(window, LibraryObject)
             and (moving := _moving(columns, window, site))
         ):
-            return moving
-        return _spread(value, table, site)
+            return moving.but(rows=table.rows)
+        return _per_partition(spread_over(value, table, site), table, site)
     if site.name not in ("alias", "prefix", "suffix"):
         return value
     renamed = blend(value)
@@ -257,7 +279,7 @@ def _bound(value: Value) -> str:
 def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     """A summary over a Spark window that moves. An ordered one ends at its own row by default."""
     start = window.attrs.get("start")
-    end = window.attrs.get("end", 0 if "ordered" in window.attrs else None)
+    end = window.attrs.get("end", 0 if "order" in window.attrs else None)
     if isinstance(end, Library):
         whole = _bound(start) == "unboundedPreceding"
         end = 0 if _bound(end) == "currentRow" else None if whole else 1
@@ -266,12 +288,15 @@ def _moving(columns: Table, window: LibraryObject, site: Site) -> Table | None:
     direction = amount_of(end).sign
     if not isinstance(end, int) and direction != -1:
         return columns.holding(lineage.obscured(columns.every, site.place))
+    if is_newest_first(columns):  # then the rows before its own are the later ones
+        begins = 0 if _bound(start) == "currentRow" else start if isinstance(start, int) else -1
+        direction = (begins < 0) - (begins > 0)
     mark = Mark(site.place, "a window that ends after its row" if direction == 1 else "a window")
     made = columns.each(lambda column: lineage.windowed(column, mark, None, direction == 1))
     return made.each(lambda c: lineage.shifted(c, mark, 1, False)) if direction == -1 else made
 
 
-def _spread(value: Value, table: Table, site: Site) -> Table:
+def spread_over(value: Value, table: Table, site: Site) -> Table:
     """A value on each of the table's rows, under the names of the columns that it summarises."""
     if made := known_table(value, site):
         return made
@@ -283,117 +308,18 @@ def _spread(value: Value, table: Table, site: Site) -> Table:
     return columns.each(constant) if columns else table.holding(column_from(value, site))
 
 
-def _results(table: Table, site: Site) -> list[Value]:
-    """What each argument is on this table. A keyword names its result."""
-    given = flat(site.args) + [value for spread in site.spread for value in items_of(spread)]
-    results = []
-    for value in given:
-        if isinstance(value, Map):  # Spark's `{"column": "mean"}`
-            value = site.send(columns_named(list(value.items), site), "mean")
-        elif is_foreign(value):
-            value = _any_columns(value, table, site)
-        elif isinstance(value, str | Unknown):
-            value = columns_named([value], site)
-        results.append(on(table, value))
-    for name, value in site.kwargs.items():
-        value = columns_named([value], site) if isinstance(value, str) else value
-        value = _any_columns(value, table, site) if is_foreign(value) else value
-        results.append(table.holding(column_from(on(table, value), site)._replace(name=name)))
-    return results
+def _falls(key: Table) -> bool:
+    how = key.only.formula if key.only else None
+    is_negated = how is not None and how.op == "*" and Formula("constant", (-1,)) in how.args
+    return key.view == "descending" or is_negated
 
 
-@method("polars spark", "select agg")
-def _select(site: Site) -> Value:
-    table = site.table
-    results = _results(table, site)
-    if results and not tables_in(Seq(results)):
-        return blend(*results)  # one row of summaries
-    outputs = [_spread(result, table, site) for result in results]
-    return side_by_side(outputs, "frame").but(dialect=table.dialect) if outputs else table.doubted()
-
-
-def _leftmost(formula: Formula | None) -> str | None:
-    """Arithmetic without an alias replaces its first column."""
-    while formula and formula.op in ("+", "-", "*", "/"):
-        formula = formula.args[0]
-    return str(formula.args[0]) if formula and formula.op == "column" else None
-
-
-@method("polars", "with_columns")
-def _with_columns(site: Site) -> Value:
-    table = site.table.but()
-    for result in _results(site.table, site):
-        output = _spread(result, table, site)
-        for key, column in output.columns.items():
-            key = key if column.name else _leftmost(column.formula) or key
-            was_sure = key in table.columns and table.columns[key].sure
-            table = table.assigned(key, column)
-            if not column.sure and not was_sure:
-                table = table.but(columns={**table.columns, key: column})
-        if output.rest:
-            table = table.with_steps(output.rest.steps)
-    return table
-
-
-@method("polars spark", "filter where")
-def _filter(site: Site) -> Value:
-    table = site.table
-    equalities = (
-        operators.compare("==", columns_named([name], site), value, site)
-        for name, value in site.kwargs.items()
-        if name != "condition"
-    )
-    for test in (*flat(site.args), *equalities, *items_of(site.kwargs.get("condition", Seq()))):
-        if isinstance(test, str):
-            table = as_table(site.send(table, "query", test.replace(" = ", " == ")), site)
-        else:
-            table = row_filters.select_rows(table, on(table, test), site)
-    return table
-
-
-@method("polars spark", "drop")
-def _drop(site: Site) -> Value:
-    names = [on(site.table, value) for value in (*flat(site.args), *flat(list(site.spread)))]
-    keys = [v.only.name if isinstance(v, Table) and v.only else v for v in names]
-    return drop_columns(site.table, Seq(keys), site)
-
-
-@method("polars spark", "sort orderBy")
-def _sort(site: Site) -> Value:
-    table = site.table
-    keys = [on(table, key) for key in flat(site.args or [site.kwargs.get("by")])]
+def sorted_by(table: Table, given: list[Value], site: Site) -> Table:
+    keys = [on(table, key) for key in given]
     if any(isinstance(key, Unknown) and key.maker == "rand" for key in keys):
         return row_filters.shuffled(table, site)
     names = [key.only.name if isinstance(key, Table) and key.only else key for key in keys]
-    return site.send(table, "sort_values", Seq(names))
-
-
-@method("polars spark", "join")
-def _join(site: Site) -> Value:
-    table, other = site.table, site.arg(0, "other")
-    how = text_of(site.arg(2, "how"))
-    if how.endswith("anti"):
-        return row_filters.without_rows(table, other, site)
-    if how.endswith("semi"):
-        return row_filters.narrowed(table, row_filters.unknown_filter(site.unique(), site))
-    return site.send(table, "merge", other, on=site.arg(1, "on"))
-
-
-@method("polars spark", "group_by groupBy groupby")
-def _group(site: Site) -> Value:
-    return LibraryObject("grouped", args=[site.table, Seq(flat(site.args))])
-
-
-@method("grouped", "*")
-def _aggregate(site: Site) -> Value:
-    table, keys = as_table(site.object.args[0], site), site.object.args[1]
-    groups = site.send(table.but(dialect=""), "groupby", keys)
-    is_counted = site.name in ("agg", "len", "count")
-    made = site.send(groups, "size" if is_counted else {"avg": "mean"}.get(site.name, site.name))
-    if not isinstance(made, Table):
-        return made
-    if site.name == "agg":
-        outputs = [_spread(result, table, site) for result in _results(table, site)]
-        labels = made.keeping(key for key in items_of(keys) if isinstance(key, str))
-        made = side_by_side([labels, *outputs]).but(ordered=False)
-    return made.but(dialect=table.dialect)
+    options = {k: v for k, v in site.kwargs.items() if k in ("ascending", "descending")}
+    if any(isinstance(key, Table) and _falls(key) for key in keys[-1:]):
+        options["descending"] = True
+    return as_table(site.send(table, "sort_values", Seq(names), **options), site)

@@ -72,8 +72,13 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
             chart=_chart("Rows of the table", "repeat another", copies.total, copies.rows),
             models=tuple(dict.fromkeys(model for model, _ in scored)),
             cause=copies,
-            severity=_severity(copies.total, copies.rows),
+            severity=_severity(copies.total, copies.rows) if _has_key(copies) else Severity.WARNING,
         )
+
+
+def _has_key(copies: Copies) -> bool:
+    """Whether an identifier shows that the equal rows are one thing, and not two of one kind."""
+    return bool(copies.ignored) and 2 * copies.identical >= copies.total
 
 
 def copied_items(found: ItemCopies) -> Finding:

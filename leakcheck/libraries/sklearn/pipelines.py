@@ -23,12 +23,43 @@ from leakcheck.flow.values import (
     key_of,
     pair,
 )
-from leakcheck.libraries.estimators import described, inputs_of, labels_of
+from leakcheck.libraries.estimators import described, inputs_of, labels_of, set_params
 
 PARENTS.update(pipeline="model", branches="estimator", function="estimator")
 
 
 def _entries(estimator: LibraryObject) -> list[list[Value]]:
+    """Its members, of which `set_params` may have replaced some."""
+    options = estimator.kwargs
+    return [
+        [name, options.get(name, member) if isinstance(name, str) else member, *columns]
+        for name, member, *columns in _as_given(estimator)
+    ]
+
+
+@method("pipeline branches", "set_params")
+def _set_params(site: Site) -> Value:
+    """A name such as `scale__with_mean` is an option of that member."""
+    estimator = set_params(site)
+    for name, member, *_ in _entries(site.object):
+        if isinstance(member, LibraryObject):
+            start = f"{name if isinstance(name, str) else member.short_name.lower()}__"
+            own = {k.removeprefix(start): v for k, v in site.kwargs.items() if k.startswith(start)}
+            if own:
+                site.send(member, "set_params", **own)
+    return estimator
+
+
+@method("frozen", "*")
+def _frozen(site: Site) -> Value:
+    """It is the estimator that it wraps, and takes no notice of `fit`."""
+    if site.name == "fit":
+        return site.object
+    name, inner = site.name.removeprefix("fit_"), site.object.option(0, "estimator")
+    return site.send(inner, name, *site.args, **site.kwargs)
+
+
+def _as_given(estimator: LibraryObject) -> list[list[Value]]:
     """Each member as its name, its estimator and, in a column transformer, its columns."""
     if estimator.short_name in ("make_pipeline", "make_column_transformer", "make_union"):
         return [[Unknown(), *(items_of(member) or [Unknown()])] for member in estimator.args]
@@ -157,6 +188,13 @@ def _member(site: Site) -> Value:
 def _branches(site: Site) -> Value:
     estimator, table = site.object, as_table(inputs_of(site), site)
     outputs, remainder = [], table
+
+    def through(stage: Value, chosen: Table) -> Table:
+        if stage in ("passthrough", None):
+            return chosen
+        given = site.having(chosen, labels_of(site))
+        return as_table(_through(items_of(stage), given, site.name != "transform")[0], site)
+
     for _, stage, *columns in _entries(estimator):
         chosen = table
         if columns:
@@ -165,18 +203,10 @@ def _branches(site: Site) -> Value:
             remainder = (
                 remainder.without(sure) if len(sure) == len(chosen.every) else remainder.doubted()
             )
-        if stage == "drop":
-            continue
-        if stage not in ("passthrough", None):
-            chosen = as_table(
-                _through(
-                    items_of(stage), site.having(chosen, labels_of(site)), site.name != "transform"
-                )[0],
-                site,
-            )
-        outputs.append(chosen)
-    if estimator.option(None, "remainder", default="drop") != "drop":
-        outputs.append(remainder)
+        if stage != "drop":
+            outputs.append(through(stage, chosen))
+    if (last := estimator.option(None, "remainder", default="drop")) != "drop":
+        outputs.append(through(last, remainder))
     if site.name == "fit":
         return estimator
     return side_by_side(outputs or [table.doubted()], "array").but(ordered=False)
@@ -187,5 +217,9 @@ def _function(site: Site) -> Value:
     function, inputs = site.object.option(0, "func"), inputs_of(site)
     if site.name == "fit":
         return site.object
-    result = inputs if function is None else site.call(function, inputs)
+    given = site.object.kwargs.get("kw_args")
+    options = (
+        {str(key): value for key, value in given.items.items()} if isinstance(given, Map) else {}
+    )
+    result = inputs if function is None else site.call(function, inputs, **options)
     return result if isinstance(result, Table) else as_table(inputs, site).doubted()

@@ -143,6 +143,12 @@ def _published(site: Site) -> Value:
     return labelled(passed_through(Seq(site.values), images))
 
 
+@function("torchvision", "FakeData")
+def _made_up(site: Site) -> Value:
+    """Each call stands for data of its own."""
+    return labelled(named_rows(site, site.short_name, part=site.unique()))
+
+
 @method("array index", "split chunk")
 def _pieces(site: Site) -> Value:
     """A tensor's `split` takes the pieces' sizes. With one size, a piece stands for all batches."""

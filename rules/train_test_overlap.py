@@ -98,9 +98,8 @@ def check(project: Project) -> Iterator[Finding]:
 def _in_code(model: Model) -> Iterator[Finding]:
     has_final_test = any(not score.watched for score in model.held_out)
     for score in model.reported:
-        if has_final_test and (
-            algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
-        ):
+        is_seen = algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
+        if has_final_test and is_seen and not holdout.validates(model, score.rows):
             continue  # a training score beside a held-out one
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):

@@ -61,7 +61,7 @@ _WHAT = {
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        for choice in model.choices:
+        for choice in () if model.is_blurred else model.choices:
             final = next((s for s in model.held_out if _is_steered(s, choice)), None)
             if final and not _is_validation(final) and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]

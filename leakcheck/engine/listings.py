@@ -52,7 +52,7 @@ def listings(job: Job, intake: Intake, shown: Project, places: Iterable[Coverage
 
 def _listing(model: Model) -> Skipped:
     """It stands where the trail was lost, and names the fit if that is elsewhere."""
-    (place, reason, _), fit = model.gaps[0], model.place
+    (place, reason, *_), fit = model.gaps[0], model.place
     line = f"cell {fit.cell}, line {fit.line}" if fit.cell else f"line {fit.line}"
     file = "" if fit.path == place.path else f" of `{fit.path.name}`"
     which = "the model" if fit[:3] == place[:3] else f"the model on {line}{file}"

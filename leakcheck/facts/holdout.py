@@ -66,6 +66,12 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
     return None
 
 
+def validates(model: Model, rows: Rows) -> bool:
+    """Whether these rows pick its checkpoint or stop its training."""
+    picks = (c for c in model.choices if c.what in ("checkpoint", "early stopping"))
+    return any(choice.rows == rows for choice in picks)
+
+
 def _is_test_cut(event: Narrowing, model: Model) -> bool:
     if isinstance(event, Side):
         call = event.split.call

@@ -158,6 +158,7 @@ class Gap(NamedTuple):
     place: Place
     reason: str
     upstream: bool = False  # it hides what was done to the data, but not how the model is scored
+    blurs: bool = False  # paths were merged here, so that the model's later scores are lost
 
 
 class Choice(NamedTuple):
@@ -210,6 +211,11 @@ class Model:
     def has_known_scores(self) -> bool:
         """Whether `scores` are all that it has, and it is known which rows they are on."""
         return all(gap.upstream for gap in self.gaps)
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether the project goes on to use it where it could not be told from other models."""
+        return any(gap.blurs for gap in self.gaps)
 
     @cached_property
     def held_out(self) -> list[Score]:

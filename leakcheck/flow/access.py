@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -183,6 +184,9 @@ def _one_of(options: Sequence[Value]) -> Value:
 def _from_list(seq: Seq, key: Value, site: Site) -> Value:
     if seq.kind == "shape" and isinstance(key, int) and key not in (0, 1):
         return Unknown()
+    if seq.width and isinstance(key, int):
+        start, stop = seq.width.times(key), seq.width.times(key + 1)
+        return select_rows(as_table(seq.items[0], site), Slice(start, stop if key != -1 else None), site)
     if isinstance(key, Seq) and key.kind == seq.kind == "names":
         return key
     if not seq.open and (index := _index(key)) is not None:
@@ -195,6 +199,9 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
         part = Seq(seq.items[index], seq.kind if seq.kind != "shape" else "tuple")
         part.shaped_by = seq.shaped_by
         return part
+    are_paths = seq.open and any(isinstance(i, str) and HOLE in i and "/" in i for i in seq.items)
+    if are_paths and isinstance(key, Slice | Table | Amount):  # each stands for an example
+        return indexing.get_item(as_table(seq, site, "list"), key, site)
     if (
         isinstance(key, Slice | Table | Unknown)
         and seq.items
@@ -347,8 +354,12 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
     elif isinstance(value, Instance) and len(value.cls.fields) == count:
         return [value.attrs.get(name, Unknown()) for name in value.cls.fields]
     if isinstance(value, Seq):
+        if value.kind == "prediction" and count == len(value.items) and _keeps_last(site):
+            return [*value.items[:-1], site.run.attribute(value, "metrics", site.again())]
         if len(value.items) == count and not value.open:
             return [current(item) for item in value.items]
+        if value.width:
+            return [_from_list(value, index, site) for index in range(count)]
         if value.kind == "shape":
             return [value.items[0], *(Unknown() for _ in range(count - 1))]
         if (tables := tables_in(value)) and len({table.rows for table in tables}) == 1:
@@ -370,6 +381,12 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
         PATHS.rule_out()
     whole = value if isinstance(value, Unknown) else blend(value)
     return [whole.member(index) for index in range(count)]
+
+
+def _keeps_last(site: Site) -> bool:
+    """Whether the last item is unpacked into anything but `_`."""
+    targets = site.node.elts if isinstance(site.node, ast.Tuple | ast.List) else ()
+    return bool(targets) and getattr(targets[-1], "id", "") != "_"
 
 
 def _any_part(table: Table, site: Site) -> Table:

@@ -71,7 +71,7 @@ class Calls(Run):
             self.spend(2)
             site.name, site.receiver = function.name, None
             self._may_fail(site.short_name, site.arg(0))
-            result = self.operate(lambda: dispatch.call_function(site.on_one_path()))
+            result = self.operate(lambda: dispatch.call_function(site))
             self.has_data = self.has_data or skimming.is_data(result)
             return result
         if type(function) is Function:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
 
 from leakcheck.core import gate
-from leakcheck.facts.amounts import ZERO, Amount
+from leakcheck.facts.amounts import ZERO, Amount, Length
 from leakcheck.facts.records import Column, Step
-from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span
+from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span, Where
 from leakcheck.facts.terms import Formula
-from leakcheck.flow import lineage
+from leakcheck.flow import join, lineage
+from leakcheck.flow.conditions import Either, ends
 from leakcheck.flow.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.heap import token
-from leakcheck.flow.paths import PATHS, settled
+from leakcheck.flow.paths import PATHS, TOO_MANY, settled
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side, stacked
 from leakcheck.flow.values import (
@@ -31,6 +32,7 @@ from leakcheck.flow.values import (
     blend,
     is_certain,
     pair,
+    revealed,
 )
 
 MAX_NESTED_ITEMS = 16  # looked at, in a list inside a list
@@ -121,6 +123,11 @@ def _revealed(value: Unknown, site: Site, kind: str) -> Table:
         table = first.table
     elif first.owner and (frame := first.owner[0].table) and frame.kind == "frame":
         table = first.reveal(frame.holding(frame.column(first.owner[1])))
+    elif first.owner and (file := first.owner[0].source):
+        member = Where((file, first.owner[1]), "==", True, site.place)  # such as a manifest's list
+        made = Table.of(file, kind)
+        made.rows = made.rows.then(member)
+        table = first.reveal(made.with_steps(first.marks + _early_use(first, made)))
     else:
         source = first.source
         made = Table.of(source, kind) if source else _unnamed(first, first.maker, site, kind)
@@ -263,15 +270,82 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         return None
     if "bundle" not in dataset.core.attrs:
         dataset.core.attrs["bundle"] = None  # a dataset may wrap itself
-        size = site.send(dataset, "__len__")
-        item = site.send(dataset, "__getitem__", cursor_over(size))
-        first = item.items[0] if isinstance(item, Seq) and item.items else item
-        if tables_in(first):
-            bundle = Bundle(map_tables(item, gathered))
-        elif tables := tables_in(item):
-            bundle = labelled(gathered(tables[0]).holding(lineage.fresh()))
-        else:
-            bundle = labelled(_unnamed(dataset, dataset.cls.name, site, "array"))
-        dataset.core.attrs["bundle"] = bundle
+        size = amount_of(site.send(dataset, "__len__"))
+        if not all(isinstance(key, Length) for key, _ in size.terms) and len(size.terms) == 1:
+            size = ZERO  # the length of whatever it indexes
+        earlier = {mark for held in _options(Seq(dataset.attrs.values())) for mark in _marks(held)}
+        item = site.run.call_method(dataset, "__getitem__", site.having(cursor_over(size)))
+        whole = _examples_in(item) or _unnamed(dataset, dataset.cls.name, site, "array")
+        bundles = _each_option(item, lambda one: _bundled(one, whole, earlier, site))
+        dataset.core.attrs["bundle"] = join.pruned(bundles, PATHS.mark)
     found = settled(dataset.core.attrs["bundle"])
     return found if isinstance(found, Bundle) else None
+
+
+def _options(value: Value, depth: int = 0) -> Iterator[Value]:
+    """Whatever a value is or holds, on any path."""
+    for end in map(revealed, ends(value)):
+        if isinstance(end, Seq | Map) and depth < 3:
+            items = end.items.values() if isinstance(end, Map) else end.items
+            yield from (found for item in items for found in _options(item, depth + 1))
+        else:
+            yield end
+
+
+def _each_option(value: Value, change: Callable[[Value], Value]) -> Value:
+    if type(value) is Either:
+        return Either(value.test, _each_option(value.yes, change), _each_option(value.no, change))
+    return change(revealed(value))
+
+
+def _marks(value: Value) -> tuple[UnknownStep, ...]:
+    return value.marks if isinstance(value, Table | Unknown) else ()
+
+
+def _examples_in(item: Value) -> Table | None:
+    """The table that a dataset's index runs over, or else any that its items are made from."""
+    tables = [gathered(found) for found in _options(item) if isinstance(found, Table) and found.rows]
+    return min(tables, key=_is_opaque, default=None)
+
+
+def _is_opaque(table: Table) -> bool:
+    return all(source.opaque for source in table.rows.sources)
+
+
+def _bundled(item: Value, whole: Table, earlier: set[UnknownStep], site: Site) -> Bundle:
+    """One example for all. However its members are loaded and changed, they have its rows."""
+
+    def of_one(table: Table) -> Table:
+        table = gathered(table)
+        rows = whole.rows if _is_opaque(table) else table.rows
+        return table.each(lambda c: c._replace(steps=kept(c.steps)), rows=rows)
+
+    def kept(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        return tuple(step for step in steps if not is_of_one_example(step))
+
+    def is_of_one_example(step: Step) -> bool:
+        """Its ways of being decoded need not be told apart, and its own mean teaches nothing."""
+        if isinstance(step, UnknownStep):
+            return step.gap.reason == TOO_MANY and step not in earlier
+        is_inside = step.via[: len(inside)] == inside
+        is_other = all(s.opaque and s not in whole.rows.sources for s in step.rows.sources)
+        return is_inside and (is_other or all_passes(step.rows) != step.rows)
+
+    inside = (*site.run.via, site.place)
+
+    def member(value: Value) -> Value:
+        if isinstance(value, Table):
+            return of_one(value)
+        if isinstance(value, Seq) and value.items and not value.open:
+            return Seq(map(members, value.items), value.kind)
+        if isinstance(value, Map) and value.items:
+            return Map({key: members(each) for key, each in value.items.items()}, value.open)
+        if isinstance(value, Seq) and tables_in(value):
+            return map_tables(value, of_one)
+        return whole.holding(lineage.with_steps(lineage.fresh(), kept(blend(value).steps)), "array")
+
+    def members(value: Value) -> Value:
+        return settled(join.pruned(_each_option(value, member), PATHS.mark))
+
+    made = member(item)
+    return labelled(made) if isinstance(made, Table) and type(item) is not Table else Bundle(made)

@@ -21,6 +21,7 @@ class Declaration(NamedTuple):
     # Classes
     kind: str = ""  # chooses the methods of its instances
     base: str = ""  # likewise for the instances of the project's subclasses
+    defers: bool = False  # its and its methods' arguments keep their alternatives until used
     task: str | None = None
     family: str | None = None
     # Learning

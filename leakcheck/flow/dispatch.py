@@ -112,7 +112,8 @@ def meaning_of(name: str) -> Meaning:
 
 
 def call_function(site: Site) -> Value:
-    return apply(site.run.shared.calls.imported(site.name) or meaning_of(site.name), site)
+    meaning = site.run.shared.calls.imported(site.name) or meaning_of(site.name)
+    return apply(meaning, site.again() if meaning.declaration.defers else site.on_one_path())
 
 
 def show(site: Site, mentions: bool = True) -> Unknown:
@@ -182,6 +183,7 @@ def call_method(site: Site) -> Value:
                 indexing.update(value, result)
             return None
         return result
+    site.with_operands()
     if isinstance(value, Table):
         if name == "backward":
             learning.suspect(site, unknown_calls.unknown_training(site), None, weak=True)
@@ -257,11 +259,14 @@ def core_for(cls: Class, site: Site) -> LibraryObject:
     """The library side of a new instance."""
     for name in cls.libraries:
         own = site.run.shared.calls.imported(name)
-        kind = (own.declaration if own else declaration_of(name)).base
+        how = own.declaration if own else declaration_of(name)
+        kind = how.base
         if kind == "network":
             return LibraryObject(kind, f"{package_of(name)}.{cls.name}")
         if kind:
-            return LibraryObject(kind, name, site.args, site.kwargs)
+            core = LibraryObject(kind, name, site.args, site.kwargs)
+            core.declaration = how if how.defers else core.declaration
+            return core
     return LibraryObject("base", cls.name)
 
 

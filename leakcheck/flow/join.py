@@ -14,8 +14,9 @@ from leakcheck.flow.budget import joined
 from leakcheck.flow.conditions import Atom, Either, Test, ends
 from leakcheck.flow.drafts import UnknownStep
 from leakcheck.flow.heap import Mutable
+from leakcheck.flow.likeness import likeness, regrouped, training_of, whole_rows
 from leakcheck.flow.strings import Loose, Perhaps
-from leakcheck.flow.table import Table, overlaid
+from leakcheck.flow.table import Table, overlaid, side_by_side
 from leakcheck.flow.values import (
     CONSTANTS,
     MISSING,
@@ -45,16 +46,37 @@ def join(test: Test, yes: Value, no: Value, is_new: Callable[[int], bool], mark:
     yes, no = revealed(yes), revealed(no)
     if (merged := _merged(yes, no, is_new, 0)) is not MISSING:
         return merged
-    both = Either(test, yes, no)
-    return both if both.size <= MAX_ALTERNATIVES else widened(both, mark)
+    both = _within_bounds(Either(test, yes, no), mark)
+    return widened(both, mark) if _is_too_wide(both) else both
+
+
+def _is_too_wide(value: Value) -> bool:
+    return type(value) is Either and value.size > MAX_ALTERNATIVES
+
+
+def _within_bounds(value: Either, mark: Marker) -> Value:
+    """Alternatives with other columns are merged only if nothing else helps."""
+    fewer: Value = value
+    for by_columns in (True, False):
+        fewer = pruned(fewer, mark, by_columns) if _is_too_wide(fewer) else fewer
+    return fewer
+
+
+def pruned(value: Value, mark: Marker, by_columns: bool = True) -> Value:
+    """The value with one alternative for all that are alike, and only the tests that part those."""
+    return regrouped(value, lambda alike: widened(_any_of(alike), mark), by_columns)
+
+
+def _any_of(options: Sequence[Value]) -> Value:
+    return reduce(lambda a, b: Either(_ANY, a, b), options)
 
 
 def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     """As `join`, for two states of one object: what comes of them is of its type."""
     if (merged := _merged(yes, no, lambda born: True, 0)) is not MISSING:
         return merged
-    both = Either(test, yes, no)
-    if both.size <= MAX_ALTERNATIVES:
+    both = _within_bounds(Either(test, yes, no), mark)
+    if not _is_too_wide(both):
         return both
     first, wide = next(ends(both)), widened(both, mark)
     if type(wide) is type(first):
@@ -146,12 +168,21 @@ def _shaping(seqs: Sequence[Seq]) -> Unknown | None:
 
 def _trained(a: LibraryObject, b: LibraryObject) -> Value:
     """Two states of one object. No path can use it untrained, so the trained one stands."""
+    if _is_blank(a) and _is_blank(b) and a.name == b.name:
+        return a
     if a.attrs is not b.attrs or (a.kind, a.args, a.kwargs) != (b.kind, b.args, b.kwargs):
         return MISSING
     if (a.model and b.model and a.model is not b.model) or (a.step and b.step and a.step != b.step):
         return MISSING
     learned = {"model": a.model or b.model, "step": a.step or b.step}
     return a.twin({**vars(a), **learned, "choices": joined(a.choices, b.choices)})
+
+
+def _is_blank(made: LibraryObject) -> bool:
+    """Whether it is a network that owes nothing to any data."""
+    options = (*made.args, *made.kwargs.values())
+    is_plain = all(isinstance(v, (*CONSTANTS, Unknown)) for v in options) and not blend(*options).shaped
+    return made.kind == "network" and is_plain and not (made.model or made.attrs or made.choices)
 
 
 def _are_alike(a: Table, b: Table) -> bool:
@@ -206,15 +237,19 @@ def widened(value: Value, mark: Marker, depth: int = 0) -> Value:
 
 def _widened_table(a: Table, b: Table, mark: Marker) -> Table:
     same_columns = list(a.columns) == list(b.columns) or (a.only and b.only)
+    if a.rows != b.rows and (whole := whole_rows(a)) == whole_rows(b):
+        a, b = (table.but(rows=whole, kind="array") for table in (a, b))
     if a.rows == b.rows and same_columns and bool(a.rest) == bool(b.rest):
         return _either_table(a, b)
+    if a.rows == b.rows and not any(column.name or column.future for column in a.every + b.every):
+        return side_by_side([a, b]).doubted()  # no rule could tell their columns apart
     both = overlaid(a, b).doubted().marked(mark())
     return both if a.rows == b.rows else both.but(rows=NO_ROWS)
 
 
 def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
     def any_of(parts: Sequence[Value]) -> Value:
-        return widened(reduce(lambda a, b: Either(_ANY, a, b), parts), mark, depth)
+        return widened(_any_of(parts), mark, depth)
 
     if seqs := [option for option in options if isinstance(option, Seq)]:
         first = seqs[0]
@@ -223,12 +258,14 @@ def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
         return _gathered(seqs)
     if bundles := [option for option in options if isinstance(option, Bundle)]:
         return Bundle(any_of([each.item for each in bundles]), any(b.reshuffled for b in bundles))
+    if len({likeness(option, False) for option in options}) == 1 and isinstance(options[0], Instance):
+        return options[0]
     if maps := [option for option in options if isinstance(option, Map)]:
         keys = dict.fromkeys(key for each in maps for key in each.items)
         items = {key: any_of([each.items.get(key, MISSING) for each in maps]) for key in keys}
-        return Map(items, open=True)
+        return Map(items, open=any(each.open or len(each.items) < len(keys) for each in maps))
     if objects := [option for option in options if isinstance(option, LibraryObject)]:
-        trained = [(each.model.rows, each.model.features) for each in objects if each.model]
+        trained = [training_of(each.model) for each in objects if each.model]
         is_one = all(each == trained[0] for each in trained) and len({o.step for o in objects}) == 1
         if is_one and len({each.kind for each in objects}) == 1:
             return next((each for each in objects if each.model), objects[0])
@@ -256,5 +293,5 @@ def _lost(options: Sequence[Value], mark: Marker) -> Unknown:
         for option in options:
             learner = option.core if isinstance(option, Instance) else option
             if isinstance(learner, LibraryObject) and learner.model:
-                learner.model.gaps.append(step.gap._replace(upstream=False))
+                learner.model.gaps.append(step.gap._replace(upstream=False, blurs=True))
     return result

@@ -290,7 +290,7 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     site.run.comparisons += 1
     by_rows: dict[Rows, list[Scored]] = {}
     for scored in result.scores:
-        by_rows.setdefault(scored.score.rows, []).append(scored)
+        by_rows.setdefault(_judged_rows(scored.score), []).append(scored)
     picks = (
         Chosen(ChoiceDraft(site.place, what, rows, by=scored[0].score), tuple(scored))
         for rows, scored in by_rows.items()
@@ -299,6 +299,12 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     if site.short_name.startswith(("arg", "idx")):
         result.scores = ()
     return result
+
+
+def _judged_rows(made: ScoreDraft) -> Rows:
+    """A call that deals the folds and scores them gives a score of them all."""
+    is_whole = any(side.place == made.place for side in made.rows.events(Side))
+    return algebra.across_folds(made.rows) if is_whole else made.rows
 
 
 def steer(run: Run, model: ModelDraft, choices: Iterable[Chosen], what: str | None = None) -> None:
@@ -348,7 +354,7 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
 
 
 def mention(site: Site, value: Value) -> None:
-    """Showing the best of a network's epochs reports that checkpoint's score."""
+    """Showing the best of a network's epochs reports that checkpoint's score, on any rows."""
     if not isinstance(value, Unknown) or not value.choices:
         return
     if site.run.repeating():
@@ -358,12 +364,14 @@ def mention(site: Site, value: Value) -> None:
         rivals = [
             pick
             for pick in value.choices
-            if pick.choice.rows == made.rows
-            and all(s.prediction.model is model for s in pick.scored)
+            if pick.scored and all(s.prediction.model is model for s in pick.scored)
         ]
+        rivals.sort(key=lambda pick: pick.choice.rows != made.rows)
         each_epoch = (made.watched or prediction.in_loop) and not prediction.trains
         if model and model.family == "network" and rivals and each_epoch:
-            steer(site.run, model, rivals[:1], "checkpoint")
+            best = rivals[0].choice
+            if not any((c.place, c.rows) == (best.place, best.rows) for c in model.choices):
+                steer(site.run, model, rivals[:1], "checkpoint")
             score(site, made.metric, [prediction], label, made.call)
             return
 

@@ -33,7 +33,7 @@ from leakcheck.flow.values import (
     revealed,
 )
 
-MAX_RUNS = 24  # of one operation, for its operands' alternatives
+MAX_RUNS = 64  # of one operation, for its operands' alternatives
 MAX_SEARCHED = 200  # items of an operand, for alternatives inside it
 TOO_MANY = "too many conditions lead here to tell the paths apart; move some into settings"
 

@@ -29,6 +29,7 @@ from leakcheck.flow.values import (
     Bundle,
     Class,
     Function,
+    Instance,
     LibraryObject,
     Map,
     Module,
@@ -326,9 +327,15 @@ class Site:
         site.receiver = settled(self.receiver)
         if not isinstance(site.receiver, Seq | Map):
             site.receiver = operand(site.receiver)
-        site.args = [operand(value) for value in self.args]
-        site.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
-        return site
+        core = site.receiver.core if isinstance(site.receiver, Instance) else site.receiver
+        defers = isinstance(core, LibraryObject) and core.declaration.defers
+        return site if defers else site.with_operands()
+
+    def with_operands(self) -> Site:
+        """It, once its arguments hold no alternatives."""
+        self.args = [operand(value) for value in self.args]
+        self.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
+        return self
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
         return operand(self.run.call(function, self.having(*args, **kwargs)))

@@ -166,7 +166,7 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
                 learner.step = mark
             elif learner.kind in ("model", "pipeline", "search", "network"):
                 learning.suspect(site, mark.gap, learner)
-    if inputs:
+    if not all(table.kind == "row" and table.only for table in inputs):
         is_prepared = len(inputs) > 1 or any(map(_is_prepared, inputs))
         gap = mark.gap._replace(reason=f"it may be trained here, as {mark.gap.reason}")
         learning.suspect(site, gap, None, weak=True, faint=not is_prepared)

@@ -112,6 +112,7 @@ class Seq(Mutable):
     table: Table | None = None  # a list of rows becomes a table
     shaped_by: Unknown | None = None  # what decided which items it has
     loop: object = None  # the loop that made it, if that is followed once for all its passes
+    width: Amount | None = None  # its item stands for pieces of a table, of so many rows each
     drawn: int = 0  # how often items have been taken from it, if it is an iterator
     items: Sequence[Value]
     kind: str  # `list`, `tuple`, `set`, `names`, `shape`, `iterator`, or `cycle` if that has no end

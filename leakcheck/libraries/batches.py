@@ -9,7 +9,8 @@ from leakcheck.core import gate
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Source
-from leakcheck.flow import row_filters
+from leakcheck.flow import lineage, row_filters
+from leakcheck.flow.indexing import is_name
 from leakcheck.flow.coercion import as_table, labelled, map_tables
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
@@ -32,6 +33,13 @@ def named_rows(site: Site, *key: Value, part: Hashable = None) -> Table:
 
 def named_examples(site: Site, *key: Value) -> Bundle:
     return labelled(named_rows(site, *key))
+
+
+def label_apart(table: Table, label: Value) -> tuple[Table, Table]:
+    """The inputs and the labels of one table. A label whose name is not known is still left out."""
+    if isinstance(label, str) and is_name(label):
+        return table.without([label]), table.holding(table.column(label))
+    return table.doubted(), table.holding(lineage.fresh())
 
 
 def chained(datasets: list[Bundle], site: Site) -> Value:

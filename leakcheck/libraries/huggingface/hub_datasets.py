@@ -6,12 +6,13 @@ from leakcheck.flow import indexing, lineage, row_filters, storage
 from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
 from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
+from leakcheck.flow.table import Table, side_by_side, stacked
 from leakcheck.flow.values import Map, Seq, Slice, Unknown, Value, items_of, plain, text_of
 from leakcheck.libraries import batches
 from leakcheck.libraries.pandas.frame_building import concatenate, is_across
 from leakcheck.libraries.pandas.frame_columns import drop_columns
 
+_PARTS = ("train", "validation", "test")
 _NOT_ROWS = ("path", "data_files", "split", "cache_dir", "streaming", "token", "trust_remote_code")
 function("datasets", "DatasetDict")(lambda site: site.arg(0, default=Map(dict(site.kwargs))))
 method("datasets", "shard")(lambda site: batches.shard(site.table, site))
@@ -40,7 +41,11 @@ def _load_dataset(site: Site) -> Value:
     options = (value for name, value in sorted(site.kwargs.items()) if name not in _NOT_ROWS)
     version = (*site.args[1:3], *options, *site.spread)
 
+    listed = [text_of(name) for name in files.items] if isinstance(files, Map) else []
+
     def part(name: str) -> Table:
+        if name == "all" and name not in listed:
+            return stacked([part(each) for each in listed or _PARTS])
         own = files.items.get(name) if isinstance(files, Map) else files
         if isinstance(own, str) and path in ("csv", "parquet"):
             return _read(own, site)
@@ -61,7 +66,7 @@ def _load_dataset(site: Site) -> Value:
         return Map({name: part(name) for name in files.items}, files.open)
     if isinstance(files, str):
         return Map({"train": part("train")})
-    return Map({name: part(name) for name in ("train", "validation", "test")}, open=True)
+    return Map({name: part(name) for name in _PARTS}, open=True)
 
 
 @function("datasets", "from_pandas from_polars from_dict from_list")

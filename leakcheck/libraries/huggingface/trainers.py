@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import learning, lineage, storage
+from leakcheck.flow import learning, lineage, row_filters, storage
 from leakcheck.flow.coercion import as_table, tables_in
+from leakcheck.flow.dispatch import show
+from leakcheck.flow.drafts import Chosen
 from leakcheck.flow.handlers import (
     attribute,
     construct,
@@ -12,10 +14,11 @@ from leakcheck.flow.handlers import (
     function,
     method,
 )
+from leakcheck.flow.paths import operand
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import derived, row_wise
-from leakcheck.flow.values import Function, LibraryObject, Map, Seq, Unknown, Value, blend, text_of
+from leakcheck.flow.values import Function, Instance, LibraryObject, Map, Seq, Unknown, Value, blend, text_of
 from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
 
 method("network", "prepare_tf_dataset")(first_argument)
@@ -32,7 +35,9 @@ def _load_metric(site: Site) -> Value:
     return meter
 
 
-@function("transformers", "from_pretrained")
+@function("transformers", "from_pretrained from_config")
+@function("trl", "from_pretrained")
+@function("setfit", "from_pretrained")
 def _from_pretrained(site: Site) -> Value:
     owner = site.name.rpartition(".")[0]
     how = declaration_of(owner)
@@ -46,6 +51,11 @@ def _from_pretrained(site: Site) -> Value:
     return made
 
 
+@method("network", "generate")
+def _generate(site: Site) -> Value:
+    return site.send(site.object, "__call__", *site.values)
+
+
 @method("tokeniser", "*")
 def _tokenise(site: Site) -> Value:
     tables = [table for value in site.values for table in tables_in(value)]
@@ -57,16 +67,18 @@ def _initialise(site: Site) -> None:
     site.object.args, site.object.kwargs = site.args, site.kwargs
 
 
-def _option(trainer: LibraryObject, position: int | None, name: str) -> Value:
-    """An argument of the trainer, unless the code has set the attribute since."""
-    given = trainer.attrs.get(name)
+def _option(owner: LibraryObject, position: int | None, name: str) -> Value:
+    """An argument of the trainer or of its settings, unless the code has set the attribute since."""
+    given = owner.attrs.get(name)
     was_set = given is not None and not (isinstance(given, Unknown) and given.bound)
-    return given if was_set else trainer.option(position, name)
+    return operand(given if was_set else owner.option(position, name))
 
 
 def _setting(trainer: LibraryObject, position: int | None, name: str) -> Value:
     options = _option(trainer, 1, "args")
-    return options.option(position, name) if isinstance(options, LibraryObject) else None
+    if isinstance(options, Instance):
+        return operand(options.attrs.get(name, options.cls.attrs.get(name)))
+    return _option(options, position, name) if isinstance(options, LibraryObject) else None
 
 
 def _network(trainer: LibraryObject) -> LibraryObject:
@@ -93,6 +105,7 @@ def _train(site: Site) -> Value:
     network = _network(trainer)
     inputs, labels = _examples(_option(trainer, 3, "train_dataset"), site)
     model = learning.fit(site, network, inputs, labels, continues=True)
+    learning.steer(site.run, model, trainer.choices)
     given = _option(trainer, 4, "eval_dataset")
     if given is not None and not isinstance(given, Map):
         held, _ = _examples(given, site)
@@ -100,7 +113,7 @@ def _train(site: Site) -> Value:
             validate(site, network, model, held, ["loss"])
         else:
             learning.score_inputs(site, network, held, ["loss"], watched=True)
-        callbacks = parts_of(trainer.kwargs.get("callbacks"))
+        callbacks = parts_of(_option(trainer, None, "callbacks"))
         if _setting(trainer, None, "load_best_model_at_end") is True:
             model.choices.append(choice_by(held, "checkpoint", site))
         elif any(callback.short_name == "EarlyStoppingCallback" for callback in callbacks):
@@ -108,16 +121,36 @@ def _train(site: Site) -> Value:
     return Unknown()
 
 
+@method("trainer", "add_callback")
+def _add_callback(site: Site) -> None:
+    site.object.attrs["callbacks"] = Seq([_option(site.object, None, "callbacks"), *site.values])
+
+
+@method("trainer", "hyperparameter_search")
+def _search(site: Site) -> Value:
+    """The trainer's evaluation rows choose its settings, for any later training too."""
+    trainer, best = site.object, Unknown()
+    held, _ = _examples(_option(trainer, 4, "eval_dataset"), site)
+    best.choices = trainer.choices = (Chosen(choice_by(held, "search", site), ()),)
+    return best
+
+
+@method("trainer", "log_metrics save_metrics log")
+def _log(site: Site) -> None:
+    show(site.with_operands())
+
+
 @method("trainer", "save_model")
 def _save(site: Site) -> None:
-    folder = site.arg(0, "output_dir") or _setting(site.object, 0, "output_dir")
+    folder = operand(site.arg(0, "output_dir")) or _setting(site.object, 0, "output_dir")
     storage.save(folder, _network(site.object), site)
 
 
 @method("trainer", "evaluate predict")
 def _evaluate(site: Site) -> Value:
     trainer = site.object
-    given = site.arg(0, "eval_dataset", "test_dataset") or _option(trainer, 4, "eval_dataset")
+    given = operand(site.arg(0, "eval_dataset", "test_dataset", "dataset"))
+    given = given or _option(trainer, 4, "eval_dataset")
     held, labels = _examples(given, site)
     output = learning.predict(site.having(), _network(trainer), held)
     truth = labels if isinstance(labels, Table) else held.holding(lineage.fresh(), "array")
@@ -129,7 +162,7 @@ def _evaluate(site: Site) -> Value:
 
 
 def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:
-    output, measure = as_table(result.items[0], site), trainer.kwargs.get("compute_metrics")
+    output, measure = as_table(result.items[0], site), _option(trainer, None, "compute_metrics")
     if isinstance(measure, Function):
         scores = blend(site.call(measure, Seq(result.items[:2], "prediction")))
         for scored in scores.scores:
@@ -137,6 +170,12 @@ def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:
         if scores.scores:
             return scores
     return learning.score(site, "loss" if measure is None else "other", output.predictions)
+
+
+@function("setfit", "sample_dataset")
+def _few_shots(site: Site) -> Value:
+    options = {"n": site.arg(2, "num_samples"), "random_state": site.arg(3, "seed", default=42)}
+    return row_filters.sampled(as_table(site.arg(0, "dataset"), site), site, options)
 
 
 @attribute("Seq", "predictions label_ids metrics")

@@ -8,7 +8,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
-from leakcheck.flow import lineage, row_filters, statistics
+from leakcheck.flow import lineage, row_filters, statistics, storage
 from leakcheck.flow.coercion import (
     as_bundle,
     as_table,
@@ -133,6 +133,23 @@ def _from_files(site: Site) -> Value:
     table = known_table(files, site) or named_rows(site, files)
     reshuffled = site.short_name == "list_files" and site.arg(1, "shuffle") in (None, True)
     return Bundle(table.holding(lineage.fresh(), "array"), reshuffled)
+
+
+@function("tensorflow", "make_csv_dataset")
+def _from_csv(site: Site) -> Value:
+    table = storage.read_table(site.arg(0, "file_pattern"), site)
+    label, reshuffled = site.arg(4, "label_name"), site.kwargs.get("shuffle", True) is True
+    return Bundle(table if label is None else pair(*batches.label_apart(table, label)), reshuffled)
+
+
+@function("tensorflow", "split")
+def _split(site: Site) -> Value:
+    """It takes the pieces' sizes, or their number."""
+    table, sizes = known_table(site.arg(0, "value"), site), site.arg(1, "num_or_size_splits")
+    if table is None:
+        return Unknown()
+    how = "split" if isinstance(sizes, Seq) else "chunk"
+    return site.send(table.but(kind="array"), how, sizes, site.arg(2, "axis", default=0))
 
 
 @function("tensorflow", "from_generator")

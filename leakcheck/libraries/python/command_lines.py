@@ -64,9 +64,9 @@ def _option(site: Site) -> tuple[str, Value]:
 
 
 def _adjustable(default: Value) -> Value:
-    if isinstance(default, str):
+    if isinstance(default, str) and default:
         return Loose(default)
-    if default is None or isinstance(default, bool) or (is_number(default) and not default):
+    if default is None or isinstance(default, bool | str) or (is_number(default) and not default):
         unknown = Unknown()
         unknown.is_name, unknown.maker = True, "option"
         return unknown

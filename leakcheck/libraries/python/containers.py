@@ -135,6 +135,13 @@ def _index(site: Site) -> Value:
     return blend(item)
 
 
+@method("index list values", "index")
+def _place_among(site: Site) -> Value:
+    """Where one value is in a list is a code for that value."""
+    value = site.arg(0)
+    return value.but() if isinstance(value, Table) and value.kind == "row" else blend(value)
+
+
 @method("Seq", "sort")
 def _sort(site: Site) -> None:
     seq = site.seq

@@ -16,7 +16,7 @@ _TRAITS = {
     "transformer": "step supervised one-hot widens",
     "sampler": "adds",
     "splitter": "random grouped once",
-    "object": "base metric",
+    "object": "base metric defers",
 }
 
 

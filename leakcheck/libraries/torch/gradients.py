@@ -20,6 +20,7 @@ from leakcheck.flow.unknown_calls import unknown_call
 from leakcheck.flow.values import (
     Instance,
     LibraryObject,
+    Map,
     Seq,
     Unknown,
     Value,
@@ -51,6 +52,8 @@ def _measure(site: Site) -> Value:
 @method("layer", "__call__")
 def _apply_layer(site: Site) -> Value:
     given = first_argument(site)
+    if package_of(site.object.name) == "albumentations":  # it takes and gives its inputs by name
+        return Map(dict(site.kwargs))
     table = known_table(given, site)
     return passed_through(site.object, table) if table else given
 
@@ -74,8 +77,10 @@ def _forward(site: Site) -> Value:
     labels = site.kwargs.get("labels")
     inputs = [table for table in tables if table is not labels and not table.predictions]
     network = _whole(site.object, site)
-    if len(inputs) > 1:
-        return learning.predict(site, network, side_by_side(inputs).doubted())
+    if len(inputs) > 1:  # what is made for each batch, such as a mask, has no rows of its own
+        inputs.sort(key=lambda table: all(source.opaque for source in table.rows.sources))
+        together = side_by_side(inputs).doubted().but(rows=inputs[0].rows)
+        return learning.predict(site, network, together)
     return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
 
 
@@ -118,7 +123,8 @@ class _Gradient(Unknown):
 
 
 @method("Unknown object", "backward gradient")
-def _backward(site: Site) -> Value:
+@method("network", "backward manual_backward")
+def backward(site: Site) -> Value:
     """A gradient trains, unless it is the input's, as for a saliency map or an attack."""
     if site.name == "gradient" and tables_in(site.arg(1, "sources")):
         return Unknown()
@@ -154,8 +160,7 @@ def _step(site: Site) -> None:
             _descend(pending.loss, pending.site)
 
 
-method("object", "scale unwrap_model gather gather_for_metrics")(first_argument)
-method("object", "prepare")(lambda site: pair(*site.args) if site.args[1:] else site.arg(0))
+method("object", "scale")(first_argument)
 
 
 _NAMED = ("named_children", "named_modules", "named_parameters")

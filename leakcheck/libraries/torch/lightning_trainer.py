@@ -10,6 +10,7 @@ from leakcheck.flow import learning
 from leakcheck.flow.coercion import as_bundle, as_table, map_tables
 from leakcheck.flow.drafts import ScoreDraft
 from leakcheck.flow.handlers import method
+from leakcheck.flow.paths import operand
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import mark_of
@@ -82,7 +83,7 @@ def _is_validation_metric(monitor: Value, module: Value) -> bool:
 
 @method("lightning", "fit")
 def _fit(site: Site) -> None:
-    trainer, module = site.object, site.arg(0, "model")
+    trainer, module = site.object, site.with_operands().arg(0, "model")
     network = learning.learner_of(module)
     if network is None:
         return
@@ -97,7 +98,9 @@ def _fit(site: Site) -> None:
     held = as_table(data, site)
     for score in _score(module, network, "validation", data, site):
         score.watched = not algebra.overlap(model.rows, held.rows)
-    for callback in items_of(trainer.kwargs.get("callbacks")):
+    callbacks = items_of(operand(trainer.kwargs.get("callbacks")))
+    savers = [each for each in callbacks if getattr(each, "short_name", "") == "ModelCheckpoint"]
+    for callback in callbacks:
         if isinstance(callback, LibraryObject) and callback.kind == "callback":
             stops = callback.short_name == "EarlyStopping"
             if not _is_validation_metric(callback.option(0 if stops else 2, "monitor"), module):
@@ -107,13 +110,14 @@ def _fit(site: Site) -> None:
             else:
                 best = best_weights(network, held, site)
                 best.kind = "checkpoint"
-                trainer.attrs["best"] = callback.attrs["best_model_path"] = best
-                trainer.attrs["checkpoint_callback"] = callback
+                callback.attrs["best_model_path"] = best
+                if callback is savers[0]:  # the trainer's own best is that of its first
+                    trainer.attrs.update(best=best, checkpoint_callback=callback)
 
 
 @method("lightning", "test validate predict")
 def _test(site: Site) -> Value:
-    attrs, given = site.object.attrs, site.arg(0, "model")
+    attrs, given = site.object.attrs, site.with_operands().arg(0, "model")
     module = given if learning.learner_of(given) else attrs.get("module")
     network, weights = learning.learner_of(module), site.arg(2, "ckpt_path")
     if weights == "best" or (weights is None and given is None):

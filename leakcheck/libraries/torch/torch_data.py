@@ -5,16 +5,20 @@ from __future__ import annotations
 from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
+from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.coercion import as_bundle, as_table, labelled, map_tables, tables_in
+from leakcheck.flow.coercion import as_bundle, as_table, known_table, labelled, map_tables, tables_in
 from leakcheck.flow.handlers import attribute, first_argument, function, method, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     CONSTANTS,
     Bundle,
+    Instance,
     LibraryObject,
+    Range,
     Seq,
+    Slice,
     Unknown,
     Value,
     amount_of,
@@ -80,8 +84,20 @@ def _rows_of(data: Bundle, index: Value, site: Site) -> Bundle:
 def _loader(site: Site) -> Value:
     data = _dataset(site.arg(0, "dataset"), site)
     sampler = site.arg(3, "sampler") or site.arg(4, "batch_sampler")
-    takes_all = isinstance(sampler, LibraryObject) and sampler.kind == "sampling"
-    return _rows_of(data, None if takes_all else sampler, site)
+    return _rows_of(data, _drawn_by(sampler, data, site), site)
+
+
+def _drawn_by(sampler: Value, data: Bundle, site: Site) -> Value:
+    """The rows that a sampler draws from. One that is built on the dataset draws from all."""
+    if isinstance(sampler, Instance):
+        held = [value for value in sampler.attrs.values() if isinstance(value, Instance | Bundle)]
+        if sampler.core.kind == "sampling" or any(as_bundle(one, site) is data for one in held):
+            return None
+        return known_table(site.send(sampler, "__iter__"), site) or sampler
+    if isinstance(sampler, LibraryObject) and sampler.kind == "sampling":
+        counted = sampler.option(0, "data_source")  # only its length counts
+        return Slice(None, counted.stop.minus(counted.start)) if type(counted) is Range else None
+    return sampler
 
 
 @function("torch", "Subset")
@@ -156,7 +172,11 @@ def _pieces(site: Site) -> Value:
     if site.arg(1, "dim", default=0) != 0 or isinstance(sizes, str | None):
         return table.doubted()
     if not isinstance(sizes, Seq) or sizes.open:
-        return Seq([table.but()], open=True)
+        batches = Seq([table.but()], open=True)
+        is_size = site.name == "split"
+        share = algebra.length(table.rows).times(1 / sizes) if sizes and type(sizes) is int else None
+        batches.width = amount_of(sizes) if is_size else share
+        return batches
     bounds = accumulate(map(amount_of, sizes.items), Amount.plus, initial=ZERO)
     return Seq(row_filters.sliced_rows(table, *span, site) for span in pairwise(bounds))
 

@@ -35,10 +35,10 @@ print(model.score(X_test, y_test))
 
 from collections.abc import Iterator
 
-from leakcheck.facts import algebra
+from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Choice, Model, Score
-from leakcheck.facts.rows import Side, Span
+from leakcheck.facts.rows import Rows, Side, Span
 from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
@@ -97,12 +97,18 @@ def _is_validation(score: Score) -> bool:
     return in_the_middle or any(side.index < side.split.ways - 1 for side in sides)
 
 
+def _is_published(rows: Rows) -> bool:
+    """Whether the data set itself says which of its sides is the test."""
+    return any(side.split.call.name == holdout.PUBLISHED for side in rows.events(Side))
+
+
 def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:
     """Whether this model, or a later one beside it, has a test set that steered nothing."""
     later = (m for m in project.models if m.entry == model.entry and m.place != model.place)
     return any(
         not score.watched
         and score.order > choice.order
+        and not (_is_published(choice.rows) and _is_validation(score))
         and not algebra.overlap(score.rows, choice.rows)
         and not algebra.overlap(score.rows, model.rows)
         for other in (model, *(m for m in later if algebra.overlap(m.rows, model.rows)))

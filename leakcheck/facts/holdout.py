@@ -13,6 +13,8 @@ from leakcheck.facts.records import Features, Model, Score, Step, StepKind
 from leakcheck.facts.rows import Resample, Rows, Side, Span, Where
 from leakcheck.facts.terms import Call
 
+PUBLISHED = "the published split"  # its sides are for training, validation and the test
+
 
 class Trial(NamedTuple):
     """Rows that test a model. Without a score, the code only predicts them, as for a plot."""

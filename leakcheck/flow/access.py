@@ -186,7 +186,9 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
         return Unknown()
     if seq.width and isinstance(key, int):
         start, stop = seq.width.times(key), seq.width.times(key + 1)
-        return select_rows(as_table(seq.items[0], site), Slice(start, stop if key != -1 else None), site)
+        return select_rows(
+            as_table(seq.items[0], site), Slice(start, stop if key != -1 else None), site
+        )
     if isinstance(key, Seq) and key.kind == seq.kind == "names":
         return key
     if not seq.open and (index := _index(key)) is not None:

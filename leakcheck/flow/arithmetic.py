@@ -113,6 +113,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     if bool(left.predictions) != bool(right.predictions):
         output, truth = (left, right) if left.predictions else (right, left)
         if op in ("==", "!=", "-", "&"):
+            output = learning.aligned(output, truth)
             first, merged = learning.chosen_rows(output)[0], truth.holding(truth.merged(site.place))
             label = learning.label_of(merged, site, first.rows, first.features)
             return _against_labels(op, output, label, site)

@@ -304,7 +304,9 @@ def _marks(value: Value) -> tuple[UnknownStep, ...]:
 
 def _examples_in(item: Value) -> Table | None:
     """The table that a dataset's index runs over, or else any that its items are made from."""
-    tables = [gathered(found) for found in _options(item) if isinstance(found, Table) and found.rows]
+    tables = [
+        gathered(found) for found in _options(item) if isinstance(found, Table) and found.rows
+    ]
     return min(tables, key=_is_opaque, default=None)
 
 

@@ -54,6 +54,8 @@ class Prediction:
     hard: bool = False
     threshold: float | None = None
     trains: bool = False  # its loss updates the learner
+    ahead: bool = False  # a forecast, which is for the rows of whichever labels it meets
+    with_history: bool = False  # and it covers the training period too
     in_loop: bool = False  # a network's forward pass in a loop, as between epochs
     scores: list[ScoreDraft] = field(default_factory=list)
 

@@ -76,6 +76,8 @@ def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     if (merged := _merged(yes, no, lambda born: True, 0)) is not MISSING:
         return merged
     both = _within_bounds(Either(test, yes, no), mark)
+    if _is_too_wide(both):
+        both = _trained_ones(both) or both
     if not _is_too_wide(both):
         return both
     first, wide = next(ends(both)), widened(both, mark)
@@ -181,8 +183,18 @@ def _trained(a: LibraryObject, b: LibraryObject) -> Value:
 def _is_blank(made: LibraryObject) -> bool:
     """Whether it is a network that owes nothing to any data."""
     options = (*made.args, *made.kwargs.values())
-    is_plain = all(isinstance(v, (*CONSTANTS, Unknown)) for v in options) and not blend(*options).shaped
+    is_plain = (
+        all(isinstance(v, (*CONSTANTS, Unknown)) for v in options) and not blend(*options).shaped
+    )
     return made.kind == "network" and is_plain and not (made.model or made.attrs or made.choices)
+
+
+def _trained_ones(value: Value) -> Value:
+    """Of an object's states, those in which it is trained. None if there is no such state."""
+    if type(value) is not Either:
+        return value if isinstance(value, LibraryObject) and value.model else None
+    yes, no = _trained_ones(value.yes), _trained_ones(value.no)
+    return Either(value.test, yes, no) if yes and no and yes is not no else yes or no
 
 
 def _are_alike(a: Table, b: Table) -> bool:
@@ -258,7 +270,9 @@ def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
         return _gathered(seqs)
     if bundles := [option for option in options if isinstance(option, Bundle)]:
         return Bundle(any_of([each.item for each in bundles]), any(b.reshuffled for b in bundles))
-    if len({likeness(option, False) for option in options}) == 1 and isinstance(options[0], Instance):
+    if len({likeness(option, False) for option in options}) == 1 and isinstance(
+        options[0], Instance
+    ):
         return options[0]
     if maps := [option for option in options if isinstance(option, Map)]:
         keys = dict.fromkeys(key for each in maps for key in each.items)

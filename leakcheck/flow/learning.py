@@ -239,6 +239,34 @@ def chosen_rows(output: Table) -> tuple[Prediction, ...]:
     )
 
 
+def aligned(output: Table, truth: Table) -> Table:
+    """A forecast is for the periods of the values that it is compared with."""
+
+    def met(forecast: Prediction) -> Prediction:
+        rows = truth.rows
+        if forecast.model and not forecast.with_history:
+            rows = after(forecast.model.rows, rows)
+        return replace(forecast, rows=rows, ahead=False) if forecast.ahead else forecast
+
+    if not any(prediction.ahead for prediction in output.predictions):
+        return output
+    made = tuple(map(met, output.predictions))
+    return output.each(lambda column: column._replace(predictions=made), rows=made[0].rows)
+
+
+def after(training: Rows, rows: Rows) -> Rows:
+    """Of a series that goes on past the training period, the rest. Any other rows stay."""
+    if not algebra.covers(rows, training) or algebra.covers(training, rows):
+        return rows
+    known = {event for part in rows.parts for event in part.history}
+    history = (event for part in training.parts for event in part.history if event not in known)
+    cuts = {event: None for event in history if isinstance(event, algebra.Narrowing)}
+    if len(cuts) == 1 and (rest := algebra.opposite(next(iter(cuts)))):
+        return rows.then(rest)
+    others = (piece for piece in rows.pieces if not algebra.overlap(training, piece))
+    return algebra.union(others)
+
+
 def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None = None) -> Unknown:
     """Score whichever of these values is a prediction against the other."""
     tables = [table for value in values if (table := known_table(value, site))]
@@ -252,7 +280,7 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
         return Unknown()
     if len(outputs) > 1 and not truths:
         return Unknown()  # two models' agreement is no score
-    predictions = chosen_rows(outputs[0])
+    predictions = chosen_rows(aligned(outputs[0], truths[0]) if truths else outputs[0])
     first = predictions[0]
     label = None
     if truths:

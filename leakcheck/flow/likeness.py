@@ -59,7 +59,9 @@ def likeness(value: Value, by_columns: bool, depth: int = 0) -> Hashable:
     if isinstance(value, Seq) and value.kind == "tuple" and len(value.items) <= MAX_MEMBERS:
         return Seq, *(likeness(item, by_columns, depth + 1) for item in value.items)
     if isinstance(value, Map) and len(value.items) <= MAX_MEMBERS:
-        return Map, *((key, likeness(item, by_columns, depth + 1)) for key, item in value.items.items())
+        return Map, *(
+            (key, likeness(item, by_columns, depth + 1)) for key, item in value.items.items()
+        )
     if isinstance(value, LibraryObject) and value.kind in ("network", "weights"):
         chosen = frozenset(pick.choice.rows for pick in value.choices)
         return value.name, value.model and training_of(value.model), value.step, chosen

@@ -133,6 +133,7 @@ class Run(ABC):
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
         self._environment: dict[tuple[str, Hashable], Value] = {}
         self.session = Unknown()  # Streamlit's, which other pages may have filled
+        self.singletons: Slots[str, Value] = Slots()  # what a library keeps for the process
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
 

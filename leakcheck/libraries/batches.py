@@ -10,8 +10,8 @@ from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Source
 from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.indexing import is_name
 from leakcheck.flow.coercion import as_table, labelled, map_tables
+from leakcheck.flow.indexing import is_name
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.source_names import named

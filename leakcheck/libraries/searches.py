@@ -45,6 +45,7 @@ def _best(site: Site) -> Value:
 
 
 @function("hyperopt", "fmin")
+@function("flaml", "tune.run")
 @function("skopt", "gp_minimize forest_minimize gbrt_minimize")
 def _minimise(site: Site) -> Value:
-    return _best_settings(site.arg(0, "fn", "func"), site)
+    return _best_settings(site.arg(0, "fn", "func", "evaluation_function"), site)

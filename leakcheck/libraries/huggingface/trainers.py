@@ -18,7 +18,17 @@ from leakcheck.flow.paths import operand
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import derived, row_wise
-from leakcheck.flow.values import Function, Instance, LibraryObject, Map, Seq, Unknown, Value, blend, text_of
+from leakcheck.flow.values import (
+    Function,
+    Instance,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    text_of,
+)
 from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
 
 method("network", "prepare_tf_dataset")(first_argument)

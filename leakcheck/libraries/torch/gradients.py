@@ -76,6 +76,7 @@ def _forward(site: Site) -> Value:
         return learning.compare(site, "loss", tables)  # a loss written as a module
     labels = site.kwargs.get("labels")
     inputs = [table for table in tables if table is not labels and not table.predictions]
+    inputs = [table for table in inputs if table.kind != "index"] or inputs
     network = _whole(site.object, site)
     if len(inputs) > 1:  # what is made for each batch, such as a mask, has no rows of its own
         inputs.sort(key=lambda table: all(source.opaque for source in table.rows.sources))

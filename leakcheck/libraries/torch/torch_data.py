@@ -8,7 +8,14 @@ from weakref import WeakKeyDictionary
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.coercion import as_bundle, as_table, known_table, labelled, map_tables, tables_in
+from leakcheck.flow.coercion import (
+    as_bundle,
+    as_table,
+    known_table,
+    labelled,
+    map_tables,
+    tables_in,
+)
 from leakcheck.flow.handlers import attribute, first_argument, function, method, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
@@ -43,14 +50,14 @@ attribute("Bundle", "dataset")(lambda site: _WRAPPED.get(site.bundle, site.bundl
 attribute("Bundle", "tensors")(lambda site: site.bundle.item)
 
 
-@attribute("Bundle", "data targets labels indices")
+@attribute("Bundle", "data targets labels indices xs y ys")
 def _member(site: Site) -> Value:
     tables = tables_in(site.bundle)
     if not tables:
         return Unknown()
     if site.name == "indices":
         return tables[0].holding(lineage.position(), "index")
-    return tables[0 if site.name == "data" else -1].but()
+    return tables[0 if site.name in ("data", "xs") else -1].but()
 
 
 @method("Bundle", "__setattr__")
@@ -174,7 +181,9 @@ def _pieces(site: Site) -> Value:
     if not isinstance(sizes, Seq) or sizes.open:
         batches = Seq([table.but()], open=True)
         is_size = site.name == "split"
-        share = algebra.length(table.rows).times(1 / sizes) if sizes and type(sizes) is int else None
+        share = (
+            algebra.length(table.rows).times(1 / sizes) if sizes and type(sizes) is int else None
+        )
         batches.width = amount_of(sizes) if is_size else share
         return batches
     bounds = accumulate(map(amount_of, sizes.items), Amount.plus, initial=ZERO)

@@ -1,0 +1,1 @@
+"""Trainers that take one table, and find the label in it by name."""

@@ -1,0 +1,75 @@
+"""PyTorch Geometric and the Open Graph Benchmark: sets of graphs, and single graphs of nodes."""
+
+from __future__ import annotations
+
+from leakcheck.facts.holdout import PUBLISHED
+from leakcheck.flow import learning, lineage, row_filters
+from leakcheck.flow.coercion import map_tables, tables_in
+from leakcheck.flow.handlers import construct, first_argument, function, method
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import unknown_call
+from leakcheck.flow.values import Bundle, Map, Value
+from leakcheck.libraries.batches import named_rows
+
+_MASKS = ("train_mask", "val_mask", "test_mask")
+
+
+def _graph(site: Site, part: Value = None) -> Map:
+    """Its rows are the graphs of a set, or the nodes of one graph."""
+    table = named_rows(site, site.short_name, site.arg(None, "name") or site.arg(1), part)
+    labels = table.holding(lineage.fresh(), "array")
+    return Map({"x": table.but(kind="array"), "y": labels}, open=True)
+
+
+def _published_sides(table: Table, site: Site) -> list[Value]:
+    site.run.drafts.evaluates = True
+    split = row_filters.new_split(
+        site, PUBLISHED, table.rows, {}, random=False, ways=3, grouped=True
+    )
+    numbers = table.holding(lineage.position(), "index")
+    return [row_filters.side_of(numbers, split, index) for index in range(3)]
+
+
+@function("torch_geometric", "TUDataset QM9 ZINC MoleculeNet GNNBenchmarkDataset PPI LRGBDataset")
+@function("ogb", "PygGraphPropPredDataset")
+def _graphs(site: Site) -> Value:
+    part = site.kwargs.get("split")
+    if site.short_name in ("PPI", "ZINC", "GNNBenchmarkDataset", "LRGBDataset"):
+        part = part or "train"
+    return Bundle(_graph(site, part))
+
+
+@function("torch_geometric", "Planetoid Reddit Reddit2 Flickr Yelp WikiCS Actor WebKB")
+@function("ogb", "PygNodePropPredDataset")
+def _nodes(site: Site) -> Value:
+    dataset, graph = construct(site, "one_graph"), _graph(site)
+    graph.items.update(zip(_MASKS, _published_sides(tables_in(graph)[0], site), strict=True))
+    dataset.attrs["data"] = graph
+    return dataset
+
+
+method("one_graph", "__getitem__")(lambda site: site.object.attrs["data"])
+
+
+@method("one_graph Bundle", "get_idx_split")
+def _index_split(site: Site) -> Value:
+    data = site.receiver if isinstance(site.receiver, Bundle) else site.object.attrs["data"]
+    sides = _published_sides(tables_in(data)[0], site)
+    return Map(dict(zip(("train", "valid", "test"), sides, strict=True)))
+
+
+@function("torch_geometric", "NeighborLoader")
+def _neighbourhoods(site: Site) -> Value:
+    """The loss is taken on the nodes that each batch is drawn around."""
+    graph, nodes = site.arg(0, "data"), site.arg(2, "input_nodes")
+    if not isinstance(graph, Map) or nodes is None or not graph.items.keys() >= {"x", "y"}:
+        return unknown_call(site)
+    batch = Map({name: graph.items[name] for name in ("x", "y")}, open=True)
+    return Bundle(map_tables(batch, lambda table: row_filters.select_rows(table, nodes, site)))
+
+
+@method("graph_evaluator", "eval")
+def _evaluate(site: Site) -> Value:
+    given = first_argument(site)
+    return learning.compare(site, "other", list(given.items.values()) if type(given) is Map else [])

@@ -101,6 +101,8 @@ def _in_code(model: Model) -> Iterator[Finding]:
         is_seen = algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
         if has_final_test and is_seen and not holdout.validates(model, score.rows):
             continue  # a training score beside a held-out one
+        if not model.has_known_scores and algebra.same(model.rows, score.rows):
+            continue  # or beside one that may be held out
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
             if any(side.split.folds and side.place == split for side in model.rows.events(Side)):

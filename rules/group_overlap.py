@@ -10,6 +10,9 @@ Splits by group, by time or by a condition are left alone, as are recommenders a
 entities that are followed over the same dates. A declared `group` must not be on both sides of
 any split.
 
+The code alone shows it where a loop makes several items from each volume, sound or image, such as
+slices, clips or augmented variants, or makes pairs of items, and these are then split at random.
+
 ## Example
 
 ```python
@@ -38,24 +41,30 @@ print(cross_val_score(RandomForestClassifier(), X, y, groups=patients, cv=folds,
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from leakcheck.core.places import Place
 from leakcheck.data import shown_rows
 from leakcheck.data.columns.column_verdicts import Kind
 from leakcheck.data.dataset import Dataset
-from leakcheck.facts import algebra
+from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Chart, Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Reorder, Side
 from leakcheck.facts.traces import trace_of
-from leakcheck.replay.corrections import Change
+from leakcheck.replay.corrections import Change, Fault, Plan, plan_for
+from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, reaches
 from leakcheck.rulebook.registry import rule
 
 SHARED_ROWS = 0.1  # of the held-out rows; a cut by position parts an entity or two
 FIXED_LABEL = 0.9
+_KIN = {
+    "parts": ("items that are made from one file", "files"),
+    "pairs": ("pairs that share a member", "members"),
+}
 _DECLARED = "it is declared as the `group`"
 
 
@@ -67,7 +76,13 @@ class Key(NamedTuple):
     scattered: bool = False
 
 
-@rule("group-overlap", Severity.WARNING, needs_data=True, stage="split", correction=Change.BY_GROUP)
+def _correction(fault: Fault) -> Plan:
+    if not fault.finding.columns:
+        raise Unmeasurable("its items come from files that a replay does not read")
+    return plan_for(Change.BY_GROUP, fault)
+
+
+@rule("group-overlap", Severity.WARNING, needs_data=True, stage="split", correction=_correction)
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model
@@ -75,6 +90,26 @@ def check(project: Project) -> Iterator[Finding]:
             yield from _ungrouped_splits(model, key, reach)
     for dataset in project.datasets:
         yield from _given_splits(dataset)
+    for model in project.models:
+        yield from islice(_kindred_items(model), 1)
+
+
+def _kindred_items(model: Model) -> Iterator[Finding]:
+    for trial in holdout.trials(model):
+        for made, split in holdout.kin_on_both_sides(model, trial.rows):
+            items, whole = _KIN[made.kin]
+            faults = (
+                TraceStep(made.place, f"{items} are gathered here"),
+                TraceStep(split, "and dealt to the sides one by one"),
+            )
+            yield Finding(
+                f"{items} are on both sides of the split",
+                f"split the {whole} first, and make the {made.kin} of each side from its own",
+                split,
+                trace_of(model, *faults, score=trial.score),
+                models=(model,),
+                cause=made,
+            )
 
 
 def _keys(reach: Reach) -> Iterator[Key]:
@@ -117,12 +152,12 @@ def _parts_entities(division: algebra.Division, key: Key, reach: Reach) -> bool:
 def _given_splits(dataset: Dataset) -> Iterator[Finding]:
     """Separate files, or a column that names the sides. With dates, they may well be a forecast."""
     is_dated = any(column.kind is Kind.DATE for column in dataset.verdicts.columns)
-    for holdout in dataset.holdouts:
-        models = tuple(dict.fromkeys(m for m, _ in holdout.scored if m.family != "recommender"))
-        if holdout.scored and not models:
+    for held in dataset.holdouts:
+        models = tuple(dict.fromkeys(m for m, _ in held.scored if m.family != "recommender"))
+        if held.scored and not models:
             continue
-        divided = any(algebra.division(model.rows, score.rows) for model, score in holdout.scored)
-        known = holdout.comparison.known_entities
+        divided = any(algebra.division(model.rows, score.rows) for model, score in held.scored)
+        known = held.comparison.known_entities
         keys = [
             Key(entity.column, entity.embedded, entity.evidence, entity.chart)
             for entity in dataset.verdicts.entities
@@ -131,14 +166,14 @@ def _given_splits(dataset: Dataset) -> Iterator[Finding]:
             or entity.share >= FIXED_LABEL
             or not (is_dated or divided or entity.over_time)
         ]
-        tolerated = SHARED_ROWS if holdout.pairing.stretches else 0
+        tolerated = SHARED_ROWS if held.pairing.stretches else 0
         if dataset.group and known.get(dataset.group, 0) > tolerated:
             keys.append(Key(dataset.group, False, _DECLARED))
         for key in keys[:1]:
             share = f"{known[key.column]:.0%}" if known[key.column] >= 0.01 else "under 1%"
-            trace = dataset.holdout_trace(holdout, "the held-out rows")
+            trace = dataset.holdout_trace(held, "the held-out rows")
             seen = f"{share} of the held-out rows have a `{key.column}` seen in training"
-            yield _finding(key, holdout.place, trace, models, seen)
+            yield _finding(key, held.place, trace, models, seen)
 
 
 def _finding(

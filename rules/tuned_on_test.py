@@ -105,9 +105,10 @@ def _is_published(rows: Rows) -> bool:
 def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:
     """Whether this model, or a later one beside it, has a test set that steered nothing."""
     later = (m for m in project.models if m.entry == model.entry and m.place != model.place)
+    first = min(c.order for c in model.choices if (c.place, c.rows) == (choice.place, choice.rows))
     return any(
         not score.watched
-        and score.order > choice.order
+        and score.order >= first
         and not (_is_published(choice.rows) and _is_validation(score))
         and not algebra.overlap(score.rows, choice.rows)
         and not algebra.overlap(score.rows, model.rows)

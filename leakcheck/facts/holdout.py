@@ -103,14 +103,21 @@ def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:
     """The resampling that put copies or blends of training rows among these rows."""
     for found in algebra.divisions(model.rows, rows):
         if not isinstance(found.event, Where) and not found.grouped:
-            yield from (e for e in found.before if isinstance(e, Resample) and e.adds)
+            yield from (e for e in found.before if isinstance(e, Resample) and e.adds and not e.kin)
+
+
+def kin_on_both_sides(model: Model, rows: Rows) -> Iterator[tuple[Resample, Place]]:
+    """Where several items are made from one thing, and where they are then dealt at random."""
+    for found in algebra.divisions(model.rows, rows):
+        made = (event for event in found.before if isinstance(event, Resample) and event.kin)
+        yield from ((event, found.place) for event in made if found.random)
 
 
 def oversampling(rows: Rows) -> Iterator[Resample]:
     """The resampling that changed these rows' class shares. A bootstrap of them all does not."""
     for part in rows.parts:
         for index, event in enumerate(part.history):
-            if isinstance(event, Resample) and event.adds:
+            if isinstance(event, Resample) and event.adds and not event.kin:
                 of_a_class = index > 0 and isinstance(part.history[index - 1], Where)
                 if of_a_class or event.call.name.startswith("imblearn"):
                     yield event

@@ -133,6 +133,7 @@ class Resample:
     call: Call = field(compare=False)
     adds: bool = field(default=True, compare=False)
     via: tuple[Place, ...] = field(default=(), compare=False)  # the calls that lead to `place`
+    kin: str = field(default="", compare=False)  # the rows are `parts` of recordings, or `pairs`
 
 
 class Positions(NamedTuple):

@@ -89,6 +89,8 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
         return site.send(value, "__getitem__", key)
     if isinstance(value, Library) and value.name in _SUBSCRIPTS:
         return site.call(Library(_SUBSCRIPTS[value.name]), key)
+    if isinstance(value, Library) and value.name.endswith(".__dict__"):
+        return site.call(Library("builtins.getattr"), Library(value.name.rpartition(".")[0]), key)
     if isinstance(value, Range) and isinstance(key, Slice):
         return indexing.get_item(as_table(value, site), key, site)
     if isinstance(value, str) and HOLE not in value and (index := _index(key)) is not None:

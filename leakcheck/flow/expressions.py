@@ -284,9 +284,11 @@ class Expressions(Calls):
         frame, gathered = self.frame, _Gathered(source)
         outer = frame.scope
         frame.scope = Scope(outer)
+        self.comprehensions += 1
         try:
             self._generate(node, 0, [], gathered)
         finally:
+            self.comprehensions -= 1
             frame.scope = outer
         items, site = gathered.items, self.at(node)
         if isinstance(node, ast.DictComp):

@@ -23,10 +23,12 @@ def models_of(run: Run, scored_elsewhere: bool) -> list[ModelDraft]:
 
     `scored_elsewhere`: the project scores some model whose training could not be found.
     """
+    scored_here = {model.place for model in run.drafts.models if _tests(model)}  # on some path
     for model in run.drafts.models:
         if model in run.saved or model.predicted:
             model.inference = model.statistical
-        if scored_elsewhere and (model in run.saved or run.scores_unknown_model):
+        may_be_it = model in run.saved or run.scores_unknown_model
+        if scored_elsewhere and may_be_it and model.place not in scored_here:
             model.escape = model.escape or Gap(model.place, _SCORED_ELSEWHERE)
         if run.embeds and model.family == "network":
             model.family = "recommender"
@@ -91,12 +93,19 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
         if relations[score.rows] is Relation.UNKNOWN:
             yield _unknown_relation(model, score.rows)
     held_out = [rows for rows, found in relations.items() if found is Relation.DISJOINT]
-    # Rows that steered a choice are no final test, so that one may be made out of sight.
-    steering = [choice.rows for choice in model.choices]
-    tests = [rows for rows in held_out if not any(algebra.overlap(rows, s) for s in steering)]
-    if model.escape and not tests:
+    if model.escape and not _tests(model):
         yield model.escape._replace(upstream=False)
     yield from _unknown_influences(model, held_out)
+
+
+def _tests(model: ModelDraft) -> list[Rows]:
+    """Rows that steered a choice are no final test, so that one may be made out of sight."""
+    return [
+        rows
+        for rows in dict.fromkeys(score.rows for score in model.scores)
+        if algebra.disjoint(model.rows, rows)
+        and not any(algebra.overlap(rows, choice.rows) for choice in model.choices)
+    ]
 
 
 def _distinct(features: list[Features]) -> list[Features]:

@@ -265,8 +265,9 @@ def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
 
     if seqs := [option for option in options if isinstance(option, Seq)]:
         first = seqs[0]
-        if first.kind == "tuple" and all(_outline(seq) == _outline(first) for seq in seqs):
-            return Seq(map(any_of, zip(*(seq.items for seq in seqs), strict=True)), "tuple")
+        is_record = first.kind in ("tuple", "prediction")
+        if is_record and all(_outline(seq) == _outline(first) for seq in seqs):
+            return Seq(map(any_of, zip(*(seq.items for seq in seqs), strict=True)), first.kind)
         return _gathered(seqs)
     if bundles := [option for option in options if isinstance(option, Bundle)]:
         return Bundle(any_of([each.item for each in bundles]), any(b.reshuffled for b in bundles))

@@ -382,26 +382,30 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
 
 
 def mention(site: Site, value: Value) -> None:
-    """Showing the best of a network's epochs reports that checkpoint's score, on any rows."""
+    """Showing a score of a network's best epoch reports that checkpoint."""
     if not isinstance(value, Unknown) or not value.choices:
         return
     if site.run.repeating():
         return
+    shown: set[ModelDraft] = set()  # each path has its own
     for made, prediction, label in value.scores:
         model = prediction.model
-        rivals = [
-            pick
-            for pick in value.choices
-            if pick.scored and all(s.prediction.model is model for s in pick.scored)
-        ]
-        rivals.sort(key=lambda pick: pick.choice.rows != made.rows)
         each_epoch = (made.watched or prediction.in_loop) and not prediction.trains
-        if model and model.family == "network" and rivals and each_epoch:
-            best = rivals[0].choice
-            if not any((c.place, c.rows) == (best.place, best.rows) for c in model.choices):
-                steer(site.run, model, rivals[:1], "checkpoint")
+        if not model or model in shown or model.family != "network" or not each_epoch:
+            continue
+        rivals = [pick for pick in value.choices if _is_among_epochs(pick, model)]
+        if best := min(rivals, key=lambda pick: pick.choice.rows != made.rows, default=None):
+            if (best.choice.place, best.choice.rows) not in [
+                (c.place, c.rows) for c in model.choices
+            ]:
+                steer(site.run, model, [best], "checkpoint")
             score(site, made.metric, [prediction], label, made.call)
-            return
+            shown.add(model)
+
+
+def _is_among_epochs(pick: Chosen, model: ModelDraft) -> bool:
+    models = {scored.prediction.model for scored in pick.scored}
+    return model in models and all(other and other.place == model.place for other in models)
 
 
 def escape(values: Iterable[Value], gap: Gap) -> None:

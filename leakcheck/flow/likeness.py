@@ -62,9 +62,9 @@ def likeness(value: Value, by_columns: bool, depth: int = 0) -> Hashable:
         return Map, *(
             (key, likeness(item, by_columns, depth + 1)) for key, item in value.items.items()
         )
-    if isinstance(value, LibraryObject) and value.kind in ("network", "weights"):
+    if isinstance(value, LibraryObject) and (value.model or value.kind == "network"):
         chosen = frozenset(pick.choice.rows for pick in value.choices)
-        return value.name, value.model and training_of(value.model), value.step, chosen
+        return value.kind, value.name, value.model and training_of(value.model), value.step, chosen
     if isinstance(value, Instance) and value.core.kind == "network" and not value.core.model:
         return value.cls, likeness(value.core, by_columns, depth + 1)
     return id(value)

@@ -319,6 +319,8 @@ def _picks_best(left: Value, right: Value, site: Site) -> bool:
 
 
 def _identical(left: Value, right: Value) -> bool | None:
+    if right is None and isinstance(left, Unknown) and left.choices:
+        return False  # scores have picked it
     if isinstance(left, Unknown | Library) or isinstance(right, Unknown | Library):
         return None
     if isinstance(left, Table) and left.kind == "row":

@@ -53,6 +53,7 @@ class Loop:
         self.guards_outside = guards_outside
         self.floor = HEAP.clock + 1
         self.on_exit: list[Callable[[], None]] = []
+        self.recording: object = None  # what the running pass has read, as `kindred_items` keeps it
         self.fitted: list[ModelDraft] = []  # by updates written by hand
 
 

@@ -134,6 +134,7 @@ class Run(ABC):
         self._environment: dict[tuple[str, Hashable], Value] = {}
         self.session = Unknown()  # Streamlit's, which other pages may have filled
         self.singletons: Slots[str, Value] = Slots()  # what a library keeps for the process
+        self.comprehensions = 0  # that are running
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
 

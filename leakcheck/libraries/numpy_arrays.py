@@ -115,8 +115,10 @@ def _are_flat(tables: list[Table]) -> bool:
 @arrays("split array_split")
 def _split(site: Site) -> Value:
     table, cuts = known_table(site.arg(0), site), site.arg(1, "indices_or_sections")
-    if table and package_of(site.name) == "torch":  # it takes sizes, not cuts
-        return site.send(table, "split", *site.args[1:], **site.kwargs)
+    package = package_of(site.name)
+    if table and (package == "torch" or (package == "tensorflow" and isinstance(cuts, Seq))):
+        sizes = site.args[1:] or site.kwargs.values()  # and not cuts
+        return site.send(table.but(kind="array"), "split", *sizes, dim=int(is_across(site, 2)))
     if table and isinstance(cuts, int) and 0 < cuts <= MAX_COUNTED:
         cuts = Seq(algebra.length(table.rows).times(part / cuts) for part in range(1, cuts))
     if table is None or is_across(site, 2) or not isinstance(cuts, Seq) or cuts.open:

@@ -353,6 +353,26 @@ def test_reads_file(probed, result, use):
     assert table.rows.sources[0].options.get("sep", "") == use.how.separator
 
 
+@each("reads-recording")
+def test_reads_recording(probed, use):
+    loop = f"for f in d.a:\n    whole = {use.code('f')}\n    for i in range(n): v.append(whole)"
+    assert probed(use.script(f"v = []\n{loop}\nprobe.see(v)")).words[0].endswith("resample")
+
+
+@each("forecaster")
+def test_forecaster(probed, use):
+    (model,) = probed(use.script(f"{use.name}().fit(d[:9])")).facts.models
+    assert (model.estimator.name, model.label, model.gaps) == (use.name, None, ())
+
+
+@each("reads")
+def test_reads(probed, use):
+    first = "[0]" if use.how.returns else ""
+    calls = ", ".join(use.code(name) + first for name in "112")
+    one, again, other = probed(use.script(f"probe.see({calls})")).values
+    assert one.rows == again.rows != other.rows
+
+
 @each("fetches")
 def test_fetches(probed, use):
     code = f"probe.see({use.code('1')}, {use.code('1')}, {use.code('2')})"

@@ -78,7 +78,7 @@ def _initialise(site: Site) -> None:
 
 
 def _option(owner: LibraryObject, position: int | None, name: str) -> Value:
-    """An argument of the trainer or of its settings, unless the code has set the attribute since."""
+    """An argument of a trainer or its settings, unless the code has set the attribute since."""
     given = owner.attrs.get(name)
     was_set = given is not None and not (isinstance(given, Unknown) and given.bound)
     return operand(given if was_set else owner.option(position, name))
@@ -165,8 +165,7 @@ def _evaluate(site: Site) -> Value:
     output = learning.predict(site.having(), _network(trainer), held)
     truth = labels if isinstance(labels, Table) else held.holding(lineage.fresh(), "array")
     # The metrics of a prediction count as a score once the code looks at them.
-    metrics = Unknown()
-    metrics.bound = (trainer, "metrics")
+    metrics = LibraryObject("unread metrics", args=[trainer])
     result = Seq([output, truth, metrics], "prediction")
     return result if site.name == "predict" else _scores(trainer, result, site)
 
@@ -196,5 +195,5 @@ def _field(site: Site) -> Value:
     if site.name in _OUTPUT:
         return result.items[_OUTPUT.index(site.name)]
     metrics = result.items[-1]
-    trainer = metrics.bound[0] if isinstance(metrics, Unknown) and metrics.bound else None
+    trainer = metrics.option(0) if isinstance(metrics, LibraryObject) else None
     return _scores(trainer, result, site) if isinstance(trainer, LibraryObject) else Unknown()

@@ -142,16 +142,6 @@ def _from_csv(site: Site) -> Value:
     return Bundle(table if label is None else pair(*batches.label_apart(table, label)), reshuffled)
 
 
-@function("tensorflow", "split")
-def _split(site: Site) -> Value:
-    """It takes the pieces' sizes, or their number."""
-    table, sizes = known_table(site.arg(0, "value"), site), site.arg(1, "num_or_size_splits")
-    if table is None:
-        return Unknown()
-    how = "split" if isinstance(sizes, Seq) else "chunk"
-    return site.send(table.but(kind="array"), how, sizes, site.arg(2, "axis", default=0))
-
-
 @function("tensorflow", "from_generator")
 def _from_generator(site: Site) -> Value:
     extra = items_of(site.kwargs.get("args", Seq()))

@@ -7,6 +7,7 @@ from leakcheck.flow import access, arithmetic, indexing, learning, operators, st
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.handlers import method
+from leakcheck.flow.kindred_items import with_kin
 from leakcheck.flow.row_filters import copied, select_rows, under_guards, without_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import Perhaps
@@ -51,7 +52,7 @@ def _append(site: Site) -> None:
     if site.name in ("extend", "update"):
         items, exact = access.iterate(value, site)
         seq.shaped_by = blend(seq.shaped_by, getattr(value, "shaped_by", None))
-    items = [_kept(item, site) for item in items]
+    items = [_kept(with_kin(item, seq, site), site) for item in items]
     tables = [table for item in items for table in tables_in(item)]
     repeats = not exact or run.repeating() not in (None, seq.loop)
     if repeats and tables and all(table.kind == "row" for table in tables) and not seq.items:
@@ -67,7 +68,7 @@ def _append(site: Site) -> None:
 
 @method("list", "append extend")
 def _append_rows(site: Site) -> None:
-    if new := known_table(_kept(site.arg(0), site), site):
+    if new := known_table(_kept(with_kin(site.arg(0), site.table, site), site), site):
         is_row, new = new.kind == "row", row_table(new, site)
         rows, filling = site.table, (site.run.repeating(), site.node)
         # A second statement that adds the loop's own row again adds a copy of it.

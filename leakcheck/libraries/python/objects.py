@@ -68,10 +68,20 @@ def _hasattr(site: Site) -> Value:
     return Unknown()
 
 
+# Modules whose members all mean the same, with a name for any of them.
+_INTERCHANGEABLE = {
+    "torchvision.models": "Network",
+    "torch.optim": "Optimizer",
+    "torch.optim.lr_scheduler": "LRScheduler",
+}
+
+
 @function("builtins", "getattr")
 def _getattr(site: Site) -> Value:
     owner, name = site.arg(0), site.arg(1)
     if not isinstance(name, str) or not name.isidentifier():
+        if isinstance(owner, Library) and owner.name in _INTERCHANGEABLE:
+            return Library(f"{owner.name}.{_INTERCHANGEABLE[owner.name]}")
         reason = "the name given to `getattr` is not known; write it out, or use a dict"
         found = Unknown()
         found.steps = (unknown_step(site.place, reason),) if not isinstance(owner, Map) else ()

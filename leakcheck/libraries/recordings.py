@@ -1,0 +1,32 @@
+"""Readers of one volume, sound or image, and the draw of one item."""
+
+from __future__ import annotations
+
+from leakcheck.flow import lineage
+from leakcheck.flow.coercion import known_table
+from leakcheck.flow.handlers import function
+from leakcheck.flow.kindred_items import note_recording
+from leakcheck.flow.row_filters import narrowed, unknown_filter
+from leakcheck.flow.run import Site
+from leakcheck.flow.table import Table
+from leakcheck.flow.unknown_calls import row_wise
+from leakcheck.flow.values import Value, blend
+from leakcheck.libraries.roles.catalogue import role
+
+
+@role("reads-recording")
+def _reads_recording(site: Site) -> Value:
+    """What is cut from it or made of it is alike, and belongs on one side of a split."""
+    note_recording(site)
+    read = row_wise(site)
+    if isinstance(read, Table) and read.kind == "row":  # it owes nothing to the other columns
+        return read.holding(lineage.obscured(read.every, site.place))
+    return read
+
+
+@function("random", "choice")
+def _draw_one(site: Site) -> Value:
+    table = known_table(site.arg(0, "seq"), site)
+    if table is None:
+        return blend(*site.values)
+    return narrowed(table, unknown_filter(site.unique(), site)).but(kind="row")

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
-from leakcheck.facts.rows import Where
+from leakcheck.facts.rows import Side, Where
 from leakcheck.flow import indexing, learning, lineage, operators, special_classes, statistics
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import (
@@ -225,6 +225,9 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
 
 
 def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
+    if value.scores and isinstance(key, Table) and key.kind == "index":
+        if any(key.rows.events(Side)):
+            return learning.on_some_rows(site, value, lambda t: select_rows(t, key, site))
     if value.shaped:
         if isinstance(index := _index(key), slice):
             statistics.cut_off(value, (index.stop or 0) - (index.start or 0))
@@ -389,7 +392,7 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
 
 def _keeps_last(site: Site) -> bool:
     """Whether the last item is unpacked into anything but `_`."""
-    targets = site.node.elts if isinstance(site.node, ast.Tuple | ast.List) else ()
+    targets = site.node.elts if isinstance(site.node, ast.Tuple | ast.List) else []
     return bool(targets) and getattr(targets[-1], "id", "") != "_"
 
 

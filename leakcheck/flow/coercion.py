@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from leakcheck.core import gate
+from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount, Length
 from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span, Where
@@ -273,9 +274,11 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         size = amount_of(site.send(dataset, "__len__"))
         if not all(isinstance(key, Length) for key, _ in size.terms) and len(size.terms) == 1:
             size = ZERO  # the length of whatever it indexes
-        earlier = {mark for held in _options(Seq(dataset.attrs.values())) for mark in _marks(held)}
+        held = list(_options(Seq(dataset.attrs.values())))
+        earlier = {mark for value in held for mark in _marks(value)}
         item = site.run.call_method(dataset, "__getitem__", site.having(cursor_over(size)))
-        whole = _examples_in(item) or _unnamed(dataset, dataset.cls.name, site, "array")
+        whole = _examples_in(item, held, size)
+        whole = whole or _unnamed(dataset, dataset.cls.name, site, "array")
         bundles = _each_option(item, lambda one: _bundled(one, whole, earlier, site))
         dataset.core.attrs["bundle"] = join.pruned(bundles, PATHS.mark)
     found = settled(dataset.core.attrs["bundle"])
@@ -302,12 +305,16 @@ def _marks(value: Value) -> tuple[UnknownStep, ...]:
     return value.marks if isinstance(value, Table | Unknown) else ()
 
 
-def _examples_in(item: Value) -> Table | None:
-    """The table that a dataset's index runs over, or else any that its items are made from."""
-    tables = [
-        gathered(found) for found in _options(item) if isinstance(found, Table) and found.rows
-    ]
-    return min(tables, key=_is_opaque, default=None)
+def _examples_in(item: Value, held: list[Value], size: Amount) -> Table | None:
+    """What a dataset's index runs over: a table that it picks from, or one that is as long."""
+    made = [found for found in _options(item) if isinstance(found, Table) and found.rows]
+    listings = (t for t in held if isinstance(t, Table) and algebra.length(t.rows) == size)
+    found = chain(filter(_is_indexed, made), (t.holding(lineage.fresh()) for t in listings), made)
+    return min(map(gathered, found), key=_is_opaque, default=None)
+
+
+def _is_indexed(table: Table) -> bool:
+    return all_passes(table.rows) != table.rows
 
 
 def _is_opaque(table: Table) -> bool:
@@ -318,9 +325,9 @@ def _bundled(item: Value, whole: Table, earlier: set[UnknownStep], site: Site) -
     """One example for all. However its members are loaded and changed, they have its rows."""
 
     def of_one(table: Table) -> Table:
-        table = gathered(table)
-        rows = whole.rows if _is_opaque(table) else table.rows
-        return table.each(lambda c: c._replace(steps=kept(c.steps)), rows=rows)
+        is_own = _is_indexed(table) and not _is_opaque(table)
+        rows = all_passes(table.rows) if is_own else whole.rows
+        return table.each(lambda c: c._replace(steps=kept(c.steps)), rows=rows, kind="array")
 
     def kept(steps: tuple[Step, ...]) -> tuple[Step, ...]:
         return tuple(step for step in steps if not is_of_one_example(step))

@@ -185,8 +185,6 @@ def call_method(site: Site) -> Value:
         return result
     site.with_operands()
     if isinstance(value, Table):
-        if name == "backward":
-            learning.suspect(site, unknown_calls.unknown_training(site), None, weak=True)
         return unknown_calls.changed([value], site, keeps_rows=bool(value.only))
     if isinstance(value, Bundle):
         return map_tables(value, lambda table: table.with_steps((unknown_calls.mark_of(site),)))

@@ -54,7 +54,7 @@ def _is_too_wide(value: Value) -> bool:
     return type(value) is Either and value.size > MAX_ALTERNATIVES
 
 
-def _within_bounds(value: Either, mark: Marker) -> Value:
+def _within_bounds(value: Value, mark: Marker) -> Value:
     """Alternatives with other columns are merged only if nothing else helps."""
     fewer: Value = value
     for by_columns in (True, False):
@@ -75,9 +75,10 @@ def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     """As `join`, for two states of one object: what comes of them is of its type."""
     if (merged := _merged(yes, no, lambda born: True, 0)) is not MISSING:
         return merged
-    both = _within_bounds(Either(test, yes, no), mark)
-    if _is_too_wide(both):
-        both = _trained_ones(both) or both
+    both: Value = Either(test, yes, no)
+    if isinstance(next(ends(both)), LibraryObject):
+        both = _within_bounds(both, mark)
+        both = (_is_too_wide(both) and _trained_ones(both)) or both
     if not _is_too_wide(both):
         return both
     first, wide = next(ends(both)), widened(both, mark)
@@ -253,8 +254,9 @@ def _widened_table(a: Table, b: Table, mark: Marker) -> Table:
         a, b = (table.but(rows=whole, kind="array") for table in (a, b))
     if a.rows == b.rows and same_columns and bool(a.rest) == bool(b.rest):
         return _either_table(a, b)
-    if a.rows == b.rows and not any(column.name or column.future for column in a.every + b.every):
-        return side_by_side([a, b]).doubted()  # no rule could tell their columns apart
+    is_bare = "frame" not in (a.kind, b.kind) and not any(c.future for c in a.every + b.every)
+    if a.rows == b.rows and is_bare:
+        return side_by_side([a, b]).doubted()  # as a network's several inputs are
     both = overlaid(a, b).doubted().marked(mark())
     return both if a.rows == b.rows else both.but(rows=NO_ROWS)
 

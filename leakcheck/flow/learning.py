@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from leakcheck.facts import algebra
@@ -160,6 +160,7 @@ def predict(
     rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
     prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
     prediction.in_loop = bool(site.run.loops) and not prediction.hard
+    site.run.latest.append(prediction)
     if model:
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:
@@ -207,6 +208,17 @@ def score(
 
 def _seen(prediction: Prediction) -> bool:
     return prediction.model is not None and algebra.same(prediction.model.rows, prediction.rows)
+
+
+def on_some_rows(site: Site, hits: Unknown, pick: Callable[[Table], Table]) -> Unknown:
+    """Hits or losses, one for each row, are a score only of the rows that the code then picks."""
+    parts = []
+    for made, prediction, label in hits.scores:
+        if prediction.model and made in prediction.model.scores:
+            prediction.model.scores.remove(made)
+        some = replace(prediction, rows=pick(Table(prediction.rows, {})).rows)
+        parts.append(score(site, made.metric, [some], label, made.call))
+    return blend(*parts)
 
 
 def take_root(value: Unknown) -> None:

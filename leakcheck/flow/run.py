@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -135,6 +136,7 @@ class Run(ABC):
         self.session = Unknown()  # Streamlit's, which other pages may have filled
         self.singletons: Slots[str, Value] = Slots()  # what a library keeps for the process
         self.comprehensions = 0  # that are running
+        self.latest: deque[Prediction] = deque(maxlen=32)
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
 

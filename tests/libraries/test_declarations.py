@@ -361,7 +361,7 @@ def test_reads_recording(probed, use):
 
 @each("forecaster")
 def test_forecaster(probed, use):
-    (model,) = probed(use.script(f"{use.name}().fit(d[:9])")).facts.models
+    model = probed(use.script(f"{use.name}().fit(d[:9])")).facts.models[-1]
     assert (model.estimator.name, model.label, model.gaps) == (use.name, None, ())
 
 

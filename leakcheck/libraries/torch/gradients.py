@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Gap
+from leakcheck.facts.records import Gap, StepKind
 from leakcheck.flow import learning, statistics
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Scored
@@ -18,6 +18,7 @@ from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.unknown_calls import unknown_call
 from leakcheck.flow.values import (
+    Function,
     Instance,
     LibraryObject,
     Map,
@@ -29,6 +30,8 @@ from leakcheck.flow.values import (
     pair,
 )
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
+
+_OWN_LOSS = "its loss is not one that is known; declare the function that computes it as `scores`"
 
 
 @function("torch", "Embedding")
@@ -52,9 +55,9 @@ def _measure(site: Site) -> Value:
 @method("layer", "__call__")
 def _apply_layer(site: Site) -> Value:
     given = first_argument(site)
-    if package_of(site.object.name) == "albumentations":  # it takes and gives its inputs by name
+    if package_of(site.object.name) == "albumentations" and not site.args:  # all goes by name
         return Map(dict(site.kwargs))
-    table = known_table(given, site)
+    table = None if isinstance(given, Map) else known_table(given, site)
     return passed_through(site.object, table) if table else given
 
 
@@ -123,6 +126,7 @@ class _Gradient(Unknown):
         self.loss, self.site = loss, site
 
 
+@method("table", "backward")
 @method("Unknown object", "backward gradient")
 @method("network", "backward manual_backward")
 def backward(site: Site) -> Value:
@@ -133,7 +137,8 @@ def backward(site: Site) -> Value:
     if site.name == "backward" and not losses.scores:
         reason = "the loss that trains it could not be followed back to its predictions"
         gap = next((mark.gap for mark in losses.marks), Gap(site.place, reason))
-        learning.suspect(site, gap, None, weak=not losses.marks)
+        if losses.marks or not _descend_blindly(losses, site):
+            learning.suspect(site, gap, None, weak=not losses.marks)
     for loss in losses.scores:
         network = loss.prediction.learner
         if isinstance(network, LibraryObject) and network.model and network.attrs.get("is frozen"):
@@ -141,6 +146,18 @@ def backward(site: Site) -> Value:
         else:
             _descend(loss, site)
     return Unknown()
+
+
+def _descend_blindly(loss: Unknown, site: Site) -> bool:
+    """A loss that is written out, or that the network computes, trains on the rows that it sums."""
+    summed = {step.rows for step in loss.steps if step.kind is StepKind.STATISTIC}
+    passes = [p for t in tables_in(pair(site.receiver, *site.args[:1])) for p in t.predictions]
+    passes = passes or [p for p in site.run.latest if p.rows in summed and not p.trains][-1:]
+    passes = [p for p in passes if getattr(p.learner, "kind", "") == "network"]
+    models = [learning.update(site, p, learning.label_of(None, site)) for p in passes]
+    for model in filter(None, models):  # it may be scored in the same way
+        model.escape = model.escape or Gap(site.place, _OWN_LOSS)
+    return any(models)
 
 
 def _descend(loss: Scored, site: Site) -> None:
@@ -155,6 +172,8 @@ def _descend(loss: Scored, site: Site) -> None:
 
 @method("object", "step")
 def _step(site: Site) -> None:
+    if isinstance(closure := site.arg(0, "closure"), Function):
+        site.call(closure)
     for parameter in items_of(site.object.option(0, "params")):
         network = _owner(parameter)
         if network and isinstance(pending := network.attrs.pop("gradient", None), _Gradient):

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+from leakcheck.facts import algebra
 from leakcheck.facts.holdout import PUBLISHED
 from leakcheck.flow import learning, lineage, row_filters
-from leakcheck.flow.coercion import map_tables, tables_in
+from leakcheck.flow.coercion import as_table, tables_in
 from leakcheck.flow.handlers import construct, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table
 from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import Bundle, Map, Value
+from leakcheck.flow.values import Bundle, Map, Seq, Value, pair
 from leakcheck.libraries.batches import named_rows
+from leakcheck.libraries.torch.torch_data import published_part
 
 _MASKS = ("train_mask", "val_mask", "test_mask")
 
 
-def _graph(site: Site, part: Value = None) -> Map:
+def _graph(site: Site) -> Map:
     """Its rows are the graphs of a set, or the nodes of one graph."""
-    table = named_rows(site, site.short_name, site.arg(None, "name") or site.arg(1), part)
+    table = named_rows(site, site.short_name, part=published_part(site))
     labels = table.holding(lineage.fresh(), "array")
-    return Map({"x": table.but(kind="array"), "y": labels}, open=True)
+    inputs = {name: table.but(kind="array") for name in ("x", "pos")}
+    return Map({**inputs, "y": labels}, open=True)
 
 
 def _published_sides(table: Table, site: Site) -> list[Value]:
@@ -31,13 +34,10 @@ def _published_sides(table: Table, site: Site) -> list[Value]:
     return [row_filters.side_of(numbers, split, index) for index in range(3)]
 
 
-@function("torch_geometric", "TUDataset QM9 ZINC MoleculeNet GNNBenchmarkDataset PPI LRGBDataset")
+@function("torch_geometric", "datasets.*")
 @function("ogb", "PygGraphPropPredDataset")
 def _graphs(site: Site) -> Value:
-    part = site.kwargs.get("split")
-    if site.short_name in ("PPI", "ZINC", "GNNBenchmarkDataset", "LRGBDataset"):
-        part = part or "train"
-    return Bundle(_graph(site, part))
+    return Bundle(_graph(site))
 
 
 @function("torch_geometric", "Planetoid Reddit Reddit2 Flickr Yelp WikiCS Actor WebKB")
@@ -65,8 +65,23 @@ def _neighbourhoods(site: Site) -> Value:
     graph, nodes = site.arg(0, "data"), site.arg(2, "input_nodes")
     if not isinstance(graph, Map) or nodes is None or not graph.items.keys() >= {"x", "y"}:
         return unknown_call(site)
-    batch = Map({name: graph.items[name] for name in ("x", "y")}, open=True)
-    return Bundle(map_tables(batch, lambda table: row_filters.select_rows(table, nodes, site)))
+    x, y = (row_filters.select_rows(as_table(graph.items[n], site), nodes, site) for n in "xy")
+    return Bundle(Map({"x": x, "y": y, "batch_size": algebra.length(x.rows)}, open=True))
+
+
+@function("torch_geometric", "from_data_list")
+def _batched(site: Site) -> Value:
+    graphs = first_argument(site)
+    return graphs.item if isinstance(graphs, Bundle) else unknown_call(site)
+
+
+@method("Map", "__call__")
+def _members(site: Site) -> Value:
+    """A graph gives the members that it is asked for, with their names."""
+    members = site.mapping.items
+    if not site.args or not all(name in members for name in site.args):
+        return unknown_call(site)
+    return Seq(pair(name, members[name]) for name in site.args)
 
 
 @method("graph_evaluator", "eval")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
@@ -36,7 +37,15 @@ from leakcheck.flow.values import (
 from leakcheck.libraries.batches import chained, named_examples, named_rows
 from leakcheck.libraries.torch.gradients import passed_through
 
-_NOT_ROWS = ("root", "transform", "target_transform", "transforms", "download", "loader")
+_NOT_ROWS = (
+    "root",
+    "transform",
+    "target_transform",
+    "transforms",
+    "download",
+    "loader",
+    "pre_transform",
+)
 # The dataset inside each loader and subset.
 _WRAPPED: WeakKeyDictionary[Bundle, Bundle] = WeakKeyDictionary()
 
@@ -87,7 +96,7 @@ def _rows_of(data: Bundle, index: Value, site: Site) -> Bundle:
 
 
 @function("torch", "DataLoader")
-@function("torch_geometric", "DataLoader")
+@function("torch_geometric", "DataLoader DenseDataLoader")
 def _loader(site: Site) -> Value:
     data = _dataset(site.arg(0, "dataset"), site)
     sampler = site.arg(3, "sampler") or site.arg(4, "batch_sampler")
@@ -146,23 +155,26 @@ def _random_split(site: Site) -> Value:
     return Seq(_wrapping(data, Bundle(side, data.reshuffled)) for side in sides)
 
 
-@function("torchvision", "datasets.* ImageFolder DatasetFolder")
-@function("torchtext", "datasets.*")
-def _published(site: Site) -> Value:
-    """The arguments that choose rows name the data set. Training rows are the default."""
-    if package_of(site.name) == "torchtext" and not isinstance(site.kwargs.get("split"), str):
-        return Unknown()  # it gives all of its parts
+def published_part(site: Site) -> Hashable:
+    """The arguments that choose a data set's rows. Training rows are the default."""
     options: list[Value] = [
         value for value in site.args[1:] if isinstance(value, (*CONSTANTS, Unknown))
     ]
     options += (value for name, value in site.kwargs.items() if name not in _NOT_ROWS)
-    part = frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
+    return frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
+
+
+@function("torchvision", "datasets.* ImageFolder DatasetFolder")
+@function("torchtext", "datasets.*")
+def _published(site: Site) -> Value:
+    if package_of(site.name) == "torchtext" and not isinstance(site.kwargs.get("split"), str):
+        return Unknown()  # it gives all of its parts
     name = (
         site.arg(0, "root")
         if site.short_name in ("ImageFolder", "DatasetFolder")
         else site.short_name
     )
-    images = named_rows(site, name, part=part)
+    images = named_rows(site, name, part=published_part(site))
     return labelled(passed_through(Seq(site.values), images))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakcheck.flow import dispatch, storage
 from leakcheck.flow.handlers import first_argument, function, method
 from leakcheck.flow.run import Site
-from leakcheck.flow.values import Seq, Unknown, Value, pair
+from leakcheck.flow.values import Seq, Unknown, Value, items_of, pair
 from leakcheck.libraries.torch.gradients import backward
 
 method(
@@ -47,3 +47,9 @@ def _engine(site: Site) -> Value:
 @method("loss_scaler", "__call__")
 def _scaled_step(site: Site) -> Value:
     return backward(site.having(site.arg(0, "loss")))
+
+
+@function("torch", "multiprocessing.spawn")
+def _spawn(site: Site) -> None:
+    """One process stands for all."""
+    site.call(site.arg(0, "fn"), Unknown(), *items_of(site.arg(1, "args", default=Seq())))

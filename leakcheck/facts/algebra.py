@@ -340,6 +340,7 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
         seeds = [_seed(a), _seed(b)]
         differ = all(isinstance(seed, int) for seed in seeds) and seeds[0] != seeds[1]
         other_fold = a.split.folds and b.split.folds and a.place == b.place
+        other_fold = other_fold and not (a.index and b.index)  # their test sides may be apart
         return other_fold or (differ and a.split.random and b.split.random)
     if isinstance(a, Where) and isinstance(b, Where):
         return _within(a, b) or _within(b, a) or _ranges_cross(a, b) or _ranges_cross(b, a)

@@ -50,8 +50,9 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
         return parts[0], last
     if table.view in ("loc", "iloc"):
         return key, EVERYTHING
-    if table.kind == "row":
-        return EVERYTHING, key
+    if table.kind == "row":  # one of a network's outputs still has rows
+        picks_rows = table.predictions and isinstance(key, Table) and key.kind == "index"
+        return (key, EVERYTHING) if picks_rows else (EVERYTHING, key)
     if table.kind == "frame" and _names_columns(table, key):
         return EVERYTHING, key
     # What came from code that was not followed may be a frame, and names say that it is.

@@ -34,13 +34,15 @@ def _published_sides(table: Table, site: Site) -> list[Value]:
     return [row_filters.side_of(numbers, split, index) for index in range(3)]
 
 
-@function("torch_geometric", "datasets.*")
+@function("torch_geometric", "TUDataset QM7b QM9 ZINC MoleculeNet GNNBenchmarkDataset LRGBDataset")
+@function("torch_geometric", "PPI MNISTSuperpixels ModelNet ShapeNet FAUST UPFD MalNetTiny")
 @function("ogb", "PygGraphPropPredDataset")
 def _graphs(site: Site) -> Value:
     return Bundle(_graph(site))
 
 
 @function("torch_geometric", "Planetoid Reddit Reddit2 Flickr Yelp WikiCS Actor WebKB")
+@function("torch_geometric", "WikipediaNetwork Amazon Coauthor HeterophilousGraphDataset")
 @function("ogb", "PygNodePropPredDataset")
 def _nodes(site: Site) -> Value:
     dataset, graph = construct(site, "one_graph"), _graph(site)

@@ -10,6 +10,7 @@ from leakcheck.facts.terms import Formula
 from leakcheck.flow import learning, lineage, statistics
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.forecasts import aligned
 from leakcheck.flow.row_filters import inverse, mask_of, new_split, unknown_filter
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, overlaid
@@ -113,7 +114,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     if bool(left.predictions) != bool(right.predictions):
         output, truth = (left, right) if left.predictions else (right, left)
         if op in ("==", "!=", "-", "&"):
-            output = learning.aligned(output, truth)
+            output = aligned(output, truth)
             first, merged = learning.chosen_rows(output)[0], truth.holding(truth.merged(site.place))
             label = learning.label_of(merged, site, first.rows, first.features)
             return _against_labels(op, output, label, site)

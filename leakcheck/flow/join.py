@@ -12,7 +12,7 @@ from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow import lineage
 from leakcheck.flow.budget import joined
 from leakcheck.flow.conditions import Atom, Either, Test, ends
-from leakcheck.flow.drafts import UnknownStep
+from leakcheck.flow.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.heap import Mutable
 from leakcheck.flow.likeness import likeness, regrouped, training_of, whole_rows
 from leakcheck.flow.strings import Loose, Perhaps
@@ -29,6 +29,7 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
+    items_of,
     revealed,
 )
 
@@ -307,8 +308,15 @@ def _lost(options: Sequence[Value], mark: Marker) -> Unknown:
     if not plain:
         marks: tuple[Step, ...] = (step := mark(),)
         result.steps = joined(result.steps, marks)
-        for option in options:
-            learner = option.core if isinstance(option, Instance) else option
-            if isinstance(learner, LibraryObject) and learner.model:
-                learner.model.gaps.append(step.gap._replace(upstream=False, blurs=True))
+        for model in (model for option in options for model in _models_in(option) if model):
+            model.gaps.append(step.gap._replace(upstream=False, blurs=True))
     return result
+
+
+def _models_in(value: Value) -> list[ModelDraft | None]:
+    """The model that it is, or those whose predictions it is or holds."""
+    learner = value.core if isinstance(value, Instance) else value
+    if isinstance(learner, LibraryObject):
+        return [learner.model]
+    tables = (item for item in items_of(value) if isinstance(item, Table))
+    return [prediction.model for table in tables for prediction in table.predictions]

@@ -113,6 +113,7 @@ class Seq(Mutable):
     shaped_by: Unknown | None = None  # what decided which items it has
     loop: object = None  # the loop that made it, if that is followed once for all its passes
     width: Amount | None = None  # its item stands for pieces of a table, of so many rows each
+    document: Source | None = None  # the file that it is a part of
     drawn: int = 0  # how often items have been taken from it, if it is an iterator
     items: Sequence[Value]
     kind: str  # `list`, `tuple`, `set`, `names`, `shape`, `iterator`, or `cycle` if that has no end
@@ -125,6 +126,7 @@ class Seq(Mutable):
 class Map:
     """A dict. If `open`, it may have other keys."""
 
+    document: Source | None = None  # the file that it is a part of
     factory: Value = None  # of a `defaultdict`
 
     def __init__(self, items: Mapping[Any, Value] | None = None, open: bool = False) -> None:
@@ -413,16 +415,22 @@ def key_of(value: Value, depth: int = 0) -> Hashable:
     return hashable
 
 
-def lifted(data: Any, depth: int = 0) -> Value:
+def lifted(data: Any, depth: int = 0, document: Source | None = None) -> Value:
     """Plain data, such as a settings file holds, as a value."""
     if isinstance(data, CONSTANTS):
         return data
+    made: Map | Seq
     if depth < 12 and isinstance(data, dict) and len(data) <= MAX_ITEMS:
-        return Map({key: lifted(item, depth + 1) for key, item in data.items()})
-    if depth < 12 and isinstance(data, list | tuple) and len(data) <= MAX_ITEMS:
+        made = Map({key: lifted(item, depth + 1, document) for key, item in data.items()})
+    elif depth < 12 and isinstance(data, list | tuple) and len(data) <= MAX_ITEMS:
         kind = "tuple" if isinstance(data, tuple) else "list"
-        return Seq((lifted(item, depth + 1) for item in data), kind)
-    return Unknown()
+        made = Seq((lifted(item, depth + 1, document) for item in data), kind)
+    else:
+        unknown = Unknown()
+        unknown.source = document
+        return unknown
+    made.document = document
+    return made
 
 
 def plain(value: Value, depth: int = 0) -> Any:

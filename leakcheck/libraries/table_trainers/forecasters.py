@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import indexing, learning, row_filters
+from leakcheck.flow import forecasts, indexing, learning, row_filters
 from leakcheck.flow.coercion import as_table, labelled, tables_in
 from leakcheck.flow.dispatch import is_class
 from leakcheck.flow.handlers import PARENTS, construct, first_argument, function, method, package_of
@@ -102,7 +102,7 @@ def _fit(site: Site) -> Value:
     given = site.arg(None, "val_series", "tuning_data")
     if given is not None and (model := learner.model):
         held = _as_inputs(given, site.having())
-        held = held.but(rows=learning.after(model.rows, held.rows))
+        held = held.but(rows=forecasts.after(model.rows, held.rows))
         validate(site, learner, model, held, ["loss"])
         options = learner.kwargs.get("pl_trainer_kwargs")
         callbacks = parts_of(options.items.get("callbacks") if isinstance(options, Map) else None)
@@ -181,7 +181,7 @@ def _backtest(site: Site) -> Value:
     if site.kwargs.get("retrain") is not False:
         output = _rolling(learner, series, start, site)[1]
     elif isinstance(start, Unknown):
-        output = learning.aligned(_ahead(learner, site), table_from(series, site))
+        output = forecasts.aligned(_ahead(learner, site), table_from(series, site))
     else:
         table = table_from(series, site)
         later = table if start is None else _cut(table, start, site)[1]
@@ -245,7 +245,7 @@ def _from_dataset(site: Site) -> Value:
     training, table = site.arg(0, "dataset"), _as_inputs(site.arg(1, "data"), site.having())
     is_last = site.kwargs.get("predict") is True or "min_prediction_idx" in site.kwargs
     if is_last and isinstance(training, Bundle):
-        table = table.but(rows=learning.after(as_table(training, site).rows, table.rows))
+        table = table.but(rows=forecasts.after(as_table(training, site).rows, table.rows))
     return labelled(table)
 
 

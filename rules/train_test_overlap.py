@@ -87,7 +87,7 @@ def _has_no_mixed_score(model: Model) -> bool:
 def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if model.held_out}
     for model in project.models:
-        yield from _in_code(model)
+        yield from list(_in_code(model)) or _validated_on_training(model)
         if holdout.kind_of(model) not in tested:
             yield from _only_mixed_scores(model)
     for dataset in project.datasets:
@@ -125,6 +125,19 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 models=(model,),
             )
             return
+
+
+def _validated_on_training(model: Model) -> Iterator[Finding]:
+    """With no held-out score at all, it is not a matter of overlap."""
+    if model.held_out and (choice := holdout.training_validation(model)):
+        fault = TraceStep(choice.place, "scores of training rows choose the epoch")
+        yield Finding(
+            f"`{model.estimator.short_name}` is trained on its validation rows: all of them",
+            "validate on rows that are kept from training",
+            model.place,
+            trace_of(model, fault, score=choice.by),
+            models=(model,),
+        )
 
 
 def _only_mixed_scores(model: Model) -> Iterator[Finding]:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
-from leakcheck.facts.records import Features, Model, Score, Step, StepKind
+from leakcheck.facts.records import Choice, Features, Model, Score, Step, StepKind
 from leakcheck.facts.rows import Resample, Rows, Side, Span, Where
 from leakcheck.facts.terms import Call
 
+_EPOCH_CHOICES = ("checkpoint", "early stopping")
 PUBLISHED = "the published split"  # its sides are for training, validation and the test
 
 
@@ -70,8 +71,16 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
 
 def validates(model: Model, rows: Rows) -> bool:
     """Whether these rows pick its checkpoint or stop its training."""
-    picks = (c for c in model.choices if c.what in ("checkpoint", "early stopping"))
+    picks = (c for c in model.choices if c.what in _EPOCH_CHOICES)
     return any(choice.rows == rows for choice in picks)
+
+
+def training_validation(model: Model) -> Choice | None:
+    """The choice of a network's epoch, if only separate passes over training rows make it."""
+    picks = [choice for choice in model.choices if choice.what in _EPOCH_CHOICES]
+    if model.family != "network" or not all(algebra.covers(model.rows, c.rows) for c in picks):
+        return None
+    return next((choice for choice in picks if choice.by and not choice.by.watched), None)
 
 
 def _is_test_cut(event: Narrowing, model: Model) -> bool:

@@ -123,6 +123,8 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     elif left.only or right.only:
         wide, narrow = (right, left.only) if left.only else (left, right.only)
         result = wide.each(lambda column: _paired(column, narrow, site))
+        if all(part.source.opaque and not part.history for part in wide.rows.parts):
+            result.rows = (left if left.only else right).rows  # it may be a constant of any shape
     elif left.columns.keys() == right.columns.keys() and not left.rest:
         columns = {key: _paired(c, right.columns[key], site) for key, c in left.columns.items()}
         result = left.but(columns=columns)

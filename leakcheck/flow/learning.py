@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
 from leakcheck.facts.records import Column, Features, Gap, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Side, Span
 from leakcheck.facts.terms import Call
@@ -359,7 +360,7 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
         return value
     if isinstance(value, Seq) and value.kind == "tuple":
         return Seq((picked(run, item, choices) for item in value.items), "tuple")
-    if not isinstance(value, (*CONSTANTS, Unknown, Map, Seq)):
+    if not isinstance(value, (*CONSTANTS, Amount, Unknown, Map, Seq)):
         return value
     result = blend(value)
     result.choices = joined(result.choices, choices)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -29,6 +30,7 @@ from leakcheck.flow.values import (
     Bundle,
     Class,
     Function,
+    Instance,
     LibraryObject,
     Map,
     Module,
@@ -145,6 +147,9 @@ class Run(ABC):
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
         self._environment: dict[tuple[str, Hashable], Value] = {}
         self.session = Unknown()  # Streamlit's, which other pages may have filled
+        self.singletons: Slots[str, Value] = Slots()  # what a library keeps for the process
+        self.comprehensions = 0  # that are running
+        self.latest: deque[Prediction] = deque(maxlen=32)
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
 
@@ -360,9 +365,15 @@ class Site:
         site.receiver = settled(self.receiver)
         if not isinstance(site.receiver, Seq | Map):
             site.receiver = operand(site.receiver)
-        site.args = [operand(value) for value in self.args]
-        site.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
-        return site
+        core = site.receiver.core if isinstance(site.receiver, Instance) else site.receiver
+        defers = isinstance(core, LibraryObject) and core.declaration.defers
+        return site if defers else site.with_operands()
+
+    def with_operands(self) -> Site:
+        """It, once its arguments hold no alternatives."""
+        self.args = [operand(value) for value in self.args]
+        self.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
+        return self
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
         return operand(self.run.call(function, self.having(*args, **kwargs)))

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
+from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.coercion import as_bundle, as_table, labelled, map_tables, tables_in
+from leakcheck.flow.coercion import (
+    as_bundle,
+    as_table,
+    known_table,
+    labelled,
+    map_tables,
+    tables_in,
+)
 from leakcheck.flow.handlers import attribute, first_argument, function, method, package_of
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     CONSTANTS,
     Bundle,
+    Instance,
     LibraryObject,
+    Range,
     Seq,
+    Slice,
     Unknown,
     Value,
     amount_of,
@@ -25,7 +37,15 @@ from leakcheck.flow.values import (
 from leakcheck.libraries.batches import chained, named_examples, named_rows
 from leakcheck.libraries.torch.gradients import passed_through
 
-_NOT_ROWS = ("root", "transform", "target_transform", "transforms", "download", "loader")
+_NOT_ROWS = (
+    "root",
+    "transform",
+    "target_transform",
+    "transforms",
+    "download",
+    "loader",
+    "pre_transform",
+)
 # The dataset inside each loader and subset.
 _WRAPPED: WeakKeyDictionary[Bundle, Bundle] = WeakKeyDictionary()
 
@@ -39,14 +59,14 @@ attribute("Bundle", "dataset")(lambda site: _WRAPPED.get(site.bundle, site.bundl
 attribute("Bundle", "tensors")(lambda site: site.bundle.item)
 
 
-@attribute("Bundle", "data targets labels indices")
+@attribute("Bundle", "data targets labels indices xs y ys")
 def _member(site: Site) -> Value:
     tables = tables_in(site.bundle)
     if not tables:
         return Unknown()
     if site.name == "indices":
         return tables[0].holding(lineage.position(), "index")
-    return tables[0 if site.name == "data" else -1].but()
+    return tables[0 if site.name in ("data", "xs") else -1].but()
 
 
 @method("Bundle", "__setattr__")
@@ -76,12 +96,24 @@ def _rows_of(data: Bundle, index: Value, site: Site) -> Bundle:
 
 
 @function("torch", "DataLoader")
-@function("torch_geometric", "DataLoader")
+@function("torch_geometric", "DataLoader DenseDataLoader")
 def _loader(site: Site) -> Value:
     data = _dataset(site.arg(0, "dataset"), site)
     sampler = site.arg(3, "sampler") or site.arg(4, "batch_sampler")
-    takes_all = isinstance(sampler, LibraryObject) and sampler.kind == "sampling"
-    return _rows_of(data, None if takes_all else sampler, site)
+    return _rows_of(data, _drawn_by(sampler, data, site), site)
+
+
+def _drawn_by(sampler: Value, data: Bundle, site: Site) -> Value:
+    """The rows that a sampler draws from. One that is built on the dataset draws from all."""
+    if isinstance(sampler, Instance):
+        held = [value for value in sampler.attrs.values() if isinstance(value, Instance | Bundle)]
+        if sampler.core.kind == "sampling" or any(as_bundle(one, site) is data for one in held):
+            return None
+        return known_table(site.send(sampler, "__iter__"), site) or sampler
+    if isinstance(sampler, LibraryObject) and sampler.kind == "sampling":
+        counted = sampler.option(0, "data_source")  # only its length counts
+        return Slice(None, counted.stop.minus(counted.start)) if type(counted) is Range else None
+    return sampler
 
 
 @function("torch", "Subset")
@@ -123,20 +155,31 @@ def _random_split(site: Site) -> Value:
     return Seq(_wrapping(data, Bundle(side, data.reshuffled)) for side in sides)
 
 
-@function("torchvision", "datasets.* ImageFolder DatasetFolder")
-@function("torchtext", "datasets.*")
-def _published(site: Site) -> Value:
-    """The arguments that choose rows name the data set. Training rows are the default."""
-    if package_of(site.name) == "torchtext" and not isinstance(site.kwargs.get("split"), str):
-        return Unknown()  # it gives all of its parts
+def published_part(site: Site) -> Hashable:
+    """The arguments that choose a data set's rows. Training rows are the default."""
     options: list[Value] = [
         value for value in site.args[1:] if isinstance(value, (*CONSTANTS, Unknown))
     ]
     options += (value for name, value in site.kwargs.items() if name not in _NOT_ROWS)
-    part = frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
+    return frozenset(map(key_of, [*options, *site.spread])) - {True, "train", None}
+
+
+@function("torchvision", "datasets.* ImageFolder DatasetFolder")
+@function("torchtext", "datasets.*")
+def _published(site: Site) -> Value:
+    if package_of(site.name) == "torchtext" and not isinstance(site.kwargs.get("split"), str):
+        return Unknown()  # it gives all of its parts
     folder = [site.arg(0, "root")] if site.short_name in ("ImageFolder", "DatasetFolder") else []
-    images = named_rows(site, *folder or [site.short_name], part=part, stored=folder)
+    images = named_rows(
+        site, *folder or [site.short_name], part=published_part(site), stored=folder
+    )
     return labelled(passed_through(Seq(site.values), images))
+
+
+@function("torchvision", "FakeData")
+def _made_up(site: Site) -> Value:
+    """Each call stands for data of its own."""
+    return labelled(named_rows(site, site.short_name, part=site.unique()))
 
 
 @method("array index", "split chunk")
@@ -146,7 +189,13 @@ def _pieces(site: Site) -> Value:
     if site.arg(1, "dim", default=0) != 0 or isinstance(sizes, str | None):
         return table.doubted()
     if not isinstance(sizes, Seq) or sizes.open:
-        return Seq([table.but()], open=True)
+        batches = Seq([table.but()], open=True)
+        is_size = site.name == "split"
+        share = (
+            algebra.length(table.rows).times(1 / sizes) if sizes and type(sizes) is int else None
+        )
+        batches.width = amount_of(sizes) if is_size else share
+        return batches
     bounds = accumulate(map(amount_of, sizes.items), Amount.plus, initial=ZERO)
     return Seq(row_filters.sliced_rows(table, *span, site) for span in pairwise(bounds))
 

@@ -49,6 +49,13 @@ def _is_always_tested(model: Model) -> bool:
     return any(not s.conditional or not shows_other for s in held_out)
 
 
+def _fits_a_curve(model: Model) -> bool:
+    """A polynomial through one variable describes its points, and how well is the result."""
+    steps = {step.call.short_name for step in (*model.features.steps, *model.inner_steps)}
+    is_polynomial = "PolynomialFeatures" in steps and model.task == "regression"
+    return is_polynomial and model.features.is_one_variable
+
+
 @rule(
     "no-holdout",
     Severity.ERROR,
@@ -64,6 +71,7 @@ def check(project: Project) -> Iterator[Finding]:
         if (
             not scores
             or model.statistical
+            or _fits_a_curve(model)
             or not model.has_known_scores
             or holdout.kind_of(model) in tested
         ):

@@ -35,10 +35,10 @@ print(model.score(X_test, y_test))
 
 from collections.abc import Iterator
 
-from leakcheck.facts import algebra
+from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Choice, Model, Score
-from leakcheck.facts.rows import Side, Span
+from leakcheck.facts.rows import Rows, Side, Span
 from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
@@ -61,7 +61,7 @@ _WHAT = {
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        for choice in model.choices:
+        for choice in () if model.is_blurred else model.choices:
             final = next((s for s in model.held_out if _is_steered(s, choice)), None)
             if final and not _is_validation(final) and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]
@@ -97,12 +97,19 @@ def _is_validation(score: Score) -> bool:
     return in_the_middle or any(side.index < side.split.ways - 1 for side in sides)
 
 
+def _is_published(rows: Rows) -> bool:
+    """Whether the data set itself says which of its sides is the test."""
+    return any(side.split.call.name == holdout.PUBLISHED for side in rows.events(Side))
+
+
 def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:
     """Whether this model, or a later one beside it, has a test set that steered nothing."""
     later = (m for m in project.models if m.entry == model.entry and m.place != model.place)
+    first = min(c.order for c in model.choices if (c.place, c.rows) == (choice.place, choice.rows))
     return any(
         not score.watched
-        and score.order > choice.order
+        and score.order >= first
+        and not (_is_published(choice.rows) and _is_validation(score))
         and not algebra.overlap(score.rows, choice.rows)
         and not algebra.overlap(score.rows, model.rows)
         for other in (model, *(m for m in later if algebra.overlap(m.rows, model.rows)))

@@ -43,6 +43,7 @@ class Source:
     shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)
     is_path: bool = field(default=False, compare=False)  # `name` is, and not the code that gives it
     shown_path: Path | None = field(default=None, compare=False)  # what outputs give for `path`
+    in_loop: bool = field(default=False, compare=False)  # each pass of a loop reads another file
     written: str = field(default="", compare=False)  # the path as the interpreter worked it out
     # The folders, files or patterns of its texts or pictures. Empty if `unread` says why.
     collection: tuple[Path, ...] | None = field(default=None, compare=False)
@@ -101,6 +102,7 @@ class Span:
     stop: Amount | None
     place: Place = field(compare=False)
     by_units: bool = field(default=False, compare=False)  # it slices a column's distinct values
+    lead: Amount | None = field(default=None, compare=False)  # rows that only fill a first window
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,7 @@ class Reorder:
     seed: int | None = field(default=None, compare=False)
     by: tuple[str, ...] = field(default=(), compare=False)
     descending: bool = field(default=False, compare=False)
+    stream: Hashable = field(default=None, compare=False)  # two draws from one stream differ
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,7 @@ class Resample:
     call: Call = field(compare=False)
     adds: bool = field(default=True, compare=False)
     via: tuple[Place, ...] = field(default=(), compare=False)  # the calls that lead to `place`
+    kin: str = field(default="", compare=False)  # the rows are `parts` of recordings, or `pairs`
 
 
 class Positions(NamedTuple):

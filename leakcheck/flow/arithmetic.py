@@ -10,6 +10,7 @@ from leakcheck.facts.terms import Formula
 from leakcheck.flow import learning, lineage, statistics
 from leakcheck.flow.budget import joined
 from leakcheck.flow.coercion import known_table, tables_in
+from leakcheck.flow.forecasts import aligned
 from leakcheck.flow.row_filters import inverse, mask_of, new_split, unknown_filter
 from leakcheck.flow.run import Site
 from leakcheck.flow.table import Table, overlaid
@@ -90,7 +91,10 @@ def _compared(
         splits = table.detail
         if (key := key_of(value)) not in splits:
             splits[key] = new_split(site, "random mask", table.rows, {"test_size": share})
-        return (Side(splits[key], "<>".index(test)),)
+        # What lies beyond one threshold lies beyond the nearer ones on the same numbers too.
+        bounds = [k for k in splits if isinstance(k, float) and k != value]
+        nearer = [k for k in bounds if isinstance(value, float) and (k > value) == (test == "<")]
+        return tuple(Side(splits[k], "<>".index(test)) for k in (*nearer, key))
     column = table.merged(site.place)
     if isinstance(value, bool) and test in ("==", "!=") and table.mask:
         return table.mask if value == (test == "==") else inverse(table.mask, site)
@@ -113,6 +117,7 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     if bool(left.predictions) != bool(right.predictions):
         output, truth = (left, right) if left.predictions else (right, left)
         if op in ("==", "!=", "-", "&"):
+            output = aligned(output, truth)
             first, merged = learning.chosen_rows(output)[0], truth.holding(truth.merged(site.place))
             label = learning.label_of(merged, site, first.rows, first.features)
             return _against_labels(op, output, label, site)
@@ -121,6 +126,8 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     elif left.only or right.only:
         wide, narrow = (right, left.only) if left.only else (left, right.only)
         result = wide.each(lambda column: _paired(column, narrow, site))
+        if all(part.source.opaque and not part.history for part in wide.rows.parts):
+            result.rows = (left if left.only else right).rows  # it may be a constant of any shape
     elif left.columns.keys() == right.columns.keys() and not left.rest:
         columns = {key: _paired(c, right.columns[key], site) for key, c in left.columns.items()}
         result = left.but(columns=columns)

@@ -14,6 +14,7 @@ from leakcheck.flow.conditions import Either
 from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.exits import Exit, Return, either_exit, replaced, taken, when_left
 from leakcheck.flow.failures import LOOKUP, NEED_A_FIT, NOT_FITTED, is_unfitted
+from leakcheck.flow.handlers import FORWARDING
 from leakcheck.flow.paths import PATHS, current, settled
 from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
@@ -71,7 +72,7 @@ class Calls(Run):
             self.spend(2)
             site.name, site.receiver = function.name, None
             self._may_fail(site.short_name, site.arg(0))
-            result = self.operate(lambda: dispatch.call_function(site.on_one_path()))
+            result = self.operate(lambda: dispatch.call_function(site))
             self.has_data = self.has_data or skimming.is_data(result)
             return result
         if type(function) is Function:
@@ -127,6 +128,8 @@ class Calls(Run):
         self.spend(2)
         site.name, site.receiver = name, receiver
         self._may_fail(name, receiver)
+        if type(receiver) is LibraryObject and receiver.kind in FORWARDING:
+            return self.operate(lambda: dispatch.call_method(site.again()))
         return self.operate(lambda: dispatch.call_method(site.on_one_path()))
 
     def _call_own_method(self, receiver: Instance | Super, name: str, site: Site) -> Value:
@@ -156,8 +159,11 @@ class Calls(Run):
         if name in ("fit", "train") and instance.cls.find("predict") is not MISSING:
             core.model = None
             if len(self.drafts.models) == models_before and tables_in(site.args[0]):
-                labels = site.arg(1, "y")
-                learning.fit(site, core, site.args[0], labels, tentative=True)
+                inputs, labels = as_table(site.args[0], site), site.arg(1, "y")
+                apart = (table for table in tables_in(labels) if table.rows != inputs.rows)
+                if labels is None or any(table.kind == "frame" for table in apart):
+                    inputs = inputs.doubted()  # it picks its features and targets from them
+                learning.fit(site, core, inputs, labels, tentative=True)
         elif name in ("predict", "predict_proba") and core.model:
             tables = tables_in(result)
             if not (tables and any(p.model for p in tables[0].predictions)):
@@ -219,7 +225,7 @@ class Calls(Run):
                 "__qualname__": owner.name,
                 "__subclasses__": Partial(Library("builtins.list"), (Seq(owner.subclasses),)),
             }
-            return known[name] if name in known else Unknown()
+            return known[name] if name in known else dispatch.class_member(owner, name)
         if name in ("__dict__", "__class__"):
             return Map(owner.attrs) if name == "__dict__" else owner.cls
         self.failures[LOOKUP, None if owner.cls.libraries else True] += 1
@@ -232,8 +238,14 @@ class Calls(Run):
         instance = Instance(cls, dispatch.core_for(cls, site))
         instance.core.choices = blend(*site.values).choices
         if (initialiser := self._member(instance, "__init__", site)) is not MISSING:
-            self.call(initialiser, site)
-            return instance
+            self.call(initialiser, site.again())
+        else:
+            self._fill_fields(instance, site)
+        dispatch.finish_instance(instance, site)
+        return instance
+
+    def _fill_fields(self, instance: Instance, site: Site) -> None:
+        cls = instance.cls
         fields = [name for ancestor in reversed(cls.lineage) for name in ancestor.fields]
         instance.attrs.update(zip(fields, site.args, strict=False), **site.kwargs)
         for name in fields:
@@ -243,7 +255,6 @@ class Calls(Run):
         for hook in ("__post_init__", "__attrs_post_init__"):
             if cls.find(hook) is not MISSING:
                 self.call_method(instance, hook, site.having())
-        return instance
 
     def passes_over(self, function: Function) -> bool:
         if self.steps <= self.skims_after or self.has_data or self.drafts.evaluates:

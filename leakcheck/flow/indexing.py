@@ -38,6 +38,9 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
     """The key's row part and column part."""
     if isinstance(key, Deferred):
         key = key.evaluate(table)
+    if table.view == "transposed" and table.kind == "array":
+        across, *along = items_of(key) if getattr(key, "kind", "") == "tuple" else [key]
+        return (settled(along[0]) if along else EVERYTHING), settled(across)
     if isinstance(key, Seq) and key.kind == "tuple" and len(key.items) > 1:
         parts = [settled(item) for item in key.items if item is not None]
         if table.view == "groups":
@@ -50,8 +53,9 @@ def _axes(table: Table, key: Value) -> tuple[Value, Value]:
         return parts[0], last
     if table.view in ("loc", "iloc"):
         return key, EVERYTHING
-    if table.kind == "row":
-        return EVERYTHING, key
+    if table.kind == "row":  # one of a network's outputs still has rows
+        picks_rows = table.predictions and isinstance(key, Table) and key.kind == "index"
+        return (key, EVERYTHING) if picks_rows else (EVERYTHING, key)
     if table.kind == "frame" and _names_columns(table, key):
         return EVERYTHING, key
     # What came from code that was not followed may be a frame, and names say that it is.
@@ -103,7 +107,8 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
             chosen.chosen = blend(columns).choices or chosen.chosen
         if isinstance(columns, str) and rows == EVERYTHING:
             chosen.parent = (table.parent[0] if table.view and table.parent else table, columns)
-    if table.view in ("groups", "window"):
+    stays_turned = table.view == "transposed" and isinstance(columns, Slice)
+    if table.view in ("groups", "window") or stays_turned:
         chosen.view, chosen.detail = table.view, table.detail
     return chosen
 

@@ -12,10 +12,11 @@ from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow import lineage
 from leakcheck.flow.budget import joined
 from leakcheck.flow.conditions import Atom, Either, Test, ends
-from leakcheck.flow.drafts import UnknownStep
+from leakcheck.flow.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.heap import Mutable
+from leakcheck.flow.likeness import likeness, regrouped, training_of, whole_rows
 from leakcheck.flow.strings import Loose, Perhaps
-from leakcheck.flow.table import Table, overlaid
+from leakcheck.flow.table import Table, overlaid, side_by_side
 from leakcheck.flow.values import (
     CONSTANTS,
     MISSING,
@@ -28,6 +29,7 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
+    items_of,
     revealed,
 )
 
@@ -45,16 +47,40 @@ def join(test: Test, yes: Value, no: Value, is_new: Callable[[int], bool], mark:
     yes, no = revealed(yes), revealed(no)
     if (merged := _merged(yes, no, is_new, 0)) is not MISSING:
         return merged
-    both = Either(test, yes, no)
-    return both if both.size <= MAX_ALTERNATIVES else widened(both, mark)
+    both = _within_bounds(Either(test, yes, no), mark)
+    return widened(both, mark) if _is_too_wide(both) else both
+
+
+def _is_too_wide(value: Value) -> bool:
+    return type(value) is Either and value.size > MAX_ALTERNATIVES
+
+
+def _within_bounds(value: Value, mark: Marker) -> Value:
+    """Alternatives with other columns are merged only if nothing else helps."""
+    fewer: Value = value
+    for by_columns in (True, False):
+        fewer = pruned(fewer, mark, by_columns) if _is_too_wide(fewer) else fewer
+    return fewer
+
+
+def pruned(value: Value, mark: Marker, by_columns: bool = True) -> Value:
+    """The value with one alternative for all that are alike, and only the tests that part those."""
+    return regrouped(value, lambda alike: widened(_any_of(alike), mark), by_columns)
+
+
+def _any_of(options: Sequence[Value]) -> Value:
+    return reduce(lambda a, b: Either(_ANY, a, b), options)
 
 
 def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     """As `join`, for two states of one object: what comes of them is of its type."""
     if (merged := _merged(yes, no, lambda born: True, 0)) is not MISSING:
         return merged
-    both = Either(test, yes, no)
-    if both.size <= MAX_ALTERNATIVES:
+    both: Value = Either(test, yes, no)
+    if isinstance(next(ends(both)), LibraryObject):
+        both = _within_bounds(both, mark)
+        both = (_is_too_wide(both) and _trained_ones(both)) or both
+    if not _is_too_wide(both):
         return both
     first, wide = next(ends(both)), widened(both, mark)
     if type(wide) is type(first):
@@ -146,12 +172,31 @@ def _shaping(seqs: Sequence[Seq]) -> Unknown | None:
 
 def _trained(a: LibraryObject, b: LibraryObject) -> Value:
     """Two states of one object. No path can use it untrained, so the trained one stands."""
+    if _is_blank(a) and _is_blank(b) and a.name == b.name:
+        return a
     if a.attrs is not b.attrs or (a.kind, a.args, a.kwargs) != (b.kind, b.args, b.kwargs):
         return MISSING
     if (a.model and b.model and a.model is not b.model) or (a.step and b.step and a.step != b.step):
         return MISSING
     learned = {"model": a.model or b.model, "step": a.step or b.step}
     return a.twin({**vars(a), **learned, "choices": joined(a.choices, b.choices)})
+
+
+def _is_blank(made: LibraryObject) -> bool:
+    """Whether it is a network that owes nothing to any data."""
+    options = (*made.args, *made.kwargs.values())
+    is_plain = (
+        all(isinstance(v, (*CONSTANTS, Unknown)) for v in options) and not blend(*options).shaped
+    )
+    return made.kind == "network" and is_plain and not (made.model or made.attrs or made.choices)
+
+
+def _trained_ones(value: Value) -> Value:
+    """Of an object's states, those in which it is trained. None if there is no such state."""
+    if type(value) is not Either:
+        return value if isinstance(value, LibraryObject) and value.model else None
+    yes, no = _trained_ones(value.yes), _trained_ones(value.no)
+    return Either(value.test, yes, no) if yes and no and yes is not no else yes or no
 
 
 def _are_alike(a: Table, b: Table) -> bool:
@@ -206,29 +251,39 @@ def widened(value: Value, mark: Marker, depth: int = 0) -> Value:
 
 def _widened_table(a: Table, b: Table, mark: Marker) -> Table:
     same_columns = list(a.columns) == list(b.columns) or (a.only and b.only)
+    if a.rows != b.rows and (whole := whole_rows(a)) == whole_rows(b):
+        a, b = (table.but(rows=whole, kind="array") for table in (a, b))
     if a.rows == b.rows and same_columns and bool(a.rest) == bool(b.rest):
         return _either_table(a, b)
+    is_bare = "frame" not in (a.kind, b.kind) and not any(c.future for c in a.every + b.every)
+    if a.rows == b.rows and is_bare:
+        return side_by_side([a, b]).doubted()  # as a network's several inputs are
     both = overlaid(a, b).doubted().marked(mark())
     return both if a.rows == b.rows else both.but(rows=NO_ROWS)
 
 
 def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
     def any_of(parts: Sequence[Value]) -> Value:
-        return widened(reduce(lambda a, b: Either(_ANY, a, b), parts), mark, depth)
+        return widened(_any_of(parts), mark, depth)
 
     if seqs := [option for option in options if isinstance(option, Seq)]:
         first = seqs[0]
-        if first.kind == "tuple" and all(_outline(seq) == _outline(first) for seq in seqs):
-            return Seq(map(any_of, zip(*(seq.items for seq in seqs), strict=True)), "tuple")
+        is_record = first.kind in ("tuple", "prediction")
+        if is_record and all(_outline(seq) == _outline(first) for seq in seqs):
+            return Seq(map(any_of, zip(*(seq.items for seq in seqs), strict=True)), first.kind)
         return _gathered(seqs)
     if bundles := [option for option in options if isinstance(option, Bundle)]:
         return Bundle(any_of([each.item for each in bundles]), any(b.reshuffled for b in bundles))
+    if len({likeness(option, False) for option in options}) == 1 and isinstance(
+        options[0], Instance
+    ):
+        return options[0]
     if maps := [option for option in options if isinstance(option, Map)]:
         keys = dict.fromkeys(key for each in maps for key in each.items)
         items = {key: any_of([each.items.get(key, MISSING) for each in maps]) for key in keys}
-        return Map(items, open=True)
+        return Map(items, open=any(each.open or len(each.items) < len(keys) for each in maps))
     if objects := [option for option in options if isinstance(option, LibraryObject)]:
-        trained = [(each.model.rows, each.model.features) for each in objects if each.model]
+        trained = [training_of(each.model) for each in objects if each.model]
         is_one = all(each == trained[0] for each in trained) and len({o.step for o in objects}) == 1
         if is_one and len({each.kind for each in objects}) == 1:
             return next((each for each in objects if each.model), objects[0])
@@ -253,8 +308,15 @@ def _lost(options: Sequence[Value], mark: Marker) -> Unknown:
     if not plain:
         marks: tuple[Step, ...] = (step := mark(),)
         result.steps = joined(result.steps, marks)
-        for option in options:
-            learner = option.core if isinstance(option, Instance) else option
-            if isinstance(learner, LibraryObject) and learner.model:
-                learner.model.gaps.append(step.gap._replace(upstream=False))
+        for model in (model for option in options for model in _models_in(option) if model):
+            model.gaps.append(step.gap._replace(upstream=False, blurs=True))
     return result
+
+
+def _models_in(value: Value) -> list[ModelDraft | None]:
+    """The model that it is, or those whose predictions it is or holds."""
+    learner = value.core if isinstance(value, Instance) else value
+    if isinstance(learner, LibraryObject):
+        return [learner.model]
+    tables = (item for item in items_of(value) if isinstance(item, Table))
+    return [prediction.model for table in tables for prediction in table.predictions]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -22,13 +23,14 @@ from leakcheck.flow.heap import Slots
 from leakcheck.flow.inputs import Files, Headers, Profiled
 from leakcheck.flow.paths import PATHS, Loop, operand, settled
 from leakcheck.flow.saved_files import SavedFiles
-from leakcheck.flow.skimming import ENTRY_ALLOWANCE
+from leakcheck.flow.skimming import ENTRY_ALLOWANCE, MAX_ALLOWANCE
 from leakcheck.flow.strings import Loose
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import (
     Bundle,
     Class,
     Function,
+    Instance,
     LibraryObject,
     Map,
     Module,
@@ -59,7 +61,18 @@ class Shared:
     calls: OwnCalls
     modules: dict[tuple[Path, Path], Module] = field(default_factory=dict)  # by project and path
     called: set[ast.AST] = field(default_factory=set)
+    launched: set[Path] = field(default_factory=set)  # scripts that another entry runs as jobs
+    claims: dict[Hashable, Path] = field(default_factory=dict)  # work that one entry does for all
+    imported: dict[Path, int] = field(default_factory=dict)  # each after all that it imports
     clock: Iterator[int] = field(default_factory=lambda: count(1))
+
+
+class Process(NamedTuple):
+    """How a script is run."""
+
+    words: Sequence[str] | None = None  # its arguments; None until it first asks for them
+    variables: Mapping[str, Value] = {}
+    mounts: Mapping[str, str] = {}  # what the files and folders at these paths really are
 
 
 class Frame:
@@ -120,8 +133,10 @@ class Run(ABC):
         self.guards: list[Guard] = []
         self.loops: list[Loop] = []
         self.scores: list[ScoreDraft] = []
-        self.command_line: list[str] | None = None  # read when the script first asks for it
+        self.process = Process()
+        self.wiring: Slots[Hashable, Value] = Slots()  # what frameworks keep between calls
         self.seeded = False  # a global random seed is set
+        self.stream = self.tick()  # of global random numbers; each seeding starts another
         self.failures = Failures()
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
@@ -132,6 +147,9 @@ class Run(ABC):
         self.shown_tables: dict[Rows, Table] = {}  # as they were read, by their stored outputs
         self._environment: dict[tuple[str, Hashable], Value] = {}
         self.session = Unknown()  # Streamlit's, which other pages may have filled
+        self.singletons: Slots[str, Value] = Slots()  # what a library keeps for the process
+        self.comprehensions = 0  # that are running
+        self.latest: deque[Prediction] = deque(maxlen=32)
         self.embeds = False  # it builds an embedding layer
         self.comparisons = 0  # of scores with each other
 
@@ -144,6 +162,10 @@ class Run(ABC):
         self.steps += steps
         if self.steps > MAX_STEPS:
             raise OverBudget(f"following it takes more than {MAX_STEPS:,} steps")
+
+    def attend(self) -> None:
+        """A framework starts a piece of the project's work, which has an allowance of its own."""
+        self.skims_after = max(self.skims_after, min(self.steps + ENTRY_ALLOWANCE, MAX_ALLOWANCE))
 
     def tick(self) -> int:
         return next(self.shared.clock)
@@ -161,6 +183,8 @@ class Run(ABC):
 
     def variable(self, name: str, default: Value = None) -> Value:
         """An environment variable, which is the same each time that it is read."""
+        if name in self.process.variables:
+            return self.process.variables[name]
         if (key := (name, key_of(default))) not in self._environment:
             unknown = Unknown()
             unknown.born = 0
@@ -193,6 +217,15 @@ class Run(ABC):
 
     @abstractmethod
     def import_module(self, dotted: str, level: int = 0) -> Value: ...
+
+    @abstractmethod
+    def import_file(self, path: Path, name: str) -> Module: ...
+
+    @abstractmethod
+    def run_script(self, path: Path, process: Process) -> None: ...
+
+    @abstractmethod
+    def operate(self, work: Callable[..., Value], *operands: Value) -> Value: ...
 
     @abstractmethod
     def set_attribute(self, owner: Value, name: str, value: Value, site: Site) -> None: ...
@@ -313,6 +346,12 @@ class Site:
         site._place, site.name, site.receiver = self.place, self.name, self.receiver
         return site
 
+    def moved_to(self, place: Place) -> Site:
+        """For work that was asked for there, and is done now."""
+        site = self.having()
+        site._place = place
+        return site
+
     def again(self) -> Site:
         """A copy, for one of several paths."""
         site = Site(self.run, self.node, self.args, self.kwargs)
@@ -326,9 +365,15 @@ class Site:
         site.receiver = settled(self.receiver)
         if not isinstance(site.receiver, Seq | Map):
             site.receiver = operand(site.receiver)
-        site.args = [operand(value) for value in self.args]
-        site.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
-        return site
+        core = site.receiver.core if isinstance(site.receiver, Instance) else site.receiver
+        defers = isinstance(core, LibraryObject) and core.declaration.defers
+        return site if defers else site.with_operands()
+
+    def with_operands(self) -> Site:
+        """It, once its arguments hold no alternatives."""
+        self.args = [operand(value) for value in self.args]
+        self.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
+        return self
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
         return operand(self.run.call(function, self.having(*args, **kwargs)))

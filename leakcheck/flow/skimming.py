@@ -10,16 +10,19 @@ import ast
 import re
 from functools import lru_cache
 
+from leakcheck.flow.conditions import Either, ends
 from leakcheck.flow.table import Table
 from leakcheck.flow.values import Bundle, Value
 
 ENTRY_ALLOWANCE = 10_000  # steps
+MAX_ALLOWANCE = 100_000  # however many tasks and jobs a framework starts
 UNCALLED_ALLOWANCE = 1_000  # for all of a file's functions that nothing calls
 PASSED_OVER = "this call was passed over, since so much code runs before any data is seen"
 
 _HANDLES_DATA = re.compile(
     r"(partial_)?fit(_\w+)?|train(_\w+)?|fine_?tune|learn|backward|minimize|predict(_\w+)?"
-    r"|cross_val\w+|\w+SearchCV|read_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
+    r"|cross_val\w+|\w+SearchCV|(read|scan)_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
+    r"|instantiate|train_test_split|DataLoader|LightningCLI|(Training|Processing)Step"
 )
 
 
@@ -32,6 +35,8 @@ def may_handle_data(function: ast.AST) -> bool:
 
 def is_data(value: Value) -> bool:
     """Whether a library has read it. Lines of a file and unknown values may be anything."""
+    if type(value) is Either:
+        return any(map(is_data, ends(value)))
     if type(value) is not Table:
         return type(value) is Bundle
     readers = (source.reader for source in value.rows.sources if not source.opaque)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -35,9 +36,27 @@ def _path_of(file: Value) -> Value:
     return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
 
 
+def _unmounted(text: str, site: Site) -> str:
+    mounts = site.run.process.mounts
+    path = posixpath.normpath(text) if mounts else text
+    for point in sorted(mounts, key=len, reverse=True):
+        if f"{path}/".startswith(f"{point}/"):
+            return mounts[point] + path[len(point) :]
+    return text
+
+
+def saved_in(folder: Value, site: Site) -> list[str]:
+    """The names of the files that the project's code saves in a folder."""
+    address, shared = address_of(folder, site)._replace(is_folder=True), site.run.shared
+    if not address.tail:
+        return []
+    shared.storage.loaded[site.run.entry].append(address)
+    return sorted({each.address.tail[-1] for each in shared.storage.writers(address, shared.files)})
+
+
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
     path = _path_of(path)
-    text = text_of(path)
+    text = _unmounted(text_of(path), site)
     parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
     tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
     files, entry = site.run.shared.files, site.run.entry
@@ -62,8 +81,14 @@ def save(path: Value, value: Value, site: Site) -> Address:
     else:
         value = map_tables(value, Table.but)
     run.written[address.text] = value
-    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table)))
+    via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
+    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
     return address
+
+
+def _lie_apart(saves: Sequence[Saved]) -> bool:
+    """Whether these are namesakes in different folders."""
+    return len({saved.address.tail[-2] for saved in saves if saved.address.tail[1:]}) > 1
 
 
 def _restored(address: Address, site: Site) -> Value:
@@ -72,8 +97,12 @@ def _restored(address: Address, site: Site) -> Value:
     own = [saved for saved in writers if saved.address.text in run.written]
     own = [saved for saved in own if saved.entry == run.entry]
     others = [saved for saved in writers if saved.entry != run.entry]
+    # A script that runs another's code writes the same file as that one does.
+    others = [saved for saved in others if saved.via.isdisjoint(each.entry for each in others)]
     if address.piped or not own:
         storage.loaded[run.entry].append(address)
+    if HOLE in address.text and _lie_apart(own or others):
+        return MISSING
     if own and not address.piped:
         value = run.written[own[-1].address.text]
     # With several authors, there is no telling whose file is read. A table whose path only the
@@ -94,7 +123,9 @@ def _restored(address: Address, site: Site) -> Value:
 def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
     written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
-    part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
+    part = tuple(
+        repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "skipfooter", "key")
+    )
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
         key = (str(located.path), part)
@@ -103,7 +134,8 @@ def _source(given: Value, address: Address, site: Site, options: Mapping[str, An
         path = None
     unread = None if path else _why_unread(address.text)
     source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
-    source = replace(source, unread=unread, written=written)
+    in_loop = HOLE in address.text and site.run.repeating() is not None
+    source = replace(source, unread=unread, written=written, in_loop=in_loop)
     return source_names.named(source, _path_of(given), located, site)
 
 
@@ -161,6 +193,10 @@ def read_table(
         paths = site.run.shared.files.matching(address.text, site.run.entry)
         if 0 < len(paths) <= MAX_PARTS and not any("*" in each for each in paths):
             return stacked([read_table(each, site, options, kind) for each in paths])
+    if value is MISSING and not exists and not posixpath.splitext(address.text)[1]:
+        parts = saved_in(path, site)  # the parts of one table
+        if 0 < len(parts) <= MAX_PARTS:
+            return stacked([read_table(f"{text_of(path)}/{n}", site, options, kind) for n in parts])
     header = site.run.shared.headers(located.path, options) if located else None
     if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")

@@ -8,7 +8,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
-from leakcheck.flow import lineage, row_filters, statistics
+from leakcheck.flow import lineage, row_filters, statistics, storage
 from leakcheck.flow.coercion import (
     as_bundle,
     as_table,
@@ -34,6 +34,7 @@ from leakcheck.flow.values import (
 )
 from leakcheck.libraries import batches
 from leakcheck.libraries.batches import named_examples, named_rows
+from leakcheck.libraries.keras.batch_sizes import in_rows
 
 MAX_PEEK = 3  # batches that are taken to be looked at, and are no side of a split
 _FITTED_OPTIONS = ("featurewise_center", "featurewise_std_normalization", "zca_whitening")
@@ -118,7 +119,7 @@ def _windows(site: Site) -> Value:
     start, shuffle = (5, 7) if site.short_name == "TimeseriesGenerator" else (8, 6)
     bounds = Slice(site.arg(start, "start_index"), site.arg(start + 1, "end_index"))
     series = row_filters.select_rows(as_table(site.arg(0, "data"), site), bounds, site)
-    data = labelled(row_filters.as_windows(series, site))
+    data = labelled(row_filters.as_windows(series, site, site.arg(2, "length", "sequence_length")))
     return _shuffled(data, site) if site.arg(shuffle, "shuffle") is True else data
 
 
@@ -152,6 +153,13 @@ def _from_files(site: Site) -> Value:
     table = known_table(files, site) or named_rows(site, files, stored=stored)
     reshuffled = site.short_name == "list_files" and site.arg(1, "shuffle") in (None, True)
     return Bundle(table.holding(lineage.fresh(), "array"), reshuffled)
+
+
+@function("tensorflow", "make_csv_dataset")
+def _from_csv(site: Site) -> Value:
+    table = storage.read_table(site.arg(0, "file_pattern"), site)
+    label, reshuffled = site.arg(4, "label_name"), site.kwargs.get("shuffle", True) is True
+    return Bundle(table if label is None else pair(*batches.label_apart(table, label)), reshuffled)
 
 
 @function("tensorflow", "from_generator")
@@ -219,6 +227,7 @@ def _take(site: Site) -> Value:
     data, count = site.bundle, site.arg(0, "count")
     is_peek = site.name == "take" and isinstance(count, int) and count <= MAX_PEEK
     if is_peek or not data.reshuffled:
+        count = in_rows(count, data, site)
         bounds = Slice(None, count) if site.name == "take" else Slice(count, None)
         return map_tables(data, lambda table: row_filters.select_rows(table, bounds, site))
     # Each pass deals the rows anew, so each cut is a split of its own. It is the middle one of

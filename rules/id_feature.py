@@ -34,12 +34,14 @@ print(cross_val_score(RandomForestClassifier(), X, loans["repaid"], scoring="f1"
 ```
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from leakcheck.data import shown_rows
+from leakcheck.data.columns.column_names import says_id
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Chart, Finding, Severity
 from leakcheck.facts.records import StepKind
+from leakcheck.facts.rows import Side
 from leakcheck.flow.lineage import POSITION
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
@@ -72,6 +74,7 @@ def check(project: Project) -> Iterator[Finding]:
                 if finding.severity is Severity.ERROR or selected.isdisjoint(finding.columns):
                     yield finding
             yield from _counters(reach)
+            yield from _keys_of_groups(reach, columns - selected)
 
 
 def _counters(reach: Reach) -> Iterator[Finding]:
@@ -82,6 +85,17 @@ def _counters(reach: Reach) -> Iterator[Finding]:
             if column.made_at and any(split and split.random for split in splits):
                 why = "`reset_index` adds it, unless it is given `drop=True`"
                 yield _finding(reach, column.name, "rows", False, why)
+
+
+def _keys_of_groups(reach: Reach, columns: Set[str | None]) -> Iterator[Finding]:
+    """The code shows that a key names entities when it keeps each one on one side of a split."""
+    judged = {each.column for each in reach.verdicts.entities}
+    judged.update(each.column for each in reach.verdicts.identifiers)
+    sides = reach.model.rows.events(Side) if reach.model and reach.verdicts.rows else ()
+    for name in dict.fromkeys(side.split.group for side in sides):
+        if name and name in columns and name not in judged and says_id(name):
+            why = "the rows are split by it, so the held-out values are never seen in training"
+            yield _finding(reach, name, "entities", False, why)
 
 
 def _passing(reach: Reach, kind: StepKind) -> set[str | None]:

@@ -1,0 +1,18 @@
+"""Each faulty case of the benchmark raises the rules that it is marked with, and its twin none."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+CASES = sorted((Path(__file__).parents[2] / "benchmarks/cases").glob("*/*/"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
+def test_case(project, case):
+    shutil.copytree(case, project.root, dirs_exist_ok=True)
+    code = "".join(script.read_text("utf-8") for script in case.rglob("*.py"))
+    marked = [set(rules.split("|")) for rules in re.findall(r"# expect: ([a-z|-]+)", code)]
+    raised = {found.rule for found in project.check().findings}
+    assert all(rules & raised for rules in marked) and (marked or not raised)

@@ -12,6 +12,7 @@ from leakcheck.flow.handlers import (
     ALIASES,
     CONSTANTS,
     DEFAULTS,
+    FINISHERS,
     METHODS,
     PARENTS,
     PROPERTIES,
@@ -268,9 +269,9 @@ def core_for(cls: Class, site: Site) -> LibraryObject:
 
 def finish_instance(instance: Instance, site: Site) -> None:
     """What its library class does with a new instance of the project's subclass."""
-    if meaning := METHODS.get((instance.core.kind, "__post_init__")):
+    if finish := FINISHERS.get(instance.core.kind):
         site.receiver = instance
-        site.run.operate(lambda: apply(meaning, site.again()))
+        site.run.operate(lambda: finish(site.again()))
 
 
 def class_member(cls: Class, name: str) -> Value:

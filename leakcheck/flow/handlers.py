@@ -35,6 +35,7 @@ PROPERTIES: Members = {}
 PARENTS: dict[str, str] = {}  # a kind takes the methods that it lacks from its parent
 STARTERS: list[Handler] = []  # each may run what an entry has defined; its module is the receiver
 FORWARDING: set[str] = set()  # kinds whose calls hand their arguments on, alternatives and all
+FINISHERS: dict[str, Handler] = {}  # by `base`; each gets a new instance of a project's subclass
 ALIASES: dict[str, str] = {}
 CONSTANTS: dict[str, Value] = {}
 DEFAULTS: dict[str, str] = {}  # what is assumed of a package's calls that nothing declares

@@ -212,6 +212,13 @@ def test_no_effect(probed, use):
     assert not seen.facts.models[0].gaps
 
 
+@each("displays")
+def test_displays(probed, use):
+    seen = probed(use.script(f"probe.see({use.code('d', 'fitted')}, d)"))
+    assert seen.words == ["?", "frame a b y"]
+    assert seen.values[0].maker == "display"
+
+
 @each("combines")
 def test_combines(result, use):
     assert result(use, "d.a.max()", "d") == "?+max"
@@ -428,7 +435,8 @@ def test_an_argument_that_is_not_modelled_is_not_known(probed, use):
 def test_every_declaration_has_a_test():
     assert {how.role for _, how in DECLARED} <= TESTED
     assert {name for name, role in ROLES.items() if not role.is_public} <= TESTED
-    assert all(how.like or how.family or how.only_for for _, how in DECLARED if not how.role)
+    described = (how for _, how in DECLARED if not how.role)
+    assert all(how.like or how.family or how.only_for or how.base for how in described)
 
 
 @pytest.mark.parametrize(("alias", "package"), handlers.ALIASES.items())

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping
 
 from leakcheck.flow import learning, storage
-from leakcheck.flow.handlers import construct, function, method
+from leakcheck.flow.handlers import FINISHERS, construct, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
 from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, selected, under
@@ -105,7 +105,6 @@ def _initialise(site: Site) -> None:
     site.object.args, site.object.kwargs = site.args, site.kwargs
 
 
-@method("lightning_cli", "__post_init__")
 def _start_subclass(site: Site) -> None:
     if isinstance(site.node, ast.Call):  # else it is made only to follow a hook that nothing calls
         _start(site.receiver_as(Instance).core, site)
@@ -120,3 +119,6 @@ def _save_hyperparameters(site: Site) -> None:
     if frame.function and (rest := frame.function.node.args.kwarg):
         saved |= keywords(frame.scope.names.get(rest.arg))
     site.receiver_as(Instance).attrs["hparams"] = Map(saved | keywords(given), open=True)
+
+
+FINISHERS["lightning_cli"] = _start_subclass

@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from leakcheck.flow import access, storage
-from leakcheck.flow.handlers import attribute, function, method
+from leakcheck.flow.handlers import FINISHERS, attribute, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import (
     MISSING,
@@ -88,7 +88,6 @@ def _walk(
     return _walk(Instance(flow.cls, flow.core), arrivals[0].join, site, seen, given)
 
 
-@method("flow", "__post_init__")
 def _run(site: Site) -> None:
     flow = site.receiver_as(Instance)
     start = function_in(flow.cls.find("start"))
@@ -144,3 +143,6 @@ method("flow_run", "__getitem__")(lambda site: site.object if site.arg(0) == "en
 attribute("flow_run", "data")(
     lambda site: storage.load(_address(text_of(site.object.args[0])), site)
 )
+
+
+FINISHERS["flow"] = _run

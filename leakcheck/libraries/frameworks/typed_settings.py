@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.flow.handlers import first_argument, function, method
+from leakcheck.flow.handlers import FINISHERS, first_argument, function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.storage import load
 from leakcheck.flow.values import (
@@ -73,7 +73,6 @@ def _cli(site: Site) -> Value:
     return _filled(cls, named_options(site), site) if isinstance(cls, Class) else Unknown()
 
 
-@method("pydantic", "__post_init__")
 def _nest(site: Site) -> None:
     """A dict becomes an instance of its field's class, with that class's defaults."""
     instance = site.receiver_as(Instance)
@@ -94,3 +93,6 @@ def _dump(site: Site) -> Value:
     if instance.core.kind != "pydantic" or site.values:
         return MISSING
     return site.call(Library("dataclasses.asdict"), instance)
+
+
+FINISHERS["pydantic"] = _nest

@@ -9,9 +9,12 @@ from typing import NamedTuple
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
-from leakcheck.facts.records import Features, Model, Score, Step, StepKind
-from leakcheck.facts.rows import Resample, Rows, Side, Span, Where
+from leakcheck.facts.records import Choice, Features, Model, Score, Step, StepKind
+from leakcheck.facts.rows import Reorder, Resample, Rows, Side, Span, Where
 from leakcheck.facts.terms import Call
+
+_EPOCH_CHOICES = ("checkpoint", "early stopping")
+PUBLISHED = "the published split"  # its sides are for training, validation and the test
 
 
 class Trial(NamedTuple):
@@ -66,6 +69,20 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
     return None
 
 
+def validates(model: Model, rows: Rows) -> bool:
+    """Whether these rows pick its checkpoint or stop its training."""
+    picks = (c for c in model.choices if c.what in _EPOCH_CHOICES)
+    return any(choice.rows == rows for choice in picks)
+
+
+def training_validation(model: Model) -> Choice | None:
+    """The choice of a network's epoch, if only separate passes over training rows make it."""
+    picks = [choice for choice in model.choices if choice.what in _EPOCH_CHOICES]
+    if model.family != "network" or not all(algebra.covers(model.rows, c.rows) for c in picks):
+        return None
+    return next((choice for choice in picks if choice.by and not choice.by.watched), None)
+
+
 def _is_test_cut(event: Narrowing, model: Model) -> bool:
     if isinstance(event, Side):
         call = event.split.call
@@ -91,18 +108,43 @@ def causes(steps: Iterable[Step]) -> list[Step]:
     return list(found.values())
 
 
+def stays_on_its_side(step: Step, training: Rows, held_out: Rows) -> bool:
+    """Whether each group that it is learned from is one moment, or lies on one side."""
+    if not step.within or step.sees_labels:
+        return False
+    found = algebra.division(training, held_out)
+    if step.momentary or not found:
+        return step.momentary
+    cut = found.event
+    if isinstance(cut, Where):
+        tested = {"index"} if cut.subject == "index" else cut.columns
+        return bool(tested) and tested <= step.within
+    if found.grouped:
+        column = cut.split.group if isinstance(cut, Side) else None
+        return column is None or column in step.within
+    orders = [event for event in found.before if isinstance(event, Reorder)]
+    return bool(orders) and not found.random and not step.within.isdisjoint(orders[-1].by[:1])
+
+
 def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:
     """The resampling that put copies or blends of training rows among these rows."""
     for found in algebra.divisions(model.rows, rows):
         if not isinstance(found.event, Where) and not found.grouped:
-            yield from (e for e in found.before if isinstance(e, Resample) and e.adds)
+            yield from (e for e in found.before if isinstance(e, Resample) and e.adds and not e.kin)
+
+
+def kin_on_both_sides(model: Model, rows: Rows) -> Iterator[tuple[Resample, Place]]:
+    """Where several items are made from one thing, and where they are then dealt at random."""
+    for found in algebra.divisions(model.rows, rows):
+        made = (event for event in found.before if isinstance(event, Resample) and event.kin)
+        yield from ((event, found.place) for event in made if found.random)
 
 
 def oversampling(rows: Rows) -> Iterator[Resample]:
     """The resampling that changed these rows' class shares. A bootstrap of them all does not."""
     for part in rows.parts:
         for index, event in enumerate(part.history):
-            if isinstance(event, Resample) and event.adds:
+            if isinstance(event, Resample) and event.adds and not event.kin:
                 of_a_class = index > 0 and isinstance(part.history[index - 1], Where)
                 if of_a_class or event.call.name.startswith("imblearn"):
                     yield event

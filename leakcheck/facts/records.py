@@ -51,6 +51,8 @@ class Step:
     keeps: float | None = None  # of a ranking: the best so many columns, or those above this
     use: str = ""  # how a statistic was applied, if known: `fill`, `scale` or `clip`
     arguments: tuple[Argument, ...] = ()
+    within: frozenset[str] = frozenset()  # source columns; it is learned for each of their values
+    momentary: bool = False  # and one of them is a time
 
     def __hash__(self) -> int:
         return hash((self.place, self.rows))
@@ -76,6 +78,7 @@ class Mark(NamedTuple):
     place: Place
     what: str  # such as `shift(-1)`
     weak: bool = False  # a fill or a next row's index, which matters only among signs of time
+    lasting: bool = False  # it reaches so far ahead that no lag undoes it
 
 
 class Column(NamedTuple):
@@ -94,6 +97,7 @@ class Column(NamedTuple):
     one_hot: bool = False  # it stands for all of its indicator columns
     dtype: str | None = None  # `int`, `float`, `bool`, `text`, `date` or `category`
     in_blocks: bool = False  # each of the stacked tables has one value of its own
+    folded: bool = False  # its text has been put in one letter case
     gapless: bool = False  # it has been filled forward
     predictions: tuple[Hashable, ...] = ()  # identities of the model outputs that it holds
 
@@ -113,6 +117,11 @@ class Features(NamedTuple):
     @property
     def steps(self) -> list[Step]:
         return list(dict.fromkeys(step for column in self.every for step in column.steps))
+
+    @property
+    def is_one_variable(self) -> bool:
+        is_text = any(step.kind is StepKind.VECTORISER for step in self.steps)
+        return len(self.columns) == 1 and not (self.rest or self.columns[0].one_hot or is_text)
 
     @property
     def origins(self) -> list[str]:
@@ -158,6 +167,7 @@ class Gap(NamedTuple):
     place: Place
     reason: str
     upstream: bool = False  # it hides what was done to the data, but not how the model is scored
+    blurs: bool = False  # paths were merged here, so that the model's later scores are lost
 
 
 class Choice(NamedTuple):
@@ -210,6 +220,11 @@ class Model:
     def has_known_scores(self) -> bool:
         """Whether `scores` are all that it has, and it is known which rows they are on."""
         return all(gap.upstream for gap in self.gaps)
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether the project goes on to use it where it could not be told from other models."""
+        return any(gap.blurs for gap in self.gaps)
 
     @cached_property
     def held_out(self) -> list[Score]:

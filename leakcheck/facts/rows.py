@@ -43,10 +43,17 @@ class Source:
     shown_values: dict[str, list[str]] = field(default_factory=dict, compare=False)
     is_path: bool = field(default=False, compare=False)  # `name` is, and not the code that gives it
     shown_path: Path | None = field(default=None, compare=False)  # what outputs give for `path`
+    in_loop: bool = field(default=False, compare=False)  # each pass of a loop reads another file
     written: str = field(default="", compare=False)  # the path as the interpreter worked it out
+    # The folders, files or patterns of its texts or pictures. Empty if `unread` says why.
+    collection: tuple[Path, ...] | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path,) if self.path else self.collection or ()
 
     @property
     def short_name(self) -> str:
@@ -95,6 +102,7 @@ class Span:
     stop: Amount | None
     place: Place = field(compare=False)
     by_units: bool = field(default=False, compare=False)  # it slices a column's distinct values
+    lead: Amount | None = field(default=None, compare=False)  # rows that only fill a first window
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,12 @@ class Where:
     condition: Formula | None = field(default=None, compare=False)
     columns: frozenset[str] = field(default=frozenset(), compare=False)  # those that it tests
 
+    @property
+    def cleaning(self) -> Cleaning | None:
+        """If it keeps the rows that `duplicated` does not mark."""
+        step = self.subject[0] if type(self.subject) is tuple and self.subject else None
+        return step if isinstance(step, Cleaning) and self.op == "!=" else None
+
 
 @dataclass(frozen=True)
 class Reorder:
@@ -122,6 +136,7 @@ class Reorder:
     seed: int | None = field(default=None, compare=False)
     by: tuple[str, ...] = field(default=(), compare=False)
     descending: bool = field(default=False, compare=False)
+    stream: Hashable = field(default=None, compare=False)  # two draws from one stream differ
 
 
 @dataclass(frozen=True)
@@ -133,6 +148,7 @@ class Resample:
     call: Call = field(compare=False)
     adds: bool = field(default=True, compare=False)
     via: tuple[Place, ...] = field(default=(), compare=False)  # the calls that lead to `place`
+    kin: str = field(default="", compare=False)  # the rows are `parts` of recordings, or `pairs`
 
 
 class Positions(NamedTuple):
@@ -155,6 +171,7 @@ class Cleaning(NamedTuple):
 
     name: str
     columns: tuple[str, ...] = ()
+    derived: bool = False  # it goes by values that the code has computed, such as a hash
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,7 +72,7 @@ class Calls(Run):
             self.spend(2)
             site.name, site.receiver = function.name, None
             self._may_fail(site.short_name, site.arg(0))
-            result = self.operate(lambda: dispatch.call_function(site.on_one_path()))
+            result = self.operate(lambda: dispatch.call_function(site))
             self.has_data = self.has_data or skimming.is_data(result)
             return result
         if type(function) is Function:
@@ -159,8 +159,11 @@ class Calls(Run):
         if name in ("fit", "train") and instance.cls.find("predict") is not MISSING:
             core.model = None
             if len(self.drafts.models) == models_before and tables_in(site.args[0]):
-                labels = site.arg(1, "y")
-                learning.fit(site, core, site.args[0], labels, tentative=True)
+                inputs, labels = as_table(site.args[0], site), site.arg(1, "y")
+                apart = (table for table in tables_in(labels) if table.rows != inputs.rows)
+                if labels is None or any(table.kind == "frame" for table in apart):
+                    inputs = inputs.doubted()  # it picks its features and targets from them
+                learning.fit(site, core, inputs, labels, tentative=True)
         elif name in ("predict", "predict_proba") and core.model:
             tables = tables_in(result)
             if not (tables and any(p.model for p in tables[0].predictions)):

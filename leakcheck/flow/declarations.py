@@ -21,6 +21,7 @@ class Declaration(NamedTuple):
     # Classes
     kind: str = ""  # chooses the methods of its instances
     base: str = ""  # likewise for the instances of the project's subclasses
+    defers: bool = False  # its and its methods' arguments keep their alternatives until used
     task: str | None = None
     family: str | None = None
     # Learning
@@ -29,6 +30,8 @@ class Declaration(NamedTuple):
     learns_from: str = ""
     one_hot: bool = False
     widens: bool = False
+    stateless_if: Mapping[str, tuple[object, ...]] = {}  # with all of these, it learns nothing
+    causal: bool = False
     ranks: bool = False
     across: bool = False
     metric: str = ""
@@ -48,6 +51,7 @@ class Declaration(NamedTuple):
     # Sources
     source: str = ""
     separator: str = ""
+    label: str = "target"
 
     def position(self, parameter: str) -> int | None:
         return next((i for i, names in enumerate(self.parameters) if parameter in names), None)

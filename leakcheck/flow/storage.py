@@ -29,6 +29,8 @@ from leakcheck.flow.values import (
     text_of,
 )
 
+_RECORDS = (".json", ".jsonl", ".ndjson")
+
 
 def _path_of(file: Value) -> Value:
     return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
@@ -121,7 +123,9 @@ def _restored(address: Address, site: Site) -> Value:
 def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
     written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
-    part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "key"))
+    part = tuple(
+        repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "skipfooter", "key")
+    )
     key = (str(located.path) if located and HOLE not in address.text else address.text, part)
     if located and located.exists:
         key = (str(located.path), part)
@@ -130,7 +134,8 @@ def _source(given: Value, address: Address, site: Site, options: Mapping[str, An
         path = None
     unread = None if path else _why_unread(address.text)
     source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
-    source = replace(source, unread=unread, written=written)
+    in_loop = HOLE in address.text and site.run.repeating() is not None
+    source = replace(source, unread=unread, written=written, in_loop=in_loop)
     return source_names.named(source, _path_of(given), located, site)
 
 
@@ -158,7 +163,21 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
-    return replace(_source(path, address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
+    source = _source(path, address_of(path, site), site, {})
+    records = source.paths if source.path and source.path.suffix in _RECORDS else None
+    return replace(source, path=None, unread=Unread.FORMAT, collection=records)
+
+
+def as_collection(source: Source, places: Sequence[Value], site: Site) -> Source:
+    """The source, whose texts or pictures are in these folders or files, or match the patterns."""
+    paths = []
+    for address in (address_of(place, site) for place in places):
+        located = address.located
+        if not located or (HOLE in address.text and not located.exists):
+            return replace(source, collection=(), unread=_why_unread(address.text))
+        paths.append(located.path)
+    written = text_of(places[0]) if len(places) == 1 else ""
+    return replace(source, collection=tuple(paths), written="" if HOLE in written else str(written))
 
 
 def read_table(

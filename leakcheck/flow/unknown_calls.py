@@ -90,8 +90,9 @@ def derived(tables: Sequence[Table], site: Site) -> Table:
 
 def rows_kept(site: Site) -> Value:
     """A call that keeps its rows, and may learn from them."""
-    made = row_wise(site)
-    return _marked(made, site) if isinstance(made, Table) else made
+    made, axis = row_wise(site), site.kwargs.get("axis")
+    stays_in_row = isinstance(axis, int) and axis > 0
+    return _marked(made, site) if isinstance(made, Table) and not stays_in_row else made
 
 
 def _marked(table: Table, site: Site) -> Table:
@@ -169,6 +170,7 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
             elif learner.kind in ("model", "pipeline", "search", "network"):
                 learning.suspect(site, mark.gap, learner)
     data = [table for table in inputs if is_data(table) or _is_prepared(table)]
+    data = [table for table in data if not (table.kind == "row" and table.only)]
     package = package_of(callee_of(site))
     if data and package not in sys.stdlib_module_names and package not in DEFAULTS:
         is_prepared = len(data) > 1 or any(map(_is_prepared, data))

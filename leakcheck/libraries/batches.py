@@ -3,35 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 from leakcheck.core import gate
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Source
-from leakcheck.flow import row_filters
+from leakcheck.flow import lineage, row_filters
 from leakcheck.flow.coercion import as_table, labelled, map_tables
+from leakcheck.flow.indexing import is_name
 from leakcheck.flow.row_filters import stack_rows
 from leakcheck.flow.run import Site
 from leakcheck.flow.source_names import named
-from leakcheck.flow.storage import address_of
+from leakcheck.flow.storage import address_of, as_collection
 from leakcheck.flow.table import Table, stacked
 from leakcheck.flow.values import Bundle, Value, key_of
 
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 
 
-def named_rows(site: Site, *key: Value, part: Hashable = None) -> Table:
-    """The rows of a folder or a published data set, which these arguments name."""
+def named_rows(
+    site: Site, *key: Value, part: Hashable = None, stored: Sequence[Value] = ()
+) -> Table:
+    """The rows that these arguments name: a published data set, or what is `stored` in files."""
     given = key[0] if key else None
     source = Source(
         (*map(key_of, key), part), gate.as_call(site.name), site.place, reader=site.name
     )
+    source = as_collection(source, stored, site) if stored else source
     return Table.of(named(source, given, address_of(given, site).located, site))
 
 
 def named_examples(site: Site, *key: Value) -> Bundle:
     return labelled(named_rows(site, *key))
+
+
+def label_apart(table: Table, label: Value) -> tuple[Table, Table]:
+    """The inputs and the labels of one table. A label whose name is not known is still left out."""
+    if isinstance(label, str) and is_name(label):
+        return table.without([label]), table.holding(table.column(label))
+    return table.doubted(), table.holding(lineage.fresh())
 
 
 def chained(datasets: list[Bundle], site: Site) -> Value:

@@ -7,7 +7,15 @@ from leakcheck.flow import access, arithmetic, indexing, learning, operators, st
 from leakcheck.flow.budget import MAX_ITEMS
 from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.handlers import method
-from leakcheck.flow.row_filters import copied, select_rows, under_guards, without_rows
+from leakcheck.flow.kindred_items import with_kin
+from leakcheck.flow.row_filters import (
+    cleaned,
+    cleaning_by,
+    copied,
+    select_rows,
+    under_guards,
+    without_rows,
+)
 from leakcheck.flow.run import Site
 from leakcheck.flow.strings import Perhaps
 from leakcheck.flow.table import Table, stacked
@@ -51,7 +59,7 @@ def _append(site: Site) -> None:
     if site.name in ("extend", "update"):
         items, exact = access.iterate(value, site)
         seq.shaped_by = blend(seq.shaped_by, getattr(value, "shaped_by", None))
-    items = [_kept(item, site) for item in items]
+    items = [_kept(with_kin(item, seq, site), site) for item in items]
     tables = [table for item in items for table in tables_in(item)]
     repeats = not exact or run.repeating() not in (None, seq.loop)
     if repeats and tables and all(table.kind == "row" for table in tables) and not seq.items:
@@ -67,7 +75,7 @@ def _append(site: Site) -> None:
 
 @method("list", "append extend")
 def _append_rows(site: Site) -> None:
-    if new := known_table(_kept(site.arg(0), site), site):
+    if new := known_table(_kept(with_kin(site.arg(0), site.table, site), site), site):
         is_row, new = new.kind == "row", row_table(new, site)
         rows, filling = site.table, (site.run.repeating(), site.node)
         # A second statement that adds the loop's own row again adds a copy of it.
@@ -135,6 +143,13 @@ def _index(site: Site) -> Value:
     return blend(item)
 
 
+@method("index list values", "index")
+def _place_among(site: Site) -> Value:
+    """Where one value is in a list is a code for that value."""
+    value = site.arg(0)
+    return value.but() if isinstance(value, Table) and value.kind == "row" else blend(value)
+
+
 @method("Seq", "sort")
 def _sort(site: Site) -> None:
     seq = site.seq
@@ -156,11 +171,19 @@ def _get(site: Site) -> Value:
     return found
 
 
+def _one_for_each(key: object, value: Value) -> Value:
+    """Of the rows that were stored under a value of their own, one is left for each value."""
+    if not isinstance(key, Table) or key.kind != "row":
+        return value
+    step = cleaning_by("drop_duplicates", key.every)
+    return map_tables(value, lambda table: cleaned(table, step))
+
+
 @method("Map", "items keys values")
 def _entries(site: Site) -> Value:
     mapping = site.mapping
     keys = [Seq(key, "tuple") if type(key) is tuple else key for key in mapping.items]
-    values = list(mapping.items.values())
+    values = [_one_for_each(key, value) for key, value in mapping.items.items()]
     items = {"keys": keys, "values": values}.get(site.name) or map(pair, keys, values)
     return Seq(items, open=mapping.open)
 

@@ -6,9 +6,11 @@ from collections.abc import Hashable
 
 from leakcheck.core import gate
 from leakcheck.facts.rows import Source, Unread
-from leakcheck.flow import learning, lineage, storage
-from leakcheck.flow.row_filters import narrowed, unknown_filter
+from leakcheck.facts.terms import OPAQUE
+from leakcheck.flow import learning, lineage, operators, storage
+from leakcheck.flow.row_filters import narrowed, select_rows, unknown_filter
 from leakcheck.flow.run import Site
+from leakcheck.flow.signatures import unmodelled
 from leakcheck.flow.table import Table, side_by_side
 from leakcheck.flow.values import Map, Seq, Unknown, Value, key_of, pair, plain
 from leakcheck.libraries.roles.catalogue import operand, role
@@ -50,12 +52,34 @@ def _reads_file(site: Site) -> Value:
     if how.separator and "delimiter" not in options:
         options.setdefault("sep", how.separator)
     table = storage.read_table(operand(site), site, options)
+    for name in ("skiprows", "nrows", "skipfooter", "sheet_name", "key"):
+        if options.get(name) is OPAQUE:  # another value may give other rows
+            table = narrowed(table, unknown_filter(key_of(given[name]), site))
+    if given.get("filters") is not None:
+        return _filtered(table, options["filters"], site)
     if site.kwargs.get("chunksize") is not None:
         return Seq([narrowed(table, unknown_filter(site.unique(), site))], open=True)
     return table
 
 
-@role("sample-data", "source", returns="bunch inputs-and-labels")
+def _filtered(table: Table, tests: object, site: Site) -> Value:
+    """The rows that pass each of a list of tests, such as `("year", "<", 2020)`."""
+    for test in tests if isinstance(tests, list) else [tests]:
+        match test:
+            case (
+                str(name),
+                "=" | "==" | "!=" | "<" | "<=" | ">" | ">=" as op,
+                str() | int() | float() as value,
+            ):
+                column = table.holding(table.column(name))
+                mask = operators.compare("==" if op == "=" else op, column, value, site)
+                table = select_rows(table, mask, site)
+            case _:
+                return unmodelled("filters", site)
+    return table
+
+
+@role("sample-data", "source label", returns="bunch inputs-and-labels")
 def _sample_data(site: Site) -> Value:
     """A data set of scikit-learn's. One that is `generated` without a seed is new each time."""
     name, how = site.short_name, site.declaration
@@ -66,13 +90,13 @@ def _sample_data(site: Site) -> Value:
     plain_options = {option: plain(value) for option, value in options.items()}
     source = Source(key, gate.as_call(name), site.place, reader=site.name, options=plain_options)
     kind = "frame" if site.kwargs.get("as_frame") is True else "array"
-    inputs = Table.of(source, kind).without(["target"])
+    inputs = Table.of(source, kind).without([how.label or "target"])
     labels = inputs.holding(lineage.source_column("target"))
     if how.returns == "inputs-and-labels" or site.kwargs.get("return_X_y") is True:
         return pair(inputs, labels)
     names = Unknown()
     names.is_name = True
-    frame = side_by_side([inputs, labels], "frame")
+    frame = side_by_side([inputs, labels.named([how.label])] if how.label else [inputs], "frame")
     parts = {"data": inputs, "images": inputs, "target": labels, "frame": frame}
     return Map({**parts, "feature_names": names}, open=True)
 

@@ -70,7 +70,7 @@ EXPRESSIONS = [
     *("(E O E)", "(E O E)", "(E O E)", "(-E)", "(~E)", "(not E)", "(+E)", "(E < E < E)"),
     *("(E if E else E)", "N[E]", "N[E]", "N[E:E]", "N[:E]", "N[E::E]", "N[E, E]", "N[:, E]"),
     *("N.loc[E, E]", "N.iloc[E:, :E]", "N.loc[E]", "N.iloc[E]", "N.a", "N(E)", "N(*E, **E)"),
-    *("[E, *E]", "(E, E)", "{E, E}", "{E: E, **E}", "(lambda v, w=E: E)", "(v := E)"),
+    *("[E, *E]", "(E, E)", "{E, E}", "{E: E, **(E)}", "(lambda v, w=E: E)", "(v := E)"),
     *("[E for T in E if E]", "(E for v in E for w in E)", "{E: E for v, w in E}"),
     *("{E for v in E}", "f'{N!r:>{N}}{N}'", "(await (E))", "(yield E)", "(yield from E)"),
 ]

@@ -122,7 +122,7 @@ def _rows_from(start: Value, fitted: Table, site: Site) -> Rows:
 
 @method("forecaster", "forecast get_forecast predict get_prediction")
 def _forecast(site: Site) -> Value:
-    fitted, start = as_table(site.object.attrs["inputs"], site), site.arg(0, "start")
+    fitted, start = as_table(site.object.attrs.get("inputs", Unknown()), site), site.arg(0, "start")
     if site.name in ("forecast", "get_forecast"):
         rows = _rows_after(fitted.rows)
     else:

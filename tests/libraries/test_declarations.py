@@ -253,7 +253,7 @@ def test_object(result, use):
     assert result(use) == use.how.kind
     kinds = {kind for kind, _ in (*handlers.METHODS, *handlers.PROPERTIES)} | {*handlers.PARENTS}
     looked_for = {"callback", "factory", "options", "sampling", "scorer", "stopper"}
-    assert use.how.kind in kinds | looked_for
+    assert use.how.kind in kinds | looked_for | {*handlers.FINISHERS}
 
 
 @each("model")

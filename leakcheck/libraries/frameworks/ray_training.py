@@ -40,8 +40,7 @@ method("frame", "random_shuffle")(
 method("frame", "iter_batches iter_torch_batches")(lambda site: Seq([site.table.but()], open=True))
 
 
-@method("frame", "train_test_split")
-def _split(site: Site) -> Value:
+def split_dataset(site: Site) -> Value:
     options = {
         "shuffle": site.kwargs.get("shuffle", False),
         "random_state": site.kwargs.get("seed"),

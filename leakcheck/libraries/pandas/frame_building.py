@@ -113,7 +113,9 @@ def _has(table: Table, name: Hashable) -> bool:
     """Whether it surely has this column. Of an unknown header, it has those that the code uses."""
     header = table.rest.identity if table.rest and table.rest.sure else None
     is_used = isinstance(header, lineage.Header) and name in header.names
-    return name in table.columns or (is_used and name not in table.dropped)
+    if name in table.columns:
+        return table.columns[name].sure
+    return is_used and name not in table.dropped
 
 
 def _suffixes(site: Site) -> list[Value]:

@@ -49,7 +49,7 @@ def on(table: Table, value: Value) -> Value:
     return value.evaluate(table) if isinstance(value, Deferred) else value
 
 
-def _any_columns(value: Unknown, table: Table, site: Site) -> Table:
+def any_columns(value: Unknown, table: Table, site: Site) -> Table:
     return derived([table], site).marked(mark_of(site, value.maker))
 
 

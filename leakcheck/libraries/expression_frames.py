@@ -22,7 +22,14 @@ from leakcheck.flow.values import (
     pair,
     text_of,
 )
-from leakcheck.libraries.column_expressions import columns_named, flat, on, sorted_by, spread_over
+from leakcheck.libraries.column_expressions import (
+    any_columns,
+    columns_named,
+    flat,
+    on,
+    sorted_by,
+    spread_over,
+)
 from leakcheck.libraries.pandas.frame_building import as_of
 from leakcheck.libraries.pandas.frame_columns import drop_columns
 
@@ -35,13 +42,13 @@ def _results(table: Table, site: Site) -> list[Value]:
         if isinstance(value, Map):  # Spark's `{"column": "mean"}`
             value = site.send(columns_named(list(value.items), site), "mean")
         elif is_foreign(value):
-            value = _any_columns(value, table, site)
+            value = any_columns(value, table, site)
         elif isinstance(value, str | Unknown):
             value = columns_named([value], site)
         results.append(on(table, value))
     for name, value in site.kwargs.items():
         value = columns_named([value], site) if isinstance(value, str) else value
-        value = _any_columns(value, table, site) if is_foreign(value) else value
+        value = any_columns(value, table, site) if is_foreign(value) else value
         results.append(table.holding(column_from(on(table, value), site)._replace(name=name)))
     return results
 

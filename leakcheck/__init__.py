@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING
 from leakcheck.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from leakcheck.api import OverlapResult, audit, check, check_frames, overlap
     from leakcheck.api import PublicResult as Result
-    from leakcheck.api import audit, check, check_frames
     from leakcheck.core.errors import InputError
     from leakcheck.facts.findings import Finding, Severity
 
-__all__ = ["Finding", "InputError", "Result", "Severity", "audit", "check", "check_frames"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "OverlapResult",
+    "Result",
+    "Severity",
+    "audit",
+    "check",
+    "check_frames",
+    "overlap",
+]
 
 if not TYPE_CHECKING:
     _HOMES = {

@@ -169,6 +169,34 @@ def metrics(file: str, claims: str | None, **options: Any) -> int:
     return _deliver(result, delivery, options)
 
 
+@leakcheck.command(
+    epilog=_examples(
+        "overlap train.jsonl test.jsonl",
+        "overlap images/train images/val --format csv",
+        "overlap tuning.parquet benchmark.csv --column messages --column question",
+    )
+)
+@click.argument("train")
+@click.argument("test")
+@click.option("--column", metavar="COLUMN", multiple=True, help="Compare it, on either side.")
+@click.option("--format", "form", type=click.Choice(("text", "json", "csv")), default="text")
+def overlap(train: str, test: str, column: Sequence[str], form: str) -> int:
+    """List held-out items that have a copy in training.
+
+    TRAIN and TEST are tables, text files, or folders of tables, texts, images or other files.
+    """
+    from leakcheck.engine.overlap_command import find_overlap
+    from leakcheck.output.overlap_listing import render_overlap, skipped_lines
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin as numpy starts
+    with progress_bar() as progress:
+        found = find_overlap(train, test, column, progress)
+    sys.stdout.write(render_overlap(found, form))
+    for line in skipped_lines(found) if form != "text" else ():
+        tell(line)
+    return found.exit_status
+
+
 @leakcheck.command(epilog=_examples("profile", "profile --data-dir ../data"))
 @_project
 @_strict
@@ -185,7 +213,8 @@ def profile(paths: Sequence[str], **options: Any) -> int:
     for file, result in outcomes:
         _tell_skipped(result, only_failures=False)
         if file:
-            tell(f"Wrote {file}, with {counted(len(result.table_paths), 'table')}")
+            tables = len(result.table_paths)
+            tell(f"Wrote {file}, with {counted(tables, 'table') if tables else 'counts of copies'}")
         elif not result.exit_status:
             tell("error: no table with a known label was read; name one with `--target`")
     return 0 if all(file for file, _ in outcomes) else 2

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import fnmatch
 import posixpath
+import re
 from collections.abc import Callable
 
+from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
+from leakcheck.facts.rows import Source
 from leakcheck.flow import storage, unknown_calls
 from leakcheck.flow.coercion import tables_in
 from leakcheck.flow.drafts import FileDraft
@@ -24,7 +28,9 @@ from leakcheck.flow.values import (
     pair,
     text_of,
 )
-from leakcheck.project.discovery import TABLE_ENDINGS
+from leakcheck.project.discovery import IMAGE_ENDINGS, TABLE_ENDINGS
+
+_ITEM_ENDINGS = (*IMAGE_ENDINGS, ".wav", ".flac", ".mp3", ".txt")
 
 function("os", "getcwd")(lambda site: ".")
 function("pathlib", "cwd")(lambda site: FilePath("."))
@@ -112,10 +118,30 @@ def _listdir(site: Site) -> Value:
 def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
     """The files that match, if most are tables, and few enough to be stacked."""
     paths = site.run.shared.files.matching(pattern, site.run.entry)
+    folder, name = posixpath.split(pattern)
+    if not paths and "*" not in folder:
+        paths = [
+            f"{folder}/{each}" for each in fnmatch.filter(storage.saved_in(folder, site), name)
+        ]
     tables = sum(path.lower().endswith(TABLE_ENDINGS) for path in paths)
     if 0 < len(paths) <= min(2 * tables, MAX_PARTS):
         return Seq(map(spelt, paths))
-    return unknown_calls.row_wise(site)
+    listing = unknown_calls.row_wise(site)
+    if isinstance(listing, Unknown):
+        listing.source = _collection(pattern, site)
+    return listing
+
+
+def _collection(pattern: str, site: Site) -> Source | None:
+    """The project's pictures, sounds or texts that match. A part that is not known matches all."""
+    shared, wide = site.run.shared, re.sub(f"{HOLE}\\d*{HOLE}", "*", pattern)
+    if wide.startswith("*") and HOLE in pattern:
+        return None
+    source = Source(pattern, gate.as_call(site.name), site.place, reader=site.name)
+    source = storage.as_collection(source, [wide], site)
+    paths = shared.files.matching(wide, site.run.entry)
+    items = sum(path.lower().endswith(_ITEM_ENDINGS) for path in paths)
+    return source if 2 * items > len(paths) or any(map(shared.profiled, source.paths)) else None
 
 
 @function("os", "getenv environ.get")
@@ -129,9 +155,29 @@ def _open(site: Site) -> Value:
     return LibraryObject("file", site.name, [site.arg(0, "file", "filename")], site.kwargs)
 
 
+@function("io", "StringIO BytesIO")
+def _buffer(site: Site) -> Value:
+    """A file that has been read stands for its text."""
+    given = site.arg(0)
+    return given if isinstance(given, LibraryObject) else Unknown()
+
+
 @method("path", "open read_text read_bytes")
 def _open_path(site: Site) -> Value:
     return LibraryObject("file", site.name, [site.text])
+
+
+@method("archive", "extractall")
+def _extract(site: Site) -> None:
+    """A job's archive holds what the job has saved beside it."""
+    run, target = site.run, site.arg(0, "path", default=".")
+    folder = _folder(storage.address_of(site.object.args[0], site).text)
+    names = storage.saved_in(folder, site) if run.process.mounts else ()
+    files = {posixpath.normpath(joined_path(target, name)): f"{folder}/{name}" for name in names}
+    run.process = run.process._replace(mounts={**run.process.mounts, **files})
+
+
+function("tarfile", "open")(lambda site: LibraryObject("archive", site.name, [site.arg(0, "name")]))
 
 
 @method("file", "readlines splitlines split __iter__")

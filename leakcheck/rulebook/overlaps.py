@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from leakcheck.core.places import Place
 from leakcheck.data.dataset import Dataset, Holdout
+from leakcheck.data.item_copies import ItemCopies
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep, listed
 from leakcheck.facts.records import Model, Score
@@ -40,10 +41,10 @@ def shared_rows(dataset: Dataset) -> Iterator[Finding]:
             holdout.place,
             dataset.holdout_trace(holdout, "these held-out rows repeat training rows"),
             evidence=(*_kinds(copies), _examples(copies, "" if held == trained else theirs)),
-            chart=_chart("Held-out rows", "also in training", copies),
+            chart=_chart("Held-out rows", "also in training", copies.total, copies.rows),
             models=holdout.models,
             cause=holdout,
-            severity=_severity(copies),
+            severity=_severity(copies.total, copies.rows),
         )
 
 
@@ -68,16 +69,53 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
                 model, TraceStep(place, "the copies are dealt to both sides here"), score=score
             ),
             evidence=(*_kinds(copies), _examples(copies, "")),
-            chart=_chart("Rows of the table", "repeat another", copies),
+            chart=_chart("Rows of the table", "repeat another", copies.total, copies.rows),
             models=tuple(dict.fromkeys(model for model, _ in scored)),
             cause=copies,
-            severity=_severity(copies) if _has_key(copies) else Severity.WARNING,
+            severity=_severity(copies.total, copies.rows) if _has_key(copies) else Severity.WARNING,
         )
 
 
 def _has_key(copies: Copies) -> bool:
     """Whether an identifier shows that the equal rows are one thing, and not two of one kind."""
     return bool(copies.ignored) and 2 * copies.identical >= copies.total
+
+
+def copied_items(found: ItemCopies) -> Finding:
+    """Texts or pictures with a copy in training, or in the collection that is split at random."""
+    tally, (model, score) = found.tally, found.scored[0]
+    trained, held = (f"`{tally.sides[at]}`" for at in (0, -1))
+    nouns, counted = f"{tally.medium}s", f"{found.total:,} of the {tally.items:,}"
+    copy = "a copy" if found.proved else "a likely paraphrase"
+    if found.is_within:
+        message = (
+            f"{counted} {nouns} of {held} repeat another, "
+            "and a random split puts copies on both sides"
+        )
+        advice = "remove the repeats before the split, or keep each with its copies on one side"
+        note, title, copied = "the copies are dealt to both sides here", "All", "repeat another"
+    else:
+        training = "training" if held == trained else trained
+        verb = "has" if found.total == 1 else "have"
+        message = f"{counted} held-out {nouns} of {held} {verb} {copy} in {training}"
+        advice = "remove them from one side; `leakcheck overlap TRAIN TEST` lists every pair"
+        note, title, copied = f"these held-out {nouns} have copies", "Held-out", "also in training"
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in tally.copied.items())
+    pairs = "; ".join(f"`{ours}` repeats `{theirs}`" for ours, theirs in tally.pairs)
+    return Finding(
+        message,
+        advice,
+        found.place,
+        trace_of(model, TraceStep(found.place, note), score=score),
+        evidence=(
+            kinds + (f", in {listed(tally.columns)}" if tally.columns else ""),
+            *([f"{'the first: ' * (found.total > len(tally.pairs))}{pairs}"] if pairs else []),
+        ),
+        chart=_chart(f"{title} {nouns}", copied, found.total, tally.items),
+        models=tuple(dict.fromkeys(model for model, _ in found.scored)),
+        cause=found,
+        severity=_severity(found.proved, tally.items),
+    )
 
 
 def are_too_many(duplicates: Copies) -> bool:
@@ -92,8 +130,8 @@ def _may_differ_in_label(dataset: Dataset, copies: Copies) -> bool:
     return not dataset.target and 2 * copies.identical < copies.total
 
 
-def _severity(copies: Copies) -> Severity:
-    return Severity.ERROR if copies.total >= _SERIOUS_SHARE * copies.rows else Severity.WARNING
+def _severity(copies: int, total: int) -> Severity:
+    return Severity.ERROR if copies >= _SERIOUS_SHARE * total else Severity.WARNING
 
 
 def overlapping_periods(dataset: Dataset) -> Iterator[Finding]:
@@ -159,6 +197,6 @@ def _examples(copies: Copies, other_table: str) -> str:
     return f"{first}rows {rows} repeat rows {originals}{where}"
 
 
-def _chart(title: str, copied: str, copies: Copies) -> Chart:
-    parts = {copied: copies.total, "the others": copies.rows - copies.total}
-    return Chart(title, tuple(Bar(name, rows / copies.rows, rows) for name, rows in parts.items()))
+def _chart(title: str, copied: str, copies: int, total: int) -> Chart:
+    parts = {copied: copies, "the others": total - copies}
+    return Chart(title, tuple(Bar(name, rows / total, rows) for name, rows in parts.items()))

@@ -30,6 +30,13 @@ from leakcheck.flow.values import (
     text_of,
 )
 
+# Settings objects are dicts and lists here.
+_ALSO = {
+    "dict": ["dict", "Mapping", "MutableMapping", "DictConfig", "CfgNode"],
+    "list": ["list", "Sequence", "ListConfig"],
+    "tuple": ["tuple", "Sequence"],
+}
+
 
 @function("copy", "copy deepcopy")
 def _copy(site: Site) -> Value:
@@ -53,7 +60,7 @@ def _isinstance(site: Site) -> Value:
         return "DataFrame" in names
     if isinstance(value, Seq | Map) or (is_certain(value) and type(value) in (str, type(None))):
         own = "dict" if isinstance(value, Map) else getattr(value, "kind", type(value).__name__)
-        return own in names or (own == "names" and Unknown())
+        return not names.isdisjoint(_ALSO.get(own, [own])) or (own == "names" and Unknown())
     return Unknown()
 
 
@@ -103,13 +110,6 @@ def _super(site: Site) -> Value:
     return Unknown()
 
 
-@function("mlflow", "evaluate")
-def _evaluated_elsewhere(site: Site) -> Value:
-    site.run.orphans.append(None)
-    site.run.drafts.evaluates = True
-    return Unknown()
-
-
 @function("dataclasses", "field")
 @function("pydantic", "Field")
 @function("attr", "ib field")
@@ -117,7 +117,8 @@ def _evaluated_elsewhere(site: Site) -> Value:
 def _field(site: Site) -> Value:
     if factory := site.arg(None, "default_factory", "factory"):
         return LibraryObject("factory", site.name, [factory])  # each instance calls it
-    return site.arg(0, "default", default=Unknown())
+    default = site.arg(0, "default", default=...)
+    return Unknown() if default is ... else default
 
 
 @function("dataclasses", "replace")
@@ -180,8 +181,11 @@ def _execute(site: Site) -> Value:
 
 
 @function("collections", "namedtuple")
+@function("typing", "NamedTuple")
 def _namedtuple(site: Site) -> Value:
     cls, fields = Class(text_of(site.arg(0)), [Library("typing.NamedTuple")]), site.arg(1)
     names = fields.replace(",", " ").split() if isinstance(fields, str) else items_of(fields)
-    cls.fields = [name for name in names if isinstance(name, str)]
+    firsts = (next(iter(items_of(name)), None) for name in names)  # each may come with its type
+    typed = site.kwargs if fields is None else ()
+    cls.fields = [name for name in (*firsts, *typed) if isinstance(name, str)]
     return cls

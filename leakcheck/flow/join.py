@@ -95,6 +95,8 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
         item = _merged(a.item, b.item, is_new, depth + 1)
         return item if item is MISSING else a if item is a.item else Bundle(item, a.reshuffled)
     if isinstance(a, Seq) and isinstance(b, Seq) and _outline(a) == _outline(b):
+        if not {type(a.items), type(b.items)} <= {list, tuple}:
+            return MISSING  # a library's own kind of list says more than its items do
         pairs = zip(a.items, b.items, strict=True)
         items = [_merged(revealed(x), revealed(y), is_new, depth + 1) for x, y in pairs]
         if not any(item is MISSING for item in items):

@@ -97,7 +97,7 @@ def _has_no_mixed_score(model: Model) -> bool:
 def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if model.held_out}
     for model in project.models:
-        yield from _in_code(model)
+        yield from list(_in_code(model)) or _validated_on_training(model)
         if holdout.kind_of(model) not in tested:
             yield from _only_mixed_scores(model)
     yield from _in_data(project)
@@ -125,9 +125,8 @@ def _in_data(project: Project) -> Iterator[Finding]:
 def _in_code(model: Model) -> Iterator[Finding]:
     has_final_test = any(not score.watched for score in model.held_out)
     for score in model.reported:
-        if has_final_test and (
-            algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
-        ):
+        is_seen = algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
+        if has_final_test and is_seen and not holdout.validates(model, score.rows):
             continue  # a training score beside a held-out one
         if not model.has_known_scores and algebra.same(model.rows, score.rows):
             continue  # or beside one that may be held out
@@ -153,6 +152,19 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 models=(model,),
             )
             return
+
+
+def _validated_on_training(model: Model) -> Iterator[Finding]:
+    """With no held-out score at all, it is not a matter of overlap."""
+    if model.held_out and (choice := holdout.training_validation(model)):
+        fault = TraceStep(choice.place, "scores of training rows choose the epoch")
+        yield Finding(
+            f"`{model.estimator.short_name}` is trained on its validation rows: all of them",
+            "validate on rows that are kept from training",
+            model.place,
+            trace_of(model, fault, score=choice.by),
+            models=(model,),
+        )
 
 
 def _only_mixed_scores(model: Model) -> Iterator[Finding]:

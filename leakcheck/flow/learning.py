@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
 from leakcheck.facts.records import Column, Features, Gap, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Side, Span
 from leakcheck.facts.terms import Call
@@ -24,6 +25,7 @@ from leakcheck.flow.drafts import (
     UnknownStep,
 )
 from leakcheck.flow.estimator_kinds import traits_of
+from leakcheck.flow.forecasts import aligned
 from leakcheck.flow.paths import PATHS, settled
 from leakcheck.flow.run import Run, Site
 from leakcheck.flow.table import Table
@@ -160,6 +162,7 @@ def predict(
     rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
     prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
     prediction.in_loop = bool(site.run.loops) and not prediction.hard
+    site.run.latest.append(prediction)
     if model:
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:
@@ -209,6 +212,17 @@ def _seen(prediction: Prediction) -> bool:
     return prediction.model is not None and algebra.same(prediction.model.rows, prediction.rows)
 
 
+def on_some_rows(site: Site, hits: Unknown, pick: Callable[[Table], Table]) -> Unknown:
+    """Hits or losses, one for each row, are a score only of the rows that the code then picks."""
+    parts = []
+    for made, prediction, label in hits.scores:
+        if prediction.model and made in prediction.model.scores:
+            prediction.model.scores.remove(made)
+        some = replace(prediction, rows=pick(Table(prediction.rows, {})).rows)
+        parts.append(score(site, made.metric, [some], label, made.call))
+    return blend(*parts)
+
+
 def take_root(value: Unknown) -> None:
     for scored in value.scores:
         if scored.score.metric == "mse":
@@ -252,7 +266,7 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
         return Unknown()
     if len(outputs) > 1 and not truths:
         return Unknown()  # two models' agreement is no score
-    predictions = chosen_rows(outputs[0])
+    predictions = chosen_rows(aligned(outputs[0], truths[0]) if truths else outputs[0])
     first = predictions[0]
     label = None
     if truths:
@@ -290,7 +304,7 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     site.run.comparisons += 1
     by_rows: dict[Rows, list[Scored]] = {}
     for scored in result.scores:
-        by_rows.setdefault(scored.score.rows, []).append(scored)
+        by_rows.setdefault(_judged_rows(scored.score), []).append(scored)
     picks = (
         Chosen(ChoiceDraft(site.place, what, rows, by=scored[0].score), tuple(scored))
         for rows, scored in by_rows.items()
@@ -299,6 +313,12 @@ def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
     if site.short_name.startswith(("arg", "idx")):
         result.scores = ()
     return result
+
+
+def _judged_rows(made: ScoreDraft) -> Rows:
+    """A call that deals the folds and scores them gives a score of them all."""
+    is_whole = any(side.place == made.place for side in made.rows.events(Side))
+    return algebra.across_folds(made.rows) if is_whole else made.rows
 
 
 def steer(run: Run, model: ModelDraft, choices: Iterable[Chosen], what: str | None = None) -> None:
@@ -340,7 +360,7 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
         return value
     if isinstance(value, Seq) and value.kind == "tuple":
         return Seq((picked(run, item, choices) for item in value.items), "tuple")
-    if not isinstance(value, (*CONSTANTS, Unknown, Map, Seq)):
+    if not isinstance(value, (*CONSTANTS, Amount, Unknown, Map, Seq)):
         return value
     result = blend(value)
     result.choices = joined(result.choices, choices)
@@ -348,24 +368,30 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
 
 
 def mention(site: Site, value: Value) -> None:
-    """Showing the best of a network's epochs reports that checkpoint's score."""
+    """Showing a score of a network's best epoch reports that checkpoint."""
     if not isinstance(value, Unknown) or not value.choices:
         return
     if site.run.repeating():
         return
+    shown: set[ModelDraft] = set()  # each path has its own
     for made, prediction, label in value.scores:
         model = prediction.model
-        rivals = [
-            pick
-            for pick in value.choices
-            if pick.choice.rows == made.rows
-            and all(s.prediction.model is model for s in pick.scored)
-        ]
         each_epoch = (made.watched or prediction.in_loop) and not prediction.trains
-        if model and model.family == "network" and rivals and each_epoch:
-            steer(site.run, model, rivals[:1], "checkpoint")
+        if not model or model in shown or model.family != "network" or not each_epoch:
+            continue
+        rivals = [pick for pick in value.choices if _is_among_epochs(pick, model)]
+        if best := min(rivals, key=lambda pick: pick.choice.rows != made.rows, default=None):
+            if (best.choice.place, best.choice.rows) not in [
+                (c.place, c.rows) for c in model.choices
+            ]:
+                steer(site.run, model, [best], "checkpoint")
             score(site, made.metric, [prediction], label, made.call)
-            return
+            shown.add(model)
+
+
+def _is_among_epochs(pick: Chosen, model: ModelDraft) -> bool:
+    models = {scored.prediction.model for scored in pick.scored}
+    return model in models and all(other and other.place == model.place for other in models)
 
 
 def escape(values: Iterable[Value], gap: Gap) -> None:

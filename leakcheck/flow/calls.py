@@ -14,6 +14,7 @@ from leakcheck.flow.conditions import Either
 from leakcheck.flow.drafts import unknown_step
 from leakcheck.flow.exits import Exit, Return, either_exit, replaced, taken, when_left
 from leakcheck.flow.failures import LOOKUP, NEED_A_FIT, NOT_FITTED, is_unfitted
+from leakcheck.flow.handlers import FORWARDING
 from leakcheck.flow.paths import PATHS, current, settled
 from leakcheck.flow.run import Frame, Run, Site
 from leakcheck.flow.values import (
@@ -127,6 +128,8 @@ class Calls(Run):
         self.spend(2)
         site.name, site.receiver = name, receiver
         self._may_fail(name, receiver)
+        if type(receiver) is LibraryObject and receiver.kind in FORWARDING:
+            return self.operate(lambda: dispatch.call_method(site.again()))
         return self.operate(lambda: dispatch.call_method(site.on_one_path()))
 
     def _call_own_method(self, receiver: Instance | Super, name: str, site: Site) -> Value:
@@ -219,7 +222,7 @@ class Calls(Run):
                 "__qualname__": owner.name,
                 "__subclasses__": Partial(Library("builtins.list"), (Seq(owner.subclasses),)),
             }
-            return known[name] if name in known else Unknown()
+            return known[name] if name in known else dispatch.class_member(owner, name)
         if name in ("__dict__", "__class__"):
             return Map(owner.attrs) if name == "__dict__" else owner.cls
         self.failures[LOOKUP, None if owner.cls.libraries else True] += 1
@@ -232,8 +235,14 @@ class Calls(Run):
         instance = Instance(cls, dispatch.core_for(cls, site))
         instance.core.choices = blend(*site.values).choices
         if (initialiser := self._member(instance, "__init__", site)) is not MISSING:
-            self.call(initialiser, site)
-            return instance
+            self.call(initialiser, site.again())
+        else:
+            self._fill_fields(instance, site)
+        dispatch.finish_instance(instance, site)
+        return instance
+
+    def _fill_fields(self, instance: Instance, site: Site) -> None:
+        cls = instance.cls
         fields = [name for ancestor in reversed(cls.lineage) for name in ancestor.fields]
         instance.attrs.update(zip(fields, site.args, strict=False), **site.kwargs)
         for name in fields:
@@ -243,7 +252,6 @@ class Calls(Run):
         for hook in ("__post_init__", "__attrs_post_init__"):
             if cls.find(hook) is not MISSING:
                 self.call_method(instance, hook, site.having())
-        return instance
 
     def passes_over(self, function: Function) -> bool:
         if self.steps <= self.skims_after or self.has_data or self.drafts.evaluates:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from leakcheck.facts.amounts import ZERO, Amount, Length
 from leakcheck.facts.records import NEXT_ROW, Column, Mark
 from leakcheck.facts.rows import (
     NO_ROWS,
+    Cleaning,
     Event,
     Positions,
     Reorder,
@@ -42,6 +43,15 @@ def narrowed(table: Table, *events: Event) -> Table:
 def unknown_filter(key: Hashable, site: Site, holds: bool = True) -> Where:
     """Some of the rows, chosen by a test that is known only by this key."""
     return Where(key, "==" if holds else "!=", True, site.place)
+
+
+def cleaning_by(name: str, keys: Sequence[Column]) -> Cleaning:
+    derived = any(key.folded or not key.formula or key.formula.op != "column" for key in keys)
+    return Cleaning(name, tuple(dict.fromkeys(c.origin for c in keys if c.origin)), derived)
+
+
+def cleaned(table: Table, step: Cleaning) -> Table:
+    return table.but(rows=replace(table.rows, cleaning=(*table.rows.cleaning, step)[-20:]))
 
 
 def select_rows(table: Table, key: Value, site: Site) -> Table:
@@ -190,7 +200,9 @@ def _taken(table: Table, index: Table, site: Site) -> Table:
         elif part.source not in table.rows.sources:
             events = (unknown_filter(part.source, site), *events)
         parts.append(narrowed(table, *events).rows)
-    taken = table.but(rows=replace(algebra.union(parts), joined_at=index.rows.joined_at))
+    cleaning = tuple(dict.fromkeys((*table.rows.cleaning, *index.rows.cleaning)))
+    rows = replace(algebra.union(parts), cleaning=cleaning, joined_at=index.rows.joined_at)
+    taken = table.but(rows=rows)
     return taken.but(kind="row") if index.kind == "row" else taken
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,14 +29,34 @@ from leakcheck.flow.values import (
     text_of,
 )
 
+_RECORDS = (".json", ".jsonl", ".ndjson")
+
 
 def _path_of(file: Value) -> Value:
     return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
 
 
+def _unmounted(text: str, site: Site) -> str:
+    mounts = site.run.process.mounts
+    path = posixpath.normpath(text) if mounts else text
+    for point in sorted(mounts, key=len, reverse=True):
+        if f"{path}/".startswith(f"{point}/"):
+            return mounts[point] + path[len(point) :]
+    return text
+
+
+def saved_in(folder: Value, site: Site) -> list[str]:
+    """The names of the files that the project's code saves in a folder."""
+    address, shared = address_of(folder, site)._replace(is_folder=True), site.run.shared
+    if not address.tail:
+        return []
+    shared.storage.loaded[site.run.entry].append(address)
+    return sorted({each.address.tail[-1] for each in shared.storage.writers(address, shared.files)})
+
+
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
     path = _path_of(path)
-    text = text_of(path)
+    text = _unmounted(text_of(path), site)
     parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
     tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
     files, entry = site.run.shared.files, site.run.entry
@@ -60,8 +81,14 @@ def save(path: Value, value: Value, site: Site) -> Address:
     else:
         value = map_tables(value, Table.but)
     run.written[address.text] = value
-    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table)))
+    via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
+    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
     return address
+
+
+def _lie_apart(saves: Sequence[Saved]) -> bool:
+    """Whether these are namesakes in different folders."""
+    return len({saved.address.tail[-2] for saved in saves if saved.address.tail[1:]}) > 1
 
 
 def _restored(address: Address, site: Site) -> Value:
@@ -70,8 +97,12 @@ def _restored(address: Address, site: Site) -> Value:
     own = [saved for saved in writers if saved.address.text in run.written]
     own = [saved for saved in own if saved.entry == run.entry]
     others = [saved for saved in writers if saved.entry != run.entry]
+    # A script that runs another's code writes the same file as that one does.
+    others = [saved for saved in others if saved.via.isdisjoint(each.entry for each in others)]
     if address.piped or not own:
         storage.loaded[run.entry].append(address)
+    if HOLE in address.text and _lie_apart(own or others):
+        return MISSING
     if own and not address.piped:
         value = run.written[own[-1].address.text]
     # With several authors, there is no telling whose file is read. A table whose path only the
@@ -129,7 +160,21 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
 
 def source_of(path: Value, site: Site) -> Source:
     """A file whose rows the code parses itself, so that the data checks cannot read them."""
-    return replace(_source(path, address_of(path, site), site, {}), path=None, unread=Unread.FORMAT)
+    source = _source(path, address_of(path, site), site, {})
+    records = source.paths if source.path and source.path.suffix in _RECORDS else None
+    return replace(source, path=None, unread=Unread.FORMAT, collection=records)
+
+
+def as_collection(source: Source, places: Sequence[Value], site: Site) -> Source:
+    """The source, whose texts or pictures are in these folders or files, or match the patterns."""
+    paths = []
+    for address in (address_of(place, site) for place in places):
+        located = address.located
+        if not located or (HOLE in address.text and not located.exists):
+            return replace(source, collection=(), unread=_why_unread(address.text))
+        paths.append(located.path)
+    written = text_of(places[0]) if len(places) == 1 else ""
+    return replace(source, collection=tuple(paths), written="" if HOLE in written else str(written))
 
 
 def read_table(
@@ -145,6 +190,10 @@ def read_table(
         paths = site.run.shared.files.matching(address.text, site.run.entry)
         if 0 < len(paths) <= MAX_PARTS and not any("*" in each for each in paths):
             return stacked([read_table(each, site, options, kind) for each in paths])
+    if value is MISSING and not exists and not posixpath.splitext(address.text)[1]:
+        parts = saved_in(path, site)  # the parts of one table
+        if 0 < len(parts) <= MAX_PARTS:
+            return stacked([read_table(f"{text_of(path)}/{n}", site, options, kind) for n in parts])
     header = site.run.shared.headers(located.path, options) if located else None
     if isinstance(value, Table) and not _only_raw(value):
         table = value.but(kind=kind, dialect="")

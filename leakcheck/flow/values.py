@@ -17,7 +17,7 @@ from leakcheck.facts.terms import OPAQUE, Call, Formula, Reference
 from leakcheck.flow.budget import MAX_ITEMS, joined
 from leakcheck.flow.conditions import Either, Test, ends
 from leakcheck.flow.declarations import UNDECLARED
-from leakcheck.flow.drafts import Chosen, ModelDraft, Scored, UnknownStep
+from leakcheck.flow.drafts import Chosen, ModelDraft, Prediction, Scored, UnknownStep
 from leakcheck.flow.heap import HEAP, Mutable, Slots
 from leakcheck.flow.strings import HOLE, Loose
 from leakcheck.flow.table import Table
@@ -44,6 +44,7 @@ class Unknown:
     steps: tuple[Step, ...] = ()
     scores: tuple[Scored, ...] = ()
     choices: tuple[Chosen, ...] = ()
+    outputs: tuple[Prediction, ...] = ()  # it sums these up, as a loss that is written out does
     model: ModelDraft | None = None  # it is this model's weights
     table: Table | None = None  # what it turned out to be, once used as data
     learner: LibraryObject | None = None  # likewise, once used as an estimator
@@ -280,6 +281,7 @@ class Class:
         self.attrs: Slots[str, Value] = Slots()
         self.subclasses: list[Class] = []
         self.fields: list[str] = []  # annotated names, which a dataclass takes as arguments
+        self.field_types: dict[str, Value] = {}  # of those whose annotation is a plain name
         parents = [base for base in bases if isinstance(base, Class)]
         inherited = (ancestor for parent in parents for ancestor in parent.lineage)
         self.lineage: list[Class] = list(dict.fromkeys([self, *inherited]))
@@ -350,6 +352,8 @@ def blend(*values: Value) -> Unknown:
                 result.scores = joined(value.scores, result.scores)
             if value.choices:
                 result.choices = joined(value.choices, result.choices)
+            if value.outputs:
+                result.outputs = joined(value.outputs, result.outputs)
             result.model = result.model or value.model
         elif type(value) is Seq:
             pending += (*value.items[:40], value.shaped_by)

@@ -37,6 +37,7 @@ def _summarise(site: Site) -> Value:
     learns = site.declaration.step and not counts and not table.predictions
     summary = statistics.statistic(table, site.name, site) if learns else Unknown()
     summary.is_name = True  # its index holds column names
+    summary.outputs = table.predictions
     return summary
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Gap, StepKind
+from leakcheck.facts.records import Gap
 from leakcheck.flow import learning, statistics
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Scored
@@ -150,10 +150,8 @@ def backward(site: Site) -> Value:
 
 def _descend_blindly(loss: Unknown, site: Site) -> bool:
     """A loss that is written out, or that the network computes, trains on the rows that it sums."""
-    summed = {step.rows for step in loss.steps if step.kind is StepKind.STATISTIC}
     passes = [p for t in tables_in(pair(site.receiver, *site.args[:1])) for p in t.predictions]
-    passes = passes or [p for p in site.run.latest if p.rows in summed and not p.trains][-1:]
-    passes = [p for p in passes if getattr(p.learner, "kind", "") == "network"]
+    passes = [p for p in (*passes, *loss.outputs) if getattr(p.learner, "kind", "") == "network"]
     models = [learning.update(site, p, learning.label_of(None, site)) for p in passes]
     for model in filter(None, models):  # it may be scored in the same way
         model.escape = model.escape or Gap(site.place, _OWN_LOSS)

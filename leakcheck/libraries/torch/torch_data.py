@@ -169,12 +169,10 @@ def published_part(site: Site) -> Hashable:
 def _published(site: Site) -> Value:
     if package_of(site.name) == "torchtext" and not isinstance(site.kwargs.get("split"), str):
         return Unknown()  # it gives all of its parts
-    name = (
-        site.arg(0, "root")
-        if site.short_name in ("ImageFolder", "DatasetFolder")
-        else site.short_name
+    folder = [site.arg(0, "root")] if site.short_name in ("ImageFolder", "DatasetFolder") else []
+    images = named_rows(
+        site, *folder or [site.short_name], part=published_part(site), stored=folder
     )
-    images = named_rows(site, name, part=published_part(site))
     return labelled(passed_through(Seq(site.values), images))
 
 

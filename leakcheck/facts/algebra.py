@@ -22,6 +22,7 @@ from leakcheck.facts.rows import (
     Resample,
     Rows,
     Side,
+    Source,
     Span,
     Split,
     Where,
@@ -212,7 +213,10 @@ def _cuts_across(rows: Rows) -> set[Event]:
 
 def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if a.source != b.source:
-        return Relation.UNKNOWN if a.source.opaque or b.source.opaque else Relation.DISJOINT
+        parents = [_summarised(part.source) for part in (a, b)]
+        is_doubtful = all(parents) and not disjoint(*parents)
+        is_doubtful = is_doubtful or a.source.opaque or b.source.opaque
+        return Relation.UNKNOWN if is_doubtful else Relation.DISJOINT
     if _division(a, b):
         return Relation.DISJOINT
     ours, theirs = _narrowings(a), _narrowings(b)
@@ -223,6 +227,23 @@ def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if all(_meets(x, y) for x in only_ours for y in only_theirs):
         return Relation.OVERLAPPING
     return Relation.UNKNOWN
+
+
+def _summarised(source: Source) -> Rows:
+    """The rows of which it is a pivot or an aggregate, if it is one."""
+    key = source.key if type(source.key) is tuple else ()
+    return next((item for item in key[1:2] if isinstance(item, Rows)), NO_ROWS)
+
+
+def _share_members(a: Narrowing, b: Narrowing) -> bool | None:
+    """For two tests of one column against lists that are written out."""
+    lists = []
+    for test in (a, b):
+        match test:
+            case Where(subject=(column, "isin", tuple(members)), op="==", value=True):
+                if all(type(member) in (str, int) for member in members):
+                    lists.append((column, set(members)))
+    return bool(lists[0][1] & lists[1][1]) if lists[1:] and lists[0][0] == lists[1][0] else None
 
 
 def _contains(outer: Part, inner: Part) -> bool:
@@ -255,6 +276,8 @@ def _ends_before(a: Span, b: Span) -> bool:
 
 
 def _excludes(a: Narrowing, b: Narrowing) -> bool:
+    if _share_members(a, b) is False:
+        return True
     if isinstance(a, Side) and isinstance(b, Side):
         return a.split == b.split and a.index != b.index
     if isinstance(a, Span) and isinstance(b, Span):
@@ -342,6 +365,8 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
         other_fold = a.split.folds and b.split.folds and a.place == b.place
         other_fold = other_fold and not (a.index and b.index)  # their test sides may be apart
         return other_fold or (differ and a.split.random and b.split.random)
+    if _share_members(a, b):
+        return True
     if isinstance(a, Where) and isinstance(b, Where):
         return _within(a, b) or _within(b, a) or _ranges_cross(a, b) or _ranges_cross(b, a)
     return any(

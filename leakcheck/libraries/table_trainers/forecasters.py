@@ -51,10 +51,23 @@ def _series(site: Site) -> Value:
     names = site.arg(2 if site.short_name == "from_dataframe" else None, "value_cols")
     if names is not None:
         table = indexing.select_columns(table, Seq(items_of(names)), site)
+    if package_of(site.name) == "autogluon":
+        return table.but(dialect="time_series_frame")
     return Seq([table], open=True) if site.short_name == "from_group_dataframe" else table.but()
 
 
 function("darts", "from_times_and_values")(lambda site: as_table(site.arg(1, "values"), site))
+
+
+@method("table", "concatenate")
+@function("darts", "concatenate")
+def _join_series(site: Site) -> Value:
+    """Forecasts that are joined are one forecast. A series that they extend keeps its rows."""
+    parts = tables_in(Seq([site.receiver, site.arg(0)]))
+    if not parts or site.arg(1, "axis", default=0) not in (0, "time"):
+        return unknown_call(site)
+    known = [part for part in parts if not part.predictions]
+    return row_filters.stack_rows(known, site) if known else parts[0].but()
 
 
 def _cut(table: Table, point: Value, site: Site) -> list[Table]:
@@ -73,7 +86,7 @@ def _split_series(site: Site) -> Value:
     return {"drop_after": before, "drop_before": after}.get(site.name) or pair(before, after)
 
 
-@method("frame", "train_test_split")
+@method("time_series_frame", "train_test_split")
 def _last_window(site: Site) -> Value:
     """AutoGluon's test side is the whole series, of which the last window is scored."""
     return pair(dealt(site.table, site, {"shuffle": False}, random=False)[0], site.table.but())

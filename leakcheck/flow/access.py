@@ -50,6 +50,7 @@ from leakcheck.flow.values import (
     Value,
     blend,
     is_certain,
+    items_of,
     key_of,
 )
 
@@ -263,10 +264,9 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
         site.run.call_method(target, "__setitem__", site.having(key, value))
     elif isinstance(target, Unknown):
         if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
-            value = under_guards(value, site)  # an empty array is being filled
-            target.reveal(
-                value.but(kind="array", rows=algebra.across_folds(all_passes(value.rows)))
-            )
+            rows = all_passes(under_guards(value, site).rows)  # an empty array is being filled
+            errors = {"error": value.error, "detail": value.detail} if value.error else {}
+            target.reveal(value.but(kind="array", rows=algebra.across_folds(rows), **errors))
         elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
             indexing.set_item(as_table(target, site, "frame"), key, value, site)
         else:
@@ -317,7 +317,9 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         if numbers := plain_range(value):
             return _counted(numbers, most_counted)
         if value.view == "groups":
-            return [Seq([Unknown(), value.but()], "tuple")], False
+            _, keys, whole = value.detail
+            group = value.but(group=statistics.grouping(whole, items_of(keys)))
+            return [Seq([Unknown(), group], "tuple")], False
         if value.kind == "frame" and not value.dialect:
             return iterate(column_names(value), site)
         return [value.but(kind="row", error=value.error, detail=value.detail)], False

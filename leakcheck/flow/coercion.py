@@ -94,9 +94,23 @@ def known_table(value: Value, site: Site) -> Table | None:
         return _record(value, site, tables[0])
     if value.open and all(table.kind == "row" for table in tables):
         return stacked([row_table(item, site) for item in value.items if tables_in(item)])
+    if value.open and all(source.in_loop for table in tables for source in table.rows.sources):
+        tables = [_as_sample(table) for table in tables]
     if value.open or any(table.rows != tables[0].rows for table in tables):
         return stacked(tables)
     return side_by_side(tables)
+
+
+def _as_sample(table: Table) -> Table:
+    """A whole file as one sample. What was done along its own rows stays inside it."""
+    if any(part.history for part in table.rows.parts) or table.kind in ("row", "index"):
+        return table
+
+    def inside(column: Column) -> Column:
+        steps = tuple(step for step in column.steps if not step.learns or step.rows != table.rows)
+        return column._replace(steps=steps, past=None, future=None)
+
+    return table.each(inside)
 
 
 def as_table(value: Value, site: Site, kind: str = "array") -> Table:
@@ -329,6 +343,7 @@ def _bundled(item: Value, whole: Table, earlier: set[UnknownStep], site: Site) -
     """One example for all. However its members are loaded and changed, they have its rows."""
 
     def of_one(table: Table) -> Table:
+        table = _as_sample(table)
         is_own = _is_indexed(table) and not _is_opaque(table)
         rows = all_passes(table.rows) if is_own else whole.rows
         return table.each(lambda c: c._replace(steps=kept(c.steps)), rows=rows, kind="array")

@@ -135,6 +135,7 @@ class Run(ABC):
         self.process = Process()
         self.wiring: Slots[Hashable, Value] = Slots()  # what frameworks keep between calls
         self.seeded = False  # a global random seed is set
+        self.stream = self.tick()  # of global random numbers; each seeding starts another
         self.failures = Failures()
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model

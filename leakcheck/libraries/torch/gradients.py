@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakcheck.facts import algebra
 from leakcheck.facts.records import Gap
 from leakcheck.flow import learning, statistics
 from leakcheck.flow.coercion import known_table, tables_in
@@ -81,11 +82,20 @@ def _forward(site: Site) -> Value:
     inputs = [table for table in tables if table is not labels and not table.predictions]
     inputs = [table for table in inputs if table.kind != "index"] or inputs
     network = _whole(site.object, site)
+    if network.declaration.family == "recommender" and len(inputs) == 2:
+        return _over_graph(network, inputs[0], inputs[1], site)
     if len(inputs) > 1:  # what is made for each batch, such as a mask, has no rows of its own
         inputs.sort(key=lambda table: all(source.opaque for source in table.rows.sources))
         together = side_by_side(inputs).doubted().but(rows=inputs[0].rows)
         return learning.predict(site, network, together)
     return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
+
+
+def _over_graph(network: LibraryObject, graph: Table, asked: Table, site: Site) -> Value:
+    """It spreads its embeddings along the graph's edges, which are the labels that it predicts."""
+    if (model := network.model) and not algebra.covers(model.rows, graph.rows):
+        model.rows = algebra.union([model.rows, graph.rows])
+    return learning.predict(site, network, asked.doubted())
 
 
 def _whole(network: LibraryObject, site: Site) -> LibraryObject:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Gap
-from leakcheck.flow import learning, statistics
+from leakcheck.flow import learning, lineage, statistics
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Scored
 from leakcheck.flow.handlers import (
@@ -95,7 +95,8 @@ def _over_graph(network: LibraryObject, graph: Table, asked: Table, site: Site) 
     """It spreads its embeddings along the graph's edges, which are the labels that it predicts."""
     if (model := network.model) and not algebra.covers(model.rows, graph.rows):
         model.rows = algebra.union([model.rows, graph.rows])
-    return learning.predict(site, network, asked.doubted())
+    marks = asked.marks  # edges hold identifiers, whose offsets teach nothing
+    return learning.predict(site, network, asked.holding(lineage.fresh()).with_steps(marks))
 
 
 def _whole(network: LibraryObject, site: Site) -> LibraryObject:

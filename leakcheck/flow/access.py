@@ -264,10 +264,9 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
         site.run.call_method(target, "__setitem__", site.having(key, value))
     elif isinstance(target, Unknown):
         if isinstance(value, Table) and not isinstance(key, str) and not target.maker:
-            value = under_guards(value, site)  # an empty array is being filled
-            target.reveal(
-                value.but(kind="array", rows=algebra.across_folds(all_passes(value.rows)))
-            )
+            rows = all_passes(under_guards(value, site).rows)  # an empty array is being filled
+            errors = {"error": value.error, "detail": value.detail} if value.error else {}
+            target.reveal(value.but(kind="array", rows=algebra.across_folds(rows), **errors))
         elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
             indexing.set_item(as_table(target, site, "frame"), key, value, site)
         else:

@@ -17,7 +17,12 @@ def aligned(output: Table, truth: Table) -> Table:
         rows = truth.rows
         if forecast.model and not forecast.with_history:
             rows = after(forecast.model.rows, rows)
-        return replace(forecast, rows=rows, ahead=False) if forecast.ahead else forecast
+        if not forecast.ahead:
+            return forecast
+        dated = replace(forecast, rows=rows, ahead=False)
+        if dated.model:
+            dated.model.predicted.append(dated)
+        return dated
 
     if not any(prediction.ahead for prediction in output.predictions):
         return output

@@ -162,7 +162,6 @@ def predict(
     rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
     prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
     prediction.in_loop = bool(site.run.loops) and not prediction.hard
-    site.run.latest.append(prediction)
     if model:
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:

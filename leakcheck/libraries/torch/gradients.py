@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Gap, StepKind
-from leakcheck.flow import learning, statistics
+from leakcheck.facts import algebra
+from leakcheck.facts.records import Gap
+from leakcheck.flow import learning, lineage, statistics
 from leakcheck.flow.coercion import known_table, tables_in
 from leakcheck.flow.drafts import Scored
 from leakcheck.flow.handlers import (
@@ -81,11 +82,21 @@ def _forward(site: Site) -> Value:
     inputs = [table for table in tables if table is not labels and not table.predictions]
     inputs = [table for table in inputs if table.kind != "index"] or inputs
     network = _whole(site.object, site)
+    if network.declaration.family == "recommender" and len(inputs) == 2:
+        return _over_graph(network, inputs[0], inputs[1], site)
     if len(inputs) > 1:  # what is made for each batch, such as a mask, has no rows of its own
         inputs.sort(key=lambda table: all(source.opaque for source in table.rows.sources))
         together = side_by_side(inputs).doubted().but(rows=inputs[0].rows)
         return learning.predict(site, network, together)
     return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
+
+
+def _over_graph(network: LibraryObject, graph: Table, asked: Table, site: Site) -> Value:
+    """It spreads its embeddings along the graph's edges, which are the labels that it predicts."""
+    if (model := network.model) and not algebra.covers(model.rows, graph.rows):
+        model.rows = algebra.union([model.rows, graph.rows])
+    marks = asked.marks  # edges hold identifiers, whose offsets teach nothing
+    return learning.predict(site, network, asked.holding(lineage.fresh()).with_steps(marks))
 
 
 def _whole(network: LibraryObject, site: Site) -> LibraryObject:
@@ -150,10 +161,8 @@ def backward(site: Site) -> Value:
 
 def _descend_blindly(loss: Unknown, site: Site) -> bool:
     """A loss that is written out, or that the network computes, trains on the rows that it sums."""
-    summed = {step.rows for step in loss.steps if step.kind is StepKind.STATISTIC}
     passes = [p for t in tables_in(pair(site.receiver, *site.args[:1])) for p in t.predictions]
-    passes = passes or [p for p in site.run.latest if p.rows in summed and not p.trains][-1:]
-    passes = [p for p in passes if getattr(p.learner, "kind", "") == "network"]
+    passes = [p for p in (*passes, *loss.outputs) if getattr(p.learner, "kind", "") == "network"]
     models = [learning.update(site, p, learning.label_of(None, site)) for p in passes]
     for model in filter(None, models):  # it may be scored in the same way
         model.escape = model.escape or Gap(site.place, _OWN_LOSS)

@@ -367,6 +367,8 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
         # One seed can deal the same permutation twice, whatever else differs between the calls.
         seeds = [_seed(a), _seed(b)]
         differ = all(isinstance(seed, int) for seed in seeds) and seeds[0] != seeds[1]
+        is_drawn = a.split.call.name == b.split.call.name == "sample"
+        differ |= is_drawn and a.split.stream is not None and a.split.stream == b.split.stream
         other_fold = a.split.folds and b.split.folds and a.place == b.place
         other_fold = other_fold and not (a.index and b.index)  # their test sides may be apart
         return other_fold or (differ and a.split.random and b.split.random)

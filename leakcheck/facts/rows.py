@@ -78,6 +78,7 @@ class Split:
     grouped: bool = field(default=False, compare=False)  # whole units stay on one side
     group: str | None = field(default=None, compare=False)  # the units' column, if known
     ways: int = field(default=2, compare=False)
+    stream: Hashable = field(default=None, compare=False)  # of the global numbers that deal it
     redealt: bool = field(default=False, compare=False)  # anew at each pass over the rows
 
 

@@ -254,6 +254,8 @@ def conditional(tests: Sequence[Value], outcomes: Sequence[Value], site: Site) -
     tables = [table for value in (*outcomes, *tests) for table in tables_in(value)]
     if not tables:
         return None
+    if errors := [value for value in outcomes if isinstance(value, Table) and value.error]:
+        return errors[0].but(error=errors[0].error, detail=errors[0].detail)  # a masked loss
     steps = statistics.used(blend(*outcomes), "fill")
     if not all(table.only for table in tables):
         return max(tables, key=lambda table: not table.only).with_steps(steps)

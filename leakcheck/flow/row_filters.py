@@ -406,7 +406,8 @@ def new_split(
     key = (name.rpartition(".")[2], rows, settings) if repeatable else site.unique()
     call = Call(name, (), {key: plain(value) for key, value in options.items()})
     seeded = seed is not None or not random or site.run.seeded or bool(site.spread)
-    return Split(key, site.place, call, seeded=seeded, **traits)
+    stream = site.run.stream if seed is None and not site.spread else None
+    return Split(key, site.place, call, seeded=seeded, stream=stream, **traits)
 
 
 def side_of(data: Value, split: Split, index: int) -> Value:

@@ -212,8 +212,7 @@ def _reshape(site: Site) -> Value:
     if table is None:
         return Unknown()
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
-    name = gate.Public("reshaped rows")  # those of two tables may well share rows
-    made = Table.of(Source(key, name, site.place, reader="groupby", opaque=True))
+    made = Table.of(Source(key, gate.Public("reshaped rows"), site.place, reader="groupby"))
     averages = (
         (statistics.learned(table, "mean", site),) if site.short_name == "pivot_table" else ()
     )

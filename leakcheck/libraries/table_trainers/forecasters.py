@@ -28,7 +28,7 @@ from leakcheck.libraries.networks import choice_by, parts_of, validate
 from leakcheck.libraries.roles.catalogue import role
 from leakcheck.libraries.table_trainers.labelled_fits import dealt, table_from
 
-PARENTS["forecaster"] = "estimator"
+PARENTS["series_model"] = "estimator"
 _SERIES = ("series", "y", "df", "train_data", "data")
 _COVARIATES = ("X", "past_covariates", "future_covariates")
 _NIXTLA = ("statsforecast", "mlforecast", "neuralforecast")
@@ -38,10 +38,10 @@ _COLUMNS = {"prophet": ["yhat"], "autogluon": ["mean"]}
 @role("forecaster")
 def _forecaster(site: Site) -> Value:
     """A class that is fitted to a series, and predicts what follows it."""
-    return construct(site, "forecaster") if is_class(site) else unknown_call(site)
+    return construct(site, "series_model") if is_class(site) else unknown_call(site)
 
 
-function("sktime", "make_reduction")(lambda site: construct(site, "forecaster"))
+function("sktime", "make_reduction")(lambda site: construct(site, "series_model"))
 
 
 @function("darts", "from_dataframe from_series from_csv from_values from_group_dataframe")
@@ -108,7 +108,7 @@ def _fit_series(learner: LibraryObject, series: Value, site: Site) -> None:
     learning.fit_rows(site, learner, inputs.rows, inputs.features(), None)
 
 
-@method("forecaster", "fit")
+@method("series_model", "fit")
 def _fit(site: Site) -> Value:
     learner = site.object
     _fit_series(learner, _given_series(site) or site.arg(0) or learner.kwargs.get("df"), site)
@@ -155,14 +155,14 @@ def _ahead(learner: LibraryObject, site: Site, with_history: bool = False) -> Ta
     return _named(output, learner)
 
 
-@method("forecaster", "make_future_dataframe")
+@method("series_model", "make_future_dataframe")
 def _future(site: Site) -> Value:
     periods = Unknown()
     periods.maker = "all periods" if site.kwargs.get("include_history", True) else "later periods"
     return as_table(periods, site, "frame")
 
 
-@method("forecaster", "predict forecast fit_predict predict_interval predict_quantiles")
+@method("series_model", "predict forecast fit_predict predict_interval predict_quantiles")
 def _predict(site: Site) -> Value:
     learner, given = site.object, _given_series(site)
     if site.name in ("forecast", "fit_predict"):
@@ -188,7 +188,7 @@ def _rolling(
     return later, learning.predict(site, twin, _as_inputs(later, site))
 
 
-@method("forecaster", "historical_forecasts backtest")
+@method("series_model", "historical_forecasts backtest")
 def _backtest(site: Site) -> Value:
     learner, series, start = site.object, _given_series(site), site.kwargs.get("start")
     if site.kwargs.get("retrain") is not False:
@@ -202,7 +202,7 @@ def _backtest(site: Site) -> Value:
     return learning.score(site, "other", output.predictions) if site.name == "backtest" else output
 
 
-@method("forecaster", "cross_validation")
+@method("series_model", "cross_validation")
 def _cross_validate(site: Site) -> Value:
     learner = site.object
     later, output = _rolling(learner, _given_series(site) or learner.kwargs.get("df"), None, site)
@@ -222,7 +222,7 @@ def _validate_forecaster(site: Site) -> Value:
     return _named(output, learner, beside=later)
 
 
-@method("forecaster", "evaluate leaderboard")
+@method("series_model", "evaluate leaderboard")
 def _evaluate(site: Site) -> Value:
     if (series := _given_series(site)) is None:
         return Unknown()
@@ -241,8 +241,8 @@ def _score_columns(site: Site) -> Value:
 
 
 _SETTINGS = "add_regressor add_seasonality add_country_holidays"
-method("forecaster", _SETTINGS)(lambda site: site.object)
-method("forecaster", "plot plot_components")(lambda site: Unknown())
+method("series_model", _SETTINGS)(lambda site: site.object)
+method("series_model", "plot plot_components")(lambda site: Unknown())
 
 
 @function("pytorch_forecasting", "TimeSeriesDataSet")

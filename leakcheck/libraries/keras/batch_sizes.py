@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow import indexing, operators, storage
+from leakcheck.flow import operators, storage
 from leakcheck.flow.coercion import as_table, map_tables
 from leakcheck.flow.handlers import function, method
 from leakcheck.flow.run import Site
 from leakcheck.flow.values import Bundle, Unknown, Value, pair
+from leakcheck.libraries.batches import label_apart
 
 
 @method("Bundle", "batch padded_batch ragged_batch rebatch unbatch")
@@ -28,7 +29,6 @@ def in_rows(count: Value, data: Bundle, site: Site) -> Value:
 def _from_csv(site: Site) -> Value:
     table = storage.read_table(site.arg(0, "file_pattern"), site)
     table = table.but(batch=site.arg(1, "batch_size"))
-    item: Value = table
-    if isinstance(label := site.arg(4, "label_name"), str):
-        item = pair(table.without([label]), indexing.select_columns(table, label, site))
+    label = site.arg(4, "label_name")
+    item = table if label is None else pair(*label_apart(table, label))
     return Bundle(item, reshuffled=site.kwargs.get("shuffle", True) is True and not site.spread)

@@ -8,7 +8,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
-from leakcheck.flow import lineage, row_filters, statistics, storage
+from leakcheck.flow import lineage, row_filters, statistics
 from leakcheck.flow.coercion import (
     as_bundle,
     as_table,
@@ -153,13 +153,6 @@ def _from_files(site: Site) -> Value:
     table = known_table(files, site) or named_rows(site, files, stored=stored)
     reshuffled = site.short_name == "list_files" and site.arg(1, "shuffle") in (None, True)
     return Bundle(table.holding(lineage.fresh(), "array"), reshuffled)
-
-
-@function("tensorflow", "make_csv_dataset")
-def _from_csv(site: Site) -> Value:
-    table = storage.read_table(site.arg(0, "file_pattern"), site)
-    label, reshuffled = site.arg(4, "label_name"), site.kwargs.get("shuffle", True) is True
-    return Bundle(table if label is None else pair(*batches.label_apart(table, label)), reshuffled)
 
 
 @function("tensorflow", "from_generator")

@@ -214,8 +214,8 @@ def _cuts_across(rows: Rows) -> set[Event]:
 def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if a.source != b.source:
         parents = [_summarised(part.source) for part in (a, b)]
-        is_doubtful = all(parents) and not disjoint(*parents)
-        is_doubtful = is_doubtful or a.source.opaque or b.source.opaque
+        is_opaque = a.source.opaque or b.source.opaque
+        is_doubtful = not disjoint(*parents) if all(parents) else is_opaque
         return Relation.UNKNOWN if is_doubtful else Relation.DISJOINT
     if _division(a, b):
         return Relation.DISJOINT

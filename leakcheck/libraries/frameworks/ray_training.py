@@ -40,7 +40,8 @@ method("frame", "random_shuffle")(
 method("frame", "iter_batches iter_torch_batches")(lambda site: Seq([site.table.but()], open=True))
 
 
-def split_dataset(site: Site) -> Value:
+@method("frame", "train_test_split")
+def _split(site: Site) -> Value:
     options = {
         "shuffle": site.kwargs.get("shuffle", False),
         "random_state": site.kwargs.get("seed"),

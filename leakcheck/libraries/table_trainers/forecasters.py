@@ -24,7 +24,6 @@ from leakcheck.flow.values import (
     text_of,
 )
 from leakcheck.libraries.batches import named_rows
-from leakcheck.libraries.frameworks.ray_training import split_dataset
 from leakcheck.libraries.networks import choice_by, parts_of, validate
 from leakcheck.libraries.roles.catalogue import role
 from leakcheck.libraries.table_trainers.labelled_fits import dealt, table_from
@@ -90,8 +89,6 @@ def _split_series(site: Site) -> Value:
 @method("time_series_frame", "train_test_split")
 def _last_window(site: Site) -> Value:
     """AutoGluon's test side is the whole series, of which the last window is scored."""
-    if isinstance(site.arg(0), float) or "test_size" in site.kwargs:  # Ray's takes no horizon
-        return split_dataset(site)
     return pair(dealt(site.table, site, {"shuffle": False}, random=False)[0], site.table.but())
 
 

@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from leakcheck.flow import dispatch, handlers
-from leakcheck.flow.own_calls import OwnCalls
+from leakcheck.flow.operations import dispatch
 from leakcheck.flow.program import trace
-from leakcheck.flow.run import Run
+from leakcheck.flow.running import handlers
+from leakcheck.flow.running.own_calls import OwnCalls
+from leakcheck.flow.running.run import Run
 from leakcheck.libraries.loading import load
 from leakcheck.project.workspace import Workspace
 

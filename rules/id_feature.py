@@ -42,7 +42,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.findings import Chart, Finding, Severity
 from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Side
-from leakcheck.flow.lineage import POSITION
+from leakcheck.flow.state.lineage import POSITION
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project

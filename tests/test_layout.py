@@ -40,11 +40,11 @@ def test_class_names_are_unique():
     assert repeated(node.name for _, node in nodes(ast.ClassDef)) == []
 
 
-def test_no_import_cycle_lies_outside_the_interpreter():
+def test_there_is_no_import_cycle():
     graph = TopologicalSorter()
     for module, node in nodes(ast.Import | ast.ImportFrom):
         package = getattr(node, "module", None)
-        for alias in node.names if not module.startswith("leakcheck.flow.") else ():
+        for alias in node.names:
             whole = f"{package}.{alias.name}" if package else alias.name
             graph.add(module, whole if whole in modules() else package)
     assert set(graph.static_order()) > {"leakcheck.api", "rules.fit_on_test"}  # raises on a cycle

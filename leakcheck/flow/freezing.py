@@ -11,7 +11,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts.records import Choice, Column, Model, Score, Step, UnscoredRows, WrittenFile
 from leakcheck.facts.rows import Rows
 from leakcheck.facts.terms import OPAQUE, Token
-from leakcheck.flow.drafts import (
+from leakcheck.flow.state.drafts import (
     ChoiceDraft,
     FileDraft,
     ModelDraft,

@@ -8,11 +8,11 @@ from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
 from leakcheck.facts.records import Features, Gap
 from leakcheck.facts.rows import Rows
-from leakcheck.flow import learning
-from leakcheck.flow.arithmetic import BY_HAND
-from leakcheck.flow.drafts import DECLARE, ModelDraft, UnknownStep
-from leakcheck.flow.run import Run
-from leakcheck.flow.values import LibraryObject
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.arithmetic import BY_HAND
+from leakcheck.flow.running.run import Run
+from leakcheck.flow.state.drafts import DECLARE, ModelDraft, UnknownStep
+from leakcheck.flow.state.values import LibraryObject
 
 _SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
 _SPLIT_PLAINLY = "take both from one split"

@@ -13,15 +13,15 @@ from leakcheck.core.errors import describe
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Facts, Gap
 from leakcheck.flow import gaps
-from leakcheck.flow.budget import OverBudget
 from leakcheck.flow.freezing import Freezer
-from leakcheck.flow.heap import HEAP
-from leakcheck.flow.inputs import Files, Headers, Profiled
-from leakcheck.flow.interpreter import Interpreter
-from leakcheck.flow.own_calls import OwnCalls
-from leakcheck.flow.run import Shared
-from leakcheck.flow.saved_files import SavedFiles
-from leakcheck.flow.values import forget_holes
+from leakcheck.flow.language.interpreter import Interpreter
+from leakcheck.flow.running.inputs import Files, Headers, Profiled
+from leakcheck.flow.running.own_calls import OwnCalls
+from leakcheck.flow.running.run import Meaning, Shared
+from leakcheck.flow.running.saved_files import SavedFiles
+from leakcheck.flow.state.budget import OverBudget
+from leakcheck.flow.state.heap import HEAP
+from leakcheck.flow.state.values import forget_holes
 
 MAX_ROUNDS = 3
 RECURSION_LIMIT = 12_000
@@ -33,7 +33,7 @@ def trace(
     files: Files,
     headers: Headers,
     profiled: Profiled = lambda _: None,
-    calls: OwnCalls | None = None,
+    calls: OwnCalls[Meaning] | None = None,
 ) -> Facts:
     """Interpret each entry, and the project modules that it imports."""
     shared = Shared(files, headers, SavedFiles(), profiled, calls or OwnCalls())

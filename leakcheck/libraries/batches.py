@@ -9,15 +9,16 @@ from leakcheck.core import gate
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Source
-from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.coercion import as_table, labelled, map_tables
-from leakcheck.flow.indexing import is_name
-from leakcheck.flow.row_filters import stack_rows
-from leakcheck.flow.run import Site
-from leakcheck.flow.source_names import named
-from leakcheck.flow.storage import address_of, as_collection
-from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.values import Bundle, Value, key_of
+from leakcheck.flow.operations import row_filters
+from leakcheck.flow.operations.coercion import as_table, labelled, map_tables
+from leakcheck.flow.operations.indexing import is_name
+from leakcheck.flow.operations.row_filters import stack_rows
+from leakcheck.flow.operations.source_names import named
+from leakcheck.flow.operations.storage import address_of, as_collection
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table, stacked
+from leakcheck.flow.state.values import Bundle, Value, key_of
 
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import learning, row_filters, storage
-from leakcheck.flow.coercion import as_table, map_tables, tables_in
-from leakcheck.flow.drafts import ChoiceDraft, Chosen
-from leakcheck.flow.handlers import (
+from leakcheck.flow.operations import learning, row_filters, storage
+from leakcheck.flow.operations.coercion import as_table, map_tables, tables_in
+from leakcheck.flow.running.handlers import (
     PARENTS,
     attribute,
     construct,
     first_argument,
     function,
     method,
-    package_of,
 )
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.drafts import ChoiceDraft, Chosen
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Bundle,
     LibraryObject,
     Map,

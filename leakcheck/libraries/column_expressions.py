@@ -8,19 +8,16 @@ from __future__ import annotations
 
 from leakcheck.facts.records import Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
-from leakcheck.flow import arithmetic, indexing, lineage, row_filters, statistics
-from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
-from leakcheck.flow.handlers import (
-    METHODS,
-    function,
-    method,
-)
-from leakcheck.flow.run import Site
-from leakcheck.flow.signatures import apply
-from leakcheck.flow.strings import display_text
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived, mark_of
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import arithmetic, indexing, row_filters, statistics
+from leakcheck.flow.operations.coercion import as_table, column_from, known_table, tables_in
+from leakcheck.flow.operations.signatures import apply
+from leakcheck.flow.operations.unknown_calls import derived, mark_of
+from leakcheck.flow.running.handlers import METHODS, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.strings import display_text
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Deferred,
     Library,
     LibraryObject,

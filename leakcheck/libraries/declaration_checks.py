@@ -7,7 +7,7 @@ from typing import Any
 
 from leakcheck.core.errors import InputError, unknown_name
 from leakcheck.facts.records import StepKind
-from leakcheck.flow.declarations import UNDECLARED, Declaration
+from leakcheck.flow.state.declarations import UNDECLARED, Declaration
 from leakcheck.libraries.roles.catalogue import Role
 
 _COMMON = ("role", "like", "parameters", "only-for", "removed")

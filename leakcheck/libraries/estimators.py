@@ -5,16 +5,19 @@ from __future__ import annotations
 from leakcheck.facts.records import Column, Gap, Step, StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import OPAQUE, Call
-from leakcheck.flow import learning, lineage, row_filters
-from leakcheck.flow.budget import joined
-from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.drafts import ChoiceDraft
-from leakcheck.flow.estimator_kinds import traits_of
-from leakcheck.flow.handlers import PARENTS, attribute, function, method, package_of
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived, mark_of, unknown_training
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning, row_filters
+from leakcheck.flow.operations.coercion import as_table, known_table
+from leakcheck.flow.operations.estimator_kinds import traits_of
+from leakcheck.flow.operations.unknown_calls import derived, mark_of, unknown_training
+from leakcheck.flow.running.handlers import PARENTS, attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.drafts import ChoiceDraft
+from leakcheck.flow.state.plain_data import call_of, plain
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     MISSING,
     Instance,
     LibraryObject,
@@ -22,9 +25,7 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
-    call_of,
     pair,
-    plain,
 )
 from leakcheck.libraries.roles.table_roles import fitted_step, is_sample, is_stateless
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from leakcheck.facts.terms import Formula
-from leakcheck.flow import operators, row_filters, statistics
-from leakcheck.flow.coercion import as_table, column_from, tables_in
-from leakcheck.flow.handlers import (
-    is_foreign,
-    method,
-)
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import operators, row_filters, statistics
+from leakcheck.flow.operations.coercion import as_table, column_from, tables_in
+from leakcheck.flow.running.handlers import is_foreign, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import (
     LibraryObject,
     Map,
     Seq,

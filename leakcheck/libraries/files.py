@@ -10,15 +10,15 @@ from collections.abc import Callable
 from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Source
-from leakcheck.flow import storage, unknown_calls
-from leakcheck.flow.coercion import tables_in
-from leakcheck.flow.drafts import FileDraft
-from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import HOLE, FilePath, Loose
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import storage, unknown_calls
+from leakcheck.flow.operations.coercion import tables_in
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.running.handlers import attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.drafts import FileDraft
+from leakcheck.flow.state.strings import HOLE, FilePath, Loose
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     LibraryObject,
     Seq,
     Unknown,

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from leakcheck.core.errors import InputError, unknown_name
-from leakcheck.flow import handlers
-from leakcheck.flow.declarations import Declaration
-from leakcheck.flow.dispatch import canonical
-from leakcheck.flow.handlers import FUNCTIONS, METHODS, PROPERTIES, UNREAD, Meaning, package_of
-from leakcheck.flow.own_calls import OwnCalls
-from leakcheck.flow.run import Site
-from leakcheck.flow.signatures import apply, by_keyword, by_position
-from leakcheck.flow.values import Value
+from leakcheck.flow.operations.dispatch import canonical
+from leakcheck.flow.operations.signatures import apply, by_keyword, by_position
+from leakcheck.flow.running import handlers
+from leakcheck.flow.running.handlers import FUNCTIONS, METHODS, PROPERTIES, UNREAD
+from leakcheck.flow.running.own_calls import OwnCalls
+from leakcheck.flow.running.run import Meaning, Site
+from leakcheck.flow.state.declarations import Declaration, package_of
+from leakcheck.flow.state.values import Value
 from leakcheck.libraries.declaration_checks import parsed
 from leakcheck.libraries.roles.catalogue import ROLES
 
@@ -99,7 +99,7 @@ def _as_if(name: str, target: Meaning, site: Site) -> Value:
     return apply(target, site)
 
 
-def own_calls(entries: Mapping[str, object], where: str) -> OwnCalls:
+def own_calls(entries: Mapping[str, object], where: str) -> OwnCalls[Meaning]:
     """A project's declarations, on top of the libraries'."""
     load()
     roles = {name: role for name, role in ROLES.items() if role.is_public}

@@ -6,14 +6,20 @@ from collections.abc import Iterable, Iterator
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
-from leakcheck.flow import learning
-from leakcheck.flow.budget import joined
-from leakcheck.flow.coercion import all_passes, as_bundle, as_table, map_tables, tables_in
-from leakcheck.flow.drafts import ChoiceDraft, Chosen, ModelDraft
-from leakcheck.flow.handlers import PARENTS, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.coercion import (
+    all_passes,
+    as_bundle,
+    as_table,
+    map_tables,
+    tables_in,
+)
+from leakcheck.flow.running.handlers import PARENTS, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.drafts import ChoiceDraft, Chosen, ModelDraft
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import (
     Bundle,
     Instance,
     LibraryObject,

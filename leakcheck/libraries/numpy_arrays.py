@@ -7,22 +7,24 @@ from itertools import accumulate, pairwise
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
-from leakcheck.flow import (
+from leakcheck.flow.operations import (
     arithmetic,
     learning,
-    lineage,
     operators,
     row_filters,
     statistics,
     storage,
 )
-from leakcheck.flow.access import MAX_COUNTED
-from leakcheck.flow.coercion import as_table, known_table, positions, tables_in
-from leakcheck.flow.handlers import H, function, package_of
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.unknown_calls import row_wise, rows_kept
-from leakcheck.flow.values import (
+from leakcheck.flow.operations.access import MAX_COUNTED
+from leakcheck.flow.operations.coercion import as_table, known_table, positions, tables_in
+from leakcheck.flow.operations.unknown_calls import row_wise, rows_kept
+from leakcheck.flow.running.handlers import H, function
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import (
     Library,
     Map,
     Partial,
@@ -34,7 +36,6 @@ from leakcheck.flow.values import (
     blend,
     items_of,
     pair,
-    plain,
 )
 from leakcheck.libraries.pandas.frame_building import concatenate, is_across
 from leakcheck.libraries.python.builtin_functions import make_range

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import indexing, lineage, operators, row_filters, storage
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Seq, Slice, Value, key_of, plain, text_of
+from leakcheck.flow.operations import indexing, operators, row_filters, storage
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.values import Seq, Slice, Value, key_of, text_of
 from leakcheck.libraries.pandas.frame_building import concatenate
 
 _PANDAS_OPTIONS = {

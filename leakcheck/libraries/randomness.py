@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.coercion import as_table, known_table, positions
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import LibraryObject, Range, Seq, Unknown, Value, amount_of, is_number
+from leakcheck.flow.operations import row_filters
+from leakcheck.flow.operations.coercion import as_table, known_table, positions
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
+    LibraryObject,
+    Range,
+    Seq,
+    Unknown,
+    Value,
+    amount_of,
+    is_number,
+)
 
 
 @function("random", "Random")

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import lineage
-from leakcheck.flow.coercion import known_table
-from leakcheck.flow.handlers import function
-from leakcheck.flow.kindred_items import note_recording
-from leakcheck.flow.row_filters import narrowed, unknown_filter
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import row_wise
-from leakcheck.flow.values import Value, blend
+from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.kindred_items import note_recording
+from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
+from leakcheck.flow.operations.unknown_calls import row_wise
+from leakcheck.flow.running.handlers import function
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Value, blend
 from leakcheck.libraries.roles.catalogue import role
 
 

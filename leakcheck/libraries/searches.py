@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import learning
-from leakcheck.flow.drafts import Chosen
-from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Unknown, Value
+from leakcheck.flow.operations import learning
+from leakcheck.flow.running.handlers import attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.drafts import Chosen
+from leakcheck.flow.state.values import Unknown, Value
 
 
 def _best_by(scores: Value, site: Site) -> Unknown:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from leakcheck.facts.records import Column, Mark
-from leakcheck.flow import lineage
-from leakcheck.flow.coercion import known_table
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.row_filters import is_one_sample
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import rows_kept
-from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, pair
+from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.row_filters import is_one_sample
+from leakcheck.flow.operations.unknown_calls import rows_kept
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import LibraryObject, Map, Seq, Unknown, Value, pair
 from leakcheck.libraries.pandas.frame_times import inside_samples
 from leakcheck.libraries.roles.catalogue import role
 

@@ -7,13 +7,14 @@ import re
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import NO_ROWS, Part, Rows, Span, Where
-from leakcheck.flow import learning, lineage, row_filters
-from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.handlers import declaration_of, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import HOLE
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import LibraryObject, Unknown, Value, blend, pair, text_of
+from leakcheck.flow.operations import learning, row_filters
+from leakcheck.flow.operations.coercion import as_table, known_table
+from leakcheck.flow.running.handlers import declaration_of, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.strings import HOLE
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import LibraryObject, Unknown, Value, blend, pair, text_of
 
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
 

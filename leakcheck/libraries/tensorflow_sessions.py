@@ -5,13 +5,13 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 from leakcheck.facts import algebra
-from leakcheck.flow import learning
-from leakcheck.flow.coercion import all_passes, known_table
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.run import Run, Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import mark_of
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.coercion import all_passes, known_table
+from leakcheck.flow.operations.unknown_calls import mark_of
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Run, Site
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Bundle,
     Function,
     LibraryObject,

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import re
 
-from leakcheck.flow import lineage, operators, row_filters
-from leakcheck.flow.coercion import column_from
-from leakcheck.flow.drafts import unknown_step
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import Deferred, Value, is_certain, items_of, key_of
+from leakcheck.flow.operations import operators, row_filters
+from leakcheck.flow.operations.coercion import column_from
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.drafts import unknown_step
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Deferred, Value, is_certain, items_of, key_of
 
 MAX_LENGTH = 1_000  # of a text that is parsed
 _SYMBOLS: dict[type, str] = {

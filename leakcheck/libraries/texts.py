@@ -6,15 +6,16 @@ import re
 import warnings
 from contextlib import suppress
 
-from leakcheck.flow import learning, operators
-from leakcheck.flow.budget import MAX_ITEMS
-from leakcheck.flow.coercion import tables_in
-from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import HOLE, Loose, Perhaps
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning, operators
+from leakcheck.flow.operations.coercion import tables_in
+from leakcheck.flow.operations.unknown_calls import derived
+from leakcheck.flow.running.handlers import attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.budget import MAX_ITEMS
+from leakcheck.flow.state.plain_data import lifted, plain
+from leakcheck.flow.state.strings import HOLE, Loose, Perhaps
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Library,
     LibraryObject,
     Partial,
@@ -23,8 +24,6 @@ from leakcheck.flow.values import (
     Value,
     is_certain,
     items_of,
-    lifted,
-    plain,
     text_of,
 )
 

@@ -45,7 +45,7 @@ def test_programs_use_every_declaration_and_kind_of_node(programs):
 
 
 def test_a_crash_is_found_and_shrunk(fuzz, programs, tmp_path, monkeypatch):
-    monkeypatch.setattr("leakcheck.flow.learning.fit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("leakcheck.flow.operations.learning.fit", lambda *_, **__: 1 / 0)
     fault = fuzz.fault_in(programs.prelude, tmp_path)
     assert fault.where.startswith("ZeroDivisionError")
     assert len(fuzz.shrunk(programs.prelude, fault, tmp_path).splitlines()) <= 4

@@ -13,8 +13,8 @@ pytest.importorskip("resource")
 
 CAPPED = """
 import json, os, resource, sys
-import leakcheck.flow.run
-leakcheck.flow.run.MAX_STEPS //= 5  # to be reached sooner
+import leakcheck.flow.running.run
+leakcheck.flow.running.run.MAX_STEPS //= 5  # to be reached sooner
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 for folder in sys.argv[1:]:

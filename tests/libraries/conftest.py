@@ -4,13 +4,13 @@ import textwrap
 import pytest
 
 from leakcheck.facts.rows import Side
-from leakcheck.flow.drafts import UnknownStep
-from leakcheck.flow.handlers import Meaning
-from leakcheck.flow.own_calls import OwnCalls
 from leakcheck.flow.program import trace
-from leakcheck.flow.strings import display_text
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import CONSTANTS, Bundle, LibraryObject, Map, Seq, Unknown
+from leakcheck.flow.running.own_calls import OwnCalls
+from leakcheck.flow.running.run import Meaning
+from leakcheck.flow.state.drafts import UnknownStep
+from leakcheck.flow.state.strings import display_text
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import CONSTANTS, Bundle, LibraryObject, Map, Seq, Unknown
 from leakcheck.libraries.loading import load
 from leakcheck.project.workspace import Workspace
 

@@ -9,7 +9,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from leakcheck.flow import dispatch, handlers
+from leakcheck.flow.operations import dispatch
+from leakcheck.flow.running import handlers
 from leakcheck.libraries.loading import FOLDER, declarations_in, load
 from leakcheck.libraries.roles.catalogue import ROLES
 

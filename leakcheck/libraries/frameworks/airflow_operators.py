@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from leakcheck.flow.handlers import STARTERS, attribute, construct, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import MISSING, LibraryObject, Map, Seq, Unknown, Value, text_of
+from leakcheck.flow.running.handlers import STARTERS, attribute, construct, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import MISSING, LibraryObject, Map, Seq, Unknown, Value, text_of
 from leakcheck.libraries.frameworks.wiring import (
     function_in,
     handed,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import storage
-from leakcheck.flow.handlers import construct, function, method
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Process, Site
-from leakcheck.flow.strings import HOLE
-from leakcheck.flow.values import CONSTANTS, LibraryObject, Map, Unknown, Value, text_of
+from leakcheck.flow.operations import storage
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.running.handlers import construct, function, method
+from leakcheck.flow.running.run import Process, Site
+from leakcheck.flow.state.strings import HOLE
+from leakcheck.flow.state.values import CONSTANTS, LibraryObject, Map, Unknown, Value, text_of
 from leakcheck.libraries.frameworks.tasks import decorated
 from leakcheck.libraries.frameworks.wiring import keywords, list_code
 from leakcheck.project.azure_jobs import filled

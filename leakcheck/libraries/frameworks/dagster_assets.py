@@ -5,10 +5,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from leakcheck.flow import access, dispatch
-from leakcheck.flow.handlers import FORWARDING, STARTERS, attribute, construct, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, dispatch
+from leakcheck.flow.running.handlers import (
+    FORWARDING,
+    STARTERS,
+    attribute,
+    construct,
+    function,
+    method,
+)
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import (
     Class,
     Function,
     LibraryObject,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import dispatch, learning, storage
-from leakcheck.flow.handlers import construct, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Value
+from leakcheck.flow.operations import dispatch, learning, storage
+from leakcheck.flow.running.handlers import construct, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Value
 
 function("dvc", "params_show")(lambda site: storage.load("params.yaml", site, is_document=True))
 function("dvclive", "Live")(lambda site: construct(site, "live"))

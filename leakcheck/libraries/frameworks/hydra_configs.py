@@ -6,20 +6,12 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from leakcheck.flow import storage
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Site
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import (
-    LibraryObject,
-    Map,
-    Partial,
-    Seq,
-    Unknown,
-    Value,
-    text_of,
-)
+from leakcheck.flow.operations import storage
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import LibraryObject, Map, Partial, Seq, Unknown, Value, text_of
 from leakcheck.libraries.frameworks.settings_trees import (
     MAX_NESTING,
     Interpolation,

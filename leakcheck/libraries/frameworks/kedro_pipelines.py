@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 
-from leakcheck.flow import access, storage
-from leakcheck.flow.handlers import STARTERS, function, method
-from leakcheck.flow.paths import settled
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, storage
+from leakcheck.flow.running.handlers import STARTERS, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.paths import settled
+from leakcheck.flow.state.values import (
     MISSING,
     Class,
     Function,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from leakcheck.flow import learning, storage
-from leakcheck.flow.handlers import FINISHERS, construct, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
+from leakcheck.flow.operations import learning, storage
+from leakcheck.flow.running.handlers import FINISHERS, construct, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import MISSING, Instance, Library, LibraryObject, Map, Seq, Value
 from leakcheck.libraries.frameworks.settings_trees import MAX_NESTING, merged, selected, under
 from leakcheck.libraries.frameworks.wiring import (
     imported,

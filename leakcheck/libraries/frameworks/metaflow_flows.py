@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from leakcheck.flow import access, storage
-from leakcheck.flow.handlers import FINISHERS, attribute, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, storage
+from leakcheck.flow.running.handlers import FINISHERS, attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import (
     MISSING,
     Class,
     Instance,

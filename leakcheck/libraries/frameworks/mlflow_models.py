@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from leakcheck.flow import learning, storage
-from leakcheck.flow.coercion import known_table
-from leakcheck.flow.handlers import function
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import HOLE
-from leakcheck.flow.values import MISSING, Library, Map, Unknown, Value, text_of
+from leakcheck.flow.operations import learning, storage
+from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.running.handlers import function
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.strings import HOLE
+from leakcheck.flow.state.values import MISSING, Library, Map, Unknown, Value, text_of
 from leakcheck.libraries.frameworks.wiring import lost
 
 

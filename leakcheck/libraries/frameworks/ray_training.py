@@ -5,9 +5,9 @@ A Ray dataset is a frame here.
 
 from __future__ import annotations
 
-from leakcheck.flow.handlers import construct, first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Library, Map, Seq, Unknown, Value, text_of
+from leakcheck.flow.running.handlers import construct, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Library, Map, Seq, Unknown, Value, text_of
 from leakcheck.libraries.frameworks.wiring import keywords, lost, run_task
 
 function(

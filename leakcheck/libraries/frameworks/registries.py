@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import access
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import MISSING, Class, LibraryObject, Map, Partial, Value
+from leakcheck.flow.operations import access
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import MISSING, Class, LibraryObject, Map, Partial, Value
 from leakcheck.libraries.frameworks.wiring import keywords, lost, name_of
 
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import posixpath
 
-from leakcheck.flow import learning, storage
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import construct, first_argument, function, method
-from leakcheck.flow.indexing import get_item
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Process, Site
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning, storage
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.operations.indexing import get_item
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.running.handlers import construct, first_argument, function, method
+from leakcheck.flow.running.run import Process, Site
+from leakcheck.flow.state.values import (
     Library,
     LibraryObject,
     Map,

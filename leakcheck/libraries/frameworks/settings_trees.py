@@ -6,14 +6,14 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from leakcheck.flow import storage
-from leakcheck.flow.budget import MAX_ITEMS
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.paths import current
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import Loose
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import storage
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.budget import MAX_ITEMS
+from leakcheck.flow.state.paths import current
+from leakcheck.flow.state.strings import Loose
+from leakcheck.flow.state.values import (
     CONSTANTS,
     MISSING,
     Class,

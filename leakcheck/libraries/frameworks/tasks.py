@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import access
-from leakcheck.flow.handlers import FORWARDING, attribute, first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access
+from leakcheck.flow.running.handlers import FORWARDING, attribute, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import (
     Class,
     Library,
     LibraryObject,

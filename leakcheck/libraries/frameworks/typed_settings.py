@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.flow.handlers import FINISHERS, first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.storage import load
-from leakcheck.flow.values import (
+from leakcheck.flow.operations.storage import load
+from leakcheck.flow.running.handlers import FINISHERS, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import (
     MISSING,
     Class,
     Instance,

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 
 from leakcheck.core.places import Skipped
 from leakcheck.facts.records import Gap
-from leakcheck.flow import learning
-from leakcheck.flow.conditions import Either
-from leakcheck.flow.drafts import unknown_step
-from leakcheck.flow.paths import current
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import HOLE
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.conditions import Either
+from leakcheck.flow.state.drafts import unknown_step
+from leakcheck.flow.state.paths import current
+from leakcheck.flow.state.strings import HOLE
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Function,
     LibraryObject,
     Map,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from leakcheck.flow import access, storage
-from leakcheck.flow.handlers import attribute, construct, first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import LibraryObject, Unknown, Value, text_of
+from leakcheck.flow.operations import access, storage
+from leakcheck.flow.running.handlers import attribute, construct, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import LibraryObject, Unknown, Value, text_of
 from leakcheck.libraries.frameworks.settings_trees import selected
 from leakcheck.libraries.frameworks.wiring import (
     function_in,

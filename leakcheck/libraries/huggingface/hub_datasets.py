@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import indexing, lineage, row_filters, storage
-from leakcheck.flow.coercion import as_table, column_from, known_table, tables_in
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side, stacked
-from leakcheck.flow.values import Map, Seq, Slice, Unknown, Value, items_of, plain, text_of
+from leakcheck.flow.operations import indexing, row_filters, storage
+from leakcheck.flow.operations.coercion import as_table, column_from, known_table, tables_in
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.table import Table, side_by_side, stacked
+from leakcheck.flow.state.values import Map, Seq, Slice, Unknown, Value, items_of, text_of
 from leakcheck.libraries import batches
 from leakcheck.libraries.huggingface import hub_files
 from leakcheck.libraries.pandas.frame_building import concatenate, is_across

@@ -5,10 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Site
-from leakcheck.flow.storage import address_of
-from leakcheck.flow.values import Value, items_of, text_of
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.operations.storage import address_of
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Value, items_of, text_of
 
 _BUILDERS = ("json", "text", "csv", "parquet", "arrow", "imagefolder", "audiofolder", "videofolder")
 # The words by which the library tells a split's folders and files.

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import learning, storage
-from leakcheck.flow.handlers import function
-from leakcheck.flow.run import Site
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import Value
+from leakcheck.flow.operations import learning, storage
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import function
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Value
 
 
 @function("transformers", "pipeline")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import learning, lineage, row_filters, storage
-from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.dispatch import show
-from leakcheck.flow.drafts import Chosen
-from leakcheck.flow.handlers import (
+from leakcheck.flow.operations import learning, row_filters, storage
+from leakcheck.flow.operations.coercion import as_table, tables_in
+from leakcheck.flow.operations.dispatch import show
+from leakcheck.flow.operations.unknown_calls import derived, row_wise
+from leakcheck.flow.running.handlers import (
     attribute,
     construct,
     declaration_of,
@@ -14,11 +14,12 @@ from leakcheck.flow.handlers import (
     function,
     method,
 )
-from leakcheck.flow.paths import operand
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived, row_wise
-from leakcheck.flow.values import (
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.drafts import Chosen
+from leakcheck.flow.state.paths import operand
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Function,
     Instance,
     LibraryObject,

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow import operators, storage
-from leakcheck.flow.coercion import as_table, map_tables
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Bundle, Unknown, Value, pair
+from leakcheck.flow.operations import operators, storage
+from leakcheck.flow.operations.coercion import as_table, map_tables
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Bundle, Unknown, Value, pair
 from leakcheck.libraries.batches import label_apart
 
 

@@ -8,8 +8,8 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
-from leakcheck.flow import lineage, row_filters, statistics
-from leakcheck.flow.coercion import (
+from leakcheck.flow.operations import row_filters, statistics
+from leakcheck.flow.operations.coercion import (
     as_bundle,
     as_table,
     known_table,
@@ -17,11 +17,12 @@ from leakcheck.flow.coercion import (
     map_tables,
     tables_in,
 )
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.operators import joined_path
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations.operators import joined_path
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Bundle,
     Map,
     Seq,

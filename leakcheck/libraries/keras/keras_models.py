@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from leakcheck.facts.rows import Side
-from leakcheck.flow import learning, lineage, row_filters, storage
-from leakcheck.flow.coercion import known_table, tables_in
-from leakcheck.flow.declarations import Declaration
-from leakcheck.flow.drafts import Chosen
-from leakcheck.flow.handlers import declaration_of, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning, row_filters, storage
+from leakcheck.flow.operations.coercion import known_table, tables_in
+from leakcheck.flow.running.handlers import declaration_of, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.declarations import Declaration
+from leakcheck.flow.state.drafts import Chosen
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     MISSING,
     Function,
     Instance,

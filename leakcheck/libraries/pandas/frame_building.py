@@ -6,15 +6,16 @@ from collections.abc import Hashable
 
 from leakcheck.facts.records import Mark
 from leakcheck.facts.rows import NO_ROWS
-from leakcheck.flow import lineage, storage
-from leakcheck.flow.coercion import as_table, known_table, tables_in
-from leakcheck.flow.drafts import FileDraft
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.indexing import is_name
-from leakcheck.flow.row_filters import is_one_sample, stack_rows
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, pair, text_of
+from leakcheck.flow.operations import storage
+from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
+from leakcheck.flow.operations.indexing import is_name
+from leakcheck.flow.operations.row_filters import is_one_sample, stack_rows
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.drafts import FileDraft
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import Map, Seq, Unknown, Value, blend, items_of, pair, text_of
 
 
 def is_across(site: Site, position: int | None = None) -> bool:

@@ -7,13 +7,14 @@ import warnings
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
-from leakcheck.flow import access, dtypes, indexing, lineage, statistics
-from leakcheck.flow.coercion import column_from, known_table
-from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.row_filters import holds_keys, select_rows, without_rows
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, dtypes, indexing, statistics
+from leakcheck.flow.operations.coercion import column_from, known_table
+from leakcheck.flow.operations.row_filters import holds_keys, select_rows, without_rows
+from leakcheck.flow.running.handlers import attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     DType,
     Function,
     Map,

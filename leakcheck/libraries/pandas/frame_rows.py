@@ -8,22 +8,15 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Cleaning, Event, Part, Reorder, Rows, Where
 from leakcheck.facts.terms import Formula
-from leakcheck.flow import arithmetic, lineage, operators, row_filters, statistics
-from leakcheck.flow.coercion import known_table
-from leakcheck.flow.handlers import method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived
-from leakcheck.flow.values import (
-    Map,
-    Slice,
-    Value,
-    is_certain,
-    items_of,
-    key_of,
-    pair,
-    plain,
-)
+from leakcheck.flow.operations import arithmetic, operators, row_filters, statistics
+from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.unknown_calls import derived
+from leakcheck.flow.running.handlers import method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Map, Slice, Value, is_certain, items_of, key_of, pair
 from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.roles.value_roles import unchanged
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from leakcheck.core import gate
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Source
-from leakcheck.flow import arithmetic, learning, lineage, statistics
-from leakcheck.flow.coercion import known_table
-from leakcheck.flow.handlers import METHODS, function, method
-from leakcheck.flow.indexing import relabelled
-from leakcheck.flow.run import Site
-from leakcheck.flow.signatures import unmodelled
-from leakcheck.flow.source_names import is_spelt_out
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Map, Seq, Unknown, Value, blend, items_of, key_of, pair
+from leakcheck.flow.operations import arithmetic, learning, statistics
+from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.indexing import relabelled
+from leakcheck.flow.operations.signatures import unmodelled
+from leakcheck.flow.operations.source_names import is_spelt_out
+from leakcheck.flow.running.handlers import METHODS, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import Map, Seq, Unknown, Value, blend, items_of, key_of, pair
 from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.roles.catalogue import role
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from leakcheck.facts.records import Column, Mark
 from leakcheck.facts.rows import Reorder
-from leakcheck.flow import arithmetic, lineage
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.row_filters import is_one_sample
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived
-from leakcheck.flow.values import LibraryObject, Value, amount_of
+from leakcheck.flow.operations import arithmetic
+from leakcheck.flow.operations.row_filters import is_one_sample
+from leakcheck.flow.operations.unknown_calls import derived
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import LibraryObject, Value, amount_of
 from leakcheck.libraries.pandas.frame_building import is_across
 
 function("pandas", "FixedForwardWindowIndexer")(lambda site: LibraryObject("forward window"))

@@ -6,13 +6,15 @@ from collections.abc import Hashable
 
 from leakcheck.facts.records import Column, Step, StepKind
 from leakcheck.facts.terms import Call
-from leakcheck.flow import arithmetic, lineage, statistics
-from leakcheck.flow.coercion import as_table, known_table
-from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.unknown_calls import derived
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import arithmetic, statistics
+from leakcheck.flow.operations.coercion import as_table, known_table
+from leakcheck.flow.operations.unknown_calls import derived
+from leakcheck.flow.running.handlers import attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import (
     Map,
     Seq,
     Unknown,
@@ -22,7 +24,6 @@ from leakcheck.flow.values import (
     is_number,
     items_of,
     pair,
-    plain,
 )
 from leakcheck.libraries.pandas.frame_building import is_across
 

@@ -9,13 +9,13 @@ from functools import reduce
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow import access, arithmetic, learning, operators
-from leakcheck.flow.coercion import as_table, cursor_over, known_table
-from leakcheck.flow.handlers import function
-from leakcheck.flow.paths import operand
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, arithmetic, learning, operators
+from leakcheck.flow.operations.coercion import as_table, cursor_over, known_table
+from leakcheck.flow.running.handlers import function
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.paths import operand
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Bundle,
     Instance,
     Map,

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from leakcheck.flow import storage
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import Loose
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import storage
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.strings import Loose
+from leakcheck.flow.state.values import (
     Function,
     Library,
     LibraryObject,

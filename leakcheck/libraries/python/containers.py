@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import access, arithmetic, indexing, learning, operators, statistics
-from leakcheck.flow.budget import MAX_ITEMS
-from leakcheck.flow.coercion import known_table, map_tables, row_table, tables_in
-from leakcheck.flow.handlers import method
-from leakcheck.flow.kindred_items import with_kin
-from leakcheck.flow.row_filters import (
+from leakcheck.flow.operations import access, arithmetic, indexing, learning, operators, statistics
+from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
+from leakcheck.flow.operations.kindred_items import with_kin
+from leakcheck.flow.operations.row_filters import (
     cleaned,
     cleaning_by,
     copied,
@@ -16,10 +14,12 @@ from leakcheck.flow.row_filters import (
     under_guards,
     without_rows,
 )
-from leakcheck.flow.run import Site
-from leakcheck.flow.strings import Perhaps
-from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.values import (
+from leakcheck.flow.running.handlers import method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.budget import MAX_ITEMS
+from leakcheck.flow.state.strings import Perhaps
+from leakcheck.flow.state.table import Table, stacked
+from leakcheck.flow.state.values import (
     MISSING,
     Map,
     Seq,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import copy
 
-from leakcheck.flow import access
-from leakcheck.flow.handlers import construct, function, method
-from leakcheck.flow.operators import condition
-from leakcheck.flow.paths import PATHS
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access
+from leakcheck.flow.operations.operators import condition
+from leakcheck.flow.running.handlers import construct, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.paths import PATHS
+from leakcheck.flow.state.values import (
     Function,
     Library,
     LibraryObject,

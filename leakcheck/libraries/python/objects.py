@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 
 from leakcheck.core.places import Skipped
-from leakcheck.flow.coercion import map_tables
-from leakcheck.flow.drafts import unknown_step
-from leakcheck.flow.handlers import function
-from leakcheck.flow.heap import Slots
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import (
+from leakcheck.flow.operations.coercion import map_tables
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import function
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.drafts import unknown_step
+from leakcheck.flow.state.heap import Slots
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     MISSING,
     Class,
     Instance,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from leakcheck.flow.handlers import H, Handler
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Unknown, Value
+from leakcheck.flow.running.handlers import H
+from leakcheck.flow.running.run import Handler, Site
+from leakcheck.flow.state.values import Unknown, Value
 
 
 class Role(NamedTuple):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import learning
-from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.dispatch import is_class, reveal_learner
-from leakcheck.flow.handlers import construct
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import LibraryObject, Unknown, Value, call_of
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.coercion import as_table, tables_in
+from leakcheck.flow.operations.dispatch import is_class, reveal_learner
+from leakcheck.flow.running.handlers import construct
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.plain_data import call_of
+from leakcheck.flow.state.values import LibraryObject, Unknown, Value
 from leakcheck.libraries.roles.catalogue import role
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from leakcheck.flow.dispatch import is_class
-from leakcheck.flow.handlers import construct
-from leakcheck.flow.run import Site
-from leakcheck.flow.unknown_calls import row_wise
-from leakcheck.flow.values import Value
+from leakcheck.flow.operations.dispatch import is_class
+from leakcheck.flow.operations.unknown_calls import row_wise
+from leakcheck.flow.running.handlers import construct
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Value
 from leakcheck.libraries.roles.catalogue import role
 
 _TRAITS = {

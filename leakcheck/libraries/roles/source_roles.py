@@ -7,12 +7,14 @@ from collections.abc import Hashable
 from leakcheck.core import gate
 from leakcheck.facts.rows import Source, Unread
 from leakcheck.facts.terms import OPAQUE
-from leakcheck.flow import learning, lineage, operators, storage
-from leakcheck.flow.row_filters import narrowed, select_rows, unknown_filter
-from leakcheck.flow.run import Site
-from leakcheck.flow.signatures import unmodelled
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import Map, Seq, Unknown, Value, key_of, pair, plain
+from leakcheck.flow.operations import learning, operators, storage
+from leakcheck.flow.operations.row_filters import narrowed, select_rows, unknown_filter
+from leakcheck.flow.operations.signatures import unmodelled
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import Map, Seq, Unknown, Value, key_of, pair
 from leakcheck.libraries.roles.catalogue import operand, role
 
 

@@ -8,23 +8,23 @@ from dataclasses import replace
 from leakcheck.facts.records import Step, StepKind
 from leakcheck.facts.rows import Resample, Rows
 from leakcheck.facts.terms import Call
-from leakcheck.flow import indexing, learning, row_filters, statistics
-from leakcheck.flow.coercion import as_table, marks_on, tables_in
-from leakcheck.flow.declarations import Declaration
-from leakcheck.flow.dispatch import is_class
-from leakcheck.flow.handlers import construct
-from leakcheck.flow.run import Site
-from leakcheck.flow.signatures import unmodelled
-from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.unknown_calls import derived
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import indexing, learning, row_filters, statistics
+from leakcheck.flow.operations.coercion import as_table, marks_on, tables_in
+from leakcheck.flow.operations.dispatch import is_class
+from leakcheck.flow.operations.signatures import unmodelled
+from leakcheck.flow.operations.unknown_calls import derived
+from leakcheck.flow.running.handlers import construct
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.declarations import Declaration
+from leakcheck.flow.state.plain_data import call_of
+from leakcheck.flow.state.table import Table, stacked
+from leakcheck.flow.state.values import (
     Bundle,
     LibraryObject,
     Seq,
     Unknown,
     Value,
     blend,
-    call_of,
     is_certain,
     key_of,
     pair,

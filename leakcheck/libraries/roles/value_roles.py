@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import arithmetic, dispatch, learning, operators, statistics
-from leakcheck.flow.coercion import as_table, known_table, tables_in
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import derived, mark_of
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import arithmetic, dispatch, learning, operators, statistics
+from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
+from leakcheck.flow.operations.unknown_calls import derived, mark_of
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Class,
     Function,
     Library,

@@ -5,14 +5,15 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO
 from leakcheck.facts.rows import Resample, Side, Split
-from leakcheck.flow import access, learning, row_filters
-from leakcheck.flow.coercion import as_table, known_table, positions
-from leakcheck.flow.declarations import Declaration
-from leakcheck.flow.drafts import ChoiceDraft, Chosen
-from leakcheck.flow.handlers import PARENTS, attribute, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, learning, row_filters
+from leakcheck.flow.operations.coercion import as_table, known_table, positions
+from leakcheck.flow.running.handlers import PARENTS, attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.declarations import Declaration
+from leakcheck.flow.state.drafts import ChoiceDraft, Chosen
+from leakcheck.flow.state.plain_data import call_of
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Instance,
     LibraryObject,
     Range,
@@ -20,7 +21,6 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     blend,
-    call_of,
     pair,
 )
 from leakcheck.libraries.estimators import clone, described, inputs_of, labels_of

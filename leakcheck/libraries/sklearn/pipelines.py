@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from leakcheck.facts.records import Column
-from leakcheck.flow import access, indexing, learning
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import PARENTS, attribute, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import access, indexing, learning
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.running.handlers import PARENTS, attribute, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import (
     MISSING,
     Instance,
     LibraryObject,

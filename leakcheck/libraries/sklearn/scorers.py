@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from leakcheck.facts.terms import Call
-from leakcheck.flow.handlers import declaration_of, function_named
-from leakcheck.flow.values import Library, LibraryObject, Map, Seq, Value, call_of
+from leakcheck.flow.running.handlers import declaration_of, function_named
+from leakcheck.flow.state.plain_data import call_of
+from leakcheck.flow.state.values import Library, LibraryObject, Map, Seq, Value
 
 
 def scoring_metrics(scoring: Value) -> list[tuple[str, Call | None]]:

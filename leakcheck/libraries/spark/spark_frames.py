@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import indexing, lineage, operators, row_filters, statistics, storage
-from leakcheck.flow.coercion import as_table, column_from, map_tables
-from leakcheck.flow.handlers import attribute, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import indexing, operators, row_filters, statistics, storage
+from leakcheck.flow.operations.coercion import as_table, column_from, map_tables
+from leakcheck.flow.running.handlers import attribute, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Deferred,
     Library,
     LibraryObject,
@@ -17,7 +19,6 @@ from leakcheck.flow.values import (
     Unknown,
     Value,
     items_of,
-    plain,
     text_of,
 )
 from leakcheck.libraries.column_expressions import columns_named, combination, flat, on

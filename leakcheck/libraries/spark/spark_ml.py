@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from leakcheck.facts.records import Column, StepKind
-from leakcheck.flow import indexing, learning, lineage
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import (
-    PARENTS,
-    attribute,
-    first_argument,
-    function,
-    method,
-)
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.unknown_calls import mark_of
-from leakcheck.flow.values import LibraryObject, Map, Seq, Unknown, Value, items_of, text_of
+from leakcheck.flow.operations import indexing, learning
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.operations.unknown_calls import mark_of
+from leakcheck.flow.running.handlers import PARENTS, attribute, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import LibraryObject, Map, Seq, Unknown, Value, items_of, text_of
 from leakcheck.libraries.estimators import described, kind_of
 from leakcheck.libraries.roles.table_roles import fitted_step
 from leakcheck.libraries.statsmodels_models import design

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import indexing, learning, storage
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import PARENTS, attribute, first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import LibraryObject, Seq, Unknown, Value
+from leakcheck.flow.operations import indexing, learning, storage
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.running.handlers import PARENTS, attribute, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import LibraryObject, Seq, Unknown, Value
 from leakcheck.libraries.networks import choice_by
 from leakcheck.libraries.table_trainers.labelled_fits import (
     dealt,

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO
-from leakcheck.flow import indexing, learning, lineage, row_filters
-from leakcheck.flow.coercion import as_bundle, as_table, labelled, positions
-from leakcheck.flow.handlers import PARENTS, first_argument, function, method
-from leakcheck.flow.paths import operand
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import Bundle, LibraryObject, Range, Seq, Unknown, Value, items_of, pair
+from leakcheck.flow.operations import indexing, learning, row_filters
+from leakcheck.flow.operations.coercion import as_bundle, as_table, labelled, positions
+from leakcheck.flow.running.handlers import PARENTS, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.paths import operand
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
+    Bundle,
+    LibraryObject,
+    Range,
+    Seq,
+    Unknown,
+    Value,
+    items_of,
+    pair,
+)
 from leakcheck.libraries.batches import label_apart, named_rows
 from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
 from leakcheck.libraries.table_trainers.labelled_fits import dealt, table_from

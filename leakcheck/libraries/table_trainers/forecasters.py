@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import forecasts, indexing, learning, row_filters
-from leakcheck.flow.coercion import as_table, labelled, tables_in
-from leakcheck.flow.dispatch import is_class
-from leakcheck.flow.handlers import PARENTS, construct, first_argument, function, method, package_of
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import forecasts, indexing, learning, row_filters
+from leakcheck.flow.operations.coercion import as_table, labelled, tables_in
+from leakcheck.flow.operations.dispatch import is_class
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import PARENTS, construct, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     Bundle,
     LibraryObject,
     Map,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from leakcheck.facts.rows import Side
-from leakcheck.flow import learning, row_filters
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.drafts import ModelDraft
-from leakcheck.flow.handlers import PARENTS
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.values import Library, LibraryObject, Unknown, Value
+from leakcheck.flow.operations import learning, row_filters
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.running.handlers import PARENTS
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.drafts import ModelDraft
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Library, LibraryObject, Unknown, Value
 from leakcheck.libraries.batches import label_apart
 from leakcheck.libraries.networks import choice_by, validate
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.flow import learning
-from leakcheck.flow.handlers import function, method
-from leakcheck.flow.paths import settled
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, stacked
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import LibraryObject, Seq, Unknown, Value, items_of
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.paths import settled
+from leakcheck.flow.state.table import Table, stacked
+from leakcheck.flow.state.values import LibraryObject, Seq, Unknown, Value, items_of
 from leakcheck.libraries.pandas.frame_columns import drop_columns
 from leakcheck.libraries.table_trainers.labelled_fits import (
     dealt,

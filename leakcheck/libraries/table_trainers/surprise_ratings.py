@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import learning
-from leakcheck.flow.coercion import as_table
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import Seq, Unknown, Value, pair
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.coercion import as_table
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Seq, Unknown, Value, pair
 from leakcheck.libraries.batches import named_rows
 from leakcheck.libraries.table_trainers.labelled_fits import dealt, fit_table, score_table
 

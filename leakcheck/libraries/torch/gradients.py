@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Gap
-from leakcheck.flow import learning, lineage, statistics
-from leakcheck.flow.coercion import known_table, tables_in
-from leakcheck.flow.drafts import Scored
-from leakcheck.flow.handlers import (
-    attribute,
-    construct,
-    first_argument,
-    function,
-    method,
-    package_of,
-)
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table, side_by_side
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning, statistics
+from leakcheck.flow.operations.coercion import known_table, tables_in
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import attribute, construct, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.drafts import Scored
+from leakcheck.flow.state.table import Table, side_by_side
+from leakcheck.flow.state.values import (
     Function,
     Instance,
     LibraryObject,

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.facts.holdout import PUBLISHED
-from leakcheck.flow import learning, lineage, row_filters
-from leakcheck.flow.coercion import as_table, tables_in
-from leakcheck.flow.handlers import construct, first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import unknown_call
-from leakcheck.flow.values import Bundle, Map, Seq, Value, pair
+from leakcheck.flow.operations import learning, row_filters
+from leakcheck.flow.operations.coercion import as_table, tables_in
+from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.running.handlers import construct, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Bundle, Map, Seq, Value, pair
 from leakcheck.libraries.batches import named_rows
 from leakcheck.libraries.torch.torch_data import published_part
 

@@ -6,15 +6,15 @@ import ast
 from typing import TypeGuard
 
 from leakcheck.facts import algebra
-from leakcheck.flow import learning
-from leakcheck.flow.coercion import as_bundle, as_table, map_tables
-from leakcheck.flow.drafts import ScoreDraft
-from leakcheck.flow.handlers import method
-from leakcheck.flow.paths import operand
-from leakcheck.flow.run import Site
-from leakcheck.flow.table import Table
-from leakcheck.flow.unknown_calls import mark_of
-from leakcheck.flow.values import (
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.coercion import as_bundle, as_table, map_tables
+from leakcheck.flow.operations.unknown_calls import mark_of
+from leakcheck.flow.running.handlers import method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.drafts import ScoreDraft
+from leakcheck.flow.state.paths import operand
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import (
     MISSING,
     Bundle,
     Function,

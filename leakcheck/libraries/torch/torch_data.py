@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.flow import lineage, row_filters
-from leakcheck.flow.coercion import (
+from leakcheck.flow.operations import row_filters
+from leakcheck.flow.operations.coercion import (
     as_bundle,
     as_table,
     known_table,
@@ -17,9 +17,11 @@ from leakcheck.flow.coercion import (
     map_tables,
     tables_in,
 )
-from leakcheck.flow.handlers import attribute, first_argument, function, method, package_of
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import (
+from leakcheck.flow.running.handlers import attribute, first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.values import (
     CONSTANTS,
     Bundle,
     Instance,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakcheck.flow import dispatch, storage
-from leakcheck.flow.handlers import first_argument, function, method
-from leakcheck.flow.run import Site
-from leakcheck.flow.values import Seq, Unknown, Value, items_of, pair
+from leakcheck.flow.operations import dispatch, storage
+from leakcheck.flow.running.handlers import first_argument, function, method
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.values import Seq, Unknown, Value, items_of, pair
 from leakcheck.libraries.torch.gradients import backward
 
 method(

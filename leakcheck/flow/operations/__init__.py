@@ -1,0 +1,1 @@
+"""What operators, subscripts, fits and unknown calls do to values."""

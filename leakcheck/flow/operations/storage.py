@@ -1,0 +1,241 @@
+"""Files that the code reads and writes. What one script saves, another can load."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from leakcheck.core import gate
+from leakcheck.facts.algebra import MAX_PARTS
+from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
+from leakcheck.flow.operations import learning, source_names
+from leakcheck.flow.operations.coercion import map_tables
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.running.saved_files import Address, Saved
+from leakcheck.flow.state import lineage
+from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.paths import settled
+from leakcheck.flow.state.plain_data import lifted
+from leakcheck.flow.state.strings import HOLE
+from leakcheck.flow.state.table import Columns, Table, stacked
+from leakcheck.flow.state.values import (
+    MISSING,
+    Instance,
+    LibraryObject,
+    Map,
+    Unknown,
+    Value,
+    text_of,
+)
+
+_RECORDS = (".json", ".jsonl", ".ndjson")
+
+
+def _path_of(file: Value) -> Value:
+    return file.args[0] if isinstance(file, LibraryObject) and file.kind == "file" else file
+
+
+def _unmounted(text: str, site: Site) -> str:
+    mounts = site.run.process.mounts
+    path = posixpath.normpath(text) if mounts else text
+    for point in sorted(mounts, key=len, reverse=True):
+        if f"{path}/".startswith(f"{point}/"):
+            return mounts[point] + path[len(point) :]
+    return text
+
+
+def saved_in(folder: Value, site: Site) -> list[str]:
+    """The names of the files that the project's code saves in a folder."""
+    address, shared = address_of(folder, site)._replace(is_folder=True), site.run.shared
+    if not address.tail:
+        return []
+    shared.storage.loaded[site.run.entry].append(address)
+    return sorted({each.address.tail[-1] for each in shared.storage.writers(address, shared.files)})
+
+
+def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
+    path = _path_of(path)
+    text = _unmounted(text_of(path), site)
+    parts = text.rpartition(HOLE)[2].replace("\\", "/").split("/")
+    tail = tuple(part for part in parts[HOLE in text :] if part not in ("", ".", ".."))
+    files, entry = site.run.shared.files, site.run.entry
+    written = text if HOLE not in text else "/" + "/".join(tail) if tail and not writing else ""
+    located = files.locate(str(written), entry, writing=writing) if written else None
+    piped = table and getattr(path, "maker", "") == "option"
+    return Address(text, located, tail, files.project_of(entry), piped)
+
+
+def save(path: Value, value: Value, site: Site) -> Address:
+    run = site.run
+    is_data = isinstance(value, Table) and not any(column.predictions for column in value.every)
+    address = address_of(path, site, writing=True, table=is_data)
+    choices = learning.active_choices(run)
+    members = list(value.items.values()) if isinstance(value, Map) else [value]
+    run.saved += (model for member in members if (model := learning.model_of(member)))
+    if isinstance(value, Instance) and value.core.kind == "network":
+        value = value.core
+    if isinstance(value, LibraryObject):
+        value = value.copy()
+        value.choices = joined(value.choices, choices)
+    else:
+        value = map_tables(value, Table.but)
+    run.written[address.text] = value
+    via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
+    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
+    return address
+
+
+def _lie_apart(saves: Sequence[Saved]) -> bool:
+    """Whether these are namesakes in different folders."""
+    return len({saved.address.tail[-2] for saved in saves if saved.address.tail[1:]}) > 1
+
+
+def _restored(address: Address, site: Site) -> Value:
+    run, storage = site.run, site.run.shared.storage
+    writers = storage.writers(address, run.shared.files)
+    own = [saved for saved in writers if saved.address.text in run.written]
+    own = [saved for saved in own if saved.entry == run.entry]
+    others = [saved for saved in writers if saved.entry != run.entry]
+    # A script that runs another's code writes the same file as that one does.
+    others = [saved for saved in others if saved.via.isdisjoint(each.entry for each in others)]
+    if address.piped or not own:
+        storage.loaded[run.entry].append(address)
+    if HOLE in address.text and _lie_apart(own or others):
+        return MISSING
+    if own and not address.piped:
+        value = run.written[own[-1].address.text]
+    # With several authors, there is no telling whose file is read. A table whose path only the
+    # command line gives is known if the project writes just one such.
+    elif len({saved.entry for saved in others}) == 1 and not (address.piped and writers[1:]):
+        value = storage.contents[others[-1].entry].get(others[-1].address.text, MISSING)
+    else:
+        return MISSING
+    value = settled(value)
+    if isinstance(value, LibraryObject):
+        value = value.copy()
+        if value.model:
+            learning.steer(run, value.model, value.choices)
+        return value
+    return map_tables(value, Table.but)
+
+
+def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
+    located = address.located
+    written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
+    part = tuple(
+        repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "skipfooter", "key")
+    )
+    key = (str(located.path) if located and HOLE not in address.text else address.text, part)
+    if located and located.exists:
+        key = (str(located.path), part)
+    path, guessed = (located.path, located.guessed) if located else (None, False)
+    if HOLE in address.text and not (located and located.exists):
+        path = None
+    unread = None if path else _why_unread(address.text)
+    source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
+    in_loop = HOLE in address.text and site.run.repeating() is not None
+    source = replace(source, unread=unread, written=written, in_loop=in_loop)
+    return source_names.named(source, _path_of(given), located, site)
+
+
+def _why_unread(text: str) -> Unread:
+    if "://" in text:
+        return Unread.REMOTE
+    return Unread.RUN_TIME if HOLE in text else Unread.OUTSIDE
+
+
+def load(path: Value, site: Site, is_document: bool = False) -> Value:
+    """A file that may hold anything: a pickle, an archive of arrays, or settings."""
+    address = address_of(path, site)
+    if (value := _restored(address, site)) is not MISSING:
+        return value
+    located = address.located
+    if is_document and located and located.exists:
+        document = site.run.shared.files.document(located.path)
+        if isinstance(document, dict):
+            return lifted(document, document=source_of(path, site))
+    unknown = Unknown()
+    unknown.maker, unknown.place = site.name, site.place
+    unknown.source = source_of(path, site)
+    return unknown
+
+
+def source_of(path: Value, site: Site) -> Source:
+    """A file whose rows the code parses itself, so that the data checks cannot read them."""
+    source = _source(path, address_of(path, site), site, {})
+    records = source.paths if source.path and source.path.suffix in _RECORDS else None
+    return replace(source, path=None, unread=Unread.FORMAT, collection=records)
+
+
+def as_collection(source: Source, places: Sequence[Value], site: Site) -> Source:
+    """The source, whose texts or pictures are in these folders or files, or match the patterns."""
+    paths = []
+    for address in (address_of(place, site) for place in places):
+        located = address.located
+        if not located or (HOLE in address.text and not located.exists):
+            return replace(source, collection=(), unread=_why_unread(address.text))
+        paths.append(located.path)
+    written = text_of(places[0]) if len(places) == 1 else ""
+    return replace(source, collection=tuple(paths), written="" if HOLE in written else str(written))
+
+
+def read_table(
+    path: Value, site: Site, options: Mapping[str, Any] | None = None, kind: str = "frame"
+) -> Table:
+    """`options` go by the names that pandas gives them."""
+    options = options or {}
+    address = address_of(path, site, table=True)
+    value = _restored(address, site)
+    located = address.located
+    exists = located is not None and located.exists
+    if "*" in address.text and not exists:  # Polars and Spark take patterns
+        paths = site.run.shared.files.matching(address.text, site.run.entry)
+        if 0 < len(paths) <= MAX_PARTS and not any("*" in each for each in paths):
+            return stacked([read_table(each, site, options, kind) for each in paths])
+    if value is MISSING and not exists and not posixpath.splitext(address.text)[1]:
+        parts = saved_in(path, site)  # the parts of one table
+        if 0 < len(parts) <= MAX_PARTS:
+            return stacked([read_table(f"{text_of(path)}/{n}", site, options, kind) for n in parts])
+    header = site.run.shared.headers(located.path, options) if located else None
+    if isinstance(value, Table) and not _only_raw(value):
+        table = value.but(kind=kind, dialect="")
+        if not table.rows:
+            table.rows = Table.of(_source(path, address, site, options)).rows
+        if header and exists and table.rest:
+            table = table.keeping(name for name, _ in header)
+    else:
+        source = _source(path, address, site, options)
+        site.run.drafts.sources.append(source)
+        table = Table.of(source, kind)
+        if header:
+            columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}
+            if options.get("header", 0) is None and not options.get("names"):
+                columns = {int(n) if n.isdecimal() else n: columns[n] for n, _ in header}
+            return Table(table.rows, columns, kind)
+        if shown := site.run.shown_tables.get(table.rows):
+            if shown.rows.sources[0].options == options:
+                return shown.but()
+        if isinstance(names := options.get("names"), list):
+            table = table.keeping(name for name in names if isinstance(name, str))
+    return _as_asked(table, options)
+
+
+def _only_raw(table: Table) -> bool:
+    """Whether a written table is just generated or fetched rows: then the file is the source."""
+    if any(source.path for source in table.rows.sources) or any(s.learns for s in table.steps):
+        return False
+    if any(any(table.rows.events(kind)) for kind in (Side, Span, Resample)):
+        return False
+    generated = all(
+        source.reader.partition(".")[0] in ("", "numpy") for source in table.rows.sources
+    )
+    return generated or not any(column.made_at for column in table.every)
+
+
+def _as_asked(table: Table, options: Mapping[str, Any]) -> Table:
+    wanted, index = options.get("usecols"), options.get("index_col")
+    if isinstance(wanted, list) and all(isinstance(name, str) for name in wanted):
+        table = table.keeping(wanted).but(ordered=False)
+    return table.without([index]) if isinstance(index, str) else table

@@ -1,0 +1,1 @@
+"""One entry's run, and the register of what known calls mean."""

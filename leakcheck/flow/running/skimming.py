@@ -1,0 +1,43 @@
+"""Code that works for long without touching data is skimmed, so that large packages stay quick.
+
+Once an entry has used its allowance, a function is entered only if its own text may handle data.
+What one that is passed over returns is marked, and any training behind it is found from there.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import lru_cache
+
+from leakcheck.flow.state.conditions import Either, ends
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Bundle, Value
+
+ENTRY_ALLOWANCE = 10_000  # steps
+MAX_ALLOWANCE = 100_000  # however many tasks and jobs a framework starts
+UNCALLED_ALLOWANCE = 1_000  # for all of a file's functions that nothing calls
+PASSED_OVER = "this call was passed over, since so much code runs before any data is seen"
+
+_HANDLES_DATA = re.compile(
+    r"(partial_)?fit(_\w+)?|train(_\w+)?|fine_?tune|learn|backward|minimize|predict(_\w+)?"
+    r"|cross_val\w+|\w+SearchCV|(read|scan)_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
+    r"|instantiate|train_test_split|DataLoader|LightningCLI|(Training|Processing)Step"
+)
+
+
+@lru_cache(4096)
+def may_handle_data(function: ast.AST) -> bool:
+    callees = (node.func for node in ast.walk(function) if type(node) is ast.Call)
+    names = (getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in callees)
+    return any(map(_HANDLES_DATA.fullmatch, names))
+
+
+def is_data(value: Value) -> bool:
+    """Whether a library has read it. Lines of a file and unknown values may be anything."""
+    if type(value) is Either:
+        return any(map(is_data, ends(value)))
+    if type(value) is not Table:
+        return type(value) is Bundle
+    readers = (source.reader for source in value.rows.sources if not source.opaque)
+    return any("." in reader and not reader.startswith("builtins.") for reader in readers)

@@ -1,0 +1,85 @@
+"""Which alternatives of a value differ in nothing that decides a score, such as a device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from leakcheck.facts.rows import Event, Part, Rows, Span
+from leakcheck.flow.state.conditions import Either, ends
+from leakcheck.flow.state.drafts import ModelDraft
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Bundle, Instance, LibraryObject, Map, Seq, Value, revealed
+
+MAX_DEPTH = 3
+MAX_MEMBERS = 16
+
+
+def regrouped(value: Value, merge: Callable[[list[Value]], Value], by_columns: bool) -> Value:
+    """Merge the alternatives that are alike. Those that are left keep their conditions."""
+    keys = {id(end): likeness(end, by_columns) for end in ends(value)}
+    groups: dict[Hashable, list[Value]] = {}
+    for end in ends(value):
+        groups.setdefault(keys[id(end)], []).append(end)
+    merged = {
+        key: alike[0] if all(end is alike[0] for end in alike) else merge(alike)
+        for key, alike in groups.items()
+    }
+    forks: dict[Hashable, Either] = {}
+
+    def rebuilt(part: Value) -> Value:
+        if type(part) is not Either:
+            return merged[keys[id(part)]]
+        yes, no = rebuilt(part.yes), rebuilt(part.no)
+        if yes is no:
+            return yes
+        return forks.setdefault((part.test, id(yes), id(no)), Either(part.test, yes, no))
+
+    return rebuilt(value)
+
+
+def likeness(value: Value, by_columns: bool, depth: int = 0) -> Hashable:
+    """Equal for values that hold the same rows, or have learned from the same rows."""
+    value = revealed(value)
+    if depth > MAX_DEPTH or getattr(value, "paths", None):
+        return id(value)
+    if isinstance(value, Table):
+        columns = [(c.name, c.future) for c in value.every if c.name or c.future] * by_columns
+        traits = bool(value.predictions), value.dialect, value.mask, value.error
+        return whole_rows(value), *traits, *columns
+    if isinstance(value, Bundle):
+        return Bundle, likeness(value.item, by_columns, depth + 1)
+    if isinstance(value, Seq) and value.kind == "tuple" and len(value.items) <= MAX_MEMBERS:
+        return Seq, *(likeness(item, by_columns, depth + 1) for item in value.items)
+    if isinstance(value, Map) and len(value.items) <= MAX_MEMBERS:
+        return Map, *(
+            (key, likeness(item, by_columns, depth + 1)) for key, item in value.items.items()
+        )
+    if isinstance(value, LibraryObject) and (value.model or value.kind == "network"):
+        chosen = frozenset(pick.choice.rows for pick in value.choices)
+        return value.kind, value.name, value.model and training_of(value.model), value.step, chosen
+    if isinstance(value, Instance) and value.core.kind == "network" and not value.core.model:
+        return value.cls, likeness(value.core, by_columns, depth + 1)
+    return id(value)
+
+
+def training_of(model: ModelDraft) -> Hashable:
+    """All that the rules ask of a fit once it is scored."""
+    steps = frozenset(step for step in model.features.steps if step.learns)
+    names = frozenset(column.name for column in model.features.columns)
+    choices = frozenset((choice.place, choice.rows) for choice in model.choices)
+    return model.rows, steps, names, choices
+
+
+def whole_rows(table: Table) -> Rows:
+    """Its rows. A lone index into a network's output picks one of its outputs, and not a row."""
+
+    def is_one(event: Event) -> bool:
+        if not isinstance(event, Span) or event.stop is None:
+            return False
+        width = event.stop.minus(event.start) if event.start else event.stop
+        return not width.terms and width.constant == 1
+
+    if not table.predictions:
+        return table.rows
+    parts = (Part(p.source, tuple(e for e in p.history if not is_one(e))) for p in table.rows.parts)
+    return Rows(tuple(parts), table.rows.cleaning)

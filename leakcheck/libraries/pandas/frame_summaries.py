@@ -141,7 +141,7 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
 def _aggregate(site: Site) -> Value:
     """One row for each group. These are new rows, whose values were learned from the old."""
     table = site.table.but()
-    keys, grouping, whole = site.table.detail
+    keys, _, whole = site.table.detail
     if site.name in ("count", "size", "describe") and len(keys) == 1:
         site.run.show_table("counts", whole.holding(whole.column(keys[0])))
     values = table.without(keys)
@@ -153,24 +153,26 @@ def _aggregate(site: Site) -> Value:
         values = table.but(columns=sources, rest=None)
     if site.name in ("size", "count", "nunique") or not values.every:
         values = table.holding(lineage.fresh(), table.kind)
-    source = Source(
-        ("groups", table.rows, key_of(grouping)),
-        gate.Public("groups of rows"),
-        site.place,
-        reader="groupby",
-    )
-    rows = Table.of(source).rows
-    made = _of_groups(_summarised(values, site.name, site), site).but(rows=rows, ordered=False)
+    made = _one_for_each_group(_summarised(values, site.name, site), site)
     functions = spec.items.values() if isinstance(spec, Map) else [spec]
     is_named = values.only and any(isinstance(value, str) for value in site.kwargs.values())
     if site.name in ("agg", "aggregate") and (
         is_named or any(isinstance(f, Seq) for f in functions)
     ):
         made = relabelled(made, None)  # its columns are named after the functions
-    if made.kind == "frame":
-        labels = whole.keeping(keys).each(lambda column: lineage.fresh()._replace(name=column.name))
-        made = side_by_side([made, labels]).but(ordered=False)
-    return made
+    return _with_keys(made, site) if made.kind == "frame" else made
+
+
+def _one_for_each_group(made: Table, site: Site) -> Table:
+    key = ("groups", site.table.rows, key_of(site.table.detail[1]))
+    source = Source(key, gate.Public("groups of rows"), site.place, reader="groupby")
+    return _of_groups(made, site).but(rows=Table.of(source).rows, ordered=False)
+
+
+def _with_keys(made: Table, site: Site) -> Table:
+    keys, _, whole = site.table.detail
+    labels = whole.keeping(keys).each(lambda column: lineage.fresh()._replace(name=column.name))
+    return side_by_side([made, labels]).but(ordered=False)
 
 
 def _by_key(summary: Table, site: Site) -> Table:
@@ -193,6 +195,9 @@ def _per_group(site: Site) -> Value:
         return _by_key(_of_groups(_summarised(table, name, site), site), site)
     result = site.call(how, table.but())
     if isinstance(result, Table):
+        is_record = result.kind == "row" or (result.kind == "series" and not result.only)
+        if is_record and site.name != "transform":
+            return _with_keys(_one_for_each_group(result.but(kind="frame"), site), site)
         return _of_groups(result, site)
     if site.name != "transform":
         return site.send(site.table, "agg")

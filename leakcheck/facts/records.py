@@ -69,6 +69,7 @@ class Step:
         return f"the {name}" if self.kind is StepKind.STATISTIC else name
 
 
+CENTRED = "a centred window"
 NEXT_ROW = "the index of a later row"
 
 

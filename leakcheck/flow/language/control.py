@@ -138,16 +138,28 @@ class Control(Expressions):
     def _loosen_counters(self, body: list[ast.stmt], item: Value) -> None:
         """A counter's first value must not stand for all of its values."""
         names = self.frame.scope.names
+        travelled: dict[int, Amount] = {}  # counters with one stride keep their distance
         for line in body:
             match line:
                 case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
-                    stride = self.evaluate(step) if isinstance(step, ast.Constant) else Unknown()
+                    stride = self.evaluate(step) if self._is_fixed(step, body) else Unknown()
                     first = amount_of(names[name])
                     moving = isinstance(item, Amount) and cursor_in(item)
                     if moving and stride == moving[0].over.step:  # in step with the loop's own
                         names[name] = first.plus(amount_of(item)).minus(moving[0].over.start)
+                    elif isinstance(stride, int) and stride in travelled:
+                        names[name] = first.plus(travelled[stride])
                     else:
-                        names[name] = Amount.of(Cursor(Range(first, ZERO, stride)))
+                        names[name] = counter = Amount.of(Cursor(Range(first, ZERO, stride)))
+                        if isinstance(stride, int):
+                            travelled[stride] = counter.minus(first)
+
+    def _is_fixed(self, step: ast.expr, body: list[ast.stmt]) -> bool:
+        """Whether it is a constant, or names a whole number that the loop leaves alone."""
+        if not isinstance(step, ast.Name) or type(self.frame.scope.names.get(step.id)) is not int:
+            return isinstance(step, ast.Constant)
+        used = (node for line in body for node in ast.walk(line) if isinstance(node, ast.Name))
+        return not any(node.id == step.id and isinstance(node.ctx, ast.Store) for node in used)
 
     def _passes(self, node: Loops, items: Sequence[Value], loop: Loop) -> Exit:
         """A pass that may end the loop is followed by the next, as it is on some path."""

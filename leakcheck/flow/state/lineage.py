@@ -7,7 +7,7 @@ from typing import Any
 
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.facts.records import Column, Mark, Step
+from leakcheck.facts.records import CENTRED, Column, Mark, Step
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.heap import token
@@ -143,6 +143,8 @@ def on_row(column: Column, offset: Amount) -> Hashable:
 def in_window(column: Column, mark: Mark, start: Amount, stop: Amount) -> Column:
     """The column's values on a run of rows, counted from a loop's own."""
     made = shifted(column, mark, None, forward=False)
+    if column.future and column.future.what == CENTRED and stop.sign != -1:
+        made = made._replace(future=column.future)  # its last row reaches past the window
     offsets = {start, stop.minus(Amount(constant=1))}
     if not start.terms and not stop.terms and start.constant <= 0 < stop.constant:
         offsets.add(ZERO)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Column, Mark
+from leakcheck.facts.records import CENTRED, Column, Mark
 from leakcheck.facts.rows import Reorder
 from leakcheck.flow.operations import arithmetic
 from leakcheck.flow.operations.row_filters import is_one_sample
@@ -128,7 +128,7 @@ def windowed(
     """`reverse`: the window starts at its row, and does not end there."""
     reverse |= isinstance(size, LibraryObject) and size.kind == "forward window"
     ahead = reverse != is_newest_first(table)
-    what = "a centred window" if centred else "a forward window" if ahead else "a rolling window"
+    what = CENTRED if centred else "a forward window" if ahead else "a rolling window"
     mark = Mark(site.place, what)
 
     def change(column: Column) -> Column:

@@ -3,6 +3,7 @@
 
 import argparse
 import csv
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="get the inputs whose repository holds this")
     options = parser.parse_args()
     rows = [row for labels in (*CODE_LISTS, "tables/labels.tsv") for row in rows_of(labels)]
+    rows += map(json.loads, (HERE / "planted.jsonl").read_text(encoding="utf-8").splitlines())
     rows = [row for row in rows if options.only in row["repo"]]
     failures = 0
     for row in rows:

@@ -89,7 +89,8 @@ def _walk(
 
 
 def _run(site: Site) -> None:
-    flow = site.receiver_as(Instance)
+    if not isinstance(flow := site.receiver, Instance):
+        return
     start = function_in(flow.cls.find("start"))
     # One that is made only to follow a method that nothing calls need not run again.
     if start and (isinstance(site.node, ast.Call) or start.node not in site.run.shared.called):

@@ -18,7 +18,7 @@ from leakcheck.flow.operations import (
 from leakcheck.flow.operations.access import MAX_COUNTED
 from leakcheck.flow.operations.coercion import as_table, known_table, positions, tables_in
 from leakcheck.flow.operations.unknown_calls import row_wise, rows_kept
-from leakcheck.flow.running.handlers import H, function
+from leakcheck.flow.running.handlers import H, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.declarations import package_of
@@ -52,6 +52,10 @@ def arrays(names: str) -> Callable[[H], H]:
         return handler
 
     return declare
+
+
+# The argument lends its type or shape, and none of its values.
+method("Unknown", "type_as view_as expand_as reshape_as")(lambda site: site.receiver)
 
 
 @role("as-method", "method")
@@ -98,6 +102,8 @@ def _concatenate(site: Site) -> Value:
     tables = tables_in(parts)
     if site.name == "numpy.hstack" and _are_flat(tables):
         across = False  # flat arrays join end to end
+    if name in ("concatenate", "concat", "cat") and (sample := _one_sample(parts)):
+        return sample
     if name in ("vstack", "stack") and not across and _are_components(tables):
         return side_by_side(tables, tables[0].kind).but(view="transposed")
     if name == "stack" and not across and isinstance(parts, Seq) and parts.open:
@@ -108,6 +114,17 @@ def _concatenate(site: Site) -> Value:
     complete = not across or len(tables) == len(items_of(parts))
     result = unchanged(result, "array")
     return result if complete else result.but(ordered=False)
+
+
+def _one_sample(parts: Value) -> Table | None:
+    """One row's values, joined to that row of an array of which nothing is known."""
+    rows = tables_in(parts)
+    if not isinstance(parts, Seq) or parts.open or any(row.kind != "row" for row in rows):
+        return None
+    read = [row for row in rows if any(source.reader for source in row.rows.sources)]
+    if len({row.rows for row in read}) != 1 or len(read) == len(rows):
+        return None
+    return side_by_side([*read, *(row for row in rows if row not in read)], "row")
 
 
 def _are_components(tables: list[Table]) -> bool:

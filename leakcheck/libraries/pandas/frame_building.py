@@ -48,6 +48,9 @@ def _construct(site: Site) -> Value:
         return table.named([name])
     names = site.arg(2, "columns")
     was_frame = isinstance(data, Table) and data.kind == "frame"
+    is_wide = isinstance(names, Seq) and (names.open or len(names.items) > 1) and not was_frame
+    if is_wide and (window := table.only) and window.past:  # each name is one of its lags
+        table = table.but(columns={}, rest=window._replace(name=None), ordered=False)
     if isinstance(names, Seq) and not names.open and all(map(is_name, names.items)):
         return table.keeping(names.items) if was_frame else table.named(names.items)
     return table.doubted() if was_frame and names is not None else table

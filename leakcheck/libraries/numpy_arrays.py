@@ -54,8 +54,8 @@ def arrays(names: str) -> Callable[[H], H]:
     return declare
 
 
-# The argument lends its type or shape, and none of its values.
-method("Unknown", "type_as view_as expand_as reshape_as")(lambda site: site.receiver)
+# The argument lends its device, type or shape, and none of its values.
+method("Unknown", "to cuda type_as view_as expand_as reshape_as")(lambda site: site.receiver)
 
 
 @role("as-method", "method")

@@ -219,8 +219,9 @@ def _with_collection(op: str, left: Value, right: Value) -> Value:
         return Seq(list(left.items[:8]) * 2)  # twice says all that more copies would
     if op == "*" and isinstance(left, Seq) and all(map(is_certain, left.items)):
         return Unknown()  # padding, whose length says nothing of any value
-    if op in ("-", "&") and isinstance(left, Seq) and isinstance(right, Seq):
-        return difference(left, right, keep=op == "&")
+    if op in ("-", "&") and isinstance(left, Seq):
+        if isinstance(right, Seq) or any(getattr(item, "is_name", False) for item in left.items):
+            return difference(left, right, keep=op == "&")
     return blend(left, right)
 
 

@@ -513,7 +513,7 @@ def test_a_file_that_is_read_late_declares_its_own_functions_alone(file):
 
 def test_a_file_is_read_when_its_package_is_first_used(project, early_scaling):
     project.write(early_scaling)
-    code = "import leakcheck as l; l.check('.'); print(*l.flow.handlers.UNREAD)"
+    code = "import leakcheck as l; l.check('.'); print(*l.flow.running.handlers.UNREAD)"
     unread = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert {file.stem for file in FOLDER.glob("*.toml")} - {*unread.split()} == {"sklearn"}
 

@@ -278,10 +278,12 @@ def finish_instance(instance: Instance, site: Site) -> None:
 
 
 def class_member(cls: Class, name: str) -> Value:
-    """A class method of its library class, which is declared as `Class.method`."""
+    """A class method of its library class, which is declared as `Class.method` or `kind.method`."""
     for base in cls.libraries:
-        if f"{base.rpartition('.')[2]}.{name}" in functions_of(package_of(base)):
-            return Partial(Library(f"{base}.{name}"), (cls,))
+        package = package_of(base)
+        for owner in (base, f"{package}.{declaration_of(base).base}"):
+            if f"{owner.rpartition('.')[2]}.{name}" in functions_of(package):
+                return Partial(Library(f"{owner}.{name}"), (cls,))
     return Unknown()
 
 

@@ -61,6 +61,7 @@ class Unknown:
     wraps: Value = None  # what unknown code made it from, as a decorator would
     is_name: bool = False  # a column's name, or a list of them
     maker: str = ""  # the call that returned it, `parameter` or `option`
+    default: Constant = None  # of an option: its value as the project runs it
     place: Place | None = None
 
     def __init__(self) -> None:

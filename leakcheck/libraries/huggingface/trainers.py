@@ -62,6 +62,17 @@ def _from_pretrained(site: Site) -> Value:
     return made
 
 
+@function("transformers", "network.from_pretrained")
+def _own_from_pretrained(site: Site) -> Value:
+    """The project's subclass is built from a configuration and the remaining arguments."""
+    options = dict(site.kwargs)
+    saved = storage.load(site.arg(1, "pretrained_model_name_or_path"), site)
+    made = site.call(site.args[0], options.pop("config", Unknown()), *site.args[2:], **options)
+    if isinstance(saved, LibraryObject) and (network := learning.learner_of(made)):
+        network.model = saved.model
+    return made
+
+
 @method("network", "generate")
 def _generate(site: Site) -> Value:
     return site.send(site.object, "__call__", *site.values)
@@ -125,7 +136,8 @@ def _train(site: Site) -> Value:
         else:
             learning.score_inputs(site, network, held, ["loss"], watched=True)
         callbacks = parts_of(_option(trainer, None, "callbacks"))
-        if _setting(trainer, None, "load_best_model_at_end") is True:
+        keeps_best = _setting(trainer, None, "load_best_model_at_end")
+        if (keeps_best.default if isinstance(keeps_best, Unknown) else keeps_best) is True:
             model.choices.append(choice_by(held, "checkpoint", site))
         elif any(callback.short_name == "EarlyStoppingCallback" for callback in callbacks):
             model.choices.append(choice_by(held, "early stopping", site))

@@ -64,7 +64,7 @@ def adjustable(default: Value) -> Value:
         return Loose(default)
     if default is None or isinstance(default, bool | str) or (is_number(default) and not default):
         unknown = Unknown()
-        unknown.is_name, unknown.maker = True, "option"
+        unknown.is_name, unknown.maker, unknown.default = True, "option", default
         return unknown
     return default
 

@@ -26,6 +26,12 @@ def _graph(site: Site) -> Map:
     return Map({**inputs, "y": labels}, open=True)
 
 
+@function("torch_geometric", "Data")
+def _own_graph(site: Site) -> Value:
+    members = dict(zip(("x", "edge_index", "edge_attr", "y", "pos"), site.args, strict=False))
+    return Map({**members, **site.kwargs}, open=True)
+
+
 def _published_sides(table: Table, site: Site) -> list[Value]:
     site.run.drafts.evaluates = True
     split = row_filters.new_split(

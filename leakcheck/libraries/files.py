@@ -202,6 +202,27 @@ def _reader(site: Site) -> Value:
     return Table.of(storage.source_of(site.arg(0), site), "list")
 
 
+@method("array", "tofile")
+def _write_raw(site: Site) -> None:
+    storage.save(site.arg(0, "fid"), site.table, site)
+
+
+@function("numpy", "memmap fromfile")
+def _raw_array(site: Site) -> Value:
+    """An array that is mapped for writing starts empty."""
+    if site.short_name == "memmap" and site.arg(2, "mode") == "w+":
+        return Unknown()
+    return storage.load(site.arg(0, "filename", "file"), site)
+
+
+function("ruamel", "YAML")(lambda site: LibraryObject("yaml_reader", site.name))
+
+
+@method("yaml_reader", "load")
+def _load_document(site: Site) -> Value:
+    return storage.load(site.arg(0, "stream"), site, is_document=True)
+
+
 @function("json", "dump")
 @function("yaml", "dump safe_dump")
 def _dump_document(site: Site) -> None:

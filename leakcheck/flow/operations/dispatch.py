@@ -52,7 +52,7 @@ _REVEALS_FRAME = frozenset(
     "describe head isnull isna value_counts interpolate iloc loc columns drop".split()
 )
 _REVEALS_ARRAY = frozenset(
-    "reshape astype mean std median shift rolling sample shape toarray".split()
+    "reshape astype mean std median shift rolling sample shape toarray tofile".split()
 )
 _REVEALS_COLUMN = frozenset("rolling shift diff pct_change ewm value_counts dt str".split())
 _REVEALS_NETWORK = frozenset("parameters eval state_dict compile load_state_dict".split())

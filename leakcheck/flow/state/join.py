@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from typing import cast
 
@@ -65,7 +65,22 @@ def _within_bounds(value: Value, mark: Marker) -> Value:
 
 def pruned(value: Value, mark: Marker, by_columns: bool = True) -> Value:
     """The value with one alternative for all that are alike, and only the tests that part those."""
-    return regrouped(value, lambda alike: widened(_any_of(alike), mark), by_columns)
+    return _merged_by(value, mark, lambda end: likeness(end, by_columns))
+
+
+def _merged_by(value: Value, mark: Marker, key_of: Callable[[Value], Hashable]) -> Value:
+    return regrouped(value, lambda alike: widened(_any_of(alike), mark), key_of)
+
+
+def _without_repeats(value: Value, mark: Marker) -> Value:
+    """A table's states. Each branch that reads it leaves a copy, which need not stay apart."""
+    tables = [end for end in ends(value) if isinstance(end, Table)]
+
+    def first_like(end: Value) -> int:
+        alike = (table for table in tables if isinstance(end, Table) and _are_alike(table, end))
+        return id(next(alike, end))
+
+    return _merged_by(value, mark, first_like)
 
 
 def _any_of(options: Sequence[Value]) -> Value:
@@ -80,6 +95,8 @@ def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     if isinstance(next(ends(both)), LibraryObject):
         both = _within_bounds(both, mark)
         both = (_is_too_wide(both) and _trained_ones(both)) or both
+    elif _is_too_wide(both):
+        both = _without_repeats(both, mark)
     if not _is_too_wide(both):
         return both
     first, wide = next(ends(both)), widened(both, mark)

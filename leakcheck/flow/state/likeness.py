@@ -14,9 +14,11 @@ MAX_DEPTH = 3
 MAX_MEMBERS = 16
 
 
-def regrouped(value: Value, merge: Callable[[list[Value]], Value], by_columns: bool) -> Value:
-    """Merge the alternatives that are alike. Those that are left keep their conditions."""
-    keys = {id(end): likeness(end, by_columns) for end in ends(value)}
+def regrouped(
+    value: Value, merge: Callable[[list[Value]], Value], key_of: Callable[[Value], Hashable]
+) -> Value:
+    """Merge the alternatives with equal keys. Those that are left keep their conditions."""
+    keys = {id(end): key_of(end) for end in ends(value)}
     groups: dict[Hashable, list[Value]] = {}
     for end in ends(value):
         groups.setdefault(keys[id(end)], []).append(end)

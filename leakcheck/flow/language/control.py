@@ -119,13 +119,15 @@ class Control(Expressions):
                     item.renew()
             self._loosen_counters(node.body, items[0] if items else None)
         outermost = not self.repeating()
-        scores, comparisons = len(self.scores), self.comparisons
+        scores, comparisons, orphans = len(self.scores), self.comparisons, len(self.orphans)
         self.loops.append(loop)
         try:
             leaving = self._passes(node, items, loop)
-            # A first pass has no best score yet to compare with.
+            # A first pass has no best score yet to compare with, and may score before it trains.
             if not exact and outermost and not leaving:
-                if len(self.scores) > scores and self.comparisons == comparisons:
+                early = (each.learner for each in self.orphans[orphans:] if each)
+                is_trained = any(getattr(learner, "model", None) for learner in early)
+                if is_trained or (len(self.scores) > scores and self.comparisons == comparisons):
                     leaving = self._passes(node, _once_more(items), loop)
         finally:
             self.loops.pop()

@@ -285,9 +285,9 @@ def labelled(inputs: Table) -> Bundle:
 
 
 def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
-    if dataset.cls.find("__getitem__") is MISSING:
-        return None
     if "bundle" not in dataset.core.attrs:
+        if dataset.cls.find("__getitem__") is MISSING:
+            return None
         dataset.core.attrs["bundle"] = None  # a dataset may wrap itself
         size = amount_of(site.send(dataset, "__len__"))
         if not all(isinstance(key, Length) for key, _ in size.terms) and len(size.terms) == 1:

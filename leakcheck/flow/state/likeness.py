@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 
 from leakcheck.facts.rows import Event, Part, Rows, Span
-from leakcheck.flow.state.conditions import Either, ends
+from leakcheck.flow.state.conditions import Assumptions, Either, Test, ends
 from leakcheck.flow.state.drafts import ModelDraft
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Bundle, Instance, LibraryObject, Map, Seq, Value, revealed
@@ -32,11 +32,24 @@ def regrouped(
         if type(part) is not Either:
             return merged[keys[id(part)]]
         yes, no = rebuilt(part.yes), rebuilt(part.no)
-        if yes is no:
-            return yes
+        if yes is no or _are_same(yes, _given(part.test, no)):
+            return no
         return forks.setdefault((part.test, id(yes), id(no)), Either(part.test, yes, no))
 
     return rebuilt(value)
+
+
+def _given(test: Test, value: Value) -> object:
+    """What is left of it where the test holds, as `mode == "a"` rules out `mode == "b"`."""
+    assumed = Assumptions()
+    assumed.assume(test, True)
+    return assumed.narrowed(value)
+
+
+def _are_same(a: object, b: object) -> bool:
+    if type(a) is not Either or type(b) is not Either:
+        return a is b
+    return a.test == b.test and _are_same(a.yes, b.yes) and _are_same(a.no, b.no)
 
 
 def likeness(value: Value, by_columns: bool, depth: int = 0) -> Hashable:

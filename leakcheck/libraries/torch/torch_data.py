@@ -17,12 +17,14 @@ from leakcheck.flow.operations.coercion import (
     map_tables,
     tables_in,
 )
+from leakcheck.flow.operations.dispatch import meaning_of
 from leakcheck.flow.running.handlers import attribute, first_argument, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.declarations import package_of
 from leakcheck.flow.state.values import (
     CONSTANTS,
+    MISSING,
     Bundle,
     Instance,
     LibraryObject,
@@ -103,6 +105,16 @@ def _loader(site: Site) -> Value:
     data = _dataset(site.arg(0, "dataset"), site)
     sampler = site.arg(3, "sampler") or site.arg(4, "batch_sampler")
     return _rows_of(data, _drawn_by(sampler, data, site), site)
+
+
+@method("Instance", "__init__")
+def _own_loader(site: Site) -> Value:
+    """The project's subclass of a loader yields what it hands to its base class."""
+    loader = site.receiver_as(Instance)
+    if not any(meaning_of(base).handler is _loader for base in loader.cls.libraries):
+        return MISSING
+    loader.core.attrs["bundle"] = _loader(site)
+    return None
 
 
 def _drawn_by(sampler: Value, data: Bundle, site: Site) -> Value:

@@ -52,7 +52,7 @@ _REVEALS_FRAME = frozenset(
     "describe head isnull isna value_counts interpolate iloc loc columns drop".split()
 )
 _REVEALS_ARRAY = frozenset(
-    "reshape astype mean std median shift rolling sample shape toarray".split()
+    "reshape astype mean std median shift rolling sample shape toarray tofile".split()
 )
 _REVEALS_COLUMN = frozenset("rolling shift diff pct_change ewm value_counts dt str".split())
 _REVEALS_NETWORK = frozenset("parameters eval state_dict compile load_state_dict".split())
@@ -278,10 +278,12 @@ def finish_instance(instance: Instance, site: Site) -> None:
 
 
 def class_member(cls: Class, name: str) -> Value:
-    """A class method of its library class, which is declared as `Class.method`."""
+    """A class method of its library class, which is declared as `Class.method` or `kind.method`."""
     for base in cls.libraries:
-        if f"{base.rpartition('.')[2]}.{name}" in functions_of(package_of(base)):
-            return Partial(Library(f"{base}.{name}"), (cls,))
+        package = package_of(base)
+        for owner in (base, f"{package}.{declaration_of(base).base}"):
+            if f"{owner.rpartition('.')[2]}.{name}" in functions_of(package):
+                return Partial(Library(f"{owner}.{name}"), (cls,))
     return Unknown()
 
 

@@ -60,8 +60,9 @@ _WHAT = {
     clean=clean_models("The rows of the final score steer no choice in the code", is_tested),
 )
 def check(project: Project) -> Iterator[Finding]:
+    blurred = {model.place for model in project.models if model.is_blurred}
     for model in project.models:
-        for choice in () if model.is_blurred else model.choices:
+        for choice in () if model.place in blurred else model.choices:
             final = next((s for s in model.held_out if _is_steered(s, choice)), None)
             if final and not _is_validation(final) and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]

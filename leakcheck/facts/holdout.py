@@ -30,6 +30,8 @@ def trials(model: Model) -> list[Trial]:
     """The model's tests, whether or not their rows were really kept from it."""
     held_out = model.held_out
     scores = [s for s in model.reported if s in held_out or meant_apart(model, s.rows)]
+    if not all(score.watched for score in held_out):  # then one on its own rows is no test
+        scores = [score for score in scores if score.rows != model.rows]
     predicted = [
         Trial(rows, features, None)
         for rows, features in model.unscored

@@ -158,6 +158,8 @@ def _revealed(value: Unknown, site: Site, kind: str) -> Table:
 
 def _early_use(value: Unknown, table: Table) -> tuple[Step, ...]:
     """The mark for what was done to its columns while nothing showed it to be a table."""
+    if value.changed_by:
+        return (value.changed_by,)
     changed = not all(map(is_certain, (value.stored or {}).values()))
     if not changed and not any(member.table for member in (value.members or {}).values()):
         return ()

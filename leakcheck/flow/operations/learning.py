@@ -200,7 +200,7 @@ def score(
         prediction.scores.append(made)
         run.scores.append(made)
         if model:
-            made.conditional = any(g.condition not in model.conditions for g in run.guards)
+            made.conditional = not model.conditions.issuperset(PATHS.assumed.outcomes)
             model.scores.append(made)
         else:
             run.orphans.append(prediction)

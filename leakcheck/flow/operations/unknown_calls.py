@@ -162,6 +162,8 @@ def _may_act_on(site: Site, tables: Sequence[Table]) -> None:
     mark, inputs = mark_of(site), [table for table in tables if not table.predictions]
     for value in (item for given in site.values for item in items_of(given)):
         owner = settled(value.bound[0]) if isinstance(value, Unknown) and value.bound else value
+        if isinstance(owner, Unknown) and site.is_discarded:
+            owner.changed_by = mark
         if isinstance(owner, Table) and not owner.predictions:
             inputs.append(owner)
         elif inputs and (learner := learning.learner_of(owner)):

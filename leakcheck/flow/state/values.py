@@ -56,6 +56,7 @@ class Unknown:
     test: Test | bool | None = None  # when it is true
     like: Unknown | None = None  # if it is data, it has the same rows as this
     owner: tuple[Unknown, str] | None = None  # it is this item or attribute of that value
+    changed_by: UnknownStep | None = None  # if it is data, this call may have changed it
     negates: Unknown | None = None
     bound: tuple[Value, str] | None = None  # it is this method of this value
     wraps: Value = None  # what unknown code made it from, as a decorator would

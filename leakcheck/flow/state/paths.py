@@ -256,9 +256,14 @@ def _is_same(state: State, other: State) -> bool:
 
 
 def _has_changed_data() -> bool:
-    """Whether a table or list differs from what the open section of the journal found."""
-    changes = (each for each in HEAP.journal.values() if isinstance(each.owner, Table | Seq))
-    return not all(_is_same(state_of(owner), before) for owner, before in changes)
+    """Whether a table or list, or a name of a table, has changed in the journal's open section."""
+
+    def has_changed(owner: Mutable | Slots[Any, Value], before: State) -> bool:
+        if isinstance(owner, Slots):
+            return any(type(old) is Table and owner.get(k) is not old for k, old in before.items())
+        return isinstance(owner, Table | Seq) and not _is_same(state_of(owner), before)
+
+    return any(has_changed(*snapshot) for snapshot in HEAP.journal.values())
 
 
 def _accumulates(owner: object, loops: Sequence[Loop]) -> bool:

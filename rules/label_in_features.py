@@ -34,11 +34,16 @@ from collections.abc import Iterator
 from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
 from leakcheck.facts.records import Column, Model
 from leakcheck.facts.traces import trace_of
+from leakcheck.flow.operations.arithmetic import BY_HAND
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_labelled
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import once_per_file
 from leakcheck.rulebook.registry import rule
+
+
+def _is_judged(model: Model) -> bool:
+    return is_labelled(model) and not _may_be_mere_algebra(model)
 
 
 @rule(
@@ -48,18 +53,23 @@ from leakcheck.rulebook.registry import rule
     about_features=True,
     gives_way_to=("future-in-features",),
     correction=Change.DROP_FEATURE,
-    clean=clean_models("The code passes no form of the label as a feature", is_labelled),
+    clean=clean_models("The code passes no form of the label as a feature", _is_judged),
 )
 @once_per_file
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         label = model.label
-        if label is None or label.predictions:
+        if label is None or label.predictions or _may_be_mere_algebra(model):
             continue
         for column in model.features.columns:
             if column.sure and label.identity in column.inputs and not column.future:
                 if column.name or label.name or _is_read(model):
                     yield _finding(model, label, column)
+
+
+def _may_be_mere_algebra(model: Model) -> bool:
+    """Products of arrays that are not known to be data prove no model, and so no label."""
+    return model.estimator.name == BY_HAND and all(source.opaque for source in model.rows.sources)
 
 
 def _is_read(model: Model) -> bool:

@@ -20,6 +20,7 @@ from leakcheck.engine.result import Result
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.facts.records import Facts
 from leakcheck.project.bounds import resolved
+from leakcheck.project.overlay import DISK, Overlay
 from leakcheck.project.settings import FAIL_ON, Settings, projects_of
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import all_rules, known_rules
@@ -47,6 +48,7 @@ class Options:
     group: str | None = None
     time: str | None = None
     hook: bool = False
+    overlay: Overlay = DISK
 
     def over(self, settings: Settings) -> Settings:
         select = _rule_names(self.select, "--select")
@@ -71,6 +73,7 @@ class Options:
             group=self.group,
             time=self.time,
             hook=self.hook,
+            overlay=self.overlay,
         )
 
 
@@ -79,8 +82,8 @@ def _rule_names(lists: Iterable[str], option: str) -> tuple[str, ...]:
     return known_rules((name for item in items for name in item.replace(",", " ").split()), option)
 
 
-def _existing(path: AnyPath) -> Path:
-    if not os.path.exists(path):
+def _existing(path: AnyPath, overlay: Overlay = DISK) -> Path:
+    if not os.path.exists(path) and not overlay.is_file(resolved(Path(path))):
         raise InputError(f"{os.fspath(path)}: no such file or folder")
     return resolved(Path(path))
 
@@ -91,7 +94,8 @@ def _jobs(
     """One for each project that is named or lies in a named folder. A subproject comes later."""
     cwd = Path.cwd()
     # A commit can hold a link that leads nowhere.
-    named = [_existing(path) for path in paths if not options.hook or os.path.exists(path)]
+    present = (path for path in paths if not options.hook or os.path.exists(path))
+    named = [_existing(path, options.overlay) for path in present]
     jobs: dict[Path, Job] = {}
 
     def add(stored: Settings, group: list[Path], outer: Job | None, around: list[Path]) -> None:

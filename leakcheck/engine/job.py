@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from leakcheck.core.errors import InputError, describe
@@ -48,6 +49,14 @@ class Job:
         )
         self.crashes: list[Skipped] = []
         self.crashed_rules: list[str] = []
+
+    def with_files(self, files: Mapping[Path, bytes | None]) -> Job:
+        """A quiet `check` of the same paths, as if the files held that. No table is read twice."""
+        settings = replace(self.settings, overlay=self.settings.overlay.plus(files))
+        scope = self.scope.anew(settings)
+        job = Job("check", settings, scope, self.cwd, None, self.outer, self.store)
+        job.suppressions.used = set()  # its comments are not those of the real files
+        return job
 
     @contextmanager
     def isolated(self, what: str, rule: str | None = None) -> Iterator[None]:

@@ -55,11 +55,20 @@ class NamedPaths(Workspace):
             data_dir=settings.data_dir,
             exclude=settings.exclude,
             working_dir=cwd,
+            overlay=settings.overlay,
         )
+        self._given = paths, cwd, whole, around
         self._hook = settings.hook
         self._users: dict[Path, set[Path]] = defaultdict(set)
         self.names = cache(self.is_named)
         self.stand_in: Callable[[str], Path | None] = lambda written: None
+
+    def anew(self, settings: Settings) -> NamedPaths:
+        """The same paths and subprojects, with nothing read yet."""
+        paths, cwd, whole, around = self._given
+        scope = NamedPaths(settings, paths, cwd, whole=whole, around=around)
+        scope._inner = self._inner
+        return scope
 
     def is_excluded(self, path: Path) -> bool:
         """An excluded path widens what may be read, and is not checked."""
@@ -121,7 +130,7 @@ class NamedPaths(Workspace):
     def named_others(self) -> list[Path]:
         """The named files whose ending is not that of code, a table or settings."""
         known = {*self.code_files, *self.tables}
-        files = (path for path in self.paths if path not in known and path.is_file())
+        files = (path for path in self.paths if path not in known and self.overlay.is_file(path))
         return [path for path in files if not path.name.endswith(DOCUMENT_ENDINGS)]
 
     def passed_over(self, read: Collection[Path | None]) -> Iterator[Skipped]:

@@ -14,7 +14,6 @@ from leakcheck.engine.result import Suppressed
 from leakcheck.facts.findings import Finding
 from leakcheck.project import discovery, ignoring
 from leakcheck.project.code import Cell
-from leakcheck.project.code_reading import code_bytes
 from leakcheck.project.settings import Settings
 from leakcheck.project.workspace import Workspace
 from leakcheck.rulebook.context import Suppression
@@ -98,17 +97,18 @@ class Suppressions:
 
     def _comments_in(self, path: Path) -> list[Suppression]:
         if path not in self._comments:
-            is_code = path.name.lower().endswith(discovery.CODE_ENDINGS)
-            code = self._workspace.code(path) if is_code and _may_have_comments(path) else None
+            code = self._workspace.code(path) if _may_have_comments(path, self._workspace) else None
             cells = [cell for cell in code.cells if "leakcheck" in cell.source] if code else []
             self._comments[path] = [found for cell in cells for found in _read(path, cell)]
         return self._comments[path]
 
 
-def _may_have_comments(path: Path) -> bool:
+def _may_have_comments(path: Path, workspace: Workspace) -> bool:
     """Spares parsing the many files that train nothing. The zeros are those of UTF-16."""
+    if not path.name.lower().endswith(discovery.CODE_ENDINGS):
+        return False
     try:
-        return b"leakcheck" in code_bytes(path).replace(b"\0", b"")
+        return b"leakcheck" in workspace.code_bytes(path).replace(b"\0", b"")
     except InputError:
         return False  # the workspace lists it as skipped, if the trace needed it
 

@@ -1,4 +1,4 @@
-"""Read a script or a notebook from disk, within limits."""
+"""Read a script or a notebook, within limits."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from leakcheck.core.errors import InputError
 from leakcheck.project.code import CodeFile
+from leakcheck.project.overlay import Overlay
 from leakcheck.project.scripts import read_script
 
 MAX_SCRIPT_BYTES = 5_000_000
@@ -17,13 +18,13 @@ def is_notebook(path: Path) -> bool:
     return path.name.lower().endswith(".ipynb")
 
 
-def code_bytes(path: Path) -> bytes:
+def code_bytes(path: Path, overlay: Overlay) -> bytes:
     """Raises `InputError` if they cannot be had."""
     limit = MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_SCRIPT_BYTES
     try:
-        if path.stat().st_size > limit:
+        if overlay.size(path) > limit:
             raise InputError(f"it is larger than the limit of {limit // 10**6} MB")
-        data = path.read_bytes()
+        data = overlay.read(path)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from error
     if data.startswith(LFS_POINTER):
@@ -31,10 +32,10 @@ def code_bytes(path: Path) -> bytes:
     return data
 
 
-def read_code(path: Path) -> CodeFile:
+def read_code(path: Path, data: bytes) -> CodeFile:
     """Raises `InputError` for a file that gives nothing at all."""
     if not is_notebook(path):
-        return read_script(path, code_bytes(path))
+        return read_script(path, data)
     from leakcheck.project.notebooks import read_notebook
 
-    return read_notebook(path, code_bytes(path))
+    return read_notebook(path, data)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 from leakcheck.core.places import Place, Skipped
 from leakcheck.project import git
-from leakcheck.project.ignoring import Patterns, gitignore, leaves_out
+from leakcheck.project.ignoring import Patterns, covers, gitignore, leaves_out
+from leakcheck.project.overlay import Overlay
 
 CODE_ENDINGS = (".py", ".ipynb")
 PARQUET_ENDINGS = (".parquet", ".pq", ".parq")
@@ -80,7 +81,7 @@ class Listing:
             self.others.append(path)
 
 
-def discover(tops: Iterable[Path], exclude: Sequence[Patterns]) -> Listing:
+def discover(tops: Sequence[Path], exclude: Sequence[Patterns], overlay: Overlay) -> Listing:
     """List the files under `tops`. Git's ignore rules apply below each top, not to it.
 
     Links are not followed: a target within bounds is listed where it really is.
@@ -92,7 +93,11 @@ def discover(tops: Iterable[Path], exclude: Sequence[Patterns]) -> Listing:
             _walk(top, exclude, listing, seen)
         elif os.path.isfile(top):
             listing.add(top)
-    listing.code = sorted(dict.fromkeys(listing.code), key=str)
+    for path in overlay.files:
+        if not path.exists() and any(map(path.is_relative_to, tops)) and not covers(exclude, path):
+            listing.add(str(path))
+    absent = {path for path, data in overlay.files.items() if data is None}
+    listing.code = sorted(set(listing.code) - absent, key=str)
     listing.tables = sorted(dict.fromkeys(listing.tables), key=str)
     listing.others = sorted(set(listing.others))
     # An exported tree has lost its repository, and holds just what was tracked.

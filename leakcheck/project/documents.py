@@ -7,27 +7,28 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from leakcheck.project.overlay import DISK, Overlay
+
 DOCUMENT_ENDINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
 MAX_DOCUMENT_BYTES = 1_000_000
 MAX_DOCUMENT_VALUES = 200_000
 MAX_DOCUMENT_DEPTH = 50
 
 
-def read_document(path: Path) -> Any:
+def read_document(path: Path, overlay: Overlay = DISK) -> Any:
     """None if the file is absent, malformed or past a limit. An INI file gives its sections."""
     try:
-        if not path.is_file() or path.stat().st_size > MAX_DOCUMENT_BYTES:
+        if not overlay.is_file(path) or overlay.size(path) > MAX_DOCUMENT_BYTES:
             return None
-        document = _PARSERS.get(path.suffix.lower(), _yaml)(path.read_bytes())
+        document = _PARSERS.get(path.suffix.lower(), _yaml)(overlay.read(path))
     except (OSError, ValueError, RecursionError):
         return None
     return document if _is_small(document) else None
 
 
-def document_bytes(path: Path) -> bytes | None:
+def document_bytes(path: Path, overlay: Overlay = DISK) -> bytes | None:
     try:
-        with path.open("rb") as file:
-            return file.read(MAX_DOCUMENT_BYTES)
+        return overlay.read(path, MAX_DOCUMENT_BYTES)
     except OSError:
         return None
 

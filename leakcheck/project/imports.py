@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leakcheck.project.bounds import Bounds, is_under
+from leakcheck.project.overlay import Overlay
 
 # A project's own `xgboost.py` or vendored `sklearn/` never stands in for these.
 LIBRARIES = frozenset(
@@ -39,7 +40,10 @@ def importable_name(name: str) -> str:
 
 
 class Modules:
-    def __init__(self, bounds: Bounds, code_files: Callable[[], Sequence[Path]]) -> None:
+    def __init__(
+        self, bounds: Bounds, code_files: Callable[[], Sequence[Path]], overlay: Overlay
+    ) -> None:
+        self._overlay = overlay
         self._bounds = bounds
         self._code_files = code_files
         self._candidates: dict[tuple[str, Path, int], list[Path]] = {}
@@ -104,7 +108,7 @@ class Modules:
             files = (parts[-1] + ending for ending in endings)
             options[1:1] = [folder / names[file] for file in files if file in names]
         for path in options:
-            is_there = os.path.isfile if path.suffix in endings else os.path.isdir
+            is_there = self._overlay.is_file if path.suffix in endings else self._overlay.is_folder
             real = self._bounds.real(path)
             if self._bounds.holds(real) and is_there(path):
                 return Path(real)
@@ -113,10 +117,7 @@ class Modules:
     def _listing(self, folder: Path) -> dict[str, str]:
         """A folder's names on disk, by the name that an import would use. Ignored ones count."""
         if folder not in self._listings:
-            try:
-                names = sorted(os.listdir(folder)) if self._bounds.may_read(folder) else []
-            except OSError:
-                names = []
+            names = sorted(self._overlay.names_in(folder)) if self._bounds.may_read(folder) else []
             odd = (
                 (stem, ending)
                 for stem, ending in map(os.path.splitext, names)

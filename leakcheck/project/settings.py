@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from leakcheck.core.errors import InputError, known_names, unknown_name
 from leakcheck.facts.findings import Severity
 from leakcheck.project.bounds import resolved
+from leakcheck.project.overlay import DISK, Overlay
 
 FAIL_ON = ("error", "warning", "never")
 SETTINGS_FILES = ("leakcheck.toml", "pyproject.toml")  # in a folder, the first one applies
@@ -68,6 +69,7 @@ class Settings:
     group: str | None = None
     time: str | None = None
     hook: bool = False  # pre-commit named the paths
+    overlay: Overlay = DISK
 
 
 def projects_of(

@@ -15,6 +15,7 @@ from leakcheck.project.code_reading import code_bytes, is_notebook
 from leakcheck.project.discovery import Listing
 from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes
 from leakcheck.project.imports import importable_name
+from leakcheck.project.overlay import Overlay
 
 _DATA_WORDS = (
     *(b"sklearn", b"pandas", b"numpy", b"polars", b"torch", b"tensorflow", b"keras", b"pyspark"),
@@ -73,14 +74,15 @@ def base_name(name: str) -> str:
 
 
 class Survey:
-    def __init__(self, listing: Callable[[], Listing]) -> None:
+    def __init__(self, listing: Callable[[], Listing], overlay: Overlay) -> None:
+        self._overlay = overlay
         self._listing = listing
         self._mentions: dict[Path, set[Mention]] = {}
 
     @cached_property
     def texts(self) -> dict[Path, bytes | None]:
         """Each code file's code. None where it cannot be read."""
-        return {path: _code_text(path) for path in self._listing().code}
+        return {path: _code_text(path, self._overlay) for path in self._listing().code}
 
     @cached_property
     def code_folders(self) -> set[Path]:
@@ -152,8 +154,9 @@ class Survey:
 
     def mentions(self, path: Path) -> set[Mention]:
         if path not in self._mentions:
-            text = self.texts[path] if path in self.texts else _document_text(path)
-            self._mentions[path] = set(_mentions(text or b"", is_code=path in self.texts))
+            is_code = path in self.texts
+            text = self.texts[path] if is_code else _document_text(path, self._overlay)
+            self._mentions[path] = set(_mentions(text or b"", is_code))
         return self._mentions[path]
 
     @cached_property
@@ -203,9 +206,9 @@ def _is_unit_test(path: Path, text: bytes) -> bool:
     return path.name == "conftest.py"
 
 
-def _code_text(path: Path) -> bytes | None:
+def _code_text(path: Path, overlay: Overlay) -> bytes | None:
     try:
-        data = code_bytes(path)
+        data = code_bytes(path, overlay)
         if not is_notebook(path):
             return data
         from leakcheck.project.notebooks import code_of
@@ -215,8 +218,8 @@ def _code_text(path: Path) -> bytes | None:
         return None
 
 
-def _document_text(path: Path) -> bytes | None:
-    return document_bytes(path) if path.name.lower().endswith(DOCUMENT_ENDINGS) else None
+def _document_text(path: Path, overlay: Overlay) -> bytes | None:
+    return document_bytes(path, overlay) if path.name.lower().endswith(DOCUMENT_ENDINGS) else None
 
 
 def _mentions(text: bytes, is_code: bool) -> Iterator[Mention]:

@@ -22,6 +22,7 @@ from leakcheck.project.entries import Entries
 from leakcheck.project.imports import Modules
 from leakcheck.project.launch_files import LaunchFiles
 from leakcheck.project.locator import Locator
+from leakcheck.project.overlay import DISK, Overlay
 from leakcheck.project.survey import Survey
 
 
@@ -39,7 +40,9 @@ class Workspace:
         data_dir: Path | None = None,
         exclude: Sequence[str] = (),
         working_dir: Path | None = None,
+        overlay: Overlay = DISK,
     ) -> None:
+        self.overlay = overlay
         self.root = resolved(root)
         self._exclude = ignoring.exclusions(self.root, exclude)
         named = [resolved(path) for path in paths] or [self.root]
@@ -47,11 +50,11 @@ class Workspace:
         self._named_prefixes = tuple(os.path.join(path, "") for path in self.paths)
         data_dir = data_dir and resolved(data_dir)
         self._bounds = Bounds(self.root, [*named, *([data_dir] if data_dir else [])])
-        self._survey = Survey(lambda: self._listing)
+        self._survey = Survey(lambda: self._listing, overlay)
         self._locator = Locator(
             self._bounds, self._survey, data_dir, resolved(working_dir or Path.cwd())
         )
-        self._modules = Modules(self._bounds, lambda: self.code_files)
+        self._modules = Modules(self._bounds, lambda: self.code_files, overlay)
         self._launch_files = LaunchFiles(
             lambda: self._listing.others, lambda: self.code_files, self.document
         )
@@ -63,7 +66,7 @@ class Workspace:
 
     @cached_property
     def _listing(self) -> discovery.Listing:
-        return discovery.discover([self.root, *self.paths], self._exclude)
+        return discovery.discover([self.root, *self.paths], self._exclude, self.overlay)
 
     @property
     def code_files(self) -> list[Path]:
@@ -122,12 +125,16 @@ class Workspace:
         """The folder of the project that a file belongs to: one root can hold several."""
         return self._bounds.project_of(path)
 
+    def code_bytes(self, path: Path) -> bytes:
+        """A script or a notebook as it is stored. Raises `InputError` if it cannot be had."""
+        return code_bytes(path, self.overlay)
+
     def code(self, path: Path) -> CodeFile | None:
         if path not in self._code:
             self._code[path] = None
             if self.may_read(path) and not os.path.isdir(path):
                 try:
-                    self._code[path] = read_code(path)
+                    self._code[path] = read_code(path, self.code_bytes(path))
                 except InputError as error:
                     self._unreadable.append(
                         Skipped("code", Place(path), str(error), unreadable=True)
@@ -152,7 +159,7 @@ class Workspace:
         return [words for origin, words in lines if self.locate(str(origin), script)]
 
     def leading_comments(self, path: Path) -> str:
-        text = (document_bytes(path) or b"").decode("utf-8-sig", "replace")
+        text = (document_bytes(path, self.overlay) or b"").decode("utf-8-sig", "replace")
         return "\n".join(takewhile(lambda line: line.strip()[:1] in "#", text.splitlines()))
 
     def mentioning(self, pattern: str, near: Path) -> list[Path]:
@@ -168,7 +175,9 @@ class Workspace:
 
     def document(self, path: Path) -> Any:
         if path not in self._documents:
-            self._documents[path] = read_document(path) if self.may_read(path) else None
+            self._documents[path] = (
+                read_document(path, self.overlay) if self.may_read(path) else None
+            )
         return self._documents[path]
 
     def cell(self, place: Place) -> Cell | None:
@@ -193,6 +202,6 @@ class Workspace:
         if place.path not in self._file_lines:
             from leakcheck.project.notebooks import lines_in_file
 
-            self._file_lines[place.path] = lines_in_file(code_bytes(place.path), code.cells)
+            self._file_lines[place.path] = lines_in_file(self.code_bytes(place.path), code.cells)
         lines = self._file_lines[place.path].get(place.cell)
         return lines[min(place.line or 1, len(lines)) - 1] if lines else None

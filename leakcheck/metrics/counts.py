@@ -11,10 +11,10 @@ from leakcheck.core import gate
 from leakcheck.core.places import Place
 from leakcheck.metrics import intervals
 from leakcheck.metrics.evaluation import (
+    AVERAGED,
     AVERAGES,
     CLASSIFICATION,
     OF_CLASSES,
-    PER_CLASS,
     ClassFigures,
     Confusion,
     Evaluation,
@@ -23,7 +23,6 @@ from leakcheck.metrics.evaluation import (
 from leakcheck.metrics.intervals import Interval
 
 MAX_SHOWN_CLASSES = 50
-_AVERAGED = (*PER_CLASS, "specificity")
 _POSITIVE_NAMES = frozenset({"1", "true", "yes", "y", "positive", "pos"})
 
 
@@ -110,7 +109,7 @@ def evaluate_tallies(
         for t in tallies
     ]
     metrics = {name: of_classes(name, tallies, average) for name in OF_CLASSES}
-    alternatives = {name: _averagings(seen, name) for name in _AVERAGED}
+    alternatives = {name: _averagings(seen, name) for name in AVERAGED}
     if len(tallies) == 2:  # code often passes predicted classes to `roc_auc_score`
         alternatives["roc_auc"] = {"from the predicted classes": metrics["balanced_accuracy"]}
     return Evaluation(
@@ -180,7 +179,7 @@ def _intervals(tallies: Sequence[Tally], average: int | str) -> dict[str, Interv
     return {
         "accuracy": (low, high),
         "balanced_accuracy": mean_of("recall", [tally for tally in tallies if tally.rows]),
-        **{name: mean_of(*_shares(name, tallies, average)) for name in _AVERAGED},
+        **{name: mean_of(*_shares(name, tallies, average)) for name in AVERAGED},
         "kappa": (_kappa(tallies, low), _kappa(tallies, high)),
         "mcc": _binary_mcc_interval(*tallies)
         if len(tallies) == 2

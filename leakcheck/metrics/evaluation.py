@@ -34,7 +34,8 @@ TITLES = {
 }
 ERRORS = frozenset({"log_loss", "brier", "mae", "mse", "rmse", "mape"})  # lower is better
 PER_CLASS = ("precision", "recall", "f1")
-OF_CLASSES = ("accuracy", "balanced_accuracy", *PER_CLASS, "specificity", "mcc", "kappa")
+AVERAGED = (*PER_CLASS, "specificity")  # over the classes, unless one is the positive class
+OF_CLASSES = ("accuracy", "balanced_accuracy", *AVERAGED, "mcc", "kappa")
 OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
 OF_NUMBERS = ("mae", "rmse", "r2", "mse", "mape")
 AVERAGES = {word: f"as the {word} average" for word in ("macro", "weighted", "micro")}
@@ -117,6 +118,7 @@ class Evaluation:
     confusion: Confusion | None = None  # left out when there are too many classes to show
     classes: tuple[ClassFigures, ...] = ()
     curve: tuple[CurvePoint, ...] = ()  # by rising threshold
+    threshold: float | None = None  # the cut of the scores that gives the predictions, if one does
     training: Mapping[str, float] = field(default_factory=dict)  # the same model's training scores
     remarks: tuple[str, ...] = ()  # what was assumed or left out, for the reader
     side: str = ""  # `train`, `validation` or `test`, if a heading says which rows these are
@@ -157,4 +159,9 @@ def shown(value: float) -> str:
     """A score as messages print it."""
     if 0 < abs(value) < 0.01:
         return f"{value:.3g}"
-    return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"
+    return f"{value:.{decimals(value, 3)}f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def decimals(value: float, least: int) -> int:
+    """Enough that a score short of 1 does not look perfect. Past nine, the rest is float error."""
+    return next((n for n in range(least, 10) if not value < 1 <= round(value, n)), least)

@@ -14,7 +14,7 @@ from leakcheck.metrics.array_metrics import Array, of_numbers, ranking, row_erro
 from leakcheck.metrics.evaluation import AVERAGES, OF_NUMBERS, REGRESSION, CurvePoint, Evaluation
 from leakcheck.metrics.intervals import Interval
 
-CURVE_POINTS = 101
+CURVE_STEPS = 100  # at most, between the lowest score and the highest
 
 
 def evaluate_numbers(place: Place, truth: Array, predicted: Array) -> Evaluation:
@@ -107,12 +107,30 @@ def _extended(
 
 def _curve(positives: Array, negatives: Array) -> tuple[CurvePoint, ...]:
     low, high = min(positives[0], negatives[0]), max(positives[-1], negatives[-1])
-    low, high = (0, 1) if low >= 0 and high <= 1 else (low, high)
-    thresholds = np.linspace(low, high, CURVE_POINTS).round(12)
+    thresholds = _round_steps(float(low), float(high))
     hits = len(positives) - np.searchsorted(positives, thresholds)
     flagged = hits + len(negatives) - np.searchsorted(negatives, thresholds)
     points = zip(thresholds.tolist(), hits.tolist(), flagged.tolist(), strict=True)
     return tuple(CurvePoint(at, hit / n, hit / len(positives)) for at, hit, n in points if n)
+
+
+def _round_steps(low: float, high: float) -> Array:
+    """Round numbers that span the range, in steps of 1, 2 or 5 times a power of ten."""
+    if math.isclose(low, high, abs_tol=1e-300):
+        return np.array([low])
+    least = (high - low) / CURVE_STEPS
+    unit = 10.0 ** math.floor(math.log10(least))
+    step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= least)
+    steps = range(math.floor(low / step), math.ceil(high / step) + 1)
+    return np.array([float(f"{step * count:.12g}") for count in steps])
+
+
+def cut_between(no: Array, yes: Array) -> float | None:
+    """The roundest threshold that parts the scores of the rows predicted `no` from the others."""
+    if not len(no) or not len(yes) or (low := float(no.max())) >= (high := float(yes.min())):
+        return None
+    rounded = (round((low + high) / 2, digits) for digits in range(17))
+    return next(cut for cut in (0.5, *rounded, high) if low <= cut <= high)
 
 
 def _mean_interval(losses: Array) -> Interval:

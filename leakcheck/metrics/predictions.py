@@ -262,7 +262,7 @@ def _evaluate_binary(
     positive: int,
     options: PredictionOptions,
 ) -> Evaluation:
-    from leakcheck.metrics.figures import with_scores
+    from leakcheck.metrics.figures import cut_between, with_scores
 
     predicted = classes.predicted
     is_asked_for = options.score is not None or options.threshold is not None
@@ -285,6 +285,10 @@ def _evaluate_binary(
     evaluation = replace(_tallied(place, classes, predicted, positive), remarks=(*remarks,))
     if cut is not None and options.threshold is None:
         evaluation = _uncut(evaluation, cut)
+    else:
+        flagged = predicted == positive
+        cut = cut_between(scores[~flagged], scores[flagged]) if cut is None else cut
+        evaluation = replace(evaluation, threshold=cut)
     return with_scores(evaluation, classes.truth == positive, scores)
 
 

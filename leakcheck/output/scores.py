@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from leakcheck.output.json import Document
 from leakcheck.output.locations import location
-from leakcheck.output.wording import counted, figure, harmless, metric_name
+from leakcheck.output.wording import averaged_name, counted, figure, harmless, metric_name
 
 
 def evaluations(report: Document, *, in_full: bool) -> Iterator[list[str]]:
@@ -27,7 +27,7 @@ def _evaluation(evaluation: Document, in_full: bool) -> Iterator[list[str]]:
         baseline, claimed = (_optional(evaluation[k].get(metric)) for k in ("baseline", "claimed"))
         if (metric, evaluation["claimed"].get(metric)) in read_otherwise:
             claimed = f"(see below) {claimed}"
-        rows.append([metric_name(metric), figure(value), interval, baseline, claimed])
+        rows.append([averaged_name(metric, evaluation), figure(value), interval, baseline, claimed])
     yield [harmless(title), *_table(rows), *(f"  = {harmless(r)}" for r in evaluation["remarks"])]
     if in_full and (confusion := evaluation["confusion"]):
         pairs = zip(confusion["labels"], confusion["counts"], strict=True)

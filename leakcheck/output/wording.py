@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from leakcheck.metrics.evaluation import TITLES
+from leakcheck.metrics.evaluation import AVERAGED, TITLES, decimals
 from leakcheck.output.locations import location
 from leakcheck.rulebook.registry import all_rules
 
@@ -47,6 +47,15 @@ def metric_name(metric: str) -> str:
     return TITLES.get(metric, metric.replace("_", " "))
 
 
+def averaged_name(metric: str, evaluation: dict[str, Any]) -> str:
+    """The metric's name, with `macro` if it is a mean over the classes."""
+    if metric in ("roc_auc", "average_precision"):
+        is_macro = not evaluation["curve"]  # one class's scores have a curve
+    else:
+        is_macro = metric in AVERAGED and evaluation["positive"] is None
+    return f"macro {metric_name(metric)}" if is_macro else metric_name(metric)
+
+
 def stage_names(stage: dict[str, Any]) -> list[str]:
     names: list[str] = stage["names"]
     if stage["kind"] != "score":
@@ -66,7 +75,9 @@ def figure(value: float | None, digits: int = 3) -> str:
         return "undefined"
     if abs(value) >= 1000:
         return f"{value:,.0f}"
-    return f"{value:.3g}" if 0 < abs(value) < 10**-digits else f"{value:,.{digits}f}"
+    if 0 < abs(value) < 10**-digits:
+        return f"{value:.3g}"
+    return f"{value:,.{decimals(value, digits)}f}"
 
 
 def figure_pair(score: dict[str, Any]) -> tuple[str, str]:
@@ -93,10 +104,11 @@ def cost(finding: dict[str, Any]) -> str | None:
     if not impact:
         return f"not measured: {finding['unmeasured']}" if finding["unmeasured"] else None
     before, after = figure_pair(impact)
-    written = f"{metric_name(impact['metric'])} is {before} as written"
+    # Not "as written": the model's other faults are fixed in both figures.
+    first = f"{metric_name(impact['metric'])} is {before}"
     if other := other_metric(finding):
-        return f"{written}, and {metric_name(other)} is {after}"
-    both = f"{written} and {after} corrected"
+        return f"{first}, and {metric_name(other)} is {after}"
+    both = f"{first} with this fault and {after} without it"
     return f"no measurable effect: {both}" if within_noise(impact) else both
 
 
@@ -105,6 +117,11 @@ def remarks(finding: dict[str, Any]) -> list[str]:
     changes = finding["impact"]["substitutions"] if finding["impact"] else ()
     caveat = f"in that replay, {'; '.join(changes)}" if changes else None
     return [*finding["evidence"], *filter(None, [cost(finding), caveat])]
+
+
+def shared_remarks(findings: list[dict[str, Any]]) -> list[str]:
+    first, *others = map(remarks, findings)
+    return [remark for remark in first if all(remark in theirs for theirs in others)]
 
 
 def listing_message(listing: dict[str, Any]) -> str:

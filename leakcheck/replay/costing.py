@@ -22,7 +22,7 @@ from leakcheck.replay.corrections import NOTHING, Change, Fault, Plan, Remedy
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.replay.model_scores import ModelScores
 from leakcheck.replay.replay_data import TableCache
-from leakcheck.replay.scoring import Metric, Outcome, noise
+from leakcheck.replay.scoring import Metric, noise
 
 MAX_FINDINGS = 12  # of one model
 MAX_COLUMNS_APART = 4
@@ -88,7 +88,7 @@ def _cost(
         try:
             if index >= MAX_FINDINGS:
                 raise Unmeasurable(f"only {MAX_FINDINGS} findings of one model are replayed")
-            costs[number] = _one(trial, plan, everything) if plan else _imbalance(trial, corrected)
+            costs[number] = _one(trial, plan, everything) if plan else _imbalance(trial, everything)
         except Unmeasurable as error:
             costs[number] = str(error)
     notes = tuple(trial.data.notes)
@@ -150,17 +150,20 @@ def _one(trial: Attempt, plan: Plan, everything: Plan) -> Cost:
             f"with `{correction.subject}` alone, {TITLES[trial.metric.name]} is {shown(alone)}"
             f" against {shown(corrected.value)}"
         )
-    notes = tuple(trial.data.notes)
-    if everything - plan:
-        notes = ("the model's other faults are fixed in both scores", *notes)
+    notes = _departures(trial, everything - plan)
     impact = Impact(
         trial.metric.name, faulty.value, corrected.value, noise(faulty, corrected), notes
     )
     return Cost(impact, tuple(evidence))
 
 
-def _imbalance(trial: Attempt, outcome: Outcome) -> Cost:
-    data = trial.data
+def _departures(trial: Attempt, others: Plan) -> tuple[str, ...]:
+    fixed = ["the model's other faults are fixed in both scores"] if others else []
+    return *fixed, *trial.data.notes
+
+
+def _imbalance(trial: Attempt, everything: Plan) -> Cost:
+    data, outcome = trial.data, trial.outcome(everything)
     if not data.classifies:
         raise Unmeasurable("the model predicts no classes")
     _, truth, predicted, _ = outcome.pooled
@@ -174,5 +177,5 @@ def _imbalance(trial: Attempt, outcome: Outcome) -> Cost:
         f"replayed, accuracy is {shown(accuracy)} against a baseline of"
         f" {shown(counts.max() / len(truth))}, and recall of {name} is {shown(recall)}"
     )
-    notes = ("the corrected score is the balanced accuracy", *data.notes)
+    notes = ("the corrected score is the balanced accuracy", *_departures(trial, everything))
     return Cost(Impact("accuracy", accuracy, balanced, None, notes), (evidence,))

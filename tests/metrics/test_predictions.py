@@ -110,6 +110,35 @@ def test_scores_alone_are_cut_only_at_a_given_threshold(evaluate):
     found = evaluate(table, threshold=0.3)
     assert (found.metrics["recall"], found.metrics["roc_auc"]) == (1, 0.75)
     assert (0.3, 2 / 3, 1) in found.curve
+    assert (uncut.threshold, found.threshold) == (None, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("score", "first", "last"),
+    [
+        ([0.00113, 0.004, 0.02, 0.03171], 0.001, 0.0315),
+        ([-3.21, 0, 1, 41.3], -3.5, 41),
+        ([0.25] * 4, 0.25, 0.25),
+        ([0.0] * 4, 0, 0),
+    ],
+)
+def test_the_curve_spans_the_scores_own_range_in_round_steps(evaluate, score, first, last):
+    curve = evaluate({"label": [0, 0, 1, 1], "score": score}).curve
+    assert (curve[0].threshold, curve[-1].threshold, curve[0].recall) == (first, last, 1)
+
+
+@pytest.mark.parametrize(
+    ("score", "predicted", "cut"),
+    [
+        ([0.1, 0.5, 0.51, 0.9], [0, 0, 1, 1], 0.5),
+        ([0.01, 0.0291, 0.0304, 0.2], [0, 0, 1, 1], 0.03),
+        ([-2, -0.3, 0.1, 4], [0, 0, 1, 1], 0),
+        ([0.1, 0.6, 0.4, 0.9], [0, 0, 1, 1], None),
+        ([0.1, 0.2, 0.3, 0.4], [0, 0, 0, 0], None),
+    ],
+)
+def test_the_cut_in_use_is_read_from_saved_predictions(evaluate, score, predicted, cut):
+    assert evaluate({"y_true": [0, 1, 0, 1], "y_pred": predicted, "score": score}).threshold == cut
 
 
 @pytest.mark.parametrize("score", [[0.9, 0.6, 0.45, 0.2], [0.9, 0.6, 0.55, 0.8]])

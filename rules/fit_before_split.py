@@ -78,6 +78,7 @@ def _has_seen(step: Step, trial: holdout.Trial, model: Model) -> bool:
 def _finding(model: Model, step: Step, trial: holdout.Trial) -> Finding:
     folds = any(side.split.folds for side in trial.rows.events(Side))
     learns = "sees the labels of" if step.sees_labels else "learns from"
+    learn = "see the labels of" if step.sees_labels else "learn from"
     fault = TraceStep(step.place, f"{step.title} {learns} all of the rows here")
     return Finding(
         f"{step.title} {learns} rows that are later held out",
@@ -94,5 +95,8 @@ def _finding(model: Model, step: Step, trial: holdout.Trial) -> Finding:
         ),
         models=(model,),
         cause=step,
+        group=f"fill statistics {learn} rows that are later held out"
+        if step.use == "fill"
+        else None,
         severity=Severity.ERROR if step.sees_labels else None,
     )

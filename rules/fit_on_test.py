@@ -70,4 +70,7 @@ def check(project: Project) -> Iterator[Finding]:
                         trace_of(model, *call, fault, score=trial.score, after_split=True),
                         models=(model,),
                         cause=step,
+                        group="fill statistics learn from the held-out rows alone"
+                        if step.use == "fill"
+                        else None,
                     )

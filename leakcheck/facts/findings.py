@@ -65,6 +65,8 @@ class Finding:
     models: tuple[Model, ...] = ()  # those that the fault reaches
     # The fact that replay fixes: a Step, a Resample, a group column's name.
     cause: object = field(default=None, repr=False)
+    # Findings in one file with the same words here are displayed together, as "3 <these words>".
+    group: str | None = None
     severity: Severity | None = None  # None takes the rule's
     rule: str = ""  # filled in by the registry
     impact: Impact | None = None

@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from leakcheck.output import text
+from leakcheck.output.groups import grouped
 from leakcheck.output.json import document
 from leakcheck.output.summary_line import summary
 
@@ -24,7 +25,7 @@ def render(result: Result) -> str:
     report, pen = document(result, brief=True), text.Pen(colour=False)
     parts = ["### leakcheck", summary(report)]
     for severity in ("error", "warning", "note"):
-        findings = (found for found in report["findings"] if found["severity"] == severity)
+        findings = (found for found in grouped(report["findings"]) if found["severity"] == severity)
         entries = ["\n".join(text.finding_lines(found, pen)) + "\n" for found in findings]
         parts += _section(f"{severity.capitalize()}s", entries)
     listed = [*text.listing_lines([*report["skipped"], *report["accepted"]], pen, in_full=True)]

@@ -54,8 +54,13 @@ def document(result: Result, *, brief: bool = False) -> Document:
 
 def upgraded(report: Document) -> Document:
     """A stored report, with the fields that were added since it was written."""
-    skipped = [{"kind": None, "source": None, **skip} for skip in report["skipped"]]
-    return {"accepted": [], "disabled": [], **report, "skipped": skipped}
+    added: dict[str, Document] = {
+        "skipped": {"kind": None, "source": None},
+        "findings": {"group": None},
+        "evaluations": {"other_readings": [], "threshold": None},
+    }
+    parts = {part: [fields | each for each in report[part]] for part, fields in added.items()}
+    return {"accepted": [], "disabled": [], **report, **parts}
 
 
 def _summary(result: Result) -> Document:
@@ -99,6 +104,7 @@ def _finding(finding: Finding, show: Presenter) -> Document:
         "impact": finding.impact and asdict(finding.impact),
         "unmeasured": finding.unmeasured,
         "models": [show.place(place) for place in dict.fromkeys(m.place for m in finding.models)],
+        "group": finding.group,
         "fingerprint": finding.fingerprint,
     }
 
@@ -120,6 +126,7 @@ def _evaluation(evaluation: Evaluation, show: Presenter) -> Document:
         "confusion": evaluation.confusion and evaluation.confusion._asdict(),
         "classes": [figures._asdict() for figures in evaluation.classes],
         "curve": [point._asdict() for point in evaluation.curve],
+        "threshold": evaluation.threshold,
         "training": dict(evaluation.training),
         "remarks": [*evaluation.remarks, *(each.remark for each in evaluation.other_readings)],
     }

@@ -8,10 +8,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from leakcheck.output import model_paths, not_known
+from leakcheck.output.groups import grouped
 from leakcheck.output.json import Document, document
 from leakcheck.output.locations import location
 from leakcheck.output.summary_line import summary
-from leakcheck.output.wording import SUPPRESSED_BY, harmless, places, remarks
+from leakcheck.output.wording import SUPPRESSED_BY, harmless, places, remarks, shared_remarks
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
@@ -38,7 +39,7 @@ def render(result: Result, *, colour: bool = False, verbose: bool = False) -> st
         from leakcheck.output import scores
 
         blocks += scores.evaluations(report, in_full=result.command == "metrics")
-    blocks += [list(finding_lines(finding, pen)) for finding in report["findings"]]
+    blocks += [list(finding_lines(entry, pen)) for entry in grouped(report["findings"])]
     if result.command == "audit":
         blocks.append(scores.models(report))
     if verbose:
@@ -53,11 +54,10 @@ def render(result: Result, *, colour: bool = False, verbose: bool = False) -> st
 
 
 def finding_lines(finding: Document, pen: Pen) -> Iterator[str]:
+    """Of an entry of `grouped`."""
     severity = finding["severity"]
     yield pen(f"{severity}[{finding['rule']}]", severity) + pen(f": {finding['message']}", "strong")
     steps = finding["trace"]
-    if location(finding) not in map(location, steps):
-        steps = [*steps, {**finding, "note": ""}]
     width = max(2, *(len(str(step["line"] or "")) for step in steps))
     pad = " " * width
     yield pen(f"{pad}-->", "margin") + f" {pen(location(finding))}"
@@ -76,9 +76,15 @@ def finding_lines(finding: Document, pen: Pen) -> Iterator[str]:
             yield pen(f"{pad}:::", "margin") + f" {pen(location({**run[0], 'line': None}))}"
         yield pen(f"{pad} |", "margin")
         for step in run:
-            style = severity if location(step) == location(finding) else "margin"
-            yield from _source(step, width, style, pen)
-    for remark in remarks(finding):
+            yield from _source(step, width, severity if step["fault"] else "margin", pen)
+    shared = shared_remarks(finding["members"])
+    own = (
+        f"{location(member)}: {remark}"
+        for member in finding["members"]
+        for remark in remarks(member)
+        if remark not in shared
+    )
+    for remark in (*own, *shared):
         yield pen(f"{pad} =", "margin") + f" {pen(remark)}"
     yield pen("help", "strong") + f": {pen(finding['help'])}"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from leakcheck.cli.app import FORMATS
+from leakcheck.cli.delivery import FORMATS
 
 # Runs an audit, and lists what Python's audit hooks saw it do.
 WATCHED = """

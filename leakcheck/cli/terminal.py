@@ -35,9 +35,9 @@ def tell(message: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+def progress_bar(quiet: bool = False) -> Iterator[Callable[[str, int, int], None] | None]:
     """A bar on stderr, if that is a terminal. It is wiped at the end."""
-    if not _is_terminal(sys.stderr):
+    if quiet or not _is_terminal(sys.stderr):
         yield None
         return
     line = ""

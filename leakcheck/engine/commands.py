@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ from leakcheck.engine.scope import NamedPaths
 from leakcheck.facts.records import Facts
 from leakcheck.project.bounds import resolved
 from leakcheck.project.overlay import DISK, Overlay
-from leakcheck.project.settings import FAIL_ON, Settings, projects_of
+from leakcheck.project.settings import FAIL_ON, Settings, is_override, projects_of, reconfigured
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import all_rules, known_rules
 
@@ -48,9 +48,14 @@ class Options:
     group: str | None = None
     time: str | None = None
     hook: bool = False
+    exclude: Sequence[str] = ()
+    config: Sequence[str] = ()
+    since: str | None = None
     overlay: Overlay = DISK
 
     def over(self, settings: Settings) -> Settings:
+        if self.config:
+            settings = reconfigured(settings, self.config, all_rules())
         select = _rule_names(self.select, "--select")
         extend = _rule_names(self.extend_select, "--extend-select")
         # A rule that the caller asks for runs, even if the file ignores it.
@@ -68,6 +73,7 @@ class Options:
             fail_on=self.fail_on or settings.fail_on,
             strict=self.strict or settings.strict,
             baseline=None if self.write_baseline else known,
+            also_exclude=tuple(filter(None, map(str.strip, ",".join(self.exclude).split(",")))),
             data_dir=resolved(Path(self.data_dir)) if self.data_dir else None,
             target=self.target,
             group=self.group,
@@ -104,6 +110,8 @@ def _jobs(
             settings = replace(settings, baseline=None)
         scope = NamedPaths(settings, group, cwd, whole=command == "profile", around=around)
         job = jobs[stored.root] = Job(command, settings, scope, cwd, progress, outer)
+        if not all(map(is_override, options.config)):  # a named file serves the subprojects too
+            return
         for inner in scope.part_with_subprojects(all_rules()):
             within = [path for path in named if path.is_relative_to(inner.root)]
             folders = [path for path in scope.paths if inner.root.is_relative_to(path)]
@@ -144,7 +152,12 @@ def lint(
 def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
     # Subprojects go first, since they may use a comment in a file of the project around them.
     conclusions = [conclude(job, intake) for job, intake in reversed(read)][::-1]
-    result = combined([each.result for each in conclusions])
+    results = [each.result for each in conclusions]
+    if options.since is not None:
+        from leakcheck.engine.since import without_older
+
+        results = without_older(options.since, [job for job, _ in read], results)
+    result = combined(results)
     is_empty = not (result.models or result.table_paths or result.evaluations or result.failures)
     if is_empty and result.strict and not options.hook:
         nothing = Skipped("code", Place(result.root), _NOTHING_CHECKED)

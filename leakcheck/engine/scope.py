@@ -54,6 +54,7 @@ class NamedPaths(Workspace):
             ],
             data_dir=settings.data_dir,
             exclude=settings.exclude,
+            also_exclude=settings.also_exclude,
             working_dir=cwd,
             overlay=settings.overlay,
         )

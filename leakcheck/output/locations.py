@@ -46,9 +46,9 @@ class Presenter:
         line = line.rstrip()
         start, end = len(line) - len(line.lstrip()), len(line)
         if place.column is not None:
-            start = _characters(line, place.column)
+            start = characters(line, place.column)
             if place.end_column is not None and place.end_line in (None, place.line):
-                end = _characters(line, place.end_column)
+                end = characters(line, place.end_column)
         source: str = gate.masked(line)
         start, end = gate.masked_offset(line, start), gate.masked_offset(line, end)
         if len(source) > LONGEST_LINE:
@@ -70,7 +70,8 @@ def _worked_out_paths(result: Result) -> dict[Path, Source]:
     return {source.path: source for source in sources if source.path and source.path not in shown}
 
 
-def _characters(line: str, offset: int) -> int:
+def characters(line: str, offset: int) -> int:
+    """How many lie before a UTF-8 offset."""
     return len(line.encode("utf-8", "replace")[:offset].decode("utf-8", "ignore"))
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from leakcheck.output import not_known
 from leakcheck.output.json import Document
-from leakcheck.output.wording import counted, joined
+from leakcheck.output.wording import SUPPRESSED_BY, counted, joined
 
 _UNITS = {
     "model": ("model", ""),
@@ -58,12 +58,15 @@ def _work(report: Document) -> str:
         return f"Checked {read}"
     if not_known.may_hide_a_model(report):
         return f"Followed no model{within}"
+    if report["evaluations"]:
+        return f"Recomputed {counted(len(report['evaluations']), 'evaluation')}{within}"
     return f"Found no model{within}" if read else "Found no code or labelled table"
 
 
 def _set_aside(report: Document) -> str:
-    suppressed = Counter(each["by"] == "baseline" for each in report["suppressed"])
-    findings = {"in the baseline": suppressed[True], "suppressed": suppressed[False]}
+    suppressed = Counter(each["by"] for each in report["suppressed"])
+    findings = {SUPPRESSED_BY[by]: suppressed.pop(by, 0) for by in ("baseline", "since")}
+    findings["suppressed"] = suppressed.total()
     findings["accepted as not known"] = len(report["accepted"])
     rules = {"switched off": report["disabled"], "not judged": not_known.unjudged(report)}
     parts = [f"{count:,} {state}" for state, count in findings.items() if count]

@@ -32,14 +32,19 @@ class Pen:
         return f"\x1b[{_ANSI[style]}m{text}\x1b[0m" if self._colour and style else text
 
 
-def render(result: Result, *, colour: bool = False, verbose: bool = False) -> str:
+def render(
+    result: Result, *, colour: bool = False, verbose: bool = False, quiet: bool = False
+) -> str:
     report, pen = document(result, brief=result.command == "check" and not verbose), Pen(colour)
+    findings = [list(finding_lines(entry, pen)) for entry in grouped(report["findings"])]
+    if quiet:
+        return "\n".join("\n".join(block) + "\n" for block in findings)
     blocks: list[list[str]] = []
     if result.command != "check":
         from leakcheck.output import scores
 
         blocks += scores.evaluations(report, in_full=result.command == "metrics")
-    blocks += [list(finding_lines(entry, pen)) for entry in grouped(report["findings"])]
+    blocks += findings
     if result.command == "audit":
         blocks.append(scores.models(report))
     if verbose:

@@ -27,6 +27,7 @@ SUPPRESSED_BY = {
     "allow": "by an allow list",
     "settings": "by the settings",
     "baseline": "in the baseline",
+    "since": "from before the changes",
 }
 
 

@@ -1,15 +1,28 @@
-"""Ask git what it ignores, without letting the checkout's settings start a program."""
+"""Ask git what it ignores and what has changed, without letting its settings start a program."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.errors import InputError
 
 _SECONDS = 60
+_EMPTY = "LEAKCHECK_EMPTY"
 # A hook's environment names its own repository, which need not be the one that is asked about.
 _OF_A_HOOK = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
 # A partial clone fetches what it lacks, with a command that its settings choose.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+class ChangedFile(NamedTuple):
+    """How the working tree differs from a commit at one path."""
+
+    path: Path
+    old_path: Path | None = None  # None if it was added, and another if it was renamed
+    old_blob: str | None = None  # None unless it was a plain file
 
 
 def ignored_under(folder: str) -> frozenset[str] | None:
@@ -17,32 +30,77 @@ def ignored_under(folder: str) -> frozenset[str] | None:
 
     Where git is missing or refuses, any file may be tracked, so none is ignored.
     """
-    above = (Path(folder), *Path(folder).parents)
-    top = next((str(path) for path in above if os.path.exists(path / ".git")), None)
-    if top is None or (top != folder and _git(top, folder, "check-ignore", ".")):
+    top = repository_of(Path(folder))
+    if top is None or (str(top) != folder and _answer(top, folder, "check-ignore", ".")):
         return None
-    names = _git(top, folder, "ls-files", "-zoi", "--exclude-standard", "--directory").split("\0")
-    return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names if name)
+    listed = _answer(top, folder, "ls-files", "-zoi", "--exclude-standard", "--directory")
+    names = filter(None, listed.split("\0"))
+    return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)
 
 
-def _git(top: str, folder: str, *arguments: str) -> str:
+def repository_of(folder: Path) -> Path | None:
+    return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), None)
+
+
+def changes_since(top: Path, ref: str) -> list[ChangedFile]:
+    """Since the commit that `ref` and HEAD last shared. Uncommitted and untracked files count."""
+    commit = _answer(top, top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    if not commit:
+        _git(top, top, "rev-parse")  # it may be missing, or refuse the repository
+        raise InputError(f"git knows no commit `{ref}`; a CI checkout may have to fetch it")
+    base = _answer(top, top, "merge-base", commit.strip(), "HEAD").strip()
+    if not base:
+        raise InputError(f"HEAD shares no commit with `{ref}`; a shallow clone must be deepened")
+    # To compare a file, git would run its filter, which is a program that the settings name.
+    filters = _answer(top, top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    options = "--raw", "-z", "-M", "--no-abbrev", "--no-relative", "--ignore-submodules=dirty"
+    raw = _git(top, top, "diff", *options, base, "--", unset=filters.split("\0")[:-1])
+    fields, changes = iter(os.fsdecode(raw).split("\0")[:-1]), {}
+    for heading in fields:
+        mode, _, blob, _, status = heading.split()
+        old = top / next(fields)
+        path = top / next(fields) if status.startswith("R") else old
+        was = None if status == "A" else old
+        changes[path] = ChangedFile(path, was, blob if mode.startswith(":100") else None)
+    untracked = os.fsdecode(_git(top, top, "ls-files", "-zo", "--exclude-standard"))
+    for name in untracked.split("\0")[:-1]:
+        changes.setdefault(top / name, ChangedFile(top / name))
+    return list(changes.values())
+
+
+def blob_contents(top: Path, blob: str) -> bytes:
+    return _git(top, top, "cat-file", "blob", blob)
+
+
+def _answer(top: Path, folder: str | Path, *arguments: str) -> str:
     """What it prints, or nothing if it fails."""
+    try:
+        return os.fsdecode(_git(top, folder, *arguments))
+    except InputError:
+        return ""
+
+
+def _git(top: Path, folder: str | Path, *arguments: str, unset: Sequence[str] = ()) -> bytes:
     import shutil
     import subprocess
 
     program = shutil.which("git")
     if not program or not os.path.isabs(program):  # else the checkout could supply it
-        return ""
+        raise InputError("git is not installed")
     environment = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+    emptied = (f"--config-env={name}={_EMPTY}" for name in unset)
+    settings = f"--work-tree={top}", "-c", "core.fsmonitor=", *emptied
     try:
         done = subprocess.run(
-            [program, "-C", folder, f"--work-tree={top}", "-c", "core.fsmonitor=", *arguments],
-            env=environment | _OFFLINE,
+            [program, "-C", folder, *settings, *arguments],
+            env=environment | _OFFLINE | {_EMPTY: ""},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_SECONDS,
-            check=True,
         )
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return os.fsdecode(done.stdout)
+    except (OSError, subprocess.SubprocessError) as error:
+        raise InputError(f"git did not answer: {type(error).__name__}") from error
+    if done.returncode:
+        complaint = os.fsdecode(done.stderr).partition("\n")[0]
+        raise InputError(f"`git {arguments[0]}` failed: {complaint}")
+    return done.stdout

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -74,6 +75,17 @@ def exclusions(root: Path, lines: Sequence[str], setting: str = "exclude") -> tu
         if not _is_pattern(line):
             raise InputError(f"`{setting}` has a malformed pattern: {line!r}")
     return (Patterns(root, lines),) if lines else ()
+
+
+def typed_exclusions(root: Path, cwd: Path, lines: Sequence[str]) -> tuple[Patterns, ...]:
+    """Those of `--exclude`. A name holds anywhere, and a path starts at the working directory."""
+    paths = [line for line in lines if "/" in line.rstrip("/") and not line.startswith("**/")]
+    start = re.sub(r"[][*?\\]", r"\\\g<0>", "/" + cwd.relative_to(cwd.anchor).as_posix())
+    absolute = [posixpath.normpath(posixpath.join(start, path)) for path in paths]
+    return (
+        *exclusions(root, [line for line in lines if line not in paths], "--exclude"),
+        *exclusions(Path(cwd.anchor), absolute, "--exclude"),
+    )
 
 
 def gitignore(folder: str) -> Patterns:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any, TypeVar
 from leakcheck.core.errors import InputError, known_names, unknown_name
 from leakcheck.facts.findings import Severity
 from leakcheck.project.bounds import resolved
+from leakcheck.project.git import repository_of
 from leakcheck.project.overlay import DISK, Overlay
 
 FAIL_ON = ("error", "warning", "never")
 SETTINGS_FILES = ("leakcheck.toml", "pyproject.toml")  # in a folder, the first one applies
+_OVERRIDE = Path("--config")
 T = TypeVar("T")
 
 
@@ -64,6 +67,7 @@ class Settings:
     evaluations: tuple[EvaluationSettings, ...] = ()
     calls: Mapping[str, object] = field(default_factory=dict)  # checked as they are loaded
     # These come from the command line alone.
+    also_exclude: tuple[str, ...] = ()  # paths among them start at the working directory
     data_dir: Path | None = None
     target: str | None = None
     group: str | None = None
@@ -88,14 +92,14 @@ def projects_of(
             nearest[folder] = found if found or is_top else settings_above(folder.parent)
         return nearest[folder]
 
-    home = _repository(cwd) or cwd
-    is_project = home not in (Path.home(), home.parent) or _repository(cwd) is not None
+    home = repository_of(cwd) or cwd
+    is_project = home not in (Path.home(), home.parent) or repository_of(cwd) is not None
     projects: dict[Path, tuple[Settings, list[Path]]] = {}
     outside = []
     for path in paths or [cwd]:
         folder = path if path.is_dir() else path.parent
         settings = settings_above(folder)
-        if not settings and is_project and (_repository(folder) or home) == home:
+        if not settings and is_project and (repository_of(folder) or home) == home:
             settings = Settings(home) if folder.is_relative_to(home) else None
         if settings:
             projects.setdefault(settings.root, (settings, []))[1].append(path)
@@ -110,15 +114,43 @@ def projects_of(
     return groups
 
 
-def _repository(folder: Path) -> Path | None:
-    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
-
-
 def settings_in(folder: Path, rules: Collection[str]) -> Settings | None:
     for file in (folder / name for name in SETTINGS_FILES):
         if (table := _table_in(file)) is not None:
-            return _parse(table, file, rules)
+            return _parse(_TomlTable(table, file, folder), rules)
     return None
+
+
+def is_override(config: str) -> bool:
+    """Whether a value of `--config` is `KEY = VALUE`, and not a file."""
+    return "=" in config and not os.path.exists(config)
+
+
+def reconfigured(stored: Settings, config: Sequence[str], rules: Collection[str]) -> Settings:
+    """With the file that `--config` names in place of the project's own, and then its overrides."""
+    import tomllib
+
+    file, files = stored.file, [each for each in config if not is_override(each)]
+    if files[1:]:
+        raise InputError("--config: name one settings file at most")
+    if files and not (file := resolved(Path(files[0]))).is_file():
+        raise InputError(f"--config {files[0]}: no such file")
+    entries = _table_in(file) if file else {}
+    if entries is None:
+        raise InputError(f"{file}: it has no [tool.leakcheck]")
+    for override in filter(is_override, config):
+        try:
+            given = tomllib.loads(override)
+        except ValueError as error:
+            example = """`--config 'fail-on = "error"'`"""
+            raise InputError(f"--config {override}: it is not TOML, as in {example}") from error
+        _parse(
+            _TomlTable(given, _OVERRIDE, stored.root), rules
+        )  # so that an error names its source
+        for key, value in given.items():
+            old = entries.get(key)
+            entries[key] = old | value if isinstance(old, dict) else value
+    return _parse(_TomlTable(entries, file or _OVERRIDE, stored.root), rules)
 
 
 def _table_in(file: Path) -> dict[str, Any] | None:
@@ -135,15 +167,15 @@ def _table_in(file: Path) -> dict[str, Any] | None:
         raise InputError(f"{file}: cannot read the settings: {error}") from error
     tools = document.get("tool")
     if isinstance(tools, dict) and "leakcheck" in tools:
-        return _TomlTable(tools["leakcheck"], file, "tool.leakcheck").entries
-    return document if file.name == "leakcheck.toml" else None
+        return _TomlTable(tools["leakcheck"], file, file.parent, "tool.leakcheck").entries
+    return document if file.name != "pyproject.toml" else None
 
 
 class _TomlTable:
     """A TOML table whose values are checked as they are taken."""
 
-    def __init__(self, entries: object, file: Path, name: str = "") -> None:
-        self.file = file
+    def __init__(self, entries: object, file: Path, root: Path, name: str = "") -> None:
+        self.file, self.root = file, root
         self.prefix = f"{name}." if name else ""
         if not isinstance(entries, dict):
             raise InputError(f"{file}: `{name}` must be a table")
@@ -178,7 +210,7 @@ class _TomlTable:
 
     def path(self, key: str) -> Path | None:
         value = self.text(key)
-        return resolved(self.file.parent / value) if value else None
+        return resolved(self.root / value) if value else None
 
     def required_path(self, key: str) -> Path:
         if not (path := self.path(key)):
@@ -187,11 +219,11 @@ class _TomlTable:
         return path
 
     def table(self, key: str) -> _TomlTable:
-        return _TomlTable(self.take(key, dict, "a table") or {}, self.file, key)
+        return _TomlTable(self.take(key, dict, "a table") or {}, self.file, self.root, key)
 
     def each(self, key: str, parse: Callable[[_TomlTable], T]) -> tuple[T, ...]:
         entries = self.take(key, list, f"a list of tables, each headed [[{key}]]") or ()
-        return tuple(parse(_TomlTable(entry, self.file, key)) for entry in entries)
+        return tuple(parse(_TomlTable(entry, self.file, self.root, key)) for entry in entries)
 
     def finish(self) -> None:
         for key in self.entries:
@@ -200,12 +232,12 @@ class _TomlTable:
                 raise InputError(f"{self.file}: {problem}")
 
 
-def _parse(entries: dict[str, Any], file: Path, rules: Collection[str]) -> Settings:
-    table = _TomlTable(entries, file)
+def _parse(table: _TomlTable, rules: Collection[str]) -> Settings:
+    file = table.file
     per_file, severity = table.table("per-file-ignores"), table.table("severity")
     known_names("rule", severity.entries, rules, f"{file}: `severity`")
     settings = Settings(
-        root=file.parent,
+        root=table.root,
         file=file,
         exclude=table.texts("exclude"),
         select=table.rules("select", rules),
@@ -224,7 +256,7 @@ def _parse(entries: dict[str, Any], file: Path, rules: Collection[str]) -> Setti
         calls=table.table("calls").entries,
     )
     table.finish()
-    if settings.baseline and not settings.baseline.is_relative_to(file.parent):
+    if settings.baseline and not settings.baseline.is_relative_to(table.root):
         raise InputError(f"{file}: `baseline` lies outside the project")
     return settings
 

@@ -39,21 +39,24 @@ class Workspace:
         *,
         data_dir: Path | None = None,
         exclude: Sequence[str] = (),
+        also_exclude: Sequence[str] = (),
         working_dir: Path | None = None,
         overlay: Overlay = DISK,
     ) -> None:
         self.overlay = overlay
         self.root = resolved(root)
-        self._exclude = ignoring.exclusions(self.root, exclude)
+        working_dir = resolved(working_dir or Path.cwd())
+        self._exclude = (
+            *ignoring.exclusions(self.root, exclude),
+            *ignoring.typed_exclusions(self.root, working_dir, also_exclude),
+        )
         named = [resolved(path) for path in paths] or [self.root]
         self.paths = [path for path in dict.fromkeys(named) if not self.is_excluded(path)]
         self._named_prefixes = tuple(os.path.join(path, "") for path in self.paths)
         data_dir = data_dir and resolved(data_dir)
         self._bounds = Bounds(self.root, [*named, *([data_dir] if data_dir else [])])
         self._survey = Survey(lambda: self._listing, overlay)
-        self._locator = Locator(
-            self._bounds, self._survey, data_dir, resolved(working_dir or Path.cwd())
-        )
+        self._locator = Locator(self._bounds, self._survey, data_dir, working_dir)
         self._modules = Modules(self._bounds, lambda: self.code_files, overlay)
         self._launch_files = LaunchFiles(
             lambda: self._listing.others, lambda: self.code_files, self.document
@@ -118,7 +121,7 @@ class Workspace:
         return os.path.join(path, "").startswith(self._named_prefixes)
 
     def is_excluded(self, path: Path) -> bool:
-        """Whether the `exclude` setting covers it."""
+        """Whether `exclude` or `--exclude` covers it."""
         return ignoring.covers(self._exclude, path)
 
     def project_of(self, path: Path) -> Path:

@@ -5,7 +5,7 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from leakcheck.cli.app import FORMATS
+from leakcheck.cli.delivery import FORMATS
 
 
 @pytest.fixture

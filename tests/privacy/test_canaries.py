@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from leakcheck.cli.app import FORMATS
+from leakcheck.cli.delivery import FORMATS
 
 ROWS = 300
 ODD_NAMES = ["2019", "Unnamed: 0", "Größe (m²)", "年齢", "Доход", "0.5", "is late?", "#"]

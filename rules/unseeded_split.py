@@ -37,10 +37,16 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.rows import Side
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 
-@rule("unseeded-split", Severity.NOTE)
+def _fixes() -> Recipes:
+    from leakcheck.fixes import split_options
+
+    return [split_options.seed]
+
+
+@rule("unseeded-split", Severity.NOTE, fixes=_fixes)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for score in model.held_out:

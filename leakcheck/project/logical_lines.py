@@ -70,6 +70,11 @@ def statements(source: str) -> Iterator[Statement]:
         line = statement.last_line + 1
 
 
+def comments_in(source: str) -> list[str]:
+    found = statements(source)
+    return [each.text[start:end].rstrip() for each in found for start, end in each.comments]
+
+
 def _scan(source: str, start: int, statement: Statement) -> int:
     """Note the strings and comments of the logical line at `start`, and return its end."""
     position, depth = start, 0

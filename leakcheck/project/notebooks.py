@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
@@ -169,29 +169,52 @@ def _outputs(cell: Json) -> tuple[str, str]:
     return text, "\n".join(tables)
 
 
+class StoredPiece(NamedTuple):
+    """One JSON string, and where it stands in the notebook's text."""
+
+    start: int
+    end: int
+    text: str
+
+
+class StoredSource(NamedTuple):
+    cell: Cell
+    pieces: list[StoredPiece]
+    is_list: bool
+
+
+def stored_sources(text: str, cells: list[Cell]) -> Iterator[StoredSource]:
+    """Where the notebook's text holds the source of each of its code cells."""
+    decoder = json.JSONDecoder(strict=False)
+    keys = _SOURCE_KEY.finditer(text)
+    for cell in cells:
+        for key in keys:
+            try:
+                stored = decoder.raw_decode(text, key.end())[0]
+            except ValueError:  # it was no key, but the end of some text
+                continue
+            if not isinstance(stored, str | list) or _source({"source": stored}) != cell.source:
+                continue  # another kind of cell, or metadata
+            pieces, end = [], key.end() + isinstance(stored, list)
+            for _ in stored if isinstance(stored, list) else [stored]:
+                gap = _NEXT_ITEM.match(text, end)
+                assert gap
+                piece, end = decoder.raw_decode(text, gap.end())
+                pieces.append(StoredPiece(gap.end(), end, _text(piece)))
+            yield StoredSource(cell, pieces, isinstance(stored, list))
+            break
+
+
 def lines_in_file(data: bytes, cells: list[Cell]) -> dict[int | None, list[int]]:
     """For each cell's number, the line of the JSON text on which each of its lines stands."""
     text = data.decode(json.detect_encoding(data), "replace")
-    decoder = json.JSONDecoder(strict=False)
     found: dict[int | None, list[int]] = {}
     position, line = 0, 1
-    for key in _SOURCE_KEY.finditer(text):
-        if len(found) == len(cells):
-            break
-        cell = cells[len(found)]
-        try:
-            stored = decoder.raw_decode(text, key.end())[0]
-        except ValueError:  # it was no key, but the end of some text
-            continue
-        if not isinstance(stored, str | list) or _source({"source": stored}) != cell.source:
-            continue  # another kind of cell, or metadata
-        lines, end = [], key.end() + isinstance(stored, list)
-        for _ in stored if isinstance(stored, list) else [stored]:
-            gap = _NEXT_ITEM.match(text, end)
-            assert gap
-            line += text.count("\n", position, gap.end())
-            position = gap.end()
-            piece, end = decoder.raw_decode(text, position)
-            lines += [line] * max(1, _text(piece).count("\n"))
+    for cell, pieces, _ in stored_sources(text, cells):
+        lines = []
+        for piece in pieces:
+            line += text.count("\n", position, piece.start)
+            position = piece.start
+            lines += [line] * max(1, piece.text.count("\n"))
         found[cell.number] = lines or [line]
     return found

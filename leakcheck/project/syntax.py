@@ -37,9 +37,11 @@ def parse(source: str) -> ast.Module:
             raise Unparsable("it is nested too deeply for Python's parser") from error
 
 
-def _parses(source: str) -> bool:
+def parses(source: str) -> bool:
+    """Whether it is plain Python."""
     try:
-        ast.parse(source)
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source)
     except (SyntaxError, ValueError):
         return False
     return True
@@ -52,7 +54,7 @@ def _parse_respelled(source: str) -> ast.Module:
     source, shifts = _dedented(magics.without_prompts(source))
     lines = list(statements(source))
     texts = [
-        magics.as_python(line, _parses) if line.escape else magics.without_help(line) or line.text
+        magics.as_python(line, parses) if line.escape else magics.without_help(line) or line.text
         for line in lines
     ]
     try:
@@ -61,7 +63,7 @@ def _parse_respelled(source: str) -> ast.Module:
         from leakcheck.project.dialects import respell
 
         source = "\n".join(
-            respell(line, _parses) if text == line.text else text
+            respell(line, parses) if text == line.text else text
             for line, text in zip(lines, texts, strict=True)
         )
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import filecmp
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -89,19 +89,27 @@ class Workspace:
     @cached_property
     def entries(self) -> list[Path]:
         """The code files that are worth interpreting, given the named paths."""
-        entries = Entries(self._survey, self._modules, self._bounds, self._launch_files)
         if any(map(self.root.is_relative_to, self.paths)):
-            chosen = entries.among(self.code_files)
+            chosen = self._entries.among(self.code_files)
         else:
             settings = (path for path in self._listing.others if path.endswith(DOCUMENT_ENDINGS))
             files = [*self.code_files, *self.tables, *map(Path, settings)]
             named = [*filter(self._is_under_named, files), *filter(os.path.isfile, self.paths)]
             above = {folder for path in self.paths for folder in path.parents}
             partitioned = [table for table in self.tables if table in above]
-            chosen = entries.around([*named, *partitioned])
+            chosen = self._entries.around([*named, *partitioned])
         # A named file is always read, so that damage to it is reported.
         chosen.update(self.paths)
         return [path for path in self.code_files if path in chosen]
+
+    def entries_around(self, files: Collection[Path]) -> list[Path]:
+        """Those that a change to these files can affect, and those that feed them."""
+        chosen = self._entries.around(list(files)).union(files)
+        return [path for path in self.code_files if path in chosen]
+
+    @cached_property
+    def _entries(self) -> Entries:
+        return Entries(self._survey, self._modules, self._bounds, self._launch_files)
 
     @property
     def skipped(self) -> list[Skipped]:

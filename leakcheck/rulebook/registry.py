@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Concatenate, Literal, NamedTuple, ParamSpec
@@ -14,11 +14,13 @@ from leakcheck.core.errors import known_names
 from leakcheck.facts.findings import Finding, Severity
 
 if TYPE_CHECKING:
+    from leakcheck.fixes.patches import Recipe
     from leakcheck.replay.corrections import Remedy
     from leakcheck.rulebook.clean import Clean
     from leakcheck.rulebook.context import Project
 
 Check = Callable[["Project"], Iterator[Finding]]
+Recipes = Sequence["Recipe"]
 P = ParamSpec("P")
 
 
@@ -43,6 +45,8 @@ class Rule(NamedTuple):
     corrected_metric: str | None = None  # if its cost sets another metric beside the project's own
     clean: Clean | None = None  # what is verified where it raises nothing
     extent: Callable[[Finding], int] | None = None  # a baseline holds a fault until this grows
+    # Its ways to fix a finding, the best first. It imports them, so that a plain check need not.
+    fixes: Callable[[], Recipes] | None = None
 
     @property
     def documentation(self) -> str:

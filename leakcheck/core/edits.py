@@ -1,0 +1,120 @@
+"""Changes to source text: what a rule proposes, and what is offered once it is checked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.places import Place
+
+
+class Splice(NamedTuple):
+    """`text` takes the place of the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Edit(NamedTuple):
+    """`text` takes the place of a span of a script or a cell, which may be empty."""
+
+    place: Place
+    text: str
+
+
+class Rewrite(NamedTuple):
+    """A script, or one cell of a notebook, before and after. Lines end in `\\n`."""
+
+    path: Path
+    cell: int | None
+    old: str
+    new: str
+
+
+class Fix(NamedTuple):
+    title: str  # what it does, as an order; the user's own names go in `backticks`
+    rewrites: tuple[Rewrite, ...]
+
+    @property
+    def edits(self) -> list[Edit]:
+        """The smallest changes, in order. All their places are those of the old text."""
+        edits = []
+        for path, cell, old, new in self.rewrites:
+            for start, end, text in differences(old, new):
+                (line, before), (end_line, upto) = line_at(old, start), line_at(old, end)
+                span = Place(path, line, cell, len(before.encode()), end_line, len(upto.encode()))
+                edits.append(Edit(span, text))
+        return edits
+
+    def then(self, later: Fix) -> Fix:
+        title = f"{self.title}, and {later.title[:1].lower()}{later.title[1:]}"
+        return Fix(title, composed([*self.rewrites, *later.rewrites]))
+
+
+def composed(rewrites: Iterable[Rewrite]) -> tuple[Rewrite, ...]:
+    """One for each script or cell, from its first text to its last."""
+    found: dict[tuple[Path, int], Rewrite] = {}
+    for rewrite in rewrites:
+        key = rewrite.path, rewrite.cell or 0
+        found[key] = found.get(key, rewrite)._replace(new=rewrite.new)
+    return tuple(found[key] for key in sorted(found))
+
+
+def by_file(rewrites: Iterable[Rewrite]) -> Mapping[Path, list[Rewrite]]:
+    files: dict[Path, list[Rewrite]] = {}
+    for rewrite in rewrites:
+        files.setdefault(rewrite.path, []).append(rewrite)
+    return files
+
+
+def line_at(text: str, offset: int) -> tuple[int, str]:
+    """The number of the line that holds a character, and that line up to it."""
+    lines = lines_of(text[:offset] + ".")
+    return len(lines), lines[-1][:-1]
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Insertions at one place keep their order. Raises `ValueError` if two splices overlap."""
+    parts, done = [], 0
+    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
+        if start < done:
+            raise ValueError("two edits overlap")
+        parts += text[done:start], new
+        done = end
+    return "".join(parts) + text[done:]
+
+
+def lines_of(text: str) -> list[str]:
+    """With their ends. Unlike `splitlines`, it breaks only where Python does."""
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+
+
+def changed_lines(old: list[str], new: list[str]) -> Iterator[tuple[slice, slice]]:
+    from difflib import SequenceMatcher
+
+    for tag, first, last, start, stop in SequenceMatcher(None, old, new, False).get_opcodes():
+        if tag != "equal" and last - first == stop - start:
+            for step in range(last - first):
+                yield slice(first + step, first + step + 1), slice(start + step, start + step + 1)
+        elif tag != "equal":
+            yield slice(first, last), slice(start, stop)
+
+
+def differences(old: str, new: str) -> Iterator[Splice]:
+    """What turns one text into another, in order."""
+    old_lines, new_lines = lines_of(old), lines_of(new)
+    for removed, added in changed_lines(old_lines, new_lines):
+        offset = sum(map(len, old_lines[: removed.start]))
+        was, now = "".join(old_lines[removed]), "".join(new_lines[added])
+        head = len(was[: _shared(was, now)].removesuffix("\r"))
+        tail = _shared(was[head:][::-1], now[head:][::-1])
+        yield Splice(offset + head, offset + len(was) - tail, now[head : len(now) - tail])
+
+
+def _shared(first: str, second: str) -> int:
+    """The length of their common start."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))

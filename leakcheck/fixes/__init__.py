@@ -1,0 +1,1 @@
+"""The edits that rules propose. The engine checks each one before it is offered."""

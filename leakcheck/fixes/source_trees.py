@@ -1,0 +1,292 @@
+"""The user's code as it is written: nodes by place, with their parents, order and names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from leakcheck.core.places import Place
+from leakcheck.project.code import Cell
+from leakcheck.project.workspace import Workspace
+
+N = TypeVar("N", bound=ast.AST)
+Written = ast.expr | ast.stmt | ast.keyword | ast.alias | ast.arg
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class NoFix(Exception):
+    """The code is not of a shape that can be changed safely."""
+
+
+def need(condition: object) -> None:
+    if not condition:
+        raise NoFix
+
+
+def a(kind: type[N], node: ast.AST | None) -> N:
+    if not isinstance(node, kind):
+        raise NoFix
+    return node
+
+
+def variable(node: ast.AST | None) -> str:
+    """Such as `X` or `self.scaler`. Empty for any other expression."""
+    if isinstance(node, ast.Attribute):
+        return f"{owner}.{node.attr}" if (owner := variable(node.value)) else ""
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def variables(*nodes: ast.AST) -> set[str]:
+    return {variable(inner) for node in nodes for inner in ast.walk(node)} - {""}
+
+
+def method(node: ast.AST | None) -> str:
+    """The name after the last dot of a call."""
+    is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+    return a(ast.Attribute, a(ast.Call, node).func).attr if is_method else ""
+
+
+def receiver(call: ast.AST) -> ast.expr:
+    return a(ast.Attribute, a(ast.Call, call).func).value
+
+
+def argument(call: ast.Call, position: int | None, *names: str) -> ast.expr | None:
+    """Raises `NoFix` where `*` or `**` may hide it."""
+    for keyword in call.keywords:
+        if keyword.arg in names:
+            return keyword.value
+    need(not any(isinstance(given, ast.Starred) for given in call.args))
+    if position is not None and position < len(call.args):
+        return call.args[position]
+    need(all(keyword.arg for keyword in call.keywords))
+    return None
+
+
+def is_constant(node: ast.AST | None, *values: object) -> bool:
+    return isinstance(node, ast.Constant) and node.value in values
+
+
+def changed_by(statement: ast.AST) -> set[str]:
+    """The variables that it binds, or visibly changes in place."""
+    found = set()
+    for node in ast.walk(statement):
+        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            while isinstance(node, ast.Subscript) or getattr(node, "attr", "") in ("loc", "iloc"):
+                node = node.value  # type: ignore[attr-defined]
+            found.add(variable(node))
+        elif isinstance(node, ast.Call) and method(node):
+            if method(node) in ("pop", "insert") or any(k.arg == "inplace" for k in node.keywords):
+                owner = receiver(node)
+                found.add(variable(owner.value if isinstance(owner, ast.Subscript) else owner))
+    return found - {""}
+
+
+class _Home(NamedTuple):
+    path: Path
+    cell: Cell
+    parent: ast.AST
+    order: int  # of its statement, in the file
+
+
+class SourceTrees:
+    """A notebook's cells count as one script."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._modules: dict[Path, ast.Module] = {}
+        self._homes: dict[ast.AST, _Home] = {}
+        self._nodes: dict[ast.AST, list[ast.AST]] = {}
+
+    def module(self, path: Path) -> ast.Module:
+        if path not in self._modules:
+            code = self.workspace.code(path)
+            if code is None:
+                raise NoFix
+            module = self._modules[path] = ast.Module([], [])
+            order = 0
+            for cell in code.cells:
+                body = cell.tree.body if cell.tree else []
+                module.body += body
+                pending: list[tuple[ast.AST, ast.AST]] = [(node, module) for node in body[::-1]]
+                while pending:
+                    node, parent = pending.pop()
+                    order += isinstance(node, ast.stmt)
+                    self._homes[node] = _Home(path, cell, parent, order)
+                    pending += [(child, node) for child in ast.iter_child_nodes(node)][::-1]
+        return self._modules[path]
+
+    def within(self, tree: ast.AST, kind: type[N]) -> list[N]:
+        if tree not in self._nodes:
+            self._nodes[tree] = list(ast.walk(tree))
+        return [node for node in self._nodes[tree] if isinstance(node, kind)]
+
+    def at(self, place: Place, kind: type[N]) -> N:
+        """The outermost such node of a fact's place, which may start late in a chain of calls."""
+        for node in self.within(self.module(place.path), kind):
+            if isinstance(node, ast.expr) and self.cell(node).number == place.cell:
+                if (node.end_lineno, node.end_col_offset) == (place.end_line, place.end_column):
+                    if node.lineno != place.line or node.col_offset == place.column:
+                        return node
+        raise NoFix
+
+    def path(self, node: ast.AST) -> Path:
+        return self._homes[node].path
+
+    def cell(self, node: ast.AST) -> Cell:
+        return self._homes[node].cell
+
+    def parent(self, node: ast.AST) -> ast.AST:
+        return self._homes[node].parent
+
+    def order(self, node: ast.AST) -> int:
+        return self._homes[node].order
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """From the node itself to its module."""
+        while node in self._homes:
+            yield node
+            node = self.parent(node)
+        yield node
+
+    def statement(self, node: ast.AST) -> ast.stmt:
+        return next(each for each in self.ancestors(node) if isinstance(each, ast.stmt))
+
+    def plain_statement(self, node: ast.AST) -> ast.stmt:
+        """Its statement, if that surely evaluates it, and once."""
+        inner = takewhile(lambda each: not isinstance(each, ast.stmt), self.ancestors(node))
+        need(not any(isinstance(each, (*_INNER, ast.IfExp, ast.BoolOp)) for each in inner))
+        return self.statement(node)
+
+    def scope(self, node: ast.AST) -> ast.Module | Definition:
+        outer = self.ancestors(self.parent(node))
+        return next(each for each in outer if isinstance(each, ast.Module | Definition))
+
+    def block(self, statement: ast.stmt) -> list[ast.stmt]:
+        lists = (value for _, value in ast.iter_fields(self.parent(statement)))
+        return next(each for each in lists if isinstance(each, list) and statement in each)
+
+    def loops(self, node: ast.AST) -> list[ast.For | ast.While]:
+        outer = self.ancestors(self.parent(node))
+        return [each for each in outer if isinstance(each, ast.For | ast.While)]
+
+    def always_precedes(self, first: ast.stmt, node: ast.AST) -> bool:
+        while isinstance(self.parent(first), ast.With):
+            if self.parent(first) in self.ancestors(node):
+                break
+            first = a(ast.With, self.parent(first))
+        block = self.block(first)
+        return any(each in block[block.index(first) + 1 :] for each in self.ancestors(node))
+
+    def span(self, node: Written) -> tuple[int, int]:
+        """In characters of its cell."""
+        cell = self.cell(node)
+
+        def offset(line: int | None, column: int | None) -> int:
+            need(line and line <= len(cell.lines))
+            *above, own = cell.lines[:line]
+            return (
+                sum(map(len, above))
+                + len(above)
+                + len(own.encode()[:column].decode(errors="ignore"))
+            )
+
+        return offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+
+    def text(self, node: Written) -> str:
+        """Raises `NoFix` where magics or an old dialect have moved the node from its text."""
+        start, end = self.span(node)
+        text = self.cell(node).source[start:end]
+        if isinstance(node, ast.expr) and not isinstance(node, ast.Starred | ast.Slice):
+            try:
+                need(ast.unparse(ast.parse(f"({text})", mode="eval")) == ast.unparse(node))
+            except SyntaxError as error:
+                raise NoFix from error
+        return text
+
+    def uses(self, name: str, near: ast.AST) -> list[ast.expr]:
+        """Where the variable that `near` sees under this name is read or bound, in order."""
+        home = self._owner(name, near)
+        found = [node for node in self.within(home, ast.expr) if variable(node) == name]
+        return sorted((node for node in found if self._owner(name, node) is home), key=self.order)
+
+    def reads(self, name: str, near: ast.AST) -> list[ast.expr]:
+        return [node for node in self.uses(name, near) if not _is_bound(node)]
+
+    def _owner(self, name: str, node: ast.AST) -> ast.Module | Definition:
+        scope = self.scope(node)
+        if isinstance(scope, ast.Module):
+            return scope
+        shared = any(name in each.names for each in self.within(scope, ast.Global))
+        bound = (each.id for each in self.within(scope, ast.Name) if _is_bound(each))
+        is_own = name in (*bound, *(each.arg for each in self.within(scope.args, ast.arg)))
+        return scope if is_own and not shared else self._owner(name, scope)
+
+    def binding(self, node: ast.expr) -> ast.expr | None:
+        """The target that surely gave a variable its value."""
+        targets = list(filter(_is_bound, self.uses(variable(node), node))) if variable(node) else []
+        own = [each for each in targets if self.scope(each) is self.scope(node)]
+        if not own:
+            return targets[0] if len(targets) == 1 else None
+        earlier = [each for each in own if self.order(each) < self.order(node)]
+        is_sure = earlier and self.always_precedes(self.statement(earlier[-1]), node)
+        return earlier[-1] if is_sure else None
+
+    def value(self, node: ast.expr) -> ast.expr | None:
+        """The expression that was assigned to a variable."""
+        target = self.binding(node)
+        return self.assigned(target) if target else None
+
+    def assigned(self, target: ast.expr) -> ast.expr | None:
+        match self.parent(target):
+            case ast.Assign(value=value) | ast.AnnAssign(value=value):
+                return value
+            case ast.Tuple(targets) as outer:
+                whole = self.assigned(outer)
+                if isinstance(whole, ast.Tuple) and len(whole.elts) == len(targets):
+                    return whole.elts[targets.index(target)]
+        return None
+
+    def resolved(self, node: ast.expr) -> ast.expr:
+        """Through any number of variables."""
+        seen = {node}
+        while (value := self.value(node)) and value not in seen:
+            seen.add(node := value)
+        return node
+
+    def imports(self, path: Path) -> Iterator[tuple[str, str, ast.stmt]]:
+        """Each name that an import binds, with the dotted name that it stands for."""
+        for node in self.within(self.module(path), ast.stmt):
+            if isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    yield alias.asname or alias.name, f"{node.module}.{alias.name}", node
+            elif isinstance(node, ast.Import):
+                for alias in node.names:
+                    top = alias.name.partition(".")[0]
+                    yield alias.asname or top, alias.name if alias.asname else top, node
+
+    def is_call(self, node: ast.AST | None, package: str, *names: str) -> bool:
+        """Whether it calls one of a package's names, or with none given, any."""
+        if not isinstance(node, ast.Call) or not (written := variable(node.func)):
+            return False
+        first, *rest = written.split(".")
+        homes = (home for name, home, _ in self.imports(self.path(node)) if name == first)
+        dotted = ([*home.split("."), *rest] for home in homes)
+        return any(parts[0] == package and (not names or parts[-1] in names) for parts in dotted)
+
+    def is_untouched(self, names: Iterable[str], first: ast.AST, last: ast.AST) -> bool:
+        """Whether no statement between these two changes one of the variables."""
+        between = (
+            node
+            for node in self.within(self.scope(last), ast.stmt)
+            if self.order(first) < self.order(node) < self.order(last)
+            if self.scope(node) is self.scope(last) and not hasattr(node, "body")
+        )
+        return set(names).isdisjoint(name for node in between for name in changed_by(node))
+
+
+def _is_bound(node: ast.expr) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)

@@ -1,0 +1,59 @@
+"""A proposal is offered only if the code with it, analysed again, is better and hides nothing."""
+
+import pytest
+
+from leakcheck.core.edits import Fix, Rewrite
+from leakcheck.engine import commands
+from leakcheck.engine.fixing import Fixer
+from leakcheck.engine.intake import read_project
+from leakcheck.engine.pipeline import conclude
+from leakcheck.rulebook.registry import all_rules
+
+SCALED = "X = StandardScaler().fit_transform(X)"
+FIT = "LogisticRegression().fit(X_train, y_train)"
+
+
+def first_fix(**options):
+    [job] = commands._jobs("check", ["."], commands.Options(**options), None)
+    return Fixer(job).fix(conclude(job, read_project(job)).result.findings[0])
+
+
+def test_a_fix_gives_its_edits_and_writes_nothing(project, early_scaling):
+    source = early_scaling.replace(", random_state=0", "")
+    project.write(source)
+    fix = first_fix(select=["unseeded-split"])
+    [(place, text)] = fix.edits
+    assert (place.line, place.column, place.end_column, text) == (9, 56, 56, ", random_state=0")
+    assert (project.root / "train.py").read_text() == source
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_offered"),
+    [
+        pytest.param({SCALED: "pass"}, True, id="the fault is gone"),
+        pytest.param({"random_state=0": "random_state=1"}, False, id="it stays"),
+        pytest.param({SCALED: "X = acme.scale(X)"}, False, id="the model is lost"),
+        pytest.param(
+            {SCALED: "", "print(f1_score(y_test, model.predict(X_test),": "print(dict("},
+            False,
+            id="the score is lost",
+        ),
+        pytest.param({SCALED: "", FIT: FIT.replace("_train", "")}, False, id="another appears"),
+        pytest.param({SCALED: "", "# kept\n": ""}, False, id="a comment is lost"),
+        pytest.param({SCALED: "print 1"}, False, id="the syntax breaks"),
+        pytest.param(
+            {SCALED: "", "fit(X_train": "fit(StandardScaler().fit_transform(X_train)"},
+            False,
+            id="the sides are prepared differently",
+        ),
+    ],
+)
+def test_a_proposal_is_checked(project, early_scaling, monkeypatch, changes, is_offered):
+    old = new = f"# kept\nimport acme\n{early_scaling}"
+    project.write(old)
+    for text, other in changes.items():
+        new = new.replace(text, other)
+    proposal = Fix("Try it", (Rewrite(project.root / "train.py", None, old, new),))
+    rule = all_rules()["fit-before-split"]._replace(fixes=lambda: [lambda *_: iter([proposal])])
+    monkeypatch.setitem(all_rules(), rule.name, rule)
+    assert first_fix() == (proposal if is_offered else None)

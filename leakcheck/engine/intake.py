@@ -33,9 +33,13 @@ class Intake(NamedTuple):
 
 
 def read_project(job: Job) -> Intake:
-    scope, hook = job.scope, job.settings.hook
     job.progress("Reading code", 0, 3)
-    facts = _traced(job)
+    return read_data(job, _traced(job))
+
+
+def read_data(job: Job, facts: Facts) -> Intake:
+    """All that follows the tracing."""
+    scope, hook = job.scope, job.settings.hook
     job.progress("Reading tables", 1, 3)
     tables = list(filter(scope.owns, scope.tables))
     if job.settings.target and not hook:  # then `iris.data` is a table too

@@ -20,7 +20,7 @@ from leakcheck.rulebook.context import Suppression
 from leakcheck.rulebook.registry import all_rules
 
 _COMMENT = re.compile(r"#\s*leakcheck\s*:\s*ignore\b\s*(?:\[((?:[^\[\]]|\[[^\[\]]*\])*)\])?")
-_NOT_CHECKED = "not-checked"  # in a comment, it accepts the listings of its statement
+NOT_CHECKED = "not-checked"  # in a comment, it accepts the listings of its statement
 
 
 class Suppressions:
@@ -57,12 +57,12 @@ class Suppressions:
         return [left for left, _ in reviewed if left], [s for _, taken in reviewed for s in taken]
 
     def accepts(self, listing: Skipped) -> bool:
-        return bool(self._on(listing.place, _NOT_CHECKED))
+        return bool(self._on(listing.place, NOT_CHECKED))
 
     def unused(self, path: Path) -> list[Suppression]:
         """What is listed depends on the data at hand, so no comment that accepts it is idle."""
         comments = self._comments_in(path)
-        return [each for each in comments if each not in self.used and each.rule != _NOT_CHECKED]
+        return [each for each in comments if each not in self.used and each.rule != NOT_CHECKED]
 
     def _on(self, place: Place, rule: str) -> list[Suppression]:
         """The comments on a statement. Those on the first line stand for the whole file too."""
@@ -136,7 +136,7 @@ def _suppressions(comments: list[tuple[Place, str]], lines: range) -> Iterator[S
         under = None
         for item in text.split(","):
             rule, colon, column = (part.strip() for part in item.partition(":"))
-            if under and rule not in (*all_rules(), _NOT_CHECKED):
+            if under and rule not in (*all_rules(), NOT_CHECKED):
                 rule, column = under, item.strip()
             else:
                 under = rule if colon else None

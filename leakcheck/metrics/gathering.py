@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
+from leakcheck.core.slow_reads import SlowRead
+from leakcheck.data.read.table_files import data_files, stamp
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Facts, WrittenFile
 from leakcheck.metrics.evaluation import Claim, Evaluation, PredictionOptions
@@ -97,9 +99,13 @@ def unchecked_claims(evaluations: Sequence[Evaluation]) -> list[Skipped]:
 
 
 def _within(workspace: Workspace, path: Path, options: PredictionOptions) -> Evaluation:
-    from leakcheck.metrics.predictions import evaluate_predictions
+    def compute() -> Evaluation:
+        from leakcheck.metrics.predictions import evaluate_predictions
 
-    return evaluate_predictions(_readable(path, workspace), options, workspace.may_read)
+        return evaluate_predictions(path, options, workspace.may_read)
+
+    stamps = stamp(data_files(_readable(path, workspace), workspace.may_read))
+    return SlowRead(path, repr((path, options)), stamps, compute).answer()
 
 
 def _against(evaluation: Evaluation, claims: Path) -> Evaluation:

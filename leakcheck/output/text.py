@@ -48,7 +48,7 @@ def render(
     if result.command == "audit":
         blocks.append(scores.models(report))
     if verbose:
-        blocks += [list(_model_path(*path, pen)) for path in model_paths.paths(report)]
+        blocks += [list(model_path_lines(*path, pen)) for path in model_paths.paths(report)]
     # Failures are left to the command, which tells them on stderr in every format.
     listings = [skip for skip in report["skipped"] if not skip["failure"]]
     listings += report["accepted"] if verbose else []
@@ -113,7 +113,7 @@ def _cells(text: str) -> int:
     return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
 
 
-def _model_path(title: str, rows: list[model_paths.Row], pen: Pen) -> Iterator[str]:
+def model_path_lines(title: str, rows: list[model_paths.Row], pen: Pen) -> Iterator[str]:
     yield pen(f"model {title}", "strong")
     width = max(len(heading) for heading, _ in rows)
     for heading, text in rows:

@@ -6,7 +6,8 @@ import ast
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,6 +51,20 @@ def read_notebook(path: Path, data: bytes) -> CodeFile:
 def code_of(data: bytes) -> str:
     """The text of all code cells, unparsed."""
     return "\n".join(_source(stored) for _, stored in _code_cells(_load(data)))
+
+
+def with_cells(sources: Sequence[str | None], data: bytes = b'{"cells": []}') -> bytes:
+    """A notebook of these cells, of which None is no code. One that `data` has keeps its output."""
+    saved = defaultdict(list)
+    for _, stored in _code_cells(_load(data)):
+        saved[_source(stored)].append(stored)
+
+    def cell(source: str) -> Json:
+        same = saved[_source({"source": source})]
+        return same.pop(0) if same else {"cell_type": "code", "source": source}
+
+    cells = [{"cell_type": "raw"} if source is None else cell(source) for source in sources]
+    return json.dumps({"cells": cells}).encode()
 
 
 def _load(data: bytes) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from leakcheck.core import gate
@@ -16,6 +17,7 @@ from leakcheck.data.store import TableStore
 from leakcheck.data.table_reads import TableReads
 from leakcheck.data.views import Subject, TableError, TableRef, View
 from leakcheck.facts.records import Facts, Model
+from leakcheck.facts.rows import Source
 from leakcheck.project.settings import DatasetSettings, Settings
 
 _AS_PEOPLE_MEAN_IT = {"skipinitialspace": True}
@@ -34,7 +36,7 @@ def gather_datasets(
 
     Raises `InputError` for a column that the options or the settings name and no table has.
     """
-    gatherer = _Gatherer(settings, store, named, hook)
+    gatherer = _Gatherer(settings, store, named, hook, facts.sources)
     for model in facts.models:
         gatherer.add_model(model)
     gatherer.add_declared()
@@ -49,7 +51,12 @@ def gather_datasets(
 
 class _Gatherer:
     def __init__(
-        self, settings: Settings, store: TableStore, named: Sequence[Path], hook: bool
+        self,
+        settings: Settings,
+        store: TableStore,
+        named: Sequence[Path],
+        hook: bool,
+        sources: Sequence[Source],
     ) -> None:
         self._settings = settings
         self._store = store
@@ -57,17 +64,17 @@ class _Gatherer:
         self._hook = hook
         self._partners: dict[Dataset, list[Path]] = {}
         declared = (path for item in settings.datasets for path in (item.path, item.test))
-        self.reads = TableReads(store, {*named, *declared}, hook)
+        self.reads = TableReads(store, {*named, *declared}, hook, sources)
         self._by_path: dict[Path, list[Dataset]] = {}
         self.datasets: list[Dataset] = []
 
     def add_model(self, model: Model) -> None:
-        bound = self.reads.tables_of(model.rows)
+        bound = self.reads.assembled(model.rows, model.columns_with(model.rows))
         if not bound:
             return
         labelled = (item for item in bound if lookups.subject_of(model.label, item[2]).name)
         source, table, dtypes = next(labelled, bound[0])
-        declared = self._declared(table.paths[0])
+        declared = self._declared_for(table)
         subject = lookups.subject_of(model.label, dtypes)._replace(task=model.task)
         if not subject.name and (target := declared.target or self._settings.target):
             subject = subject._replace(name=_match(target, dtypes))
@@ -83,7 +90,7 @@ class _Gatherer:
     def add_declared(self) -> None:
         for declared in self._settings.datasets:
             explained = [
-                dataset for dataset in self.datasets if declared.path in dataset.view.table.paths
+                dataset for dataset in self.datasets if declared.path in dataset.view.table.files
             ]
             tests = [declared.test] if declared.test else []
             for dataset in explained:
@@ -142,7 +149,7 @@ class _Gatherer:
             return
         with self.reads.skipping():
             dataset.profile = self._store.profile(dataset.view, dataset.subject)
-            dataset.from_profile_file = not self._store.absent.isdisjoint(dataset.view.table.paths)
+            dataset.from_profile_file = not self._store.absent.isdisjoint(dataset.view.table.files)
             if any(dataset.random_splits()):
                 dataset.duplicates = self._store.duplicates(dataset.view, dataset.subject)
         if dataset.profile:
@@ -153,7 +160,7 @@ class _Gatherer:
         """Every table behind a model, and every named one, is checked or else listed."""
         views = [dataset.view for dataset in self.datasets]
         views += (each.pairing.test for dataset in self.datasets for each in dataset.holdouts)
-        checked = {path for view in views for path in view.table.paths}
+        checked = {path for view in views for path in view.table.files}
         for model in models:
             self.reads.list_unchecked(model, checked)
         tests = (declared.test for declared in self._settings.datasets if declared.test)
@@ -220,12 +227,24 @@ class _Gatherer:
             if why := unjudged.model_reason(dataset, model, has_header):
                 dataset.partly_judged.add(model)
                 # Else the model, or its other tables, are listed.
-                if not model.unfollowed and lookups.is_all_from(model.rows, table):
+                is_listed = model.rows.base and model.rows.base.recipe in self.reads.unassembled
+                if not (model.unfollowed or is_listed) and lookups.is_all_from(model.rows, table):
                     self.reads.skipped.append(Skipped("data", model.place, why))
 
     def _declared(self, path: Path) -> DatasetSettings:
         found = (item for item in self._settings.datasets if path in (item.path, item.test))
         return next(found, DatasetSettings(path))
+
+    def _declared_for(self, table: TableRef) -> DatasetSettings:
+        """The moment of prediction is in the label's table. Any other's `time` is of its events."""
+        every = list(map(self._declared, table.files))
+        labelled = next((declared for declared in every if declared.target), every[0])
+        return replace(
+            labelled,
+            group=next((each.group for each in (labelled, *every) if each.group), None),
+            unavailable=tuple(name for each in every for name in each.unavailable),
+            allow=tuple(name for each in every for name in each.allow),
+        )
 
     def _column(self, name: str | None, known: Collection[str], path: Path, key: str) -> str | None:
         found = name and _match(name, known)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 
-from leakcheck.data.views import Stretch, Subject, TableRef, View
+from leakcheck.data.views import Assembly, Stretch, Subject, TableRef, View
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
-from leakcheck.facts.rows import Reorder, Resample, Rows, Side, Source, Span, Split, Where
+from leakcheck.facts.rows import Part, Reorder, Resample, Rows, Side, Source, Span, Split, Where
 from leakcheck.facts.split_sizes import fold_count, side_sizes
 from leakcheck.facts.terms import Formula
 
@@ -49,7 +49,7 @@ def view_of(
     table: TableRef, source: Source, sides: Iterable[Rows], columns: Collection[str]
 ) -> View:
     """The table, under the filters that all of these rows passed and that can be evaluated."""
-    sides = [rows for rows in sides if source in rows.sources]
+    sides = [still_to_do(rows, table) for rows in sides if source in rows.sources]
     parts = [part for rows in sides for part in rows.parts if part.source == source]
     conditions = [
         event.condition
@@ -67,16 +67,40 @@ def view_of(
     return View(table, tuple(conditions), distinct)
 
 
+def assembly_of(rows: Rows, columns: Iterable[Column]) -> Assembly | None:
+    """What gives these rows, with all that the columns and the rows' filters name."""
+    if not rows.base:
+        return None
+    formulas = (*(c.formula for c in columns), *(e.condition for e in rows.events(Where)))
+    built = (recipe for formula in formulas if formula for recipe in formula.built)
+    earlier = set(rows.base.recipe.line)
+    later = sorted({recipe for recipe in built if recipe not in earlier}, key=repr)
+    return Assembly(rows.base.recipe, tuple(later))
+
+
+def still_to_do(rows: Rows, table: TableRef) -> Rows:
+    """The rows, without the events and the cleaning that an assembled table has been through."""
+    if not table.assembly or not rows.base:
+        return rows
+    done = rows.base.rows
+    events = {event for part in done.parts for event in part.history}
+    parts = (Part(p.source, tuple(e for e in p.history if e not in events)) for p in rows.parts)
+    return Rows(tuple(parts), rows.cleaning[len(done.cleaning) :], base=rows.base)
+
+
 def can_evaluate(where: Where, columns: Collection[str]) -> bool:
     return bool(where.condition and where.condition.columns <= set(columns))
 
 
 def is_all_from(rows: Rows, table: TableRef) -> bool:
+    if table.assembly:
+        return bool(rows.base and rows.base.recipe == table.assembly.base)
     return tuple(source.path for source in rows.sources) == table.paths
 
 
 def is_followed(rows: Rows, table: TableRef, columns: Collection[str]) -> bool:
     """Whether the rows come from this table alone, through filters that `view_of` honours."""
+    rows = still_to_do(rows, table)
     filters = set(rows.events(Where))
     return is_all_from(rows, table) and all(
         can_evaluate(where, columns) and all(where in part.history for part in rows.parts)

@@ -54,7 +54,7 @@ class ProfileFile:
 
     def answer(self, question: Question, keys: Iterable[str] | None = None) -> Any:
         """The entry that agrees with the question, on `keys` if they are given."""
-        keys = [*(keys or question), "members", "test_members"]
+        keys = [*(keys or question), "members", "test_members", "recipe", "test_recipe"]
         question = _stored(question)
         for asked, found in self._entries:
             if all(asked.get(key) == question.get(key) for key in keys):

@@ -108,15 +108,22 @@ def _pairings(
         return
     train = lookups.view_of(table, model.rows.sources[0], [model.rows], columns)
     division = algebra.division(model.rows, score.rows)
-    if division and not isinstance(division.event, Where):
+    sides = [lookups.still_to_do(rows, table) for rows in (model.rows, score.rows)]
+    if (
+        division
+        and (division.random or algebra.division(*sides))
+        and not isinstance(division.event, Where)
+    ):
         if lookups.is_all_from(score.rows, table):
-            for cut in lookups.stretches(model.rows, score.rows, dataset.rows or 0):
+            for cut in lookups.stretches(sides[0], sides[1], dataset.rows or 0):
                 yield Pairing(dataset.view, dataset.view, cut), division.place
         return
-    narrowed = [any(r.events(Side)) or any(r.events(Span)) for r in (model.rows, score.rows)]
-    for source, held, dtypes in reads.tables_of(score.rows):
+    narrowed = [any(rows.events(Side)) or any(rows.events(Span)) for rows in sides]
+    tables = reads.assembled if table.assembly else lambda rows, _: reads.tables_of(rows)
+    for source, held, dtypes in tables(score.rows, model.columns_with(score.rows)):
         visible = reads.visible(held, dtypes)
         usable = lookups.is_followed(score.rows, held, visible) and not all(narrowed)
+        usable &= bool(held.assembly) == bool(table.assembly)
         if usable and dtypes and (not dataset.target or _has_label(dataset.subject, dtypes)):
             test = lookups.view_of(held, source, [score.rows], visible)
             if test != train:

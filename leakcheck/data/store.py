@@ -40,6 +40,7 @@ from leakcheck.facts.rows import Source
 from leakcheck.project.bounds import is_under
 
 if TYPE_CHECKING:
+    from leakcheck.data.assembly.assembling import AssembledTable
     from leakcheck.data.cache import Cache
     from leakcheck.data.overlap.overlap_records import Corpus
     from leakcheck.data.overlap.tallies import CopyTally
@@ -126,7 +127,7 @@ class TableStore:
             self._question("schema", table),
             [table],
             Schema.from_json,
-            lambda: self._analyst.reader(table).schema,
+            lambda: self._analyst.schema(table),
         )
 
     def profile(self, view: View, subject: Subject) -> Profile:
@@ -142,7 +143,7 @@ class TableStore:
             raise
         except AbsentTable:
             return self._nearest_profile(question, view.table)
-        if {*self.absent, *self._frames}.isdisjoint(view.table.paths):
+        if {*self.absent, *self._frames}.isdisjoint(view.table.files):
             saved = self._saved(question, [view.table], Profile.from_json)
             if saved and (change := profile_file.contradiction(saved, found)):
                 self._report_stale(question, change)
@@ -195,6 +196,11 @@ class TableStore:
         self._stamps([table])
         return self._analyst.sample(table, rows)
 
+    def assembled(self, table: TableRef) -> AssembledTable:
+        """For a table that has an `assembly`."""
+        self._stamps([table])
+        return self._analyst.assembled(table)
+
     def profile_document(self) -> str:
         """The profile file's text: every answer so far about a table that a label was found in."""
         entries = [(question, found.to_json()) for question, _, found in self._answers.values()]
@@ -203,7 +209,7 @@ class TableStore:
                 "there is no table to profile: no model's table was found; "
                 "name a table and its --target, or the folder of the data with --data-dir"
             )
-        paths = (path for _, asked, _ in self._answers.values() for t in asked for path in t.paths)
+        paths = (path for _, asked, _ in self._answers.values() for t in asked for path in t.files)
         tables = {self._shown_name(path): self._provenance(path) for path in dict.fromkeys(paths)}
         return profile_file.document(entries, tables)
 
@@ -271,6 +277,7 @@ class TableStore:
     def _question(self, kind: str, table: TableRef, **details: Any) -> Question:
         options = read_options.parsing_options(table.options)
         question = {"kind": kind, **_names(table, self._shown_name), "options": options, **details}
+        question |= {"recipe": table.assembly} if table.assembly else {}
         plain: Question = json.loads(json.dumps(question, default=repr))
         return plain
 
@@ -281,7 +288,7 @@ class TableStore:
         decode: Callable[[Any], A],
         compute: Callable[[], A],
     ) -> A:
-        key = json.dumps([question, [str(path) for table in tables for path in table.paths]])
+        key = json.dumps([question, [str(path) for table in tables for path in table.files]])
         if key in self._failures:
             raise self._failures[key]
         if key not in self._answers:
@@ -309,7 +316,7 @@ class TableStore:
         except AbsentTable as absent:
             if (saved := self._saved(question, tables, decode)) is None:
                 raise
-            for path in (path for table in tables for path in table.paths):
+            for path in (path for table in tables for path in table.files):
                 self._vouch_for(path)
             self.absent.add(absent.path)
             return saved
@@ -323,7 +330,7 @@ class TableStore:
         return found
 
     def _stamps(self, tables: list[TableRef]) -> list[object]:
-        paths = (path for table in tables for path in table.paths if path not in self._frames)
+        paths = (path for table in tables for path in table.files if path not in self._frames)
         return [stamp(data_files(path, self._may_read)) for path in paths]
 
     def _vouch_for(self, path: Path) -> None:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from leakcheck.core import gate
 from leakcheck.core.places import Place, Skipped
-from leakcheck.data import unread
+from leakcheck.data import lookups, unread
 from leakcheck.data.read import read_options
 from leakcheck.data.store import TableStore
 from leakcheck.data.views import AbsentTable, TableError, TableRef, UnfitFormula
-from leakcheck.facts.records import Model
+from leakcheck.facts.recipes import READ, Recipe, in_order
+from leakcheck.facts.records import Column, Model
 from leakcheck.facts.rows import Rows, Source, Unread
 
 _TABLE_READER = re.compile(r"(csv|table|parquet|feather|ipc|excel|json|txt|DictReader)$")
@@ -31,7 +32,15 @@ class TableRead(NamedTuple):
 class TableReads:
     """`asked_for` are the tables that the command line or the settings name."""
 
-    def __init__(self, store: TableStore, asked_for: Collection[Path | None], hook: bool) -> None:
+    def __init__(
+        self,
+        store: TableStore,
+        asked_for: Collection[Path | None],
+        hook: bool,
+        known: Iterable[Source] = (),
+    ) -> None:
+        self._known = {source.path: source for source in known}
+        self.unassembled: set[Recipe] = set()  # bases that are listed
         self.store = store
         self.asked_for = asked_for
         self._hook = hook
@@ -49,6 +58,25 @@ class TableReads:
                 key = source.reader, repr(table.options), frozenset(dtypes), histories
                 alike.setdefault(key, []).append(TableRead(source, table, dtypes))
         return [read for reads in alike.values() for read in self._stacked(reads)]
+
+    def assembled(self, rows: Rows, columns: Iterable[Column]) -> list[TableRead]:
+        """As `tables_of`, but tables that are joined, or are stacked and not alike, become one."""
+        reads, assembly = self.tables_of(rows), lookups.assembly_of(rows, columns)
+        if not assembly or not rows.base or not (rows.base.joins or reads[1:]):
+            return reads
+        first = next(
+            step for step in in_order([[*assembly.base.line][-1]])[::-1] if step.op == READ
+        )
+        table = TableRef(reads[0].table.path if reads else first.args[0], assembly=assembly)
+        for source in (self._known[path] for path in table.files if path in self._known):
+            self._table_of(source)
+        try:
+            return [TableRead(rows.sources[0], table, self.store.schema(table).dtypes)]
+        except TableError as error:
+            why = f"the table that is made here was not checked: {error.reason}; {unread.BY_RUN}"
+            self.skipped.append(Skipped("data", assembly.base.place, why))
+            self.unassembled.add(assembly.base)
+            return reads
 
     def _stacked(self, reads: list[TableRead]) -> list[TableRead]:
         source, first, dtypes = reads[0]
@@ -79,7 +107,8 @@ class TableReads:
     def list_unchecked(self, model: Model, checked: Collection[Path]) -> None:
         """The tables behind the model that are neither among `checked` nor listed yet."""
         for rows in dict.fromkeys([model.rows, *(score.rows for score in model.scores)]):
-            for source in unread.sources_behind(rows):
+            is_listed = rows.base and rows.base.recipe in self.unassembled
+            for source in () if is_listed else unread.sources_behind(rows):
                 table = self._table_of(source)
                 if not table or not self.dtypes(table) or table.path in (*checked, *self.listed):
                     continue
@@ -103,7 +132,7 @@ class TableReads:
         return {}
 
     def visible(self, table: TableRef, dtypes: Collection[str]) -> list[str]:
-        header = self.store.header(table.paths[0], table.options)
+        header = None if table.assembly else self.store.header(table.paths[0], table.options)
         return list(dtypes) if header is None else [name for name, _ in header]
 
     @contextmanager

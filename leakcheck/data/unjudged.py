@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from leakcheck.data.dataset import Dataset
-from leakcheck.data.unread import BY_NAME
+from leakcheck.data.unread import BY_NAME, BY_RUN
 from leakcheck.data.views import Schema
 from leakcheck.facts.findings import listed
 from leakcheck.facts.records import Model
@@ -45,12 +45,15 @@ def model_reason(dataset: Dataset, model: Model, has_header: bool) -> str | None
     gets = f"the model gets {some(names) if names else 'columns'}"
     if dataset.from_profile_file and names:
         return f"{gets}, which the profile of {table} never saw; run `leakcheck profile`"
-    return f"{gets} from outside {table}, and joined tables are not checked; {BY_NAME}"
+    return f"{gets} from outside {table}, by steps that could not be rebuilt; {BY_RUN}"
 
 
 def _names_read(model: Model, known: Collection[str]) -> set[str]:
     """An input is a source column's name, or ends in a name that its frame was not seen to have."""
-    inputs = {each for column in model.features.columns for each in column.inputs}
+    unbuilt = (
+        c for c in model.features.columns if not (c.formula and c.formula.columns <= {*known})
+    )
+    inputs = {each for column in unbuilt for each in column.inputs}
     asked = (each[-1] for each in inputs if isinstance(each, tuple) and each)
     indicators = tuple(f"{name}_" for name in known)
     return {

@@ -8,6 +8,7 @@ from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Rows, Source, Unread
 
 BY_NAME = "name a CSV or Parquet copy with its --target, then accept this listing"
+BY_RUN = "`leakcheck run` sees the real table"
 REASONS = {
     Unread.OUTSIDE: "its path, or a link on the way, leaves the project; name its folder with "
     "--data-dir",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakcheck.core.errors import InputError
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.terms import Formula
 
 
@@ -27,16 +28,35 @@ class UnfitFormula(TableError):
     """The code's label or row filter cannot be computed on the table as it is stored."""
 
 
+class Unassembled(TableError):
+    """A step on the way from the files to the model cannot be carried out."""
+
+
+class Assembly(NamedTuple):
+    """The rows of `base`, with the columns made on the way to it and to each of `later`."""
+
+    base: Recipe
+    later: tuple[Recipe, ...] = ()
+
+
 class TableRef(NamedTuple):
     """A file, or a folder of partitions, with read options by pandas' names."""
 
     path: Path
     options: Mapping[str, Any] = {}
     members: tuple[Path, ...] = ()  # files that the code stacks; `path` then only names them
+    assembly: Assembly | None = None  # the table is this, and `path` is where its rows come from
 
     @property
     def paths(self) -> tuple[Path, ...]:
         return self.members or (self.path,)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that are read to make it."""
+        steps = (self.assembly.base, *self.assembly.later) if self.assembly else ()
+        joined = sorted({path for step in steps for path in step.files})
+        return tuple(dict.fromkeys((*self.paths, *joined)))
 
 
 class Schema(NamedTuple):

@@ -129,14 +129,17 @@ def union(row_sets: Iterable[Rows]) -> Rows:
         parts = list(dict.fromkeys(parent if part in (a, b) else part for part in parts))
     if len(parts) > MAX_PARTS:
         return NO_ROWS
-    return Rows(tuple(parts), known[0].cleaning if known else ())
+    if not known:
+        return NO_ROWS
+    is_shared = all(rows.base == known[0].base for rows in known)
+    return Rows(tuple(parts), known[0].cleaning, base=known[0].base if is_shared else None)
 
 
 def across_folds(rows: Rows) -> Rows:
     """The rows of one fold's test side, together with those of all the other folds."""
     if len(rows.parts) == 1 and (history := rows.parts[0].history):
         if isinstance(last := history[-1], Side) and last.split.folds and last.index:
-            return Rows((Part(rows.parts[0].source, history[:-1]),), rows.cleaning)
+            return rows.with_parts([Part(rows.parts[0].source, history[:-1])])
     return rows
 
 

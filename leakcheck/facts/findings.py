@@ -86,7 +86,8 @@ class Finding:
 
 def tables_of(model: Model) -> set[Path]:
     every = (model.rows, *(score.rows for score in model.scores))
-    return {path for rows in every for source in rows.sources for path in source.paths}
+    read = {path for rows in every for source in rows.sources for path in source.paths}
+    return read.union(*(rows.base.recipe.files for rows in every if rows.base))
 
 
 def listed(names: Iterable[str]) -> str:

@@ -227,6 +227,12 @@ class Model:
         """Whether the project goes on to use it where it could not be told from other models."""
         return any(gap.blurs for gap in self.gaps)
 
+    def columns_with(self, rows: Rows) -> list[Column]:
+        """Its label, and its features wherever it is given rows of the same base as these."""
+        given = [score.features for score in self.scores if score.rows.base == rows.base]
+        given += [self.features] if self.rows.base == rows.base else []
+        return [*([self.label] if self.label else []), *(c for f in given for c in f.columns)]
+
     @cached_property
     def held_out(self) -> list[Score]:
         """The scores on rows that it was surely not trained on."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from leakcheck.core.gate import Public
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import Amount
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.terms import Call, Formula
 
 
@@ -175,6 +176,14 @@ class Cleaning(NamedTuple):
     derived: bool = False  # it goes by values that the code has computed, such as a hash
 
 
+class Base(NamedTuple):
+    """The last join, aggregate or stack, whose result holds the rows as they then were."""
+
+    recipe: Recipe
+    rows: Rows
+    joins: bool  # else it only stacks files
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """A union of parts. Empty, and so false, when the rows are unknown.
@@ -186,6 +195,7 @@ class Rows:
     cleaning: tuple[Cleaning, ...] = ()
     pieces: tuple[Rows, ...] = ()  # if just stacked, in their order
     joined_at: Place | None = None  # where tables were last stacked to make them
+    base: Base | None = None
 
     # A span holds the rows that it slices, so hashing or comparing afresh doubles with each slice.
     @cached_property
@@ -219,9 +229,12 @@ class Rows:
         found = [e for part in self.parts for e in part.history if isinstance(e, kind)]
         return iter(dict.fromkeys(found) if len(self.parts) > 1 else found)
 
+    def with_parts(self, parts: Iterable[Part]) -> Rows:
+        return Rows(tuple(parts), self.cleaning, base=self.base)
+
     def then(self, *events: Event) -> Rows:
         parts = tuple(Part(part.source, part.history + events) for part in self.parts)
-        return Rows(parts, self.cleaning, joined_at=self.joined_at)
+        return Rows(parts, self.cleaning, joined_at=self.joined_at, base=self.base)
 
 
 NO_ROWS = Rows()

@@ -6,6 +6,8 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from leakcheck.facts.recipes import Recipe
+
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
     "//": operator.floordiv, "%": operator.mod, "**": operator.pow, "&": operator.and_,
@@ -61,6 +63,7 @@ class Formula(NamedTuple):
     | `op` | `args` |
     |---|---|
     | `column` | its name in the file |
+    | `built` | its title in the assembled table, then the `Recipe` that makes it |
     | `constant` | the value |
     | `+ - * / // % ** == != < <= > >= & \\|` | two formulas |
     | `~ neg abs log log1p exp sqrt isna notna` | one formula |
@@ -79,7 +82,14 @@ class Formula(NamedTuple):
 
     @property
     def columns(self) -> frozenset[str]:
-        if self.op == "column":
-            return frozenset(self.args)
+        if self.op in ("column", "built"):
+            return frozenset(self.args[:1])
         parts = (arg.columns for arg in self.args if isinstance(arg, Formula))
         return frozenset().union(*parts)
+
+    @property
+    def built(self) -> tuple[Recipe, ...]:
+        """The recipes of the columns in it that are no file's."""
+        if self.op == "built":
+            return self.args[1:]
+        return tuple(each for arg in self.args if isinstance(arg, Formula) for each in arg.built)

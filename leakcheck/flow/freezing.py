@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from leakcheck.core.places import Place
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Choice, Column, Model, Score, Step, UnscoredRows, WrittenFile
-from leakcheck.facts.rows import Rows
 from leakcheck.facts.terms import OPAQUE, Token
 from leakcheck.flow.state.drafts import (
     ChoiceDraft,
@@ -22,7 +22,19 @@ from leakcheck.flow.state.drafts import (
 
 T = TypeVar("T")
 
-_PLAIN = {str, int, float, bool, bytes, type(None), Place, Token, type(OPAQUE), type(Path())}
+_PLAIN = {
+    str,
+    int,
+    float,
+    bool,
+    bytes,
+    type(None),
+    Place,
+    Token,
+    Recipe,
+    type(OPAQUE),
+    type(Path()),
+}
 
 
 class Freezer:
@@ -104,10 +116,6 @@ class Freezer:
             return kind(*map(plain, value)) if is_fact else tuple(map(plain, value))
         if isinstance(value, str):
             return value if is_fact else str(value)
-        if kind is Rows:
-            return Rows(
-                plain(value.parts), plain(value.cleaning), plain(value.pieces), value.joined_at
-            )
         if is_fact and is_dataclass(kind):
             record = kind(**{each.name: plain(getattr(value, each.name)) for each in fields(kind)})
             return self._step(value, record) if isinstance(record, Step) else record

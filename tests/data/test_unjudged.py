@@ -22,16 +22,21 @@ def verified(result):
 
 
 @pytest.mark.parametrize(
-    ("moved", "read", "cause"),
+    ("read", "cause"),
     [
-        ("refund", f'{LEFT}.merge(pd.read_csv("right.csv"), on="basket")', "`refund` from outside"),
-        ("refund", f'pd.concat([{LEFT}, pd.read_csv("right.csv")], axis=1)', "`refund` from"),
-        ("refund", f"{LEFT}.merge(pd.read_csv(sys.argv[1]))", "columns from outside `left.csv`"),
-        ("late", f'{LEFT}.merge(pd.read_csv("right.csv"))', "not judged against the label"),
+        (f"{LEFT}.merge(pd.read_csv(sys.argv[1]))", "columns from outside `left.csv`"),
+        (
+            f'{LEFT}.merge(pd.read_csv("right.csv").nlargest(int(sys.argv[1]), "basket"))',
+            "`refund`",
+        ),
+        (f'{LEFT}.merge(pd.read_csv("right.csv").truncate(5))', "`truncate` is not carried out"),
     ],
 )
-def test_what_comes_from_a_joined_table_is_listed(moved, read, cause, check, training, orders):
-    tables = {"left.csv": orders().drop(columns=moved), "right.csv": orders()[["basket", moved]]}
+def test_a_join_that_cannot_be_rebuilt_is_listed(read, cause, check, training, orders):
+    tables = {
+        "left.csv": orders().drop(columns="refund"),
+        "right.csv": orders()[["basket", "refund"]],
+    }
     result = check({"train.py": training(read), **tables})
     assert cause in only_reason(result)
     assert "leaky-column" not in verified(result)

@@ -43,7 +43,7 @@ def strictly(repo, script, *options):
         ('pd.DataFrame(json.load(open("data/o.json"))["rows"])', "code parses"),
         ('pd.read_hdf("o.h5")', "`pandas.read_hdf` are not read"),
         ('pd.read_csv("data/absent.csv")', "the data is absent"),
-        ('pd.read_csv("data/a.csv").groupby("basket").mean()', "groups or a reshaping"),
+        ('pd.read_csv("data/a.csv").groupby("basket").mean().stack()', "`stack` is not carried"),
     ],
 )
 def test_a_table_that_was_not_read_is_listed(read, advice, repo, training):
@@ -83,10 +83,10 @@ def test_too_many_parts_cost_the_data_checks_and_not_the_model(read, repo, train
     assert skip["kind"] == "data" and f"1 to {MAX_PARTS} tables" in skip["reason"]
 
 
-def test_a_part_with_other_columns_is_listed(repo, training, orders):
+def test_a_part_with_other_columns_is_checked_with_the_rest(repo, training, orders):
     repo.write({"repo/data/a.csv": orders().drop(columns="refund")})
-    [skip] = strictly(repo, training(PARTS.format("data/*.csv")))[1]["skipped"]
-    assert skip["reason"].startswith("`b.csv` was not checked: it is stacked on a table with other")
+    report = strictly(repo, training(PARTS.format("data/*.csv")))[1]
+    assert not report["skipped"]
 
 
 def test_following_the_advice_checks_the_table_and_passes_strict(repo, training):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,19 @@ from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import RARE_CLASSES, Comparison, Copies, Periods, Profile
 from leakcheck.data.scan.scanning import Scan, scan
 from leakcheck.data.scan.shifts import find_shifts
-from leakcheck.data.views import Pairing, Sample, Stretch, Subject, TableRef, View
+from leakcheck.data.views import (
+    Pairing,
+    Sample,
+    Schema,
+    Stretch,
+    Subject,
+    TableRef,
+    Unassembled,
+    View,
+)
+
+if TYPE_CHECKING:
+    from leakcheck.data.assembly.assembling import AssembledTable
 
 _SCANS_KEPT = 2
 _ROWS_SHOWN = 5
@@ -35,15 +47,47 @@ class Analyst:
         self._frames = frames
         self._readers: dict[str, Reader] = {}
         self._scans: dict[str, Scan] = {}
+        self._assembled: dict[object, AssembledTable] = {}
 
     def reader(self, table: TableRef) -> Reader:
-        key = repr((table.paths, parsing_options(table.options)))
+        key = repr((table.paths, parsing_options(table.options), table.assembly))
         if key not in self._readers:
-            frame = self._frames.get(table.path)
+            frame = self.assembled(table).frame if table.assembly else self._frames.get(table.path)
             self._readers[key] = (
                 open_table(table, self._may_read) if frame is None else open_frame(table, frame)
             )
         return self._readers[key]
+
+    def assembled(self, table: TableRef) -> AssembledTable:
+        from leakcheck.data.assembly.assembling import AssembledTable
+        from leakcheck.data.assembly.pandas_calls import Refused
+
+        assert table.assembly
+        if (key := (table.files, table.assembly)) not in self._assembled:
+            try:
+                self._assembled[key] = AssembledTable(table.assembly, self.reader)
+            except Refused as refusal:
+                raise Unassembled(table.path, str(refusal)) from refusal
+        return self._assembled[key]
+
+    def schema(self, table: TableRef) -> Schema:
+        schema = self.reader(table).schema
+        lost = self.assembled(table).lost if table.assembly else {}
+        remarks = {name: f"`{name}` could not be rebuilt: {why}" for name, why in lost.items()}
+        return schema._replace(remarks={**schema.remarks, **remarks})
+
+    def _in_file(self, table: TableRef, numbers: Any) -> Any:
+        """The numbers that users are shown for a table's rows: those in the file."""
+        if not table.assembly:
+            return numbers
+        return self.assembled(table).numbers[np.asarray(numbers, int) - 1].tolist()
+
+    def _copies_in_files(self, copies: Copies, held: TableRef, trained: TableRef) -> Copies:
+        sides = zip((held, trained), zip(*copies.pairs, strict=True), strict=False)
+        pairs = tuple(zip(*(self._in_file(*side) for side in sides), strict=True))
+        share = self.assembled(held).sample.share if held.assembly else 1
+        limit = [f"copies were sought in {share:.1%} of the joined rows only"] * (share < 1)
+        return copies._replace(pairs=pairs, unchecked=(*copies.unchecked, *limit))
 
     def sample(self, table: TableRef, rows: int) -> Sample:
         found = scan(self.reader(table), View(table), Subject(), rows)
@@ -53,7 +97,7 @@ class Analyst:
         found = self._scan(view, subject, self._columns(view, subject))
         present = {name: name for name in found.sample.columns}
         verdicts = judge.judge(
-            found.sample,
+            found.sample.set_axis(self._in_file(view.table, found.sample.index)),
             present.get(subject.name),
             task=subject.task,
             group=present.get(subject.group),
@@ -67,7 +111,8 @@ class Analyst:
         return Profile(len(found), classes, verdicts, sides, unchecked)
 
     def duplicates(self, view: View, subject: Subject) -> Copies:
-        return duplicate_rows(self._scan(view, subject, self._columns(view, subject)))
+        copies = duplicate_rows(self._scan(view, subject, self._columns(view, subject)))
+        return self._copies_in_files(copies, view.table, view.table)
 
     def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
         theirs = set(self._columns(pairing.test, subject))
@@ -79,12 +124,17 @@ class Analyst:
             test, copies = train, Copies(0)
         else:
             test = self._scan(pairing.test, subject, train.plan, keys)
-            copies = shared_rows(test, train)
+            copies = self._copies_in_files(
+                shared_rows(test, train), pairing.test.table, pairing.train.table
+            )
         first, second = pairing.stretches or (Stretch(), Stretch())
         trained, held = _mask(first, len(train)), _mask(second, len(test))
         ours, others = _sample_of(train, trained), _sample_of(test, held)
         counts = _class_counts(train, trained), _class_counts(test, held)
         timeless = (name for name in train.plan.content if name != subject.time)
+        if periods := _periods(train, trained, test, held):
+            first_late = self._in_file(pairing.train.table, periods.first_late)
+            periods = periods._replace(first_late=tuple(first_late))
         return Comparison(
             int(trained.sum()),
             int(held.sum()),
@@ -92,7 +142,7 @@ class Analyst:
             _ordered_by_label(train),
             copies,
             tuple(find_shifts(ours, others, timeless)),
-            _periods(train, trained, test, held),
+            periods,
             {name: _known_share(train.keys[name][trained], test.keys[name][held]) for name in keys},
             sum(rows for name, rows in counts[1].items() if counts[0] and name not in counts[0]),
         )

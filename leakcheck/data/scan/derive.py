@@ -36,7 +36,7 @@ def _value(formula: Formula, table: pd.DataFrame) -> Any:
     op, args = formula
     if op == "constant":
         return _trimmed(args[0])
-    if op == "column":
+    if op in ("column", "built"):
         if args[0] not in table.columns:
             raise Underivable(f"the table has no column `{args[0]}`")
         column = table[args[0]]

@@ -5,11 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
+from leakcheck.facts.recipes import GET
 from leakcheck.facts.rows import Side, Where
-from leakcheck.flow.operations import indexing, learning, operators, special_classes, statistics
+from leakcheck.flow.operations import (
+    indexing,
+    learning,
+    operators,
+    recording,
+    special_classes,
+    statistics,
+)
 from leakcheck.flow.operations.coercion import (
     all_passes,
     as_bundle,
@@ -81,6 +90,9 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     if isinstance(value, Map):
         return _from_map(value, key, site)
     site.run.failures[LOOKUP, None] += 1
+    if isinstance(value, Table) and value.recipe:
+        work = partial(indexing.get_item, value, key, site)
+        return recording.recorded(GET, [value, key], {}, site, work)
     if isinstance(value, Table):
         return indexing.get_item(value, key, site)
     if isinstance(value, Seq):
@@ -252,7 +264,8 @@ def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
 
 def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
     if isinstance(target, Table):
-        indexing.set_item(target, key, value, site)
+        work = partial(indexing.set_item, target, key, value, site)
+        recording.stored(target, key, value, site, work)
     elif isinstance(target, Map):
         if len(target.items) < MAX_ITEMS:
             target.items[key_of(key)] = value

@@ -224,7 +224,7 @@ def all_passes(rows: Rows) -> Rows:
     if not any(map(moves, rows.events(Span))):
         return rows
     parts = (Part(p.source, tuple(e for e in p.history if not moves(e))) for p in rows.parts)
-    return Rows(tuple(parts), rows.cleaning)
+    return rows.with_parts(parts)
 
 
 def gathered(table: Table) -> Table:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
-from leakcheck.flow.operations import indexing, learning, unknown_calls
+from leakcheck.flow.operations import indexing, learning, recording, unknown_calls
 from leakcheck.flow.operations.coercion import as_table, map_tables, marks_on, tables_in
 from leakcheck.flow.operations.signatures import apply
 from leakcheck.flow.running.handlers import (
@@ -115,7 +115,8 @@ def meaning_of(name: str) -> Meaning:
 
 def call_function(site: Site) -> Value:
     meaning = site.run.shared.calls.imported(site.name) or meaning_of(site.name)
-    return apply(meaning, site.again() if meaning.declaration.defers else site.on_one_path())
+    site = site.again() if meaning.declaration.defers else site.on_one_path()
+    return recording.of_function(site, partial(apply, meaning, site))
 
 
 def show(site: Site, mentions: bool = True) -> Unknown:
@@ -174,6 +175,10 @@ def _find(table: Members, value: Value, name: str) -> Meaning | None:
 
 
 def call_method(site: Site) -> Value:
+    return recording.of_method(site, partial(_call_method, site))
+
+
+def _call_method(site: Site) -> Value:
     value, name, own = site.receiver, site.name, site.run.shared.calls
     declared = own.imported(unknown_calls.callee_of(site)) if own and name != "__call__" else None
     if isinstance(value, Unknown) and not declared:
@@ -288,6 +293,10 @@ def class_member(cls: Class, name: str) -> Value:
 
 
 def read_attribute(site: Site) -> Value:
+    return recording.of_attribute(site, partial(_read_attribute, site))
+
+
+def _read_attribute(site: Site) -> Value:
     value, name = site.receiver, site.name
     if isinstance(value, Unknown):
         if name in ("iloc", "loc", "columns", "shape", "dt", "str") or value.learner:

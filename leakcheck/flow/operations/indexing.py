@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import partial
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount, Length
 from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Positions, Side, Where
-from leakcheck.flow.operations import statistics
+from leakcheck.flow.operations import recording, statistics
 from leakcheck.flow.operations.coercion import column_from, known_table
 from leakcheck.flow.operations.row_filters import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.running.handlers import is_foreign
@@ -386,8 +387,11 @@ def relabelled(table: Table, names: Value) -> Table:
 
 def set_attribute(table: Table, name: str, value: Value, site: Site) -> None:
     if name == "columns":
-        table.become(relabelled(table, value))
+        recording.relabelled(table, name, value, site, relabelled(table, value))
     elif name == "index":
-        table.indexed, table.renumbered = True, None
+        recording.relabelled(table, name, value, site, table.but(indexed=True, renumbered=None))
     elif table.kind == "frame":
-        set_item(table, name, value, site)
+        recording.stored(table, name, value, site, partial(set_item, table, name, value, site))
+    elif name == "name":
+        named = table.named([value]) if isinstance(value, str) and table.only else table.but()
+        recording.relabelled(table, name, value, site, named)

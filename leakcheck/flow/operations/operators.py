@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Where
 from leakcheck.facts.terms import COMPARISONS, OPERATORS
-from leakcheck.flow.operations import arithmetic, dtypes, learning, special_classes, statistics
+from leakcheck.flow.operations import (
+    arithmetic,
+    dtypes,
+    learning,
+    recording,
+    special_classes,
+    statistics,
+)
 from leakcheck.flow.operations.coercion import known_table
 from leakcheck.flow.operations.row_filters import copied, stack_rows, without_rows
 from leakcheck.flow.running.run import Site
@@ -124,6 +132,7 @@ def joined_path(*parts: Value) -> str:
     return path[:MAX_ITEMS]
 
 
+@recording.of_operator
 def binary(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
     if left is None or (right is None and not isinstance(left, str)):
@@ -266,6 +275,7 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
     return result
 
 
+@recording.of_operator
 def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
     if isinstance(left, DType) and op in ("==", "!=", "is", "is not", "in", "not in"):
@@ -360,7 +370,7 @@ def unary(op: str, value: Value, site: Site) -> Value:
     if op == "-":
         return binary("*", value, -1, site)
     if isinstance(value, Table) and (op == "~" or value.kind == "row"):
-        return arithmetic.negated(value, site)
+        return recording.recorded(op, [value], {}, site, partial(arithmetic.negated, value, site))
     if op == "not" and (holds := truth(value)) is not None:
         return not holds
     result = blend(value)

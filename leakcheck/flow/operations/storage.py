@@ -10,7 +10,7 @@ from typing import Any
 from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
-from leakcheck.flow.operations import learning, source_names
+from leakcheck.flow.operations import learning, recording, source_names
 from leakcheck.flow.operations.coercion import map_tables
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.running.saved_files import Address, Saved
@@ -80,7 +80,7 @@ def save(path: Value, value: Value, site: Site) -> Address:
         value = value.copy()
         value.choices = joined(value.choices, choices)
     else:
-        value = map_tables(value, Table.but)
+        value = map_tables(value, Table.copy)
     run.written[address.text] = value
     via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
     run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
@@ -118,7 +118,7 @@ def _restored(address: Address, site: Site) -> Value:
         if value.model:
             learning.steer(run, value.model, value.choices)
         return value
-    return map_tables(value, Table.but)
+    return map_tables(value, Table.copy)
 
 
 def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
@@ -205,6 +205,8 @@ def read_table(
             table.rows = Table.of(_source(path, address, site, options)).rows
         if header and exists and table.rest:
             table = table.keeping(name for name, _ in header)
+        if value.recipe and not options.keys() - {"parse_dates", "low_memory"}:
+            table.recipe = value.recipe
     else:
         source = _source(path, address, site, options)
         site.run.drafts.sources.append(source)
@@ -213,7 +215,7 @@ def read_table(
             columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}
             if options.get("header", 0) is None and not options.get("names"):
                 columns = {int(n) if n.isdecimal() else n: columns[n] for n, _ in header}
-            return Table(table.rows, columns, kind)
+            return recording.read(Table(table.rows, columns, kind), source, site)
         if shown := site.run.shown_tables.get(table.rows):
             if shown.rows.sources[0].options == options:
                 return shown.but()

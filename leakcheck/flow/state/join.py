@@ -223,6 +223,8 @@ def _are_alike(a: Table, b: Table) -> bool:
     traits = ("kind", "view", "dialect", "error", "mask", "dropped", "chosen", "parent", "rows")
     if any(getattr(a, name) != getattr(b, name) for name in traits) or a.detail is not b.detail:
         return False
+    if a.rows.base != b.rows.base:
+        return False
     if a.columns is b.columns and a.rest is b.rest:
         return True
     if _is_cell(a) and _is_cell(b):
@@ -240,12 +242,14 @@ def _gist(column: Column) -> tuple[object, ...]:
 
 def _either_table(a: Table, b: Table) -> Table:
     """Tables of the same rows and columns, with all that has been done to either."""
+    recipe = a.recipe if a.recipe == b.recipe else None
     if a.columns is b.columns and a.rest is b.rest:
-        return a
+        return a if a.recipe is recipe else a.twin({**vars(a), "recipe": None})
     pairs = zip(a.columns.items(), b.columns.values(), strict=True)
     columns = {key: lineage.on_either_path(x, y) for (key, x), y in pairs}
     rest = a.rest and b.rest and lineage.on_either_path(a.rest, b.rest)
-    return a.twin({**vars(a), "columns": columns, "rest": rest, "ordered": a.ordered and b.ordered})
+    both = {"columns": columns, "rest": rest, "ordered": a.ordered and b.ordered, "recipe": recipe}
+    return a.twin(vars(a) | both)
 
 
 def widened(value: Value, mark: Marker, depth: int = 0) -> Value:

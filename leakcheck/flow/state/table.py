@@ -9,6 +9,7 @@ from typing import Any, cast
 from leakcheck.core import gate
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Column, Features, Step
 from leakcheck.facts.rows import NO_ROWS, Event, Part, Rows, Source
 from leakcheck.flow.state import lineage
@@ -20,7 +21,7 @@ from leakcheck.flow.state.strings import Perhaps, display_text
 Columns = dict[Hashable, Column]
 MAX_COLUMNS = 50_000
 _FLAGS = ("yes", "no", "y", "n", "true", "false", "0", "1")
-_PASSING = ("view", "detail", "mask", "parent", "error", "paths", "results")
+_PASSING = ("view", "detail", "mask", "parent", "error", "paths", "results", "recipe")
 
 
 class Table(Mutable):
@@ -45,6 +46,7 @@ class Table(Mutable):
     parent: tuple[Table, Hashable] | None = None  # it is this column, or a view, of that table
     error = ""  # it is predictions less labels: `residual`, `abs` or `square`
     results: tuple[Table, ...] = ()  # what its call has returned, should the code unpack it
+    recipe: Recipe | None = None  # how pandas makes it from files that can be read
 
     rows: Rows
     columns: Columns
@@ -71,6 +73,9 @@ class Table(Mutable):
                 state.update(leading=frozenset(), last=None)
         state.update(changes)
         return table
+
+    def copy(self) -> Table:
+        return self.but(recipe=self.recipe) if self.recipe else self.but()
 
     def holding(self, column: Column, kind: str | None = None) -> Table:
         """The same rows with this one column."""
@@ -288,7 +293,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     pieces = tuple(table.rows for table in tables)
     rows = algebra.union(pieces) if all(pieces) else NO_ROWS
     if len(pieces) > 1 and rows:
-        rows = Rows(rows.parts, rows.cleaning, pieces)
+        rows = Rows(rows.parts, rows.cleaning, pieces, base=rows.base)
     table = reduce(overlaid, tables).but(rows=rows, group=Table.group)
     for key, column in table.columns.items() if len(pieces) > 1 else ():
         if column.formula and column.formula.op == "constant":

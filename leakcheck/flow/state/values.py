@@ -11,6 +11,7 @@ from typing import Any, Final, NamedTuple, TypeAlias, TypeGuard
 
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import Amount
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Step
 from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import Formula
@@ -53,6 +54,7 @@ class Unknown:
     stored: Slots[Hashable, Value] | None = None  # the members that the code has set
     amount: Amount | None = None
     formula: Formula | None = None
+    recipe: Recipe | None = None
     test: Test | bool | None = None  # when it is true
     like: Unknown | None = None  # if it is data, it has the same rows as this
     owner: tuple[Unknown, str] | None = None  # it is this item or attribute of that value

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from leakcheck.facts.records import Mark
 from leakcheck.facts.rows import NO_ROWS
-from leakcheck.flow.operations import storage
+from leakcheck.flow.operations import recording, storage
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.indexing import is_name
 from leakcheck.flow.operations.row_filters import is_one_sample, stack_rows
@@ -56,6 +56,11 @@ def _construct(site: Site) -> Value:
     return table.doubted() if was_frame and names is not None else table
 
 
+def _as_joined(table: Table) -> Table:
+    """The file that the result's rows come from does not hold these columns."""
+    return table.each(lambda column: column._replace(origin=None, formula=None))
+
+
 def concatenate(parts: Value, across: bool, site: Site) -> Value:
     if isinstance(parts, Table):
         return parts.but(kind="array" if parts.kind == "list" else parts.kind)
@@ -66,7 +71,11 @@ def concatenate(parts: Value, across: bool, site: Site) -> Value:
         result.maker, result.place = site.name, site.place
         return result
     if across:
-        return side_by_side([t for item in items if (t := known_table(item, site))])
+        tables = [table for item in items if (table := known_table(item, site))]
+        if all(table.recipe for table in tables):
+            first = tables[0].rows.sources
+            tables = [t if t.rows.sources == first else _as_joined(t) for t in tables]
+        return side_by_side(tables)
     data = [
         i for i in items if tables_in(i) or (isinstance(i, Unknown) and i.maker and not i.shaped)
     ]
@@ -136,7 +145,7 @@ def _merge(site: Site) -> Value:
         steps = blend(site.arg(0, "right", "other")).steps
         extra = left.holding(lineage.with_steps(lineage.fresh(), steps))
         return side_by_side([left, extra]).but(ordered=False)
-    suffixes = _suffixes(site)
+    suffixes, is_recorded = _suffixes(site), site.table.recipe and right.recipe
     if left.rows and left.rows.sources[0].reader == "groupby" and right.rows:
         if right.rows.sources[0].reader != "groupby":
             left, right, suffixes = right, left, suffixes[::-1]
@@ -154,9 +163,11 @@ def _merge(site: Site) -> Value:
             table.renamed({name: name + text_of(suffix) for name in shared if suffix})
             for table, suffix in zip((left, added), suffixes, strict=True)
         )
-    if right.rows.sources != left.rows.sources:
-        # The data checks read the left table, which does not hold these.
-        added = added.each(lambda column: column._replace(origin=None, formula=None))
+    is_foreign = right.rows.sources != left.rows.sources
+    added = _as_joined(added) if is_foreign or is_recorded else added
+    if site.arg(1 if site.name == "merge" else 2, "how") in ("right", "outer", "full"):
+        for key in (key for key in keys if key in left.columns):  # some come from the right
+            left = left.assigned(key, left.columns[key]._replace(formula=None))
     joined = side_by_side([left, added])
     return joined.but(ordered=joined.ordered and site.name == "join")
 
@@ -172,7 +183,9 @@ def _write(site: Site) -> None:
         return
     gains_index = site.name in ("to_csv", "to_excel") and site.kwargs.get("index") not in (False, 0)
     last = next(reversed(table.columns), None) if table.ordered else table.last
-    saved = table.but(ordered=False, last=last) if gains_index else table.but()
+    saved: Value = table.but(ordered=False, last=last) if gains_index else table.copy()
+    if table.recipe and site.name in ("to_csv", "to_excel") and not gains_index:
+        saved = recording.recorded("reset_index()", [table], {"drop": True}, site, table.but)
     located = storage.save(path, saved, site).located
     outputs = [column for column in table.columns.values() if column.predictions and column.name]
     model = table.holding(outputs[0]).predictions[0].model if outputs else None

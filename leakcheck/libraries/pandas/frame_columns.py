@@ -293,11 +293,12 @@ def matching(table: Table, pattern: Value) -> Table:
 
 @method("table", "assign")
 def _assign(site: Site) -> Value:
-    table = site.table
+    table = site.table.copy()
+    table.kind = "frame" if table.kind == "array" else table.kind
     for name, value in site.kwargs.items():
         value = site.call(value, table) if isinstance(value, Function) else value
-        table = table.assigned(name, column_from(value, site))
-    return table.but()
+        access.set_item(table, name, value, site)
+    return table
 
 
 @method("table", "insert")

@@ -6,7 +6,7 @@ from itertools import dropwhile
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
-from leakcheck.facts.rows import Cleaning, Event, Part, Reorder, Rows, Where
+from leakcheck.facts.rows import Cleaning, Event, Part, Reorder, Where
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.operations import arithmetic, operators, row_filters, statistics
 from leakcheck.flow.operations.coercion import known_table
@@ -114,7 +114,7 @@ def _sort_index(site: Site) -> Value:
         return Part(part.source, tuple(dropwhile(is_undone, reversed(part.history)))[::-1])
 
     if any(map(is_undone, table.rows.events(Reorder))):
-        table.rows = Rows(tuple(map(restored, table.rows.parts)), table.rows.cleaning)
+        table.rows = table.rows.with_parts(map(restored, table.rows.parts))
     if down or any(map(is_undone, list(table.rows.events(Reorder))[-1:])):
         order = Reorder(("sort", None, down), site.place, random=False, descending=down)
         table = row_filters.narrowed(table, order)

@@ -45,7 +45,7 @@ def _copy(site: Site) -> Value:
         twin = Instance(value.cls, value.core.copy())
         twin.attrs = Slots(value.attrs)
         return twin
-    return value.copy() if isinstance(value, LibraryObject) else map_tables(value, Table.but)
+    return value.copy() if isinstance(value, LibraryObject) else map_tables(value, Table.copy)
 
 
 @function("builtins", "isinstance")

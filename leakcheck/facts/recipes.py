@@ -1,0 +1,77 @@
+"""The pandas calls that made a value from files, so that pandas itself can make it again."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leakcheck.core.places import Place
+
+READ = "read"  # its arguments are the path; its keywords, the options by pandas' names
+GET = "[]"
+SET = "[]="  # the table, or its `loc`, after the last argument is stored under the second
+LOSE = "lose"  # the table after a value that has no recipe is stored in these columns
+SLICE = "slice"
+LAMBDA = "lambda"  # its parameter, then its body
+PARAMETER = "parameter"
+JOINS = frozenset({"merge()", "join()", "pandas.merge", "pandas.merge_asof"})
+
+
+class Made(NamedTuple):
+    """A column that first appears in a recipe's result, under `name`."""
+
+    title: str  # its name in the assembled table, which no earlier column has
+    name: Hashable
+    identity: Hashable  # as in `Column.inputs`
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recipe:
+    """One operation, on constants and on other recipes' results.
+
+    `op` is one of the constants above, an operator's symbol, `name` for an attribute, `name()` for
+    a method, or a function's dotted name. The first argument of a member is its owner.
+    """
+
+    op: str
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+    place: Place
+    digest: str  # the same for the same work, wherever it is written
+    inputs: tuple[Recipe, ...] = ()  # those among the arguments
+    primary: Recipe | None = None  # the input whose rows it has, perhaps filtered or repeated
+    files: frozenset[Path] = frozenset()
+    titles: frozenset[str] = frozenset()  # of the file's columns, and of those made since
+    makes: tuple[Made, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        """Its arguments were worked out, and may be secret."""
+        return f"<{self.digest}>"
+
+    @property
+    def line(self) -> Iterator[Recipe]:
+        """It, and the recipes whose rows it has, back to a read, an aggregate or a stack."""
+        recipe: Recipe | None = self
+        while recipe:
+            yield recipe
+            recipe = recipe.primary
+
+
+def in_order(recipes: Iterable[Recipe]) -> list[Recipe]:
+    """These and all that they need, each after its inputs."""
+    done: dict[Recipe, None] = {}
+    pending = list(recipes)
+    while pending:  # no recursion: a table may take thousands of steps
+        if waiting := [each for each in pending[-1].inputs if each not in done]:
+            pending += waiting
+        else:
+            done[pending.pop()] = None
+    return list(done)

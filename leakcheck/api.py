@@ -30,7 +30,7 @@ class PublicResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""
-        return json.document(self)
+        return json.document(self, fixes=True)
 
     def to_html(self) -> str:
         """The HTML report."""

@@ -47,6 +47,7 @@ def leakcheck() -> None:
     epilog=examples(
         "check",
         "check train.py --format json",
+        "check --diff",
         "check train.csv test.csv --target churned",
         "check --since main --format concise",
         "check --write-baseline leakcheck-baseline.json",
@@ -57,13 +58,22 @@ def leakcheck() -> None:
 @click.option("--hook", is_flag=True, help="For pre-commit: an unreadable file does not fail.")
 @click.option("--since", metavar="REF", help="Report only what the changes since then cause.")
 @click.option("--stdin-filename", metavar="FILE", help="Check stdin as if it were that file.")
-def check(paths: Sequence[str], stdin_filename: str | None, **options: Any) -> int:
+@click.option("--fix", is_flag=True, help="Apply the fixes, and report what is left.")
+@click.option("--diff", is_flag=True, help="Print the fixes as a patch, and change nothing.")
+def check(
+    paths: Sequence[str], stdin_filename: str | None, fix: bool, diff: bool, **options: Any
+) -> int:
     """Lint for leaks, without training anything.
 
     Reports the findings that touch PATHS. The rest of the project is still read as context.
     """
     delivery = Delivery.taken_from(options)
     paths = _with_stdin(paths, stdin_filename, options)
+    if fix or diff:
+        from leakcheck.cli.fix_options import apply_fixes, print_fixes
+        from leakcheck.engine.commands import Options
+
+        return (print_fixes if diff else apply_fixes)(paths, Options(**options), delivery)
     return delivery.deliver(_lint("check", paths, options, delivery.quiet))
 
 

@@ -16,7 +16,7 @@ from leakcheck.engine.combining import combined
 from leakcheck.engine.intake import Intake, read_project
 from leakcheck.engine.job import Job, Progress
 from leakcheck.engine.pipeline import conclude, conclude_profile
-from leakcheck.engine.result import Result
+from leakcheck.engine.result import Offer, Result
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.facts.records import Facts
 from leakcheck.project.bounds import resolved
@@ -26,6 +26,8 @@ from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import all_rules, known_rules
 
 if TYPE_CHECKING:
+    from leakcheck.engine.fixing import Fixer
+    from leakcheck.facts.findings import Finding
     from leakcheck.metrics.evaluation import PredictionOptions
 
 AnyPath = str | os.PathLike[str]
@@ -157,7 +159,7 @@ def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
         from leakcheck.engine.since import without_older
 
         results = without_older(options.since, [job for job, _ in read], results)
-    result = combined(results)
+    result = replace(combined(results), offer=_Offers([job for job, _ in read], results))
     is_empty = not (result.models or result.table_paths or result.evaluations or result.failures)
     if is_empty and result.strict and not options.hook:
         nothing = Skipped("code", Place(result.root), _NOTHING_CHECKED)
@@ -169,6 +171,25 @@ def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
             baseline.write(Path(options.write_baseline), [each.record for each in conclusions])
             return replace(result, failing=[], refused=[])
     return result
+
+
+class _Offers:
+    """Each finding's fix, from the job that found it. It is sought once, when first asked for."""
+
+    def __init__(self, jobs: list[Job], results: list[Result]) -> None:
+        found = zip(jobs, results, strict=True)
+        self._jobs = {each.fingerprint: job for job, result in found for each in result.findings}
+        self._fixers: dict[Job, Fixer] = {}
+        self._offers: dict[str, Offer | None] = {}
+
+    def __call__(self, finding: Finding) -> Offer | None:
+        if finding.fingerprint not in self._offers and all_rules()[finding.rule].fixes:
+            from leakcheck.engine.fixing import Fixer
+
+            job = self._jobs[finding.fingerprint]
+            fixer = self._fixers.setdefault(job, Fixer(job))
+            self._offers[finding.fingerprint] = fixer.offer(finding)
+        return self._offers.get(finding.fingerprint)
 
 
 def metrics(

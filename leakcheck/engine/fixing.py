@@ -12,6 +12,7 @@ from leakcheck.core.edits import Fix, by_file
 from leakcheck.engine.intake import read_project
 from leakcheck.engine.job import Job
 from leakcheck.engine.pipeline import conclude
+from leakcheck.engine.result import Offer
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.facts.records import Features, Model
 from leakcheck.fixes.source_trees import NoFix, SourceTrees
@@ -50,11 +51,15 @@ class Fixer:
                 return checked
         return None
 
+    def offer(self, finding: Finding) -> Offer | None:
+        fix = self.fix(finding)
+        return fix and Offer(fix, stored_changes(self._job.scope, fix))
+
     def _checked(
         self, finding: Finding, fix: Fix, paths: frozenset[Path], before: _Standing
     ) -> Fix | None:
         def tried(fix: Fix) -> _Standing | None:
-            files = {p: c.contents for p, c in stored_changes(self._job.scope, fix).items()}
+            files = {p: c.new for p, c in stored_changes(self._job.scope, fix).items()}
             after = self._standing(paths, finding.rule, files)
             fewer = before.faults - after.faults
             is_gone = all(fewer[key] for key in _keys(finding))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,9 +11,11 @@ from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.findings import Finding
 
 if TYPE_CHECKING:
+    from leakcheck.core.edits import Fix
     from leakcheck.data.dataset import Dataset
     from leakcheck.facts.records import Model
     from leakcheck.metrics.evaluation import Evaluation
+    from leakcheck.project.rewriting import StoredChange
     from leakcheck.project.workspace import Workspace
     from leakcheck.replay.model_scores import ModelScores
 
@@ -22,6 +25,13 @@ class Suppressed(NamedTuple):
 
     finding: Finding
     by: str
+
+
+class Offer(NamedTuple):
+    """A checked fix, and what it makes of each file."""
+
+    fix: Fix
+    files: dict[Path, StoredChange]
 
 
 class Coverage(NamedTuple):
@@ -100,6 +110,8 @@ class Result:
     tables: list[Dataset] = field(default_factory=list)
     strict: bool = False  # anything skipped leaves the job undone
     sources: Sources = field(default_factory=Sources)
+    # It analyses the code again, so it is asked only for a fix that is shown or applied.
+    offer: Callable[[Finding], Offer | None] = lambda _: None
 
     @property
     def table_paths(self) -> set[Path]:

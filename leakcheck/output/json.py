@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import math
+import warnings
 from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from leakcheck.core import gate
+from leakcheck.core.errors import describe
 from leakcheck.core.version import __version__
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.output.locations import Presenter
@@ -24,15 +26,18 @@ Document = dict[str, Any]
 
 
 def render(result: Result) -> str:
-    return dump(document(result))
+    return dump(document(result, fixes=True))
 
 
 def dump(data: object) -> str:
     return json.dumps(data, indent=2) + "\n"
 
 
-def document(result: Result, *, brief: bool = False) -> Document:
-    """The JSON report. A `brief` one leaves out the models and tables, which lint formats omit."""
+def document(result: Result, *, brief: bool = False, fixes: bool = False) -> Document:
+    """The JSON report. A `brief` one leaves out the models and tables, which lint formats omit.
+
+    `fixes` take time to check, so they are only for a format that shows them.
+    """
     show = Presenter(result)
     failures = set(result.failures)
     report = {
@@ -40,7 +45,10 @@ def document(result: Result, *, brief: bool = False) -> Document:
         "version": __version__,
         "command": result.command,
         "summary": _summary(result),
-        "findings": [_finding(finding, show) for finding in result.findings],
+        "findings": [
+            {**_finding(finding, show), "fix": _fix(result, finding, show) if fixes else None}
+            for finding in result.findings
+        ],
         "evaluations": [_evaluation(evaluation, show) for evaluation in result.evaluations],
         "skipped": [_listing(skip, skip in failures, show) for skip in result.skipped],
         "accepted": [{**_listing(skip, False, show), "by": by} for skip, by in result.accepted],
@@ -56,7 +64,7 @@ def upgraded(report: Document) -> Document:
     """A stored report, with the fields that were added since it was written."""
     added: dict[str, Document] = {
         "skipped": {"kind": None, "source": None},
-        "findings": {"group": None},
+        "findings": {"group": None, "fix": None},
         "evaluations": {"other_readings": [], "threshold": None},
     }
     parts = {part: [fields | each for each in report[part]] for part, fields in added.items()}
@@ -107,6 +115,17 @@ def _finding(finding: Finding, show: Presenter) -> Document:
         "group": finding.group,
         "fingerprint": finding.fingerprint,
     }
+
+
+def _fix(result: Result, finding: Finding, show: Presenter) -> Document | None:
+    from leakcheck.output.diffs import fix_document
+
+    try:
+        offer = result.offer(finding)
+    except Exception as error:  # the findings hold, with a fix or without
+        warnings.warn(f"no fix is given: internal error: {describe(error)}", stacklevel=1)
+        return None
+    return offer and fix_document(offer, show)
 
 
 def _evaluation(evaluation: Evaluation, show: Presenter) -> Document:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -23,7 +24,7 @@ _LITERAL = str.maketrans({"[": "\\[", "]": "\\]", "\\": "\\\\", "{": "{{", "}": 
 
 
 def render(result: Result) -> str:
-    report = document(result, brief=True)
+    report = document(result, brief=True, fixes=True)
     names = sorted(all_rules())
     driver = {
         "name": "leakcheck",
@@ -97,7 +98,30 @@ def _result(finding: Document, rule_index: int) -> Document:
     ]
     if steps:
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    if finding["fix"] and finding["fix"]["edits"]:
+        result["fixes"] = [_fix(finding["fix"])]
     return result
+
+
+def _fix(fix: Document) -> Document:
+    changes = [
+        {
+            "artifactLocation": _artifact({"path": path}),
+            "replacements": list(map(_replacement, edits)),
+        }
+        for path, edits in groupby(fix["edits"], lambda edit: edit["path"])
+    ]
+    return {"description": _message(harmless(fix["title"])), "artifactChanges": changes}
+
+
+def _replacement(edit: Document) -> Document:
+    region = {
+        "startLine": edit["line"],
+        "startColumn": edit["column"],
+        "endLine": edit["end_line"],
+        "endColumn": edit["end_column"],
+    }
+    return {"deletedRegion": region, "insertedContent": {"text": edit["text"]}}
 
 
 def _location(place: Document) -> Document:

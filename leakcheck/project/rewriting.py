@@ -15,11 +15,16 @@ from leakcheck.project.notebooks import stored_sources
 
 
 class StoredChange(NamedTuple):
-    """A file's text as it is stored, with its own line ends, and what changes in it."""
+    """A whole file, before and after."""
 
-    text: str
-    splices: list[Splice]
-    contents: bytes  # the whole file afterwards
+    old: bytes
+    new: bytes
+    encoding: str
+    splices: list[Splice]  # of the old text, with its own line ends
+
+    @property
+    def text(self) -> str:
+        return self.old.decode(self.encoding)
 
 
 def stored_change(code: CodeFile, data: bytes, rewrites: Sequence[Rewrite]) -> StoredChange:
@@ -35,7 +40,7 @@ def stored_change(code: CodeFile, data: bytes, rewrites: Sequence[Rewrite]) -> S
         splices = list(_in_notebook(text, code, rewrites))
     else:
         splices = list(differences(text, _with_line_ends(text, rewrites[0])))
-    return StoredChange(text, splices, spliced(text, splices).encode(encoding))
+    return StoredChange(data, spliced(text, splices).encode(encoding), encoding, splices)
 
 
 def _with_line_ends(stored: str, rewrite: Rewrite) -> str:

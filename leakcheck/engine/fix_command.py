@@ -1,0 +1,65 @@
+"""`check --fix` and `--diff`: take one checked fix after another, in memory, until none is left."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from leakcheck.core.atomic import write_bytes
+from leakcheck.core.edits import Fix, Rewrite, composed
+from leakcheck.core.errors import InputError
+from leakcheck.engine.commands import AnyPath, Options, lint
+from leakcheck.engine.job import Progress
+from leakcheck.engine.result import Result
+from leakcheck.facts.findings import Finding
+from leakcheck.project.rewriting import StoredChange
+
+
+class Fixed(NamedTuple):
+    before: Result
+    after: Result  # of the files as they would then be
+    applied: list[tuple[Finding, Fix]]
+    files: dict[Path, StoredChange]  # from the first text of each to its last contents
+
+    @property
+    def rewrites(self) -> tuple[Rewrite, ...]:
+        return composed(rewrite for _, fix in self.applied for rewrite in fix.rewrites)
+
+
+def fix_all(paths: Sequence[AnyPath], options: Options, progress: Progress | None) -> Fixed:
+    """It ends, since each fix leaves fewer findings. Nothing is written."""
+    result = first = lint("check", paths, options, progress)
+    applied: list[tuple[Finding, Fix]] = []
+    files: dict[Path, StoredChange] = {}
+    while True:
+        # A fix was checked against the files as they were, so it waits if one has just changed.
+        touched: set[Path] = set()
+        for done, finding in enumerate(result.findings):
+            if progress:
+                progress("Trying fixes", done, len(result.findings))
+            involved = {step.place.path for step in finding.trace}
+            involved.update(model.entry for model in finding.models)
+            if touched.isdisjoint(involved) and (offer := result.offer(finding)):
+                if touched.isdisjoint(offer.files):
+                    touched.update(involved, offer.files)
+                    applied.append((finding, offer.fix))
+                    for path, change in offer.files.items():
+                        files[path] = files.get(path, change)._replace(new=change.new)
+        if not touched:
+            return Fixed(first, result, applied, files)
+        overlay = options.overlay.plus({path: change.new for path, change in files.items()})
+        result = lint("check", paths, replace(options, overlay=overlay), progress)
+
+
+def write_files(files: dict[Path, StoredChange]) -> None:
+    """None is written if one is read-only, or has been saved since it was read."""
+    for path, change in files.items():
+        if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
+            raise InputError(f"{path} is read-only, so no file was changed")
+        if path.read_bytes() != change.old:
+            raise InputError(f"{path} changed during the check, so no file was changed")
+    for path, change in files.items():
+        write_bytes(path, change.new, like=path.stat())

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from leakcheck.metrics.evaluation import ERRORS
 from leakcheck.output import not_known, wording
-from leakcheck.output.html import charts, costs, markup, outline
+from leakcheck.output.html import charts, claimed, costs, markup, outline
 from leakcheck.output.json import Document, document, upgraded
 from leakcheck.output.locations import location
 from leakcheck.output.summary_line import summary
@@ -63,6 +63,10 @@ def _templates() -> Environment:
     }
     templates.globals["lower_is_better"] = ERRORS
     templates.filters |= {
+        "averaged_name": wording.averaged_name,
+        "beside_claim": claimed.beside_claim,
+        "breakable": markup.breakable,
+        "claim": claimed.claim,
         "cost": wording.cost,
         "counted": wording.counted,
         "figure": wording.figure,
@@ -75,8 +79,8 @@ def _templates() -> Environment:
         "prose": markup.prose,
         "remarks": wording.remarks,
         "sentence": markup.sentence,
+        "shared_remarks": wording.shared_remarks,
         "stage_names": wording.stage_names,
         "thousands": "{:,}".format,
-        "trace": outline.trace,
     }
     return templates

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from leakcheck.output.wording import figure
 
 
 class Scale(NamedTuple):
-    """An axis that includes zero, so that lengths compare truly."""
+    """An axis. That of a bar includes zero, so that lengths compare truly."""
 
     low: float
     high: float
@@ -55,6 +56,9 @@ class Curve(NamedTuple):
     first: float
     last: float
 
+    def at(self, threshold: float) -> str:
+        return Scale(self.first, self.last).at(threshold)
+
 
 def curve(points: list[Document]) -> Curve | None:
     points = [point for point in points if None not in point.values()]
@@ -62,8 +66,6 @@ def curve(points: list[Document]) -> Curve | None:
     if len(set(thresholds)) < 2:
         return None
     first, last = min(thresholds), max(thresholds)
-    if first >= 0 and last <= 1:
-        first, last = 0, 1
 
     def line(key: str) -> str:
         across = (100 * (threshold - first) / (last - first) for threshold in thresholds)
@@ -71,3 +73,20 @@ def curve(points: list[Document]) -> Curve | None:
         return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True))
 
     return Curve(line("precision"), line("recall"), first, last)
+
+
+class MatrixLayout(NamedTuple):
+    upright: bool  # the columns' labels are too long to lie flat
+    width: float  # in ems, erring on the wide side
+
+
+def matrix_layout(matrix: Document) -> MatrixLayout:
+    """The sizes here are those of `.confusion` in matrix.css."""
+    letter, digit, line, padding, longest_label, room = 0.7, 0.65, 1.3, 0.75, 15, 18
+    labels = [letter * len(label) for label in matrix["labels"]]
+    cells = [digit * len(str(max(column))) for column in zip(*matrix["counts"], strict=True)]
+    upright = max(labels) > max(min(cells), room / len(cells) - padding)
+    heads = [line * math.ceil(label / longest_label) for label in labels] if upright else labels
+    row_heads = max(letter * len("true"), min(max(labels), longest_label))
+    widths = (row_heads, *map(max, cells, heads))
+    return MatrixLayout(upright, round(sum(padding + width for width in widths), 1))

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 _NAME = re.compile(r"`([^`]+)`")
+_LONG_WORD = re.compile(r"\S{25,}")  # more than a phone's line is sure to hold
+_JOINT = re.compile(r"(?<=[/_])(?=[^/_])|(?<=[a-z])(?=[A-Z])")
+_CODE_JOINT = re.compile(r"(?<=[(\[])|(?=\.[^\W\d])")
 _PLAIN_WORD = re.compile(r"[a-z]+(?:-[a-z]+)*(?:[,:;]?\s|$)")
 _STYLES = {
     "Token.Keyword": "keyword",
@@ -33,7 +36,13 @@ def visible(value: object) -> object:
 
 def prose(text: str) -> Markup:
     """A message, with the names in backticks set as code."""
-    return Markup(_NAME.sub(r"<code>\1</code>", str(escape(harmless(text)))))
+    return Markup(_NAME.sub(r"<code>\1</code>", str(breakable(text))))
+
+
+def breakable(text: str) -> Markup:
+    """A long path or name in it wraps between its parts, and not within one."""
+    escaped = str(escape(harmless(text)))
+    return Markup(_LONG_WORD.sub(lambda word: _JOINT.sub("<wbr>", word[0]), escaped))
 
 
 def sentence(text: str) -> str:
@@ -64,7 +73,7 @@ def _highlighted(line: str, start: int, end: int) -> Markup:
 
 
 def _span(style: str, text: str) -> Markup:
-    shown = escape(harmless(text.replace("\t", " ")))
+    shown = Markup("<wbr>").join(_CODE_JOINT.split(harmless(text.replace("\t", " "))))
     return Markup('<span class="{}">{}</span>').format(style, shown) if style else shown
 
 

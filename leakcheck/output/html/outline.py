@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from leakcheck.output import not_known
+from leakcheck.output.groups import grouped
 from leakcheck.output.html import costs
+from leakcheck.output.html.filters import SEVERITIES, Filters
 from leakcheck.output.json import Document
 from leakcheck.output.locations import location
 from leakcheck.output.wording import other_metric
 from leakcheck.rulebook.registry import all_rules
-
-_SEVERITIES = ("error", "warning", "note")
 
 
 class Verdict(NamedTuple):
@@ -22,20 +21,22 @@ class Verdict(NamedTuple):
 
 
 class Outline:
-    """Findings and models are costliest first, each with an `anchor` to link to."""
+    """Findings and models are costliest first, each with an `anchor` to link to.
+
+    `faults` and `notes` are what is displayed, where one entry can hold several findings.
+    """
 
     def __init__(self, report: Document) -> None:
-        self.findings = _anchored("finding", sorted(report["findings"], key=_finding_rank))
-        self._by_fingerprint = {found["fingerprint"]: found for found in self.findings}
-        self.faults = _faults(self.findings)
-        self.notes = self.findings[len(self.faults) :]
-        self.rules = Counter(found["rule"] for found in self.findings)
-        severities = Counter(found["severity"] for found in self.findings)
-        self.severities = {level: severities[level] for level in _SEVERITIES if severities[level]}
-        self.occurring = {(found["severity"], found["rule"]) for found in self.findings}
+        findings = [{**f, "anchor": f"finding-{f['fingerprint']}"} for f in report["findings"]]
+        self.findings = sorted(findings, key=_finding_rank)
+        self._by_fingerprint = {found["fingerprint"]: found for found in findings}
+        entries = sorted(map(_card, grouped(findings)), key=lambda e: _finding_rank(e["costliest"]))
+        self.faults = _faults(entries)
+        self.notes = entries[len(self.faults) :]
+        self.filters = Filters(findings)
         self.models = _anchored("model", sorted(self._models(report), key=_model_rank))
         self.evaluations = _anchored("evaluation", _evaluations(report))
-        self.verdict = _verdict(report, self.faults, self.models)
+        self.verdict = _verdict(report, _faults(findings), self.models)
 
     def _models(self, report: Document) -> Iterator[Document]:
         suppressed = _faults(report["suppressed"])
@@ -58,11 +59,35 @@ class Outline:
         return next((level for level in ("error", "warning") if level in levels), "")
 
 
+def _card(entry: Document) -> Document:
+    members = entry["members"]
+    return {
+        **entry,
+        "anchor": f"group-{entry['fingerprint']}" if members[1:] else entry["anchor"],
+        "costliest": min(members, key=_finding_rank),
+        "trace": [{**step, "within": location({**step, "line": None})} for step in entry["trace"]],
+    }
+
+
 def _evaluations(report: Document) -> list[Document]:
-    """Each with its model's name, if known. False claims come first, and training scores last."""
+    """Each with its model's name, if known. False claims lead, then true ones."""
     names = {n: model["estimator"] for model in report["models"] for n in model["evaluations"]}
     named = [{**each, "estimator": names.get(n)} for n, each in enumerate(report["evaluations"])]
-    return sorted(named, key=lambda each: (not each["mismatches"], each["side"] == "train"))
+    named.sort(key=lambda e: (not e["mismatches"], not e["claimed"], e["side"] == "train"))
+    return [{**each, "headline": _headline(each)} for each in named]
+
+
+def _headline(evaluation: Document) -> Document | None:
+    """The figure for the first screen: a false claim, or a true one, or else the first metric."""
+    claims, metrics = evaluation["claimed"], evaluation["metrics"]
+    readings = [e for e in evaluation["other_readings"] if e["claimed"] == claims.get(e["metric"])]
+    plain = [
+        {"metric": metric, "claimed": claims.get(metric), "recomputed": value}
+        for metric, value in metrics.items()
+        if metric not in {each["metric"] for each in readings}
+    ]
+    figures = sorted([*plain, *readings], key=lambda each: each["claimed"] is None)
+    return next(({"reading": None, **e} for e in (*evaluation["mismatches"], *figures)), None)
 
 
 def _faults(findings: list[Document]) -> list[Document]:
@@ -77,7 +102,7 @@ def _finding_rank(finding: Document) -> tuple[bool, float, bool, int]:
     impact = None if other_metric(finding) else finding["impact"]
     severity = finding["severity"]
     is_note = severity == "note"
-    return is_note, -costs.size(impact), costs.negligible(impact), _SEVERITIES.index(severity)
+    return is_note, -costs.size(impact), costs.negligible(impact), SEVERITIES.index(severity)
 
 
 def _model_rank(model: Document) -> tuple[object, ...]:
@@ -124,18 +149,3 @@ def _verdict_without_faults(report: Document) -> Verdict:
     if not_known.unjudged(report):
         return Verdict("note", "Some rules could not judge; the others found no faults")
     return Verdict("good", "No faults found")
-
-
-def trace(finding: Document) -> list[Document]:
-    """The steps, each saying which file or cell it is `within` and whether it is at `fault`."""
-    steps = finding["trace"]
-    if finding["source"] and location(finding) not in map(location, steps):
-        steps = [*steps, {**finding, "note": ""}]
-    return [
-        {
-            **step,
-            "within": location({**step, "line": None}),
-            "fault": location(step) == location(finding),
-        }
-        for step in steps
-    ]

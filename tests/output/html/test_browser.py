@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from leakcheck.output.html import framed, render
 from leakcheck.output.html import page as draw
@@ -69,11 +70,19 @@ def test_filters_need_no_script(visit, html):
     assert page.is_visible(".no-match")
 
 
-def test_a_link_shows_its_finding_whatever_the_filter(visit, html):
+def test_a_link_shows_its_finding_until_a_filter_is_next_used(visit, html):
     page = visit(html)
-    page.check("#severity-note")
-    page.locator(".stages a", has_text="no-holdout").click()
-    assert page.is_visible('[data-rule="no-holdout"]')
+    linked = page.locator('[data-rule="no-holdout"]')
+    for severity in ("note", "warning"):  # the second time, the address does not change
+        page.check("#severity-note")
+        page.locator(".stages a", has_text="no-holdout").click()
+        expect(linked).to_be_in_viewport()
+        linked.locator("h3").click()
+        assert linked.is_visible()
+        page.click(f"#severity-{severity}")
+        expect(linked).to_be_hidden()
+        page.click("h1")
+        assert set(shown(page, "severity")) == {severity}
 
 
 def test_the_keyboard_reaches_every_control_and_shows_where_it_is(visit, html):
@@ -90,10 +99,12 @@ def test_the_keyboard_reaches_every_control_and_shows_where_it_is(visit, html):
     assert page.evaluate("[...document.querySelectorAll('a, input')].every(e => e.tabIndex >= 0)")
 
 
-@pytest.mark.parametrize("width", [320, 768])
-def test_nothing_overflows_a_small_screen(visit, html, width):
-    page = visit(html, width=width)
-    assert page.evaluate("document.documentElement.scrollWidth") == width
+@pytest.mark.parametrize("width", [320, 768, 1280])
+def test_nothing_is_hidden_or_broken_mid_word(visit, html, long_report, layout_faults, width):
+    for drawn in (html, render(long_report)):
+        page = visit(drawn, width=width)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate(layout_faults) == []
 
 
 def test_large_figures_and_long_names_fit_a_phone(visit, deliveries):
@@ -102,7 +113,11 @@ def test_large_figures_and_long_names_fit_a_phone(visit, deliveries):
         model["label"] = model["estimator"] = "long" * 30
         model["score"] |= {"metric": "rmse", "as_written": 123456789.1, "corrected": 987654321.1}
     report["evaluations"][0]["confusion"]["labels"] = ["long" * 30] * 2
-    assert visit(draw(report), width=320).evaluate("document.documentElement.scrollWidth") == 320
+    report["evaluations"][0]["classes"][0]["label"] = "long" * 30
+    report["verified"][0]["places"][0]["path"] = "long" * 30
+    drawn = draw(report)
+    for width in (320, 768):
+        assert visit(drawn, width=width).evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_text_is_legible_in_light_and_in_dark(visit, html):

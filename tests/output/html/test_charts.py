@@ -26,10 +26,11 @@ def test_a_share_is_never_rounded_to_a_certainty(share, shown):
     assert charts.bar_figure(share, True) == shown
 
 
-def test_the_curve_spans_zero_to_one_for_probabilities_and_else_its_own_range():
+def test_the_curve_spans_its_own_range():
     def curve(*thresholds):
         return charts.curve([{"threshold": t, "precision": 1, "recall": 0.25} for t in thresholds])
 
-    assert curve(0.2, 0.6) == ("20.0,0.0 60.0,0.0", "20.0,75.0 60.0,75.0", 0, 1)
+    assert curve(0.2, 0.6) == ("0.0,0.0 100.0,0.0", "0.0,75.0 100.0,75.0", 0.2, 0.6)
+    assert curve(0.2, 0.6).at(0.3) == "25%"
     assert curve(-2, 6, None) == ("0.0,0.0 100.0,0.0", "0.0,75.0 100.0,75.0", -2, 6)
     assert curve(0.5) is None

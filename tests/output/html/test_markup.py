@@ -74,8 +74,8 @@ def test_a_password_in_a_traced_line_is_masked(audit):
 def test_the_span_is_marked_and_tokens_are_coloured():
     step = {"source": "    y = f('<', 2)  # why", "start": 8, "end": 17}
     assert highlighted(step) == (
-        'y = <mark>f(<span class="string">&#39;&lt;&#39;</span>, <span class="number">2</span>)'
-        '</mark>  <span class="comment"># why</span>'
+        'y = <mark>f(<wbr><span class="string">&#39;&lt;&#39;</span>, '
+        '<span class="number">2</span>)</mark>  <span class="comment"># why</span>'
     )
 
 
@@ -88,6 +88,13 @@ def test_highlighting_changes_no_character(line, start, length):
 
 def test_names_are_set_as_code_and_cannot_reorder_the_text():
     assert prose("`a<b` or `\u202e` and `") == r"<code>a&lt;b</code> or <code>\u202e</code> and `"
+
+
+def test_only_a_long_name_is_given_places_to_wrap():
+    assert prose("`voucher_eur`") == "<code>voucher_eur</code>"
+    assert prose("`models/<HistGradient_boosting>`") == (
+        "<code>models/<wbr>&lt;Hist<wbr>Gradient_<wbr>boosting&gt;</code>"
+    )
 
 
 def test_a_sentence_gets_a_capital_unless_it_starts_with_a_name():

@@ -10,7 +10,15 @@ def finding(name, severity="error", scores=None, metric="f1"):
         "corrected": scores[1],
         "noise": 0.02,
     }
-    return {"rule": name, "fingerprint": name, "severity": severity, "impact": impact, "models": []}
+    plain = {
+        "path": "train.py",
+        "group": None,
+        "message": "",
+        "help": "",
+        "trace": [],
+        "models": [],
+    }
+    return {"rule": name, "fingerprint": name, "severity": severity, "impact": impact, **plain}
 
 
 def model(*findings, unfollowed=None):
@@ -46,8 +54,10 @@ def test_findings_go_by_cost_then_by_severity_with_notes_last():
         finding("harmless", scores=(0.8, 0.79)),
         finding("note", "note"),
     ]
-    ordered = outline(*reversed(expected)).findings
-    assert [each["rule"] for each in ordered] == [each["rule"] for each in expected]
+    ordered = outline(*reversed(expected))
+    assert [each["rule"] for each in ordered.faults + ordered.notes] == [
+        each["rule"] for each in expected
+    ]
 
 
 @pytest.mark.parametrize(

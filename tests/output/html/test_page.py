@@ -3,6 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from leakcheck.output.html import page, render
@@ -59,7 +60,7 @@ def test_a_finding_has_its_trace_chart_cost_and_fix(drawn):
 
 def test_an_evaluation_sets_the_claim_beside_the_recomputed_figures(drawn):
     text = section(drawn, "evaluations")
-    assert re.search(r"Accuracy 0\.860 0\.8\d\d to 0\.9\d\d 0\.750 differs 0\.930", text)
+    assert re.search(r"Accuracy 0\.860 0\.8\d\d to 0\.9\d\d 0\.750 differs 0\.93 ", text)
     assert "0 138 12 1 16 34" in text
     assert "Precision and recall by threshold" in text
 
@@ -99,3 +100,40 @@ def test_two_thousand_findings_are_all_listed_and_the_first_in_full(deliveries):
     assert drawn.count('<article class="card finding') == len(report["findings"])
     assert 60 <= drawn.count('class="trace"') < 100
     assert len(drawn.encode()) < 2_000_000
+
+
+def first_screen(project, claims):
+    table = pd.DataFrame({"y_true": list("aaaaaabbcc") * 10, "y_pred": list("aaaaabbbca") * 10})
+    settings = '[[evaluations]]\npredictions = "out.csv"\n'
+    settings += 'claims = "claims.json"\n' if claims else ""
+    project.write({"out.csv": table, "claims.json": claims, "leakcheck.toml": settings})
+    return section(render(project.audit()), "summary")
+
+
+@pytest.mark.parametrize(
+    ("claims", "shown"),
+    [
+        ("", "0.800 Accuracy recomputed"),
+        ('{"recall": 0.78}', "0.78 Macro recall claimed → 0.778 recomputed"),
+        ('{"f1": 0.800}', "with b as the positive class 0.8 F1 claimed → 0.800 recomputed"),
+        ('{"accuracy": 0.8, "mcc": 0.6512}', "1 more claim 0.6512 MCC claimed → 0.6"),
+    ],
+)
+def test_the_first_screen_shows_the_claim_that_was_made(project, claims, shown):
+    text = first_screen(project, claims)
+    assert shown in text
+    assert "as written" not in text
+
+
+def test_a_true_claim_is_not_crowded_out_by_replayed_scores(deliveries):
+    report = deliveries.to_dict()
+    report["evaluations"][0] |= {"mismatches": [], "claimed": {"recall": 0.68}}
+    assert sum(bool(model["score"]) for model in report["models"]) >= 3
+    assert "0.68 Recall claimed" in section(page(report), "summary")
+
+
+def test_a_model_has_one_score_as_written_and_its_costs_say_why_they_differ(drawn):
+    summary, findings = section(drawn, "summary"), section(drawn, "findings")
+    assert "0.996 Accuracy as written" in summary
+    assert "with the model's other faults fixed" in summary
+    assert "with this fault" in findings and "as written" not in findings

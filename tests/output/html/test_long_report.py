@@ -1,5 +1,6 @@
 """Dozens of findings and many classes, in real browsers."""
 
+import base64
 import io
 import re
 
@@ -33,6 +34,14 @@ def html(long_report):
 
 def places(page):
     return page.locator(".finding:visible > .heading .place").all_inner_texts()
+
+
+def assert_whole_on_one_sheet(pdf, labels, counts):
+    texts = (re.sub(r"\s", "", sheet.extract_text()) for sheet in PdfReader(io.BytesIO(pdf)).pages)
+    text = next(text for text in texts if "Confusionmatrix" in text)
+    assert len(labels) == 26
+    for label, row in zip(labels, counts, strict=True):
+        assert label.replace(" ", "") + "".join(map(str, row)) in text
 
 
 def test_a_reviewer_narrows_to_one_file(visit, html):
@@ -103,12 +112,7 @@ def test_26_classes_print_whole_on_one_a4_page(visit, long_report, layout_faults
     page.emulate_media(media="print")
     assert page.evaluate(layout_faults) == []
     margins = dict.fromkeys(("top", "right", "bottom", "left"), "1cm")
-    sheets = PdfReader(io.BytesIO(page.pdf(format="A4", margin=margins))).pages
-    texts = (re.sub(r"\s", "", sheet.extract_text()) for sheet in sheets)
-    text = next(text for text in texts if "Confusionmatrix" in text)
-    assert len(labels) == 26
-    for label, row in zip(labels, counts, strict=True):
-        assert label.replace(" ", "") + "".join(map(str, row)) in text
+    assert_whole_on_one_sheet(page.pdf(format="A4", margin=margins), labels, counts)
 
 
 def test_on_a_phone_a_wide_matrix_lists_each_cell_with_its_class(visit, html, long_report):
@@ -120,7 +124,7 @@ def test_on_a_phone_a_wide_matrix_lists_each_cell_with_its_class(visit, html, lo
     ]
 
 
-def test_firefox_filters_follows_links_and_fits_a_phone(firefox, html, layout_faults, tmp_path):
+def test_it_works_in_firefox(firefox, html, long_report, layout_faults, tmp_path):
     (tmp_path / "report.html").write_text(html, encoding="utf-8")
     # Firefox's window cannot be as narrow as a phone, but a frame can.
     frame = '<iframe src="report.html" width="320" height="600"></iframe>'
@@ -142,6 +146,9 @@ def test_firefox_filters_follows_links_and_fits_a_phone(firefox, html, layout_fa
     wait_for_files("1", "4", "4", "4")
     click("#severity-warning")
     wait_for_files("4", "4")
+    a4 = {"page": {"width": 21, "height": 29.7}, "shrinkToFit": False}
+    pdf = firefox._send_message("WebDriver:Print", a4, key="value")  # it has no method of its own
+    assert_whole_on_one_sheet(base64.b64decode(pdf), *long_report.evaluations[0].confusion)
     firefox.navigate((tmp_path / "phone.html").as_uri())
     firefox.switch_to_frame(0)
     assert firefox.execute_script(f"return ({layout_faults})()") == []

@@ -43,7 +43,7 @@ from itertools import pairwise
 from leakcheck.core.places import Place
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, TraceStep
 from leakcheck.facts.traces import trace_of
-from leakcheck.metrics.evaluation import TITLES
+from leakcheck.metrics.evaluation import TITLES, shown
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
@@ -95,8 +95,8 @@ def _gap(
         if metric in training and metric in held_out and training[metric] - held_out[metric] >= gap:
             high, low = training[metric], held_out[metric]
             yield Finding(
-                f"{TITLES[metric]} is {high:.2f} on the training rows and {low:.2f} on held-out"
-                f" rows: a gap of {high - low:.2f}",
+                f"{TITLES[metric]} is {shown(high, 2)} on the training rows and {shown(low, 2)} on"
+                f" held-out rows: a gap of {high - low:.2f}",
                 "limit the model's size, regularise it or add rows, and report the held-out score",
                 place,
                 trace=(TraceStep(place, "the two scores"),),

@@ -37,6 +37,7 @@ print(cross_val_score(LogisticRegression(), plants[["light", "water"]], plants["
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model
@@ -83,13 +84,14 @@ def _judged(evaluation: Evaluation) -> str | None:
         low, high = wilson(rare.recall, rare.rows)
         return (
             f"only {rare.rows} of the {evaluation.rows:,} held-out rows are of the rarer class:"
-            f" its recall of {rare.recall:.2f} has a 95% interval of {low:.2f} to {high:.2f}"
+            f" its recall of {shown(rare.recall, 2)} has a 95% interval of {shown(low, 2)} to"
+            f" {shown(high, 2)}"
         )
     return None
 
 
 def _message(rows: int, metric: str, value: float, low: float, high: float) -> str:
-    figure = "{:.2f}".format if metric == "accuracy" else shown
+    figure = partial(shown, digits=2 if metric == "accuracy" else 3)
     return (
         f"only {rows:,} rows are held out: {TITLES[metric]} of {figure(value)} has a 95% interval"
         f" of {figure(low)} to {figure(high)}"

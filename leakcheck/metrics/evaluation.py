@@ -155,11 +155,11 @@ class PredictionOptions(NamedTuple):
     task: str | None = None
 
 
-def shown(value: float) -> str:
+def shown(value: float, digits: int = 3) -> str:
     """A score as messages print it."""
     if 0 < abs(value) < 0.01:
         return f"{value:.3g}"
-    return f"{value:.{decimals(value, 3)}f}" if abs(value) < 1000 else f"{value:,.0f}"
+    return f"{value:.{decimals(value, digits)}f}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
 def decimals(value: float, least: int) -> int:

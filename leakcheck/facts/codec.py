@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from leakcheck.core import places
-from leakcheck.facts import amounts, recipes, records, rows, terms
+from leakcheck.facts import amounts, recipes, records, rows, scales, terms
 from leakcheck.facts.records import Facts
 
 _SCALARS = (str, int, float, bool, type(None))
 _BUILDERS: dict[str, Callable[..., object]] = {
     name: kind
-    for module in (places, amounts, recipes, records, rows, terms)
+    for module in (places, amounts, recipes, records, rows, scales, terms)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and kind.__module__ == module.__name__
 } | {

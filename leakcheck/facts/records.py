@@ -12,6 +12,7 @@ from typing import NamedTuple
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts import algebra
 from leakcheck.facts.rows import Rows, Source
+from leakcheck.facts.scales import Compared, ValueScale
 from leakcheck.facts.terms import Call, Formula
 
 
@@ -101,6 +102,7 @@ class Column(NamedTuple):
     folded: bool = False  # its text has been put in one letter case
     gapless: bool = False  # it has been filled forward
     predictions: tuple[Hashable, ...] = ()  # identities of the model outputs that it holds
+    scale: ValueScale = ValueScale()
 
 
 class Features(NamedTuple):
@@ -147,6 +149,7 @@ class Score:
     order: int = 0  # facts are numbered as they happen
     watched: bool = False  # only logged during training, or only used inside a search
     hard: bool = False  # it was given classes or values from `.predict`, not probabilities
+    compared: Compared | None = None
     threshold: float | None = None  # at which the code cuts the probabilities
     via: tuple[Place, ...] = ()
     conditional: bool = False  # some runs that fit the model may not get here

@@ -7,6 +7,7 @@ from typing import Any
 
 from leakcheck.core.errors import InputError, unknown_name
 from leakcheck.facts.records import StepKind
+from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.state.declarations import UNDECLARED, Declaration
 from leakcheck.libraries.roles.catalogue import Role
 
@@ -16,6 +17,8 @@ _CHOICES = {
     "task": ("classification", "regression"),
     "family": ("tree", "linear", "distance", "network", "bayes", "recommender"),
     "step": tuple(StepKind),
+    "truth": ("first", "second"),
+    "rescales": tuple(ScaleChange),
     "order": ("by-table", "by-side"),
     "metric": (
         *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc", "roc_auc"),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from leakcheck.core.places import Place
 from leakcheck.facts.records import Column, Gap, Step, StepKind
 from leakcheck.facts.rows import Resample
+from leakcheck.facts.scales import ScaleChange
 from leakcheck.facts.terms import OPAQUE, Call
 from leakcheck.flow.operations import learning, row_filters
 from leakcheck.flow.operations.coercion import as_table, known_table
@@ -11,7 +13,7 @@ from leakcheck.flow.operations.estimator_kinds import traits_of
 from leakcheck.flow.operations.unknown_calls import derived, mark_of, unknown_training
 from leakcheck.flow.running.handlers import PARENTS, attribute, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.declarations import package_of
 from leakcheck.flow.state.drafts import ChoiceDraft
@@ -76,7 +78,9 @@ def _predict_in_stages(site: Site) -> Value:
 
 @method("model", "score")
 def _score(site: Site) -> Value:
-    return learning.score_inputs(site, site.object, inputs_of(site), ["default"])
+    return learning.score_inputs(
+        site, site.object, inputs_of(site), ["default"], labels=labels_of(site)
+    )
 
 
 @attribute("model", "oob_score_")
@@ -163,14 +167,14 @@ def _fit_step(site: Site) -> Value:
 def _transform(site: Site) -> Value:
     estimator, table = site.object, as_table(inputs_of(site), site)
     if estimator.declaration.role in ("transformer", "model"):
-        return transformed(estimator, table)
+        return transformed(estimator, table, site.place)
     # A project has declared it, which says nothing of its columns, or of when it learns.
     if estimator.step is None:
         _fit_step(site)
     return derived([table], site).with_steps((estimator.step,) if estimator.step else ())
 
 
-def transformed(estimator: LibraryObject, table: Table) -> Table:
+def transformed(estimator: LibraryObject, table: Table, place: Place) -> Table:
     steps, kind = (estimator.step,) if estimator.step else (), estimator.declaration.step
     one_hot = estimator.declaration.one_hot
 
@@ -184,7 +188,7 @@ def transformed(estimator: LibraryObject, table: Table) -> Table:
     def change(column: Column) -> Column:
         if names and column.name not in names:
             return column
-        return column._replace(
+        return _on_scale(column, kind, ScaleChange.SCALE, place)._replace(
             steps=joined(column.steps, steps),
             origin=None if kind is StepKind.VECTORISER else column.origin,
             one_hot=one_hot or column.one_hot,
@@ -198,6 +202,12 @@ def transformed(estimator: LibraryObject, table: Table) -> Table:
     return changed
 
 
+def _on_scale(column: Column, kind: StepKind | None, scaling: ScaleChange, place: Place) -> Column:
+    if kind is StepKind.IMPUTER:
+        return column
+    return rescaling.rescaled(column, scaling if kind is StepKind.SCALER else None, place)
+
+
 @method("transformer", "fit_transform fit_predict")
 def _fit_transform(site: Site) -> Value:
     _fit_step(site)
@@ -206,8 +216,10 @@ def _fit_transform(site: Site) -> Value:
 
 @method("estimator", "inverse_transform")
 def _inverse(site: Site) -> Value:
-    value = inputs_of(site)
-    return value.but(kind="array") if isinstance(value, Table) else value
+    value, kind = inputs_of(site), site.object.declaration.step
+    if not (table := known_table(value, site)):
+        return value
+    return table.each(lambda c: _on_scale(c, kind, ScaleChange.UNSCALE, site.place), kind="array")
 
 
 @method("transformer", "get_support")

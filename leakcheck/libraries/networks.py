@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
@@ -54,10 +54,11 @@ def examples(data: Value, labels: Value, site: Site) -> tuple[Table, Value]:
     return as_table(data, site), labels
 
 
-def rebuilds(inputs: Iterable[Column], labels: Iterable[Column]) -> bool:
+def rebuilds(inputs: Iterable[Column], labels: Sequence[Column]) -> bool:
     """Whether all the inputs are the labels or noisy forms of them, as an autoencoder's are."""
     wanted = {identity for column in labels for identity in column.inputs}
-    return all(column.inputs & wanted for column in inputs)
+    of_windows = any(column.past for column in labels)  # else a window forecasts one value
+    return all(column.inputs & wanted and (of_windows or not column.past) for column in inputs)
 
 
 @method("network", "train")

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import StepKind
+from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.operations import (
     arithmetic,
     learning,
@@ -20,7 +21,7 @@ from leakcheck.flow.operations.coercion import as_table, known_table, positions,
 from leakcheck.flow.operations.unknown_calls import row_wise, rows_kept
 from leakcheck.flow.running.handlers import H, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.declarations import package_of
 from leakcheck.flow.state.plain_data import plain
 from leakcheck.flow.state.table import Table, side_by_side
@@ -66,7 +67,9 @@ def _as_method(site: Site) -> Value:
         value = as_table(value, site)
     table = known_table(value, site) if isinstance(value, Table | Seq) else None
     if table and isinstance(value, Seq) and table.predictions:
-        return table.holding(table.merged(site.place))  # an ensemble's vote
+        vote = rescaling.averaged(table.merged(site.place))  # of an ensemble
+        picks_class = name in ("argmax", "argmin")
+        return table.holding(rescaling.cut(vote, site.place) if picks_class else vote)
     if table and name == "corr" and (other := known_table(site.arg(1), site)):
         if table.predictions or other.predictions:
             return learning.compare(site, "other", [table, other])
@@ -322,7 +325,11 @@ def _standardise(site: Site) -> Value:
     if table is None or is_fixed or is_across(site):
         return row_wise(site)
     scaled = table.with_steps((statistics.learned(table, site.name, site, StepKind.SCALER),))
-    return pair(scaled, Unknown()) if site.short_name in ("boxcox", "yeojohnson") else scaled
+    if site.short_name == "winsorize":
+        return scaled
+    return pair(
+        scaled.each(lambda c: rescaling.rescaled(c, ScaleChange.SCALE, site.place)), Unknown()
+    )
 
 
 @function("scipy", "pearsonr spearmanr")

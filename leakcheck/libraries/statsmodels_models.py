@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 
+from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import NO_ROWS, Part, Rows, Span, Where
+from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.operations import learning, row_filters
 from leakcheck.flow.operations.coercion import as_table, known_table
 from leakcheck.flow.running.handlers import declaration_of, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.strings import HOLE
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import LibraryObject, Unknown, Value, blend, pair, text_of
 
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
+_LOGGED = re.compile(r"(\w+\.)?log(1p|2|10)?\(\w+\)")
 
 
 def _terms(side: str) -> list[str]:
@@ -42,14 +45,17 @@ def _from_formula(site: Site) -> Value:
 
 def _design(site: Site) -> tuple[Table, Table]:
     table = as_table(site.arg(1, "data"), site, "frame")
-    return design(site.arg(0, "formula", "formula_like"), table)
+    return design(site.arg(0, "formula", "formula_like"), table, site.place)
 
 
-def design(formula: Value, table: Table) -> tuple[Table, Table]:
+def design(formula: Value, table: Table, place: Place) -> tuple[Table, Table]:
     """The label and the inputs that a formula picks from a table. A dot is all other columns."""
     text = text_of(formula)
     sides = [_terms(side) for side in text.split("~")] if HOLE not in text else []
     label = table.keeping(sides[0]) if sides[1:] and sides[0] else table.holding(lineage.fresh())
+    if not (written := text.partition("~")[0].strip()).isidentifier():
+        change = ScaleChange.LOG if _LOGGED.fullmatch(written) else None
+        label = label.each(lambda column: rescaling.rescaled(column, change, place))
     if sides[1:] and re.search(r"[~+]\s*\.(?!\w)", text):
         return label, table.without([*sides[0], *re.findall(r"-\s*(\w+)", text)])
     return label, table.keeping(sides[-1]).but(ordered=False) if sides else table.doubted()

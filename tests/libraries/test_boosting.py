@@ -7,7 +7,7 @@ import numpy as np
 import optuna
 import pandas as pd
 import xgboost as xgb
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 
 frame = pd.read_csv("kilns.csv")
@@ -16,7 +16,7 @@ Xa, Xt, ya, yt = train_test_split(X, y, random_state=0)
 Xf, Xv, yf, yv = train_test_split(Xa, ya, random_state=0)
 W, w = Xt, yt
 """
-REPORT = "\nprint(roc_auc_score(yt, model.predict(Xt)))\n"
+REPORT = "\nprint(f1_score(yt, model.predict(Xt) > 0.5))\n"
 TO_VALIDATION = ("W, w = Xt, yt", "W, w = Xv, yv")
 
 
@@ -153,7 +153,7 @@ def test_ignored_features(clean):
     script = """
 train, test = train_test_split(frame, random_state=0)
 model = cb.CatBoostClassifier(ignored_features=["cracked"]).fit(train, train["cracked"])
-print(roc_auc_score(test["cracked"], model.predict(test)))
+print(roc_auc_score(test["cracked"], model.predict_proba(test)[:, 1]))
 """
     clean(START + script)
 
@@ -163,7 +163,7 @@ def test_hyperopt(twins):
 from hyperopt import STATUS_OK, fmin, hp, space_eval
 def objective(settings):
     model = xgb.XGBClassifier(**settings).fit(Xf, yf)
-    return {"loss": -roc_auc_score(w, model.predict(W)), "status": STATUS_OK}
+    return {"loss": -f1_score(w, model.predict(W)), "status": STATUS_OK}
 space = {"eta": hp.uniform("eta", 0, 1)}
 best = fmin(objective, space)  # expect: tuned-on-test
 model = xgb.XGBClassifier(**space_eval(space, best)).fit(Xf, yf)

@@ -129,6 +129,11 @@ def test_same_values(result, use):
     assert result(use, f"({use.receiver or 'd.a'} / d.a.max())") == f"{kind} a+max"
 
 
+@each("rounds")
+def test_rounds(result, use):
+    test_same_values(result, use)
+
+
 @each("element-wise")
 def test_element_wise(probed, use):
     value = use.receiver or "d.a"

@@ -27,7 +27,7 @@ def test_formula_names_a_share_of_the_label(twins):
     script = """
 frame["load"] = frame["riders"] / frame["seats"]
 fit = smf.ols("np.log(riders) ~ wind + load", frame[:cut]).fit()  # expect: label-in-features
-print(mean_absolute_error(test["riders"], fit.predict(frame[cut:])))
+print(mean_absolute_error(np.log(test["riders"]), fit.predict(frame[cut:])))
 """
     twins(START + script, " + load", "")
 

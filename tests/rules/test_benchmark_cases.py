@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-CASES = sorted((Path(__file__).parents[2] / "benchmarks/cases").glob("*/*/"))
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+CASES = sorted([*BENCHMARKS.glob("cases/*/*/"), *BENCHMARKS.glob("cases-evaluation/*/*/")])
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")

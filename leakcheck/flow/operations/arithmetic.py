@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Event, Side, Where
+from leakcheck.facts.scales import ScaleChange, ValueScale
 from leakcheck.facts.terms import Formula
-from leakcheck.flow.operations import learning, statistics
+from leakcheck.flow.operations import learning, model_outputs, statistics
 from leakcheck.flow.operations.coercion import known_table, tables_in
 from leakcheck.flow.operations.forecasts import aligned
 from leakcheck.flow.operations.row_filters import inverse, mask_of, new_split, unknown_filter
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.drafts import Residuals
 from leakcheck.flow.state.table import Table, overlaid
 from leakcheck.flow.state.values import (
     LibraryObject,
@@ -22,6 +25,7 @@ from leakcheck.flow.state.values import (
     amount_of,
     blend,
     is_certain,
+    is_number,
     key_of,
 )
 
@@ -29,6 +33,10 @@ COMPARISONS = {"==": "==", "!=": "!=", "<": "<", "<=": "<", ">": ">", ">=": ">"}
 _MIRRORED = {"<": ">", ">": "<"}
 _ORDER_KEEPING = frozenset({"+", "-", "*", "/", "**"})
 _ERROR_METRICS = {"abs": "mae", "square": "mse"}
+_RESCALINGS = {
+    "log": ScaleChange.LOG, "log1p": ScaleChange.LOG, "exp": ScaleChange.EXP,
+    "sqrt": ScaleChange.ROOT, "square": ScaleChange.SQUARE,
+}  # fmt: skip
 BY_HAND = "a model written by hand"
 
 
@@ -72,14 +80,34 @@ def _with_scalar(op: str, other: Value, flipped: bool, site: Site) -> Callable[[
         operands = (constant, column.formula) if flipped else (column.formula, constant)
         how = lineage.formula(op, *operands)
         if op not in _ORDER_KEEPING:
-            return lineage.with_steps(lineage.coarsened(column, place, how), steps)
+            made = lineage.with_steps(lineage.coarsened(column, place, how), steps)
+            return rescaling.cut(made, place) if op in COMPARISONS else made
+        scale = _scale_after(column, op, other, flipped, bool(steps), site)
         if steps:
-            return lineage.with_steps(column, steps)
+            return lineage.with_steps(column._replace(scale=scale), steps)
         if constant or column.predictions or isinstance(column.identity, lineage.Header):
-            return column._replace(formula=how)
+            return column._replace(formula=how, scale=scale)
         return lineage.combined([column], place)._replace(name=column.name, sure=column.sure)
 
     return change
+
+
+def _scale_after(
+    column: Column, op: str, other: Value, flipped: bool, is_learned: bool, site: Site
+) -> ValueScale:
+    """An offset is no change of scale: `exp(x) - 1` undoes `log(x + 1)`."""
+    number = abs(other) if is_number(other) else None
+    if op == "+" or (op == "-" and not flipped):
+        return (rescaling.averaged(column) if op == "+" else column).scale
+    change, factor = None, None
+    if op == "**" and number:
+        powers = {0.5: ScaleChange.ROOT, 2: ScaleChange.SQUARE}
+        change = ScaleChange.EXP if flipped else powers.get(number)
+    elif op == "*" and (number or is_learned):
+        change, factor = ScaleChange.TIMES, number
+    elif op == "/" and not flipped and (number or is_learned):
+        change, factor = (ScaleChange.TIMES, 1 / number) if number else (ScaleChange.SCALE, None)
+    return rescaling.changed(column, change, site.place, factor)
 
 
 def _compared(
@@ -113,6 +141,8 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
         errors, other = (left, right) if left.error else (right, left)
         if other.error:
             return errors.but(error="square" if op == "*" else errors.error, detail=errors.detail)
+        if op == "/" and errors is left and errors.error != "square":
+            return errors.but(error=errors.error, detail=_relative(errors.detail, other))
         gradient = op == "*" and errors.error == "residual" and not other.predictions
         return errors.but(error="gradient" if gradient else errors.error, detail=errors.detail)
     if bool(left.predictions) != bool(right.predictions):
@@ -146,6 +176,17 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
     return result
 
 
+def _relative(made: Residuals, divisor: Table) -> Residuals:
+    """Errors as shares, of the truth or else of the predictions."""
+    column = divisor.only
+    if column and column.scale.history == made.compared.output.history:
+        if column.identity == made.output and column.scale.since == made.compared.output.since:
+            return made._replace(compared=made.compared._replace(swapped=True))
+    if column and column.identity == made.label.identity:
+        return made._replace(compared=made.compared._replace(swapped=False))
+    return made
+
+
 def _paired(column: Column, other: Column | None, site: Site) -> Column:
     made = lineage.combined([column, other] if other else [column], site.place)
     return made._replace(name=column.name, sure=column.sure)
@@ -155,7 +196,7 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
     a, b = left.merged(site.place), right.merged(site.place)
     how = lineage.formula(op, a.formula, b.formula)
     if a.identity == b.identity:
-        column = lineage.coarsened(lineage.either(a, b), site.place, how)
+        column = rescaling.lost(lineage.coarsened(lineage.either(a, b), site.place, how))
     else:
         column = lineage.combined([a, b], site.place, how)
     return (right if left.kind == "row" != right.kind else left).holding(column)
@@ -164,7 +205,10 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
 def _against_labels(op: str, output: Table, label: Column, site: Site) -> Value:
     if op == "-":
         errors = output.holding(lineage.combined([label], site.place))
-        return errors.but(error="residual", detail=(learning.chosen_rows(output), label))
+        compared = model_outputs.compared(output, label, site)
+        identity = output.merged(site.place).identity
+        made = Residuals(learning.chosen_rows(output), label, compared, identity)
+        return errors.but(error="residual", detail=made)
     metric = "confusion_matrix" if op == "&" else "accuracy"
     return learning.compare(site, metric, [output, output.holding(label)])
 
@@ -175,12 +219,17 @@ def summed_errors(errors: Table, site: Site) -> Unknown:
         return _descend(errors, site)
     if errors.error not in _ERROR_METRICS:
         return Unknown()
-    predictions, label = errors.detail
-    return learning.score(site, _ERROR_METRICS[errors.error], predictions, label)
+    predictions, label, compared, _ = errors.detail
+    metric = _ERROR_METRICS[errors.error]
+    if compared.swapped is not None:  # they are shares
+        metric, compared = (
+            ("mape", compared) if metric == "mae" else (metric, compared._replace(swapped=None))
+        )
+    return learning.score(site, metric, predictions, label, compared=compared)
 
 
 def _descend(errors: Table, site: Site) -> Unknown:
-    predictions, label = errors.detail
+    predictions, label, *_ = errors.detail
     own = [
         p for p in predictions if isinstance(p.learner, LibraryObject) and p.learner.name == BY_HAND
     ]
@@ -231,7 +280,14 @@ def mapped(table: Table, op: str | None, site: Site, *options: object) -> Table:
     if table.error:
         error = op if op in ("abs", "square") else table.error
         return table.but(error=error, detail=table.detail)
-    return table.each(lambda c: c._replace(formula=lineage.formula(op, c.formula, *options)))
+    declared = site.declaration.rescales
+    how = ScaleChange(declared) if declared else _RESCALINGS.get(op or "")
+
+    def change(column: Column) -> Column:
+        scale = column.scale if op == "abs" else rescaling.changed(column, how, site.place)
+        return column._replace(formula=lineage.formula(op, column.formula, *options), scale=scale)
+
+    return table.each(change)
 
 
 def classed(table: Table, op: str | None, site: Site, *options: object) -> Table:
@@ -265,8 +321,11 @@ def conditional(tests: Sequence[Value], outcomes: Sequence[Value], site: Site) -
         column = columns[0]
         for other in columns[1:]:
             column = lineage.either(column, other)
-        if not any(tables_in(outcome) for outcome in outcomes):
+        if not (kept := [table for outcome in outcomes for table in tables_in(outcome)]):
             column = lineage.coarsened(column, site.place)
+        else:  # the tests lend it no values
+            scales = (table.merged(site.place).scale for table in kept)
+            column = column._replace(scale=reduce(rescaling.of_either, scales))
     else:
         column = lineage.combined(columns, site.place)
     how = None

@@ -349,7 +349,7 @@ def _bundled(item: Value, whole: Table, earlier: set[UnknownStep], site: Site) -
         is_own = _is_indexed(table) and not _is_opaque(table)
         rows = all_passes(table.rows) if is_own else whole.rows
         if not {*all_passes(table.rows).events(Span)} <= {*rows.events(Span)}:
-            table = table.each(lambda c: lineage.obscured([c], site.place))  # of another stretch
+            table = table.each(lambda c: lineage.repeated(c, site.place))  # of another stretch
         return table.each(lambda c: c._replace(steps=kept(c.steps)), rows=rows, kind="array")
 
     def kept(steps: tuple[Step, ...]) -> tuple[Step, ...]:

@@ -14,7 +14,7 @@ from leakcheck.flow.operations.coercion import column_from, known_table
 from leakcheck.flow.operations.row_filters import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.running.handlers import is_foreign
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.drafts import DECLARE, unknown_step
 from leakcheck.flow.state.heap import token
@@ -89,6 +89,8 @@ def _reveal_frame(table: Table, key: Value) -> None:
 
 def get_item(table: Table, key: Value, site: Site) -> Table:
     _reveal_frame(table, key)
+    if table.results and table.predictions and isinstance(key, int) and key == 1:
+        return table.results[-1]  # of a tensor's `max`: where the largest values are
     if table.view == "str":
         return table.holding(lineage.combined(table.every, site.place))
     if table.kind == "frame" and _is_period(table, key):
@@ -187,9 +189,7 @@ def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
     if only := table.only:
         # One value that is indexed further is text, a sequence or a row of unknown width.
         return (
-            only
-            if only.predictions or table.kind != "row"
-            else lineage.obscured([only], site.place)
+            only if only.predictions or table.kind != "row" else lineage.repeated(only, site.place)
         )
     if table.ordered and -len(table.columns) <= position < len(table.columns):
         return list(table.columns.values())[position]
@@ -202,6 +202,9 @@ def _at(table: Table, position: int, site: Site, by_position: bool) -> Column:
     predictions = table.predictions
     inputs = frozenset((identity,))
     made = made._replace(identity=identity, inputs=inputs, made_at=None, predictions=predictions)
+    if len(scales := {column.scale for column in table.every}) == 1:  # a scaler took them all
+        scale = scales.pop()
+        made = made._replace(scale=scale._replace(of=scale.of and (scale.of, position)))
     if header := table.whole_header:
         header.positions[position] = made
     return made
@@ -324,6 +327,8 @@ def _touched(table: Table, new: Table | None, steps: tuple[Step, ...]) -> Table:
     before = set(table.steps)
     added = tuple(step for step in (new.steps if new else steps) if step not in before)
     touched = table.with_steps(added)
+    if new and not {c.scale for c in new.every} <= {c.scale for c in table.every}:
+        touched = touched.each(rescaling.lost)
     past = next((column.past for column in new.every if column.past), None) if new else None
     if past:
         lagged = lineage.fresh()._replace(past=past, sure=False)
@@ -345,12 +350,14 @@ def _patched(
             return table.each(
                 lambda c: c._replace(predictions=joined(c.predictions, new.predictions))
             )
+        table = table.each(rescaling.lost) if table.predictions else table
         return _touched(table, new, steps).with_steps(statistics.used(value, "fill"))
     chooser = known_table(rows, site)
     for key in keys:
         if key in table.columns or table.rest:
             column = lineage.with_steps(table.column(key), steps)
             if not steps:  # a constant that the test's own columns decide on
+                column = rescaling.lost(column) if column.predictions else column
                 column = column._replace(formula=None)
                 if chooser and not new:
                     column = lineage.patched(column, chooser.merged(site.place), site.place)

@@ -9,7 +9,9 @@ from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.records import Column, Features, Gap, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Side, Span
+from leakcheck.facts.scales import Compared
 from leakcheck.facts.terms import Call
+from leakcheck.flow.operations import model_outputs
 from leakcheck.flow.operations.coercion import all_passes, as_table, known_table
 from leakcheck.flow.operations.estimator_kinds import traits_of
 from leakcheck.flow.operations.forecasts import aligned
@@ -43,6 +45,7 @@ from leakcheck.flow.state.values import (
 )
 
 TRAINED_ELSEWHERE = "it is scored here, but its training was not found in the project"
+_ESTIMATORS = ("model", "booster", "projection", "object")  # they predict as scikit-learn does
 
 
 def learner_of(value: Value) -> LibraryObject | None:
@@ -64,11 +67,11 @@ def label_of(
     table = known_table(labels, site)
     if table is None:
         return lineage.fresh()
-    label = table.only or lineage.obscured(table.every, site.place)
+    label = model_outputs.as_label(table, table.only or lineage.obscured(table.every, site.place))
     if features and _bounds(inputs) != _bounds(table.rows):
         # As in `fit(series[:-1], series[1:])`: the label is the same column, on another row.
         if any(label.identity in column.inputs for column in features.every):
-            return lineage.obscured([label], site.place)._replace(name=label.name)
+            return lineage.repeated(label, site.place)._replace(name=label.name)
     return label
 
 
@@ -124,6 +127,7 @@ def fit_rows(
     model = ModelDraft(site.place, call, traits.task, family, rows, features, label, run.entry)
     model.order, model.via, model.arguments = run.tick(), run.via, site.arguments
     model.may_see_label, model.conditions = may_see_label, frozenset(PATHS.assumed.outcomes)
+    model.gives_classes = traits.task == "classification" and learner.kind in _ESTIMATORS
     if earlier:  # what it learned before stays with it
         marks = (step for step in earlier.features.steps if isinstance(step, UnknownStep))
         model.gaps += (mark.gap for mark in marks)
@@ -167,6 +171,7 @@ def predict(
         if model.entry == site.run.entry and model not in site.run.drafts.models:
             site.run.drafts.models.append(model)
     output = lineage.fresh()._replace(predictions=(prediction,), steps=_as_step(model))
+    output = output._replace(scale=model_outputs.scale_from(site.name, model, site))
     return table.holding(output, "row" if table.kind == "row" else "array")
 
 
@@ -185,6 +190,7 @@ def score(
     label: Column | None = None,
     call: Call | None = None,
     watched: bool = False,
+    compared: Compared | None = None,
 ) -> Unknown:
     run, result = site.run, Unknown()
     run.drafts.evaluates = True
@@ -194,7 +200,7 @@ def score(
         logged = any(model in loop.fitted for loop in run.loops) or prediction.trains
         made = ScoreDraft(site.place, name, prediction.rows, prediction.features, call, run.tick())
         made.hard, made.threshold = prediction.hard, prediction.threshold
-        made.via, made.arguments = run.via, site.arguments
+        made.via, made.arguments, made.compared = run.via, site.arguments, compared
         made.watched = watched or logged or (run.searching and not _seen(prediction))
         result.scores += (Scored(made, prediction, label),)
         prediction.scores.append(made)
@@ -218,7 +224,7 @@ def on_some_rows(site: Site, hits: Unknown, pick: Callable[[Table], Table]) -> U
         if prediction.model and made in prediction.model.scores:
             prediction.model.scores.remove(made)
         some = replace(prediction, rows=pick(Table(prediction.rows, {})).rows)
-        parts.append(score(site, made.metric, [some], label, made.call))
+        parts.append(score(site, made.metric, [some], label, made.call, compared=made.compared))
     return blend(*parts)
 
 
@@ -235,10 +241,20 @@ def default_metric(model: ModelDraft | None) -> str:
 
 
 def score_inputs(
-    site: Site, learner: LibraryObject, inputs: Value, metrics: Sequence[str], watched: bool = False
+    site: Site,
+    learner: LibraryObject,
+    inputs: Value,
+    metrics: Sequence[str],
+    watched: bool = False,
+    labels: Value = None,
 ) -> Unknown:
-    predictions = predict(site, learner, inputs).predictions
-    return blend(*(score(site, metric, predictions, watched=watched) for metric in metrics))
+    output, compared = predict(site, learner, inputs), None
+    if truth := known_table(labels, site):
+        compared = model_outputs.compared(output, label_of(truth, site), site)
+        if model_outputs.is_own(truth, output):
+            compared = compared._replace(truth=None, swapped=True)
+    made = (score(site, m, output.predictions, watched=watched, compared=compared) for m in metrics)
+    return blend(*made)
 
 
 def chosen_rows(output: Table) -> tuple[Prediction, ...]:
@@ -271,7 +287,8 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     if truths:
         truth = truths[0].holding(truths[0].merged(site.place))
         label = label_of(truth, site, first.rows, first.features)
-    result = score(site, metric, predictions, label, call)
+    compared = model_outputs.compared(outputs[0], label, site)
+    result = score(site, metric, predictions, label, call, compared=compared)
     for owner in filter(None, (prediction.model for prediction in predictions)):
         owner.gaps += (mark.gap for mark in outputs[0].marks)  # such as an unknown threshold
     if chosen := outputs[0].chosen:
@@ -293,6 +310,7 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> ModelDra
     inputs = {column.identity for column in prediction.features.every}
     if label is None or inputs <= label.inputs or not isinstance(learner, LibraryObject):
         return None  # it has no label, or it rebuilds its input
+    label = model_outputs.as_learned(label, prediction)
     rows = all_passes(prediction.rows)
     return fit_rows(site, learner, rows, prediction.features, label, continues=True)
 

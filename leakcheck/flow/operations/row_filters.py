@@ -113,7 +113,7 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
 
     def later(column: Column) -> Column:
         identity = lineage.on_row(column, offset)
-        made = lineage.obscured([column], site.place)
+        made = lineage.repeated(column, site.place)
         inputs = frozenset((identity,))
         ahead = None if offset.terms else Mark(site.place, NEXT_ROW, weak=True)
         return made._replace(name=column.name, identity=identity, inputs=inputs, future=ahead)

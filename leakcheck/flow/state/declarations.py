@@ -35,6 +35,7 @@ class Declaration(NamedTuple):
     ranks: bool = False
     across: bool = False
     metric: str = ""
+    truth: str = ""  # its place among the arguments, where the order matters
     # Rows
     random: bool = True
     grouped: bool = False
@@ -45,6 +46,7 @@ class Declaration(NamedTuple):
     returns: str = ""
     formula: str | None = None
     merges: bool = False
+    rescales: str = ""
     symbol: str = ""
     reflected: bool = False
     method: str = ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Argument, Column, Features, Gap, ShownOutput, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Source
+from leakcheck.facts.scales import Compared
 from leakcheck.facts.terms import Call
 
 DECLARE = "declare it under `[tool.leakcheck.calls]`"
@@ -36,6 +38,7 @@ class ScoreDraft:
     order: int
     watched: bool = False
     hard: bool = False
+    compared: Compared | None = None
     threshold: float | None = None
     via: tuple[Place, ...] = ()
     conditional: bool = False
@@ -74,6 +77,15 @@ class Scored(NamedTuple):
     label: Column | None
 
 
+class Residuals(NamedTuple):
+    """What errors that are written by hand are made of."""
+
+    predictions: tuple[Prediction, ...]
+    label: Column
+    compared: Compared
+    output: Hashable  # the identity of the predictions' column
+
+
 class Chosen(NamedTuple):
     choice: ChoiceDraft
     scored: tuple[Scored, ...]
@@ -98,6 +110,7 @@ class ModelDraft:
     inference: bool = False
     statistical: bool = False
     searched: bool = False
+    gives_classes: bool = False  # from `predict`
     may_see_label: bool = False
     arguments: tuple[Argument, ...] = ()
     conditions: frozenset[object] = frozenset()  # those that lead to the fit

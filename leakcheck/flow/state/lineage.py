@@ -9,6 +9,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.records import CENTRED, Column, Mark, Step
 from leakcheck.facts.terms import Formula
+from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.heap import token
 
@@ -91,7 +92,8 @@ def steps_of(columns: Iterable[Column]) -> tuple[Step, ...]:
 def coarsened(column: Column, place: Place, how: Formula | None = None) -> Column:
     """A function of this column alone that merges its values, such as a threshold."""
     made_at = column.made_at or place
-    return column._replace(origin=None, formula=how, made_at=made_at, dtype=None)
+    scale = rescaling.changed(column, None, place)
+    return column._replace(origin=None, formula=how, made_at=made_at, dtype=None, scale=scale)
 
 
 def combined(columns: Sequence[Column], place: Place, how: Formula | None = None) -> Column:
@@ -120,6 +122,11 @@ def obscured(columns: Iterable[Column], place: Place) -> Column:
     return made._replace(inputs=frozenset((made.identity,)), future=None)
 
 
+def repeated(column: Column, place: Place) -> Column:
+    """Some of this column's values, which may be those of other rows."""
+    return obscured([column], place)._replace(scale=rescaling.pinned(column))
+
+
 def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> Column:
     """The column's value on an earlier row or, if `forward`, on a later one."""
     identity = (column.identity, periods) if periods is not None else token()
@@ -132,6 +139,7 @@ def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> C
         past=column.past if forward else column.past or mark,
         future=(column.future or mark) if forward else lasting,
         made_at=mark.place,
+        scale=rescaling.pinned(column),
     )
 
 
@@ -178,6 +186,7 @@ def either(first: Column, second: Column) -> Column:
         predictions=joined(first.predictions, second.predictions),
         past=first.past or second.past,
         sure=first.sure and second.sure,
+        scale=rescaling.of_either(first.scale, second.scale),
     )
 
 

@@ -42,7 +42,9 @@ _OUTPUT = ("predictions", "label_ids")
 @function("datasets", "load_metric")
 def _load_metric(site: Site) -> Value:
     meter, name = construct(site, "loss"), text_of(site.arg(0, "path"))
-    meter.declaration = meter.declaration._replace(metric=name if name in _METRICS else "other")
+    metric = name if name in _METRICS else "other"
+    truth = "second" if metric in ("precision", "recall", "f1") else ""
+    meter.declaration = meter.declaration._replace(metric=metric, truth=truth)
     return meter
 
 

@@ -187,8 +187,8 @@ def _evaluate(site: Site) -> Value:
     network = site.object
     _supersede_history(network)
     labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
-    inputs, _ = _received(network, site.arg(0, "x", "generator"), labels, site)
-    return learning.score_inputs(site, network, inputs, _measures(network))
+    inputs, labels = _received(network, site.arg(0, "x", "generator"), labels, site)
+    return learning.score_inputs(site, network, inputs, _measures(network), labels=labels)
 
 
 @method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")

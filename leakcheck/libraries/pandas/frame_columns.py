@@ -12,7 +12,7 @@ from leakcheck.flow.operations.coercion import column_from, known_table
 from leakcheck.flow.operations.row_filters import holds_keys, select_rows, without_rows
 from leakcheck.flow.running.handlers import attribute, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
     DType,
@@ -150,6 +150,8 @@ def _astype(site: Site) -> Value:
                 table = table.assigned(name, _typed(table.columns[name], written))
         return table
     table.columns = {key: _typed(column, wanted) for key, column in table.columns.items()}
+    if table.predictions and all(column.dtype == "int" for column in table.every):
+        table.columns = {k: rescaling.rounded(c, site.place) for k, c in table.columns.items()}
     return table
 
 

@@ -12,7 +12,7 @@ from leakcheck.flow.operations.signatures import unmodelled
 from leakcheck.flow.operations.source_names import is_spelt_out
 from leakcheck.flow.running.handlers import METHODS, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import Map, Seq, Unknown, Value, blend, items_of, key_of, pair
 from leakcheck.libraries.pandas.frame_building import is_across
@@ -42,11 +42,11 @@ def _summarise(site: Site) -> Value:
     if isinstance(site.arg(None, "axis", "dim"), Unknown) and site.declaration.step:
         return unmodelled("axis", site)
     if along_row or table.kind == "row":
-        return table.holding(
-            table.merged(site.place)
-            if table.predictions
-            else lineage.combined(table.every, site.place)
-        )
+        if not table.predictions:
+            return table.holding(lineage.combined(table.every, site.place))
+        made = table.holding(rescaling.averaged(table.merged(site.place)))
+        # A tensor's `max` gives where the largest values are, too.
+        return made.but(results=(made, _largest(site))) if site.name == "max" else made
     counts = site.name == "sum" and all(column.made_at for column in table.every)  # of a test
     learns = site.declaration.step and not counts and not table.predictions
     summary = statistics.statistic(table, site.name, site) if learns else Unknown()
@@ -79,9 +79,10 @@ def _label_mixed_in(table: Table) -> Column | None:
 @method("table", "argmax argmin topk")
 def _largest(site: Site) -> Value:
     table = site.table
-    if table.only:
-        return table.but()
-    return table.holding(lineage.combined(table.every, site.place))
+    made = table if table.only else table.holding(lineage.combined(table.every, site.place))
+    if site.name == "topk":  # it gives the values too
+        return made.each(rescaling.lost)
+    return made.each(lambda column: rescaling.cut(column, site.place))
 
 
 @method("table", "value_counts")

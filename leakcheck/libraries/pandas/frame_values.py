@@ -11,7 +11,7 @@ from leakcheck.flow.operations.coercion import as_table, known_table
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.handlers import attribute, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state import lineage
+from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.plain_data import plain
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import (
@@ -75,13 +75,17 @@ def _recoded(table: Table, how: Value, op: str, site: Site) -> Table:
         how.steps if isinstance(how, Table) else statistics.used(how, "fill" if op != "map" else "")
     )
     if steps:
-        return table.each(lambda c: c._replace(origin=None) if op == "map" else c).with_steps(steps)
+        return table.each(_looked_up if op == "map" else lambda c: c).with_steps(steps)
     if not table.only:
         return table.each(_untyped)
     pairs = plain(how) if isinstance(how, Map) else None
     if isinstance(pairs, dict) and all(map(is_certain, pairs.values())):
         return arithmetic.mapped(table, op, site, tuple(pairs.items())).each(_untyped)
     return arithmetic.mapped(table, None, site).each(_untyped)
+
+
+def _looked_up(column: Column) -> Column:
+    return rescaling.lost(column)._replace(origin=None)
 
 
 def _untyped(column: Column) -> Column:

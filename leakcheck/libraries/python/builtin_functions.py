@@ -13,6 +13,7 @@ from leakcheck.flow.operations import access, arithmetic, learning, operators
 from leakcheck.flow.operations.coercion import as_table, cursor_over, known_table
 from leakcheck.flow.running.handlers import function
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.paths import operand
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -89,9 +90,10 @@ def make_range(site: Site) -> Value:
 def _number(site: Site) -> Value:
     value, name = site.arg(0), site.short_name
     if isinstance(value, Table):
-        return (
-            arithmetic.mapped(value, name, site) if name in ("abs", "sqrt", "log", "exp") else value
-        )
+        if name in ("abs", "sqrt", "log", "exp"):
+            return arithmetic.mapped(value, name, site)
+        rounds = name in (*_ROUNDINGS, "round") and value.predictions and len(site.values) == 1
+        return value.each(lambda c: rescaling.rounded(c, site.place)) if rounds else value
     if name == "sqrt" and isinstance(value, Unknown):
         learning.take_root(value)
     if name in ("sqrt", "log", "exp") or not isinstance(value, int | float | Amount | Unknown):

@@ -9,6 +9,7 @@ from leakcheck.flow.running.handlers import construct
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.plain_data import call_of
 from leakcheck.flow.state.values import LibraryObject, Unknown, Value
+from leakcheck.libraries.metric_calls import measured
 from leakcheck.libraries.roles.catalogue import role
 
 
@@ -45,7 +46,7 @@ def _predicts(site: Site) -> Value:
     return learning.predict(site, learner, _inputs(values))
 
 
-@role("scores", "metric task", public=True)
+@role("scores", "metric task truth", public=True)
 def _scores(site: Site) -> Value:
     """It compares predictions with labels, or is given a model and the inputs to score it on."""
     how = site.declaration
@@ -64,4 +65,4 @@ def _scores(site: Site) -> Value:
             return learning.score_inputs(site, learner, _inputs(values), [metric])
     options = {name: value for name, value in site.kwargs.items() if not tables_in(value)}
     data = values[: len(how.parameters) or None]
-    return learning.compare(site, metric, data, call_of(site.name, (), options))
+    return measured(site, how._replace(metric=metric), call_of(site.name, (), options), data)

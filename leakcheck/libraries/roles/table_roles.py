@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from leakcheck.facts.records import Step, StepKind
 from leakcheck.facts.rows import Resample, Rows
+from leakcheck.facts.scales import ScaleChange
 from leakcheck.facts.terms import Call
 from leakcheck.flow.operations import indexing, learning, row_filters, statistics
 from leakcheck.flow.operations.coercion import as_table, marks_on, tables_in
@@ -15,6 +16,7 @@ from leakcheck.flow.operations.signatures import unmodelled
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.handlers import construct
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.declarations import Declaration
 from leakcheck.flow.state.plain_data import call_of
 from leakcheck.flow.state.table import Table, stacked
@@ -138,6 +140,8 @@ def _scales(site: Site) -> Value:
         else StepKind.SCALER
     )
     step = Step(site.place, kind, call_of(site.name, (), site.kwargs), table.rows)
+    change = ScaleChange.SCALE if step.learns else None
+    table = table.each(lambda c: rescaling.rescaled(c, change, site.place), view=table.view)
     return table.with_steps((step,)).but(
         kind="row" if table.kind == "row" else "array", view=table.view
     )

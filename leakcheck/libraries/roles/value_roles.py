@@ -6,6 +6,7 @@ from leakcheck.flow.operations import arithmetic, dispatch, learning, operators,
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.unknown_calls import derived, mark_of
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
     Class,
@@ -48,7 +49,15 @@ def _same_values(site: Site) -> Value:
     return value
 
 
-@role("element-wise", "formula merges")
+@role("rounds", returns="array")
+def _rounds(site: Site) -> Value:
+    made = _same_values(site)
+    if isinstance(made, Table) and made.predictions and not operand(site, 1):
+        return made.each(lambda column: rescaling.rounded(column, site.place))
+    return made
+
+
+@role("element-wise", "formula merges rescales")
 def _element_wise(site: Site) -> Value:
     """`merges`: different values may give one result."""
     given = [site.receiver, *site.values]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO
 from leakcheck.facts.rows import Resample, Side, Split
-from leakcheck.flow.operations import access, learning, row_filters
+from leakcheck.flow.operations import access, learning, model_outputs, row_filters
 from leakcheck.flow.operations.coercion import as_table, known_table, positions
 from leakcheck.flow.running.handlers import PARENTS, attribute, function, method
 from leakcheck.flow.running.run import Site
@@ -22,6 +22,7 @@ from leakcheck.flow.state.values import (
     Value,
     blend,
     pair,
+    text_of,
 )
 from leakcheck.libraries.estimators import clone, described, inputs_of, labels_of
 from leakcheck.libraries.sklearn.scorers import scoring_metrics
@@ -105,7 +106,19 @@ def _scores(site: Site, output: Table, scoring: Value) -> Unknown:
     metrics = scoring_metrics(scoring)
     for prediction in output.predictions:
         prediction.hard = False  # a scorer asks for probabilities where its metric needs them
-    return blend(*(learning.score(site, m, output.predictions, None, call) for m, call in metrics))
+    made = []
+    for metric, call, asked in metrics:
+        given = _from_method(output, asked, site)
+        compared = model_outputs.compared(given, None, site) if asked else None
+        made.append(learning.score(site, metric, output.predictions, None, call, compared=compared))
+    return blend(*made)
+
+
+def _from_method(output: Table, name: str, site: Site) -> Table:
+    """The output, had it come from the model's method of this name."""
+    model = next((prediction.model for prediction in output.predictions), None)
+    scale = model_outputs.scale_from(name, model, site.having())
+    return output.each(lambda column: column._replace(scale=scale))
 
 
 @function(
@@ -115,7 +128,7 @@ def _cross_validate(site: Site) -> Value:
     estimator, inputs, labels = site.arg(0, "estimator"), site.arg(1, "X"), site.arg(2, "y")
     output = cross_predict(site, estimator, inputs, labels, site.kwargs.get("cv"))
     if site.short_name == "cross_val_predict":
-        return output
+        return _from_method(output, text_of(site.kwargs.get("method", "predict")), site)
     return _scores(site, output, site.kwargs.get("scoring", Unknown() if site.spread else None))
 
 

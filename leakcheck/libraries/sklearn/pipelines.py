@@ -156,7 +156,7 @@ def _predict(site: Site) -> Value:
         inner = pipeline.model.inner_steps
         given = given.with_steps(tuple(step for step in prepared.steps if step not in inner))
     if site.name == "score":
-        return learning.score_inputs(site, pipeline, given, ["default"])
+        return learning.score_inputs(site, pipeline, given, ["default"], labels=labels_of(site))
     return learning.predict(site, pipeline, given)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from leakcheck.facts.records import Column, StepKind
-from leakcheck.flow.operations import indexing, learning
+from leakcheck.facts.scales import AS_LABEL, AS_SCORES, Compared, ValueScale
+from leakcheck.flow.operations import indexing, learning, model_outputs
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.operations.unknown_calls import mark_of
 from leakcheck.flow.running.handlers import PARENTS, attribute, first_argument, function, method
@@ -96,7 +97,7 @@ def _inputs(table: Table, names: Value, site: Site) -> Table:
 
 def _by_formula(stage: LibraryObject, table: Table, site: Site) -> Table:
     """`RFormula` assembles the features, and copies the label."""
-    label, inputs = design(stage.kwargs["formula"], table)
+    label, inputs = design(stage.kwargs["formula"], table, site.place)
     for name, column in (
         ("features", _assembled(inputs, site)),
         ("label", label.merged(site.place)),
@@ -153,7 +154,11 @@ def _predict(site: Site) -> Value:
         return learning.score(site, "other", output.predictions)
     for name in ("prediction", "probability", "rawPrediction"):
         given = stage.kwargs.get(f"{name}Col", name)
-        table = table.assigned(text_of(given), output.merged(site.place))
+        scale = ValueScale(AS_SCORES)
+        if name == "prediction":
+            classes = stage.model and stage.model.task == "classification"
+            scale = ValueScale(AS_LABEL, classed_at=site.place if classes else None)
+        table = table.assigned(text_of(given), output.merged(site.place)._replace(scale=scale))
     return table
 
 
@@ -205,9 +210,22 @@ def _search_scores(site: Site) -> Value:
 def _evaluate(site: Site) -> Value:
     table = _frame(site)
     predictions = [p for column in table.every for p in table.holding(column).predictions][-1:]
-    name, overrides = None, site.arg(1, "params")
+    name, overrides, compared = None, site.arg(1, "params"), None
     if isinstance(overrides, Map):
         name = next(iter(overrides.items.values()), None)
     elif isinstance(evaluator := site.receiver, LibraryObject):
         name = evaluator.kwargs.get("metricName", _DEFAULT_METRICS.get(evaluator.short_name))
-    return learning.score(site, _METRICS.get(text_of(name), "other"), predictions)
+        compared = _given_to(evaluator, table, site)
+    metric = _METRICS.get(text_of(name), "other")
+    return learning.score(site, metric, predictions, compared=compared)
+
+
+def _given_to(evaluator: LibraryObject, table: Table, site: Site) -> Compared | None:
+    ranks = evaluator.short_name == "BinaryClassificationEvaluator"
+    default = "rawPrediction" if ranks else "prediction"
+    name = text_of(evaluator.kwargs.get(f"{default}Col", default))
+    if name not in table.columns:
+        return None
+    truth = table.holding(table.column(text_of(evaluator.kwargs.get("labelCol", "label"))))
+    label = learning.label_of(truth, site)
+    return model_outputs.compared(table.holding(table.columns[name]), label, site)

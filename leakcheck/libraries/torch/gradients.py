@@ -12,6 +12,7 @@ from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.declarations import package_of
 from leakcheck.flow.state.drafts import Scored
+from leakcheck.flow.state.plain_data import call_of
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import (
     Function,
@@ -25,6 +26,7 @@ from leakcheck.flow.state.values import (
     items_of,
     pair,
 )
+from leakcheck.libraries.metric_calls import measured
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
 
 _OWN_LOSS = "its loss is not one that is known; declare the function that computes it as `scores`"
@@ -44,7 +46,9 @@ def _measure(site: Site) -> Value:
     if (given := blend(*site.values)).scores:
         meter.attrs["scores"] = given  # a running mean of losses
     elif site.values:
-        meter.attrs["scores"] = learning.compare(site, meter.declaration.metric, site.values)
+        options = {k: v for k, v in {**meter.kwargs, **site.kwargs}.items() if not tables_in(v)}
+        call = call_of(meter.name, meter.args, options)
+        meter.attrs["scores"] = measured(site, meter.declaration, call, site.values)
     return meter.attrs.get("scores", Unknown())
 
 

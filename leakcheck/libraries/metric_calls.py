@@ -1,0 +1,47 @@
+"""Calls of metric functions and metric objects: which argument is the truth, and if it matters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from leakcheck.facts.terms import Call
+from leakcheck.flow.operations import learning
+from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.declarations import Declaration
+from leakcheck.flow.state.values import Unknown, Value
+
+_TRUTH = ("y_true", "target", "references")
+_PREDICTED = ("y_pred", "preds", "input", "predictions", "prediction_scores")
+
+
+def measured(site: Site, how: Declaration, call: Call, values: Sequence[Value]) -> Unknown:
+    result = learning.compare(site, how.metric or "other", values, call)
+    swapped = _is_swapped(site, how) if result.scores and _minds_order(how, call) else None
+    for made, _, _ in result.scores:
+        made.compared = made.compared and made.compared._replace(swapped=swapped, task=how.task)
+    return result
+
+
+def _minds_order(how: Declaration, call: Call) -> bool:
+    """Pooled over classes, precision equals recall. F1 minds only through its weights."""
+    task = call.args[0] if call.args else call.kwargs.get("task")
+    average = call.kwargs.get("average", "micro" if task in ("multiclass", "multilabel") else None)
+    if how.metric == "f1":
+        return bool(how.truth) and average == "weighted"
+    is_by_class = average in (None, "none", "binary", "macro", "weighted", "samples")
+    return bool(how.truth) and is_by_class and call.kwargs.get("beta") != 1
+
+
+def _is_swapped(site: Site, how: Declaration) -> bool | None:
+    position = int(how.truth == "second")
+    truth = known_table(site.arg(position, *_TRUTH), site)
+    output = known_table(site.arg(1 - position, *_PREDICTED), site)
+    if not truth or not output or bool(truth.predictions) == bool(output.predictions):
+        return None
+    if output.predictions:
+        return False
+    # Unknown code may have given another model's predictions, which are judged by these.
+    is_unknown = output.marks or all(source.opaque for source in output.rows.sources)
+    is_label = any(p.rows.sources == output.rows.sources for p in truth.predictions)
+    return True if is_label or not is_unknown else None

@@ -45,11 +45,17 @@ from leakcheck.facts.rows import Resample, Where
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 IMBALANCED = 0.8
 ACCURACY = ("accuracy", "default")
 MOST_BARS = 8
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import added_metrics
+
+    return [added_metrics.balanced_accuracy]
 
 
 @rule(
@@ -59,6 +65,7 @@ MOST_BARS = 8
     stage="score",
     correction=Change.BALANCED_METRIC,
     corrected_metric="balanced_accuracy",
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for models in _by_label(project):

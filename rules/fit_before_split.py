@@ -43,7 +43,13 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import later_columns, later_steps, training_sides
+
+    return [training_sides.fit_step, later_steps.move, later_columns.move]
 
 
 @rule(
@@ -51,6 +57,7 @@ from leakcheck.rulebook.registry import rule
     Severity.WARNING,
     correction=Change.REFIT,
     clean=clean_models("No preprocessing is fitted before the split", is_tested),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

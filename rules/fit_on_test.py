@@ -42,7 +42,18 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import refits
+
+    return [
+        refits.transform_only,
+        refits.helper_with_training_rows,
+        refits.keep_statistics,
+        refits.training_statistic,
+    ]
 
 
 @rule(
@@ -50,6 +61,7 @@ from leakcheck.rulebook.registry import rule
     Severity.ERROR,
     correction=Change.REFIT,
     clean=clean_models("No preprocessing is fitted on the held-out rows", is_tested),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

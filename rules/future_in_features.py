@@ -42,7 +42,13 @@ from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_labelled
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import column_drops, time_windows
+
+    return [time_windows.trailing, column_drops.drop]
 
 
 @rule(
@@ -52,6 +58,7 @@ from leakcheck.rulebook.registry import rule
     stage="features",
     correction=Change.DROP_FEATURE,
     clean=clean_models("No feature is computed from later rows", is_labelled),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

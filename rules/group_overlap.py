@@ -57,7 +57,7 @@ from leakcheck.replay.corrections import Change, Fault, Plan, plan_for
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, reaches
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 SHARED_ROWS = 0.1  # of the held-out rows; a cut by position parts an entity or two
 FIXED_LABEL = 0.9
@@ -82,7 +82,20 @@ def _correction(fault: Fault) -> Plan:
     return plan_for(Change.BY_GROUP, fault)
 
 
-@rule("group-overlap", Severity.WARNING, needs_data=True, stage="split", correction=_correction)
+def _fixes() -> Recipes:
+    from leakcheck.fixes import split_options
+
+    return [split_options.by_group]
+
+
+@rule(
+    "group-overlap",
+    Severity.WARNING,
+    needs_data=True,
+    stage="split",
+    correction=_correction,
+    fixes=_fixes,
+)
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model

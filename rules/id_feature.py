@@ -46,7 +46,7 @@ from leakcheck.flow.state.lineage import POSITION
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.reach import Reach, column_fixes, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
 
 KEY_PREDICTS = 0.5  # of the label's variation
@@ -58,6 +58,7 @@ KEY_PREDICTS = 0.5  # of the label's variation
     needs_data=True,
     about_features=True,
     correction=Change.DROP_SOURCE,
+    fixes=column_fixes,
     clean=clean_tables("No identifier is a feature", lambda table: bool(table.verdicts.columns)),
 )
 @once_per_file

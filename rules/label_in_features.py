@@ -38,7 +38,7 @@ from leakcheck.flow.operations.arithmetic import BY_HAND
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_labelled
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.reach import once_per_file
+from leakcheck.rulebook.reach import column_fixes, once_per_file
 from leakcheck.rulebook.registry import rule
 
 
@@ -53,6 +53,7 @@ def _is_judged(model: Model) -> bool:
     about_features=True,
     gives_way_to=("future-in-features",),
     correction=Change.DROP_FEATURE,
+    fixes=column_fixes,
     clean=clean_models("The code passes no form of the label as a feature", _is_judged),
 )
 @once_per_file

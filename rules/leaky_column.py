@@ -45,7 +45,7 @@ from leakcheck.facts.findings import Finding, Severity, listed
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.reach import Reach, column_fixes, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
 
 
@@ -56,6 +56,7 @@ from leakcheck.rulebook.registry import rule
     about_features=True,
     gives_way_to=("future-in-features", "label-in-features", "post-outcome-feature", "id-feature"),
     correction=Change.DROP_SOURCE,
+    fixes=column_fixes,
     clean=clean_tables(
         "No feature's values give the label away", lambda table: bool(table.verdicts.task)
     ),

@@ -39,7 +39,7 @@ from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 
 def _is_always_tested(model: Model) -> bool:
@@ -56,6 +56,12 @@ def _fits_a_curve(model: Model) -> bool:
     return is_polynomial and model.features.is_one_variable
 
 
+def _fixes() -> Recipes:
+    from leakcheck.fixes import training_sides
+
+    return [training_sides.score_held_out, training_sides.cross_validate]
+
+
 @rule(
     "no-holdout",
     Severity.ERROR,
@@ -63,6 +69,7 @@ def _fits_a_curve(model: Model) -> bool:
     stage="score",
     correction=Change.CROSS_VALIDATE,
     clean=clean_models("The score comes from held-out rows", _is_always_tested),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if model.held_out}

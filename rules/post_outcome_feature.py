@@ -50,7 +50,7 @@ from leakcheck.facts.findings import Bar, Chart, Finding, Severity, listed
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.reach import Reach, once_per_file, reaches
+from leakcheck.rulebook.reach import Reach, column_fixes, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
 
 STRAY_SHARE = 0.05  # fewer late rows are slips in the data, which `impossible-dates` notes
@@ -62,6 +62,7 @@ STRAY_SHARE = 0.05  # fewer late rows are slips in the data, which `impossible-d
     needs_data=True,
     about_features=True,
     correction=Change.DROP_SOURCE,
+    fixes=column_fixes,
     clean=clean_tables(
         "No feature dates from after the prediction",
         lambda table: bool(table.unavailable or (table.time and table.profile)),

@@ -44,7 +44,13 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import later_steps
+
+    return [later_steps.move]
 
 
 @rule(
@@ -52,6 +58,7 @@ from leakcheck.rulebook.registry import rule
     Severity.ERROR,
     correction=Change.RESAMPLE_LATER,
     clean=clean_models("No rows are resampled before the split", is_tested),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

@@ -47,7 +47,13 @@ from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook import overlaps
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import split_options
+
+    return [split_options.by_time]
 
 
 @rule(
@@ -56,6 +62,7 @@ from leakcheck.rulebook.registry import rule
     helped_by_data=True,
     stage="split",
     correction=Change.BY_TIME,
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

@@ -51,7 +51,7 @@ from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook import overlaps
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 _DOUBLED = 0.3  # of the rows; so many repeats come from stacking a table on itself
 
@@ -86,6 +86,17 @@ def _has_no_mixed_score(model: Model) -> bool:
     return is_tested(model) and all(algebra.covers(model.rows, rows) for rows in others)
 
 
+def _fixes() -> Recipes:
+    from leakcheck.fixes import split_options, training_sides
+
+    return [
+        training_sides.fit_model,
+        training_sides.new_model_for_each_fold,
+        split_options.deal_once,
+        split_options.drop_duplicates,
+    ]
+
+
 @rule(
     "train-test-overlap",
     Severity.ERROR,
@@ -95,6 +106,7 @@ def _has_no_mixed_score(model: Model) -> bool:
     correction=_correction,
     clean=clean_models("The code keeps training and held-out rows apart", _has_no_mixed_score),
     extent=_copied_rows,
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if model.held_out}

@@ -40,10 +40,16 @@ from leakcheck.facts.rows import Reorder, Side, Span
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 MOST_BARS = 6
 HELP = "shuffle the rows first, or use `train_test_split` with `stratify`"
+
+
+def _fixes() -> Recipes:
+    from leakcheck.fixes import split_options
+
+    return [split_options.shuffle]
 
 
 @rule(
@@ -52,6 +58,7 @@ HELP = "shuffle the rows first, or use `train_test_split` with `stratify`"
     needs_data=True,
     stage="split",
     correction=Change.AT_RANDOM,
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:

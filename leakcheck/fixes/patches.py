@@ -36,9 +36,9 @@ class Patch:
         return Fix(title, composed(rewrites))
 
     def _splice(self, near: ast.AST, start: int, end: int, text: str) -> None:
-        cell = self._code.cell(near)
-        need("marimo.App(" not in cell.source)  # its cells name what they take and give
-        splices = self._splices.setdefault((self._code.path(near), cell.number, cell.source), [])
+        # The cells of marimo name what they take and give.
+        need("marimo.App(" not in self._code.cell(near).source)
+        splices = self._splices.setdefault(self._key(near), [])
         if Splice(start, end, text) not in splices:
             splices.append(Splice(start, end, text))
 
@@ -107,6 +107,19 @@ class Patch:
                 start = source.rindex(",", before, start)
             self._splice(item, start, end, "")
 
+    def unlist(self, whole: ast.List | ast.Tuple, items: Sequence[ast.expr]) -> None:
+        need(len(whole.elts) - len(items) > isinstance(whole, ast.Tuple))
+        self.drop_items(whole.elts, items)
+
+    def is_edited(self, node: Written) -> bool:
+        start, end = self._code.span(node)
+        splices = self._splices.get(self._key(node), [])
+        return any(each.start <= start and end <= each.end for each in splices)
+
+    def _key(self, node: ast.AST) -> tuple[Path, int | None, str]:
+        cell = self._code.cell(node)
+        return self._code.path(node), cell.number, cell.source
+
     def set_arguments(self, call: ast.Call, values: Mapping[str, str | None]) -> None:
         """Give or replace keyword arguments. None takes one away."""
         self._code.text(call)
@@ -169,7 +182,9 @@ class Patch:
     def in_place_of(self, statement: ast.stmt, *lines: str) -> None:
         start, end, indent = self._lines(statement)
         comments = comments_in(self._code.cell(statement).source[start:end])
-        self._splice(statement, start, end, "\n".join(indent + s for s in (*comments, *lines)))
+        text = "".join(f"{indent}{line}\n" for line in (*comments, *lines))
+        is_last = end == len(self._code.cell(statement).source)
+        self._splice(statement, start, end + (not is_last), text[:-1] if is_last else text)
 
     def rendered(self, node: Written, swaps: Mapping[ast.expr, str]) -> str:
         """Its text, with others in place of some of its parts. Comments are left out."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -257,6 +257,15 @@ class SourceTrees:
             seen.add(node := value)
         return node
 
+    def target_of(self, value: ast.expr) -> ast.expr | None:
+        targets = filter(_is_bound, self.within(self.statement(value), ast.expr))
+        return next((each for each in targets if self.assigned(each) is value), None)
+
+    def appearances(self, value: ast.expr) -> list[ast.expr]:
+        """Where a value is used: where it stands, or else wherever its variable is read."""
+        target = self.target_of(value)
+        return self.reads(variable(target), target) if target and variable(target) else [value]
+
     def imports(self, path: Path) -> Iterator[tuple[str, str, ast.stmt]]:
         """Each name that an import binds, with the dotted name that it stands for."""
         for node in self.within(self.module(path), ast.stmt):
@@ -277,12 +286,14 @@ class SourceTrees:
         dotted = ([*home.split("."), *rest] for home in homes)
         return any(parts[0] == package and (not names or parts[-1] in names) for parts in dotted)
 
-    def is_untouched(self, names: Iterable[str], first: ast.AST, last: ast.AST) -> bool:
+    def is_untouched(
+        self, names: Iterable[str], first: ast.AST, last: ast.AST, but: Container[ast.AST] = ()
+    ) -> bool:
         """Whether no statement between these two changes one of the variables."""
         between = (
             node
             for node in self.within(self.scope(last), ast.stmt)
-            if self.order(first) < self.order(node) < self.order(last)
+            if self.order(first) < self.order(node) < self.order(last) and node not in but
             if self.scope(node) is self.scope(last) and not hasattr(node, "body")
         )
         return set(names).isdisjoint(name for node in between for name in changed_by(node))

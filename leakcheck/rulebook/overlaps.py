@@ -160,6 +160,7 @@ def overlapping_periods(dataset: Dataset) -> Iterator[Finding]:
             place,
             trace_of(model, TraceStep(place, "the rows are shuffled and split here"), score=score),
             models=tuple(dict.fromkeys(model for model, _ in scored)),
+            cause=dataset.time,
         )
 
 

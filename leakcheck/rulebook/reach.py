@@ -16,7 +16,7 @@ from leakcheck.facts.traces import trace_of
 
 if TYPE_CHECKING:
     from leakcheck.rulebook.context import Project
-    from leakcheck.rulebook.registry import Check
+    from leakcheck.rulebook.registry import Check, Recipes
 
 _UNJUDGED = Verdicts(None, None, 0)
 
@@ -93,6 +93,12 @@ def reaches(project: Project) -> Iterator[Reach]:
     for model in project.models:
         if model not in bound:
             yield Reach(model.place, tuple(model.features.origins), model, None)
+
+
+def column_fixes() -> Recipes:
+    from leakcheck.fixes import column_drops
+
+    return [column_drops.drop]
 
 
 def once_per_file(check: Check) -> Callable[[Project], Iterator[Finding]]:

@@ -1,0 +1,19 @@
+"""A fix that keeps a window from looking ahead."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from leakcheck.core.edits import Fix
+from leakcheck.facts.findings import Finding
+from leakcheck.fixes.patches import Patch
+from leakcheck.fixes.source_trees import SourceTrees, is_constant
+
+
+def trailing(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
+    patch = Patch(code)
+    for call in code.within(code.at(finding.place, ast.Call), ast.Call):
+        if any(each.arg == "center" and is_constant(each.value, True) for each in call.keywords):
+            patch.set_arguments(call, {"center": None})
+    yield patch.titled("Let the window end at each row")

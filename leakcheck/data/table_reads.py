@@ -106,13 +106,14 @@ class TableReads:
 
     def list_unchecked(self, model: Model, checked: Collection[Path]) -> None:
         """The tables behind the model that are neither among `checked` nor listed yet."""
-        for rows in dict.fromkeys([model.rows, *(score.rows for score in model.scores)]):
-            is_listed = rows.base and rows.base.recipe in self.unassembled
+        grouped = [step.rows for step in model.features.steps if step.within]
+        for rows in dict.fromkeys([model.rows, *(score.rows for score in model.scores), *grouped]):
+            is_listed = model.rows.base and model.rows.base.recipe in self.unassembled
             for source in () if is_listed else unread.sources_behind(rows):
                 table = self._table_of(source)
                 if not table or not self.dtypes(table) or table.path in (*checked, *self.listed):
                     continue
-                if source not in rows.sources:
+                if source not in rows.sources or (rows in grouped and rows != model.rows):
                     why = "the model gets groups or a reshaping of its rows, which are not rebuilt"
                 elif rows is model.rows:
                     why = "it is stacked on a table with other columns, options or filters"

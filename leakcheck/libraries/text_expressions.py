@@ -5,8 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from leakcheck.flow.operations import operators, row_filters
-from leakcheck.flow.operations.coercion import column_from
+from leakcheck.flow.operations import access, operators, row_filters
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
@@ -22,6 +21,8 @@ _SYMBOLS: dict[type, str] = {
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w@])([^\W\d]\w*)(\s*\()?""")
 _ALIAS = re.compile(r"(?is)(.*)\sas\s+`?(\w+)`?\s*")
 _ASSIGNMENT = re.compile(r"\s*`?([\w ]+?)`?\s*=(?!=)(.*)")
+_AT_SIGN = re.compile(r"""('[^']*'|"[^"]*")|@""")
+_VARIABLE = "_leakcheck_variable_"
 _KEYWORDS = frozenset(
     "and or not in is null true false case when then else end like between as div interval "
     "int integer bigint long float double string boolean date timestamp day days".split()
@@ -36,14 +37,21 @@ _ROW_WISE = frozenset(
 def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
     """The value of plain arithmetic or of one comparison. None for anything else."""
     match node:
+        case ast.Name(name) if name.startswith(_VARIABLE):
+            return site.run.evaluate(ast.copy_location(ast.Name(name.removeprefix(_VARIABLE)), site.node))
         case ast.Name(name):
-            return table.holding(table.column(name))
+            return access.get_item(table if table.kind == "frame" else table.but(kind="frame"), name, site)
         case ast.Constant(str() | int() | float() as constant):
             return constant
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _SYMBOLS:
             a, b = _exactly(left, table, site), _exactly(right, table, site)
             work = operators.compare if isinstance(node, ast.Compare) else operators.binary
             return None if a is None or b is None else work(_SYMBOLS[type(op)], a, b, site)
+        case ast.BoolOp(op, [*others, last]):
+            first = ast.BoolOp(op, others) if others[1:] else others[0]
+            a, b = _exactly(first, table, site), _exactly(last, table, site)
+            if isinstance(a, Table) and isinstance(b, Table):
+                return operators.binary("&" if isinstance(op, ast.And) else "|", a, b, site)
     return None
 
 
@@ -51,7 +59,8 @@ def _parsed(text: Value, table: Table, site: Site) -> Value:
     if not is_certain(text) or not isinstance(text, str) or len(text) > MAX_LENGTH:
         return None
     try:
-        return _exactly(ast.parse(text.strip(), mode="eval").body, table, site)
+        code = _AT_SIGN.sub(lambda found: found[1] or _VARIABLE, text.strip())
+        return _exactly(ast.parse(code, mode="eval").body, table, site)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -83,7 +92,8 @@ def _eval(site: Site) -> Value:
     if not assignments or not all(assignments):
         return evaluated(text, table, site)
     for found in filter(None, assignments):
-        table = table.assigned(found[1], column_from(evaluated(found[2], table, site), site))
+        table = table.copy()
+        access.set_item(table, found[1], evaluated(found[2], table, site), site)
     return table
 
 
@@ -91,8 +101,8 @@ def _eval(site: Site) -> Value:
 def _query(site: Site) -> Value:
     table, text = site.table, site.arg(0, "expr")
     test = _parsed(text, table, site)
-    if isinstance(test, Table) and test.mask:
-        return row_filters.select_rows(table, test, site)
+    if isinstance(test, Table):
+        return access.get_item(table, test, site)
     # A text that names a variable picks other rows as that changes.
     key = site.unique() if "@" in str(text) else key_of(text)
     return row_filters.narrowed(table, row_filters.unknown_filter(key, site))

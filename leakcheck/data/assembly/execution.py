@@ -32,6 +32,10 @@ class StepResult(NamedTuple):
     traced: Mapping[int, Positions] = {}  # by the input's number, where an index cannot tell
 
 
+class _Lost(Refused):
+    """A column is needed that an earlier step did not give."""
+
+
 class Executor:
     def __init__(self, read: Callable[[Recipe], pd.DataFrame]) -> None:
         self._read = read
@@ -64,7 +68,7 @@ class Executor:
             if refusal is None:
                 return self._carry_out(recipe)
         except Refused as error:
-            refusal = Refused(f"{error} ({_where(recipe)})")
+            refusal = error if isinstance(error, _Lost) else Refused(f"{error} ({_where(recipe)})")
         except Exception:  # pandas raises all kinds, and quotes the data
             refusal = Refused(f"the step at {_where(recipe)} fails on the tables as they are read")
         if recipe.op == recipes.SET:  # the table's other columns still stand
@@ -138,16 +142,17 @@ def _despite(
 ) -> dict[str, str]:
     """The columns that are still lost after a step. Its arguments are changed to do without."""
     why = next(iter(lost.values()))
-    by_all = op in ("dropna()", "drop_duplicates()", "duplicated()", "merge()", "pandas.merge")
+    by_all = op in ("dropna()", "drop_duplicates()", "duplicated()")
+    by_all |= op in recipes.JOINS and any(name in table for table in args[:2] for name in lost)
     is_across = kwargs.get("axis") in (1, "columns") and op not in ("drop()", "pandas.concat")
     if op in _NEEDS_ALL_COLUMNS or is_across or (by_all and _KEYS.isdisjoint(kwargs)):
-        raise Refused(why)
+        raise _Lost(why)
     if op == "drop()":
         kwargs["errors"] = "ignore"
         names = kwargs.get("columns", args[1] if args[1:] else [])
         return {n: w for n, w in lost.items() if n not in np.atleast_1d(names)}
     if op == recipes.GET and isinstance(args[1], str) and args[1] in lost:
-        raise Refused(lost[args[1]])
+        raise _Lost(lost[args[1]])
     if op == recipes.GET and isinstance(args[0], pd.DataFrame) and isinstance(args[1], list):
         lacking = {name: lost.get(name, why) for name in args[1] if name not in args[0]}
         args[1] = [name for name in args[1] if name not in lacking]
@@ -159,7 +164,7 @@ def _despite(
         and isinstance(args[1], tuple)
         and not lost.keys().isdisjoint(np.atleast_1d(args[1][-1]))
     ):
-        raise Refused(why)
+        raise _Lost(why)
     return lost
 
 

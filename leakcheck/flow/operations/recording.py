@@ -18,7 +18,7 @@ from leakcheck.facts import recipes
 from leakcheck.facts.recipes import Made, Recipe
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Base, Source
-from leakcheck.facts.terms import OPAQUE, Formula, Token
+from leakcheck.facts.terms import COMPARISONS, OPAQUE, Formula, Token
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.paths import current
@@ -30,7 +30,8 @@ MAX_TITLES = 5_000
 _PACKAGES = ("pandas.", "numpy.", "datetime.")
 _BUILTINS = frozenset(f"builtins.{name}" for name in ("len", "abs", "round", "int", "float"))
 _SPLIT = "sklearn.model_selection.train_test_split"
-_DELEGATING = ("pipe", "query", "assign")  # their handlers' results are made by recorded operations
+_DELEGATING = ("pipe", "query", "eval", "assign")  # their handlers' results are made by recorded operations
+_EXACT_IN_FORMULAS = frozenset({recipes.GET, "~", "values", "to_numpy()", "copy()", *COMPARISONS})
 Operator = Callable[[str, Value, Value, Site], Value]
 
 
@@ -108,7 +109,17 @@ def of_attribute(site: Site, work: Callable[[], Value]) -> Value:
         return work()
     if isinstance(owner, Table) and site.name in owner.columns and not owner.only:
         return recorded(recipes.GET, [owner, site.name], {}, site, work)
+    if isinstance(owner, Unknown):  # its members are kept, and so are never new
+        return recorded(site.name, [owner], {}, site, lambda: _renewed(work()))
     return recorded(site.name, [owner], {}, site, work)
+
+
+def _renewed(member: Value) -> Value:
+    if not isinstance(member, Unknown):
+        return member
+    fresh = Unknown()
+    vars(fresh).update(vars(member), serial=fresh.serial, born=fresh.born)
+    return fresh
 
 
 def of_operator(operate: Operator) -> Operator:
@@ -179,7 +190,13 @@ def recorded(
 ) -> Value:
     """What `work` gives, with the recipe of this operation, or else with none."""
     started, args, kwargs = HEAP.clock, list(args), dict(kwargs)
-    result = work()
+    if site.run.is_recording:  # a handler's own steps are not the code's
+        return work()
+    site.run.is_recording = True
+    try:
+        result = work()
+    finally:
+        site.run.is_recording = False
     is_new = isinstance(result, Table | Unknown) and HEAP.is_since(started + 1, result.born)
     if not isinstance(result, Table) and not (is_new and isinstance(result, Unknown)):
         return result
@@ -274,40 +291,39 @@ def _constant(value: Value) -> Any:
 
 def _describe(table: Table, recipe: Recipe, operands: Sequence[Table], makes: bool) -> None:
     """Give the table its recipe, and a formula to each of its columns that has none."""
-    sources = table.rows.sources
-    is_stack = recipe.op == "pandas.concat" and bool(table.rows.pieces or table.rows.joined_at)
-    is_stack &= table.rows.joined_at == recipe.place
-    kin = (each for each in operands if each.rows.sources == sources and not is_stack)
-    parent = next(kin, None)
-    primary = parent.recipe if parent else None
-    titles = primary.titles if primary else frozenset()
-    if is_stack:
-        titles = titles.union(*(each.recipe.titles for each in operands if each.recipe))
-    is_joined = recipe.op in recipes.JOINS or not primary
-    is_joined |= bool(primary and table.kind == "frame" and recipe.files != primary.files)
-    if is_joined or (primary and not recipe.files <= primary.files):
-        joins = not is_stack or any(each.rows.base and each.rows.base.joins for each in operands)
-    else:
-        joins = bool(table.rows.base and table.rows.base.joins)
+    rows, is_frame = table.rows, table.kind == "frame"
+    is_stack = recipe.op == "pandas.concat" and rows.joined_at == recipe.place
+    kin = [] if is_stack else [each for each in operands if each.rows.sources == rows.sources]
+    primary = kin[0].recipe if kin else None
+    bases = [each.rows.base for each in operands] if is_stack else [rows.base]
+    is_base = not primary or recipe.op in recipes.JOINS or (is_frame and recipe.files != primary.files)
+    joins = (is_base and not is_stack) or any(base and base.joins for base in bases)
 
+    if table.only and not is_frame and primary and recipe.op not in _EXACT_IN_FORMULAS:
+        if len(kin) < len(operands):  # it is looked up in another table
+            table.columns = table.each(lambda c: c._replace(formula=None, origin=None)).columns
+        elif joins:  # a formula leaves out casts, rounding and the like
+            table.columns = table.each(lambda c: c._replace(formula=None)).columns
+
+    pieces = operands if is_stack else kin[:1]
+    known = [piece.recipe.titles for piece in pieces if piece.recipe]
+    titles = known[0] if len(known) == 1 else frozenset[str]().union(*known)
+    is_named = makes and not table.view and (is_frame or table.only) and len(titles) < MAX_TITLES
     made = {
-        key: _made(key, column, titles, recipe, table.kind == "frame")
-        for key, column in (table.columns.items() if makes and not table.view else ())
-        if (column.formula is None or (is_stack and _differs(key, column, operands)))
-        and (isinstance(key, str) or table.kind != "frame")
-        and not column.predictions
+        key: _made(key, column, titles, recipe, is_frame)
+        for key, column in (table.columns.items() if is_named else ())
+        if column.formula is None or (is_stack and _differs(key, column, operands))
+        if (isinstance(key, str) or not is_frame) and not column.predictions
     }
-    if table.kind == "frame" and made and len(titles) < MAX_TITLES:
+    if made and is_frame:
         titles = titles.union(each.title for each in made.values())
-    elif table.kind == "frame" or not table.only:
-        made = {}
     table.recipe = recipe = replace(recipe, primary=primary, titles=titles, makes=(*made.values(),))
     if made:
         table.columns = table.columns | {
             key: _built(table.columns[key], each, recipe, joins) for key, each in made.items()
         }
-    if is_joined and table.rows and recipe.files:
-        table.rows = replace(table.rows, base=Base(recipe, replace(table.rows, base=None), joins))
+    if is_base and rows and recipe.files:
+        table.rows = replace(rows, base=Base(recipe, replace(rows, base=None), joins))
 
 
 def _differs(key: Hashable, column: Column, pieces: Sequence[Table]) -> bool:

@@ -58,7 +58,9 @@ def _construct(site: Site) -> Value:
 
 def _as_joined(table: Table) -> Table:
     """The file that the result's rows come from does not hold these columns."""
-    return table.each(lambda column: column._replace(origin=None, formula=None))
+    return table.each(
+        lambda c: c._replace(origin=None, formula=None, inputs=c.inputs | {("joined", c.name)})
+    )
 
 
 def concatenate(parts: Value, across: bool, site: Site) -> Value:

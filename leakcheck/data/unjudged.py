@@ -16,6 +16,8 @@ _NAMES_SHOWN = 5
 def reasons(dataset: Dataset, schema: Schema) -> Iterator[str]:
     """Faults of the table's own, and the limits that it reaches."""
     used = {dataset.time, *(name for use in dataset.uses for name in use.columns)}
+    formulas = (column.formula for model in dataset.models for column in model.features.columns)
+    used.update(name for each in formulas if each and each.built for name in each.columns)
     remarks = dict(schema.remarks)
     if dataset.time and dataset.dtypes.get(dataset.time) == "text":
         remarks.setdefault(dataset.time, f"column `{dataset.time}` does not read as dates")

@@ -117,8 +117,9 @@ class Result:
     def table_paths(self) -> set[Path]:
         """The tables that were read, or that the committed profile stood in for."""
         read = [dataset for dataset in self.tables if dataset.profile]
-        held_out = (holdout.pairing.test.table.path for each in read for holdout in each.holdouts)
-        return {*(dataset.path for dataset in read), *held_out}
+        tables = [dataset.view.table for dataset in read]
+        tables += (holdout.pairing.test.table for each in read for holdout in each.holdouts)
+        return {path for each in tables for path in (each.files if each.assembly else [each.path])}
 
     @property
     def exit_status(self) -> int:

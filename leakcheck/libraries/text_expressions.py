@@ -38,9 +38,13 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
     """The value of plain arithmetic or of one comparison. None for anything else."""
     match node:
         case ast.Name(name) if name.startswith(_VARIABLE):
-            return site.run.evaluate(ast.copy_location(ast.Name(name.removeprefix(_VARIABLE)), site.node))
+            return site.run.evaluate(
+                ast.copy_location(ast.Name(name.removeprefix(_VARIABLE)), site.node)
+            )
         case ast.Name(name):
-            return access.get_item(table if table.kind == "frame" else table.but(kind="frame"), name, site)
+            return access.get_item(
+                table if table.kind == "frame" else table.but(kind="frame"), name, site
+            )
         case ast.Constant(str() | int() | float() as constant):
             return constant
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _SYMBOLS:

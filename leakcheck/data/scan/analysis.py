@@ -22,6 +22,7 @@ from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import RARE_CLASSES, Comparison, Copies, Periods, Profile
 from leakcheck.data.scan.scanning import Scan, scan
 from leakcheck.data.scan.shifts import find_shifts
+from leakcheck.data.unread import BY_RUN
 from leakcheck.data.views import (
     Pairing,
     Sample,
@@ -73,7 +74,7 @@ class Analyst:
     def schema(self, table: TableRef) -> Schema:
         schema = self.reader(table).schema
         lost = self.assembled(table).lost if table.assembly else {}
-        remarks = {name: f"`{name}` could not be rebuilt: {why}" for name, why in lost.items()}
+        remarks = {name: f"{why}, so a feature is lost; {BY_RUN}" for name, why in lost.items()}
         return schema._replace(remarks={**schema.remarks, **remarks})
 
     def _in_file(self, table: TableRef, numbers: Any) -> Any:

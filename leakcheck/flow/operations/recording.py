@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import wraps
 from hashlib import blake2b
@@ -24,14 +25,30 @@ from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.paths import current
 from leakcheck.flow.state.plain_data import plain
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Function, Map, Seq, Slice, Unknown, Value, items_of
+from leakcheck.flow.state.values import (
+    Function,
+    Map,
+    Seq,
+    Slice,
+    Unknown,
+    Value,
+    is_certain,
+    items_of,
+)
 
 MAX_TITLES = 5_000
 _PACKAGES = ("pandas.", "numpy.", "datetime.")
 _BUILTINS = frozenset(f"builtins.{name}" for name in ("len", "abs", "round", "int", "float"))
+_DATES = ("pandas.Timestamp", "pandas.to_datetime", "datetime.date", "datetime.datetime")
 _SPLIT = "sklearn.model_selection.train_test_split"
-_DELEGATING = ("pipe", "query", "eval", "assign")  # their handlers' results are made by recorded operations
+_DELEGATING = (
+    "pipe",
+    "query",
+    "eval",
+    "assign",
+)  # their handlers' results are made by recorded operations
 _EXACT_IN_FORMULAS = frozenset({recipes.GET, "~", "values", "to_numpy()", "copy()", *COMPARISONS})
+_IS_NESTED = ContextVar("is_nested", default=False)
 Operator = Callable[[str, Value, Value, Site], Value]
 
 
@@ -39,8 +56,14 @@ class _Unrecordable(Exception):
     """An argument's value is not known."""
 
 
+class _Date(str):
+    """The interpreter keeps a date that is written out as its text."""
+
+    recipe: Recipe | None = None
+
+
 def recipe_of(value: Value) -> Recipe | None:
-    return value.recipe if isinstance(value, Table | Unknown) else None
+    return value.recipe if isinstance(value, Table | Unknown | _Date) else None
 
 
 def read(table: Table, source: Source, site: Site) -> Table:
@@ -125,16 +148,11 @@ def _renewed(member: Value) -> Value:
 def of_operator(operate: Operator) -> Operator:
     @wraps(operate)
     def recording(op: str, left: Value, right: Value, site: Site) -> Value:
-        if not (recipe_of(left) or recipe_of(right) or _is_date(left, right)):
+        if not (recipe_of(left) or recipe_of(right)):
             return operate(op, left, right, site)
         return recorded(op, [left, right], {}, site, lambda: operate(op, left, right, site))
 
     return recording
-
-
-def _is_date(left: Value, right: Value) -> bool:
-    """The interpreter keeps a date that is written out as its text."""
-    return isinstance(left, str) and getattr(right, "name", "").startswith(_PACKAGES)
 
 
 def stored(view: Table, key: Value, value: Value, site: Site, work: Callable[[], object]) -> None:
@@ -190,15 +208,17 @@ def recorded(
 ) -> Value:
     """What `work` gives, with the recipe of this operation, or else with none."""
     started, args, kwargs = HEAP.clock, list(args), dict(kwargs)
-    if site.run.is_recording:  # a handler's own steps are not the code's
+    if _IS_NESTED.get():  # a handler's own steps are not the code's
         return work()
-    site.run.is_recording = True
+    outer = _IS_NESTED.set(True)
     try:
         result = work()
     finally:
-        site.run.is_recording = False
+        _IS_NESTED.reset(outer)
     is_new = isinstance(result, Table | Unknown) and HEAP.is_since(started + 1, result.born)
-    if not isinstance(result, Table) and not (is_new and isinstance(result, Unknown)):
+    if op in _DATES and is_certain(result) and isinstance(result, str):
+        result = _Date(result)
+    elif not isinstance(result, Table) and not (is_new and isinstance(result, Unknown)):
         return result
     reading = _Arguments(site)
     try:
@@ -211,14 +231,14 @@ def recorded(
     if not reading.inputs and (isinstance(result, Table) or op.startswith(("numpy.", "builtins."))):
         return result
     recipe = _recipe(op, plain_args, plain_kwargs, reading.inputs, site)
-    if isinstance(result, Unknown):
+    if not isinstance(result, Table):
         return _with_recipe(result, recipe, is_new)
     table = result if is_new else result.twin(vars(result))
     _describe(table, recipe, reading.tables, makes)
     return table
 
 
-def _with_recipe(value: Table | Unknown, recipe: Recipe | None, is_new: bool) -> Value:
+def _with_recipe(value: Table | Unknown | _Date, recipe: Recipe | None, is_new: bool) -> Value:
     value = value.twin(vars(value)) if isinstance(value, Table) and not is_new else value
     value.recipe = recipe
     return value
@@ -249,7 +269,7 @@ class _Arguments:
 
     def plain(self, value: Value) -> Any:
         value = current(value)
-        if isinstance(value, Table | Unknown):
+        if isinstance(value, Table | Unknown | _Date):
             self.tables += [value] if isinstance(value, Table) else []
             return self._noted(value.recipe)
         if isinstance(value, Slice):
@@ -296,7 +316,9 @@ def _describe(table: Table, recipe: Recipe, operands: Sequence[Table], makes: bo
     kin = [] if is_stack else [each for each in operands if each.rows.sources == rows.sources]
     primary = kin[0].recipe if kin else None
     bases = [each.rows.base for each in operands] if is_stack else [rows.base]
-    is_base = not primary or recipe.op in recipes.JOINS or (is_frame and recipe.files != primary.files)
+    is_base = (
+        not primary or recipe.op in recipes.JOINS or (is_frame and recipe.files != primary.files)
+    )
     joins = (is_base and not is_stack) or any(base and base.joins for base in bases)
 
     if table.only and not is_frame and primary and recipe.op not in _EXACT_IN_FORMULAS:

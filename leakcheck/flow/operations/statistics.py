@@ -61,7 +61,7 @@ def within_groups(made: Table, whole: Table, keys: Iterable[Value]) -> Table:
     def noted(column: Column) -> Column:
         steps = tuple(
             replace(step, within=within, momentary=momentary)
-            if step.learns and step not in earlier and algebra.same(step.rows, whole.rows)
+            if step not in earlier and algebra.same(step.rows, whole.rows)
             else step
             for step in column.steps
         )

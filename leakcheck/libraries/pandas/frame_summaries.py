@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakcheck.core import gate
-from leakcheck.facts.records import Column
+from leakcheck.facts.records import Column, StepKind
 from leakcheck.facts.rows import Source
 from leakcheck.flow.operations import arithmetic, learning, statistics
 from leakcheck.flow.operations.coercion import known_table
@@ -127,9 +127,10 @@ def _summarised(table: Table, name: str, site: Site) -> Table:
     """Each column, replaced by a statistic of its group."""
 
     def summarise(column: Column) -> Column:
-        step = statistics.learned(table.holding(column), name, site)
+        kind = StepKind.STATELESS if name in _LOOKUPS else StepKind.STATISTIC
+        step = statistics.learned(table.holding(column), name, site, kind)
         made = lineage.obscured([column], site.place)._replace(name=column.name, past=None)
-        return made if name in _LOOKUPS else lineage.with_steps(made, (step,))
+        return lineage.with_steps(made, (step,))
 
     return table.each(summarise)
 

@@ -1,5 +1,6 @@
 """Generated programs are run for real. The assembled table equals theirs, or is refused."""
 
+# ruff: noqa: E501
 import random
 
 import numpy as np
@@ -21,7 +22,7 @@ cut = pd.Timestamp("2024-06-01")
 """
 ON_ORDERS = [
     'orders = orders[orders["day"] < cut]',
-    'orders = orders[orders.day >= cut - pd.Timedelta(days=90)]',
+    "orders = orders[orders.day >= cut - pd.Timedelta(days=90)]",
     'orders = orders.loc[orders["kind"].isin(["web"]) | (orders["amount"] > 20)]',
     'orders = orders.query("amount > 10")',
     'orders = orders.sort_values(["day", "amount"], ascending=False, ignore_index=True)',
@@ -32,7 +33,7 @@ ON_ORDERS = [
     'orders["amount"] = orders.groupby("kind").amount.transform(lambda s: s.rolling(3).mean())',
     'orders["amount"] *= 2',
     'orders = orders.set_index("day").sort_index().reset_index()',
-    'orders = pd.concat([orders.head(300), orders.tail(200)])',
+    "orders = pd.concat([orders.head(300), orders.tail(200)])",
     'orders = orders.merge(rows[["customer", "snapshot"]]).drop(columns="snapshot")',
     'orders["note"] = orders["kind"].map(str.title)',
     "orders = orders.sample(frac=0.5, random_state=3)",

@@ -68,7 +68,7 @@ def _fixes() -> Recipes:
     gives_way_to=("resample-before-split",),
     stage="score",
     correction=Change.CROSS_VALIDATE,
-    clean=clean_models("The score comes from held-out rows", _is_always_tested),
+    clean=clean_models("The score comes from held-out rows", _is_always_tested, observable=True),
     fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:

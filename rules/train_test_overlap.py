@@ -104,7 +104,9 @@ def _fixes() -> Recipes:
     seeks_copies=True,
     gives_way_to=("resample-before-split",),
     correction=_correction,
-    clean=clean_models("The code keeps training and held-out rows apart", _has_no_mixed_score),
+    clean=clean_models(
+        "The code keeps training and held-out rows apart", _has_no_mixed_score, observable=True
+    ),
     extent=_copied_rows,
     fixes=_fixes,
 )

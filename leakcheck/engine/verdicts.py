@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,8 @@ def coverage(
         faults = sum(model in finding.models for finding in reaching[model.place])
         return model.unfollowed is not None, is_measured, faults
 
-    shown = [max(group, key=rank) for group in _by_place(models).values()]
+    groups = (list(chain(*_followed(group))) or group for group in _by_place(models).values())
+    shown = [max(group, key=rank) for group in groups]
     return [Coverage(model, tuple(reaching[model.place]), scores.get(model)) for model in shown]
 
 
@@ -47,6 +49,12 @@ def _by_place(models: Iterable[Model]) -> dict[Place, list[Model]]:
     for model in sorted(models, key=lambda model: model.place.order):
         fits[model.place].append(model)
     return {place: list(filter(is_called, group)) or group for place, group in fits.items()}
+
+
+def _followed(fits: list[Model]) -> list[list[Model]]:
+    """Those that the code gives, if all of them are followed, and likewise those of a real run."""
+    accounts = ([m for m in fits if m.is_observed == is_run] for is_run in (False, True))
+    return [each for each in accounts if each and not any(model.unfollowed for model in each)]
 
 
 def verified(
@@ -68,7 +76,12 @@ def verified(
     found = []
     for rule in rules:
         if rule.clean:
-            places = set(_proved(set(rule.clean.judged(shown)), fits, partial(ignores, rule.name)))
+            judged = {
+                each
+                for each in rule.clean.judged(shown)
+                if rule.clean.observable or isinstance(each, Place) or not each.is_observed
+            }
+            places = set(_proved(judged, fits, partial(ignores, rule.name)))
             # A cause that is reported under another rule still fits this one.
             places.difference_update(*(faulty[name] for name in (rule.name, *rule.gives_way_to)))
             if in_order := tuple(sorted(places, key=lambda place: place.order)):
@@ -81,7 +94,7 @@ def _proved(
 ) -> Iterator[Place]:
     yield from (each for each in judged if isinstance(each, Place) and not is_off(each.path))
     for place, models in fits.items():
-        if all(model in judged and model.unfollowed is None for model in models):
+        if any(map(judged.issuperset, _followed(models))):
             if not any(is_off(path) for model in models for path in files_of(model)):
                 yield place
 

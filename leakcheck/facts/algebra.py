@@ -73,6 +73,8 @@ class Division(NamedTuple):
 
 
 def relation(first: Rows, second: Rows) -> Relation:
+    if first.members and second.members:
+        return Relation.OVERLAPPING if first.members & second.members else Relation.DISJOINT
     return _relation(first, second, id(first), id(second))
 
 
@@ -101,6 +103,8 @@ def disjoint(first: Rows, second: Rows) -> bool:
 
 def covers(outer: Rows, inner: Rows) -> bool:
     """Whether every row of `inner` is in `outer`."""
+    if outer.members and inner.members:
+        return outer.members & inner.members == inner.members
     return bool(inner) and all(any(_contains(a, b) for a in outer.parts) for b in inner.parts)
 
 

@@ -15,6 +15,8 @@ from leakcheck.facts.rows import Rows, Source
 from leakcheck.facts.scales import Compared, ValueScale
 from leakcheck.facts.terms import Call, Formula
 
+OBSERVED = "observed table"  # the reader of rows that a real run showed
+
 
 class StepKind(StrEnum):
     SCALER = "scaler"
@@ -219,6 +221,11 @@ class Model:
     def unfollowed(self) -> str | None:
         """Why it could not be followed from data to score."""
         return self.gaps[0].reason if self.gaps else None
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether it comes from a real run, and not from reading the code."""
+        return any(source.reader == OBSERVED for source in self.rows.sources)
 
     @property
     def has_known_scores(self) -> bool:

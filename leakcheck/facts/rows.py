@@ -188,7 +188,7 @@ class Base(NamedTuple):
 class Rows:
     """A union of parts. Empty, and so false, when the rows are unknown.
 
-    Only the parts decide whether two are equal.
+    Only the parts and the members decide whether two are equal.
     """
 
     parts: tuple[Part, ...] = ()
@@ -196,6 +196,7 @@ class Rows:
     pieces: tuple[Rows, ...] = ()  # if just stacked, in their order
     joined_at: Place | None = None  # where tables were last stacked to make them
     base: Base | None = None
+    members: int = field(default=0, repr=False)  # in an observed run, a bit for each of the rows
 
     # A span holds the rows that it slices, so hashing or comparing afresh doubles with each slice.
     @cached_property
@@ -211,7 +212,7 @@ class Rows:
         ours, theirs = vars(self).get("_twins"), vars(other).get("_twins")
         if self is other or (ours and ours is theirs):
             return True
-        if self._hash != other._hash or self.parts != other.parts:
+        if self._hash != other._hash or (self.parts, self.members) != (other.parts, other.members):
             return False
         vars(self)["_twins"] = vars(other)["_twins"] = ours or theirs or object()
         return True

@@ -26,7 +26,10 @@ def trace_of(
     reads = []
     for source in model.rows.sources[:2]:
         found = " (found in the project by its file name)" if source.guessed else ""
-        reads.append(TraceStep(source.place, f"`{source.name}` is read here{found}"))
+        read = f"`{source.name}` is read here{found}"
+        reads.append(
+            TraceStep(source.place, "the rows are first seen here" if model.is_observed else read)
+        )
     division = algebra.division(model.rows, score.rows) if score else None
     split = [TraceStep(division.place, "the rows are split here")] if division else []
     if division and division.random and isinstance(division.event, Span):

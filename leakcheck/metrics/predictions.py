@@ -62,12 +62,12 @@ def evaluate_predictions(
         raise InputError(f"{path.name}: {error}") from error
     table = reader.read(roles.columns, filter(None, (roles.truth, roles.prediction)))
     try:
-        return _evaluate_sides(Place(path), table, roles, options)
+        return evaluate_table(Place(path), table, roles, options)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
 
 
-def _evaluate_sides(
+def evaluate_table(
     place: Place, table: pa.Table, roles: Roles, options: PredictionOptions
 ) -> Evaluation:
     table, remarks = _labelled_rows(table, roles)

@@ -21,10 +21,13 @@ class Clean(NamedTuple):
 
     statement: str
     judged: Callable[[Project], Iterable[Model | Place]]
+    observable: bool = True  # a run's library calls prove it, whatever the code between them does
 
 
-def clean_models(statement: str, condition: Callable[[Model], bool]) -> Clean:
-    return Clean(statement, lambda project: filter(condition, project.models))
+def clean_models(
+    statement: str, condition: Callable[[Model], bool], *, observable: bool = False
+) -> Clean:
+    return Clean(statement, lambda project: filter(condition, project.models), observable)
 
 
 def clean_tables(statement: str, condition: Callable[[Dataset], bool]) -> Clean:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
+from leakcheck.core.slow_reads import SlowRead
 from leakcheck.data import profile_file
 from leakcheck.data.profile_file import (
     PROFILE_NAME,
@@ -311,7 +312,8 @@ class TableStore:
     ) -> A:
         try:
             if question["kind"] == _TALLY:  # the finder has stamps of its own, for every file
-                return compute()
+                tops = [path for table in tables for path in table.files if os.path.exists(path)]
+                return SlowRead(tables[0].path, key, stamp(tops), compute).answer()
             stamps = self._stamps(tables)
         except AbsentTable as absent:
             if (saved := self._saved(question, tables, decode)) is None:
@@ -324,7 +326,8 @@ class TableStore:
             return compute()
         if (cached := self._cache.get(key, stamps)) is not None:
             return decode(cached)
-        found = compute()
+        is_header = question["kind"] == "schema"
+        found = SlowRead(tables[0].path, key, stamps, compute, is_header).answer()
         if self._stamps(tables) == stamps:  # else a table changed while it was read
             self._cache.put(key, stamps, found.to_json())
         return found

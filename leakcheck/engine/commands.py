@@ -54,6 +54,7 @@ class Options:
     config: Sequence[str] = ()
     since: str | None = None
     overlay: Overlay = DISK
+    cwd: Path | None = None  # in place of the working directory; the paths are then absolute
 
     def over(self, settings: Settings) -> Settings:
         if self.config:
@@ -90,8 +91,12 @@ def _rule_names(lists: Iterable[str], option: str) -> tuple[str, ...]:
     return known_rules((name for item in items for name in item.replace(",", " ").split()), option)
 
 
+def _exists(path: AnyPath, overlay: Overlay) -> bool:
+    return os.path.exists(path) or overlay.is_file(resolved(Path(path)))
+
+
 def _existing(path: AnyPath, overlay: Overlay = DISK) -> Path:
-    if not os.path.exists(path) and not overlay.is_file(resolved(Path(path))):
+    if not _exists(path, overlay):
         raise InputError(f"{os.fspath(path)}: no such file or folder")
     return resolved(Path(path))
 
@@ -100,9 +105,9 @@ def _jobs(
     command: str, paths: Iterable[AnyPath], options: Options, progress: Progress | None
 ) -> list[Job]:
     """One for each project that is named or lies in a named folder. A subproject comes later."""
-    cwd = Path.cwd()
+    cwd = options.cwd or Path.cwd()
     # A commit can hold a link that leads nowhere.
-    present = (path for path in paths if not options.hook or os.path.exists(path))
+    present = (path for path in paths if not options.hook or _exists(path, options.overlay))
     named = [_existing(path, options.overlay) for path in present]
     jobs: dict[Path, Job] = {}
 
@@ -126,9 +131,11 @@ def _jobs(
     return list(jobs.values())
 
 
-def _read(jobs: list[Job]) -> list[tuple[Job, Intake]]:
+def read_projects(
+    command: str, paths: Iterable[AnyPath], options: Options, progress: Progress | None = None
+) -> list[tuple[Job, Intake]]:
     """`--target`, `--group` and `--time` need fit only one of the projects in a folder."""
-    read, refusals = [], []
+    jobs, read, refusals = _jobs(command, paths, options, progress), [], []
     for job in jobs:
         try:
             read.append((job, read_project(job)))
@@ -148,7 +155,7 @@ def lint(
     command: str, paths: Iterable[AnyPath], options: Options, progress: Progress | None = None
 ) -> Result:
     """`check` or `audit`."""
-    return finish(_read(_jobs(command, paths, options, progress)), options)
+    return finish(read_projects(command, paths, options, progress), options)
 
 
 def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
@@ -212,7 +219,7 @@ def profile(
     from leakcheck.data.profile_file import PROFILE_NAME
 
     written = []
-    for job, intake in _read(_jobs("profile", paths, options, progress)):
+    for job, intake in read_projects("profile", paths, options, progress):
         result = conclude_profile(job, intake)
         has_data = result.tables or intake.project.item_copies
         file = job.scope.root / PROFILE_NAME if has_data and not result.exit_status else None

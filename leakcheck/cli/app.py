@@ -190,6 +190,17 @@ def rules(name: str | None, form: str) -> int:
     return 0
 
 
+@leakcheck.command(epilog=examples("server"))
+@click.option(
+    "--stdio", is_flag=True, expose_value=False, help="The default; some editors pass it."
+)
+def server() -> int:
+    """Run the language server, for an editor to start."""
+    from leakcheck.server.language_server import serve
+
+    serve()
+
+
 def _lint(command: str, paths: Sequence[str], options: dict[str, Any], quiet: bool) -> Result:
     from leakcheck.engine import commands
 

@@ -67,7 +67,8 @@ def _narrowed(job: Job, result: Result, history: _History) -> Result:
     past = job.with_files(history.old_files)
     before = conclude(past, read_project(past)).result
     spare: Counter[Hashable] = Counter()
-    for each in (*before.findings, *before.skipped):
+    known: list[Finding | Skipped] = [*before.findings, *before.skipped]
+    for each in known:
         spare.update(_marks(past, each, history.renamed))
 
     def is_older(each: Finding | Skipped) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from leakcheck.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from leakcheck.api import OverlapResult, audit, check, check_frames, overlap
+    from leakcheck.api import OverlapResult, audit, check, check_frames, observe, overlap
     from leakcheck.api import PublicResult as Result
     from leakcheck.core.errors import InputError
     from leakcheck.facts.findings import Finding, Severity
@@ -20,10 +20,14 @@ __all__ = [
     "audit",
     "check",
     "check_frames",
+    "observe",
     "overlap",
 ]
 
 if not TYPE_CHECKING:
+    # A subpackage takes over its name as it is first imported, and this name is a function's.
+    importlib.import_module("leakcheck.observe")
+    del globals()["observe"]
     _HOMES = {
         "Finding": "facts.findings",
         "Severity": "facts.findings",

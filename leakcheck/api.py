@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+from leakcheck.core.places import Place, Skipped
 from leakcheck.data.overlap.overlap_records import Overlap
 from leakcheck.data.store import TableStore
 from leakcheck.engine import commands
@@ -75,12 +77,15 @@ class RuleOptions(TypedDict, total=False):
     strict: bool
 
 
-class ProjectOptions(RuleOptions, total=False):
+class RunOptions(RuleOptions, total=False):
     baseline: AnyPath
     data_dir: AnyPath
-    target: str
     group: str
     time: str
+
+
+class ProjectOptions(RunOptions, total=False):
+    target: str
 
 
 def check(
@@ -101,6 +106,33 @@ def audit(
     if output_dir is not None:
         write_reports(result, Path(output_dir))
     return _public(result)
+
+
+@contextmanager
+def observe(
+    *, output_dir: AnyPath | None = None, **options: Unpack[RunOptions]
+) -> Iterator[PublicResult]:
+    """Audit what the block really does, as `leakcheck run` would. The result is filled at its end.
+
+    If the block raises, the result has what was seen until then, and the exception goes on.
+    """
+    from leakcheck.engine.observed_run import ObservedRun
+    from leakcheck.observe.launching import Ending
+
+    pending = Skipped("code", Place(Path.cwd()), "the `observe` block has not ended", True)
+    result = PublicResult("audit", Path.cwd(), Path.cwd(), skipped=[pending], failures=[pending])
+    observed, ending = ObservedRun(None, commands.Options(**options)), Ending.FAILED
+    try:
+        yield result
+        ending = Ending.FINISHED
+    except KeyboardInterrupt:
+        ending = Ending.INTERRUPTED
+        raise
+    finally:
+        observed.stop()
+        vars(result).update(vars(observed.conclude(ending)))
+        if output_dir is not None:
+            write_reports(result, Path(output_dir))
 
 
 def check_frames(

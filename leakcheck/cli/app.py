@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from leakcheck.cli.delivery import Delivery, tell_skipped
+from leakcheck.cli.run_command import run_script
 from leakcheck.cli.shared_options import (
     config_option,
     examples,
@@ -39,7 +40,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 def leakcheck() -> None:
     """Can this machine-learning score be trusted?
 
-    leakcheck reads a project's code and data together, and runs none of the code.
+    leakcheck reads a project's code and data together, and only `run` runs any of the code.
     """
 
 
@@ -86,18 +87,12 @@ def audit(paths: Sequence[str], output_dir: str, **options: Any) -> int:
 
     Writes report.html and report.json into the output folder.
     """
-    from leakcheck.output.saving import write_reports
-
     delivery = Delivery.taken_from(options)
     result = _lint("audit", paths, options, delivery.quiet)
-    try:
-        write_reports(result, Path(output_dir))
-    finally:
-        status = delivery.deliver(result)
-    delivery.remark(
-        f"Wrote {Path(output_dir, 'report.html')} and {Path(output_dir, 'report.json')}"
-    )
-    return status
+    return delivery.deliver_reports(result, Path(output_dir))
+
+
+leakcheck.add_command(run_script)
 
 
 @leakcheck.command(
@@ -250,6 +245,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    if sys.argv[1:2] == [run_script.name]:  # the script gets the interpreter as Python leaves it
+        sys.exit(run(sys.argv[1:]))
     # Syntax trees are many small objects that live to the end, so collecting them is wasted work.
     gc.set_threshold(1_000_000, 50, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -69,6 +69,17 @@ class Delivery(NamedTuple):
             self.remark(f"Wrote the baseline {self.write_baseline}")
         return result.exit_status
 
+    def deliver_reports(self, result: Result, folder: Path) -> int:
+        """As `deliver`, with the two reports of an audit."""
+        from leakcheck.output.saving import write_reports
+
+        try:
+            write_reports(result, folder)
+        finally:
+            status = self.deliver(result)
+        self.remark(f"Wrote {folder / 'report.html'} and {folder / 'report.json'}")
+        return status
+
     def _rendered(self, result: Result, *, colour: bool) -> str:
         if self.statistics:
             from leakcheck.output import rule_counts

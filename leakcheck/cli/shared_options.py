@@ -54,15 +54,18 @@ reporting_options = _options(
         "--verbose", "-v", is_flag=True, help="Show each model's path, and all that is not known."
     ),
 )
+table_options = _options(
+    click.option("--data-dir", metavar="DIR", help="Look for the code's tables there too."),
+    click.option("--group", metavar="COLUMN", help="The patient, user or device of each row."),
+    click.option("--time", metavar="COLUMN", help="When each prediction is made."),
+)
 project_options = _options(
     click.argument("paths", nargs=-1),
     click.option(
         "--exclude", metavar="PATTERNS", multiple=True, help="Leave these files out as well."
     ),
-    click.option("--data-dir", metavar="DIR", help="Look for the code's tables there too."),
     click.option("--target", metavar="COLUMN", help="The label of tables that no code explains."),
-    click.option("--group", metavar="COLUMN", help="The patient, user or device of each row."),
-    click.option("--time", metavar="COLUMN", help="When each prediction is made."),
+    table_options,
 )
 
 

@@ -19,6 +19,7 @@ from leakcheck.rulebook.context import Project
 
 if TYPE_CHECKING:
     from leakcheck.data.dataset import Dataset
+    from leakcheck.engine.reconciling import Reconciler
     from leakcheck.metrics.evaluation import Evaluation
 
 
@@ -30,11 +31,12 @@ class Intake(NamedTuple):
     skipped: tuple[Skipped, ...] = ()
     failing: frozenset[Skipped] = frozenset()  # those that leave the job undone
     whole: bool = False  # all of it is reported, whichever paths were named
+    reconciler: Reconciler | None = None  # if a real run was observed
 
 
 def read_project(job: Job) -> Intake:
     job.progress("Reading code", 0, 3)
-    return read_data(job, _traced(job))
+    return read_data(job, traced(job))
 
 
 def read_data(job: Job, facts: Facts) -> Intake:
@@ -71,7 +73,7 @@ def read_declared(job: Job) -> Intake:
     return Intake(Project(Facts(), datasets, []), (), tuple(skipped), _unreadable(skipped), True)
 
 
-def _traced(job: Job) -> Facts:
+def traced(job: Job) -> Facts:
     with job.isolated("tracing the code"):
         calls = own_calls(job.settings.calls, f"{job.settings.file}: `calls`")
         entries = list(filter(job.scope.owns, job.scope.entries))

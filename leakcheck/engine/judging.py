@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -52,9 +52,12 @@ def judge_comments(job: Job, intake: Intake, unchecked: dict[str, str]) -> Judge
 
 def _judge(job: Job, intake: Intake, rules: Iterable[Rule]) -> Judgement:
     raised: list[Finding] = []
+    reconciler = intake.reconciler
+    accounts = reconciler.accounts(intake.project) if reconciler else [intake.project]
     for rule in rules:
         with job.isolated(f"the rule `{rule.name}`", rule.name):
-            raised.extend(rule.run(intake.project))
+            raised.extend(finding for account in accounts for finding in rule.run(account))
+    raised = reconciler.united(raised) if reconciler else raised
     chosen = job.settings.severity
     merged = merge(replace(f, severity=chosen.get(f.rule, f.severity)) for f in raised)
     left, by_file = job.suppressions.by_file(merged)
@@ -69,19 +72,28 @@ def _judge(job: Job, intake: Intake, rules: Iterable[Rule]) -> Judgement:
     return Judgement(tuple(filter(is_shown, findings)), suppressed, tuple(raised))
 
 
-def replay(job: Job, faults: Judgement, shown: Project) -> tuple[Judgement, list[ModelScores]]:
+def replay(
+    job: Job, intake: Intake, faults: Judgement, shown: Project
+) -> tuple[Judgement, list[ModelScores]]:
     """In an audit, what each fault costs, and each model's score."""
     if job.command != "audit":
         return faults, []
-    from leakcheck.replay.measuring import measure
+    from leakcheck.replay.measuring import Measured, measure
 
     def tell(done: int, total: int, model: Model) -> None:
         job.progress(f"Replaying {model.place.path.name}:{model.place.line}", done, total)
 
     remedies = {name: rule.correction for name, rule in job.rules.items() if rule.correction}
     findings = [replace(f, unmeasured=job.rules[f.rule].unmeasured) for f in faults.findings]
+
+    def replayed(findings: Sequence[Finding], models: Sequence[Model]) -> Measured:
+        return measure(findings, remedies, models, shown.datasets, job.store, tell)
+
     with job.isolated("replay"):
-        measured = measure(findings, remedies, shown.facts.models, shown.datasets, job.store, tell)
+        if intake.reconciler:
+            measured = intake.reconciler.measure(findings, remedies, replayed, tell)
+        else:
+            measured = replayed(findings, shown.facts.models)
         return faults._replace(findings=tuple(measured.findings)), measured.models
     return faults, []
 

@@ -29,7 +29,7 @@ class Conclusion(NamedTuple):
 def conclude(job: Job, intake: Intake) -> Conclusion:
     faults = judging.find_faults(job, intake)
     shown = _named_part(job, intake, faults.findings)
-    faults, replayed = judging.replay(job, faults, shown)
+    faults, replayed = judging.replay(job, intake, faults, shown)
     judged = faults.plus(judging.find_notes(job, intake, replayed))
     unchecked = judging.unchecked_rules(job, intake.project, judged.raised)
     judged = judged.plus(judging.judge_comments(job, intake, unchecked))

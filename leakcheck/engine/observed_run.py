@@ -1,0 +1,158 @@
+"""`leakcheck run` and `leakcheck.observe`: an audit of the code and of what its run did."""
+
+from __future__ import annotations
+
+import linecache
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leakcheck.core.places import Place, Skipped
+from leakcheck.data.binding import gather_datasets
+from leakcheck.data.store import TableStore
+from leakcheck.engine import commands
+from leakcheck.engine.commands import Options
+from leakcheck.engine.intake import Intake, read_data, traced
+from leakcheck.engine.job import Job, Progress
+from leakcheck.engine.result import Result
+from leakcheck.engine.scope import NamedPaths
+from leakcheck.facts.records import Facts
+from leakcheck.observe import boundaries
+from leakcheck.observe.launching import Ending
+from leakcheck.observe.recorder import Recorder
+from leakcheck.project.settings import DatasetSettings, projects_of
+from leakcheck.project.workspace import Workspace
+from leakcheck.rulebook.registry import all_rules
+
+if TYPE_CHECKING:
+    from leakcheck.data.dataset import Dataset
+    from leakcheck.observe.observation import Observation
+
+LEAST_REFIT_SECONDS = 60
+REFIT_RUNS = 3  # refits may take so many times as long as the run did
+_LIBRARY_CALLS_ONLY = (
+    "the code on the way to this model could not be read, so only its library calls were judged: "
+    "a statistic, a resampling or a choice that is written by hand there was not seen"
+)
+
+
+class _RunSources(Workspace):
+    """Code that ran may be in no file of the project, as a notebook's cell is not."""
+
+    def source_line(self, place: Place) -> str | None:
+        return linecache.getline(str(place.path), place.line or 0).rstrip("\r\n") or None
+
+
+class ObservedRun:
+    """Bad options and settings are refused as it is made, before anything runs."""
+
+    def __init__(self, script: Path | None, options: Options) -> None:
+        self._script, self._options = script, options
+        self._cwd = Path.cwd()
+        stored, _ = projects_of([script or self._cwd], self._cwd, all_rules())[0]
+        self._settings = options.over(stored)
+        self._began = time.perf_counter()
+        self._recorder: Recorder = boundaries.start(script or stored.root)
+
+    def stop(self) -> None:
+        self._recorder.stop()
+
+    def conclude(self, ending: Ending, progress: Progress | None = None) -> Result:
+        from leakcheck.observe.observation import Observation
+        from leakcheck.observe.pricing import without_trace
+
+        recorder, failure, refits = self._recorder, ending.value, ending is not Ending.INTERRUPTED
+        seconds = max(LEAST_REFIT_SECONDS, REFIT_RUNS * (time.perf_counter() - self._began))
+        job = self._job_of_the_run(progress)
+        job.progress("Reading code", 0, 3)
+        facts, seen = traced(job) if self._named() else Facts(), None
+        with job.isolated("following the run"), without_trace():
+            seen = Observation(recorder, facts.models, job.store.attach, seconds * refits)
+        twins = {twin for each in seen.twins.values() for twin in each} if seen else set()
+        models = [model for model in facts.models if model in twins or model.entry == self._script]
+        ours = [skip for skip in facts.skipped if job.scope.affects(skip.place.path)]
+        intake = read_data(job, replace(facts, models=models, skipped=ours, outputs=()))
+        if seen:
+            intake = _with_the_run(job, intake, seen)
+        stopped = [Skipped("code", Place(recorder.entry), failure, True)] if failure else []
+        unseen = (*recorder.unseen, *stopped)
+        failing = intake.failing | {skip for skip in unseen if skip.unreadable}
+        intake = intake._replace(skipped=(*intake.skipped, *unseen), failing=failing, whole=True)
+        return commands.finish([(job, intake)], self._options)
+
+    def _named(self) -> list[Path]:
+        """The project's files that took part."""
+        settings = self._settings
+        sites = (each.site for each in self._recorder.happenings)
+        files = {place.path for site in sites for place in (site.place, *site.via)}
+        named = [
+            path for path in sorted(files) if path.is_relative_to(settings.root) and path.is_file()
+        ]
+        return [*filter(None, [self._script]), *named]
+
+    def _job_of_the_run(self, progress: Progress | None) -> Job:
+        """It writes no cache."""
+        settings, cwd = self._settings, self._cwd
+        scope = NamedPaths(settings, self._named(), cwd)
+        store = TableStore(scope.root, scope.may_read, cache=False)
+        job = Job("audit", settings, scope, cwd, progress, store=store)
+        job.sources.workspaces.append(_RunSources(scope.root))
+        return job
+
+
+def _with_the_run(job: Job, intake: Intake, seen: Observation) -> Intake:
+    from leakcheck.engine.reconciling import Reconciler
+
+    project = intake.project
+    datasets, of_data = _observed_datasets(job, seen, project.datasets)
+    judged = {model for dataset in datasets if dataset.profile for model in dataset.models}
+    twins = [twin for model in judged for twin in seen.twins[model]]
+    # The run has shown what the code's own tables could not.
+    answered = {twin.place for twin in twins} | {s.place for t in twins for s in t.rows.sources}
+    left = [s for s in intake.skipped if s.kind != "data" or s.place not in answered]
+    listed = (*seen.skipped, *of_data, *_unread_code(seen))
+    return intake._replace(
+        project=replace(
+            project,
+            facts=replace(project.facts, models=[*project.facts.models, *seen.models]),
+            datasets=[*project.datasets, *datasets],
+            evaluations=[*project.evaluations, *seen.scores.evaluations],
+        ),
+        skipped=(*left, *listed),
+        reconciler=Reconciler(seen, datasets),
+    )
+
+
+def _observed_datasets(
+    job: Job, seen: Observation, files: Sequence[Dataset]
+) -> tuple[list[Dataset], list[Skipped]]:
+    """What the settings declare of any table holds for the observed columns of those names."""
+    settings = job.settings
+
+    def declared(path: Path, columns: list[str]) -> DatasetSettings:
+        every = (
+            DatasetSettings(path, group=settings.group, time=settings.time),
+            *settings.datasets,
+        )
+        return DatasetSettings(
+            path,
+            group=next((each.group for each in every if each.group in columns), None),
+            time=next((each.time for each in every if each.time in columns), None),
+            unavailable=tuple(name for each in settings.datasets for name in each.unavailable),
+            allow=tuple(name for each in settings.datasets for name in each.allow),
+        )
+
+    ours = tuple(declared(*table) for table in seen.tables.columns.items())
+    with job.isolated("reading the observed tables"):
+        plain = replace(settings, datasets=ours, target=None, group=None, time=None)
+        return gather_datasets(Facts(seen.models), plain, job.store)
+    return [], []
+
+
+def _unread_code(seen: Observation) -> Iterator[Skipped]:
+    for model in seen.models:
+        twins = seen.twins[model]
+        if not model.unfollowed and (not twins or any(twin.unfollowed for twin in twins)):
+            yield Skipped("code", model.place, _LIBRARY_CALLS_ONLY)

@@ -35,6 +35,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts import holdout
 from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.mentions import model_mention
 from leakcheck.facts.rows import Side, Span
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.context import Project
@@ -51,7 +52,7 @@ def check(project: Project) -> Iterator[Finding]:
         is_split = any(model.rows.events(Side)) or any(model.rows.events(Span))
         if from_files and not is_split and not holdout.trials(model):
             yield Finding(
-                f"`{model.estimator.short_name}` is trained, but never tested on held-out rows",
+                f"{model_mention(model)} is trained, but never tested on held-out rows",
                 "split the rows and score the held-out side, or cross-validate",
                 model.place,
                 trace_of(model),

@@ -33,6 +33,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.mentions import model_mention
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.traces import trace_of
@@ -90,7 +91,7 @@ def check(project: Project) -> Iterator[Finding]:
         if all(draws.intersection(part.history) for part in model.rows.parts):
             continue  # a bootstrap leaves some rows out
         yield Finding(
-            f"`{model.estimator.short_name}` is scored only on rows that it was trained on",
+            f"{model_mention(model)} is scored only on rows that it was trained on",
             "hold some rows out of the fit and score those, or cross-validate",
             score.place,
             trace_of(model, TraceStep(score.place, "and scored on the same rows"), score=score),

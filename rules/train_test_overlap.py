@@ -43,6 +43,7 @@ from leakcheck.data.item_copies import ItemCopies
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
+from leakcheck.facts.mentions import model_mention
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Rows, Side, Span
 from leakcheck.facts.traces import trace_of
@@ -171,7 +172,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
             if joined := model.rows.joined_at:
                 faults.append(TraceStep(joined, "the training rows are put together here"))
             yield Finding(
-                f"`{model.estimator.short_name}` is trained on its test rows: {how}",
+                f"{model_mention(model)} is trained on its test rows: {how}",
                 advice,
                 model.place,
                 trace_of(model, *faults, score=score),
@@ -185,7 +186,7 @@ def _validated_on_training(model: Model) -> Iterator[Finding]:
     if model.held_out and (choice := holdout.training_validation(model)):
         fault = TraceStep(choice.place, "scores of training rows choose the epoch")
         yield Finding(
-            f"`{model.estimator.short_name}` is trained on its validation rows: all of them",
+            f"{model_mention(model)} is trained on its validation rows: all of them",
             "validate on rows that are kept from training",
             model.place,
             trace_of(model, fault, score=choice.by),
@@ -204,7 +205,7 @@ def _only_mixed_scores(model: Model) -> Iterator[Finding]:
     is_sample = any(side.split.call.name == "sample" for side in model.rows.events(Side))
     if algebra.overlap(model.rows, score.rows) and not is_sample:
         yield Finding(
-            f"`{model.estimator.short_name}` is scored on rows that include its training rows",
+            f"{model_mention(model)} is scored on rows that include its training rows",
             "score only the rows that are held out of the fit",
             model.place,
             trace_of(model, score=score),

@@ -155,11 +155,12 @@ def oversampling(rows: Rows) -> Iterator[Resample]:
 def kind_of(model: Model) -> tuple[object, ...]:
     """A training score is fine beside a held-out score of a like model on the same features."""
     names = frozenset(column.name for column in model.features.columns if column.sure)
-    return model.entry, core_estimator(model.estimator), names - {None}
+    core = core_estimator(model.estimator) or model.estimator
+    return model.entry, core.short_name, names - {None}
 
 
-def core_estimator(estimator: Call) -> str:
-    """The name of the model inside any pipelines and searches."""
+def core_estimator(estimator: Call) -> Call | None:
+    """The model inside any pipelines and searches. None if it is not known."""
     inner: object = estimator
     if estimator.short_name.endswith("SearchCV"):
         inner = estimator.args[0] if estimator.args else estimator.kwargs.get("estimator")
@@ -167,6 +168,6 @@ def core_estimator(estimator: Call) -> str:
         inner = estimator.args or estimator.kwargs.get("steps")
         while type(inner) in (list, tuple) and inner:
             inner = inner[-1]
-    if isinstance(inner, Call) and inner is not estimator:
-        return core_estimator(inner)
-    return estimator.short_name
+    if inner is estimator:
+        return estimator
+    return core_estimator(inner) if isinstance(inner, Call) else None

@@ -2,6 +2,7 @@
 
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import TraceStep
+from leakcheck.facts.mentions import read_note
 from leakcheck.facts.records import Model, Score, Step
 from leakcheck.facts.rows import Reorder, Resample, Span
 
@@ -23,13 +24,8 @@ def trace_of(
 ) -> tuple[TraceStep, ...]:
     """The read, the steps at fault, the split, the fit and the score. One step a line."""
     score = score or next(iter(model.held_out or model.scores), None)
-    reads = []
-    for source in model.rows.sources[:2]:
-        found = " (found in the project by its file name)" if source.guessed else ""
-        read = f"`{source.name}` is read here{found}"
-        reads.append(
-            TraceStep(source.place, "the rows are first seen here" if model.is_observed else read)
-        )
+    sources = model.rows.sources[:2]
+    reads = [TraceStep(each.place, read_note(each, model.is_observed)) for each in sources]
     division = algebra.division(model.rows, score.rows) if score else None
     split = [TraceStep(division.place, "the rows are split here")] if division else []
     if division and division.random and isinstance(division.event, Span):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
+from leakcheck.facts.mentions import source_mention
 from leakcheck.facts.records import Features, Gap
 from leakcheck.facts.rows import Rows
 from leakcheck.flow.operations import learning
@@ -117,7 +118,8 @@ def _unknown_relation(model: ModelDraft, scored: Rows) -> Gap:
     for source in (*scored.sources, *model.rows.sources):
         if source.opaque and source not in set(scored.sources) & set(model.rows.sources):
             advice = DECLARE if "." in source.reader else _SPLIT_PLAINLY
-            return Gap(source.place, f"{doubt}, as some come from `{source.name}`; {advice}")
+            origin = source_mention(source)
+            return Gap(source.place, f"{doubt}, as some come from {origin}; {advice}")
     return Gap(model.place, f"{doubt}; {_SPLIT_PLAINLY}")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leakcheck.core.places import Place
-from leakcheck.facts.holdout import core_estimator
+from leakcheck.facts.mentions import model_name
 from leakcheck.output.stages import stages_of
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _model(coverage: Coverage, fits: list[Place | None], show: Presenter) -> dic
     is_counted = features.columns and not features.rest and all(c.sure for c in features.columns)
     return {
         **show.place(model.place),
-        "estimator": core_estimator(model.estimator),
+        "estimator": model_name(model),
         "task": model.task,
         "label": model.label.name if model.label else None,
         "features": len(features.columns) if is_counted else None,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, Severity
-from leakcheck.facts.holdout import core_estimator
+from leakcheck.facts.mentions import model_name
 from leakcheck.facts.records import Model, Score, Step
 from leakcheck.facts.rows import Event, Resample, Side, Span
 from leakcheck.rulebook.registry import all_rules
@@ -80,7 +80,7 @@ def _stages(model: Model, at_fault: set[Place]) -> Iterator[Stage]:
     yield Stage("features", [], None)
     for choice in model.choices:
         yield Stage("choose", [choice.what], choice.place)
-    yield Stage("fit", [core_estimator(model.estimator)], model.place)
+    yield Stage("fit", [model_name(model)], model.place)
     if scores:
         yield Stage("score", [score.metric for score in scores], scores[0].place)
 

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from leakcheck.core import gate
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount, Length
+from leakcheck.facts.mentions import source_mention
 from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span, Where
 from leakcheck.facts.terms import Formula
@@ -165,7 +166,8 @@ def _early_use(value: Unknown, table: Table) -> tuple[Step, ...]:
         return ()
     source = table.rows.sources[0]
     advice = f"; {DECLARE}" if "." in source.reader else ""
-    reason = f"columns of `{source.name}` are used before anything shows that it is a table{advice}"
+    name = source_mention(source)
+    reason = f"columns of {name} are used before anything shows that it is a table{advice}"
     return (unknown_step(source.place, reason),)
 
 

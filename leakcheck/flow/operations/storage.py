@@ -134,7 +134,7 @@ def _source(given: Value, address: Address, site: Site, options: Mapping[str, An
     if HOLE in address.text and not (located and located.exists):
         path = None
     unread = None if path else _why_unread(address.text)
-    source = Source(key, gate.Public("a file"), site.place, path, site.name, options, guessed)
+    source = Source(key, gate.as_call(site.name), site.place, path, site.name, options, guessed)
     in_loop = HOLE in address.text and site.run.repeating() is not None
     source = replace(source, unread=unread, written=written, in_loop=in_loop)
     return source_names.named(source, _path_of(given), located, site)

@@ -1,9 +1,13 @@
-"""A feature uses later rows: a negative shift, a centred window or filter, or a backward fill.
+"""A feature uses later rows: a negative shift, a centred window, or a join to later events.
 
 ## Why it matters
 
 When a forecast is made, later rows do not exist yet. A model that leans on them scores well on
-history and cannot be run on today.
+history and cannot be run on today. Backward fills and two-way filters count too, and so does a lag
+that is shorter than the horizon of a forecast.
+
+With the data, it counts the rows whose joined or summed-up features use events, corrections or
+figures that are dated after the prediction. That moment is `time`, or the code's cut-off.
 
 ## Example
 
@@ -40,7 +44,8 @@ from leakcheck.facts.records import NEXT_ROW, Column, Mark, Model
 from leakcheck.facts.rows import Side, Span, Where
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
-from leakcheck.rulebook.clean import clean_models, is_labelled
+from leakcheck.rulebook import late_events
+from leakcheck.rulebook.clean import Clean, is_labelled
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Recipes, rule
 
@@ -51,16 +56,23 @@ def _fixes() -> Recipes:
     return [time_windows.trailing, column_drops.drop]
 
 
+def _judged(project: Project) -> Iterator[Model]:
+    return (m for m in project.models if is_labelled(m) and late_events.are_ruled_out(m, project))
+
+
 @rule(
     "future-in-features",
     Severity.ERROR,
     about_features=True,
     stage="features",
     correction=Change.DROP_FEATURE,
-    clean=clean_models("No feature is computed from later rows", is_labelled),
+    helped_by_data=True,
+    clean=Clean("No feature is computed from later rows", _judged),
     fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
+    for dataset in project.datasets:
+        yield from late_events.findings(dataset)
     for model in project.models:
         culprits: dict[Mark, list[Column]] = {}
         for column in model.features.every:

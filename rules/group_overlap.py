@@ -131,6 +131,10 @@ def _keys(reach: Reach) -> Iterator[Key]:
             yield Key(
                 entity.column, entity.embedded, entity.evidence, entity.chart, entity.scattered
             )
+    joins = reach.dataset.joins.get(reach.model) if reach.dataset and reach.model else None
+    if joins and (repeats := joins.repeats):
+        evidence = f"a join on it makes {repeats.rows:,} rows of {repeats.labelled:,} labelled ones"
+        yield Key(repeats.key, False, evidence)
     if reach.dataset and (group := reach.dataset.group):
         summary = reach.summaries.get(group)
         if not summary or summary.repeats:

@@ -47,6 +47,7 @@ print(cross_val_score(LinearRegression(), homes[["area"]], homes["price"]))
 from collections.abc import Iterator
 
 from leakcheck.facts.findings import Bar, Chart, Finding, Severity, listed
+from leakcheck.facts.records import Column
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project
@@ -91,7 +92,7 @@ def _findings(
 ) -> Iterator[Finding]:
     if name in reach.columns or _is_in_the_rest(reach, name):
         lines, culprits = [evidence], f"`{name}`"
-    elif derived := [column for column in reach.features if name in column.inputs]:
+    elif derived := [column for column in reach.features if _is_made_from(column, name)]:
         culprits = listed(c.name for c in derived if c.name) or f"what is computed from `{name}`"
         lines = [evidence, f"it reaches the model through {culprits}"]
     else:
@@ -103,6 +104,12 @@ def _findings(
         *lines,
         chart=chart,
     )
+
+
+def _is_made_from(column: Column, name: str) -> bool:
+    """On its own row, or as a statistic of a group in another table."""
+    grouped = (step for step in column.steps if step.within and column.is_joined)
+    return name in column.inputs or any(name in step.inputs for step in grouped)
 
 
 def _is_in_the_rest(reach: Reach, name: str) -> bool:

@@ -12,6 +12,7 @@ from leakcheck.core.errors import InputError, unknown_name
 from leakcheck.core.places import Skipped
 from leakcheck.data import lookups, pairs, unjudged
 from leakcheck.data.dataset import Dataset
+from leakcheck.data.joined_rows import examine_joins
 from leakcheck.data.sides import compare_sides
 from leakcheck.data.store import TableStore
 from leakcheck.data.table_reads import TableReads
@@ -154,6 +155,7 @@ class _Gatherer:
                 dataset.duplicates = self._store.duplicates(dataset.view, dataset.subject)
         if dataset.profile:
             self._remark_on(dataset)
+            examine_joins(dataset, self.reads)
             compare_sides(dataset, self.reads, self._partners.get(dataset, ()))
 
     def list_unchecked(self, models: Sequence[Model], read: set[Path]) -> None:

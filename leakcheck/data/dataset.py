@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leakcheck.core.places import Place
+from leakcheck.data.assembly.join_records import JoinVerdicts
 from leakcheck.data.columns.column_verdicts import Verdicts
 from leakcheck.data.lookups import is_followed
 from leakcheck.data.scan.scan_records import Comparison, Copies, Profile
@@ -57,6 +58,7 @@ class Dataset:
     from_profile_file: bool = False
     partly_judged: set[Model | None] = field(default_factory=set)  # of its uses; each is listed
     holdouts: list[Holdout] = field(default_factory=list)
+    joins: dict[Model, JoinVerdicts] = field(default_factory=dict)  # by each one's own features
 
     @property
     def path(self) -> Path:

@@ -17,6 +17,7 @@ from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
 from leakcheck.core.slow_reads import SlowRead
 from leakcheck.data import profile_file
+from leakcheck.data.assembly.join_records import JoinQuestion, JoinVerdicts
 from leakcheck.data.profile_file import (
     PROFILE_NAME,
     ProfileFile,
@@ -196,6 +197,14 @@ class TableStore:
         """All of a table that has at most `rows`, or else a seeded, uniform sample."""
         self._stamps([table])
         return self._analyst.sample(table, rows)
+
+    def joins(self, table: TableRef, question: JoinQuestion) -> JoinVerdicts:
+        return self._answer(
+            self._question("joins", table, **question._asdict()),
+            [table],
+            JoinVerdicts.from_json,
+            lambda: self._analyst.joins(table, question),
+        )
 
     def assembled(self, table: TableRef) -> AssembledTable:
         """For a table that has an `assembly`."""

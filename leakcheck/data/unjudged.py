@@ -42,7 +42,12 @@ def model_reason(dataset: Dataset, model: Model, has_header: bool) -> str | None
             "its choice of columns could not be evaluated; write the names out"
         )
     names = sorted(_names_read(model, dataset.dtypes).difference(dataset.dtypes))
-    if not names and not (has_header and rest and not rest.made_at and not rest.steps):
+    is_unnamed = any(column.is_joined and not column.formula for column in model.features.every)
+    if (
+        not names
+        and not is_unnamed
+        and not (has_header and rest and not rest.made_at and not rest.steps)
+    ):
         return None
     gets = f"the model gets {some(names) if names else 'columns'}"
     if dataset.from_profile_file and names:

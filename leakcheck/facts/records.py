@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts import algebra
-from leakcheck.facts.rows import Rows, Source
+from leakcheck.facts.rows import Feed, Rows, Source
 from leakcheck.facts.scales import Compared, ValueScale
 from leakcheck.facts.terms import Call, Formula
 
@@ -72,6 +72,7 @@ class Step:
         return f"the {name}" if self.kind is StepKind.STATISTIC else name
 
 
+JOINED = "joined"  # with its name, among the `inputs` of a column of another table
 CENTRED = "a centred window"
 NEXT_ROW = "the index of a later row"
 
@@ -105,6 +106,17 @@ class Column(NamedTuple):
     gapless: bool = False  # it has been filled forward
     predictions: tuple[Hashable, ...] = ()  # identities of the model outputs that it holds
     scale: ValueScale = ValueScale()
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether it comes from another table than its row does."""
+        tuples = (each for each in self.inputs if isinstance(each, tuple) and each)
+        return any(type(each) is Feed or each[0] == JOINED for each in tuples)
+
+    @property
+    def feeds(self) -> tuple[Feed, ...]:
+        """The joins and aggregates through which its values come."""
+        return tuple(sorted((each for each in self.inputs if type(each) is Feed), key=repr))
 
 
 class Features(NamedTuple):

@@ -176,6 +176,13 @@ class Cleaning(NamedTuple):
     derived: bool = False  # it goes by values that the code has computed, such as a hash
 
 
+class Feed(NamedTuple):
+    """Among a column's `inputs`: it comes from that input of a join, or else from an aggregate."""
+
+    recipe: Recipe
+    number: int | None
+
+
 class Base(NamedTuple):
     """The last join, aggregate or stack, whose result holds the rows as they then were."""
 

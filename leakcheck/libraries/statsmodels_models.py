@@ -17,6 +17,7 @@ from leakcheck.flow.state import lineage, rescaling
 from leakcheck.flow.state.strings import HOLE
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import LibraryObject, Unknown, Value, blend, pair, text_of
+from leakcheck.libraries.table_trainers.horizons import mark_short_lags
 
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|([A-Za-z_][\w.]*)(?![\w.(=])""")
 _LOGGED = re.compile(r"(\w+\.)?log(1p|2|10)?\(\w+\)")
@@ -134,4 +135,8 @@ def _forecast(site: Site) -> Value:
         rows = _rows_after(fitted.rows)
     else:
         rows = fitted.rows if start is None else _rows_from(start, fitted, site)
+    series = site.object.model.label if site.object.model else None
+    mark_short_lags(
+        site.object.model, series and fitted.holding(series), site.kwargs.get("exog"), site
+    )
     return learning.predict(site, site.object, fitted.but(rows=rows))

@@ -61,7 +61,9 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
         yield Finding(
             f"{copies.total:,} of the {copies.rows:,} rows of `{dataset.path.name}` repeat another "
             "row, and a random split puts copies on both sides",
-            "give each row and its copies one group, and split by group"
+            f"keep each pair once, with {listed(copies.swapped)} in order, before the split"
+            if copies.mirrored
+            else "give each row and its copies one group, and split by group"
             if copies.near
             else f"call `drop_duplicates`{subset} before the split",
             place,
@@ -183,6 +185,7 @@ def _kinds(copies: Copies) -> list[str]:
         "equal in every column": copies.identical,
         f"equal but for {differing}letter case or spacing": copies.relabelled,
         "equal but for rounding or a tiny jitter": copies.near,
+        f"the same pair and label, with {listed(copies.swapped)} swapped": copies.mirrored,
     }
     chance = f"about {copies.by_chance:,}" if copies.by_chance else "none"
     found = [f"{count:,} {kind}" for kind, count in kinds.items() if count]

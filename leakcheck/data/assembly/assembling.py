@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakcheck.data.assembly.execution import Executor, Positions
+from leakcheck.data.assembly.execution import Executor
 from leakcheck.data.assembly.key_samples import KeySample
 from leakcheck.data.assembly.pandas_calls import Refused
 from leakcheck.data.assembly.provenance import Line, taken
@@ -27,18 +27,17 @@ class AssembledTable:
     """
 
     def __init__(self, assembly: Assembly, reader: Callable[[TableRef], Reader]) -> None:
-        self.base = assembly.base
+        self.base, self.later = assembly
         self.sample = KeySample(recipes.in_order([self.base, *assembly.later]), reader)
         self.executor = Executor(self.sample.frame)
         self.line = Line(self.executor, self.base)
         self.lost: dict[str, str] = {}
-        self._on_line = set(self.base.line)
         columns = dict(self._as_read(self.base, self.line).items())
         makers = (step for end in (self.base, *assembly.later) for step in [*end.line][::-1])
         for recipe in dict.fromkeys(makers):
             is_asked = recipe in assembly.later
             for made in recipe.makes:
-                if is_asked or made.title == made.name or recipe in self._on_line:
+                if is_asked or made.title == made.name or recipe in self.line.steps:
                     self._add(columns, recipe, made)
         self.frame = pd.DataFrame(columns)
         if self.frame.empty:
@@ -54,26 +53,13 @@ class AssembledTable:
 
     def _add(self, columns: dict[str, pd.Series], recipe: Recipe, made: Made) -> None:
         try:
-            values = taken(self._column(recipe, made), self.rows_of(recipe))
+            values = taken(self._column(recipe, made), self.line.rows_in(recipe))
         except Refused as refusal:
             self.lost[made.title] = str(refusal)
             return
         # The sides of a split may each be given the same column.
         earlier = columns.get(made.title)
         columns[made.title] = values if earlier is None else earlier.combine_first(values)
-
-    def rows_of(self, recipe: Recipe) -> Positions:
-        """For each row here, its row in a result that was made before the base, or since."""
-        if recipe in self._on_line:
-            return self.line.rows_in(recipe)
-        fork = next((step for step in recipe.line if step in self._on_line), None)
-        if fork is None:
-            raise Refused("it is made from other rows than the model's")
-        ours, theirs = self.line.rows_in(fork), Line(self.executor, recipe).rows_in(fork)
-        inverse = np.full(max(ours.max(initial=0), theirs.max(initial=0)) + 2, -1)
-        inverse[theirs] = np.arange(len(theirs))
-        inverse[-1] = -1
-        return inverse[ours]
 
     def _column(self, recipe: Recipe, made: Made) -> pd.Series:
         value, lost, _ = self.executor.result(recipe)

@@ -103,7 +103,7 @@ class KeySample:
             column = fragment[min(key.intersection(fragment.column_names))]
             return not pa.types.is_temporal(column.type), len(column.unique())
 
-        keys = [key for key in _keys(self._steps) if not key.isdisjoint(fragment.column_names)]
+        keys = [key for key in join_keys(self._steps) if not key.isdisjoint(fragment.column_names)]
         best = max(keys, key=merit, default=frozenset())
         return best.union(*(key for key in keys if key & best))
 
@@ -118,7 +118,7 @@ def _names(given: Any) -> list[str]:
     return [given] if isinstance(given, str) else []
 
 
-def _keys(steps: Sequence[Recipe]) -> Iterator[frozenset[str]]:
+def join_keys(steps: Sequence[Recipe]) -> Iterator[frozenset[str]]:
     for step in steps:
         options = step.kwargs
         if step.op in recipes.JOINS or step.op == "groupby()":

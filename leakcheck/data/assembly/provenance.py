@@ -56,20 +56,30 @@ def followed(rows: Positions, step: Positions | None) -> Positions:
 
 
 class Line:
-    """The rows of one recipe, as rows of each recipe on its `line`."""
+    """The rows of one recipe, as rows of others that come from the same ones."""
 
     def __init__(self, executor: Executor, recipe: Recipe) -> None:
         self._executor, self._last = executor, recipe
         self._rows = {recipe: np.arange(len(table_behind(executor, recipe)))}
+        self.steps = set(recipe.line)
 
-    def rows_in(self, earlier: Recipe) -> Positions:
-        while earlier not in self._rows:
-            recipe, primary = self._last, self._last.primary
-            if primary is None:
-                raise Refused("it is made from other rows than the model's")
-            step = positions(self._executor, recipe, recipe.inputs.index(primary))
-            self._rows[primary], self._last = followed(self._rows[recipe], step), primary
-        return self._rows[earlier]
+    def rows_in(self, other: Recipe) -> Positions:
+        if other not in self.steps:
+            return self._on_branch(other)
+        while other not in self._rows and (primary := self._last.primary):
+            step = positions(self._executor, self._last, self._last.inputs.index(primary))
+            self._rows[primary], self._last = followed(self._rows[self._last], step), primary
+        return self._rows[other]
+
+    def _on_branch(self, other: Recipe) -> Positions:
+        fork = next((step for step in other.line if step in self.steps), None)
+        if fork is None:
+            raise Refused("it is made from other rows than the model's")
+        ours, theirs = self.rows_in(fork), Line(self._executor, other).rows_in(fork)
+        inverse = np.full(max(ours.max(initial=0), theirs.max(initial=0)) + 2, -1)
+        inverse[theirs] = np.arange(len(theirs))
+        inverse[-1] = -1
+        return inverse[ours]
 
 
 def taken(values: Any, rows: Positions) -> Any:

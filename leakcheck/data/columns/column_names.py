@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 _LAST_PART = re.compile(r"(?<=\d)[-_/. ][A-Za-z]{0,10}_?\d{1,3}(\.[A-Za-z]\w{1,3})?$")
 _DATE_OR_DECIMAL = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+\.\d+|(19|20)\d\d-\d\d")
@@ -46,6 +47,12 @@ _CATEGORIES = _set(
 _UNORDERED = (_CATEGORIES - {"class", "group", "level", "status", "zone"}) | _set(
     "color colour ethnicity method nationality race religion sector"
 )
+_WRITTEN = _set(
+    """asof corrected crawled downloaded edited entered etl exported extracted fetched imported
+    ingested ingestion inserted load loaded logged modified posted published recorded refreshed
+    reported restated retrieved revised revision scraped snapshot synced update updated written"""
+)
+_PREDICTED = _set("asof cutoff observation prediction reference scored scoring snapshot")
 _PERIODS = _set("day days hour hours month months quarter week weeks year years")
 _TIMES = (
     _PERIODS
@@ -123,6 +130,20 @@ def says_unordered(name: str) -> bool:
 
 def says_rank(name: str) -> bool:
     return not _RANKS.isdisjoint(words(name))
+
+
+def says_written(name: str) -> bool:
+    """Of a date: `updated_at` or `as_of`, which say when a row was recorded."""
+    return _says_any(name, _WRITTEN)
+
+
+def says_prediction_time(name: str) -> bool:
+    return _says_any(name, _PREDICTED)
+
+
+def _says_any(name: str, wanted: frozenset[str]) -> bool:
+    parts = words(name)
+    return not wanted.isdisjoint((*parts, *map("".join, pairwise(parts))))
 
 
 def says_time(name: str) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from leakcheck.data.copies.chance import chance_share
 from leakcheck.data.copies.fingerprints import Hashes, Prints
 from leakcheck.data.copies.matching import Positions, repeats, twins
+from leakcheck.data.copies.mirrors import mirrored_rows
 from leakcheck.data.copies.near import FEWEST_ALIKE, near_twins
 from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import Copies
@@ -25,6 +26,15 @@ def shared_rows(test: Scan, train: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
 def duplicate_rows(scan: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
     """The rows that repeat an earlier one."""
     return _count(scan, scan, lambda hashes, _: repeats(hashes), shown)
+
+
+def with_mirrors(copies: Copies, scan: Scan, other: Scan, label: str | None) -> Copies:
+    if not (found := mirrored_rows(scan, other, label, _PAIRS_SHOWN)):
+        return copies
+    mirrored = min(found.rows, copies.rows - copies.total)
+    return copies._replace(
+        mirrored=mirrored, swapped=found.columns, pairs=copies.pairs or found.pairs
+    )
 
 
 def _count(

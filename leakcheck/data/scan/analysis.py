@@ -11,10 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from leakcheck.core import gate
+from leakcheck.data.assembly.join_records import JoinQuestion, JoinVerdicts
 from leakcheck.data.columns import judge
 from leakcheck.data.copies.fingerprints import Hashes, Plan
 from leakcheck.data.copies.matching import twins
-from leakcheck.data.copies.repeats import duplicate_rows, shared_rows
+from leakcheck.data.copies.repeats import duplicate_rows, shared_rows, with_mirrors
 from leakcheck.data.pairs import is_side
 from leakcheck.data.read.fragments import Reader, open_frame, open_table
 from leakcheck.data.read.read_options import parsing_options
@@ -71,6 +72,11 @@ class Analyst:
                 raise Unassembled(table.path, str(refusal)) from refusal
         return self._assembled[key]
 
+    def joins(self, table: TableRef, question: JoinQuestion) -> JoinVerdicts:
+        from leakcheck.data.assembly.point_in_time import judge_joins
+
+        return judge_joins(self.assembled(table), question)
+
     def schema(self, table: TableRef) -> Schema:
         schema = self.reader(table).schema
         lost = self.assembled(table).lost if table.assembly else {}
@@ -112,7 +118,8 @@ class Analyst:
         return Profile(len(found), classes, verdicts, sides, unchecked)
 
     def duplicates(self, view: View, subject: Subject) -> Copies:
-        copies = duplicate_rows(self._scan(view, subject, self._columns(view, subject)))
+        found = self._scan(view, subject, self._columns(view, subject))
+        copies = with_mirrors(duplicate_rows(found), found, found, subject.name)
         return self._copies_in_files(copies, view.table, view.table)
 
     def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
@@ -125,9 +132,8 @@ class Analyst:
             test, copies = train, Copies(0)
         else:
             test = self._scan(pairing.test, subject, train.plan, keys)
-            copies = self._copies_in_files(
-                shared_rows(test, train), pairing.test.table, pairing.train.table
-            )
+            copies = with_mirrors(shared_rows(test, train), test, train, subject.name)
+            copies = self._copies_in_files(copies, pairing.test.table, pairing.train.table)
         first, second = pairing.stretches or (Stretch(), Stretch())
         trained, held = _mask(first, len(train)), _mask(second, len(test))
         ours, others = _sample_of(train, trained), _sample_of(test, held)

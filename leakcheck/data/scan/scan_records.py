@@ -23,10 +23,12 @@ class Copies(NamedTuple):
     ignored: tuple[str, ...] = ()  # identifiers and timestamps
     pairs: tuple[tuple[int, int], ...] = ()  # the first few: a row, and the row that it repeats
     unchecked: tuple[str, ...] = ()  # the limits that were reached
+    mirrored: int = 0  # the same pair and label, with the `swapped` columns the other way round
+    swapped: tuple[str, ...] = ()
 
     @property
     def total(self) -> int:
-        return self.identical + self.relabelled + self.near
+        return self.identical + self.relabelled + self.near + self.mirrored
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()
@@ -34,7 +36,7 @@ class Copies(NamedTuple):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Copies:
         pairs = tuple((row, original) for row, original in data["pairs"])
-        texts = {name: tuple(data.get(name, ())) for name in ("ignored", "unchecked")}
+        texts = {name: tuple(data.get(name, ())) for name in ("ignored", "unchecked", "swapped")}
         return cls(**{**data, **texts, "pairs": pairs})
 
 

@@ -6,9 +6,8 @@ A value has one only if it was set here, so an operation that is not recorded lo
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import wraps
 from hashlib import blake2b
 from itertools import starmap
@@ -16,10 +15,10 @@ from typing import Any
 
 from leakcheck.core import gate
 from leakcheck.facts import recipes
-from leakcheck.facts.recipes import Made, Recipe
-from leakcheck.facts.records import Column
-from leakcheck.facts.rows import Base, Source
-from leakcheck.facts.terms import COMPARISONS, OPAQUE, Formula, Token
+from leakcheck.facts.recipes import Recipe
+from leakcheck.facts.rows import Source
+from leakcheck.facts.terms import OPAQUE
+from leakcheck.flow.operations.built_columns import describe
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.paths import current
@@ -36,7 +35,6 @@ from leakcheck.flow.state.values import (
     items_of,
 )
 
-MAX_TITLES = 5_000
 _PACKAGES = ("pandas.", "numpy.", "datetime.")
 _BUILTINS = frozenset(f"builtins.{name}" for name in ("len", "abs", "round", "int", "float"))
 _DATES = ("pandas.Timestamp", "pandas.to_datetime", "datetime.date", "datetime.datetime")
@@ -47,7 +45,6 @@ _DELEGATING = (
     "eval",
     "assign",
 )  # their handlers' results are made by recorded operations
-_EXACT_IN_FORMULAS = frozenset({recipes.GET, "~", "values", "to_numpy()", "copy()", *COMPARISONS})
 _IS_NESTED = ContextVar("is_nested", default=False)
 Operator = Callable[[str, Value, Value, Site], Value]
 
@@ -234,7 +231,7 @@ def recorded(
     if not isinstance(result, Table):
         return _with_recipe(result, recipe, is_new)
     table = result if is_new else result.twin(vars(result))
-    _describe(table, recipe, reading.tables, makes)
+    describe(table, recipe, reading.tables, makes)
     return table
 
 
@@ -277,7 +274,7 @@ class _Arguments:
         if isinstance(value, Seq) and not value.open and not value.table:
             items = map(self.plain, value.items)
             return tuple(items) if value.kind == "tuple" else list(items)
-        if isinstance(value, Map) and not value.open:
+        if isinstance(value, Map) and not value.open and all(map(is_certain, value.items)):
             return {_constant(key): self.plain(item) for key, item in value.items.items()}
         if isinstance(value, Function) and isinstance(value.node, ast.Lambda) and self.tables:
             return self._lambda(value)
@@ -307,62 +304,3 @@ def _constant(value: Value) -> Any:
     if repr(OPAQUE) in repr(constant) and not isinstance(constant, str):
         raise _Unrecordable
     return constant
-
-
-def _describe(table: Table, recipe: Recipe, operands: Sequence[Table], makes: bool) -> None:
-    """Give the table its recipe, and a formula to each of its columns that has none."""
-    rows, is_frame = table.rows, table.kind == "frame"
-    is_stack = recipe.op == "pandas.concat" and rows.joined_at == recipe.place
-    kin = [] if is_stack else [each for each in operands if each.rows.sources == rows.sources]
-    primary = kin[0].recipe if kin else None
-    bases = [each.rows.base for each in operands] if is_stack else [rows.base]
-    is_base = (
-        not primary or recipe.op in recipes.JOINS or (is_frame and recipe.files != primary.files)
-    )
-    joins = (is_base and not is_stack) or any(base and base.joins for base in bases)
-
-    if table.only and not is_frame and primary and recipe.op not in _EXACT_IN_FORMULAS:
-        if len(kin) < len(operands):  # it is looked up in another table
-            table.columns = table.each(lambda c: c._replace(formula=None, origin=None)).columns
-        elif joins:  # a formula leaves out casts, rounding and the like
-            table.columns = table.each(lambda c: c._replace(formula=None)).columns
-
-    pieces = operands if is_stack else kin[:1]
-    known = [piece.recipe.titles for piece in pieces if piece.recipe]
-    titles = known[0] if len(known) == 1 else frozenset[str]().union(*known)
-    is_named = makes and not table.view and (is_frame or table.only) and len(titles) < MAX_TITLES
-    made = {
-        key: _made(key, column, titles, recipe, is_frame)
-        for key, column in (table.columns.items() if is_named else ())
-        if column.formula is None or (is_stack and _differs(key, column, operands))
-        if (isinstance(key, str) or not is_frame) and not column.predictions
-    }
-    if made and is_frame:
-        titles = titles.union(each.title for each in made.values())
-    table.recipe = recipe = replace(recipe, primary=primary, titles=titles, makes=(*made.values(),))
-    if made:
-        table.columns = table.columns | {
-            key: _built(table.columns[key], each, recipe, joins) for key, each in made.items()
-        }
-    if is_base and rows and recipe.files:
-        table.rows = replace(rows, base=Base(recipe, replace(rows, base=None), joins))
-
-
-def _differs(key: Hashable, column: Column, pieces: Sequence[Table]) -> bool:
-    """Whether no one formula gives it for all the stacked tables."""
-    formulas = {piece.columns[key].formula for piece in pieces if key in piece.columns}
-    return len(formulas) > 1 or bool(column.formula and column.formula.built)
-
-
-def _made(
-    key: Hashable, column: Column, titles: frozenset[str], recipe: Recipe, in_frame: bool
-) -> Made:
-    name = str(key) if isinstance(key, str) else ""
-    title = name if in_frame and name not in titles else f"{name}@{recipe.digest}"
-    return Made(title, name, column.identity if type(column.identity) in (str, Token) else None)
-
-
-def _built(column: Column, made: Made, recipe: Recipe, joins: bool) -> Column:
-    """In a joined table, it is judged as a file's columns are."""
-    origin = made.title if joins and made.title == made.name else column.origin
-    return column._replace(formula=Formula("built", (made.title, recipe)), origin=origin)

@@ -156,6 +156,9 @@ class Table(Mutable):
     def column(self, key: Hashable) -> Column:
         if (found := self.columns.get(key)) is None:
             found = self._indicator(key) or lineage.one_of(self.rest or self._stand_in(), key)
+            if self.rows.base:  # it is one of those whose names are not known
+                feeds = (feed for c in self.every if c.name is None for feed in c.feeds)
+                found = found._replace(inputs=found.inputs.union(feeds))
         sure = not isinstance(key, Perhaps)
         return found if found.sure == sure else found._replace(sure=sure)
 

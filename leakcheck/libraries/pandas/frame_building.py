@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from leakcheck.facts.records import Mark
+from leakcheck.facts.records import JOINED, Mark
 from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow.operations import recording, storage
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
@@ -59,7 +59,7 @@ def _construct(site: Site) -> Value:
 def _as_joined(table: Table) -> Table:
     """The file that the result's rows come from does not hold these columns."""
     return table.each(
-        lambda c: c._replace(origin=None, formula=None, inputs=c.inputs | {("joined", c.name)})
+        lambda c: c._replace(origin=None, formula=None, inputs=c.inputs | {(JOINED, c.name)})
     )
 
 

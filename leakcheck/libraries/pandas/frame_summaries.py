@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from leakcheck.core import gate
 from leakcheck.facts.records import Column, StepKind
 from leakcheck.facts.rows import Source
@@ -147,22 +149,34 @@ def _aggregate(site: Site) -> Value:
     if site.name in ("count", "size", "describe") and len(keys) == 1:
         site.run.show_table("counts", whole.holding(whole.column(keys[0])))
     values = table.without(keys)
-    spec = site.arg(0)
-    if isinstance(spec, Map) and all(isinstance(name, str) for name in spec.items):
-        values = table.keeping(spec.items)
-    elif named := {k: v for k, v in site.kwargs.items() if isinstance(v, Seq) and v.items}:
-        sources = {k: whole.column(key_of(v.items[0]))._replace(name=k) for k, v in named.items()}
-        values = table.but(columns=sources, rest=None)
-    if site.name in ("size", "count", "nunique") or not values.every:
-        values = table.holding(lineage.fresh(), table.kind)
+    if site.name in ("agg", "aggregate"):
+        values = _named_after_functions(values, whole, site)
+    if site.name == "size" or not values.every:
+        values = table.holding(lineage.fresh(), table.kind if site.name != "size" else "series")
     made = _one_for_each_group(_summarised(values, site.name, site), site)
-    functions = spec.items.values() if isinstance(spec, Map) else [spec]
-    is_named = values.only and any(isinstance(value, str) for value in site.kwargs.values())
-    if site.name in ("agg", "aggregate") and (
-        is_named or any(isinstance(f, Seq) for f in functions)
-    ):
-        made = relabelled(made, None)  # its columns are named after the functions
     return _with_keys(made, site) if made.kind == "frame" else made
+
+
+def _named_after_functions(values: Table, whole: Table, site: Site) -> Table:
+    """A column for each that `agg` gives. Under two names, its key is a pair of them."""
+    spec, single = site.arg(0, "func"), values.only if values.kind != "frame" else None
+    columns: dict[Hashable, Column]
+    if spec is None:
+        given = {name: items_of(how)[0] for name, how in site.kwargs.items() if items_of(how)}
+        columns = {name: single or whole.column(key_of(how)) for name, how in given.items()}
+    elif isinstance(spec, Map) and all(isinstance(name, str) for name in spec.items):
+        columns = {name: whole.column(name) for name in spec.items}
+        if any(isinstance(how, Seq) for how in spec.items.values()):
+            pairs = ((name, how) for name, hows in spec.items.items() for how in items_of(hows))
+            columns = {(name, key_of(how)): columns[name] for name, how in pairs}
+    elif isinstance(spec, Seq) and single:
+        columns = {key_of(how): single for how in spec.items}
+    else:
+        return relabelled(values, None) if isinstance(spec, Seq) else values
+    named = {
+        key: c._replace(name=key if isinstance(key, str) else None) for key, c in columns.items()
+    }
+    return values.but(columns=named, rest=None, kind="frame", ordered=True)
 
 
 def _one_for_each_group(made: Table, site: Site) -> Table:

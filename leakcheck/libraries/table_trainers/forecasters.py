@@ -27,6 +27,7 @@ from leakcheck.flow.state.values import (
 from leakcheck.libraries.batches import named_rows
 from leakcheck.libraries.networks import choice_by, parts_of, validate
 from leakcheck.libraries.roles.catalogue import role
+from leakcheck.libraries.table_trainers.horizons import mark_short_lags
 from leakcheck.libraries.table_trainers.labelled_fits import dealt, table_from
 
 PARENTS["series_model"] = "estimator"
@@ -106,6 +107,10 @@ def _as_inputs(series: Value, site: Site) -> Table:
 
 def _fit_series(learner: LibraryObject, series: Value, site: Site) -> None:
     inputs = learner.attrs["its series"] = _as_inputs(series, site)
+    table = table_from(series, site)
+    learner.attrs["its values"] = (
+        table.holding(table.column("y")) if "y" in table.columns else table
+    )
     learning.fit_rows(site, learner, inputs.rows, inputs.features(), None)
 
 
@@ -168,7 +173,10 @@ def _predict(site: Site) -> Value:
     learner, given = site.object, _given_series(site)
     if site.name in ("forecast", "fit_predict"):
         _fit_series(learner, given or learner.kwargs.get("df"), site)
-    if package_of(learner.name) != "prophet":
+    is_prophet = package_of(learner.name) == "prophet"
+    known = given if is_prophet else site.arg(None, "X", "X_df", "futr_df") or site.arg(1)
+    mark_short_lags(learner.model, learner.attrs.get("its values"), known, site)
+    if not is_prophet:
         return _ahead(learner, site)
     dates = table_from(given, site) if given is not None else None
     makers = {source.reader for source in dates.rows.sources} if dates else {"all periods"}

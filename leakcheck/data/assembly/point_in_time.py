@@ -1,0 +1,144 @@
+"""Whether joined columns use rows from after the prediction, and whether a join repeats labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakcheck.data.assembly.assembling import AssembledTable
+from leakcheck.data.assembly.contributions import Contribution, contributions
+from leakcheck.data.assembly.join_records import (
+    Dated,
+    JoinQuestion,
+    JoinVerdicts,
+    Lateness,
+    Repeats,
+)
+from leakcheck.data.assembly.key_samples import join_keys
+from leakcheck.data.assembly.pandas_calls import Refused
+from leakcheck.data.assembly.prediction_times import (
+    DAY,
+    PredictionTime,
+    complete_dates,
+    prediction_time,
+    seconds,
+)
+from leakcheck.data.columns import column_names
+from leakcheck.data.scan.derive import derive
+from leakcheck.facts import recipes
+
+_STRAY_SHARE = 0.01  # fewer late rows are slips in the data
+_FEWEST_LATE = 3
+_FEWEST_LABELLED = 20  # a smaller table only translates codes
+_LEAST_REPEATED = 0.1
+
+
+def judge_joins(table: AssembledTable, question: JoinQuestion) -> JoinVerdicts:
+    moment = prediction_time(table, question)
+    kept = np.ones(len(table.frame), bool)
+    for condition in question.conditions:
+        kept &= derive(condition, table.frame).eq(True).to_numpy(bool, na_value=False)
+    found: dict[Lateness, list[int]] = {}
+    untraced: list[int] = []
+    for feeds in dict.fromkeys(question.features):
+        features = [at for at, others in enumerate(question.features) if others == feeds]
+        try:
+            for each in contributions(table, feeds):
+                for lateness in _lateness(table, each, moment, kept):
+                    found.setdefault(lateness, []).extend(features)
+        except Refused:
+            untraced += features
+    lateness = (each._replace(features=tuple(sorted({*at}))) for each, at in found.items())
+    return JoinVerdicts(
+        tuple(lateness), _repeats(table, question, kept), tuple(untraced), table.sample.share
+    )
+
+
+def is_late(times: Any, moments: Any) -> Any:
+    """A date without a time of day is neither before nor after a moment on that day."""
+    if not np.nansum(times % DAY) or not np.nansum(moments % DAY):
+        times, moments = times // DAY, moments // DAY
+    return times > moments
+
+
+def _lateness(
+    table: AssembledTable, part: Contribution, moment: PredictionTime | None, kept: Any
+) -> Iterator[Lateness]:
+    """By the first date that shows it. A statistic of the model's own rows has other rules."""
+    if part.read in table.base.line:
+        return
+    for column, dated, times in _record_times(table, part):
+        where = (), part.step.digest, part.read.args[0].name, column
+        if moment is None:
+            yield from [Lateness(*where, "")] if part.pools else []
+            return
+        latest, moments = part.latest(times)[kept], moment.times[kept]
+        late = is_late(latest, moments)
+        if late.sum() >= max(_FEWEST_LATE, _STRAY_SHARE * len(late)):
+            days = int(np.ceil((latest - moments)[late].max() / DAY))
+            yield Lateness(*where, dated, *moment[1:], int(late.sum()), len(late), days)
+            return
+
+
+def _record_times(table: AssembledTable, part: Contribution) -> Iterator[tuple[str, Dated, Any]]:
+    """The dates before which a file's row cannot have been known.
+
+    An event is known from its earliest date on: a later one, such as a due date, may be planned.
+    """
+    frame = table.sample.frame(part.read)
+    dates = complete_dates(frame.reset_index() if any(frame.index.names) else frame)
+    steps = recipes.in_order([table.base, *table.later])
+    keys = [name for key in join_keys(steps) for name in key if name in frame and name not in dates]
+    are_events = bool(part.pools) or (bool(keys) and bool(frame.duplicated(keys).any()))
+    first = min(dates, key=lambda name: dates[name].mean(), default=None)
+    if first and are_events:
+        yield first, Dated.HAPPENED, seconds(dates[first])
+    for name, column in dates.items():
+        is_stamp = column_names.says_written(name)
+        if are_events and name != first and (is_stamp or _tells_versions(frame, keys, dates, name)):
+            yield name, Dated.WRITTEN, seconds(column)
+        elif is_stamp and not are_events:
+            yield name, Dated.UPDATED, seconds(column)
+
+
+def _tells_versions(
+    frame: pd.DataFrame, keys: list[str], dates: dict[str, pd.Series], name: str
+) -> bool:
+    """Whether it is mostly the event's own time, and later only in a second row for that event."""
+    for other, event in dates.items():
+        versions = pd.DataFrame(
+            {key: frame[key].to_numpy() for key in keys} | {"": event.to_numpy()}
+        )
+        is_later = is_late(seconds(dates[name]), seconds(event))
+        if other != name and 0 < is_later.mean() < 0.5:
+            if versions.duplicated(keep=False).to_numpy()[is_later].all():
+                return True
+    return False
+
+
+def _repeats(table: AssembledTable, question: JoinQuestion, kept: Any) -> Repeats | None:
+    """The label's own rows may be the model's first ones, or be joined on."""
+    steps = list(table.base.line)
+    joined = [feed for feed in question.label if feed.recipe in steps and feed.number is not None]
+    with suppress(Refused):
+        if joined:
+            part = next(contributions(table, joined), None)
+            return part and _repeated(part.rows[kept], joined[0].recipe)
+        for join in reversed([step for step in steps if step.op in recipes.JOINS and step.primary]):
+            if found := _repeated(table.line.rows_in(join.primary or join)[kept], join):
+                own = table.executor.result(join).traced[join.inputs.index(join.primary or join)]
+                if _repeated(own, join):
+                    return found
+    return None
+
+
+def _repeated(rows: Any, join: recipes.Recipe) -> Repeats | None:
+    rows = rows[rows >= 0]
+    labelled, key = len(np.unique(rows)), next(join_keys([join]), None)
+    if key and _FEWEST_LABELLED <= labelled <= (1 - _LEAST_REPEATED) * len(rows):
+        return Repeats(min(key), len(rows), labelled)
+    return None

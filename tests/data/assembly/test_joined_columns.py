@@ -1,0 +1,74 @@
+"""The column checks and the search for copies, on the table that joins make."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from leakcheck.data.assembly import pandas_calls
+
+LEFT, RIGHT = 'pd.read_csv("left.csv")', 'pd.read_csv("right.csv")'
+
+
+@pytest.mark.parametrize("moved", ["refund", "late"])
+@pytest.mark.parametrize(
+    "read",
+    [
+        f'{LEFT}.merge({RIGHT}, on="key").drop(columns="key")',
+        f'pd.concat([{LEFT}, {RIGHT}.drop(columns="key")], axis=1).drop(columns="key")',
+        f'{LEFT}.set_index("key").join({RIGHT}.set_index("key"))',
+    ],
+)
+def test_a_leak_is_found_in_either_table(moved, read, check, training, orders):
+    whole = orders().assign(key=np.arange(600))
+    tables = {"left.csv": whole.drop(columns=moved), "right.csv": whole[["key", moved]]}
+    result = check({"train.py": training(read), **tables})
+    assert [(each.rule, each.columns) for each in result.findings] == [
+        ("leaky-column", ("refund",))
+    ]
+    assert not result.skipped
+
+
+def test_rows_are_numbered_as_in_their_file(check, training, orders):
+    left = orders().drop(columns="refund").assign(town=np.arange(600) % 3)
+    left = pd.concat([left, left.iloc[100:200]])
+    right = pd.DataFrame({"town": [2, 1], "rent": [1.5, 2.5]})
+    result = check(
+        {
+            "train.py": training(f"{RIGHT}.groupby('town').max().merge({LEFT}, on='town')"),
+            "left.csv": left,
+            "right.csv": right,
+        }
+    )
+    rows, originals = zip(*result.tables[0].duplicates.pairs, strict=True)
+    assert [row - 500 for row in rows] == list(originals)
+
+
+@pytest.mark.parametrize(("symmetric", "count"), [(True, 1), (False, 0)])
+def test_mirrored_pairs_are_copies_if_their_labels_agree(symmetric, count, check, training):
+    links = np.random.default_rng(0).random((30, 30)) < 0.4
+    links = np.triu(links) | np.triu(links).T if symmetric else links
+    pairs = pd.DataFrame(
+        [(a, b, int(links[a, b])) for a in range(30) for b in range(30) if a != b],
+        columns=["home", "away", "late"],
+    )
+    result = check({"train.py": training(LEFT), "left.csv": pairs})
+    found = [each for each in result.findings if each.rule == "train-test-overlap"]
+    assert ["435 the same pair" in each.evidence[0] for each in found] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "kwargs"),
+    [
+        ("to_csv()", ["out.csv"], {}),
+        ("query()", ["a > 1"], {}),
+        ("agg()", ["to_csv"], {}),
+        ("agg()", [{"a": ["sum", "to_pickle"]}], {}),
+        ("apply()", [], {"func": "to_csv", "path_or_buf": "out.csv"}),
+        ("pivot_table()", [], {"index": "a", "aggfunc": "to_csv"}),
+        ("replace()", ["(a+)+$", ""], {"regex": True}),
+        ("pandas.read_pickle", [], {}),
+    ],
+)
+def test_a_recipe_cannot_read_write_or_run_text(op, args, kwargs, project):
+    with pytest.raises(pandas_calls.Refused):
+        pandas_calls.call(op, [pd.DataFrame({"a": [1, 2]}), *args], kwargs)

@@ -16,15 +16,17 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from fixes_tables import write_tables
+
 import leakcheck
 from leakcheck.cli.app import run
 from leakcheck.project.logical_lines import comments_in
 from leakcheck.project.notebooks import code_of
 
 
-def projects(folder: Path, tables: Path) -> Iterator[tuple[str, Path]]:
+def projects(folder: Path, tables: list[Path], only: str) -> Iterator[tuple[str, Path]]:
     """A copy of each faulty case, each script or notebook, or else each folder in this one."""
-    for given in sorted(folder.iterdir()):
+    for given in sorted(each for each in folder.iterdir() if re.search(only, each.name)):
         with tempfile.TemporaryDirectory() as name:
             work = Path(name)
             faulty = (given / "faulty", given / "faulty.py")
@@ -34,8 +36,8 @@ def projects(folder: Path, tables: Path) -> Iterator[tuple[str, Path]]:
             elif source.suffix in (".py", ".ipynb"):
                 shutil.copyfile(source, work / source.name)
                 for table in re.findall(r"[\w-]+\.csv", source.read_text(encoding="utf-8")):
-                    if (tables / table).exists():
-                        shutil.copyfile(tables / table, work / table)
+                    for stored in (each / table for each in tables if (each / table).exists()):
+                        shutil.copyfile(stored, work / table)
             else:
                 continue
             with contextlib.chdir(work):
@@ -137,10 +139,13 @@ def main() -> int:
     parser.add_argument("--show", action="store_true", help="print each patch, and what is left")
     options = parser.parse_args()
     totals: Counter[str] = Counter()
-    for folder in options.folders:
-        for name, work in projects(folder.resolve(), options.tables.resolve()):
-            if re.search(options.only, name):
-                print(f"== {name}") if options.show else None
+    with tempfile.TemporaryDirectory() as synthetic:
+        write_tables(Path(synthetic))
+        tables = [options.tables.resolve(), Path(synthetic)]
+        for folder in options.folders:
+            for name, work in projects(folder.resolve(), tables, options.only):
+                if options.show:
+                    print(f"== {name}")
                 for fault in measure(work, options, totals):
                     totals["faults"] += 1
                     print(f"{name}: {fault}")

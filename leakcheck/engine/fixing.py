@@ -15,7 +15,8 @@ from leakcheck.engine.pipeline import conclude
 from leakcheck.engine.result import Offer
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.facts.records import Features, Model
-from leakcheck.fixes.source_trees import NoFix, SourceTrees
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import NoFix
 from leakcheck.project.logical_lines import comments_in
 from leakcheck.project.rewriting import StoredChange, stored_change
 from leakcheck.project.syntax import parses

@@ -9,8 +9,8 @@ from leakcheck.core.edits import Fix
 from leakcheck.facts.findings import Finding
 from leakcheck.fixes.data_paths import DataPaths
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.source_trees import (
-    SourceTrees,
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import (
     a,
     argument,
     changed_by,

@@ -13,11 +13,12 @@ from leakcheck.facts.records import Column
 from leakcheck.fixes.column_uses import keep_running
 from leakcheck.fixes.data_paths import CROSS_VALIDATION, DataPaths, Downstream
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.source_trees import (
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import (
     NoFix,
-    SourceTrees,
     a,
     argument,
+    is_bound,
     is_constant,
     method,
     need,
@@ -101,6 +102,10 @@ class _Dropping:
 
     def _is_only_for(self, value: ast.expr, chosen: Sequence[ast.expr]) -> bool:
         uses = self.code.appearances(value)
+        if name := variable(value).rpartition(".")[2]:  # its value is not known
+            nodes = (n for each in self.paths.modules for n in self.code.within(each, ast.expr))
+            uses = [n for n in nodes if variable(n).rpartition(".")[2] == name and not is_bound(n)]
+            uses = [use for use in uses if not self.paths.function(self.code.parent(use))]
         return all(set(self.code.ancestors(use)) & set(chosen) for use in uses)
 
     def _with_others(self, call: ast.Call, chosen: Sequence[ast.expr]) -> None:
@@ -129,7 +134,7 @@ class _Dropping:
             return
         match self.code.resolved(key):
             case ast.ListComp(ast.Name(item), [ast.comprehension(ifs=[test])]) as names:
-                self._also_excluding(item, a(ast.Compare, test))
+                self._also_excluding(item, test)
                 self.starts += [node, *map(self._user_of, self.code.appearances(names))]
             case names:
                 # Whatever else uses the list of names would no longer fit the table.
@@ -140,25 +145,23 @@ class _Dropping:
     def _user_of(self, use: ast.expr) -> ast.expr:
         return outer if isinstance(outer := self.code.parent(use), ast.Subscript) else use
 
-    def _also_excluding(self, item: str, test: ast.Compare) -> None:
-        need(variable(test.left) == item and len(test.ops) == 1)
-        others, items = test.comparators[0], self._items(test)
-        if isinstance(test.ops[0], ast.NotEq):
-            self.patch.replace(
-                test, f"{item} not in ({', '.join([self.code.text(others), *items])})"
-            )
-        elif isinstance(others, ast.List | ast.Tuple | ast.Set) and others.elts:
-            need(isinstance(test.ops[0], ast.NotIn))
-            if len(others.elts) == 1 and isinstance(others, ast.Tuple):
+    def _also_excluding(self, item: str, test: ast.expr) -> None:
+        items, text = self._items(test), self.code.text
+        match test:
+            case ast.Compare(ast.Name(name), [ast.NotEq()], [other]) | ast.Compare(
+                ast.Name(name), [ast.NotIn()], [ast.Tuple([other])]
+            ) if name == item:
+                self.patch.replace(test, f"{item} not in ({', '.join([text(other), *items])})")
+            case ast.Compare(
+                ast.Name(name), [ast.NotIn()], [ast.List([*_, last]) | ast.Tuple([*_, last])]
+            ) if name == item:
+                for each in items:
+                    self.patch.add_item(last, each)
+            case _:
+                need(isinstance(test, ast.Compare | ast.Call))
                 self.patch.replace(
-                    others, f"({', '.join([self.code.text(others.elts[0]), *items])})"
+                    test, " and ".join([text(test), *(f"{item} != {i}" for i in items)])
                 )
-            else:
-                for text in items:
-                    self.patch.add_item(others.elts[-1], text)
-        else:
-            more = "".join(f" and {item} != {text}" for text in items)
-            self.patch.replace(test, self.code.text(test) + more)
 
     def before_any_encoding(self, culprits: list[Column]) -> Iterator[_Dropping]:
         """Once a column has become indicators, it cannot be dropped by its name."""

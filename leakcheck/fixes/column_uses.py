@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from leakcheck.facts.findings import Finding
 from leakcheck.fixes.data_paths import FITTING, PREDICTING, DataPaths, Downstream, called_name
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.source_trees import a, is_constant, method, need, receiver, variable, variables
+from leakcheck.fixes.syntax_forms import a, is_constant, method, need, receiver, variable, variables
 
 _WIDTHS = {
     *"input_dim input_shape input_size in_features shape n_components k max_features".split(),

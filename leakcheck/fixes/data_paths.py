@@ -12,16 +12,8 @@ from itertools import islice
 from pathlib import Path
 
 from leakcheck.facts.findings import Finding
-from leakcheck.fixes.source_trees import (
-    Definition,
-    SourceTrees,
-    a,
-    argument,
-    method,
-    need,
-    receiver,
-    variable,
-)
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import Definition, a, argument, method, need, receiver, variable
 
 CROSS_VALIDATION = ("cross_val_score", "cross_validate", "cross_val_predict")
 PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -38,12 +30,20 @@ _LONGEST_PATH = 60
 
 
 def files_of_finding(finding: Finding, code: SourceTrees) -> list[ast.Module]:
-    """The code on its way."""
+    """The code on its way, and the project's modules that this imports."""
     places = [*(step.place for step in finding.trace), finding.place]
     for model in finding.models:
         places += [model.place, *model.via, *(score.place for score in model.scores)]
     paths: set[Path] = {place.path for place in places if place.line}
-    return [code.module(path) for path in sorted(paths | {m.entry for m in finding.models})]
+    paths.update(model.entry for model in finding.models)
+    for _, dotted, statement in [each for path in paths for each in code.imports(path)]:
+        homes = (
+            code.project_module(name, statement)
+            for name in (dotted, dotted.rpartition(".")[0])
+            if name
+        )
+        paths.update(filter(None, homes))
+    return list(map(code.module, sorted(paths)))
 
 
 def called_name(call: ast.Call) -> str:
@@ -53,16 +53,6 @@ def called_name(call: ast.Call) -> str:
 def parameters(function: Definition) -> list[str]:
     names = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
     return names[1:] if names[:1] in (["self"], ["cls"]) else names
-
-
-def split_outputs(call: ast.Call, code: SourceTrees) -> list[tuple[ast.expr, ast.expr]]:
-    """The training and the held-out variable for each argument of `train_test_split`."""
-    statement = a(ast.Assign, code.parent(call))
-    need(code.is_call(call, "sklearn", "train_test_split") and len(statement.targets) == 1)
-    need(not any(isinstance(given, ast.Starred) for given in call.args))
-    targets = a(ast.Tuple, statement.targets[0]).elts
-    need(len(targets) == 2 * len(call.args) and all(map(variable, targets)))
-    return list(zip(targets[::2], targets[1::2], strict=True))
 
 
 class DataPaths:
@@ -94,6 +84,38 @@ class DataPaths:
         named = (node for each in self.modules for node in self.code.within(each, ast.expr))
         need(sum(variable(node).rpartition(".")[2] == function.name for node in named) == 1)
         return callers[0]
+
+    def splits(self, node: ast.AST | None) -> int:
+        """How many tables it gives to `train_test_split`, itself or by a helper that only splits."""
+        if isinstance(node, ast.Call) and self.code.is_call(node, "sklearn", "train_test_split"):
+            return 0 if any(isinstance(each, ast.Starred) for each in node.args) else len(node.args)
+        function, inner = self.function(node), self.returned(node)
+        if not function or not inner:
+            return 0
+        body = function.body[bool(ast.get_docstring(function)) :]
+        if isinstance(first := body[0], ast.Assign) and len(body) == 2:
+            inner = first.value if ast.unparse(first.targets[0]) == ast.unparse(inner) else None
+        elif body[1:]:
+            return 0
+        count = 0 if self.function(inner) else self.splits(inner)
+        given = list(map(variable, a(ast.Call, inner).args)) if count else []
+        return count if given == parameters(function)[:count] else 0
+
+    def outermost_split(self, cut: ast.expr) -> ast.expr:
+        scope = self.code.scope(cut)
+        callers = self.callers(scope) if isinstance(scope, Definition) else []
+        return callers[0] if len(callers) == 1 and self.splits(callers[0]) else cut
+
+    def split_outputs(self, call: ast.Call) -> list[tuple[ast.expr, ast.expr]]:
+        """The training and the held-out variable for each table that is split."""
+        count, statement = self.splits(call), a(ast.Assign, self.code.parent(call))
+        targets = a(ast.Tuple, statement.targets[0]).elts
+        need(len(targets) == 2 * count <= 2 * len(call.args) and all(map(variable, targets)))
+        return list(zip(targets[::2], targets[1::2], strict=True))
+
+    def leads_to(self, statement: ast.Assign, cut: ast.expr) -> bool:
+        """Whether what it assigns may reach the cut."""
+        return Downstream([statement.value], self).holds(self.code.statement(cut))
 
     def returned(self, call: ast.AST | None) -> ast.expr | None:
         function = self.function(call)
@@ -134,7 +156,7 @@ class DataPaths:
         if not isinstance(outer, ast.Tuple):
             return None
         whole, position = self.code.assigned(outer), outer.elts.index(target)
-        if isinstance(whole, ast.Call) and self.code.is_call(whole, "sklearn", "train_test_split"):
+        if isinstance(whole, ast.Call) and self.splits(whole):
             return argument(whole, position // 2)
         values = self.returned(whole)
         is_alike = isinstance(values, ast.Tuple) and len(values.elts) == len(outer.elts)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from leakcheck.core.edits import Fix
 from leakcheck.facts.findings import Finding
-from leakcheck.fixes.data_paths import split_outputs
 from leakcheck.fixes.refits import allow_unseen_values, step_of
-from leakcheck.fixes.relocation import Handover, Relocation, cuts_of, is_display, reads_in
-from leakcheck.fixes.source_trees import (
-    SourceTrees,
+from leakcheck.fixes.relocation import Handover, Relocation, is_display, reads_in
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import (
     a,
     argument,
     changed_by,
+    is_bound,
     is_constant,
     method,
     need,
@@ -24,8 +24,7 @@ from leakcheck.fixes.source_trees import (
 )
 
 _KEEPS_VALUES = ("drop", "copy", "reset_index", "sample")
-_ROW_BY_ROW = {*"fillna clip replace astype round to_numpy reshape ravel flatten".split()}
-_ROW_BY_ROW |= {"fit_transform", "transform"}
+_ROW_BY_ROW = "fillna clip replace astype round to_numpy reshape ravel flatten transform".split()
 
 
 def move(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
@@ -34,86 +33,86 @@ def move(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     yield update.patch.titled(f"Move {step_of(finding).title} after the split")
 
 
+def _updated(statement: ast.stmt) -> ast.expr | None:
+    match statement:
+        case ast.Assign([ast.Subscript() as target]):
+            return target
+        case ast.Expr(ast.Call() as call) if method(call) == "fillna":
+            return receiver(call) if is_constant(argument(call, None, "inplace"), True) else None
+    return None
+
+
 class _ColumnUpdate(Relocation):
     """Such as `df["age"] = df["age"].fillna(df["age"].median())`, alone or in a loop."""
 
     def __init__(self, finding: Finding, code: SourceTrees) -> None:
         super().__init__(finding, code)
-        self._finding = finding
-        cut, *others = cuts_of(finding, code)
-        need(not others)
-        self._split = a(ast.Call, cut)
-        self._frames: set[str] = set()  # those that hold the columns
+        need(len(self.cuts) == 1)
+        self._finding, self._split = finding, a(ast.Call, self.cuts[0])
+        first = code.plain_statement(code.at(step_of(finding).place, ast.Call))
+        # It may be learned in one statement, and applied in the next.
+        self._moved = code.rest(first)[: 1 if _updated(first) else 2]
+        self._target = a(ast.Subscript, _updated(self._moved[-1]))
+        self._keys = self._names_in(self._target.slice)  # empty if the code does not spell them out
+        self._frames = {a(ast.Name, self._target.value).id}  # those that hold the columns
+        self._reads = reads_in(self._moved, self._frames)
+        need(all(map(self._is_own, self._reads)))
+        loop = code.parent(first)
+        is_looped = isinstance(loop, ast.For) and variable(loop.target) in variables(self._target)
+        self._loop = a(ast.For, loop) if is_looped else None
+        need(not self._loop or (self._loop.body == self._moved and not self._loop.orelse))
 
     def rewrite(self) -> None:
-        code, step = self.code, step_of(self._finding)
-        first = code.plain_statement(code.at(step.place, ast.Call))
-        block = code.block(first)
-        # It may be learned in one statement, and applied in the next.
-        moved = block[block.index(first) :][: 1 if self._updated(first) else 2]
-        target = a(ast.Subscript, self._updated(moved[-1]))
-        frame, loop = a(ast.Name, target.value).id, code.parent(first)
-        is_looped = isinstance(loop, ast.For) and variable(loop.target) == variable(target.slice)
-        need(not is_looped or (a(ast.For, loop).body == moved and not a(ast.For, loop).orelse))
-        outer = [a(ast.For, loop)] if is_looped else moved
-        self._keys, self._frames = self._names_in(target.slice), {frame}
-        reads = reads_in(moved, [frame])
-        need(all(self._is_own(read, target) for read in reads))
-        learned = {name for each in moved[:-1] for name in changed_by(each)}
-        learned |= {
-            variable(receiver(n))
-            for s in moved
-            for n in ast.walk(s)
-            if n in self.steps and method(n).startswith("fit")
-        }
-        for each in self.onward(outer[0], self._split):
+        code, loop = self.code, self._loop
+        whole: list[ast.stmt] = [loop] if loop else self._moved
+        calls = [call for each in self._moved for call in code.within(each, ast.Call)]
+        fitted = [receiver(call) for call in calls if method(call) in ("fit", "fit_transform")]
+        learned = {*map(variable, fitted), *(n for s in self._moved[:-1] for n in changed_by(s))}
+        for call in calls:
+            is_made = code.is_call(call, "sklearn")
+            need(is_made or call in self.steps or method(call) in _ROW_BY_ROW)
+            need(not (call in self.steps and method(call).startswith("fit") and call.args[1:]))
+        for made in fitted:
+            allow_unseen_values(made, self.patch, code)
+        for each in self.onward(code.rest(whole[-1])[1:]):
             if isinstance(each, Handover):
-                need(len(each.values) == len(each.names) and all(map(variable, each.values[:1])))
-                self.names.update(zip(map(variable, each.values), each.names, strict=True))
-                self._frames = {
-                    n for v, n in zip(each.values, each.names, strict=True) if self._is_frame(v)
-                }
-            elif each not in outer:
+                self._hand_over(each)
+            else:
                 need(not variables(each) & learned)
                 self._pass(each)
-        training, held_out = self._outputs()
-        statement = code.statement(self._split)
-        header = [a(ast.For, loop).target, a(ast.For, loop).iter] if is_looped else []
-        lines = self.bring([*header, *moved], [*reads, target.value], statement)
-        body = self._for_sides(moved, reads, target, training, held_out)
-        if is_looped:
-            lines.append(f"for {self.text(header[0], {})} in {self.text(header[1], {})}:")
-            indent = code.cell(first).lines[first.lineno - 1][
-                outer[0].col_offset : first.col_offset
-            ]
-            body = [indent + line for line in body]
-        comments = [comment for each in outer for comment in self.patch.remove(each)]
+        statement, header = code.statement(self._split), [loop.target, loop.iter] if loop else []
+        lines = self.bring([*header, *self._moved], [*self._reads, self._target.value], statement)
+        body = self._for_sides(*self._outputs())
+        if loop:
+            lines.append(f"for {self.text(loop.target, {})} in {self.text(loop.iter, {})}:")
+            line = code.cell(loop).lines[loop.body[0].lineno - 1]
+            indent = line[loop.col_offset : loop.body[0].col_offset]
+            need(indent.isspace())
+            body = [indent + each for each in body]
+        comments = [comment for each in whole for comment in self.patch.remove(each)]
         self.patch.after(statement, *comments, *lines, *body)
 
-    def _updated(self, statement: ast.stmt) -> ast.expr | None:
-        match statement:
-            case ast.Assign([ast.Subscript() as target]):
-                return target
-            case ast.Expr(ast.Call() as call) if method(call) == "fillna":
-                return (
-                    receiver(call) if is_constant(argument(call, None, "inplace"), True) else None
-                )
-        return None
+    def _hand_over(self, handover: Handover) -> None:
+        need(len(handover.values) == len(handover.names))
+        pairs = list(zip(handover.values, handover.names, strict=True))
+        self._leaves_nothing_else(handover.values[0], handover.values)
+        self.rename({variable(value): name for value, name in pairs}, handover)
+        self._frames = {name for value, name in pairs if self._is_frame(value)}
 
-    def _names_in(self, key: ast.expr) -> set[str] | None:
-        """None if the code does not spell them out."""
+    def _names_in(self, key: ast.expr) -> set[str]:
         loops = (each for each in self.code.loops(key) if isinstance(each, ast.For))
         loop = next((each for each in loops if variable(each.target) == variable(key) != ""), None)
         written = self.code.resolved(loop.iter if loop else key)
         items = written.elts if isinstance(written, ast.List | ast.Tuple) else [written]
-        names = [getattr(self.code.resolved(item), "value", None) for item in items]
-        return set(map(str, names)) if all(isinstance(name, str) for name in names) else None
+        names = [self.code.resolved(item) for item in items]
+        texts = {name.value for name in names if isinstance(name, ast.Constant)}
+        return set(map(str, texts)) if len(texts) == len(names) else set()
 
-    def _is_own(self, read: ast.expr, target: ast.Subscript) -> bool:
+    def _is_own(self, read: ast.expr) -> bool:
         outer = self.code.parent(read)
         if not isinstance(outer, ast.Subscript):
-            return bool(self._keys) and {getattr(outer, "attr", "")} == self._keys
-        is_same = ast.unparse(outer.slice) == ast.unparse(target.slice)
+            return {getattr(outer, "attr", "")} == self._keys
+        is_same = ast.unparse(outer.slice) == ast.unparse(self._target.slice)
         return is_same or bool(self._keys and self._names_in(outer.slice) == self._keys)
 
     def _is_elsewhere(self, read: ast.expr) -> bool:
@@ -122,91 +121,75 @@ class _ColumnUpdate(Relocation):
             case ast.Attribute(attr="columns" | "shape" | "index" | "dtypes"):
                 return True
             case ast.Attribute(attr="pop") as pop:
-                key = a(ast.expr, argument(a(ast.Call, self.code.parent(pop)), 0, "item"))
+                key = argument(a(ast.Call, self.code.parent(pop)), 0, "item")
+                names = self._names_in(a(ast.expr, key))
             case ast.Subscript(slice=key):
-                pass
-            case ast.Attribute(attr=name) as outer:
-                is_called = getattr(self.code.parent(outer), "func", None) is outer
-                is_column = not is_called and name not in ("values", "loc", "iloc", "T")
-                return bool(self._keys) and is_column and name not in (self._keys or ())
+                names = self._names_in(key)
+            case ast.Attribute(attr=name) as outer if name not in ("values", "loc", "iloc", "T"):
+                names = set() if getattr(self.code.parent(outer), "func", 0) is outer else {name}
             case outer:
                 return variable(getattr(outer, "func", None)) == "len"
-        names = self._names_in(key)
         return bool(names and self._keys and names.isdisjoint(self._keys))
 
     def _is_frame(self, node: ast.expr) -> bool:
         """Whether it holds the columns as they are, in a frame."""
+        if variable(node) or not self._keys:
+            return variable(node) in self._frames
         if isinstance(node, ast.Subscript) and variable(node.value) in self._frames:
-            is_list = isinstance(
-                self.code.resolved(node.slice), ast.List | ast.ListComp | ast.BinOp
-            )
-            return bool(self._keys) and is_list and not self._is_elsewhere(node.value)
+            key = self.code.resolved(node.slice)
+            is_list = isinstance(key, ast.List | ast.ListComp | ast.BinOp)
+            return is_list and not self._is_elsewhere(node.value)
         if self.code.is_call(node, "pandas", "get_dummies"):
-            return bool(self._keys) and any(map(self._is_frame, a(ast.Call, node).args[:1]))
-        if method(node) in _KEEPS_VALUES:
-            return bool(self._keys) and self._is_frame(receiver(node))
-        return variable(node) in self._frames
+            return any(map(self._is_frame, a(ast.Call, node).args[:1]))
+        return method(node) in _KEEPS_VALUES and self._is_frame(receiver(node))
 
     def _pass(self, statement: ast.stmt) -> None:
         """The update must give the same result after this statement as before it."""
-        reads = [
-            read for read in reads_in([statement], self._frames) if not self._is_elsewhere(read)
-        ]
-        if is_display(statement) or not (reads or changed_by(statement) & self._frames):
+        code = self.code
+        if is_display(statement) or (
+            isinstance(statement, ast.Expr) and self._is_frame(statement.value)
+        ):
             return
-        if isinstance(statement, ast.Expr) and self._is_frame(statement.value):
-            return
-        for read in reads:
-            value = next(filter(self.code.target_of, self._around(read)), None)
-            need(value and self._is_frame(value))
-            self._frames.add(variable(self.code.target_of(a(ast.expr, value))))
-        rebound = (
-            n
-            for n in ast.walk(statement)
-            if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-        )
-        need(reads or self._frames.isdisjoint(node.id for node in rebound))
-        need("" not in self._frames)
+        made = set()
+        for read in reads_in([statement], self._frames):
+            if not self._is_elsewhere(read):
+                around = (each for each in code.ancestors(read) if isinstance(each, ast.expr))
+                value = a(ast.expr, next(filter(code.target_of, around), None))
+                need(self._is_frame(value))
+                made.add(a(ast.Name, code.target_of(value)).id)
+        bound = set(map(variable, filter(is_bound, code.within(statement, ast.Name))))
+        need(bound & self._frames <= made)
+        self._frames |= made
 
-    def _around(self, node: ast.expr) -> Iterator[ast.expr]:
-        return (each for each in self.code.ancestors(node) if isinstance(each, ast.expr))
+    def _leaves_nothing_else(self, last: ast.expr, but: list[ast.expr]) -> None:
+        """The frames now keep the columns as they were, which only a display may see."""
+        code, taken = self.code, {node for each in but for node in ast.walk(each)}
+        for read in (read for name in self._frames for read in code.reads(name, last)):
+            if code.order(read) > code.order(last) and read not in taken:
+                is_rebound = (target := code.binding(read)) and code.order(target) >= code.order(
+                    last
+                )
+                need(is_rebound or self._is_elsewhere(read) or is_display(code.statement(read)))
 
     def _outputs(self) -> tuple[str, str]:
-        code, step = self.code, step_of(self._finding)
-        outputs = split_outputs(self._split, code)
-        need(self._split.args and self._is_frame(self._split.args[0]))
+        step, outputs = step_of(self._finding), self.paths.split_outputs(self._split)
+        need(self._is_frame(self._split.args[0]))
         for model in self._finding.models:
-            plain = {c.name for c in model.features.columns if step in c.steps and not c.one_hot}
-            need((self._keys or set()) <= plain)
-        sides = set(map(variable, outputs[0]))
-        for name in self._frames - sides:  # from now on, it holds the columns as they were
-            for read in code.reads(name, self._split):
-                if code.order(read) > code.order(self._split) and not self._is_elsewhere(read):
-                    need(is_display(code.statement(read)))
+            columns = model.features.columns
+            need(self._keys <= {c.name for c in columns if step in c.steps and not c.one_hot})
+        self._leaves_nothing_else(self._split, [])
         return variable(outputs[0][0]), variable(outputs[0][1])
 
-    def _for_sides(
-        self, moved: list[ast.stmt], reads: list[ast.expr], target: ast.Subscript, *sides: str
-    ) -> list[str]:
-        *learning, update = moved
-        training, held_out = (dict.fromkeys([*reads, target.value], side) for side in sides)
-        lines = [self.text(each, training) for each in learning]
+    def _for_sides(self, *names: str) -> list[str]:
+        *learning, update = self._moved
+        sides = [dict.fromkeys([*self._reads, self._target.value], name) for name in names]
+        targets = [self.text(self._target, side) for side in sides]
         value = a(ast.expr, getattr(update, "value", None))
-        for call in (
-            node for each in moved for node in ast.walk(each) if isinstance(node, ast.Call)
-        ):
-            is_made = self.code.is_call(call, "sklearn")
-            need(is_made or call in self.steps or method(call) in _ROW_BY_ROW)
-            if method(call) in ("fit", "fit_transform"):
-                need(len(call.args) == 1 and not call.keywords)
-                allow_unseen_values(receiver(call), self.patch, self.code)
         if isinstance(update, ast.Expr):
             filler = a(ast.expr, argument(a(ast.Call, value), 0, "value"))
-            earlier, *values = self.for_both(filler, training, held_out)
-            values = [
-                f"{self.text(target, side)}.fillna({values[0]})" for side in (training, held_out)
-            ]
+            earlier, filling, _ = self.for_both(filler, *sides)
+            values = [f"{target}.fillna({filling})" for target in targets]
         else:
-            earlier, *values = self.for_both(value, training, held_out)
-        targets = (self.text(target, side) for side in (training, held_out))
+            earlier, *values = self.for_both(value, *sides)
+        lines = [self.text(each, sides[0]) for each in learning]
         return [*lines, *earlier, *map("{} = {}".format, targets, values)]

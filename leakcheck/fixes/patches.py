@@ -9,7 +9,8 @@ from pathlib import Path
 
 from leakcheck.core.edits import Fix, Rewrite, Splice, composed, spliced
 from leakcheck.facts.findings import Finding
-from leakcheck.fixes.source_trees import NoFix, SourceTrees, Written, need
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import NoFix, Written, is_bound, need, variable, variables
 from leakcheck.project.logical_lines import comments_in
 
 # It yields its proposals, the best first. `NoFix` ends them.
@@ -77,7 +78,7 @@ class Patch:
         if rest and indent.isspace():
             self._splice(last, rest.end(), rest.end(), f"\n{indent}{text},")
         else:
-            need(not re.search(r"\(\s*$", source[:start]) or not self._is_bracketed(last))
+            need(not (isinstance(last, ast.expr) and self._is_bracketed(last)))
             self._splice(last, end, end, f", {text}")
 
     def _is_bracketed(self, node: Written) -> bool:
@@ -86,7 +87,7 @@ class Patch:
         outer = self._code.parent(node)
         if isinstance(outer, ast.Call) and len(outer.args) + len(outer.keywords) == 1:
             return bool(re.search(r"\(\s*\(\s*$", source[:start]))
-        return source[end:].lstrip().startswith(")")
+        return source[:start].rstrip().endswith("(") and source[end:].lstrip().startswith(")")
 
     def drop_items(self, items: Sequence[Written], dropped: Iterable[Written]) -> None:
         """Arguments, or items of a list, with their commas. Comments stay."""
@@ -189,7 +190,8 @@ class Patch:
     def rendered(self, node: Written, swaps: Mapping[ast.expr, str]) -> str:
         """Its text, with others in place of some of its parts. Comments are left out."""
         text, offset = self._code.text(node), self._code.span(node)[0]
-        spans = {self._code.span(part): new for part, new in swaps.items()}
+        parts = (part for part in self._code.within(node, ast.expr) if part in swaps)
+        spans = {self._code.span(part): swaps[part] for part in parts}
         inner = [Splice(s - offset, e - offset, new) for (s, e), new in spans.items()]
         try:
             text = spliced(text, inner)
@@ -225,15 +227,24 @@ class Patch:
             )
         return self._imported[key]
 
+    def instead_of(self, call: ast.Call, module: str, name: str) -> str:
+        """As `imported`, for a call that goes: the new name takes the place of an idle import."""
+        code, old = self._code, variable(call.func)
+        imports = list(code.imports(code.path(call)))
+        taken = {local for local, _, _ in imports} | variables(code.module(code.path(call)))
+        for local, home, statement in imports:
+            if (local, home) == (old, f"{module}.{old}") and isinstance(statement, ast.ImportFrom):
+                if name not in taken and code.reads(old, call) == [call.func]:
+                    self.replace(next(each for each in statement.names if each.name == old), name)
+                    return name
+        return self.imported(module, name, call)
+
     def _known_as(self, module: str, name: str, near: ast.AST) -> str | None:
         imports = list(self._code.imports(self._code.path(near)))
         for local, home, statement in imports:
             is_sole = all(other == home for rival, other, _ in imports if rival == local)
             if home in (module, f"{module}.{name}") and is_sole:
-                is_rebound = any(
-                    isinstance(getattr(use, "ctx", 0), ast.Store)
-                    for use in self._code.uses(local, near)
-                )
+                is_rebound = any(map(is_bound, self._code.uses(local, near)))
                 if self._code.always_precedes(statement, near) and not is_rebound:
                     return f"{local}.{name}" if home == module else local
         return None

@@ -11,9 +11,9 @@ from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Step, StepKind
 from leakcheck.fixes.data_paths import FITTING, DataPaths, parameters
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.source_trees import (
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import (
     NoFix,
-    SourceTrees,
     a,
     argument,
     changed_by,

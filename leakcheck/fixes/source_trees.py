@@ -6,83 +6,24 @@ import ast
 from collections.abc import Container, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from leakcheck.core.places import Place
+from leakcheck.fixes.syntax_forms import (
+    Definition,
+    N,
+    NoFix,
+    Written,
+    a,
+    changed_by,
+    is_bound,
+    need,
+    variable,
+)
 from leakcheck.project.code import Cell
 from leakcheck.project.workspace import Workspace
 
-N = TypeVar("N", bound=ast.AST)
-Written = ast.expr | ast.stmt | ast.keyword | ast.alias | ast.arg
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _INNER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
-
-class NoFix(Exception):
-    """The code is not of a shape that can be changed safely."""
-
-
-def need(condition: object) -> None:
-    if not condition:
-        raise NoFix
-
-
-def a(kind: type[N], node: ast.AST | None) -> N:
-    if not isinstance(node, kind):
-        raise NoFix
-    return node
-
-
-def variable(node: ast.AST | None) -> str:
-    """Such as `X` or `self.scaler`. Empty for any other expression."""
-    if isinstance(node, ast.Attribute):
-        return f"{owner}.{node.attr}" if (owner := variable(node.value)) else ""
-    return node.id if isinstance(node, ast.Name) else ""
-
-
-def variables(*nodes: ast.AST) -> set[str]:
-    return {variable(inner) for node in nodes for inner in ast.walk(node)} - {""}
-
-
-def method(node: ast.AST | None) -> str:
-    """The name after the last dot of a call."""
-    is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
-    return a(ast.Attribute, a(ast.Call, node).func).attr if is_method else ""
-
-
-def receiver(call: ast.AST) -> ast.expr:
-    return a(ast.Attribute, a(ast.Call, call).func).value
-
-
-def argument(call: ast.Call, position: int | None, *names: str) -> ast.expr | None:
-    """Raises `NoFix` where `*` or `**` may hide it."""
-    for keyword in call.keywords:
-        if keyword.arg in names:
-            return keyword.value
-    need(not any(isinstance(given, ast.Starred) for given in call.args))
-    if position is not None and position < len(call.args):
-        return call.args[position]
-    need(all(keyword.arg for keyword in call.keywords))
-    return None
-
-
-def is_constant(node: ast.AST | None, *values: object) -> bool:
-    return isinstance(node, ast.Constant) and node.value in values
-
-
-def changed_by(statement: ast.AST) -> set[str]:
-    """The variables that it binds, or visibly changes in place."""
-    found = set()
-    for node in ast.walk(statement):
-        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-            while isinstance(node, ast.Subscript) or getattr(node, "attr", "") in ("loc", "iloc"):
-                node = node.value  # type: ignore[attr-defined]
-            found.add(variable(node))
-        elif isinstance(node, ast.Call) and method(node):
-            if method(node) in ("pop", "insert") or any(k.arg == "inplace" for k in node.keywords):
-                owner = receiver(node)
-                found.add(variable(owner.value if isinstance(owner, ast.Subscript) else owner))
-    return found - {""}
 
 
 class _Home(NamedTuple):
@@ -169,6 +110,11 @@ class SourceTrees:
         lists = (value for _, value in ast.iter_fields(self.parent(statement)))
         return next(each for each in lists if isinstance(each, list) and statement in each)
 
+    def rest(self, statement: ast.stmt) -> list[ast.stmt]:
+        """Its block, from itself on."""
+        block = self.block(statement)
+        return block[block.index(statement) :]
+
     def loops(self, node: ast.AST) -> list[ast.For | ast.While]:
         outer = self.ancestors(self.parent(node))
         return [each for each in outer if isinstance(each, ast.For | ast.While)]
@@ -178,8 +124,7 @@ class SourceTrees:
             if self.parent(first) in self.ancestors(node):
                 break
             first = a(ast.With, self.parent(first))
-        block = self.block(first)
-        return any(each in block[block.index(first) + 1 :] for each in self.ancestors(node))
+        return not set(self.rest(first)[1:]).isdisjoint(self.ancestors(node))
 
     def span(self, node: Written) -> tuple[int, int]:
         """In characters of its cell."""
@@ -214,26 +159,48 @@ class SourceTrees:
         return sorted((node for node in found if self._owner(name, node) is home), key=self.order)
 
     def reads(self, name: str, near: ast.AST) -> list[ast.expr]:
-        return [node for node in self.uses(name, near) if not _is_bound(node)]
+        return [node for node in self.uses(name, near) if not is_bound(node)]
 
     def _owner(self, name: str, node: ast.AST) -> ast.Module | Definition:
         scope = self.scope(node)
         if isinstance(scope, ast.Module):
             return scope
         shared = any(name in each.names for each in self.within(scope, ast.Global))
-        bound = (each.id for each in self.within(scope, ast.Name) if _is_bound(each))
+        bound = (each.id for each in self.within(scope, ast.Name) if is_bound(each))
         is_own = name in (*bound, *(each.arg for each in self.within(scope.args, ast.arg)))
         return scope if is_own and not shared else self._owner(name, scope)
 
     def binding(self, node: ast.expr) -> ast.expr | None:
         """The target that surely gave a variable its value."""
-        targets = list(filter(_is_bound, self.uses(variable(node), node))) if variable(node) else []
+        targets = list(filter(is_bound, self.uses(variable(node), node))) if variable(node) else []
         own = [each for each in targets if self.scope(each) is self.scope(node)]
         if not own:
+            targets = targets or self._constants(node)
             return targets[0] if len(targets) == 1 else None
         earlier = [each for each in own if self.order(each) < self.order(node)]
         is_sure = earlier and self.always_precedes(self.statement(earlier[-1]), node)
         return earlier[-1] if is_sure else None
+
+    def _constants(self, node: ast.expr) -> list[ast.expr]:
+        """Where a class of the file, or a module of the project, assigns it."""
+        owner, _, name = variable(node).rpartition(".")
+        bodies: list[ast.ClassDef | ast.Module] = []
+        for each in self.within(self.module(self.path(node)), ast.ClassDef) if owner else ():
+            if each.name == owner or (owner in ("self", "cls") and each in self.ancestors(node)):
+                bodies.append(each)
+        for local, dotted, statement in self.imports(self.path(node)) if name else ():
+            if local == (owner or name) and isinstance(self._owner(local, node), ast.Module):
+                home, _, name = (
+                    f"{dotted}.{name}".rpartition(".") if owner else dotted.rpartition(".")
+                )
+                if path := self.project_module(home, statement):
+                    bodies.append(self.module(path))
+        assigning = (s for each in bodies for s in each.body if isinstance(s, ast.Assign))
+        return [target for s in assigning for target in s.targets if variable(target) == name]
+
+    def project_module(self, dotted: str, importing: ast.stmt) -> Path | None:
+        path = self.workspace.module(dotted, self.path(importing), getattr(importing, "level", 0))
+        return path if path and path.suffix == ".py" and self.workspace.code(path) else None
 
     def value(self, node: ast.expr) -> ast.expr | None:
         """The expression that was assigned to a variable."""
@@ -258,20 +225,31 @@ class SourceTrees:
         return node
 
     def target_of(self, value: ast.expr) -> ast.expr | None:
-        targets = filter(_is_bound, self.within(self.statement(value), ast.expr))
+        targets = filter(is_bound, self.within(self.statement(value), ast.expr))
         return next((each for each in targets if self.assigned(each) is value), None)
 
     def appearances(self, value: ast.expr) -> list[ast.expr]:
         """Where a value is used: where it stands, or else wherever its variable is read."""
         target = self.target_of(value)
-        return self.reads(variable(target), target) if target and variable(target) else [value]
+        if not target or not (name := variable(target)):
+            return [value]
+        nodes = (
+            node for each in list(self._modules.values()) for node in self.within(each, ast.expr)
+        )
+        alike = (node for node in nodes if variable(node).rpartition(".")[2] == name)
+        afar = (node for node in alike if not is_bound(node) and self.binding(node) is target)
+        return list(dict.fromkeys([*self.reads(name, target), *afar]))
 
     def imports(self, path: Path) -> Iterator[tuple[str, str, ast.stmt]]:
         """Each name that an import binds, with the dotted name that it stands for."""
         for node in self.within(self.module(path), ast.stmt):
             if isinstance(node, ast.ImportFrom):
                 for alias in node.names:
-                    yield alias.asname or alias.name, f"{node.module}.{alias.name}", node
+                    yield (
+                        alias.asname or alias.name,
+                        f"{node.module or ''}.{alias.name}".lstrip("."),
+                        node,
+                    )
             elif isinstance(node, ast.Import):
                 for alias in node.names:
                     top = alias.name.partition(".")[0]
@@ -297,7 +275,3 @@ class SourceTrees:
             if self.scope(node) is self.scope(last) and not hasattr(node, "body")
         )
         return set(names).isdisjoint(name for node in between for name in changed_by(node))
-
-
-def _is_bound(node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)

@@ -9,11 +9,11 @@ from leakcheck.core.edits import Fix
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.rows import Reorder, Side
-from leakcheck.fixes.data_paths import CROSS_VALIDATION, SAME_ROWS, DataPaths, split_outputs
+from leakcheck.fixes.data_paths import CROSS_VALIDATION, SAME_ROWS, DataPaths
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.source_trees import (
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import (
     NoFix,
-    SourceTrees,
     a,
     argument,
     changed_by,
@@ -64,7 +64,7 @@ def _other_folds(call: ast.Call, kind: str, patch: Patch, code: SourceTrees) -> 
         need(type(a(ast.Constant, dealer).value) is int)
         count = code.text(a(ast.expr, argument(call, None, "cv")))
     if isinstance(dealer, ast.Call) and len(code.appearances(dealer)) == 1:
-        patch.replace(dealer, f"{patch.imported(_SELECTION, kind, dealer)}(n_splits={count})")
+        patch.replace(dealer, f"{patch.instead_of(dealer, _SELECTION, kind)}(n_splits={count})")
         return
     folds = f"{patch.imported(_SELECTION, kind, call)}(n_splits={count})"
     if method(call) == "split":
@@ -174,7 +174,7 @@ def _keeps_rows(node: ast.expr, paths: DataPaths) -> bool:
 
 def _split_by_group(call: ast.Call, groups: str, patch: Patch, paths: DataPaths) -> None:
     code = paths.code
-    statement, outputs = code.plain_statement(call), split_outputs(call, code)
+    statement, outputs = code.plain_statement(call), paths.split_outputs(call)
     sizes = {name: argument(call, None, name) for name in ("test_size", "train_size")}
     # A whole number would count groups, and no longer rows.
     need(not any(type(getattr(code.resolved(s), "value", 0.5)) is int for s in sizes.values() if s))
@@ -185,7 +185,7 @@ def _split_by_group(call: ast.Call, groups: str, patch: Patch, paths: DataPaths)
     splitter, training, held_out = (
         patch.fresh(name, call) for name in ("splitter", "train_rows", "test_rows")
     )
-    kind, first = patch.imported(_SELECTION, "GroupShuffleSplit", call), call.args[0]
+    kind, first = patch.instead_of(call, _SELECTION, "GroupShuffleSplit"), call.args[0]
     dealt = f"{splitter}.split({patch.rendered(first, {})}, groups={groups})"
     lines = [
         f"{splitter} = {kind}(n_splits=1, {', '.join(options)})",

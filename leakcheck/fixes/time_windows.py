@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from leakcheck.core.edits import Fix
 from leakcheck.facts.findings import Finding
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.source_trees import SourceTrees, is_constant
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import is_constant
 
 
 def trailing(finding: Finding, code: SourceTrees) -> Iterator[Fix]:

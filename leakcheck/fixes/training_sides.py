@@ -8,13 +8,13 @@ from contextlib import suppress
 
 from leakcheck.core.edits import Fix
 from leakcheck.facts.findings import Finding
-from leakcheck.fixes.data_paths import PREDICTING, DataPaths, split_outputs
+from leakcheck.fixes.data_paths import PREDICTING, DataPaths
 from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.refits import allow_unseen_values, step_of
 from leakcheck.fixes.relocation import reads_in
-from leakcheck.fixes.source_trees import (
+from leakcheck.fixes.source_trees import SourceTrees
+from leakcheck.fixes.syntax_forms import (
     NoFix,
-    SourceTrees,
     a,
     argument,
     changed_by,
@@ -33,13 +33,13 @@ def _splits_before(node: ast.AST, paths: DataPaths) -> Iterator[list[tuple[ast.e
     code = paths.code
     for call in sorted(paths.calls, key=code.order, reverse=True):
         with suppress(NoFix):
-            outputs = split_outputs(call, code)
+            outputs = paths.split_outputs(call)
             if code.scope(call) is code.scope(node) and code.always_precedes(
                 code.statement(call), node
             ):
                 yield [
                     (whole, *map(variable, sides))
-                    for whole, sides in zip(call.args, outputs, strict=True)
+                    for whole, sides in zip(call.args, outputs, strict=False)
                 ]
 
 
@@ -123,7 +123,12 @@ def _scoring_calls(finding: Finding, code: SourceTrees) -> tuple[list[ast.Call],
     scores = [code.at(place, ast.Call) for place in places]
     paths = DataPaths(finding, code)
     origins = (origin for call in scores for each in call.args for origin in paths.origins(each))
-    asking = (each for each in (*scores, *origins) if method(each) in (*PREDICTING, "score"))
+    # Predictions are often kept in a column.
+    given = {ast.unparse(each) for call in scores for each in call.args}
+    stores = (each for each in paths.statements if isinstance(each, ast.Assign))
+    columns = (each for each in stores if isinstance(each.targets[0], ast.Subscript))
+    kept = (each.value for each in columns if ast.unparse(each.targets[0]) in given)
+    asking = (each for each in (*scores, *origins, *kept) if method(each) in (*PREDICTING, "score"))
     return scores, [a(ast.Call, each) for each in dict.fromkeys(asking)]
 
 
@@ -172,7 +177,7 @@ def cross_validate(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
             code.scope(call) is code.scope(fit)
             and code.is_untouched(variables(*fit.args), fit, call)
         )
-        owner = receiver(call)
+        owner = receiver(fit) if receiver(call) is fit else receiver(call)
         given = f"{patch.rendered(owner, {})}, {code.text(call.args[0])}, {labels}"
         if method(call) == "score":
             function = patch.imported("sklearn.model_selection", "cross_val_score", call)

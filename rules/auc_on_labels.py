@@ -44,7 +44,7 @@ from leakcheck.facts.scales import AS_SCORES
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Recipes, rule
 
 # The metrics that need scores: what each is called, and what classes make of it.
 _OF_SCORES = {
@@ -61,11 +61,18 @@ def _gets_scores(model: Model) -> bool:
     return bool(given) and are_scores and not model.escaped
 
 
+def _fixes() -> Recipes:
+    from leakcheck.fixes import metric_inputs
+
+    return [metric_inputs.pass_scores]
+
+
 @rule(
     "auc-on-labels",
     Severity.WARNING,
     stage="score",
     clean=clean_models("AUC and log loss are computed from scores", _gets_scores),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.facts.models:

@@ -15,6 +15,7 @@ from leakcheck.facts.findings import Finding
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import Definition, a, argument, method, need, receiver, variable
 
+ESTIMATOR_PACKAGES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
 CROSS_VALIDATION = ("cross_val_score", "cross_validate", "cross_val_predict")
 PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 FITTING = ("fit", "fit_transform", "fit_resample")
@@ -86,7 +87,7 @@ class DataPaths:
         return callers[0]
 
     def splits(self, node: ast.AST | None) -> int:
-        """How many tables it gives to `train_test_split`, itself or by a helper that only splits."""
+        """How many tables it gives to `train_test_split`, or to a helper that only calls that."""
         if isinstance(node, ast.Call) and self.code.is_call(node, "sklearn", "train_test_split"):
             return 0 if any(isinstance(each, ast.Starred) for each in node.args) else len(node.args)
         function, inner = self.function(node), self.returned(node)

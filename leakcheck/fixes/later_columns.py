@@ -175,8 +175,8 @@ class _ColumnUpdate(Relocation):
         step, outputs = step_of(self._finding), self.paths.split_outputs(self._split)
         need(self._is_frame(self._split.args[0]))
         for model in self._finding.models:
-            columns = model.features.columns
-            need(self._keys <= {c.name for c in columns if step in c.steps and not c.one_hot})
+            plain = (column for column in model.features.columns if not column.one_hot)
+            need(self._keys <= {c.name for c in plain for s in c.steps if s.place == step.place})
         self._leaves_nothing_else(self._split, [])
         return variable(outputs[0][0]), variable(outputs[0][1])
 

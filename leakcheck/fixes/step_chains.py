@@ -103,6 +103,12 @@ class Chain(Relocation):
             self._taken.update(ast.walk(statement))
         else:
             need(self.links and changed_by(statement).isdisjoint((*self.raw, *self.current)))
+            # What it works out of the old step would not fit the columns of the new one.
+            reads = (r for name in changed_by(statement) for r in self.code.reads(name, statement))
+            later = (
+                read for read in reads if self.code.order(read) > self.code.order(self.cuts[0])
+            )
+            need(self._is_as_wide or not any(later))
             self._is_needed = True
 
     def _is_print(self, statement: ast.stmt) -> bool:

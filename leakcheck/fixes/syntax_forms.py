@@ -69,7 +69,9 @@ def changed_by(statement: ast.AST) -> set[str]:
         if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             found.add(variable(_table_of(node)))
         elif isinstance(node, ast.Call) and method(node):
-            if method(node) in ("pop", "insert") or any(k.arg == "inplace" for k in node.keywords):
+            if method(node) in ("pop", "insert", "fit") or any(
+                k.arg == "inplace" for k in node.keywords
+            ):
                 found.add(variable(_table_of(receiver(node))))
     return found - {""}
 

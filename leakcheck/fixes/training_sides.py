@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from leakcheck.core.edits import Fix
 from leakcheck.facts.findings import Finding
-from leakcheck.fixes.data_paths import PREDICTING, DataPaths
+from leakcheck.fixes.data_paths import ESTIMATOR_PACKAGES, PREDICTING, DataPaths
 from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.refits import allow_unseen_values, step_of
 from leakcheck.fixes.relocation import reads_in
@@ -24,8 +24,6 @@ from leakcheck.fixes.syntax_forms import (
     variable,
     variables,
 )
-
-_WITH_THE_ESTIMATOR_API = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
 
 
 def _splits_before(node: ast.AST, paths: DataPaths) -> Iterator[list[tuple[ast.expr, str, str]]]:
@@ -165,7 +163,7 @@ def cross_validate(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     patch, (_, asking) = Patch(code), _scoring_calls(finding, code)
     fits = {code.at(model.place, ast.Call) for model in finding.models}
     packages = {model.estimator.name.partition(".")[0] for model in finding.models}
-    need(len(fits) == 1 and packages <= set(_WITH_THE_ESTIMATOR_API))
+    need(len(fits) == 1 and packages <= set(ESTIMATOR_PACKAGES))
     [fit] = fits
     need(method(fit) == "fit" and len(fit.args) == 2 and not fit.keywords)
     features, labels = map(code.text, fit.args)

@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.dataset
+import pyarrow.parquet
 import score
 
 SCRIPT = """\
@@ -33,6 +34,21 @@ X = StandardScaler().fit_transform(table.drop(columns="label").select_dtypes("nu
 X_train, X_test, y_train, y_test = train_test_split(X, table["label"], random_state=0)
 model = LogisticRegression().fit(X_train, y_train)
 print(f1_score(y_test, model.predict(X_test), average="macro"))
+"""
+JOINED = """\
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import train_test_split
+
+labels = pd.read_{format}("labels.{format}")
+events = pd.read_{format}("events.{format}")
+usage = events.groupby("customer").agg(orders=("amount", "size"), spent=("amount", "sum"))
+rows = labels.merge(usage, on="customer")
+train, test = train_test_split(rows, random_state=0)
+FEATURES = ["fee", "orders", "spent"]
+model = LogisticRegression().fit(train[FEATURES], train["left"])
+print(f1_score(test["left"], model.predict(test[FEATURES])))
 """
 RNG = np.random.default_rng(0)
 
@@ -142,6 +158,27 @@ def findings(folder: Path, count: int) -> None:
         (folder / f"train_{number}.py").write_text(text)
 
 
+def joined(folder: Path, rows: int, form: str) -> None:
+    """Ten events for each label, of which a tenth come after its snapshot."""
+    snapshot = np.datetime64("2025-06-01")
+    labels = {
+        "customer": RNG.permutation(rows),
+        "snapshot": np.full(rows, snapshot),
+        "fee": RNG.gamma(5, 8, rows).round(2),
+        "left": (RNG.random(rows) < 0.3).astype("int8"),
+    }
+    events = {
+        "customer": RNG.integers(0, rows, 10 * rows),
+        "day": snapshot + RNG.integers(-360, 40, 10 * rows),
+        "channel": pa.array(["web", "shop", "phone"]).take(RNG.integers(0, 3, 10 * rows)),
+        "amount": RNG.gamma(3, 9, 10 * rows).round(2),
+    }
+    write = pyarrow.csv.write_csv if form == "csv" else pyarrow.parquet.write_table
+    for name, columns in {"labels": labels, "events": events}.items():
+        write(pa.table(columns), folder / f"{name}.{form}")
+    (folder / "train.py").write_text(JOINED.format(format=form))
+
+
 def package(folder: Path, count: int) -> None:
     """Modules that import their package, which imports them all."""
     (folder / "kit").mkdir()
@@ -170,6 +207,8 @@ def main(name: str, target: str, scale: str, clones: str) -> None:
         "10m-csv": lambda: make_project.main(target, str(size(10**7, 1000))),
         "1m-parquet": lambda: make_project.main(target, str(size(10**6, 1000)), "parquet"),
         "10m-parquet": lambda: make_project.main(target, str(size(10**7, 1000)), "parquet"),
+        "join-csv": lambda: joined(folder, size(10**6, 1000), "csv"),
+        "join-parquet": lambda: joined(folder, size(10**6, 1000), "parquet"),
         "wide": lambda: csv_project(folder, numbers(2000, size(5000))),
         "long-text": lambda: long_text(folder, size(20_000, 200)),
         "classes": lambda: csv_project(folder, numbers(size(1000) * 200, 20, size(1000))),

@@ -57,6 +57,8 @@ CASES = {
     "1m-parquet": Case("1m-parquet", "check", "read_parquet"),
     "10m-csv": Case("10m-csv", "check", "1m-csv", 11, 1000),
     "10m-parquet": Case("10m-parquet", "check", "1m-parquet", 11, 1000),
+    "join-csv": Case("join-csv", "check", "read_csv", 2, 1000),
+    "join-parquet": Case("join-parquet", "check", "read_parquet", None, 1000),
     "repository": Case("repository", "check train.py", "ast.parse", 2),
     "1k-modules": Case("1k-modules", "check", "ast.parse"),
     "10k-modules": Case("10k-modules", "check", "1k-modules", 10),

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-CASES = sorted([*BENCHMARKS.glob("cases/*/*/"), *BENCHMARKS.glob("cases-evaluation/*/*/")])
+SETS = "cases", "cases-evaluation"
+CASES = sorted(case for name in SETS for case in BENCHMARKS.glob(f"{name}/*/*/"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")

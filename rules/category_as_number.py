@@ -7,7 +7,8 @@ and a nearest-neighbour model thinks the first closer to the second than to the 
 the codes apart, and get no note.
 
 A column counts as unordered when its name says so, as `city` and `colour` do, or when the code
-numbers its text values in alphabetical order.
+numbers its text values in alphabetical order. Codes that are written out, as in
+`.map({"Leeds": 1, "York": 2, "Hull": 3})`, need no table.
 
 ## Example
 
@@ -39,6 +40,7 @@ from leakcheck.data.columns import column_names
 from leakcheck.data.columns.column_verdicts import Kind
 from leakcheck.facts.findings import Finding, Severity, listed
 from leakcheck.facts.records import Column, Model, StepKind
+from leakcheck.facts.terms import Formula
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, once_per_file, reaches
 from leakcheck.rulebook.registry import rule
@@ -90,6 +92,10 @@ def _codes(reach: Reach, column: Column) -> str | None:
         c.short_name not in NUMBERINGS or c.args or c.kwargs.get("categories") for c in recodings
     ):
         return None
+    if coded := _by_hand(column.formula):
+        # Grades and sizes may come in the order of the alphabet too, but are few or short.
+        is_alphabetical = len(coded) > 3 and coded == sorted(coded) and all(map(_is_word, coded))
+        return f"{len(coded):,}" if column_names.says_unordered(name) or is_alphabetical else None
     if summary := reach.summaries.get(name):
         is_text, is_coded = summary.kind is Kind.CATEGORY, summary.codes
         count = f"{summary.distinct:,}"
@@ -101,3 +107,18 @@ def _codes(reach: Reach, column: Column) -> str | None:
     if column_names.says_unordered(name):
         return count if is_coded or (is_text and numbered) else None
     return count if is_text and recodings else None
+
+
+def _by_hand(formula: Formula | None) -> list[str]:
+    """The texts that a mapping numbers one by one, in that order, if there are over two."""
+    while formula and formula.op == "fillna":
+        formula = formula.args[0]
+    if not formula or formula.op not in ("map", "replace"):
+        return []
+    texts = {new: old for old, new in formula.args[1] if type(old) is str and type(new) is int}
+    is_run = len(texts) > 2 and max(texts) - min(texts) == len(texts) - 1
+    return [texts[code] for code in sorted(texts)] if is_run else []
+
+
+def _is_word(text: str) -> bool:
+    return len(text) > 2 and not any(map(str.isdigit, text))

@@ -297,7 +297,7 @@ def _excludes(a: Narrowing, b: Narrowing) -> bool:
     if isinstance(a, Where) and isinstance(b, Where) and a.subject == b.subject:
         if a.value == b.value:
             if "==" in (a.op, b.op):
-                return not (_keeps_value(a) and _keeps_value(b))
+                return not (keeps_value(a) and keeps_value(b))
             # `<=` and `>=` at one bound are meant to divide, and few rows lie on it.
             return {a.op, b.op} == {"<", ">"}
         if a.op == b.op == "==":
@@ -307,7 +307,7 @@ def _excludes(a: Narrowing, b: Narrowing) -> bool:
     return False
 
 
-def _keeps_value(test: Where) -> bool:
+def keeps_value(test: Where) -> bool:
     """Whether the rows that equal the test's value surely pass it."""
     if test.op in ("==", "!="):
         return test.op == "=="
@@ -320,10 +320,10 @@ def _keeps_value(test: Where) -> bool:
 def _below(a: object, b: object) -> bool:
     if isinstance(a, Amount) and isinstance(b, Amount):
         return b.minus(a).sign == 1
-    return _distance(a, b) > 0
+    return distance(a, b) > 0
 
 
-def _distance(low: object, high: object) -> float:
+def distance(low: object, high: object) -> float:
     """From one number to another, or in days from one date to another. Otherwise zero."""
     if isinstance(low, str) and isinstance(high, str):
         first, last = _moment(low), _moment(high)
@@ -350,8 +350,8 @@ def _within(inner: Narrowing, outer: Narrowing) -> bool:
         stops_inside = outer.stop is None or outer.stop.minus(_stop(inner)).sign in (0, 1)
         return starts_inside and stops_inside
     if isinstance(inner, Where) and isinstance(outer, Where) and inner.subject == outer.subject:
-        if inner.value == outer.value and _keeps_value(inner):
-            return inner.op in ("==", outer.op) and _keeps_value(outer)
+        if inner.value == outer.value and keeps_value(inner):
+            return inner.op in ("==", outer.op) and keeps_value(outer)
         if outer.op == "<" and inner.op in ("<", "==") and _below(inner.value, outer.value):
             return True
         if outer.op == ">" and inner.op in (">", "==") and _below(outer.value, inner.value):
@@ -405,8 +405,8 @@ def _ranges_cross(low: Where, high: Where) -> bool:
     if low.subject != high.subject or (low.op, high.op) != (">", "<"):
         return False
     # No year is after 2019 and before 2020.
-    least = 0 if _keeps_value(low) or _keeps_value(high) else 1
-    return _distance(low.value, high.value) > least
+    least = 0 if keeps_value(low) or keeps_value(high) else 1
+    return distance(low.value, high.value) > least
 
 
 def _reaches_everywhere(split: Split) -> bool:

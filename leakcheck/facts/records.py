@@ -56,6 +56,7 @@ class Step:
     arguments: tuple[Argument, ...] = ()
     within: frozenset[str] = frozenset()  # source columns; it is learned for each of their values
     momentary: bool = False  # and one of them is a time
+    cross_fitted: bool = False  # each row's own label is kept out of its value
 
     def __hash__(self) -> int:
         return hash((self.place, self.rows))
@@ -77,6 +78,13 @@ CENTRED = "a centred window"
 NEXT_ROW = "the index of a later row"
 
 
+class Horizon(NamedTuple):
+    """A value is made from rows up to `steps` ahead of its own, among the rows `over`."""
+
+    steps: int
+    over: Rows
+
+
 class Mark(NamedTuple):
     """An operation that makes a row's value depend on other rows in time."""
 
@@ -84,6 +92,7 @@ class Mark(NamedTuple):
     what: str  # such as `shift(-1)`
     weak: bool = False  # a fill or a next row's index, which matters only among signs of time
     lasting: bool = False  # it reaches so far ahead that no lag undoes it
+    horizon: Horizon | None = None
 
 
 class Column(NamedTuple):

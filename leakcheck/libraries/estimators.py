@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from dataclasses import replace
+
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Column, Gap, Step, StepKind
 from leakcheck.facts.rows import Resample
@@ -160,12 +163,26 @@ def _fit_step(site: Site) -> Value:
     if is_sample(table) or (table.view == "transposed" and kind is StepKind.SCALER):
         kind = StepKind.STATELESS if site.name != "partial_fit" else kind
     estimator.step = fitted_step(site, kind, described(estimator), table.rows, supervised)
+    if supervised and kind is StepKind.ENCODER and how.role == "transformer":
+        coded = table.keeping(names) if (names := _chosen_names(estimator, table)) else table
+        keys = frozenset(column.origin or column.identity for column in coded.every)
+        estimator.step = replace(estimator.step, inputs=keys)
     return estimator
+
+
+def _chosen_names(estimator: LibraryObject, table: Table) -> list[Hashable]:
+    """The columns that an option confines it to, if any."""
+    chosen = plain(estimator.option(None, "variables", "cols"))
+    names = [chosen] if isinstance(chosen, str) else chosen if isinstance(chosen, list) else []
+    mixes = estimator.declaration.step in _MIXING
+    return [] if OPAQUE in names or mixes or table.kind != "frame" else names
 
 
 @method("transformer", "transform texts_to_sequences texts_to_matrix predict __call__")
 def _transform(site: Site) -> Value:
     estimator, table = site.object, as_table(inputs_of(site), site)
+    if estimator.declaration.cross_fits and estimator.step and labels_of(site) is not None:
+        estimator.step = replace(estimator.step, cross_fitted=True)
     if estimator.declaration.role in ("transformer", "model"):
         return transformed(estimator, table, site.place)
     # A project has declared it, which says nothing of its columns, or of when it learns.
@@ -178,12 +195,8 @@ def transformed(estimator: LibraryObject, table: Table, place: Place) -> Table:
     steps, kind = (estimator.step,) if estimator.step else (), estimator.declaration.step
     one_hot = estimator.declaration.one_hot
 
-    chosen = plain(estimator.option(None, "variables", "cols"))
-    names = [chosen] if isinstance(chosen, str) else chosen if isinstance(chosen, list) else None
-    if names and OPAQUE not in names and kind not in _MIXING and table.kind == "frame":
+    if names := _chosen_names(estimator, table):
         table = table.but(columns={**table.columns, **table.keeping(names).columns})
-    else:
-        names = None
 
     def change(column: Column) -> Column:
         if names and column.name not in names:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from leakcheck.facts.terms import Call
 from leakcheck.flow.operations import learning
-from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.coercion import known_table, tables_in
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.declarations import Declaration
 from leakcheck.flow.state.values import Unknown, Value
@@ -35,6 +35,8 @@ def _minds_order(how: Declaration, call: Call) -> bool:
 
 def _is_swapped(site: Site, how: Declaration) -> bool | None:
     position = int(how.truth == "second")
+    if position and any(map(tables_in, site.args[2:])):
+        return None  # the call is meant for a loss of the project's own
     truth = known_table(site.arg(position, *_TRUTH), site)
     output = known_table(site.arg(1 - position, *_PREDICTED), site)
     if not truth or not output or bool(truth.predictions) == bool(output.predictions):

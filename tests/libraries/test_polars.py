@@ -73,7 +73,7 @@ def test_group_means_joined_back(twins):
 means = frame.group_by("dock").agg(pl.col("rides").mean().alias("x"))  # expect: fit-before-split
 train, test = train.join(means, on="dock", how="left"), test.join(means, on="dock", how="left")
 """
-    twins(START + SPLIT + script + RUN, "frame.group_by", "train.group_by")
+    twins(START + SPLIT + script + RUN, "frame.group_by", 'pl.read_csv("earlier.csv").group_by')
 
 
 def test_each_side_scaled_alone(twins):

@@ -69,6 +69,31 @@ def test_category_as_number(notes, flats, model, features, expected):
     assert [note.columns for note in found] == expected
 
 
+@pytest.mark.parametrize(
+    ("coding", "expected"),
+    [
+        ("df['town'] = df['town'].map({'Leeds': 1, 'York': 2, 'Hull': 3}).fillna(0)", ["town"]),
+        ("df = df.replace({'town': {'Leeds': 0, 'York': 1, 'Hull': 2}})", ["town"]),
+        ("df['fuel'] = df['fuel'].map({'coal': 0, 'gas': 1, 'oil': 2, 'wood': 3})", ["fuel"]),
+        ("df['fuel'] = df['fuel'].map({'low': 0, 'some': 1, 'much': 2, 'all': 3})", []),
+        ("df['fuel'] = df['fuel'].map({'A': 0, 'B': 1, 'C': 2, 'D': 3})", []),
+        ("df['town'] = df['town'].map({'Leeds': 540, 'York': 200, 'Hull': 270})", []),
+        ("df['town'] = df['town'].map({'Leeds': 0, 'York': 1})", []),
+    ],
+)
+def test_codes_that_are_written_out(check, coding, expected):
+    code = f"""
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+df = pd.read_csv("absent.csv")
+{coding}
+print(cross_val_score(KNeighborsRegressor(), df[["town", "fuel"]], df["rent"]))
+"""
+    found = check({"train.py": code}, select=["category-as-number"]).findings
+    assert [name for note in found for name in note.columns] == expected
+
+
 def test_a_regressor_of_class_codes(notes, flats):
     (note,) = notes(
         "category-as-number", flats, features="df[['rooms']]", label="heating", before=NUMBERED

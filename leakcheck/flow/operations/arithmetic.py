@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 
-from leakcheck.facts.records import Column
+from leakcheck.facts.records import Column, StepKind
 from leakcheck.facts.rows import Event, Side, Where
 from leakcheck.facts.scales import ScaleChange, ValueScale
 from leakcheck.facts.terms import Formula
@@ -197,9 +198,20 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
     how = lineage.formula(op, a.formula, b.formula)
     if a.identity == b.identity:
         column = rescaling.lost(lineage.coarsened(lineage.either(a, b), site.place, how))
+    elif op == "-" and _is_group_total(a, b):
+        steps = (replace(s, cross_fitted=s.inputs == {b.identity}) for s in a.steps)
+        column = lineage.combined([a._replace(steps=tuple(steps))], site.place)
     else:
         column = lineage.combined([a, b], site.place, how)
     return (right if left.kind == "row" != right.kind else left).holding(column)
+
+
+def _is_group_total(total: Column, own: Column) -> bool:
+    """Less the row's own value, it leaves that of the group's other rows."""
+    made = [step for step in total.steps if step.within and step.kind is StepKind.STATISTIC]
+    names = {step.call.name for step in made if step.inputs == {own.identity}}
+    counts = any(step.call.name in ("count", "size") for step in made)
+    return own.identity not in total.inputs and ("sum" in names or ("mean" in names and counts))
 
 
 def _against_labels(op: str, output: Table, label: Column, site: Site) -> Value:

@@ -48,7 +48,8 @@ def is_own(truth: Table, output: Table) -> bool:
     ours, theirs = output.predictions, truth.predictions
     if not truth.only or truth.only.scale.since != AS_LABEL or truth.only.scale.history:
         return False
-    return len(theirs) == 1 and theirs[0].model is ours[0].model and theirs[0].rows == ours[0].rows
+    given = [(p.model, p.rows, [c.identity for c in p.features.every]) for p in (*ours, *theirs)]
+    return len(given) == 2 and given[0] == given[1]
 
 
 def as_learned(label: Column, prediction: Prediction) -> Column:

@@ -27,6 +27,7 @@ class Declaration(NamedTuple):
     # Learning
     step: StepKind | None = None
     supervised: bool = False
+    cross_fits: bool = False  # when it transforms rows together with their labels
     learns_from: str = ""
     one_hot: bool = False
     widens: bool = False

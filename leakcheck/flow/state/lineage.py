@@ -109,7 +109,7 @@ def combined(columns: Sequence[Column], place: Place, how: Formula | None = None
         past = past or column.past
         if column.sure:
             inputs |= column.inputs
-            future = future or column.future
+            future = _farther(future, column.future)
     lineage = frozenset(inputs)
     return Column(
         None, identity, None, lineage, how, steps, past, future, place, predictions=predictions
@@ -127,6 +127,20 @@ def repeated(column: Column, place: Place) -> Column:
     return obscured([column], place)._replace(scale=rescaling.pinned(column))
 
 
+def _farther(first: Mark | None, second: Mark | None) -> Mark | None:
+    if first and second and first.horizon and second.horizon:
+        return second if second.horizon.steps > first.horizon.steps else first
+    return first or second
+
+
+def _beyond(earlier: Mark | None, mark: Mark) -> Mark:
+    """A look ahead at values that may themselves look ahead."""
+    if earlier and earlier.horizon and mark.horizon:
+        steps = earlier.horizon.steps + mark.horizon.steps
+        return earlier._replace(horizon=mark.horizon._replace(steps=steps))
+    return earlier or mark
+
+
 def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> Column:
     """The column's value on an earlier row or, if `forward`, on a later one."""
     identity = (column.identity, periods) if periods is not None else token()
@@ -137,7 +151,7 @@ def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> C
         inputs=frozenset((identity,)),
         formula=formula("shift", column.formula, periods),
         past=column.past if forward else column.past or mark,
-        future=(column.future or mark) if forward else lasting,
+        future=_beyond(column.future, mark) if forward else lasting,
         made_at=mark.place,
         scale=rescaling.pinned(column),
     )
@@ -166,7 +180,7 @@ def windowed(column: Column, mark: Mark, how: Formula | None, forward: bool = Fa
         name=column.name,
         sure=column.sure,
         past=column.past or mark,
-        future=column.future or (mark if forward else None),
+        future=_beyond(column.future, mark) if forward else column.future,
     )
 
 

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from leakcheck.facts.records import CENTRED, Column, Mark
+from leakcheck.facts.records import CENTRED, Column, Horizon, Mark
 from leakcheck.facts.rows import Reorder
 from leakcheck.flow.operations import arithmetic
 from leakcheck.flow.operations.row_filters import is_one_sample
 from leakcheck.flow.operations.unknown_calls import derived
-from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.handlers import construct, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import LibraryObject, Value, amount_of
+from leakcheck.flow.state.values import LibraryObject, Unknown, Value, amount_of
 from leakcheck.libraries.pandas.frame_building import is_across
 
-function("pandas", "FixedForwardWindowIndexer")(lambda site: LibraryObject("forward window"))
+function("pandas", "FixedForwardWindowIndexer")(lambda site: construct(site, "forward window"))
 
 
 def is_newest_first(table: Table) -> bool:
@@ -76,7 +76,20 @@ def _direction(table: Table, periods: Value, site: Site) -> int | None:
 
 
 def _mark(site: Site, periods: Value) -> Mark:
-    return Mark(site.place, f"`{site.name}({periods if isinstance(periods, int) else '...'})`")
+    what = f"`{site.name}({periods if isinstance(periods, int) else '...'})`"
+    is_ahead = _direction(site.table, periods, site) == -1 and site.kwargs.get("freq") is None
+    return Mark(site.place, what, horizon=_horizon(site.table, periods) if is_ahead else None)
+
+
+def _horizon(table: Table, periods: Value, less: int = 0) -> Horizon | None:
+    """An option counts with its default."""
+    amount = amount_of(periods)
+    steps = amount.constant
+    for option, weight in amount.terms:
+        if not isinstance(option, Unknown) or not isinstance(option.default, int):
+            return None
+        steps += weight * option.default
+    return Horizon(abs(int(steps)) - less, table.rows)
 
 
 @method("table", "shift")
@@ -129,7 +142,9 @@ def windowed(
     reverse |= isinstance(size, LibraryObject) and size.kind == "forward window"
     ahead = reverse != is_newest_first(table)
     what = CENTRED if centred else "a forward window" if ahead else "a rolling window"
-    mark = Mark(site.place, what)
+    length = size.option(1, "window_size") if isinstance(size, LibraryObject) else size
+    horizon = _horizon(table, length, less=1) if ahead and not centred else None
+    mark = Mark(site.place, what, horizon=horizon)
 
     def change(column: Column) -> Column:
         width = size if isinstance(size, int) and not ahead else None

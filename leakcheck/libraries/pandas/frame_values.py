@@ -95,6 +95,12 @@ def _untyped(column: Column) -> Column:
 @method("table", "replace")
 def _replace(site: Site) -> Value:
     old, new = site.arg(0, "to_replace"), site.arg(1, "value", default=Unknown())
+    if isinstance(old, Map) and site.table.kind == "frame" and _is_by_column(old):
+        table = site.table
+        for name, pairs in old.items.items():
+            recoded = _recoded(table.holding(table.column(name)), pairs, "replace", site)
+            table = table.assigned(name, recoded.merged(site.place))
+        return table
     if isinstance(old, Map) or site.table.kind == "row":
         return _recoded(site.table, old, "replace", site)
     if blend(new).steps:
@@ -102,6 +108,11 @@ def _replace(site: Site) -> Value:
     olds, news = items_of(old), items_of(new)
     pairs = zip(olds, news if len(news) == len(olds) else list(news[:1]) * len(olds), strict=False)
     return _recoded(site.table, Map({o: n for o, n in pairs if is_certain(o)}), "replace", site)
+
+
+def _is_by_column(mapping: Map) -> bool:
+    named = (is_certain(name) and isinstance(inner, Map) for name, inner in mapping.items.items())
+    return bool(mapping.items) and not mapping.open and all(named)
 
 
 @method("table", "clip")

@@ -13,7 +13,7 @@ from leakcheck.libraries.roles.catalogue import role
 
 _TRAITS = {
     "model": "task family base step supervised",
-    "transformer": "step supervised one-hot widens stateless-if",
+    "transformer": "step supervised cross-fits one-hot widens stateless-if",
     "sampler": "adds",
     "splitter": "random grouped once",
     "object": "base metric defers",

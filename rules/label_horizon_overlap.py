@@ -43,7 +43,7 @@ from collections.abc import Iterator
 
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, Severity, TraceStep
-from leakcheck.facts.records import Horizon, Mark, Model
+from leakcheck.facts.records import Horizon, Model
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
@@ -61,13 +61,12 @@ FEW = 3
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        mark = model.label and model.label.future
-        if mark and mark.horizon:
+        if horizon := model.label and model.label.horizon:
             total = next((data.rows for data in project.datasets if model in data.models), None)
-            yield from _overlaps(model, mark, mark.horizon, total)
+            yield from _overlaps(model, horizon, total)
 
 
-def _overlaps(model: Model, mark: Mark, horizon: Horizon, total: int | None) -> Iterator[Finding]:
+def _overlaps(model: Model, horizon: Horizon, total: int | None) -> Iterator[Finding]:
     for score in model.reported:
         # A label that is made after the cut ends with its own side.
         if not all(algebra.covers(horizon.over, rows) for rows in (model.rows, score.rows)):
@@ -78,7 +77,7 @@ def _overlaps(model: Model, mark: Mark, horizon: Horizon, total: int | None) -> 
         if cut.held_out and unripe < NEGLIGIBLE * cut.held_out:
             continue
         steps = (
-            TraceStep(mark.place, f"the label looks {horizon.steps:,} steps ahead"),
+            TraceStep(horizon.place, f"the label looks {horizon.steps:,} steps ahead"),
             TraceStep(cut.place, f"the rows are cut here, with {_gap(cut)}"),
         )
         is_slight = unripe <= FEW and not (cut.held_out or cut.repeated)

@@ -63,7 +63,7 @@ def _measures_distance(score: Score, compared: Compared, model: Model) -> bool:
 
 
 def _mismatch(model: Model, score: Score, compared: Compared) -> Iterator[Finding]:
-    label, truth, output = model.label and model.label.scale, compared.truth, compared.output
+    label, truth, output = model.scale, compared.truth, compared.output
     if not label or not truth or output.since != AS_LABEL or label.of is None:
         return
     if (label.of, label.since) != (truth.of, truth.since):
@@ -71,6 +71,8 @@ def _mismatch(model: Model, score: Score, compared: Compared) -> Iterator[Findin
     ours, theirs = net((*label.history, *output.history)), net(truth.history)
     if ours is None or theirs is None or _outline(ours) == _outline(theirs):
         return
+    if any(each.factor and each.place in {own.place for own in output.history} for each in ours):
+        return  # it may make a mean of several models' predictions
     steps = [
         TraceStep(each.place, f"the {subject} {each.change} here")
         for subject, history in (

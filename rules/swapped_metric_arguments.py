@@ -104,6 +104,6 @@ def _words(score: Score, lacks_truth: bool) -> tuple[str, ...]:
         )
     effect = (f"swapped, {_EFFECTS[score.metric]}",) if score.metric in _EFFECTS else ()
     if score.call is None:
-        return "the errors are divided by the predictions", "divide by the true values", *effect
+        return "the errors are measured against the predictions", "divide by the truth", *effect
     message = f"`{score.call.short_name}` gets the predictions in the truth's place"
     return message, "swap the two arguments", *effect

@@ -83,6 +83,7 @@ class Horizon(NamedTuple):
 
     steps: int
     over: Rows
+    place: Place
 
 
 class Mark(NamedTuple):
@@ -92,7 +93,6 @@ class Mark(NamedTuple):
     what: str  # such as `shift(-1)`
     weak: bool = False  # a fill or a next row's index, which matters only among signs of time
     lasting: bool = False  # it reaches so far ahead that no lag undoes it
-    horizon: Horizon | None = None
 
 
 class Column(NamedTuple):
@@ -115,6 +115,7 @@ class Column(NamedTuple):
     gapless: bool = False  # it has been filled forward
     predictions: tuple[Hashable, ...] = ()  # identities of the model outputs that it holds
     scale: ValueScale = ValueScale()
+    horizon: Horizon | None = None
 
     @property
     def is_joined(self) -> bool:
@@ -220,6 +221,7 @@ class Model:
     label: Column | None
     entry: Path  # the script or notebook whose run reaches the fit
     via: tuple[Place, ...] = ()
+    scale: ValueScale | None = None  # that of the values which it learns to give
     inner_steps: tuple[Step, ...] = ()  # those of its own pipeline
     scores: tuple[Score, ...] = ()
     choices: tuple[Choice, ...] = ()

@@ -65,7 +65,7 @@ def net(history: Iterable[Rescaling]) -> list[Rescaling] | None:
     for new in history:
         last = kept[-1] if kept else None
         if last and last.factor and new.factor:
-            kept[-1] = Rescaling(new.change, last.place, last.factor * new.factor)
+            kept[-1] = Rescaling(new.change, new.place, last.factor * new.factor)
         elif last and _undoes(new, last):
             kept.pop()
         elif (new.change is ScaleChange.TIMES and not new.factor) or (

@@ -382,7 +382,7 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
     elif isinstance(value, Instance) and len(value.cls.fields) == count:
         return [value.attrs.get(name, Unknown()) for name in value.cls.fields]
     if isinstance(value, Seq):
-        if value.kind == "prediction" and count == len(value.items) and _keeps_last(site):
+        if value.kind == "prediction" and count == len(value.items) == 3 and _keeps_last(site):
             return [*value.items[:-1], site.run.attribute(value, "metrics", site.again())]
         if len(value.items) == count and not value.open:
             return [current(item) for item in value.items]

@@ -203,6 +203,8 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
         column = lineage.combined([a._replace(steps=tuple(steps))], site.place)
     else:
         column = lineage.combined([a, b], site.place, how)
+        if op == "+" and a.predictions and b.predictions:
+            column = column._replace(scale=rescaling.of_sum(a.scale, b.scale))
     return (right if left.kind == "row" != right.kind else left).holding(column)
 
 

@@ -357,7 +357,7 @@ def _patched(
         if key in table.columns or table.rest:
             column = lineage.with_steps(table.column(key), steps)
             if not steps:  # a constant that the test's own columns decide on
-                column = rescaling.lost(column) if column.predictions else column
+                column = rescaling.lost(column) if column.predictions and not new else column
                 column = column._replace(formula=None)
                 if chooser and not new:
                     column = lineage.patched(column, chooser.merged(site.place), site.place)
@@ -365,7 +365,10 @@ def _patched(
             parts = [t.merged(site.place) for t in (new, chooser) if t and t.kind != "index"]
             column = lineage.with_steps(lineage.combined(parts, site.place), steps)
         if new and new.predictions and not column.origin:
-            column = column._replace(predictions=joined(column.predictions, new.predictions))
+            scale = new.merged(site.place).scale
+            scale = rescaling.of_either(column.scale, scale) if column.predictions else scale
+            predictions = joined(column.predictions, new.predictions)
+            column = column._replace(predictions=predictions, scale=scale)
         table = table.assigned(key, column)
     return table
 

@@ -127,6 +127,7 @@ def fit_rows(
     model = ModelDraft(site.place, call, traits.task, family, rows, features, label, run.entry)
     model.order, model.via, model.arguments = run.tick(), run.via, site.arguments
     model.may_see_label, model.conditions = may_see_label, frozenset(PATHS.assumed.outcomes)
+    model.scale = label and label.scale
     model.gives_classes = traits.task == "classification" and learner.kind in _ESTIMATORS
     if earlier:  # what it learned before stays with it
         marks = (step for step in earlier.features.steps if isinstance(step, UnknownStep))
@@ -170,14 +171,16 @@ def predict(
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:
             site.run.drafts.models.append(model)
-    output = lineage.fresh()._replace(predictions=(prediction,), steps=_as_step(model))
+    output = lineage.fresh()._replace(predictions=(prediction,), steps=_as_step(prediction))
     output = output._replace(scale=model_outputs.scale_from(site.name, model, site))
     return table.holding(output, "row" if table.kind == "row" else "array")
 
 
-def _as_step(model: ModelDraft | None) -> tuple[Step, ...]:
-    """A model whose output feeds another is a fitted step, unless it is one of the folds'."""
-    if model is None or any(side.split.folds for side in model.rows.events(Side)):
+def _as_step(prediction: Prediction) -> tuple[Step, ...]:
+    """A model whose output feeds another is a fitted step, unless that output is out of fold."""
+    if (model := prediction.model) is None:
+        return ()
+    if any(side.split.folds for side in model.rows.events(Side)) and not _seen(prediction):
         return ()
     label = frozenset([model.label.identity] if model.label else [])
     return (Step(model.place, StepKind.ENCODER, model.estimator, model.rows, inputs=label),)
@@ -226,6 +229,12 @@ def on_some_rows(site: Site, hits: Unknown, pick: Callable[[Table], Table]) -> U
         some = replace(prediction, rows=pick(Table(prediction.rows, {})).rows)
         parts.append(score(site, made.metric, [some], label, made.call, compared=made.compared))
     return blend(*parts)
+
+
+def report_at(site: Site, result: Unknown) -> None:
+    """Scores that a callback has made belong to the call that asked for them."""
+    for made, _, _ in result.scores:
+        made.place, made.via = site.place, site.run.via
 
 
 def take_root(value: Unknown) -> None:

@@ -9,6 +9,7 @@ from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.drafts import ModelDraft, Prediction
 from leakcheck.flow.state.heap import token
 from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Unknown
 
 _GIVING_SCORES = ("predict_proba", "predict_log_proba", "decision_function")
 # With these, `predict` gives something else than the label's values.
@@ -56,3 +57,11 @@ def as_learned(label: Column, prediction: Prediction) -> Column:
     """An output that is rescaled on its way to the loss is not on the label's scale."""
     met = ((s.compared.output, s.compared.truth) for s in prediction.scores if s.compared)
     return label if (ValueScale(AS_LABEL), label.scale) in met else rescaling.lost(label)
+
+
+def divided_by_spread(errors: Unknown, spread: Unknown) -> None:
+    """An R² that is written by hand, and has the predictions' spread where the truth's belongs."""
+    for made, prediction, _ in errors.scores:
+        is_same = any(other.model is prediction.model for other in spread.outputs)
+        if made.metric == "mse" and made.compared and not made.call and is_same:
+            made.metric, made.compared = "r2", made.compared._replace(swapped=True)

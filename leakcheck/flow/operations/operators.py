@@ -14,6 +14,7 @@ from leakcheck.flow.operations import (
     arithmetic,
     dtypes,
     learning,
+    model_outputs,
     recording,
     special_classes,
     statistics,
@@ -251,6 +252,8 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
     result = blend(left, right)
     if op == "**" and right == 0.5:
         learning.take_root(result)
+    if op == "/" and isinstance(right, Unknown) and right.is_spread:
+        model_outputs.divided_by_spread(blend(left), right)
     if result.shaped or not all(
         isinstance(v, int | float | Amount | Unknown) for v in (left, right)
     ):

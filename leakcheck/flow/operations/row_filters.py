@@ -9,7 +9,7 @@ from typing import Any
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
 from leakcheck.facts.amounts import ZERO, Amount, Length
-from leakcheck.facts.records import NEXT_ROW, Column, Mark
+from leakcheck.facts.records import NEXT_ROW, Column, Horizon, Mark
 from leakcheck.facts.rows import (
     NO_ROWS,
     Cleaning,
@@ -23,7 +23,7 @@ from leakcheck.facts.rows import (
     Split,
     Where,
 )
-from leakcheck.facts.terms import Call
+from leakcheck.facts.terms import Call, Formula
 from leakcheck.flow.operations.coercion import cursor_in, known_table, map_tables
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
@@ -147,7 +147,11 @@ def _reversed(table: Table, site: Site) -> Table:
     def change(column: Column) -> Column:
         mark = column.past
         if mark and orders[0].place.order <= mark.place.order and not column.future:
-            return column._replace(future=Mark(mark.place, f"{mark.what} on reversed rows"))
+            made = column._replace(future=Mark(mark.place, f"{mark.what} on reversed rows"))
+            match column.formula:
+                case Formula("rolling", (_, int() as width, _, False)):
+                    return made._replace(horizon=Horizon(width - 1, table.rows, mark.place))
+            return made
         return column
 
     return turned.each(change)

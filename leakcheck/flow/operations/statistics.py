@@ -50,6 +50,9 @@ def grouping(whole: Table, keys: Iterable[Value]) -> tuple[frozenset[str], bool]
     tables = [whole.holding(whole.column(key)) if isinstance(key, str) else key for key in keys]
     columns = [t.only for t in tables if isinstance(t, Table) and t.only and t.only.origin]
     names = {"index" for table in tables if isinstance(table, Table) and table.kind == "index"}
+    for key in (t.only for t in tables if isinstance(t, Table) and t.only and not t.only.origin):
+        parts = {name for name in key.inputs if isinstance(name, str)}
+        names |= parts if len(parts) > 1 else set()  # they are joined to make one key
     within = frozenset(names | {str(column.origin) for column in columns})
     return within, any(_is_time(whole, column) for column in columns)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Argument, Column, Features, Gap, ShownOutput, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Source
-from leakcheck.facts.scales import Compared
+from leakcheck.facts.scales import Compared, ValueScale
 from leakcheck.facts.terms import Call
 
 DECLARE = "declare it under `[tool.leakcheck.calls]`"
@@ -110,6 +110,7 @@ class ModelDraft:
     inference: bool = False
     statistical: bool = False
     searched: bool = False
+    scale: ValueScale | None = None
     gives_classes: bool = False  # from `predict`
     may_see_label: bool = False
     arguments: tuple[Argument, ...] = ()

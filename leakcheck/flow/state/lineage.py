@@ -7,7 +7,7 @@ from typing import Any
 
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.facts.records import CENTRED, Column, Mark, Step
+from leakcheck.facts.records import CENTRED, Column, Horizon, Mark, Step
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.budget import joined
@@ -103,23 +103,27 @@ def combined(columns: Sequence[Column], place: Place, how: Formula | None = None
     steps: tuple[Step, ...] = ()
     predictions: tuple[Any, ...] = ()
     past = future = None
+    horizon: Horizon | None = None
     for column in columns:
         steps = joined(steps, column.steps)
         predictions = joined(predictions, column.predictions)
         past = past or column.past
         if column.sure:
             inputs |= column.inputs
-            future = _farther(future, column.future)
+            future = future or column.future
+            if column.horizon and (not horizon or column.horizon.steps > horizon.steps):
+                horizon = column.horizon
     lineage = frozenset(inputs)
-    return Column(
-        None, identity, None, lineage, how, steps, past, future, place, predictions=predictions
+    made = Column(None, identity, None, lineage, how, steps, past, future, place)
+    return (
+        made._replace(predictions=predictions, horizon=horizon) if predictions or horizon else made
     )
 
 
 def obscured(columns: Iterable[Column], place: Place) -> Column:
     """A column made from these by code that may have used any of them, or none."""
     made = combined(list(columns), place)
-    return made._replace(inputs=frozenset((made.identity,)), future=None)
+    return made._replace(inputs=frozenset((made.identity,)), future=None, horizon=None)
 
 
 def repeated(column: Column, place: Place) -> Column:
@@ -127,18 +131,11 @@ def repeated(column: Column, place: Place) -> Column:
     return obscured([column], place)._replace(scale=rescaling.pinned(column))
 
 
-def _farther(first: Mark | None, second: Mark | None) -> Mark | None:
-    if first and second and first.horizon and second.horizon:
-        return second if second.horizon.steps > first.horizon.steps else first
-    return first or second
-
-
-def _beyond(earlier: Mark | None, mark: Mark) -> Mark:
-    """A look ahead at values that may themselves look ahead."""
-    if earlier and earlier.horizon and mark.horizon:
-        steps = earlier.horizon.steps + mark.horizon.steps
-        return earlier._replace(horizon=mark.horizon._replace(steps=steps))
-    return earlier or mark
+def looking_ahead(made: Column, column: Column, horizon: Horizon | None) -> Column:
+    """`made` reads `column` so far ahead, which may itself look further."""
+    if horizon and column.horizon:
+        horizon = horizon._replace(steps=horizon.steps + column.horizon.steps)
+    return made._replace(horizon=horizon) if horizon and horizon.steps > 0 else made
 
 
 def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> Column:
@@ -151,7 +148,8 @@ def shifted(column: Column, mark: Mark, periods: int | None, forward: bool) -> C
         inputs=frozenset((identity,)),
         formula=formula("shift", column.formula, periods),
         past=column.past if forward else column.past or mark,
-        future=_beyond(column.future, mark) if forward else lasting,
+        future=(column.future or mark) if forward else lasting,
+        horizon=None,
         made_at=mark.place,
         scale=rescaling.pinned(column),
     )
@@ -164,7 +162,7 @@ def on_row(column: Column, offset: Amount) -> Hashable:
 
 def in_window(column: Column, mark: Mark, start: Amount, stop: Amount) -> Column:
     """The column's values on a run of rows, counted from a loop's own."""
-    made = shifted(column, mark, None, forward=False)
+    made = shifted(column, mark, None, forward=False)._replace(horizon=column.horizon)
     if column.future and column.future.what == CENTRED and stop.sign != -1:
         made = made._replace(future=column.future)  # its last row reaches past the window
     offsets = {start, stop.minus(Amount(constant=1))}
@@ -180,7 +178,7 @@ def windowed(column: Column, mark: Mark, how: Formula | None, forward: bool = Fa
         name=column.name,
         sure=column.sure,
         past=column.past or mark,
-        future=_beyond(column.future, mark) if forward else column.future,
+        future=column.future or (mark if forward else None),
     )
 
 

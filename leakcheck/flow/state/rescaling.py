@@ -48,6 +48,17 @@ def averaged(column: Column) -> Column:
     return column._replace(scale=scale._replace(classed_at=None)) if scale.classed_at else column
 
 
+def of_sum(first: ValueScale, second: ValueScale) -> ValueScale:
+    """Predictions that are blended keep a scale which they share, but for their weights."""
+    ours, theirs = (
+        ValueScale(
+            s.since, tuple(each for each in s.history if not (each.factor and each.factor < 1))
+        )
+        for s in (first, second)
+    )
+    return of_either(ours, theirs)
+
+
 def of_either(first: ValueScale, second: ValueScale) -> ValueScale:
     if first == second:
         return first

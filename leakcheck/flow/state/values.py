@@ -46,6 +46,7 @@ class Unknown:
     scores: tuple[Scored, ...] = ()
     choices: tuple[Chosen, ...] = ()
     outputs: tuple[Prediction, ...] = ()  # it sums these up, as a loss that is written out does
+    is_spread: bool = False  # it is the variance of those, or a sum of their squares
     model: ModelDraft | None = None  # it is this model's weights
     table: Table | None = None  # what it turned out to be, once used as data
     learner: LibraryObject | None = None  # likewise, once used as an estimator

@@ -189,8 +189,7 @@ def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:
     output, measure = as_table(result.items[0], site), _option(trainer, None, "compute_metrics")
     if isinstance(measure, Function):
         scores = blend(site.call(measure, Seq(result.items[:2], "prediction")))
-        for scored in scores.scores:
-            scored.score.place, scored.score.via = site.place, site.run.via
+        learning.report_at(site, scores)
         if scores.scores:
             return scores
     return learning.score(site, "loss" if measure is None else "other", output.predictions)

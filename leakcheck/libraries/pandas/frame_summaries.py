@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from leakcheck.core import gate
 from leakcheck.facts.records import Column, StepKind
 from leakcheck.facts.rows import Source
+from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.operations import arithmetic, learning, statistics
 from leakcheck.flow.operations.coercion import known_table
 from leakcheck.flow.operations.indexing import relabelled
@@ -54,6 +55,10 @@ def _summarise(site: Site) -> Value:
     summary = statistics.statistic(table, site.name, site) if learns else Unknown()
     summary.is_name = True  # its index holds column names
     summary.outputs = table.predictions
+    changes = [each.change for each in table.only.scale.history[-1:]] if table.only else []
+    summary.is_spread = bool(summary.outputs) and (
+        site.name == "var" or changes == [ScaleChange.SQUARE]
+    )
     return summary
 
 

@@ -76,20 +76,20 @@ def _direction(table: Table, periods: Value, site: Site) -> int | None:
 
 
 def _mark(site: Site, periods: Value) -> Mark:
-    what = f"`{site.name}({periods if isinstance(periods, int) else '...'})`"
-    is_ahead = _direction(site.table, periods, site) == -1 and site.kwargs.get("freq") is None
-    return Mark(site.place, what, horizon=_horizon(site.table, periods) if is_ahead else None)
+    return Mark(site.place, f"`{site.name}({periods if isinstance(periods, int) else '...'})`")
 
 
-def _horizon(table: Table, periods: Value, less: int = 0) -> Horizon | None:
+def _horizon(table: Table, periods: Value, site: Site, less: int = 0) -> Horizon | None:
     """An option counts with its default."""
+    if site.kwargs.get("freq") is not None:
+        return None
     amount = amount_of(periods)
     steps = amount.constant
     for option, weight in amount.terms:
         if not isinstance(option, Unknown) or not isinstance(option.default, int):
             return None
         steps += weight * option.default
-    return Horizon(abs(int(steps)) - less, table.rows)
+    return Horizon(abs(int(steps)) - less, table.rows, site.place)
 
 
 @method("table", "shift")
@@ -101,7 +101,13 @@ def _shift(site: Site) -> Value:
     if table.kind == "row" or is_across(site):
         return derived([table], site)
     mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
-    return table.each(lambda column: lineage.shifted(column, mark, count, direction == -1))
+    horizon = _horizon(table, periods, site) if direction == -1 else None
+
+    def change(column: Column) -> Column:
+        made = lineage.shifted(column, mark, count, direction == -1)
+        return lineage.looking_ahead(made, column, horizon)
+
+    return table.each(change)
 
 
 @method("table", "diff pct_change")
@@ -109,10 +115,11 @@ def _change(site: Site) -> Value:
     table, periods = site.table.but(), site.arg(0, "periods", "n", default=1)
     mark, count = _mark(site, periods), periods if isinstance(periods, int) else None
     forward = _direction(table, periods, site) == -1
+    horizon = _horizon(table, periods, site) if forward else None
 
     def change(column: Column) -> Column:
         how = lineage.formula(site.name, column.formula, count)
-        return lineage.windowed(column, mark, how, forward)
+        return lineage.looking_ahead(lineage.windowed(column, mark, how, forward), column, horizon)
 
     return inside_samples(table, site, is_across(site)) or table.each(change)
 
@@ -143,13 +150,14 @@ def windowed(
     ahead = reverse != is_newest_first(table)
     what = CENTRED if centred else "a forward window" if ahead else "a rolling window"
     length = size.option(1, "window_size") if isinstance(size, LibraryObject) else size
-    horizon = _horizon(table, length, less=1) if ahead and not centred else None
-    mark = Mark(site.place, what, horizon=horizon)
+    horizon = _horizon(table, length, site, less=1) if ahead and not centred else None
+    mark = Mark(site.place, what)
 
     def change(column: Column) -> Column:
         width = size if isinstance(size, int) and not ahead else None
         how = lineage.formula("rolling", column.formula, width, statistic, centred)
         made = lineage.windowed(column, mark, how, centred or ahead)
+        made = lineage.looking_ahead(made, column, horizon)
         return lineage.shifted(made, mark, 1, centred or ahead) if lagged else made
 
     return inside_samples(table, site) or table.each(change)

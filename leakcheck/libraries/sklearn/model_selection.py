@@ -14,6 +14,7 @@ from leakcheck.flow.state.drafts import ChoiceDraft, Chosen
 from leakcheck.flow.state.plain_data import call_of
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
+    Function,
     Instance,
     LibraryObject,
     Range,
@@ -25,7 +26,7 @@ from leakcheck.flow.state.values import (
     text_of,
 )
 from leakcheck.libraries.estimators import clone, described, inputs_of, labels_of
-from leakcheck.libraries.sklearn.scorers import scoring_metrics
+from leakcheck.libraries.sklearn.scorers import response_method, scoring_metrics
 
 PARENTS["search"] = "model"
 
@@ -129,7 +130,27 @@ def _cross_validate(site: Site) -> Value:
     output = cross_predict(site, estimator, inputs, labels, site.kwargs.get("cv"))
     if site.short_name == "cross_val_predict":
         return _from_method(output, text_of(site.kwargs.get("method", "predict")), site)
-    return _scores(site, output, site.kwargs.get("scoring", Unknown() if site.spread else None))
+    scoring = site.kwargs.get("scoring", Unknown() if site.spread else None)
+    own = _own_scores(site, scoring, output, inputs, labels)
+    return own if own.scores else _scores(site, output, scoring)
+
+
+def _own_scores(site: Site, scoring: Value, output: Table, inputs: Value, labels: Value) -> Unknown:
+    """What a scoring function of the project's makes of one fold."""
+    measure = scoring.option(0, "score_func") if isinstance(scoring, LibraryObject) else scoring
+    if not isinstance(measure, Function) or len(output.predictions) != 1:
+        return Unknown()
+    (fold,) = output.predictions
+    test, truth = (as_table(given, site).but(rows=fold.rows) for given in (inputs, labels))
+    if isinstance(scoring, LibraryObject):
+        said = _from_method(output, response_method(scoring), site).but(rows=fold.rows)
+        result = blend(site.call(measure, truth, said))
+    elif isinstance(fold.learner, LibraryObject):
+        result = blend(site.call(measure, fold.learner, test, truth))
+    else:
+        return Unknown()
+    learning.report_at(site, result)
+    return result
 
 
 @method("search", "fit")

@@ -22,7 +22,7 @@ def scoring_metrics(scoring: Value) -> list[tuple[str, Call | None, str]]:
         scorer := scoring.option(0, "score_func"), Library
     ):
         call = call_of(scorer.name, (), scoring.kwargs)
-        return [(declaration_of(scorer.name).metric or "other", call, _response(scoring))]
+        return [(declaration_of(scorer.name).metric or "other", call, response_method(scoring))]
     if not isinstance(scoring, str):
         return [("default" if scoring is None else "other", None, "")]
     name, _, average = scoring.removeprefix("neg_").rpartition("_")
@@ -36,7 +36,7 @@ def scoring_metrics(scoring: Value) -> list[tuple[str, Call | None, str]]:
     return [(metric, call, "predict_proba" if ranks else "")]
 
 
-def _response(scorer: LibraryObject) -> str:
+def response_method(scorer: LibraryObject) -> str:
     options = scorer.kwargs
     if scorer.args[2:] or any(options.get(name) for name in ("needs_proba", "needs_threshold")):
         return ""

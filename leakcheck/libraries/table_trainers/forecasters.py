@@ -108,10 +108,10 @@ def _as_inputs(series: Value, site: Site) -> Table:
 def _fit_series(learner: LibraryObject, series: Value, site: Site) -> None:
     inputs = learner.attrs["its series"] = _as_inputs(series, site)
     table = table_from(series, site)
-    learner.attrs["its values"] = (
-        table.holding(table.column("y")) if "y" in table.columns else table
-    )
-    learning.fit_rows(site, learner, inputs.rows, inputs.features(), None)
+    values = table.holding(table.column("y")) if "y" in table.columns else table
+    learner.attrs["its values"] = values
+    model = learning.fit_rows(site, learner, inputs.rows, inputs.features(), None)
+    model.scale = learning.label_of(values, site).scale
 
 
 @method("series_model", "fit")

@@ -35,11 +35,9 @@ class KeySample:
         reads = sorted((step for step in steps if step.op == recipes.READ), key=_size, reverse=True)
         readers = {read: reader(TableRef(read.args[0], read.kwargs)) for read in reads}
         drawn = {read: readers[read].scan(self._draw) for read in reads}
-        for read, (rows, numbers, lots) in drawn.items():
-            wanted = self._wanted(lots)
-            self.numbers[read] = numbers[wanted]
-            frame = to_frame(rows if wanted.all() else rows.filter(wanted))
-            self._frames[read] = _as_pandas_reads(frame, readers[read], read.kwargs)
+        for read, whole in drawn.items():  # a later file may have lowered the share
+            rows, self.numbers[read], _ = self._thinned(*whole)
+            self._frames[read] = _as_pandas_reads(to_frame(rows), readers[read], read.kwargs)
 
     @property
     def share(self) -> float:
@@ -63,9 +61,6 @@ class KeySample:
             owner = owner.args[0]
         return owner.op not in ("groupby()", recipes.PARAMETER)
 
-    def _wanted(self, lots: Hashes) -> Any:
-        return lots <= np.uint64((2**64 - 1) >> self._halvings)
-
     def _draw(self, fragments: Iterator[pa.Table]) -> tuple[pa.Table, Any, Hashes]:
         held: list[tuple[pa.Table, Any, Hashes]] = []
         read = 0
@@ -86,8 +81,12 @@ class KeySample:
         return joined([plain(part) for part in rows]), np.concatenate(numbers), np.concatenate(lots)
 
     def _thinned(self, rows: pa.Table, numbers: Any, lots: Hashes) -> tuple[pa.Table, Any, Hashes]:
-        wanted = self._wanted(lots)
-        return (rows if wanted.all() else rows.filter(wanted)), numbers[wanted], lots[wanted]
+        at = np.flatnonzero(lots <= np.uint64((2**64 - 1) >> self._halvings))
+        return (
+            (rows, numbers, lots)
+            if len(at) == len(lots)
+            else (rows.take(at), numbers[at], lots[at])
+        )
 
     def _lots(self, fragment: pa.Table) -> Hashes:
         """A table that lacks the key is kept whole."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -295,10 +295,23 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
             target.steps = shaping.steps if not target.maker else target.steps
 
 
+def _is_label(key: Hashable) -> bool:
+    """Columns on two levels, as `agg` makes them, have a pair of names."""
+    is_pair = type(key) is tuple and all(isinstance(part, str) for part in key)
+    return is_pair or isinstance(key, str | int)
+
+
+def _label(key: Hashable, is_sure: bool) -> Value:
+    if isinstance(key, tuple):
+        return Seq(key, "tuple")
+    assert isinstance(key, str | int)
+    return Perhaps(key) if isinstance(key, str) and not is_sure else key
+
+
 def column_names(table: Table) -> Seq:
     """A table's column names, with an unknown one for all that are not listed."""
-    listed = [(key, c) for key, c in table.columns.items() if isinstance(key, str | int)]
-    names: list[Value] = [k if c.sure or not isinstance(k, str) else Perhaps(k) for k, c in listed]
+    listed = [(key, c) for key, c in table.columns.items() if _is_label(key)]
+    names: list[Value] = [_label(key, column.sure) for key, column in listed]
     complete = not table.rest and len(listed) == len(table.columns)
     if not complete:
         other = Unknown()

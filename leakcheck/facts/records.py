@@ -156,6 +156,42 @@ class Features(NamedTuple):
         return list(dict.fromkeys(c.origin for c in self.columns if c.origin and c.sure))
 
 
+class Effect(StrEnum):
+    DROPOUT = "dropout"
+    BATCH_NORM = "batch norm"
+    AUGMENTATION = "augmentation"
+
+
+class Variation(NamedTuple):
+    """A layer or a transform that is meant for training, since its output varies between calls."""
+
+    effect: Effect
+    name: str
+    place: Place  # where it is made
+
+
+class Augmentation(NamedTuple):
+    transform: Variation
+    place: Place  # where it is applied, or where the dataset that applies it is made
+
+
+class BatchMean(NamedTuple):
+    """A metric that is no mean over rows is computed for each batch, averaged and reported."""
+
+    metric: str | None  # the function or class, unless it is written out
+    place: Place
+    averaged_at: Place
+
+
+class ForwardPass(NamedTuple):
+    """The code's own call of a network."""
+
+    place: Place
+    layer: Variation | None = None  # one that is surely in training mode
+    set_by: str = "network"  # whose mode that is: the `network`'s, this `call`'s or the `layer`'s
+    evaluates: bool = False  # the network is surely in evaluation mode
+
+
 @dataclass(frozen=True, eq=False)
 class Score:
     """A model's predictions for `rows`, compared with their labels.
@@ -178,6 +214,10 @@ class Score:
     via: tuple[Place, ...] = ()
     conditional: bool = False  # some runs that fit the model may not get here
     value_shown: str | None = None  # the stored output of the notebook cell that shows it
+    forward: ForwardPass | None = None
+    augmentation: Augmentation | None = None  # a random one that its rows pass through
+    batch_mean: BatchMean | None = None
+    repeated: bool = False  # its rows are predicted again and again, with no training in between
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code
 
@@ -280,6 +320,21 @@ class Model:
         return final if any(score in held_out for score in final) else final + held_out
 
 
+class FewShotPrompt(NamedTuple):
+    """A text that shows the rows `shots` with their answers, and asks about one of `scored`.
+
+    Nothing in the code sets the one row that is asked about apart from the others.
+    """
+
+    place: Place  # where the two meet
+    drawn_at: Place
+    shown_at: Place
+    scored_at: Place
+    shots: Rows
+    scored: Rows
+    answer: str | None  # the column, if it has a name
+
+
 class WrittenFile(NamedTuple):
     """A table that the code saves. `truth` and `prediction` name its columns, where it has them."""
 
@@ -308,3 +363,4 @@ class Facts:
     outputs: Sequence[ShownOutput] = ()  # every code cell of traced notebooks
     evaluating: frozenset[Path] = frozenset()  # they or their project split or score
     skipped: Sequence[Skipped] = ()
+    prompts: Sequence[FewShotPrompt] = ()

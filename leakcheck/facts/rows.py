@@ -153,6 +153,12 @@ class Resample:
     kin: str = field(default="", compare=False)  # the rows are `parts` of recordings, or `pairs`
 
 
+class Draw(NamedTuple):
+    """The subject of a test that keeps one row, at random."""
+
+    key: Hashable
+
+
 class Positions(NamedTuple):
     """The key of a source that is only the numbers from 0 to `total`."""
 

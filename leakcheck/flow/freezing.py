@@ -17,6 +17,7 @@ from leakcheck.flow.state.drafts import (
     ModelDraft,
     Prediction,
     ScoreDraft,
+    Tag,
     UnknownStep,
 )
 
@@ -92,7 +93,7 @@ class Freezer:
         return f"{name}#{self._named[name]}"
 
     def _known_steps(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        known = (self.plain(step) for step in steps if not isinstance(step, UnknownStep))
+        known = (self.plain(step) for step in steps if not isinstance(step, UnknownStep | Tag))
         return tuple(dict.fromkeys(known))
 
     def plain(self, value: T) -> T:

@@ -69,7 +69,10 @@ def _untrained(run: Run) -> Iterator[ModelDraft]:
         if isinstance(learner, LibraryObject) and not learner.model and learner.name != BY_HAND:
             place = prediction.scores[0].place
             gap = Gap(place, learning.TRAINED_ELSEWHERE)
-            yield learning.unseen_model(run, gap, learner.name)
+            model = learning.unseen_model(run, gap, learner.name)
+            own = {each: None for each in run.orphans if each and each.learner is learner}
+            model.scores = [score for each in own for score in each.scores]
+            yield model
 
 
 def _gaps(model: ModelDraft) -> Iterator[Gap]:

@@ -15,6 +15,7 @@ from leakcheck.facts.records import Facts, Gap
 from leakcheck.flow import gaps
 from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.language.interpreter import Interpreter
+from leakcheck.flow.prompts import prompts_of
 from leakcheck.flow.running.inputs import Files, Headers, Profiled
 from leakcheck.flow.running.own_calls import OwnCalls
 from leakcheck.flow.running.run import Meaning, Shared
@@ -154,4 +155,5 @@ def _gathered(runs: list[Interpreter], files: Files) -> Facts:
         ),
         frozenset(run.entry for run in runs if evaluates(run)),
         tuple(skip for each in drafts for skip in each.skipped),
+        tuple(freezer.plain(prompt) for each in drafts for prompt in prompts_of(each)),
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from leakcheck.core.errors import InputError, unknown_name
-from leakcheck.facts.records import StepKind
+from leakcheck.facts.records import Effect, StepKind
 from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.state.declarations import UNDECLARED, Declaration
 from leakcheck.libraries.roles.catalogue import Role
@@ -19,6 +19,7 @@ _CHOICES = {
     "step": tuple(StepKind),
     "truth": ("first", "second"),
     "rescales": tuple(ScaleChange),
+    "varies": tuple(Effect),
     "order": ("by-table", "by-side"),
     "metric": (
         *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc", "roc_auc"),
@@ -59,7 +60,7 @@ def _checked(key: str, value: object, choices: tuple[str, ...]) -> object:
         if not all(each and all(isinstance(name, str) for name in each) for each in names):
             raise ValueError("a list of names")
         return tuple(map(tuple, names))
-    if key in ("only-for", "stateless-if"):
+    if key in ("only-for", "stateless-if", "varies-if", "fixed-if"):
         if not isinstance(value, dict) or not all(type(each) is list for each in value.values()):
             raise ValueError("a table of lists, such as { axis = [0] }")
         return {name: tuple(covered) for name, covered in value.items()}
@@ -69,4 +70,4 @@ def _checked(key: str, value: object, choices: tuple[str, ...]) -> object:
         return value
     if not isinstance(value, str) or (choices and value not in choices):
         raise ValueError(f"one of {', '.join(choices)}" if choices else "a string")
-    return StepKind(value) if key == "step" else value
+    return StepKind(value) if key == "step" else Effect(value) if key == "varies" else value

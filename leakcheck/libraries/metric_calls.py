@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from leakcheck.facts.terms import Call
-from leakcheck.flow.operations import learning
+from leakcheck.flow.operations import batch_values, learning
 from leakcheck.flow.operations.coercion import known_table, tables_in
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.declarations import Declaration
@@ -20,13 +20,25 @@ def measured(site: Site, how: Declaration, call: Call, values: Sequence[Value]) 
     swapped = _is_swapped(site, how) if result.scores and _minds_order(how, call) else None
     for made, _, _ in result.scores:
         made.compared = made.compared and made.compared._replace(swapped=swapped, task=how.task)
-    return result
+    return batch_values.of_batch(result, call.short_name, site) if _pools(how, call) else result
+
+
+def _average(call: Call) -> object:
+    task = call.args[0] if call.args else call.kwargs.get("task")
+    return call.kwargs.get("average", "micro" if task in ("multiclass", "multilabel") else None)
+
+
+def _pools(how: Declaration, call: Call) -> bool:
+    """Whether it is no mean over rows. Over all classes together, F1 and the like are accuracy."""
+    if how.metric in ("roc_auc", "average_precision"):
+        return True
+    by_class = (None, "none", "binary", "macro", *["weighted"] * (how.metric != "recall"))
+    return (how.metric in ("f1", "precision", "recall") or how.pools) and _average(call) in by_class
 
 
 def _minds_order(how: Declaration, call: Call) -> bool:
     """Pooled over classes, precision equals recall. F1 minds only through its weights."""
-    task = call.args[0] if call.args else call.kwargs.get("task")
-    average = call.kwargs.get("average", "micro" if task in ("multiclass", "multilabel") else None)
+    average = _average(call)
     if how.metric == "f1":
         return bool(how.truth) and average == "weighted"
     is_by_class = average in (None, "none", "binary", "macro", "weighted", "samples")

@@ -28,6 +28,7 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
+    items_of,
     pair,
 )
 
@@ -61,11 +62,13 @@ def rebuilds(inputs: Iterable[Column], labels: Sequence[Column]) -> bool:
     return all(column.inputs & wanted and (of_windows or not column.past) for column in inputs)
 
 
-@method("network", "train")
-def set_mode(site: Site) -> Value:
-    """PyTorch's `train` and `eval`."""
-    site.object.attrs["is frozen"] = site.name == "eval" or site.arg(0, "mode") is False
-    return site.object
+def add_parts(network: LibraryObject, parts: list[Value]) -> None:
+    network.attrs["parts"] = Seq([*items_of(network.attrs.get("parts", Seq())), *parts])
+
+
+@method("network layer", "add add_module append extend insert")
+def _add(site: Site) -> None:
+    add_parts(site.object, site.values)
 
 
 def validate(

@@ -17,6 +17,7 @@ from leakcheck.flow.operations import (
     storage,
 )
 from leakcheck.flow.operations.access import MAX_COUNTED
+from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, known_table, positions, tables_in
 from leakcheck.flow.operations.unknown_calls import row_wise, rows_kept
 from leakcheck.flow.running.handlers import H, function, method
@@ -76,6 +77,8 @@ def _as_method(site: Site) -> Value:
     if table:
         return site.send(table, name, *site.args[1:], **site.kwargs)
     result = blend(*site.values)
+    if name == "mean":
+        return averaged(result, site)
     picks = name in ("argmax", "argmin", "argsort", "max", "min")
     return learning.choose(site, result) if picks and result.scores else result
 

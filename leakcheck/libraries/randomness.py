@@ -62,11 +62,12 @@ def _permutation(site: Site) -> Value:
     )
 
 
-@function("random", "sample")
-@method("Random", "sample")
+@function("random", "sample choices")
+@method("Random", "sample choices")
 def _sample(site: Site) -> Value:
     table = _population(site.arg(0), site)
     options = {"n": site.arg(1, "k"), "random_state": site.receiver}
+    options["replace"] = site.short_name == "choices"
     return row_filters.sampled(table, site, options) if table else Unknown()
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from leakcheck.facts.rows import Draw
 from leakcheck.flow.operations.coercion import known_table
 from leakcheck.flow.operations.kindred_items import note_recording
 from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
 from leakcheck.flow.operations.unknown_calls import row_wise
-from leakcheck.flow.running.handlers import function
+from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.table import Table
@@ -25,8 +26,9 @@ def _reads_recording(site: Site) -> Value:
 
 
 @function("random", "choice")
+@method("Random", "choice")
 def _draw_one(site: Site) -> Value:
     table = known_table(site.arg(0, "seq"), site)
     if table is None:
         return blend(*site.values)
-    return narrowed(table, unknown_filter(site.unique(), site)).but(kind="row")
+    return narrowed(table, unknown_filter(Draw(site.unique()), site)).but(kind="row")

@@ -22,7 +22,8 @@ from leakcheck.flow.state.values import (
     items_of,
     pair,
 )
-from leakcheck.libraries.networks import examples, set_mode
+from leakcheck.libraries.networks import examples
+from leakcheck.libraries.torch.modes import set_mode
 
 method("object", "minimize apply_gradients")(lambda site: LibraryObject("update"))
 _SESSIONS: WeakKeyDictionary[Run, LibraryObject] = WeakKeyDictionary()  # the latest of each run

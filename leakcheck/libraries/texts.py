@@ -63,7 +63,9 @@ def _format(site: Site) -> Value:
         position = (
             int(field) if field.isdecimal() and len(field) < 9 else None if field else next(unnamed)
         )
-        parts[index] = text_of(site.arg(position, field, default=Unknown()))
+        rows = (each for each in site.spread if isinstance(each, Table) and position is None)
+        cell = next((row.holding(row.column(field)) for row in rows), Unknown())
+        parts[index] = text_of(site.arg(position, field, default=cell))
     return operators.concatenated(*parts)
 
 

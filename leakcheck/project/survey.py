@@ -23,6 +23,7 @@ _DATA_WORDS = (
     *(b"load_dataset", b"joblib", b"pyarrow", b"optuna", b"pycaret", b"fastai", b"import csv"),
     *(b".fit(", b".fit_", b"predict", b"accuracy", b"read_csv", b"to_csv", b"_parquet"),
     *(b".train(", b"fine_tune", b"autogluon", b"lightning", b"flaml", b"h2o", b"Trainer("),
+    *(b"openai", b"anthropic", b"ollama", b"litellm", b"vllm"),
     b"\0",  # UTF-16 would hide all of these
 )
 # Code that has a framework call other code, which it need not import.

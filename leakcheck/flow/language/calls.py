@@ -238,6 +238,7 @@ class Calls(Run):
     def instantiate(self, cls: Class, site: Site) -> Instance:
         instance = Instance(cls, dispatch.core_for(cls, site))
         instance.core.choices = blend(*site.values).choices
+        instance.core.instance, instance.core.made_at = instance, site.place
         if (initialiser := self._member(instance, "__init__", site)) is not MISSING:
             self.call(initialiser, site.again())
         else:

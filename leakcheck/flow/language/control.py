@@ -12,6 +12,7 @@ from leakcheck.flow.language import patterns
 from leakcheck.flow.language.expressions import Expressions
 from leakcheck.flow.operations import access, learning, operators
 from leakcheck.flow.operations.coercion import cursor_in
+from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.running.run import Guard
 from leakcheck.flow.state.conditions import Atom, Test, ends
 from leakcheck.flow.state.exits import Exit, Jump, Return, either_exit, replaced, taken, when_left
@@ -97,7 +98,8 @@ class Control(Expressions):
             items, exact = access.iterate(source, self.at(node), access.MAX_COUNTED * short)
             if len(items) * math.prod(loop.passes for loop in self.loops) > MAX_PASSES:
                 items, exact = items[:2], False
-            return self._loop(node, items, exact)
+            with iterating(self, items):
+                return self._loop(node, items, exact)
 
         leaving: Exit = PATHS.explore(over_one, either_exit)
         return None if leaving is RAISED else leaving

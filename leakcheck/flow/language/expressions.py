@@ -20,6 +20,8 @@ from leakcheck.flow.operations import (
     special_classes,
 )
 from leakcheck.flow.operations.coercion import map_tables, row_table, tables_in
+from leakcheck.flow.operations.iterations import iterating
+from leakcheck.flow.operations.quotes import quoting
 from leakcheck.flow.operations.row_filters import mask_of, narrowed, unknown_filter
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.run import Site
@@ -179,6 +181,8 @@ class Expressions(Calls):
                     is_open |= value.open
                 else:
                     items[key_of(value)], is_open = value, True
+            if "role" in items and "content" in items:  # a chat's message
+                items["content"] = quoting(text := settled(items["content"]), self.at(node), text)
             return Map(items, is_open)
 
         return self.operate(build)
@@ -343,16 +347,17 @@ class Expressions(Calls):
                 out.exact &= not open_tests
                 out.tests += open_tests
                 within = [] if out.within_row else open_tests
-                self._generate(node, level + 1, tests + within, out)
+                with iterating(self, [item]):
+                    self._generate(node, level + 1, tests + within, out)
 
 
 def _formatted(site: Site, *values: Value) -> Value:
     for value in values:
-        if type(value) is Unknown and value.choices:
+        if type(value) is Unknown and value.shaped:
             learning.mention(site, value)
     if rows := [value for value in values if type(value) is Table and value.kind == "row"]:
-        return derived(rows, site)
-    return operators.concatenated(*map(text_of, values))
+        return quoting(derived(rows, site), site, *values)
+    return quoting(operators.concatenated(*map(text_of, values)), site, *values)
 
 
 def _most_counted(node: Comprehension) -> int:

@@ -20,6 +20,7 @@ from leakcheck.flow.operations import (
     operators,
     special_classes,
 )
+from leakcheck.flow.operations.quotes import quoting
 from leakcheck.flow.running.run import Frame, Site
 from leakcheck.flow.state.exits import Exit, Jump, Return
 from leakcheck.flow.state.paths import operand, settled
@@ -145,7 +146,7 @@ class Statements(Control):
             return old
         new = operators.binary(SYMBOLS[type(node.op)], old, change, site)
         if isinstance(new, CONSTANTS) and self.loops and not self.loops[-1].exact:
-            new = Unknown()  # a counter
+            new = quoting(Unknown(), site, new)  # a counter, or a text that grows
         if self.guards and isinstance(test := self.guards[-1].test, Unknown) and test.shaped:
             new = blend(new, test) if isinstance(new, Unknown | Amount) else new
         if isinstance(old, Table) and isinstance(new, Table) and old.kind in ("frame", "array"):

@@ -15,6 +15,7 @@ from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span, Whe
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import join, lineage
+from leakcheck.flow.state.augmented import Yielded
 from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.state.heap import token
@@ -301,7 +302,13 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         item = site.run.call_method(dataset, "__getitem__", site.having(cursor_over(size)))
         whole = _examples_in(item, held, size)
         whole = whole or _unnamed(dataset, dataset.cls.name, site, "array")
-        bundles = _each_option(item, lambda one: _bundled(one, whole, earlier, site))
+        made_at = dataset.core.made_at or site.place
+        tag = Yielded(made_at, attributes=dataset.attrs, first=dict(dataset.attrs))
+
+        def bundled(one: Value) -> Value:
+            return map_tables(_bundled(one, whole, earlier, site), lambda t: t.with_steps((tag,)))
+
+        bundles = _each_option(item, bundled)
         dataset.core.attrs["bundle"] = join.pruned(bundles, PATHS.mark)
     found = settled(dataset.core.attrs["bundle"])
     return found if isinstance(found, Bundle) else None

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from leakcheck.flow.operations import indexing, learning, recording, unknown_calls
+from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, map_tables, marks_on, tables_in
+from leakcheck.flow.operations.quotes import quoting
 from leakcheck.flow.operations.signatures import apply
 from leakcheck.flow.running.handlers import (
     ALIASES,
@@ -185,6 +187,8 @@ def _call_method(site: Site) -> Value:
         value = site.receiver = _revealed(value, name, site)
     if meaning := declared or _find(METHODS, value, name):
         result = apply(meaning, site)
+        if isinstance(value, str):
+            return quoting(result, site, value, *site.values)
         if site.kwargs.get("inplace") is True and isinstance(value, Table):
             if isinstance(result, Table):
                 indexing.update(value, result)
@@ -202,7 +206,8 @@ def _call_method(site: Site) -> Value:
     if isinstance(value, Unknown) and value.maker == "display":
         return show(site)
     if isinstance(value, Unknown) and value.shaped and not value.model:
-        return blend(value, *site.values)
+        result = blend(value, *site.values)
+        return averaged(result, site) if name == "mean" else result
     default = DEFAULTS.get(package_of(unknown_calls.callee_of(site)))
     is_row_wise = default == "row-wise" and name not in unknown_calls.TRAINING
     result = (unknown_calls.row_wise if is_row_wise else unknown_calls.unknown_call)(site)

@@ -11,12 +11,16 @@ from leakcheck.facts.records import Column, Features, Gap, Step, StepKind
 from leakcheck.facts.rows import NO_ROWS, Rows, Side, Span
 from leakcheck.facts.scales import Compared
 from leakcheck.facts.terms import Call
-from leakcheck.flow.operations import model_outputs
+from leakcheck.flow.operations import batch_values, model_outputs
+from leakcheck.flow.operations.augmenting import augmentation_in
 from leakcheck.flow.operations.coercion import all_passes, as_table, known_table
 from leakcheck.flow.operations.estimator_kinds import traits_of
 from leakcheck.flow.operations.forecasts import aligned
+from leakcheck.flow.operations.iterations import repeating
+from leakcheck.flow.operations.quotes import note_comparison
 from leakcheck.flow.running.run import Run, Site
 from leakcheck.flow.state import lineage
+from leakcheck.flow.state.augmented import Transformed
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.drafts import (
@@ -44,6 +48,7 @@ from leakcheck.flow.state.values import (
     revealed,
 )
 
+FROZEN = "is frozen"  # of a network: whether it is in evaluation mode, or None if not known
 TRAINED_ELSEWHERE = "it is scored here, but its training was not found in the project"
 _ESTIMATORS = ("model", "booster", "projection", "object")  # they predict as scikit-learn does
 
@@ -107,6 +112,8 @@ def fit_rows(
     tentative: bool = False,
 ) -> ModelDraft:
     site.run.spend(60)
+    for iteration in site.run.iterations:
+        iteration.trains = True
     earlier = learner.model if continues else None
     if earlier and earlier.place == site.place and algebra.covers(earlier.rows, rows):
         return earlier
@@ -167,6 +174,11 @@ def predict(
     rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
     prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
     prediction.in_loop = bool(site.run.loops) and not prediction.hard
+    prediction.repeats = repeating(site.run, rows)
+    if learner and learner.kind == "network":
+        steps = lineage.steps_of(features.every)
+        prediction.augmentation = augmentation_in(steps)
+        prediction.repeats += tuple(i for s in steps if type(s) is Transformed for i in s.repeats)
     if model:
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:
@@ -204,6 +216,8 @@ def score(
         made = ScoreDraft(site.place, name, prediction.rows, prediction.features, call, run.tick())
         made.hard, made.threshold = prediction.hard, prediction.threshold
         made.via, made.arguments, made.compared = run.via, site.arguments, compared
+        made.forward, made.repeats = prediction.forward, prediction.repeats
+        made.augmentation = prediction.augmentation
         made.watched = watched or logged or (run.searching and not _seen(prediction))
         result.scores += (Scored(made, prediction, label),)
         prediction.scores.append(made)
@@ -280,6 +294,7 @@ def chosen_rows(output: Table) -> tuple[Prediction, ...]:
 def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None = None) -> Unknown:
     """Score whichever of these values is a prediction against the other."""
     tables = [table for value in values if (table := known_table(value, site))]
+    note_comparison(site, *tables, None)
     outputs = [table for table in tables if table.predictions]
     truths = [table for table in tables if not table.predictions]
     if not outputs:
@@ -395,7 +410,7 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
 
 def mention(site: Site, value: Value) -> None:
     """Showing a score of a network's best epoch reports that checkpoint."""
-    if not isinstance(value, Unknown) or not value.choices:
+    if not isinstance(value, Unknown) or not batch_values.shown(value, site).choices:
         return
     if site.run.repeating():
         return
@@ -427,6 +442,10 @@ def escape(values: Iterable[Value], gap: Gap) -> None:
             value = revealed(
                 value.bound[0] if isinstance(value, Unknown) and value.bound else value
             )
+            core = value.core if isinstance(value, Instance) else value
+            if isinstance(core, LibraryObject) and core.attrs.get(FROZEN) is not True:
+                if core.kind == "network":
+                    core.attrs[FROZEN] = None
             outputs: Sequence[Prediction] = ()
             if isinstance(value, Table):
                 outputs = value.detail[0] if value.error else value.predictions

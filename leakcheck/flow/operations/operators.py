@@ -12,6 +12,7 @@ from leakcheck.facts.rows import Where
 from leakcheck.facts.terms import COMPARISONS, OPERATORS
 from leakcheck.flow.operations import (
     arithmetic,
+    batch_values,
     dtypes,
     learning,
     model_outputs,
@@ -20,6 +21,7 @@ from leakcheck.flow.operations import (
     statistics,
 )
 from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.quotes import is_text, note_comparison, quoting
 from leakcheck.flow.operations.row_filters import copied, stack_rows, without_rows
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.budget import MAX_ITEMS
@@ -136,6 +138,15 @@ def joined_path(*parts: Value) -> str:
 @recording.of_operator
 def binary(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
+    result = _operated(op, left, right, site)
+    if op in ("+", "%") and (is_text(left) or is_text(right)):
+        return quoting(result, site, left, right)
+    if type(result) is Unknown and result.scores:
+        return batch_values.operated(op, left, right, result, site)
+    return result
+
+
+def _operated(op: str, left: Value, right: Value, site: Site) -> Value:
     if left is None or (right is None and not isinstance(left, str)):
         PATHS.rule_out()
     if is_number(left) and is_number(right):
@@ -281,6 +292,8 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
 @recording.of_operator
 def compare(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
+    if op not in ("<", "<=", ">", ">=") and Table in (type(left), type(right)):
+        note_comparison(site, left, right)
     if isinstance(left, DType) and op in ("==", "!=", "is", "is not", "in", "not in"):
         return _verdict(dtypes.matches(left.name, right), op in ("==", "is", "in"))
     if op in ("is", "is not"):

@@ -10,6 +10,7 @@ from leakcheck.facts.records import Gap
 from leakcheck.facts.rows import Side
 from leakcheck.flow.operations import learning
 from leakcheck.flow.operations.coercion import as_table, marks_on, tables_in
+from leakcheck.flow.operations.quotes import note_prompt
 from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
 from leakcheck.flow.running.handlers import DEFAULTS, is_declared_package
 from leakcheck.flow.running.run import Site
@@ -118,6 +119,8 @@ def changed(tables: Sequence[Table], site: Site, keeps_rows: bool = False) -> Ta
 
 def unknown_call(site: Site) -> Value:
     values, receiver, is_foreign = site.values, site.receiver, _is_foreign(site)
+    if site.run.drafts.quotes:
+        note_prompt(site, *values)
     if is_foreign:  # it may call what it is handed, and pass on what that gives
         values += [site.call(item) for v in values for item in items_of(v) if _is_thunk(item)]
     tables = [table for value in values for table in tables_in(value)]

@@ -93,9 +93,9 @@ def declaration_of(name: str) -> Declaration:
 
 def construct(site: Site, kind: str) -> LibraryObject:
     made = LibraryObject(kind, site.name, site.args, site.kwargs)
-    made.declaration = site.declaration
+    made.declaration, made.made_at = site.declaration, site.place
     if site.spread:
-        made.choices = blend(*site.spread).choices
+        made.spread, made.choices = site.spread, blend(*site.spread).choices
     return made
 
 

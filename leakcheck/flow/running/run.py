@@ -20,7 +20,14 @@ from leakcheck.flow.running.skimming import ENTRY_ALLOWANCE, MAX_ALLOWANCE
 from leakcheck.flow.state.budget import OverBudget
 from leakcheck.flow.state.conditions import Test
 from leakcheck.flow.state.declarations import UNDECLARED, Declaration
-from leakcheck.flow.state.drafts import Chosen, Drafts, ModelDraft, Prediction, ScoreDraft
+from leakcheck.flow.state.drafts import (
+    Chosen,
+    Drafts,
+    Iteration,
+    ModelDraft,
+    Prediction,
+    ScoreDraft,
+)
 from leakcheck.flow.state.failures import Failures
 from leakcheck.flow.state.heap import Slots
 from leakcheck.flow.state.paths import PATHS, Loop, operand, settled
@@ -129,6 +136,7 @@ class Run(ABC):
         self.functions: list[Function] = []
         self.guards: list[Guard] = []
         self.loops: list[Loop] = []
+        self.iterations: list[Iteration] = []  # those loops, and the running comprehensions
         self.scores: list[ScoreDraft] = []
         self.process = Process()
         self.wiring: Slots[Hashable, Value] = Slots()  # what frameworks keep between calls

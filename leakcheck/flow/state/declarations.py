@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from leakcheck.facts.records import StepKind
+from leakcheck.facts.records import Effect, StepKind
 
 
 class Declaration(NamedTuple):
@@ -24,6 +24,10 @@ class Declaration(NamedTuple):
     defers: bool = False  # its and its methods' arguments keep their alternatives until used
     task: str | None = None
     family: str | None = None
+    varies: Effect | None = None
+    prepares: bool = False  # a layer that resizes or rescales its input, and has no weights
+    varies_if: Mapping[str, tuple[object, ...]] = {}  # only with any of these
+    fixed_if: Mapping[str, tuple[object, ...]] = {}  # and not with any of these
     # Learning
     step: StepKind | None = None
     supervised: bool = False
@@ -36,6 +40,7 @@ class Declaration(NamedTuple):
     ranks: bool = False
     across: bool = False
     metric: str = ""
+    pools: bool = False  # like F1, it is a ratio of counts over all of its rows
     truth: str = ""  # its place among the arguments, where the order matters
     # Rows
     random: bool = True

@@ -8,11 +8,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leakcheck.core.places import Place, Skipped
-from leakcheck.facts.records import Argument, Column, Features, Gap, ShownOutput, Step, StepKind
+from leakcheck.facts.records import (
+    Argument,
+    Augmentation,
+    BatchMean,
+    Column,
+    Features,
+    ForwardPass,
+    Gap,
+    ShownOutput,
+    Step,
+    StepKind,
+)
 from leakcheck.facts.rows import NO_ROWS, Rows, Source
 from leakcheck.facts.scales import Compared, ValueScale
 from leakcheck.facts.terms import Call
 
+_NO_CALL = Call("")
 DECLARE = "declare it under `[tool.leakcheck.calls]`"
 
 
@@ -23,9 +35,33 @@ class UnknownStep(Step):
     gap: Gap
 
 
+@dataclass(frozen=True, eq=False)
+class Tag(Step):
+    """A note that travels with a column or a value as a step does, and is left out of the facts."""
+
+    kind: StepKind = StepKind.STATELESS
+    call: Call = _NO_CALL
+    rows: Rows = NO_ROWS
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
 def unknown_step(place: Place, reason: str) -> UnknownStep:
     gap = Gap(place, reason, upstream=True)
-    return UnknownStep(place, StepKind.STATELESS, Call(""), NO_ROWS, gap=gap)
+    return UnknownStep(place, StepKind.STATELESS, _NO_CALL, NO_ROWS, gap=gap)
+
+
+@dataclass(eq=False)
+class Iteration:
+    """A running loop or comprehension."""
+
+    item: object  # of its first pass
+    has_batches: bool = False  # it is a trainer's own, over the batches that it scores
+    trains: bool = False
 
 
 @dataclass(eq=False)
@@ -44,6 +80,14 @@ class ScoreDraft:
     conditional: bool = False
     value_shown: str | None = None
     arguments: tuple[Argument, ...] = ()
+    forward: ForwardPass | None = None
+    augmentation: Augmentation | None = None
+    batch_mean: BatchMean | None = None
+    repeats: tuple[Iteration, ...] = ()
+
+    @property
+    def repeated(self) -> bool:
+        return not all(each.trains for each in self.repeats)
 
 
 @dataclass(eq=False)
@@ -60,6 +104,9 @@ class Prediction:
     ahead: bool = False  # a forecast, which is for the rows of whichever labels it meets
     with_history: bool = False  # and it covers the training period too
     in_loop: bool = False  # a network's forward pass in a loop, as between epochs
+    forward: ForwardPass | None = None
+    augmentation: Augmentation | None = None
+    repeats: tuple[Iteration, ...] = ()  # each of their passes predicts the same rows
     scores: list[ScoreDraft] = field(default_factory=list)
 
 
@@ -127,6 +174,16 @@ class FileDraft(NamedTuple):
     model: ModelDraft | None = None
 
 
+class PromptDraft(NamedTuple):
+    """One text holds columns of two row sets. Only `shots` show the columns `answers`."""
+
+    place: Place
+    shots: Rows
+    items: Rows
+    answers: frozenset[Hashable]
+    shown_at: Place
+
+
 class Suspect(NamedTuple):
     """Code that looks like training. It is listed unless `learner` is seen to do something else."""
 
@@ -147,5 +204,9 @@ class Drafts:
     metric_files: list[FileDraft] = field(default_factory=list)
     outputs: list[tuple[ShownOutput, tuple[ScoreDraft, ...]]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    quotes: bool = False  # it writes cells into texts
+    prompts: dict[Hashable, PromptDraft] = field(default_factory=dict)
+    truths: list[Tag] = field(default_factory=list)  # cells that are compared after a prompt
+    screened: bool = False  # drawn rows are compared with others before any prompt
     evaluates: bool = False  # it splits or scores
     sees_labels: set[Step] = field(default_factory=set)  # statistics of what became a label

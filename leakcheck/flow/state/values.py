@@ -181,6 +181,9 @@ class LibraryObject(Mutable):
     step: Step | None = None
     choices: tuple[Chosen, ...] = ()
     declaration = UNDECLARED  # of its class
+    instance: Instance | None = None  # it is the library side of this
+    made_at: Place | None = None
+    spread: tuple[Value, ...] = ()  # as in `Site`
     kind: str
     name: str
     args: Sequence[Value]
@@ -395,15 +398,23 @@ def text_of(value: Value) -> str:
     if isinstance(value, CONSTANTS):
         return str(value)
     # The hole keeps its value alive, so that no later value can take the same `id`.
-    number, _ = _HOLES.setdefault(id(value), (len(_HOLES), value))
+    if (number := _HOLES.setdefault(id(value), len(_HOLES))) == len(_IN_HOLES):
+        _IN_HOLES.append(value)
     return Loose(f"{HOLE}{number}{HOLE}")
 
 
-_HOLES: dict[int, tuple[int, Value]] = {}
+_HOLES: dict[int, int] = {}  # each value's number, by its `id`
+_IN_HOLES: list[Value] = []
+
+
+def values_in_holes(text: str) -> list[Value]:
+    numbers = (int(part) for part in text.split(HOLE)[1::2] if part.isdecimal() and not part[9:])
+    return [_IN_HOLES[number] for number in numbers if number < len(_IN_HOLES)]
 
 
 def forget_holes() -> None:
     _HOLES.clear()
+    _IN_HOLES.clear()
 
 
 def amount_of(value: Value) -> Amount:

@@ -15,6 +15,7 @@ from leakcheck.libraries import batches
 from leakcheck.libraries.huggingface import hub_files
 from leakcheck.libraries.pandas.frame_building import concatenate, is_across
 from leakcheck.libraries.pandas.frame_columns import drop_columns
+from leakcheck.libraries.torch.dataset_transforms import read_from
 
 _PARTS = ("train", "validation", "test")
 _NOT_ROWS = ("path", "data_files", "split", "cache_dir", "streaming", "token", "trust_remote_code")
@@ -150,6 +151,17 @@ def _map(site: Site) -> Value:
         made = lineage.obscured((c for t in tables_in(result) for c in t.every), site.place)
         table = side_by_side([table, table.holding(lineage.doubted(made))]).but(ordered=False)
     return _as_dataset(table).but(rows=site.table.rows)
+
+
+@method("datasets", "with_transform set_transform")
+def _transform(site: Site) -> Value:
+    """It takes the place of any earlier one, and changes only how an example is read."""
+    row = site.table.but(kind="row", dialect="")
+    made = site.call(site.arg(0, "transform"), read_from(row, None))
+    table = as_table(read_from(site.table, made), site)
+    if site.name == "set_transform":
+        site.table.become(table)
+    return table
 
 
 @method("datasets", "filter")

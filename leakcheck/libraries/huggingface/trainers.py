@@ -5,6 +5,7 @@ from __future__ import annotations
 from leakcheck.flow.operations import learning, row_filters, storage
 from leakcheck.flow.operations.coercion import as_table, tables_in
 from leakcheck.flow.operations.dispatch import show
+from leakcheck.flow.operations.quotes import note_prompt
 from leakcheck.flow.operations.unknown_calls import derived, row_wise
 from leakcheck.flow.running.handlers import (
     attribute,
@@ -59,8 +60,8 @@ def _from_pretrained(site: Site) -> Value:
     saved = storage.load(first_argument(site), site) if how.kind == "network" else None
     if isinstance(saved, LibraryObject):
         return saved
-    made = LibraryObject(how.kind, owner)
-    made.declaration = how
+    made = LibraryObject(how.kind, owner, site.values[:1])
+    made.declaration, made.made_at = how, site.place
     return made
 
 
@@ -82,6 +83,7 @@ def _generate(site: Site) -> Value:
 
 @method("tokeniser", "*")
 def _tokenise(site: Site) -> Value:
+    note_prompt(site, *site.args[:1])
     tables = [table for value in site.values for table in tables_in(value)]
     return derived(tables, site) if tables else Unknown()
 
@@ -108,6 +110,7 @@ def _setting(trainer: LibraryObject, position: int | None, name: str) -> Value:
 def _network(trainer: LibraryObject) -> LibraryObject:
     network = learning.learner_of(trainer.attrs.get("network", trainer.option(0, "model")))
     network = trainer.attrs["network"] = network or LibraryObject("network", trainer.name)
+    network.attrs[learning.FROZEN] = None  # it depends on what the trainer did last
     return network
 
 

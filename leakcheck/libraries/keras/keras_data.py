@@ -9,6 +9,7 @@ from leakcheck.facts.records import StepKind
 from leakcheck.facts.rows import Resample
 from leakcheck.facts.terms import Call
 from leakcheck.flow.operations import row_filters, statistics
+from leakcheck.flow.operations.augmenting import augmented_table
 from leakcheck.flow.operations.coercion import (
     as_bundle,
     as_table,
@@ -111,6 +112,7 @@ def _flow(site: Site) -> Value:
         table = _class_folders(given, site.kwargs.get("classes"), site)
     else:
         table = as_table(given, site).doubted()
+    table = augmented_table(table, images, site)
     data = labelled(table.with_steps((images.step,) if images.step else ()))
     return _subset(data, {"test_size": images.kwargs.get("validation_split")}, site)
 

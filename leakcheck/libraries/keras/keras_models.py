@@ -9,7 +9,7 @@ from leakcheck.flow.running.handlers import declaration_of, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.declarations import Declaration
-from leakcheck.flow.state.drafts import Chosen
+from leakcheck.flow.state.drafts import Chosen, Tag
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
     MISSING,
@@ -26,7 +26,9 @@ from leakcheck.flow.state.values import (
     text_of,
 )
 from leakcheck.libraries.batches import named_rows
+from leakcheck.libraries.keras.metric_functions import follow_functions
 from leakcheck.libraries.networks import (
+    add_parts,
     best_weights,
     choice_by,
     examples,
@@ -58,19 +60,12 @@ def _clone(site: Site) -> Value:
     return twin
 
 
-def _add_parts(network: LibraryObject, parts: list[Value]) -> None:
-    network.attrs["parts"] = Seq([*items_of(network.attrs.get("parts", Seq())), *parts])
-
-
-method("network", "add")(lambda site: _add_parts(site.object, site.values))
-
-
 @method("Instance", "fit")
 def _fit_subclass(site: Site) -> Value:
     """A subclass holds its layers as attributes. The fit itself is inherited."""
     instance = site.receiver_as(Instance)
     if instance.core.kind == "network":
-        _add_parts(instance.core, list(instance.attrs.values()))
+        add_parts(instance.core, list(instance.attrs.values()))
     return MISSING
 
 
@@ -86,8 +81,9 @@ def _compile(site: Site) -> None:
     asked = [*items_of(site.arg(2, "metrics")), *items_of(site.kwargs.get("weighted_metrics"))]
     names = (declared(metric).metric for metric in asked if metric)
     network.attrs["measures"] = Seq(["loss", *("other" if n in ("", "loss") else n for n in names)])
+    network.attrs["metrics"] = Seq(asked)
     network.attrs["task"] = declared(site.arg(1, "loss")).task
-    _add_parts(network, [site.arg(0, "optimizer")])
+    add_parts(network, [site.arg(0, "optimizer")])
 
 
 def _measures(network: LibraryObject) -> list[str]:
@@ -99,8 +95,8 @@ def _received(
 ) -> tuple[Table, Value]:
     """The examples as the network sees them, after its own preprocessing layers."""
     inputs, labels = examples(data, labels, site)
-    for output in tables_in(network.option(1, "outputs")):
-        inputs = inputs.with_steps(output.steps)
+    for output in tables_in(network.option(1, "outputs")):  # it augments in training alone
+        inputs = inputs.with_steps(tuple(s for s in output.steps if not isinstance(s, Tag)))
     if inputs.kind == "frame" and _picks_columns(network, data):
         inputs = inputs.doubted()
     return passed_through(network, inputs), labels
@@ -149,6 +145,7 @@ def _train(network: LibraryObject, history: LibraryObject, site: Site) -> Table 
     model.task = task if isinstance(task := network.attrs.get("task"), str) else None
     if held:
         scores = validate(site, network, model, held, _measures(network))
+        follow_functions(network, scores, site)
         if site.kwargs.get("validation_data") is not None:
             history.attrs["scores"] = scores
         for callback in items_of(site.kwargs.get("callbacks")):
@@ -188,7 +185,9 @@ def _evaluate(site: Site) -> Value:
     _supersede_history(network)
     labels = site.arg(1, "y") if site.name != "evaluate_generator" else None
     inputs, labels = _received(network, site.arg(0, "x", "generator"), labels, site)
-    return learning.score_inputs(site, network, inputs, _measures(network), labels=labels)
+    scores = learning.score_inputs(site, network, inputs, _measures(network), labels=labels)
+    follow_functions(network, scores, site)
+    return scores
 
 
 @method("network", "predict predict_generator predict_on_batch predict_classes predict_proba")

@@ -10,6 +10,7 @@ from functools import reduce
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.flow.operations import access, arithmetic, learning, operators
+from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, cursor_over, known_table
 from leakcheck.flow.running.handlers import function
 from leakcheck.flow.running.run import Site
@@ -256,6 +257,8 @@ def _summary(site: Site) -> Value:
         if all(isinstance(each, Seq) for each in lists):
             return reduce(lambda a, b: operators.binary("+", a, b, site), lists)
     result = blend(*values)
+    if name in ("mean", "fmean"):
+        return averaged(result, site)
     if (key := site.kwargs.get("key")) is not None:
         items, _ = access.iterate(site.arg(0), site)
         result = blend(result, *(site.call(key, item) for item in items[:8]))

@@ -29,6 +29,7 @@ from leakcheck.flow.state.values import (
     revealed,
     text_of,
 )
+from leakcheck.libraries.torch.dataset_transforms import detached
 
 # Settings objects are dicts and lists here.
 _ALSO = {
@@ -44,8 +45,14 @@ def _copy(site: Site) -> Value:
     if isinstance(value, Instance):
         twin = Instance(value.cls, value.core.copy())
         twin.attrs = Slots(value.attrs)
+        if bundle := twin.core.attrs.get("bundle"):
+            twin.core.attrs["bundle"] = detached(bundle, twin.attrs)
         return twin
-    return value.copy() if isinstance(value, LibraryObject) else map_tables(value, Table.copy)
+    return (
+        value.copy()
+        if isinstance(value, LibraryObject)
+        else detached(map_tables(value, Table.copy))
+    )
 
 
 @function("builtins", "isinstance")

@@ -46,7 +46,7 @@ def _predicts(site: Site) -> Value:
     return learning.predict(site, learner, _inputs(values))
 
 
-@role("scores", "metric task truth", public=True)
+@role("scores", "metric task truth pools", public=True)
 def _scores(site: Site) -> Value:
     """It compares predictions with labels, or is given a model and the inputs to score it on."""
     how = site.declaration

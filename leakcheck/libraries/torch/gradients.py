@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Gap
-from leakcheck.flow.operations import learning, statistics
+from leakcheck.facts.records import Effect, Gap
+from leakcheck.flow.operations import batch_values, learning, statistics
+from leakcheck.flow.operations.augmenting import augmented, augmented_table, random_part
 from leakcheck.flow.operations.coercion import known_table, tables_in
+from leakcheck.flow.operations.learning import FROZEN
 from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.operations.variations import parts_in_use
 from leakcheck.flow.running.handlers import attribute, construct, first_argument, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
@@ -28,6 +31,7 @@ from leakcheck.flow.state.values import (
 )
 from leakcheck.libraries.metric_calls import measured
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
+from leakcheck.libraries.torch.modes import forward_pass
 
 _OWN_LOSS = "its loss is not one that is known; declare the function that computes it as `scores`"
 
@@ -48,17 +52,23 @@ def _measure(site: Site) -> Value:
     elif site.values:
         options = {k: v for k, v in {**meter.kwargs, **site.kwargs}.items() if not tables_in(v)}
         call = call_of(meter.name, meter.args, options)
-        meter.attrs["scores"] = measured(site, meter.declaration, call, site.values)
-    return meter.attrs.get("scores", Unknown())
+        latest = measured(site, meter.declaration, call, site.values)
+        meter.attrs["scores"] = batch_values.pooled(latest)
+        if package_of(meter.name) != "keras":  # whose call gives the value so far
+            return latest
+    kept = meter.attrs.get("scores", Unknown())
+    return batch_values.averaged(kept, site) if isinstance(kept, Unknown) else kept
 
 
 @method("layer", "__call__")
 def _apply_layer(site: Site) -> Value:
     given = first_argument(site)
     if package_of(site.object.name) == "albumentations" and not site.args:  # all goes by name
-        return Map(dict(site.kwargs))
-    table = None if isinstance(given, Map) else known_table(given, site)
-    return passed_through(site.object, table) if table else given
+        return Map({name: augmented(v, site.object, site) for name, v in site.kwargs.items()})
+    if isinstance(given, Map):
+        return given
+    table = known_table(given, site)
+    return augmented(passed_through(site.object, table) if table else given, site.object, site)
 
 
 def passed_through(layers: Value, table: Table) -> Table:
@@ -77,6 +87,24 @@ def _forward(site: Site) -> Value:
     tables = [table for value in site.values for table in tables_in(value)]
     if _is_comparison(tables):
         return learning.compare(site, "loss", tables)  # a loss written as a module
+    if len(tables) == 1 and _only_transforms(site.object):
+        return augmented_table(passed_through(site.object, tables[0]), site.object, site)
+    output, own = _output(tables, site), forward_pass(site.object, site)
+    passes = [own, *(p.forward for table in tables for p in table.predictions if p.forward)]
+    for prediction in output.predictions:  # networks in a row are as sound as the worst of them
+        prediction.forward = min(passes, key=lambda each: (not each.layer, each.evaluates))
+    return output
+
+
+def _only_transforms(network: LibraryObject) -> bool:
+    """Whether it is a chain of augmentations and the like, with nothing to learn."""
+    if network.instance or network.model or not random_part(network):
+        return False
+    _, *parts = (part.declaration for part in parts_in_use(network))
+    return all(how.varies is Effect.AUGMENTATION or how.prepares for how in parts)
+
+
+def _output(tables: list[Table], site: Site) -> Table:
     labels = site.kwargs.get("labels")
     inputs = [table for table in tables if table is not labels and not table.predictions]
     inputs = [table for table in inputs if table.kind != "index"] or inputs
@@ -90,7 +118,7 @@ def _forward(site: Site) -> Value:
     return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
 
 
-def _over_graph(network: LibraryObject, graph: Table, asked: Table, site: Site) -> Value:
+def _over_graph(network: LibraryObject, graph: Table, asked: Table, site: Site) -> Table:
     """It spreads its embeddings along the graph's edges, which are the labels that it predicts."""
     if (model := network.model) and not algebra.covers(model.rows, graph.rows):
         model.rows = algebra.union([model.rows, graph.rows])
@@ -116,7 +144,9 @@ def _call_unknown(site: Site) -> Value:
     """A loss function from where we cannot see, or a class's inherited `load_from_checkpoint`."""
     given = first_argument(site)
     if isinstance(given, LibraryObject) and given.kind == "checkpoint":
-        return restore(LibraryObject("network", given.name), given, site)
+        network = LibraryObject("network", given.name)
+        network.instance = given.instance
+        return restore(network, given, site)
     tables = tables_in(Seq(site.args[:2]))
     if len(tables) == 2 and _is_comparison(tables):
         return learning.compare(site, "other", tables)
@@ -151,7 +181,7 @@ def backward(site: Site) -> Value:
             learning.suspect(site, gap, None, weak=not losses.marks)
     for loss in losses.scores:
         network = loss.prediction.learner
-        if isinstance(network, LibraryObject) and network.model and network.attrs.get("is frozen"):
+        if isinstance(network, LibraryObject) and network.model and network.attrs.get(FROZEN):
             network.attrs["gradient"] = _Gradient(loss, site.having())
         else:
             _descend(loss, site)

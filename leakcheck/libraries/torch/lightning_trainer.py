@@ -6,8 +6,9 @@ import ast
 from typing import TypeGuard
 
 from leakcheck.facts import algebra
-from leakcheck.flow.operations import learning
+from leakcheck.flow.operations import batch_values, learning
 from leakcheck.flow.operations.coercion import as_bundle, as_table, map_tables
+from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.operations.unknown_calls import mark_of
 from leakcheck.flow.running.handlers import method
 from leakcheck.flow.running.run import Site
@@ -20,11 +21,13 @@ from leakcheck.flow.state.values import (
     Function,
     Instance,
     LibraryObject,
+    Seq,
     Unknown,
     Value,
     items_of,
 )
 from leakcheck.libraries.networks import best_weights, choice_by, examples, restore
+from leakcheck.libraries.torch.modes import evaluating
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader", "predict_dataloader")
 
@@ -61,14 +64,29 @@ def _score(
     """Follow the module's step on a batch, to see what it measures. The trainer reports that."""
     scores = network.model.scores if network.model else []
     before = len(scores)
-    is_followed = not _defines(module, f"on_{stage}_epoch_end", f"{stage}_epoch_end")
-    if is_followed and _defines(module, f"{stage}_step"):
-        site.send(module, f"{stage}_step", map_tables(data.item, Table.but), Unknown())
-    if len(scores) == before:
+    endings = [
+        hook for hook in (f"{stage}_epoch_end", f"on_{stage}_epoch_end") if _defines(module, hook)
+    ]
+    if _defines(module, f"{stage}_step"):
+        batch = map_tables(data.item, Table.but)
+        with evaluating(network):
+            with iterating(site.run, [batch]):
+                outputs = Seq([site.send(module, f"{stage}_step", batch, Unknown())], open=True)
+            for hook in endings:
+                site.send(module, hook, outputs)
+    if len(scores) == before or endings:  # which may measure more than could be followed
         learning.score_inputs(site, network, data, ["other"])
     for score in scores[before:]:
         score.place, score.via = site.place, site.run.via
     return scores[before:]
+
+
+@method("network", "log log_dict")
+def _log(site: Site) -> Value:
+    """In a validation or test step, the epoch's value is the mean of those that are logged."""
+    if site.kwargs.get("on_epoch") is not False:
+        batch_values.reported_as_mean(Seq(site.values), site.place)
+    return Unknown()
 
 
 def _is_validation_metric(monitor: Value, module: Value) -> bool:

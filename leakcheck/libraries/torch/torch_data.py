@@ -37,8 +37,10 @@ from leakcheck.flow.state.values import (
     items_of,
     key_of,
     pair,
+    text_of,
 )
 from leakcheck.libraries.batches import chained, named_examples, named_rows
+from leakcheck.libraries.torch.dataset_transforms import read_from, set_on_dataset, transformed
 from leakcheck.libraries.torch.gradients import passed_through
 
 _NOT_ROWS = (
@@ -51,11 +53,11 @@ _NOT_ROWS = (
     "pre_transform",
 )
 # The dataset inside each loader and subset.
-_WRAPPED: WeakKeyDictionary[Bundle, Bundle] = WeakKeyDictionary()
+_WRAPPED: WeakKeyDictionary[Bundle, Value] = WeakKeyDictionary()
 
 
-def _wrapping(inner: Bundle, outer: Bundle) -> Bundle:
-    _WRAPPED[outer] = inner
+def _wrapping(given: Value, data: Bundle, outer: Bundle) -> Bundle:
+    _WRAPPED[outer] = given if isinstance(given, Instance) else data
     return outer
 
 
@@ -82,6 +84,11 @@ def _replace_member(site: Site) -> None:
         given = tables_in(site.arg(1))
         rows = given[0].rows if given else as_table(data, site).rows.then(kept)
         data.item = map_tables(data.item, lambda table: table.but(rows=rows))
+    elif name == "dataset":
+        _WRAPPED[data] = site.arg(1)
+        data.item = read_from(data.item, as_bundle(site.arg(1), site))
+    elif data not in _WRAPPED:  # a subset never reads a transform of its own
+        set_on_dataset(data, text_of(name), site.arg(1))
 
 
 @function("torch", "TensorDataset")
@@ -96,7 +103,7 @@ def _dataset(value: Value, site: Site) -> Bundle:
 
 def _rows_of(data: Bundle, index: Value, site: Site) -> Bundle:
     item = map_tables(data.item, lambda table: row_filters.select_rows(table, index, site))
-    return _wrapping(data, Bundle(item))
+    return _wrapping(site.arg(0, "dataset"), data, Bundle(item))
 
 
 @function("torch", "DataLoader")
@@ -104,7 +111,10 @@ def _rows_of(data: Bundle, index: Value, site: Site) -> Bundle:
 def _loader(site: Site) -> Value:
     data = _dataset(site.arg(0, "dataset"), site)
     sampler = site.arg(3, "sampler") or site.arg(4, "batch_sampler")
-    return _rows_of(data, _drawn_by(sampler, data, site), site)
+    loader = _rows_of(data, _drawn_by(sampler, data, site), site)
+    size = site.arg(1, "batch_size", default=Unknown() if site.spread else 1)
+    loader.item = map_tables(loader.item, lambda table: table.but(batch=size))
+    return loader
 
 
 @method("Instance", "__init__")
@@ -166,7 +176,7 @@ def _random_split(site: Site) -> Value:
     options = {"test_size": lengths.items[-1], "random_state": seed}
     split = row_filters.new_split(site, site.name, as_table(data, site).rows, options, ways=ways)
     sides = (row_filters.side_of(data.item, split, index) for index in range(ways))
-    return Seq(_wrapping(data, Bundle(side, data.reshuffled)) for side in sides)
+    return Seq(_wrapping(given, data, Bundle(side, data.reshuffled)) for side in sides)
 
 
 def published_part(site: Site) -> Hashable:
@@ -187,13 +197,13 @@ def _published(site: Site) -> Value:
     images = named_rows(
         site, *folder or [site.short_name], part=published_part(site), stored=folder
     )
-    return labelled(passed_through(Seq(site.values), images))
+    return labelled(passed_through(Seq(site.values), transformed(images, site)))
 
 
 @function("torchvision", "FakeData")
 def _made_up(site: Site) -> Value:
     """Each call stands for data of its own."""
-    return labelled(named_rows(site, site.short_name, part=site.unique()))
+    return labelled(transformed(named_rows(site, site.short_name, part=site.unique()), site))
 
 
 @method("array index", "split chunk")

@@ -120,6 +120,8 @@ def _groups(executor: Executor, aggregate: Recipe) -> tuple[Recipe, Positions]:
     if aggregate.op in ("pivot_table()", "pandas.pivot_table") and "index" in aggregate.kwargs:
         keys = value.set_index(aggregate.kwargs["index"]).index
         return owner, np.asarray(result.index.get_indexer(keys), np.intp)
+    if aggregate.op == "pandas.crosstab" and aggregate.args and isinstance(value, pd.Series):
+        return owner, np.asarray(result.index.get_indexer(value), np.intp)
     if not isinstance(value, DataFrameGroupBy | SeriesGroupBy) or len(result) != value.ngroups:
         raise Refused("its rows cannot be traced")
     grouping = next(step for step in owner.line if step.op == "groupby()")

@@ -34,6 +34,7 @@ class Table(Mutable):
     last: Hashable = None  # and the one that is known to come last
     renumbered: Rows | None = None  # the rows that it had when its index was last reset
     indexed = False  # the code has made a column its index
+    index_keys: tuple[Column, ...] = ()  # of an aggregate: `reset_index` makes them columns
     picked_at: Place | None = None  # where its columns were last chosen
     group: tuple[frozenset[str], bool] = frozenset(), False  # it is one group: see `Step.within`
     batch: Hashable = None  # how many rows each item of a tf.data set holds

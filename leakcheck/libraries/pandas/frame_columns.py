@@ -225,6 +225,14 @@ def _reset_index(site: Site) -> Value:
         return table.but(columns={"index": counter, **table.columns}, renumbered=table.rows)
     name = site.arg(0 if site.name == "to_frame" else None, "name")
     table = table.named([name]) if isinstance(name, str) and table.only else table
+    if (
+        site.name == "reset_index"
+        and table.index_keys
+        and not site.args
+        and "level" not in site.kwargs
+    ):
+        keys = {column.name: column for column in table.index_keys}
+        return table.but(kind="frame", columns={**keys, **table.columns}, index_keys=())
     return table.but(kind="frame", ordered=table.ordered and site.name == "to_frame")
 
 
@@ -254,7 +262,10 @@ def _add_affix(site: Site) -> Value:
         return table.but()  # it changes the index
     start, end = (text, "") if site.name == "add_prefix" else ("", text)
     if table.rest or any(column.name is None for column in table.every):
-        hidden = lineage.doubted(lineage.obscured(table.every, site.place))
+        hidden = lineage.obscured(table.every, site.place)
+        feeds = (feed for column in table.every for feed in column.feeds)
+        is_sure = all(column.sure and column.feeds for column in table.every)
+        hidden = hidden._replace(inputs=hidden.inputs.union(feeds), sure=is_sure)
         return table.but(columns={}, rest=hidden, ordered=False)
     return affixed(table, start, end, site)
 

@@ -106,7 +106,7 @@ def _crosstab(site: Site) -> Value:
     tables = [table for value in site.args[:2] if (table := known_table(value, site))]
     if any(table.predictions for table in tables):
         return learning.compare(site, "confusion_matrix", tables)
-    return Unknown()
+    return _reshaped(tables[0], site) if tables and tables[0].recipe else Unknown()
 
 
 @method("table", "groupby resample")
@@ -117,7 +117,13 @@ def _group(site: Site) -> Value:
         by = pair(pair(by))  # a period, which is no column
     elif "level" in site.kwargs:
         by = site.table.holding(lineage.position(), "index")
-    return site.table.but(view="groups", detail=(keys, by, site.table))
+    in_index = keys if site.kwargs.get("as_index") is not False and not site.table.dialect else []
+    whole = site.table.but(index_keys=tuple(map(_key_column, in_index)))
+    return site.table.but(view="groups", detail=(keys, by, whole))
+
+
+def _key_column(name: str) -> Column:
+    return lineage.fresh()._replace(name=name)
 
 
 @function("pandas", "Grouper")
@@ -157,9 +163,11 @@ def _aggregate(site: Site) -> Value:
     if site.name in ("agg", "aggregate"):
         values = _named_after_functions(values, whole, site)
     if site.name == "size" or not values.every:
-        values = table.holding(lineage.fresh(), table.kind if site.name != "size" else "series")
+        name = "size" if keys and not whole.index_keys else table.only and table.only.name
+        kind = "series" if site.name == "size" else table.kind
+        values = table.holding(lineage.fresh()._replace(name=name or None), kind)
     made = _one_for_each_group(_summarised(values, site.name, site), site)
-    return _with_keys(made, site) if made.kind == "frame" else made
+    return _with_keys(made, site)
 
 
 def _named_after_functions(values: Table, whole: Table, site: Site) -> Table:
@@ -187,13 +195,18 @@ def _named_after_functions(values: Table, whole: Table, site: Site) -> Table:
 def _one_for_each_group(made: Table, site: Site) -> Table:
     key = ("groups", site.table.rows, key_of(site.table.detail[1]))
     source = Source(key, gate.Public("groups of rows"), site.place, reader="groupby")
-    return _of_groups(made, site).but(rows=Table.of(source).rows, ordered=False)
+    return _of_groups(made, site).but(rows=Table.of(source).rows)
 
 
 def _with_keys(made: Table, site: Site) -> Table:
-    keys, _, whole = site.table.detail
-    labels = whole.keeping(keys).each(lambda column: lineage.fresh()._replace(name=column.name))
-    return side_by_side([made, labels]).but(ordered=False)
+    keys, by, whole = site.table.detail
+    # Other functions than `agg` may leave out the columns that they cannot sum up.
+    is_whole = len(keys) == len(items_of(by)) and (made.only or site.name in ("agg", "aggregate"))
+    made = made.but(ordered=made.ordered and bool(is_whole), index_keys=whole.index_keys)
+    if whole.index_keys or not keys:
+        return made
+    labels = Table(made.rows, {key: _key_column(key) for key in keys})
+    return side_by_side([labels, made], "frame").but(dialect=made.dialect)
 
 
 def _by_key(summary: Table, site: Site) -> Table:
@@ -236,8 +249,10 @@ def _numbering(site: Site) -> Value:
 @function("pandas", "pivot_table melt")
 def _reshape(site: Site) -> Value:
     table = site.receiver if isinstance(site.receiver, Table) else known_table(site.arg(0), site)
-    if table is None:
-        return Unknown()
+    return Unknown() if table is None else _reshaped(table, site)
+
+
+def _reshaped(table: Table, site: Site) -> Table:
     key = (site.short_name, table.rows, *map(key_of, site.kwargs.values()))
     made = Table.of(Source(key, gate.Public("reshaped rows"), site.place, reader="groupby"))
     averages = (

@@ -45,6 +45,20 @@ kinds = orders.pivot_table(index="customer", columns="kind", values="amount", ag
 rows = rows.merge(kinds.reset_index(), on="customer")
 rows["spent"] = rows["web"] + rows["shop"]
 """,
+    "two levels of names": """
+sums = orders.groupby("customer").agg({"amount": ["sum", "max"], "day": "count"})
+sums.columns = ["_".join(pair) for pair in sums.columns]
+rows = rows.merge(sums.reset_index().rename(columns={"amount_sum": "spent"}))
+""",
+    "named by position": """
+counts = orders.groupby("customer").size().reset_index()
+counts.columns = ["customer", "spent"]
+rows = rows.merge(counts)
+""",
+    "cross table": """
+rows = rows.merge(pd.crosstab(orders.customer, orders.kind).add_prefix("by_").reset_index())
+rows["spent"] = rows["by_web"]
+""",
     "derived": """
 rows = rows.merge(orders.groupby("customer")["day"].max().reset_index())
 rows["spent"] = (CUT - rows["day"]).dt.days
@@ -80,7 +94,7 @@ def test_events_after_the_snapshot_are_counted(join, check, shop_tables):
     assert finding.evidence[0].startswith(f"in {count} of ") or "web" in join
 
 
-@pytest.mark.parametrize(("join", "cut"), list(zip(JOINS.values(), CUT_OFFS * 3, strict=True)))
+@pytest.mark.parametrize(("join", "cut"), list(zip(JOINS.values(), CUT_OFFS * 4, strict=True)))
 def test_a_cut_off_is_verified(join, cut, check, shop_tables):
     result = check(script(cut, join) | shop_tables())
     assert not result.findings and not result.skipped and "future-in-features" in verified(result)

@@ -73,9 +73,7 @@ def _is_at_fault(score: Score) -> bool:
     clean=clean_models("The network is in evaluation mode when it is scored", _is_evaluated),
 )
 def check(project: Project) -> Iterator[Finding]:
-    for model, score in at_fault_throughout(
-        project, _is_at_fault, lambda s: (s.place, s.via, s.rows)
-    ):
+    for model, score in at_fault_throughout(project, _is_at_fault, lambda s: (s.place, s.rows)):
         if (forward := score.forward) and (layer := forward.layer):
             faults = (
                 TraceStep(layer.place, f"`{layer.name}` applies {layer.effect}"),

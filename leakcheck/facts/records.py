@@ -217,6 +217,7 @@ class Score:
     forward: ForwardPass | None = None
     augmentation: Augmentation | None = None  # a random one that its rows pass through
     batch_mean: BatchMean | None = None
+    trains: bool = False  # the network goes on to learn from the same predictions
     repeated: bool = False  # its rows are predicted again and again, with no training in between
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code

@@ -12,7 +12,8 @@ from leakcheck.rulebook.context import Project
 def testing_scores(project: Project) -> Iterator[tuple[Model, Score]]:
     """Those on held-out rows, and all of a model that is only loaded and scored."""
     for model in project.facts.models:
-        yield from ((model, score) for score in (model.held_out if model.rows else model.scores))
+        scores = model.held_out if model.rows or model.label else model.scores
+        yield from ((model, score) for score in scores if not score.trains)
 
 
 def at_fault_throughout(

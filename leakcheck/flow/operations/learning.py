@@ -217,7 +217,7 @@ def score(
         made.hard, made.threshold = prediction.hard, prediction.threshold
         made.via, made.arguments, made.compared = run.via, site.arguments, compared
         made.forward, made.repeats = prediction.forward, prediction.repeats
-        made.augmentation = prediction.augmentation
+        made.augmentation, made.trains = prediction.augmentation, prediction.trains
         made.watched = watched or logged or (run.searching and not _seen(prediction))
         result.scores += (Scored(made, prediction, label),)
         prediction.scores.append(made)
@@ -330,6 +330,7 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> ModelDra
     prediction.trains = True
     for logged in prediction.scores:
         logged.watched = True
+        logged.trains |= logged.rows == prediction.rows
     learner = prediction.learner
     inputs = {column.identity for column in prediction.features.every}
     if label is None or inputs <= label.inputs or not isinstance(learner, LibraryObject):

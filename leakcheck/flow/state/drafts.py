@@ -83,6 +83,7 @@ class ScoreDraft:
     forward: ForwardPass | None = None
     augmentation: Augmentation | None = None
     batch_mean: BatchMean | None = None
+    trains: bool = False
     repeats: tuple[Iteration, ...] = ()
 
     @property

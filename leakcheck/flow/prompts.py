@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount, Length
 from leakcheck.facts.records import FewShotPrompt
-from leakcheck.facts.rows import Draw, Event, Rows, Side, Span, Where
+from leakcheck.facts.rows import Draw, Event, Reorder, Resample, Rows, Side, Span, Where
 from leakcheck.flow.operations.coercion import all_passes, cursor_in
 from leakcheck.flow.state.drafts import Drafts
 
@@ -40,10 +40,14 @@ def _may_part(event: Event, drafts: Drafts) -> bool:
     if isinstance(event, Span):
         if (start := event.start) and (own := cursor_in(start)):
             return start != Amount.of(own[0]) or event.stop != start.plus(Amount(constant=1))
-        terms = event.start.terms if event.start else ()
-        return bool(cursor_in(event.stop)) or not all(isinstance(key, Length) for key, _ in terms)
-    if isinstance(event, Side):
-        return drafts.screened
+        # The first few or the last few. `ranked[1:4]` may be meant to pass over the item.
+        is_last = start and not event.stop and all(isinstance(k, Length) for k, _ in start.terms)
+        return bool(cursor_in(event.stop)) or bool(start and not (start.terms and is_last))
+    if isinstance(event, Reorder):
+        return not event.random
+    if isinstance(event, Side | Resample):
+        draw = event.split.call if isinstance(event, Side) else event.call
+        return drafts.screened or "weights" in draw.kwargs
     return isinstance(event, Where) and not _keeps_item(event)
 
 

@@ -20,7 +20,9 @@ def measured(site: Site, how: Declaration, call: Call, values: Sequence[Value]) 
     swapped = _is_swapped(site, how) if result.scores and _minds_order(how, call) else None
     for made, _, _ in result.scores:
         made.compared = made.compared and made.compared._replace(swapped=swapped, task=how.task)
-    return batch_values.of_batch(result, call.short_name, site) if _pools(how, call) else result
+    if not _pools(how, call) or any(t.kind == "row" for value in values for t in tables_in(value)):
+        return result  # a mean over single examples, such as masks, is meant as it is
+    return batch_values.of_batch(result, call.short_name, site)
 
 
 def _average(call: Call) -> object:

@@ -67,7 +67,7 @@ def _permutation(site: Site) -> Value:
 def _sample(site: Site) -> Value:
     table = _population(site.arg(0), site)
     options = {"n": site.arg(1, "k"), "random_state": site.receiver}
-    options["replace"] = site.short_name == "choices"
+    options |= {"replace": site.short_name == "choices", "weights": site.kwargs.get("weights")}
     return row_filters.sampled(table, site, options) if table else Unknown()
 
 
@@ -77,7 +77,11 @@ def _choice(site: Site) -> Value:
     table, size = _population(site.arg(0, "a"), site), site.arg(1, "size")
     if table is None or size is None:
         return Unknown()
-    options = {"n": size, "replace": site.arg(2, "replace", default=True)}
+    options = {
+        "n": size,
+        "replace": site.arg(2, "replace", default=True),
+        "weights": site.arg(3, "p"),
+    }
     return row_filters.sampled(table, site, {**options, "random_state": site.receiver})
 
 

@@ -2,7 +2,7 @@ import pytest
 
 HEAD = """\
 import json, random
-import openai, pandas as pd
+import numpy as np, openai
 items = [json.loads(line) for line in open("items.jsonl")]
 others = [json.loads(line) for line in open("others.jsonl")]
 def send(messages):
@@ -11,6 +11,7 @@ def ask(prompt):
     return send([{"role": "user", "content": prompt}])
 """
 SAMPLED = "shots = random.sample(items, 3)"
+BY_NUMBER = "shots = [items[j] for j in random.sample(free, 3)]"
 JOINED = """
     shown = "".join(f"Q: {shot['q']} A: {shot['a']}" for shot in shots)
     reply = ask(f"{shown} Q: {item['q']}")"""
@@ -64,6 +65,7 @@ def test_however_the_prompt_is_written(raised, prompt):
     "draw",
     [
         "shots = items[:5]",
+        "shots = items[-5:]",
         "shots = random.choices(items, k=3)",
         "shots = [random.choice(items)]",
         "shots = [items[j] for j in random.sample(range(len(items)), 3)]",
@@ -81,6 +83,17 @@ def test_a_draw_that_can_hit_the_item(raised, draw):
         "shots = random.sample([o for o in items if o['id'] != item['id']], 3)",
         "shots = random.sample(items[:i] + items[i + 1 :], 3)",
         "shots = items[i - 3 : i]",
+        "shots = sorted(items, key=distance_from(item))[1:4]",
+        "shots = random.choices(items, weights=chances(i), k=3)",
+        f"free = list(range(len(items))); free.remove(i); {BY_NUMBER}",
+        f"free = list(range(len(items))); del free[i]; {BY_NUMBER}",
+        f"free = list(set(range(len(items))) - {{i}}); {BY_NUMBER}",
+        f"free = np.delete(np.arange(len(items)), i); {BY_NUMBER}",
+        f"free = np.setdiff1d(np.arange(len(items)), [i]); {BY_NUMBER}",
+        "pool = list(items); pool.remove(item); shots = random.sample(pool, 3)",
+        "shots = random.sample(list(filter(lambda o: o != item, items)), 3)",
+        "shots = [items[(j + i + 1) % len(items)] for j in range(3)]",
+        "shots = [items[j + (j >= i)] for j in random.sample(range(len(items) - 1), 3)]",
         "shots = [o for o in random.sample(items, 4) if o is not item][:3]",
         "shots = [items[j] for j in random.sample(range(len(items)), 3) if j != i]",
         f"{SAMPLED}\n    while item in shots:\n        {SAMPLED}",

@@ -37,7 +37,8 @@ def augmented(given: Value, transform: Value, site: Site) -> Value:
 
 
 def _tags(transform: Value, table: Table | None, site: Site) -> tuple[Step, ...]:
-    if site.kwargs.get("training") is False or not random_part(transform):
+    varies = any(variation_of(part, *Effect) for part in parts_in_use(transform))
+    if site.kwargs.get("training") is False or not varies:
         return ()
     repeats = repeating(site.run, table.rows if table else NO_ROWS)
     return (Transformed(site.place, transform=transform, repeats=repeats),)
@@ -49,7 +50,7 @@ def augmentation_in(steps: Sequence[Step]) -> Augmentation | None:
         transform, place = None, step.place
         if isinstance(step, Yielded) and (changes := step.changes):
             transform = None if changes[1:] else changes[0]
-        elif isinstance(step, Transformed):
+        elif isinstance(step, Transformed) and random_part(step.transform):
             transform = step.transform
             place = next((s.place for s in steps[index:] if isinstance(s, Yielded)), place)
         else:

@@ -45,11 +45,14 @@ def pooled(value: Value) -> Unknown:
 
 
 def of_batch(value: Unknown, metric: str | None, site: Site) -> Unknown:
-    """The value of this metric, tagged if it has been given one batch."""
+    """The value of this metric, tagged if it has been given one batch.
+
+    What is written out in an inner loop may be for one example.
+    """
     tags = [
         BatchValue(site.place, metric=metric, score=scored.score, batches=batches)
         for scored in value.scores
-        for batches in site.run.iterations
+        for batches in site.run.iterations[0 if metric else -1 :]
         if _is_over_batches(batches, scored)
     ]
     return _with_tags(value, tags) if tags else value

@@ -12,7 +12,6 @@ from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.paths import current
 from leakcheck.flow.state.values import (
     MISSING,
-    Class,
     Function,
     Instance,
     LibraryObject,
@@ -26,8 +25,8 @@ from leakcheck.flow.state.values import (
 MAX_PARTS = 2000
 
 
-def parts_in_use(whole: Value) -> Iterator[LibraryObject]:
-    """It and all that it holds, on any path, but for the members that its methods never read."""
+def parts_in_use(whole: Value, idle_too: bool = False) -> Iterator[LibraryObject]:
+    """It and all that it holds, on any path, but for members that its methods may never read."""
     pending, seen = [whole], set[int]()
     while pending and len(seen) < MAX_PARTS:
         for value in ends(current(pending.pop())):
@@ -37,30 +36,53 @@ def parts_in_use(whole: Value) -> Iterator[LibraryObject]:
             seen.add(id(value))
             if isinstance(value, LibraryObject):
                 yield value
-            pending += reversed(_members(value))
+            pending += reversed(_members(value, idle_too))
 
 
-def _members(value: LibraryObject | Seq | Map) -> list[Value]:
+def _members(value: LibraryObject | Seq | Map, idle_too: bool) -> list[Value]:
     if isinstance(value, Seq):
         return list(value.items)
     if isinstance(value, Map):
         return list(value.items.values())
     members = [*value.args, *value.kwargs.values(), *value.spread, *value.attrs.values()]
     if (own := value.instance) and value.kind == "network":
-        read = {name for method in methods_of(own.cls) for name in attributes_read(method.node)}
-        members += (member for name, member in own.attrs.items() if name in read)
+        read = {node.attr for _, node in sure_to_run(own) if isinstance(node, ast.Attribute)}
+        members += (member for name, member in own.attrs.items() if idle_too or name in read)
     return members
 
 
-def methods_of(cls: Class) -> Iterator[Function]:
-    """Those that can run once an instance is built."""
-    members = (item for ancestor in cls.lineage for item in ancestor.attrs.items())
-    return (m for name, m in members if isinstance(m, Function) and name != "__init__")
+def sure_to_run(instance: Instance) -> Iterator[tuple[Function, ast.Attribute | ast.Call]]:
+    """The calls and attributes in its methods, under no `if` but of a member that is set."""
+    for cls in instance.cls.lineage:
+        for name, method in cls.attrs.items():
+            if isinstance(method, Function) and name != "__init__":
+                for node, flags in _with_flags(method.node):
+                    if all(_is_set(instance.attrs.get(flag)) for flag in flags):
+                        yield method, node
+
+
+def _is_set(value: Value) -> bool:
+    value = current(value)
+    value = value.default if isinstance(value, Unknown) else value
+    return isinstance(value, LibraryObject | Instance) or (is_certain(value) and bool(value))
 
 
 @lru_cache(1024)
-def attributes_read(function: ast.AST) -> frozenset[str]:
-    return frozenset(node.attr for node in ast.walk(function) if isinstance(node, ast.Attribute))
+def _with_flags(function: ast.AST) -> list[tuple[ast.Attribute | ast.Call, tuple[str, ...]]]:
+    found = []
+    pending: list[tuple[ast.AST, tuple[str, ...]]] = [(function, ())]
+    while pending:
+        node, flags = pending.pop()
+        inner = list(ast.iter_child_nodes(node))
+        match node:
+            case ast.Attribute() | ast.Call():
+                found.append((node, flags))
+            case ast.If(ast.Attribute(attr=flag), body):
+                inner, flags = list(body), (*flags, flag)
+            case ast.If() | ast.IfExp():
+                inner = []
+        pending += ((each, flags) for each in reversed(inner))
+    return found
 
 
 def variation_of(part: LibraryObject, *effects: Effect) -> Variation | None:

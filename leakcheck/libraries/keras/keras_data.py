@@ -89,7 +89,8 @@ def _class_folders(folder: Value, classes: Value, site: Site) -> Table:
     "keras", "image_dataset_from_directory text_dataset_from_directory audio_dataset_from_directory"
 )
 def _from_directory(site: Site) -> Value:
-    data = labelled(_class_folders(site.arg(0, "directory"), site.kwargs.get("class_names"), site))
+    files = _class_folders(site.arg(0, "directory"), site.kwargs.get("class_names"), site)
+    data = labelled(files.but(batch=site.kwargs.get("batch_size", 32)))
     data.reshuffled = site.kwargs.get("shuffle", True) is True and not site.spread
     options = {"test_size": site.kwargs.get("validation_split")}
     if site.kwargs.get("shuffle") is not False:

@@ -41,6 +41,7 @@ def _sample(site: Site) -> Value:
         "frac": site.arg(1, "frac", "fraction"),
         "replace": site.arg(2, "replace", "with_replacement", default=False),
         "random_state": site.arg(4, "random_state", "seed"),
+        "weights": site.kwargs.get("weights"),
     }
     return _relabelled(row_filters.sampled(site.table.but(), site, options), site)
 

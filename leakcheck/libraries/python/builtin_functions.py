@@ -12,6 +12,8 @@ from leakcheck.facts.amounts import Amount
 from leakcheck.flow.operations import access, arithmetic, learning, operators
 from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, cursor_over, known_table
+from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
+from leakcheck.flow.operations.unknown_calls import row_wise
 from leakcheck.flow.running.handlers import function
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import rescaling
@@ -226,6 +228,13 @@ def _islice(site: Site) -> Value:
     if isinstance(source, Seq) and source.kind == "iterator" and isinstance(part, Seq):
         source.items = source.items[len(part.items) :]
     return part
+
+
+@function("builtins", "filter")
+def _filter(site: Site) -> Value:
+    if isinstance(source := site.arg(1), Table) and source.kind != "row":
+        return narrowed(source, unknown_filter(site.unique(), site))
+    return row_wise(site)
 
 
 @function("builtins", "map")

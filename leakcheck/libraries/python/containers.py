@@ -85,7 +85,7 @@ def _append_rows(site: Site) -> None:
         indexing.update(rows, stacked([rows, new]).but(detail=filling))
 
 
-@method("list", "pop remove")
+@method("list index", "pop remove")
 def _take_rows(site: Site) -> Value:
     rows, key = site.table, site.arg(0, default=-1)
     taken = select_rows(rows, key, site) if site.name == "pop" else None

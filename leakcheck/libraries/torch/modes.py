@@ -5,25 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Effect, ForwardPass, Variation
+from leakcheck.flow.operations.coercion import tables_in
 from leakcheck.flow.operations.learning import FROZEN
-from leakcheck.flow.operations.variations import (
-    attributes_read,
-    methods_of,
-    parts_in_use,
-    variation_of,
-)
+from leakcheck.flow.operations.variations import parts_in_use, sure_to_run, variation_of
 from leakcheck.flow.running.handlers import declaration_of, method
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.augmented import Transformed
 from leakcheck.flow.state.declarations import package_of
 from leakcheck.flow.state.paths import current
-from leakcheck.flow.state.values import Function, Library, LibraryObject, Value
+from leakcheck.flow.state.values import Function, Library, LibraryObject, Seq, Value
 
 _EFFECTS = (Effect.DROPOUT, Effect.BATCH_NORM)
-_TRAINING_POSITION = 2  # in `dropout(input, p, training)`
 
 
 @method("layer", "train eval")
@@ -31,7 +26,7 @@ _TRAINING_POSITION = 2  # in `dropout(input, p, training)`
 def set_mode(site: Site) -> Value:
     """PyTorch's `train` and `eval`, and Lightning's `freeze` and `unfreeze`."""
     trains = site.name in ("train", "unfreeze") and site.arg(0, "mode", default=True)
-    for part in parts_in_use(site.object):
+    for part in parts_in_use(site.object, idle_too=True):
         part.attrs[FROZEN] = not trains if isinstance(trains, int) else None
     return site.object
 
@@ -39,7 +34,7 @@ def set_mode(site: Site) -> Value:
 @contextmanager
 def evaluating(network: LibraryObject) -> Iterator[None]:
     """As a trainer does around its validation and test steps."""
-    before = [(part, _is_frozen(part)) for part in parts_in_use(network)]
+    before = [(part, _is_frozen(part)) for part in parts_in_use(network, idle_too=True)]
     for part, _ in before:
         part.attrs[FROZEN] = True
     yield
@@ -59,6 +54,8 @@ def _is_frozen(part: LibraryObject) -> bool | None:
 def forward_pass(network: LibraryObject, site: Site) -> ForwardPass:
     parts = list(parts_in_use(network))
     if package_of(network.name) == "keras":
+        steps = (s for output in tables_in(network.option(1, "outputs")) for s in output.steps)
+        parts += parts_in_use(Seq(step.transform for step in steps if type(step) is Transformed))
         layers = (variation_of(part, *_EFFECTS) for part in parts)
         trains = site.kwargs.get("training") is True
         return ForwardPass(site.place, next(filter(None, layers), None) if trains else None, "call")
@@ -76,40 +73,29 @@ def forward_pass(network: LibraryObject, site: Site) -> ForwardPass:
 
 def _dropout_calls(part: LibraryObject) -> Iterator[tuple[Variation, bool]]:
     """Dropout that its methods call as a function, and whether that follows the network's mode."""
-    for function in methods_of(part.instance.cls) if part.instance else ():
-        for call, name in _plain_calls(function.node):
-            how = declaration_of(_imported(name, function))
-            if how.varies is not Effect.DROPOUT or name.rpartition(".")[2][0].isupper():
+    for function, call in sure_to_run(part.instance) if part.instance else ():
+        if not isinstance(call, ast.Call) or not call.args:
+            continue
+        how = declaration_of(_imported(call.func, function))
+        if how.varies is not Effect.DROPOUT or how.position("training") is None:
+            continue
+        given = dict(zip((names[0] for names in how.parameters), call.args, strict=False))
+        given |= {keyword.arg or "training": keyword.value for keyword in call.keywords}
+        ends = call.end_lineno, call.end_col_offset
+        place = Place(function.module.path, call.lineno, function.cell, call.col_offset, *ends)
+        layer = Variation(Effect.DROPOUT, how.name.rpartition(".")[2], place)
+        match given.get("p"), given.get("training"):
+            case ast.Constant(0), _:
                 continue
-            keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-            match [*call.args[1:2], keywords.get("p")][0]:
-                case ast.Constant(0):
-                    continue
-            path, cell = function.module.path, function.cell
-            ends = call.end_lineno, call.end_col_offset
-            place = Place(path, call.lineno, cell, call.col_offset, *ends)
-            layer = Variation(Effect.DROPOUT, name, place)
-            match [*call.args[_TRAINING_POSITION:], keywords.get("training")][0]:
-                case None if None not in keywords:
-                    yield layer, False
-                case ast.Attribute(attr="training"):
-                    yield layer, True
+            case _, None:
+                yield layer, False
+            case _, ast.Attribute(attr="training"):
+                yield layer, True
 
 
-@lru_cache(1024)
-def _plain_calls(function: ast.AST) -> list[tuple[ast.Call, str]]:
-    """Those that no test of the mode guards, each with its callee as it is written."""
-    found, pending = [], list(ast.iter_child_nodes(function))
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
-            found.append((node, ast.unparse(node.func)))
-        if not isinstance(node, ast.If | ast.IfExp) or "training" not in attributes_read(node.test):
-            pending += ast.iter_child_nodes(node)
-    return found[::-1]
-
-
-def _imported(name: str, function: Function) -> str:
-    first, dot, rest = name.partition(".")
-    found = function.module.scope.names.get(first)
-    return found.name + dot + rest if isinstance(found, Library) else ""
+def _imported(callee: ast.expr, function: Function) -> str:
+    if isinstance(callee, ast.Attribute):
+        owner = _imported(callee.value, function)
+        return owner and f"{owner}.{callee.attr}"
+    found = function.module.scope.names.get(callee.id) if isinstance(callee, ast.Name) else None
+    return found.name if isinstance(found, Library) else ""

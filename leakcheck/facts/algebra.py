@@ -183,7 +183,7 @@ def opposite(event: Narrowing) -> Narrowing | None:
         return Where(event.subject, op, event.value, event.place, condition, event.columns)
     if (event.start is None) == (event.stop is None):
         return None
-    return Span(event.over, event.stop, event.start, event.place, event.by_units)
+    return Span(event.over, event.stop, event.start, event.place, event.by_units, event.units)
 
 
 def _joins(parts: list[Part]) -> Iterator[tuple[Part, Part, Part]]:

@@ -104,6 +104,7 @@ class Span:
     stop: Amount | None
     place: Place = field(compare=False)
     by_units: bool = field(default=False, compare=False)  # it slices a column's distinct values
+    units: str | None = field(default=None, compare=False)  # that column, if it is known
     lead: Amount | None = field(default=None, compare=False)  # rows that only fill a first window
 
 

@@ -30,6 +30,7 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
+    items_of,
     pair,
 )
 from leakcheck.libraries.roles.table_roles import fitted_step, is_sample, is_stateless
@@ -62,8 +63,9 @@ def fit_model(site: Site) -> Value:
         return model
     continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
     guessed = model.kind == "object" and not traits_of(model).task
+    inputs = _with_prefitted(model, site) if model.kwargs.get("cv") == "prefit" else inputs_of(site)
     fitted = learning.fit(
-        site, model, inputs_of(site), labels_of(site), continues=continues, tentative=guessed
+        site, model, inputs, labels_of(site), continues=continues, tentative=guessed
     )
     watched = known_table(site.kwargs.get("X_val"), site)
     if watched and model.kwargs.get("early_stopping") is not False:
@@ -72,6 +74,14 @@ def fit_model(site: Site) -> Value:
             ChoiceDraft(site.place, "early stopping", watched.rows, site.run.tick())
         )
     return model
+
+
+def _with_prefitted(stack: LibraryObject, site: Site) -> Table:
+    """A stack of models that are already fitted learns from what they predict for its inputs."""
+    table = as_table(inputs_of(site), site)
+    members = (items_of(entry)[-1:] for entry in items_of(stack.option(0, "estimators")))
+    models = (learning.model_of(member) for last in members for member in last)
+    return table.with_steps(tuple(learning.as_step(model) for model in models if model))
 
 
 @method("model", "staged_predict staged_predict_proba staged_decision_function")

@@ -23,7 +23,9 @@ class TimeCut(NamedTuple):
 def time_cut(training: Rows, held_out: Rows, total: int | None) -> TimeCut | None:
     """None unless the gap is known. `total` is the table's length, if that is known."""
     found = algebra.division(training, held_out)
-    if not found or found.random or found.grouped or training.parts[1:] or held_out.parts[1:]:
+    if not found or found.random or training.parts[1:] or held_out.parts[1:]:
+        return None
+    if found.grouped and not (isinstance(found.event, Span) and says_time(found.event.units or "")):
         return None
     if any(e.descending or e.key == "reversed" for e in found.before if isinstance(e, Reorder)):
         return None
@@ -32,8 +34,8 @@ def time_cut(training: Rows, held_out: Rows, total: int | None) -> TimeCut | Non
     later = theirs[len(found.before) + 1 :]
     if len(own) != 1 or any(map(_may_delay, later)):
         return None  # a further cut of either side may leave the gap
-    if any(isinstance(event, Side | Span) and event in ours for event in found.before):
-        total = None
+    if found.grouped or any(isinstance(e, Side | Span) and e in ours for e in found.before):
+        total = None  # it counts other things than the cut does
     match own[0], found.event:
         case Side(index=0), Side(index=1) as side:
             return _by_splitter(side, total)

@@ -9,6 +9,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount, Length
 from leakcheck.facts.records import Column, Step
 from leakcheck.facts.rows import Positions, Side, Where
+from leakcheck.facts.scales import ValueScale
 from leakcheck.flow.operations import recording, statistics
 from leakcheck.flow.operations.coercion import column_from, known_table
 from leakcheck.flow.operations.row_filters import EVERYTHING, narrowed, select_rows
@@ -347,17 +348,18 @@ def _patched(
         return new.but(kind=table.kind)
     if keys is None:
         if new and new.predictions:
-            return table.each(
-                lambda c: c._replace(predictions=joined(c.predictions, new.predictions))
-            )
-        table = table.each(rescaling.lost) if table.predictions else table
+            return table.each(lambda column: _with_predictions(column, new, site))
+        if table.predictions:
+            table = table.each(lambda column: _overwritten(column, rows, site))
         return _touched(table, new, steps).with_steps(statistics.used(value, "fill"))
     chooser = known_table(rows, site)
     for key in keys:
         if key in table.columns or table.rest:
             column = lineage.with_steps(table.column(key), steps)
             if not steps:  # a constant that the test's own columns decide on
-                column = rescaling.lost(column) if column.predictions and not new else column
+                column = (
+                    _overwritten(column, rows, site) if column.predictions and not new else column
+                )
                 column = column._replace(formula=None)
                 if chooser and not new:
                     column = lineage.patched(column, chooser.merged(site.place), site.place)
@@ -365,12 +367,25 @@ def _patched(
             parts = [t.merged(site.place) for t in (new, chooser) if t and t.kind != "index"]
             column = lineage.with_steps(lineage.combined(parts, site.place), steps)
         if new and new.predictions and not column.origin:
-            scale = new.merged(site.place).scale
-            scale = rescaling.of_either(column.scale, scale) if column.predictions else scale
-            predictions = joined(column.predictions, new.predictions)
-            column = column._replace(predictions=predictions, scale=scale)
+            column = _with_predictions(column, new, site)
         table = table.assigned(key, column)
     return table
+
+
+def _with_predictions(column: Column, new: Table, site: Site) -> Column:
+    scale = new.merged(site.place).scale
+    scale = rescaling.of_either(column.scale, scale) if column.predictions else scale
+    return column._replace(predictions=joined(column.predictions, new.predictions), scale=scale)
+
+
+def _overwritten(output: Column, rows: Value, site: Site) -> Column:
+    """Predictions are classes once those on each side of one threshold are overwritten."""
+    match rows.mask if isinstance(rows, Table) else None:
+        case (Where(op="<" | ">" as side, value=float() as threshold),):
+            if output.scale.since == ("<" if side == ">" else ">", threshold):
+                return rescaling.cut(output, site.place)
+            return output._replace(scale=ValueScale((side, threshold)))
+    return rescaling.lost(output)
 
 
 def shape_of(table: Table) -> Seq:

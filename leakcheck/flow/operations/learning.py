@@ -183,19 +183,23 @@ def predict(
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:
             site.run.drafts.models.append(model)
-    output = lineage.fresh()._replace(predictions=(prediction,), steps=_as_step(prediction))
+    output = lineage.fresh()._replace(predictions=(prediction,), steps=_steps_behind(prediction))
     output = output._replace(scale=model_outputs.scale_from(site.name, model, site))
     return table.holding(output, "row" if table.kind == "row" else "array")
 
 
-def _as_step(prediction: Prediction) -> tuple[Step, ...]:
+def _steps_behind(prediction: Prediction) -> tuple[Step, ...]:
     """A model whose output feeds another is a fitted step, unless that output is out of fold."""
     if (model := prediction.model) is None:
         return ()
     if any(side.split.folds for side in model.rows.events(Side)) and not _seen(prediction):
         return ()
+    return (as_step(model),)
+
+
+def as_step(model: ModelDraft) -> Step:
     label = frozenset([model.label.identity] if model.label else [])
-    return (Step(model.place, StepKind.ENCODER, model.estimator, model.rows, inputs=label),)
+    return Step(model.place, StepKind.ENCODER, model.estimator, model.rows, inputs=label)
 
 
 def score(

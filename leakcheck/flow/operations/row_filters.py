@@ -435,7 +435,7 @@ def sampled(table: Table, site: Site, options: dict[str, Value]) -> Table:
 def by_units(event: Narrowing, column: str | None) -> Narrowing:
     """What a split of a column's distinct values does to the rows that hold them."""
     if isinstance(event, Span):
-        return replace(event, by_units=True)
+        return replace(event, by_units=True, units=column)
     if isinstance(event, Where):
         return event
     split = replace(event.split, grouped=True, group=column)

@@ -137,7 +137,10 @@ def _train(site: Site) -> Value:
     if given is not None and not isinstance(given, Map):
         held, _ = _examples(given, site)
         if any(_setting(trainer, None, name) not in (None, "no") for name in _SCHEDULES):
-            validate(site, network, model, held, ["loss"])
+            (loss,) = validate(site, network, model, held, ["loss"]).scores
+            if isinstance(_option(trainer, None, "compute_metrics"), Function):
+                for scored in _scores(trainer, _predicted(trainer, given, site), site).scores:
+                    scored.score.watched = loss.score.watched
         else:
             learning.score_inputs(site, network, held, ["loss"], watched=True)
         callbacks = parts_of(_option(trainer, None, "callbacks"))
@@ -178,14 +181,17 @@ def _save(site: Site) -> None:
 def _evaluate(site: Site) -> Value:
     trainer = site.object
     given = operand(site.arg(0, "eval_dataset", "test_dataset", "dataset"))
-    given = given or _option(trainer, 4, "eval_dataset")
+    result = _predicted(trainer, given or _option(trainer, 4, "eval_dataset"), site)
+    return result if site.name == "predict" else _scores(trainer, result, site)
+
+
+def _predicted(trainer: LibraryObject, given: Value, site: Site) -> Seq:
     held, labels = _examples(given, site)
     output = learning.predict(site.having(), _network(trainer), held)
     truth = labels if isinstance(labels, Table) else held.holding(lineage.fresh(), "array")
     # The metrics of a prediction count as a score once the code looks at them.
     metrics = LibraryObject("unread metrics", args=[trainer])
-    result = Seq([output, truth, metrics], "prediction")
-    return result if site.name == "predict" else _scores(trainer, result, site)
+    return Seq([output, truth, metrics], "prediction")
 
 
 def _scores(trainer: LibraryObject, result: Seq, site: Site) -> Unknown:

@@ -49,6 +49,10 @@ def _measure(site: Site) -> Value:
     meter = site.object
     if (given := blend(*site.values)).scores:
         meter.attrs["scores"] = given  # a running mean of losses
+    elif site.values and (members := _collected(meter)):
+        latest = blend(*(site.send(each, site.name, *site.args, **site.kwargs) for each in members))
+        meter.attrs["scores"] = blend(*(each.attrs.get("scores") for each in members))
+        return latest
     elif site.values:
         options = {k: v for k, v in {**meter.kwargs, **site.kwargs}.items() if not tables_in(v)}
         call = call_of(meter.name, meter.args, options)
@@ -58,6 +62,13 @@ def _measure(site: Site) -> Value:
             return latest
     kept = meter.attrs.get("scores", Unknown())
     return batch_values.averaged(kept, site) if isinstance(kept, Unknown) else kept
+
+
+def _collected(meter: LibraryObject) -> list[LibraryObject]:
+    """The metrics of a collection."""
+    given = meter.option(0, "metrics")
+    members = given.items.values() if isinstance(given, Map) else items_of(given)
+    return [each for each in members if isinstance(each, LibraryObject) and each.kind == "loss"]
 
 
 @method("layer", "__call__")

@@ -13,6 +13,8 @@ from leakcheck.flow.state.values import Unknown, Value
 
 _TRUTH = ("y_true", "target", "references")
 _PREDICTED = ("y_pred", "preds", "input", "predictions", "prediction_scores")
+# Before torchmetrics asked for a `task`, these pooled their classes unless told otherwise.
+_MICRO_OF_OLD = ("F1Score", "Precision", "Recall", "f1_score", "precision", "recall")
 
 
 def measured(site: Site, how: Declaration, call: Call, values: Sequence[Value]) -> Unknown:
@@ -34,6 +36,8 @@ def _pools(how: Declaration, call: Call) -> bool:
     """Whether it is no mean over rows. Over all classes together, F1 and the like are accuracy."""
     if how.metric in ("roc_auc", "average_precision"):
         return True
+    if call.short_name in _MICRO_OF_OLD and not (call.args or {"task", "average"} & {*call.kwargs}):
+        return how.truth != "second"
     by_class = (None, "none", "binary", "macro", *["weighted"] * (how.metric != "recall"))
     return (how.metric in ("f1", "precision", "recall") or how.pools) and _average(call) in by_class
 

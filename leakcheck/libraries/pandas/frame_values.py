@@ -97,8 +97,8 @@ def _replace(site: Site) -> Value:
     old, new = site.arg(0, "to_replace"), site.arg(1, "value", default=Unknown())
     if isinstance(old, Map) and site.table.kind == "frame" and _is_by_column(old):
         table = site.table
-        for name, pairs in old.items.items():
-            recoded = _recoded(table.holding(table.column(name)), pairs, "replace", site)
+        for name, codes in old.items.items():
+            recoded = _recoded(table.holding(table.column(name)), codes, "replace", site)
             table = table.assigned(name, recoded.merged(site.place))
         return table
     if isinstance(old, Map) or site.table.kind == "row":

@@ -45,14 +45,14 @@ from leakcheck.facts.rows import Resample, Where
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 IMBALANCED = 0.8
 ACCURACY = ("accuracy", "default")
 MOST_BARS = 8
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import added_metrics
 
     return [added_metrics.balanced_accuracy]

@@ -44,7 +44,7 @@ from leakcheck.facts.scales import AS_SCORES
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 # The metrics that need scores: what each is called, and what classes make of it.
 _OF_SCORES = {
@@ -61,7 +61,7 @@ def _gets_scores(model: Model) -> bool:
     return bool(given) and are_scores and not model.escaped
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import metric_inputs
 
     return [metric_inputs.pass_scores]

@@ -42,10 +42,10 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import refits
 
     return [

@@ -47,10 +47,10 @@ from leakcheck.replay.corrections import Change
 from leakcheck.rulebook import late_events
 from leakcheck.rulebook.clean import Clean, is_labelled
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import column_drops, time_windows
 
     return [time_windows.trailing, column_drops.drop]

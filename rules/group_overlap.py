@@ -57,7 +57,7 @@ from leakcheck.replay.corrections import Change, Fault, Plan, plan_for
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.reach import Reach, reaches
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 SHARED_ROWS = 0.1  # of the held-out rows; a cut by position parts an entity or two
 FIXED_LABEL = 0.9
@@ -82,7 +82,7 @@ def _correction(fault: Fault) -> Plan:
     return plan_for(Change.BY_GROUP, fault)
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import split_options
 
     return [split_options.by_group]
@@ -206,5 +206,5 @@ def _finding(
         (key.evidence, *more),
         key.chart,
         models,
-        cause=key.column,
+        cause=None if key.embedded else key.column,  # a prefix is no column to split by
     )

@@ -40,7 +40,7 @@ from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 
 def _is_always_tested(model: Model) -> bool:
@@ -57,7 +57,7 @@ def _fits_a_curve(model: Model) -> bool:
     return is_polynomial and model.features.is_one_variable
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import training_sides
 
     return [training_sides.score_held_out, training_sides.cross_validate]

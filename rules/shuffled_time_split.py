@@ -47,10 +47,10 @@ from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook import overlaps
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import split_options
 
     return [split_options.by_time]

@@ -43,7 +43,7 @@ from leakcheck.facts.records import Model, Score
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 _EFFECTS = {
     "precision": "it gives the recall",
@@ -64,7 +64,7 @@ def _is_in_order(model: Model) -> bool:
     return is_judged and not model.escaped and all(s.metric in symmetric for s in unjudged)
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import metric_inputs
 
     return [metric_inputs.swap]

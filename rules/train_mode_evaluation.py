@@ -48,7 +48,7 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.final_scores import at_fault_throughout
-from leakcheck.rulebook.registry import rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 _HELP = {
     "network": "call `.eval()` on the network before scoring, and `.train()` before more training",
@@ -65,12 +65,19 @@ def _is_at_fault(score: Score) -> bool:
     return bool(score.forward and score.forward.layer) and not score.repeated
 
 
+def _fixes() -> Proposers:
+    from leakcheck.fixes import network_modes
+
+    return [network_modes.evaluation_mode]
+
+
 @rule(
     "train-mode-evaluation",
     Severity.WARNING,
     stage="score",
     unmeasured="a network is not replayed",
     clean=clean_models("The network is in evaluation mode when it is scored", _is_evaluated),
+    fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model, score in at_fault_throughout(project, _is_at_fault, lambda s: (s.place, s.rows)):

@@ -52,7 +52,7 @@ from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook import overlaps
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 _DOUBLED = 0.3  # of the rows; so many repeats come from stacking a table on itself
 
@@ -87,7 +87,7 @@ def _has_no_mixed_score(model: Model) -> bool:
     return is_tested(model) and all(algebra.covers(model.rows, rows) for rows in others)
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import split_options, training_sides
 
     return [

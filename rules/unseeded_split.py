@@ -37,10 +37,10 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.rows import Side
 from leakcheck.facts.traces import trace_of
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import split_options
 
     return [split_options.seed]

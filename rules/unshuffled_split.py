@@ -40,13 +40,13 @@ from leakcheck.facts.rows import Reorder, Side, Span
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.registry import Recipes, rule
+from leakcheck.rulebook.registry import Proposers, rule
 
 MOST_BARS = 6
 HELP = "shuffle the rows first, or use `train_test_split` with `stratify`"
 
 
-def _fixes() -> Recipes:
+def _fixes() -> Proposers:
     from leakcheck.fixes import split_options
 
     return [split_options.shuffle]

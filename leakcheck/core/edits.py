@@ -54,6 +54,34 @@ class Fix(NamedTuple):
         return Fix(title, composed([*self.rewrites, *later.rewrites]))
 
 
+class Merger:
+    """Several fixes of the same text, as one."""
+
+    def __init__(self, fixes: Iterable[Fix] = ()) -> None:
+        self._splices: dict[Rewrite, set[Splice]] = {}
+        for fix in fixes:
+            self.add(fix)
+
+    def takes(self, fix: Fix) -> bool:
+        """Whether its edits touch none of the others'."""
+        return not any(
+            other.start <= splice.end and splice.start <= other.end
+            for each in fix.rewrites
+            for splice in differences(each.old, each.new)
+            for other in self._splices.get(each._replace(new=""), ())
+        )
+
+    def add(self, fix: Fix) -> None:
+        for each in fix.rewrites:
+            splices = self._splices.setdefault(each._replace(new=""), set())
+            splices.update(differences(each.old, each.new))
+
+    @property
+    def whole(self) -> Fix:
+        changes = self._splices.items()
+        return Fix("", composed(old._replace(new=spliced(old.old, new)) for old, new in changes))
+
+
 def composed(rewrites: Iterable[Rewrite]) -> tuple[Rewrite, ...]:
     """One for each script or cell, from its first text to its last."""
     found: dict[tuple[Path, int], Rewrite] = {}

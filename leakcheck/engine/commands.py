@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from leakcheck.engine.combining import combined
 from leakcheck.engine.intake import Intake, read_project
 from leakcheck.engine.job import Job, Progress
 from leakcheck.engine.pipeline import conclude, conclude_profile
-from leakcheck.engine.result import Offer, Result
+from leakcheck.engine.result import FixBatch, Result
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.facts.records import Facts
 from leakcheck.project.bounds import resolved
@@ -26,8 +27,6 @@ from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import all_rules, known_rules
 
 if TYPE_CHECKING:
-    from leakcheck.engine.fixing import Fixer
-    from leakcheck.facts.findings import Finding
     from leakcheck.metrics.evaluation import PredictionOptions
 
 AnyPath = str | os.PathLike[str]
@@ -166,7 +165,7 @@ def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
         from leakcheck.engine.since import without_older
 
         results = without_older(options.since, [job for job, _ in read], results)
-    result = replace(combined(results), offer=_Offers([job for job, _ in read], results))
+    result = replace(combined(results), fixes=cache(lambda: _fixes(read, results)))
     is_empty = not (result.models or result.table_paths or result.evaluations or result.failures)
     if is_empty and result.strict and not options.hook:
         nothing = Skipped("code", Place(result.root), _NOTHING_CHECKED)
@@ -180,23 +179,14 @@ def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
     return result
 
 
-class _Offers:
-    """Each finding's fix, from the job that found it. It is sought once, when first asked for."""
-
-    def __init__(self, jobs: list[Job], results: list[Result]) -> None:
-        found = zip(jobs, results, strict=True)
-        self._jobs = {each.fingerprint: job for job, result in found for each in result.findings}
-        self._fixers: dict[Job, Fixer] = {}
-        self._offers: dict[str, Offer | None] = {}
-
-    def __call__(self, finding: Finding) -> Offer | None:
-        if finding.fingerprint not in self._offers and all_rules()[finding.rule].fixes:
+def _fixes(read: list[tuple[Job, Intake]], results: list[Result]) -> list[FixBatch]:
+    batches: list[FixBatch] = []
+    for (job, intake), result in zip(read, results, strict=True):
+        if any(all_rules()[finding.rule].fixes for finding in result.findings):
             from leakcheck.engine.fixing import Fixer
 
-            job = self._jobs[finding.fingerprint]
-            fixer = self._fixers.setdefault(job, Fixer(job))
-            self._offers[finding.fingerprint] = fixer.offer(finding)
-        return self._offers.get(finding.fingerprint)
+            batches += Fixer(job, intake=intake).batches(result.findings)
+    return batches
 
 
 def metrics(

@@ -23,10 +23,7 @@ class Fixed(NamedTuple):
     after: Result  # of the files as they would then be
     applied: list[tuple[Finding, Fix]]
     files: dict[Path, StoredChange]  # from the first text of each to its last contents
-
-    @property
-    def rewrites(self) -> tuple[Rewrite, ...]:
-        return composed(rewrite for _, fix in self.applied for rewrite in fix.rewrites)
+    rewrites: tuple[Rewrite, ...]
 
 
 def fix_all(paths: Sequence[AnyPath], options: Options, progress: Progress | None) -> Fixed:
@@ -34,22 +31,21 @@ def fix_all(paths: Sequence[AnyPath], options: Options, progress: Progress | Non
     result = first = lint("check", paths, options, progress)
     applied: list[tuple[Finding, Fix]] = []
     files: dict[Path, StoredChange] = {}
+    rewrites: list[Rewrite] = []
     while True:
         # A fix was checked against the files as they were, so it waits if one has just changed.
         touched: set[Path] = set()
-        for done, finding in enumerate(result.findings):
-            if progress:
-                progress("Trying fixes", done, len(result.findings))
-            involved = {step.place.path for step in finding.trace}
-            involved.update(model.entry for model in finding.models)
-            if touched.isdisjoint(involved) and (offer := result.offer(finding)):
-                if touched.isdisjoint(offer.files):
-                    touched.update(involved, offer.files)
-                    applied.append((finding, offer.fix))
-                    for path, change in offer.files.items():
-                        files[path] = files.get(path, change)._replace(new=change.new)
+        for offers, whole in result.fixes():
+            involved = {step.place.path for finding, _ in offers for step in finding.trace}
+            involved.update(model.entry for finding, _ in offers for model in finding.models)
+            if touched.isdisjoint((*involved, *whole.files)):
+                touched.update(involved, whole.files)
+                applied += ((finding, offer.fix) for finding, offer in offers)
+                rewrites += whole.fix.rewrites
+                for path, change in whole.files.items():
+                    files[path] = files.get(path, change)._replace(new=change.new)
         if not touched:
-            return Fixed(first, result, applied, files)
+            return Fixed(first, result, applied, files, composed(rewrites))
         overlay = options.overlay.plus({path: change.new for path, change in files.items()})
         result = lint("check", paths, replace(options, overlay=overlay), progress)
 

@@ -34,6 +34,13 @@ class Offer(NamedTuple):
     files: dict[Path, StoredChange]
 
 
+class FixBatch(NamedTuple):
+    """Fixes that were checked together."""
+
+    offers: list[tuple[Finding, Offer]]
+    whole: Offer
+
+
 class Coverage(NamedTuple):
     """One place where a model is fitted. `model` is one that was not followed, if any was not."""
 
@@ -110,8 +117,8 @@ class Result:
     tables: list[Dataset] = field(default_factory=list)
     strict: bool = False  # anything skipped leaves the job undone
     sources: Sources = field(default_factory=Sources)
-    # It analyses the code again, so it is asked only for a fix that is shown or applied.
-    offer: Callable[[Finding], Offer | None] = lambda _: None
+    # It analyses the code again, so it is asked only for fixes that are shown or applied.
+    fixes: Callable[[], list[FixBatch]] = list
 
     @property
     def table_paths(self) -> set[Path]:

@@ -11,13 +11,13 @@ from leakcheck.fixes.data_paths import DataPaths
 from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
-    a,
     argument,
     changed_by,
     is_constant,
     method,
     need,
     receiver,
+    required,
     variable,
     variables,
 )
@@ -57,12 +57,12 @@ def balanced_accuracy(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
 def _truth_and_classes(call: ast.Call, patch: Patch, paths: DataPaths) -> list[str]:
     code = paths.code
     first, second = (
-        patch.rendered(a(ast.expr, argument(call, *where)), {})
+        patch.rendered(required(ast.expr, argument(call, *where)), {})
         for where in ((0, "y_true", "X", "x"), (1, "y_pred", "y"))
     )
     if code.is_call(call, "sklearn", "accuracy_score"):
         # Accuracy is the same either way round, and balanced accuracy is not.
-        origins = paths.origins(a(ast.expr, argument(call, 0, "y_true")))
+        origins = paths.origins(required(ast.expr, argument(call, 0, "y_true")))
         is_swapped = any(method(each) == "predict" for each in origins)
         return [second, first] if is_swapped else [first, second]
     need(variable(receiver(call)) or method(receiver(call)) == "fit")

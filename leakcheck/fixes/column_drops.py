@@ -16,13 +16,13 @@ from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
     NoFix,
-    a,
     argument,
     is_bound,
     is_constant,
     method,
     need,
     receiver,
+    required,
     variable,
 )
 
@@ -91,14 +91,14 @@ class _Dropping:
     def at_choice(self, node: ast.expr, chosen: Sequence[ast.expr]) -> None:
         """`chosen` are all the places that are edited: a list that they share is edited once."""
         if method(node) == "drop":
-            self._with_others(a(ast.Call, node), chosen)
+            self._with_others(required(ast.Call, node), chosen)
         elif isinstance(node, ast.Subscript):
             self._from_selection(node, chosen)
         elif method(node) == "to_numpy" or getattr(node, "attr", "") == "values":
-            self.from_frame(receiver(node) if method(node) else a(ast.Attribute, node).value)
+            self.from_frame(receiver(node) if method(node) else required(ast.Attribute, node).value)
         else:
             need(self.code.is_call(node, "numpy", "array", "asarray"))
-            self.from_frame(a(ast.expr, argument(a(ast.Call, node), 0)))
+            self.from_frame(required(ast.expr, argument(required(ast.Call, node), 0)))
 
     def _is_only_for(self, value: ast.expr, chosen: Sequence[ast.expr]) -> bool:
         uses = self.code.appearances(value)
@@ -109,7 +109,7 @@ class _Dropping:
         return all(set(self.code.ancestors(use)) & set(chosen) for use in uses)
 
     def _with_others(self, call: ast.Call, chosen: Sequence[ast.expr]) -> None:
-        dropped = a(ast.expr, argument(call, 0, "columns", "labels"))
+        dropped = required(ast.expr, argument(call, 0, "columns", "labels"))
         written = self.code.resolved(dropped)
         if isinstance(written, ast.List) and written.elts and self._is_only_for(written, chosen):
             for item in self._items(written):
@@ -125,7 +125,7 @@ class _Dropping:
 
     def _from_selection(self, node: ast.Subscript, chosen: Sequence[ast.expr]) -> None:
         is_located = getattr(node.value, "attr", "") in ("loc", "iloc")
-        key = a(ast.Tuple, node.slice).elts[-1] if is_located else node.slice
+        key = required(ast.Tuple, node.slice).elts[-1] if is_located else node.slice
         need(not isinstance(key, ast.Tuple))  # an array has no names
         if lists := list(self.lists_of(key)):
             for whole in lists:

@@ -8,7 +8,15 @@ from collections.abc import Sequence
 from leakcheck.facts.findings import Finding
 from leakcheck.fixes.data_paths import FITTING, PREDICTING, DataPaths, Downstream, called_name
 from leakcheck.fixes.patches import Patch
-from leakcheck.fixes.syntax_forms import a, is_constant, method, need, receiver, variable, variables
+from leakcheck.fixes.syntax_forms import (
+    is_constant,
+    method,
+    need,
+    receiver,
+    required,
+    variable,
+    variables,
+)
 
 _WIDTHS = {
     *"input_dim input_shape input_size in_features shape n_components k max_features".split(),
@@ -34,7 +42,7 @@ def keep_running(
     named = [node for node in nodes if is_constant(node, *names) and not patch.is_edited(node)]
     lists: dict[ast.List, list[ast.expr]] = {}
     for node in (node for node in named if _is_asked_for(node, stream, paths)):
-        whole = a(ast.List, code.parent(node))
+        whole = required(ast.List, code.parent(node))
         need(not _selects_earlier(whole, stream, paths))
         lists.setdefault(whole, []).append(node)
     for whole, items in lists.items():

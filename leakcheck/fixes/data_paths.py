@@ -13,7 +13,15 @@ from pathlib import Path
 
 from leakcheck.facts.findings import Finding
 from leakcheck.fixes.source_trees import SourceTrees
-from leakcheck.fixes.syntax_forms import Definition, a, argument, method, need, receiver, variable
+from leakcheck.fixes.syntax_forms import (
+    Definition,
+    argument,
+    method,
+    need,
+    receiver,
+    required,
+    variable,
+)
 
 ESTIMATOR_PACKAGES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
 CROSS_VALIDATION = ("cross_val_score", "cross_validate", "cross_val_predict")
@@ -99,7 +107,7 @@ class DataPaths:
         elif body[1:]:
             return 0
         count = 0 if self.function(inner) else self.splits(inner)
-        given = list(map(variable, a(ast.Call, inner).args)) if count else []
+        given = list(map(variable, required(ast.Call, inner).args)) if count else []
         return count if given == parameters(function)[:count] else 0
 
     def outermost_split(self, cut: ast.expr) -> ast.expr:
@@ -109,8 +117,8 @@ class DataPaths:
 
     def split_outputs(self, call: ast.Call) -> list[tuple[ast.expr, ast.expr]]:
         """The training and the held-out variable for each table that is split."""
-        count, statement = self.splits(call), a(ast.Assign, self.code.parent(call))
-        targets = a(ast.Tuple, statement.targets[0]).elts
+        count, statement = self.splits(call), required(ast.Assign, self.code.parent(call))
+        targets = required(ast.Tuple, statement.targets[0]).elts
         need(len(targets) == 2 * count <= 2 * len(call.args) and all(map(variable, targets)))
         return list(zip(targets[::2], targets[1::2], strict=True))
 
@@ -161,7 +169,7 @@ class DataPaths:
             return argument(whole, position // 2)
         values = self.returned(whole)
         is_alike = isinstance(values, ast.Tuple) and len(values.elts) == len(outer.elts)
-        return a(ast.Tuple, values).elts[position] if is_alike else None
+        return required(ast.Tuple, values).elts[position] if is_alike else None
 
     def _is_library(self, call: ast.Call) -> bool:
         return self.code.is_call(call, "pandas") or self.code.is_call(call, "numpy")

@@ -11,7 +11,6 @@ from leakcheck.fixes.refits import allow_unseen_values, step_of
 from leakcheck.fixes.relocation import Handover, Relocation, is_display, reads_in
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
-    a,
     argument,
     changed_by,
     is_bound,
@@ -19,6 +18,7 @@ from leakcheck.fixes.syntax_forms import (
     method,
     need,
     receiver,
+    required,
     variable,
     variables,
 )
@@ -48,18 +48,18 @@ class _ColumnUpdate(Relocation):
     def __init__(self, finding: Finding, code: SourceTrees) -> None:
         super().__init__(finding, code)
         need(len(self.cuts) == 1)
-        self._finding, self._split = finding, a(ast.Call, self.cuts[0])
+        self._finding, self._split = finding, required(ast.Call, self.cuts[0])
         first = code.plain_statement(code.at(step_of(finding).place, ast.Call))
         # It may be learned in one statement, and applied in the next.
         self._moved = code.rest(first)[: 1 if _updated(first) else 2]
-        self._target = a(ast.Subscript, _updated(self._moved[-1]))
+        self._target = required(ast.Subscript, _updated(self._moved[-1]))
         self._keys = self._names_in(self._target.slice)  # empty if the code does not spell them out
-        self._frames = {a(ast.Name, self._target.value).id}  # those that hold the columns
+        self._frames = {required(ast.Name, self._target.value).id}  # those that hold the columns
         self._reads = reads_in(self._moved, self._frames)
         need(all(map(self._is_own, self._reads)))
         loop = code.parent(first)
         is_looped = isinstance(loop, ast.For) and variable(loop.target) in variables(self._target)
-        self._loop = a(ast.For, loop) if is_looped else None
+        self._loop = required(ast.For, loop) if is_looped else None
         need(not self._loop or (self._loop.body == self._moved and not self._loop.orelse))
 
     def rewrite(self) -> None:
@@ -121,8 +121,8 @@ class _ColumnUpdate(Relocation):
             case ast.Attribute(attr="columns" | "shape" | "index" | "dtypes"):
                 return True
             case ast.Attribute(attr="pop") as pop:
-                key = argument(a(ast.Call, self.code.parent(pop)), 0, "item")
-                names = self._names_in(a(ast.expr, key))
+                key = argument(required(ast.Call, self.code.parent(pop)), 0, "item")
+                names = self._names_in(required(ast.expr, key))
             case ast.Subscript(slice=key):
                 names = self._names_in(key)
             case ast.Attribute(attr=name) as outer if name not in ("values", "loc", "iloc", "T"):
@@ -140,7 +140,7 @@ class _ColumnUpdate(Relocation):
             is_list = isinstance(key, ast.List | ast.ListComp | ast.BinOp)
             return is_list and not self._is_elsewhere(node.value)
         if self.code.is_call(node, "pandas", "get_dummies"):
-            return any(map(self._is_frame, a(ast.Call, node).args[:1]))
+            return any(map(self._is_frame, required(ast.Call, node).args[:1]))
         return method(node) in _KEEPS_VALUES and self._is_frame(receiver(node))
 
     def _pass(self, statement: ast.stmt) -> None:
@@ -154,9 +154,9 @@ class _ColumnUpdate(Relocation):
         for read in reads_in([statement], self._frames):
             if not self._is_elsewhere(read):
                 around = (each for each in code.ancestors(read) if isinstance(each, ast.expr))
-                value = a(ast.expr, next(filter(code.target_of, around), None))
+                value = required(ast.expr, next(filter(code.target_of, around), None))
                 need(self._is_frame(value))
-                made.add(a(ast.Name, code.target_of(value)).id)
+                made.add(required(ast.Name, code.target_of(value)).id)
         bound = set(map(variable, filter(is_bound, code.within(statement, ast.Name))))
         need(bound & self._frames <= made)
         self._frames |= made
@@ -184,9 +184,9 @@ class _ColumnUpdate(Relocation):
         *learning, update = self._moved
         sides = [dict.fromkeys([*self._reads, self._target.value], name) for name in names]
         targets = [self.text(self._target, side) for side in sides]
-        value = a(ast.expr, getattr(update, "value", None))
+        value = required(ast.expr, getattr(update, "value", None))
         if isinstance(update, ast.Expr):
-            filler = a(ast.expr, argument(a(ast.Call, value), 0, "value"))
+            filler = required(ast.expr, argument(required(ast.Call, value), 0, "value"))
             earlier, filling, _ = self.for_both(filler, *sides)
             values = [f"{target}.fillna({filling})" for target in targets]
         else:

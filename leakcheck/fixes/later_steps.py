@@ -15,7 +15,7 @@ from leakcheck.fixes.refits import allow_unseen_values
 from leakcheck.fixes.relocation import reads_in
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.step_chains import SAMPLING, Chain, Link
-from leakcheck.fixes.syntax_forms import NoFix, a, argument, method, need, receiver, variable
+from leakcheck.fixes.syntax_forms import NoFix, argument, method, need, receiver, required, variable
 
 _FITS = ("fit", "fit_transform", *SAMPLING)
 
@@ -42,7 +42,7 @@ def move(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
             comments = chain.take_out()
             for cut, tables in given.items():
                 if cut in chain.folded:
-                    lines = _in_pipeline(chain, a(ast.Call, cut), tables)
+                    lines = _in_pipeline(chain, required(ast.Call, cut), tables)
                     chain.patch.before(code.statement(cut), *comments, *lines)
                 else:
                     sides = (_sides if chain.paths.splits(cut) else _slices)(chain, cut, tables)
@@ -53,7 +53,7 @@ def move(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
 
 
 def _sides(chain: Chain, cut: ast.expr, tables: list[ast.expr]) -> _Sides:
-    call = a(ast.Call, cut)
+    call = required(ast.Call, cut)
     outputs = chain.paths.split_outputs(call)
     for table in tables:
         chain.patch.replace(table, chain.raw_for(table))
@@ -73,7 +73,7 @@ def _slices(chain: Chain, _: ast.expr, tables: list[ast.expr]) -> _Sides:
             columns = part.slice.elts[1:] if isinstance(part.slice, ast.Tuple) else []
             need(container and all(ast.unparse(each) == ":" for each in columns))
             chain.patch.replace(part.value, chain.raw[0] + ".iloc" * (container == "pandas"))
-            targets.append(a(ast.expr, code.target_of(part)))
+            targets.append(required(ast.expr, code.target_of(part)))
         else:
             chain.patch.replace(table, chain.raw[0])
     need(len(targets) == 2 and all(map(variable, targets)))
@@ -131,18 +131,18 @@ def _in_pipeline(chain: Chain, call: ast.Call, tables: list[ast.expr]) -> list[s
     for link in chain.links:
         node = getattr(link.node, "value", None) if isinstance(link.node, ast.stmt) else link.node
         if link is chain.links[-1] and code.is_call(node, "pandas", "DataFrame"):
-            node = a(ast.Call, node).args[0]
+            node = required(ast.Call, node).args[0]
         if method(node) in _FITS:
-            need(a(ast.Call, node).args[0] in link.tables)
-            steps.append(receiver(a(ast.Call, node)))
+            need(required(ast.Call, node).args[0] in link.tables)
+            steps.append(receiver(required(ast.Call, node)))
             allow_unseen_values(steps[-1], patch, code)
         else:
             need(node in link.tables or (method(node) == "transform" and steps))
     package = "imblearn" if any(link.samples for link in chain.links) else "sklearn"
     make = patch.imported(f"{package}.pipeline", "make_pipeline", call)
-    model = a(ast.expr, argument(call, 0, "estimator"))
+    model = required(ast.expr, argument(call, 0, "estimator"))
     is_pipeline = isinstance(model, ast.Call) and variable(model.func) == make
-    rest = a(ast.Call, model).args if is_pipeline else [model]
+    rest = required(ast.Call, model).args if is_pipeline else [model]
     patch.replace(model, f"{make}({', '.join(chain.text(each, {}) for each in (*steps, *rest))})")
     for table in tables:
         patch.replace(table, chain.raw_for(table))

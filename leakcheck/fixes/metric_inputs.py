@@ -12,7 +12,15 @@ from leakcheck.facts.terms import Call
 from leakcheck.fixes.data_paths import ESTIMATOR_PACKAGES
 from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.source_trees import SourceTrees
-from leakcheck.fixes.syntax_forms import NoFix, a, argument, method, need, receiver, variables
+from leakcheck.fixes.syntax_forms import (
+    NoFix,
+    argument,
+    method,
+    need,
+    receiver,
+    required,
+    variables,
+)
 
 _WITH_MARGINS = {*"SVC NuSVC LinearSVC SGDClassifier RidgeClassifier RidgeClassifierCV".split()}
 _WITH_MARGINS |= {"Perceptron", "PassiveAggressiveClassifier"}
@@ -29,8 +37,8 @@ _PREDICTIONS = ("y_pred", "y_score", "y_proba", "probas_pred")
 def swap(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     call, patch = code.at(finding.place, ast.Call), Patch(code)
     need(code.is_call(call, "sklearn"))
-    first = a(ast.expr, argument(call, 0, "y_true"))
-    second = a(ast.expr, argument(call, 1, *_PREDICTIONS))
+    first = required(ast.expr, argument(call, 0, "y_true"))
+    second = required(ast.expr, argument(call, 1, *_PREDICTIONS))
     patch.replace(first, code.text(second))
     patch.replace(second, code.text(first))
     yield patch.titled("Pass the truth first, and the predictions second")
@@ -45,7 +53,7 @@ def pass_scores(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
         yield patch.titled("Let the scorer ask for scores")
         return
     need(not argument(call, None, "pos_label"))
-    given = a(ast.expr, argument(call, 1, *_PREDICTIONS))
+    given = required(ast.expr, argument(call, 1, *_PREDICTIONS))
     classes = code.resolved(given)
     scores = _scores_behind(classes, finding, patch, code)
     if code.appearances(classes) in ([classes], [given]):

@@ -14,7 +14,7 @@ from leakcheck.fixes.syntax_forms import NoFix, Written, is_bound, need, variabl
 from leakcheck.project.logical_lines import comments_in
 
 # It yields its proposals, the best first. `NoFix` ends them.
-Recipe = Callable[[Finding, SourceTrees], Iterator[Fix]]
+Proposer = Callable[[Finding, SourceTrees], Iterator[Fix]]
 _REMARK = re.compile(r"[ \t]*#(?![ ]?(?:%%|In\[|!|\+|-|COMMAND)).*")  # and no mark of a cell
 
 

@@ -14,12 +14,12 @@ from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
     NoFix,
-    a,
     argument,
     changed_by,
     method,
     need,
     receiver,
+    required,
     variable,
     variables,
 )
@@ -53,7 +53,7 @@ def allow_unseen_values(made: ast.expr, patch: Patch, code: SourceTrees) -> None
             need(not code.is_call(node, "sklearn", "LabelEncoder"))
             for name, options in _FOR_UNSEEN_VALUES.items():
                 if code.is_call(node, "sklearn", name):
-                    call = a(ast.Call, node)
+                    call = required(ast.Call, node)
                     if not argument(call, None, "handle_unknown"):
                         patch.set_arguments(
                             call,
@@ -96,7 +96,7 @@ def transform_only(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     own = receiver(call)
     if method(call) == "fit_transform":
         patch.replace(own, name)
-        patch.rename(a(ast.Attribute, call.func), "transform")
+        patch.rename(required(ast.Attribute, call.func), "transform")
         patch.drop_items(
             [*call.args, *call.keywords], [*call.args[1:], *call.keywords] if call.args else []
         )
@@ -116,8 +116,8 @@ def transform_only(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
 
 
 def _forget(own: ast.expr, patch: Patch, code: SourceTrees) -> None:
-    target = a(ast.expr, code.binding(own))
-    patch.in_place_of(a(ast.Assign, code.parent(target)))
+    target = required(ast.expr, code.binding(own))
+    patch.in_place_of(required(ast.Assign, code.parent(target)))
 
 
 def _fitted_object(twin: ast.Call, step: Step, patch: Patch, code: SourceTrees) -> str:
@@ -128,7 +128,7 @@ def _fitted_object(twin: ast.Call, step: Step, patch: Patch, code: SourceTrees) 
     if name := variable(receiver(twin)):
         return name
     name = patch.fresh(object_name(step), twin)
-    made = a(ast.Call, receiver(twin))
+    made = required(ast.Call, receiver(twin))
     patch.before(code.plain_statement(twin), f"{name} = {patch.rendered(made, {})}")
     patch.replace(made, name)
     return name
@@ -149,7 +149,10 @@ def _is_still_fitted(
     others = [fit for fit in fits if method(fit) in FITTING and fit not in (twin, call)]
     if at is call and code.scope(call) is not code.scope(twin):
         return not others and not code.loops(twin)
-    in_order = (code.order(twin), twin.col_offset) < (code.order(at), a(ast.Call, at).col_offset)
+    in_order = (code.order(twin), twin.col_offset) < (
+        code.order(at),
+        required(ast.Call, at).col_offset,
+    )
     between = (fit for fit in others if code.order(twin) < code.order(fit) < code.order(at))
     is_same_pass = set(code.loops(twin)) <= set(code.loops(at))
     return in_order and is_same_pass and not any(between)
@@ -195,7 +198,7 @@ def keep_statistics(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     twin = _twin(finding, step)
     places = zip((*step.via, step.place), (*twin.via, twin.place), strict=False)
     own, other = next((pair for pair in places if pair[0] != pair[1]), (step.place, twin.place))
-    later, first = (a(ast.Assign, code.parent(code.at(at, ast.Call))) for at in (own, other))
+    later, first = (required(ast.Assign, code.parent(code.at(at, ast.Call))) for at in (own, other))
     names = changed_by(later)
     need(names == changed_by(first) and names.isdisjoint(variables(later.value, first.value)))
     need(code.always_precedes(first, later) and code.is_untouched(names, first, later))
@@ -208,14 +211,14 @@ def helper_with_training_rows(finding: Finding, code: SourceTrees) -> Iterator[F
     step, patch, paths = step_of(finding), Patch(code), DataPaths(finding, code)
     twin, call = _twin(finding, step), code.at(step.place, ast.Call)
     need(twin.place == step.place and step.via and twin.via and method(call) == "fit_transform")
-    helper = a(ast.FunctionDef, code.scope(call))
+    helper = required(ast.FunctionDef, code.scope(call))
     own, first = code.at(step.via[-1], ast.Call), code.at(twin.via[-1], ast.Call)
     need(paths.function(own) is helper and len(call.args) == 1 and not call.keywords)
     given, *others = variables(call.args[0]) & set(parameters(helper)) or [""]
     need(
         given and not others and code.is_untouched([given], helper, call) and not helper.args.kwarg
     )
-    training = a(ast.expr, argument(first, parameters(helper).index(given), given))
+    training = required(ast.expr, argument(first, parameters(helper).index(given), given))
     # The training rows must be as they were when the helper was given them.
     need(code.always_precedes(code.statement(first), own) and given not in changed_by(helper))
     need(code.is_untouched(variables(training), first, own))
@@ -232,7 +235,7 @@ def helper_with_training_rows(finding: Finding, code: SourceTrees) -> Iterator[F
         n: name for n in code.within(call.args[0], ast.Name) if n.id == given
     }
     patch.rename(
-        a(ast.Attribute, call.func), f"fit({patch.rendered(call.args[0], swaps)}).transform"
+        required(ast.Attribute, call.func), f"fit({patch.rendered(call.args[0], swaps)}).transform"
     )
     allow_unseen_values(receiver(call), patch, code)
     patch.set_arguments(own, {name: rows})

@@ -17,12 +17,12 @@ from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
     NoFix,
     Written,
-    a,
     changed_by,
     method,
     need,
     parts_of,
     receiver,
+    required,
     variable,
 )
 
@@ -71,7 +71,7 @@ class Relocation:
             if statement in ends:
                 return
             if calls:
-                helper = a(ast.FunctionDef, self.paths.function(calls[0]))
+                helper = required(ast.FunctionDef, self.paths.function(calls[0]))
                 call = self.paths.sole_caller(helper)
                 values = [*call.args, *(keyword.value for keyword in call.keywords)]
                 names = [
@@ -80,10 +80,10 @@ class Relocation:
                 ]
                 rest = helper.body
             elif isinstance(statement, ast.Return):
-                helper = a(ast.FunctionDef, code.parent(statement))
+                helper = required(ast.FunctionDef, code.parent(statement))
                 need(len(code.within(helper, ast.Return)) == 1)
-                taking = a(ast.Assign, code.parent(self.paths.sole_caller(helper)))
-                values = parts_of(a(ast.expr, statement.value))
+                taking = required(ast.Assign, code.parent(self.paths.sole_caller(helper)))
+                values = parts_of(required(ast.expr, statement.value))
                 names, rest = (
                     list(map(variable, parts_of(taking.targets[0]))),
                     code.rest(taking)[1:],
@@ -122,7 +122,7 @@ class Relocation:
             elif not self.name_there(node) and node.id != "self":
                 need(not code.uses(node.id, to))
                 if outside := [use for use in uses if use not in inside]:
-                    making = a(ast.Assign, code.parent(outside[0]))
+                    making = required(ast.Assign, code.parent(outside[0]))
                     need(making.targets == outside)
                     lines += self.bring([making.value], (), to)
                     lines += [*self.patch.remove(making), self.text(making, {})]
@@ -153,7 +153,7 @@ class Relocation:
                     name = self.patch.fresh(object_name(step) if step else "step", call)
                     lines.append(f"{name} = {self.text(made, first)}")
                     first = _with(first, made, name)
-                rows = self.text(a(ast.expr, next(iter(call.args), None)), second)
+                rows = self.text(required(ast.expr, next(iter(call.args), None)), second)
                 second = _with(second, call, f"{name}.transform({rows})")
             elif step:
                 need(step.kind is StepKind.STATISTIC and not step.within)

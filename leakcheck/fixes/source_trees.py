@@ -14,10 +14,10 @@ from leakcheck.fixes.syntax_forms import (
     N,
     NoFix,
     Written,
-    a,
     changed_by,
     is_bound,
     need,
+    required,
     variable,
 )
 from leakcheck.project.code import Cell
@@ -123,7 +123,7 @@ class SourceTrees:
         while isinstance(self.parent(first), ast.With):
             if self.parent(first) in self.ancestors(node):
                 break
-            first = a(ast.With, self.parent(first))
+            first = required(ast.With, self.parent(first))
         return not set(self.rest(first)[1:]).isdisjoint(self.ancestors(node))
 
     def span(self, node: Written) -> tuple[int, int]:

@@ -14,13 +14,13 @@ from leakcheck.fixes.patches import Patch
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
     NoFix,
-    a,
     argument,
     changed_by,
     is_constant,
     method,
     need,
     receiver,
+    required,
     variable,
 )
 
@@ -41,7 +41,7 @@ def seed(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     found = (algebra.division(m.rows, score.rows) for m in finding.models for score in m.held_out)
     sides = (each.event for each in found if each and isinstance(each.event, Side))
     for place in dict.fromkeys(side.place for side in sides if not side.split.seeded):
-        call = a(ast.Call, _dealer(code.at(place, ast.Call), code))
+        call = required(ast.Call, _dealer(code.at(place, ast.Call), code))
         need(not code.loops(call))  # each pass is meant to get other rows
         if code.is_call(call, "sklearn") or method(call) == "sample":
             patch.set_arguments(call, {"random_state": "0"})
@@ -58,11 +58,11 @@ def _other_folds(call: ast.Call, kind: str, patch: Patch, code: SourceTrees) -> 
     """As many folds of another kind."""
     dealer, count = _dealer(call, code), "5"
     if code.is_call(dealer, "sklearn", *_FOLDS):
-        given = argument(a(ast.Call, dealer), 0, "n_splits")
+        given = argument(required(ast.Call, dealer), 0, "n_splits")
         count = code.text(given) if given else count
     elif dealer:
-        need(type(a(ast.Constant, dealer).value) is int)
-        count = code.text(a(ast.expr, argument(call, None, "cv")))
+        need(type(required(ast.Constant, dealer).value) is int)
+        count = code.text(required(ast.expr, argument(call, None, "cv")))
     if isinstance(dealer, ast.Call) and len(code.appearances(dealer)) == 1:
         patch.replace(dealer, f"{patch.instead_of(dealer, _SELECTION, kind)}(n_splits={count})")
         return
@@ -74,7 +74,9 @@ def _other_folds(call: ast.Call, kind: str, patch: Patch, code: SourceTrees) -> 
 
 
 def _rows_given(call: ast.Call, code: SourceTrees) -> ast.expr:
-    return a(ast.expr, argument(call, int(code.is_call(call, "sklearn", *CROSS_VALIDATION)), "X"))
+    return required(
+        ast.expr, argument(call, int(code.is_call(call, "sklearn", *CROSS_VALIDATION)), "X")
+    )
 
 
 def by_group(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
@@ -104,7 +106,12 @@ def _frame_with(column: str, call: ast.Call, paths: DataPaths) -> str:
         if _is_without(column, node, code):
             found = None
         elif not found and variable(node) and code.scope(node) is code.scope(call):
-            if paths.container(node) == "pandas" and _is_kept(column, node, call, code):
+            is_frame = getattr(node, "attr", "") not in ("loc", "iloc")
+            if (
+                is_frame
+                and paths.container(node) == "pandas"
+                and _is_kept(column, node, call, code)
+            ):
                 found = node
     need(found and all(_keeps_rows(node, paths) for node in origins[: origins.index(found)]))
     return variable(found)
@@ -221,7 +228,7 @@ def shuffle(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     patch, cut = Patch(code), code.at(finding.place, ast.expr)
     dealer = _dealer(cut, code) if isinstance(cut, ast.Call) else None
     if code.is_call(dealer, "sklearn", "train_test_split", "KFold"):
-        call = a(ast.Call, dealer)
+        call = required(ast.Call, dealer)
         seeded = {} if argument(call, None, "random_state") else {"random_state": "0"}
         patch.set_arguments(call, {"shuffle": "True", **seeded})
     else:

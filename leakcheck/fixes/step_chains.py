@@ -13,7 +13,6 @@ from leakcheck.fixes.refits import allow_unseen_values
 from leakcheck.fixes.relocation import Handover, Relocation, is_display, reads_in
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
-    a,
     argument,
     changed_by,
     is_bound,
@@ -22,6 +21,7 @@ from leakcheck.fixes.syntax_forms import (
     need,
     parts_of,
     receiver,
+    required,
     variable,
     variables,
 )
@@ -82,15 +82,18 @@ class Chain(Relocation):
     def _follow(self, statement: ast.stmt) -> None:
         value = getattr(statement, "value", None)
         if (method(value) == "fit" and self._is_step(value)) or self._is_statistic(statement):
-            self._learn(statement, a(ast.expr, value))
+            self._learn(statement, required(ast.expr, value))
         elif (
             method(value) == "fillna" and isinstance(statement, ast.Expr) and changed_by(statement)
         ):
-            table = receiver(a(ast.Call, value))
+            table = receiver(required(ast.Call, value))
             need(
-                variable(table) and is_constant(argument(a(ast.Call, value), None, "inplace"), True)
+                variable(table)
+                and is_constant(argument(required(ast.Call, value), None, "inplace"), True)
             )
-            self._add(Link(a(ast.Call, value), self._copies(table, statement)), [variable(table)])
+            self._add(
+                Link(required(ast.Call, value), self._copies(table, statement)), [variable(table)]
+            )
         elif isinstance(statement, ast.Assign) and self._is_link(statement):
             names = list(map(variable, parts_of(statement.targets[0])))
             link = self._link(statement.value)
@@ -129,7 +132,7 @@ class Chain(Relocation):
         return bool(steps) and all(step and step.kind is StepKind.STATISTIC for step in steps)
 
     def _learn(self, statement: ast.stmt, value: ast.expr) -> None:
-        calls = [a(ast.Call, each) for each in parts_of(value)]
+        calls = [required(ast.Call, each) for each in parts_of(value)]
         if method(value) == "fit":
             tables = calls[0].args[:1]
             self._learned.add(variable(receiver(value)))
@@ -143,11 +146,11 @@ class Chain(Relocation):
     def _link(self, value: ast.expr) -> Link:
         if method(value) not in SAMPLING and not (value is self._start and self._is_sampling):
             return Link(value, self._copies(self._table_in(value), value))
-        call = a(ast.Call, value)
+        call = required(ast.Call, value)
         need(not call.keywords and len(call.args) in (1, 2))
         if method(call) not in SAMPLING:
             # The held-out rows will not pass through it, so it must do nothing else.
-            helper = a(ast.FunctionDef, self.paths.function(call))
+            helper = required(ast.FunctionDef, self.paths.function(call))
             calls = self.code.within(helper, ast.Call)
             known = (each for each in calls if not self.code.is_call(each, "imblearn"))
             need(set(map(called_name, known)) <= _ONLY_RESAMPLES)
@@ -229,7 +232,7 @@ class Chain(Relocation):
         code = self.code
         need(code.is_untouched([*self.current, *self.raw], self.cuts[0], cut))
         if cut in self.folded or self.paths.splits(cut):
-            call = a(ast.Call, cut)
+            call = required(ast.Call, cut)
             given = [*call.args[cut in self.folded :], *(each.value for each in call.keywords)]
             any(map(self._inline, given[:1]))
             tables = [each for each in given if code.text(each) in self.current]

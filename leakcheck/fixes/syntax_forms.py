@@ -19,7 +19,7 @@ def need(condition: object) -> None:
         raise NoFix
 
 
-def a(kind: type[N], node: ast.AST | None) -> N:
+def required(kind: type[N], node: ast.AST | None) -> N:
     if not isinstance(node, kind):
         raise NoFix
     return node
@@ -39,11 +39,11 @@ def variables(*nodes: ast.AST) -> set[str]:
 def method(node: ast.AST | None) -> str:
     """The name after the last dot of a call."""
     is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
-    return a(ast.Attribute, a(ast.Call, node).func).attr if is_method else ""
+    return required(ast.Attribute, required(ast.Call, node).func).attr if is_method else ""
 
 
 def receiver(call: ast.AST) -> ast.expr:
-    return a(ast.Attribute, a(ast.Call, call).func).value
+    return required(ast.Attribute, required(ast.Call, call).func).value
 
 
 def argument(call: ast.Call, position: int | None, *names: str) -> ast.expr | None:

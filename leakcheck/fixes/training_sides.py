@@ -15,12 +15,12 @@ from leakcheck.fixes.relocation import reads_in
 from leakcheck.fixes.source_trees import SourceTrees
 from leakcheck.fixes.syntax_forms import (
     NoFix,
-    a,
     argument,
     changed_by,
     method,
     need,
     receiver,
+    required,
     variable,
     variables,
 )
@@ -74,11 +74,11 @@ def fit_step(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     statement = code.statement(call)
     name = variable(code.target_of(call) or receiver(call))
     later = (read for read in code.reads(name, call) if code.order(read) > code.order(call))
-    first = code.parent(code.parent(a(ast.expr, next(later, None))))
+    first = code.parent(code.parent(required(ast.expr, next(later, None))))
     need(
         method(first) == "transform" and code.block(code.statement(first)) is code.block(statement)
     )
-    rows, patch = a(ast.expr, argument(a(ast.Call, first), 0, "X")), Patch(code)
+    rows, patch = required(ast.expr, argument(required(ast.Call, first), 0, "X")), Patch(code)
     allow_unseen_values(receiver(call), patch, code)
     if code.is_untouched(variables(rows), statement, first):
         patch.replace(call.args[0], patch.rendered(rows, {}))
@@ -101,7 +101,7 @@ def fit_model(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
 def new_model_for_each_fold(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     call, patch = code.at(finding.place, ast.Call), Patch(code)
     model, statement = receiver(call), code.plain_statement(call)
-    making = a(ast.Assign, code.parent(a(ast.expr, code.binding(model))))
+    making = required(ast.Assign, code.parent(required(ast.expr, code.binding(model))))
     need(code.loops(call) and code.loops(call) != code.loops(making))
     uses = (code.statement(use) for use in code.reads(variable(model), call))
     earlier = [each for each in uses if code.order(making) < code.order(each) < code.order(call)]
@@ -127,7 +127,7 @@ def _scoring_calls(finding: Finding, code: SourceTrees) -> tuple[list[ast.Call],
     columns = (each for each in stores if isinstance(each.targets[0], ast.Subscript))
     kept = (each.value for each in columns if ast.unparse(each.targets[0]) in given)
     asking = (each for each in (*scores, *origins, *kept) if method(each) in (*PREDICTING, "score"))
-    return scores, [a(ast.Call, each) for each in dict.fromkeys(asking)]
+    return scores, [required(ast.Call, each) for each in dict.fromkeys(asking)]
 
 
 def score_held_out(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
@@ -164,6 +164,8 @@ def cross_validate(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     fits = {code.at(model.place, ast.Call) for model in finding.models}
     packages = {model.estimator.name.partition(".")[0] for model in finding.models}
     need(len(fits) == 1 and packages <= set(ESTIMATOR_PACKAGES))
+    # Rows that are typed in may be too few for five folds.
+    need(all(source.reader for model in finding.models for source in model.rows.sources))
     [fit] = fits
     need(method(fit) == "fit" and len(fit.args) == 2 and not fit.keywords)
     features, labels = map(code.text, fit.args)

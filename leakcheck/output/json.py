@@ -40,13 +40,14 @@ def document(result: Result, *, brief: bool = False, fixes: bool = False) -> Doc
     """
     show = Presenter(result)
     failures = set(result.failures)
+    offered = _fixes(result, show) if fixes else {}
     report = {
         "schema_version": SCHEMA_VERSION,
         "version": __version__,
         "command": result.command,
         "summary": _summary(result),
         "findings": [
-            {**_finding(finding, show), "fix": _fix(result, finding, show) if fixes else None}
+            {**_finding(finding, show), "fix": offered.get(finding.fingerprint)}
             for finding in result.findings
         ],
         "evaluations": [_evaluation(evaluation, show) for evaluation in result.evaluations],
@@ -117,15 +118,16 @@ def _finding(finding: Finding, show: Presenter) -> Document:
     }
 
 
-def _fix(result: Result, finding: Finding, show: Presenter) -> Document | None:
+def _fixes(result: Result, show: Presenter) -> dict[str, Document]:
+    """By the fingerprints of their findings."""
     from leakcheck.output.diffs import fix_document
 
     try:
-        offer = result.offer(finding)
-    except Exception as error:  # the findings hold, with a fix or without
-        warnings.warn(f"no fix is given: internal error: {describe(error)}", stacklevel=1)
-        return None
-    return offer and fix_document(offer, show)
+        offers = [offer for batch in result.fixes() for offer in batch.offers]
+    except Exception as error:  # the findings hold, with fixes or without
+        warnings.warn(f"no fixes are given: internal error: {describe(error)}", stacklevel=1)
+        return {}
+    return {finding.fingerprint: fix_document(offer, show) for finding, offer in offers}
 
 
 def _evaluation(evaluation: Evaluation, show: Presenter) -> Document:

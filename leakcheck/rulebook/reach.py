@@ -16,7 +16,7 @@ from leakcheck.facts.traces import trace_of
 
 if TYPE_CHECKING:
     from leakcheck.rulebook.context import Project
-    from leakcheck.rulebook.registry import Check, Recipes
+    from leakcheck.rulebook.registry import Check, Proposers
 
 _UNJUDGED = Verdicts(None, None, 0)
 
@@ -95,7 +95,7 @@ def reaches(project: Project) -> Iterator[Reach]:
             yield Reach(model.place, tuple(model.features.origins), model, None)
 
 
-def column_fixes() -> Recipes:
+def column_fixes() -> Proposers:
     from leakcheck.fixes import column_drops
 
     return [column_drops.drop]

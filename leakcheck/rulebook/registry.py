@@ -14,13 +14,13 @@ from leakcheck.core.errors import known_names
 from leakcheck.facts.findings import Finding, Severity
 
 if TYPE_CHECKING:
-    from leakcheck.fixes.patches import Recipe
+    from leakcheck.fixes.patches import Proposer
     from leakcheck.replay.corrections import Remedy
     from leakcheck.rulebook.clean import Clean
     from leakcheck.rulebook.context import Project
 
 Check = Callable[["Project"], Iterator[Finding]]
-Recipes = Sequence["Recipe"]
+Proposers = Sequence["Proposer"]
 P = ParamSpec("P")
 
 
@@ -46,7 +46,7 @@ class Rule(NamedTuple):
     clean: Clean | None = None  # what is verified where it raises nothing
     extent: Callable[[Finding], int] | None = None  # a baseline holds a fault until this grows
     # Its ways to fix a finding, the best first. It imports them, so that a plain check need not.
-    fixes: Callable[[], Recipes] | None = None
+    fixes: Callable[[], Proposers] | None = None
 
     @property
     def documentation(self) -> str:

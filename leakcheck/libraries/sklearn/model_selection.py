@@ -39,7 +39,8 @@ def _shuffle(site: Site) -> Value:
     seed, size = site.kwargs.get("random_state"), site.kwargs.get("n_samples")
     replace = site.short_name == "resample" and site.kwargs.get("replace", True) is not False
     if replace:
-        event = Resample(site.unique(), site.place, call_of(site.name, (), site.kwargs))
+        call = call_of(site.name, (), site.kwargs)
+        event = Resample(site.unique(), site.place, call, via=site.run.via)
         first = row_filters.narrowed(tables[0], event)
     elif size is None:
         first = row_filters.shuffled(tables[0], site, seed)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def render(result: Result) -> str:
-    return page(document(result))
+    return page(document(result, fixes=True))
 
 
 def framed(result: Result) -> str:
@@ -29,7 +29,7 @@ def framed(result: Result) -> str:
         '<iframe title="leakcheck report" sandbox="" srcdoc="{}" '
         'style="width:100%;height:40rem;border:0;resize:vertical"></iframe>'
     )
-    return str(frame.format(page(document(result), in_frame=True)))
+    return str(frame.format(page(document(result, fixes=True), in_frame=True)))
 
 
 def page(report: Document, *, in_frame: bool = False) -> str:

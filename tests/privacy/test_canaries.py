@@ -319,3 +319,29 @@ def test_constants_and_settings(project, seed):
     assert canaries.sightings(outputs) == {}
     told = outputs["audit --verbose --strict"]
     assert "`data/people.csv` is read here" in told and "`refund`" in told
+
+
+JOIN = """
+calls = pd.read_csv("data/calls.csv", parse_dates=["day"])
+calls = calls[calls["topic"] != SECRET]
+t = t.merge(calls.groupby("email").agg(minutes=("minutes", "sum")), on="email")
+t = t.merge(pd.crosstab(calls["email"], calls["topic"]).reset_index(), on="email")
+"""
+
+
+def test_joined_files(project):
+    canaries, numbers = Canaries(0), np.random.default_rng(0)
+    table = people(canaries, "refund").assign(snapshot="2024-06-01")
+    calls = pd.DataFrame({"email": numbers.choice(table["email"], 2000), "topic": "bill"})
+    calls["day"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(numbers.integers(0, 150, 2000), "D")
+    calls["minutes"] = numbers.integers(1, 30, 2000)
+    calls.loc[0, ["topic", "minutes"]] = canaries.word(), canaries.number()
+    code = script(f'SECRET = "{canaries.word()}"', READ, JOIN, LABELLED)
+    project.write({"data/people.csv": table, "data/calls.csv": calls, "train.py": code})
+    outputs = everything(project, ["check"], ["profile"]) | from_python(project.audit())
+    assert canaries.sightings(outputs) == {} and "future-in-features" in outputs["text"]
+
+    shutil.rmtree("data")
+    outputs = everything(project, ["check"])
+    assert canaries.sightings(outputs) == {}
+    assert "future-in-features]" in outputs["check --verbose --strict"]

@@ -23,6 +23,7 @@ class Pool(NamedTuple):
 
     groups: Positions  # for each row that is grouped, the row that it goes into
     rows: Positions  # and its row in the next pool's result, or at last in the file
+    grouped: Recipe
 
 
 class Contribution(NamedTuple):
@@ -33,7 +34,7 @@ class Contribution(NamedTuple):
 
     def latest(self, times: Any) -> Any:
         """For each of the model's rows, the greatest of its rows' times."""
-        for groups, rows in reversed(self.pools):
+        for groups, rows, _ in reversed(self.pools):
             pooled = np.full(groups.max(initial=0) + 2, np.nan)
             np.fmax.at(pooled, groups, np.append(times, np.nan)[rows])
             times = pooled[:-1]
@@ -105,7 +106,7 @@ def _pooled(
     found = [[each for each in side if each.read != labels] for side in sides]
     for each in max(found, key=lambda side: sum(len(np.unique(each.rows)) for each in side)):
         step = each.step if each.pools else aggregate
-        yield Contribution(each.read, step, rows, (Pool(groups, each.rows), *each.pools))
+        yield Contribution(each.read, step, rows, (Pool(groups, each.rows, grouped), *each.pools))
 
 
 def _groups(executor: Executor, aggregate: Recipe) -> tuple[Recipe, Positions]:

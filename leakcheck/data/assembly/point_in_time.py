@@ -71,7 +71,7 @@ def _lateness(
     """By the first date that shows it. A statistic of the model's own rows has other rules."""
     if part.read in table.base.line:
         return
-    for column, dated, times in _record_times(table, part):
+    for column, dated, times in record_times(table, part):
         where = (), part.step.digest, part.read.args[0].name, column
         if moment is None:
             yield from [Lateness(*where, "")] if part.pools else []
@@ -84,7 +84,7 @@ def _lateness(
             return
 
 
-def _record_times(table: AssembledTable, part: Contribution) -> Iterator[tuple[str, Dated, Any]]:
+def record_times(table: AssembledTable, part: Contribution) -> Iterator[tuple[str, Dated, Any]]:
     """The dates before which a file's row cannot have been known.
 
     An event is known from its earliest date on: a later one, such as a due date, may be planned.

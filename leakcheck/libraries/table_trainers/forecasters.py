@@ -108,7 +108,8 @@ def _as_inputs(series: Value, site: Site) -> Table:
 def _fit_series(learner: LibraryObject, series: Value, site: Site) -> None:
     inputs = learner.attrs["its series"] = _as_inputs(series, site)
     table = table_from(series, site)
-    values = table.holding(table.column("y")) if "y" in table.columns else table
+    is_named = "y" in table.columns or package_of(learner.name) in ("prophet", *_NIXTLA)
+    values = table.holding(table.column("y")) if is_named else table
     learner.attrs["its values"] = values
     model = learning.fit_rows(site, learner, inputs.rows, inputs.features(), None)
     model.scale = learning.label_of(values, site).scale
@@ -174,7 +175,9 @@ def _predict(site: Site) -> Value:
     if site.name in ("forecast", "fit_predict"):
         _fit_series(learner, given or learner.kwargs.get("df"), site)
     is_prophet = package_of(learner.name) == "prophet"
-    known = given if is_prophet else site.arg(None, "X", "X_df", "futr_df") or site.arg(1)
+    known = site.arg(None, "X", "X_df", "futr_df") or site.arg(1)
+    if is_prophet and isinstance(given, Table):  # it ignores the other columns
+        known = given.keeping([text_of(name) for name in items_of(learner.attrs.get("regressors"))])
     mark_short_lags(learner.model, learner.attrs.get("its values"), known, site)
     if not is_prophet:
         return _ahead(learner, site)
@@ -249,7 +252,14 @@ def _score_columns(site: Site) -> Value:
     return blend(*scores) if scores else learning.compare(site, "other", [table, table])
 
 
-_SETTINGS = "add_regressor add_seasonality add_country_holidays"
+@method("series_model", "add_regressor")
+def _add_regressor(site: Site) -> Value:
+    names = site.object.attrs
+    names["regressors"] = Seq([*items_of(names.get("regressors")), site.arg(0, "name")])
+    return site.object
+
+
+_SETTINGS = "add_seasonality add_country_holidays"
 method("series_model", _SETTINGS)(lambda site: site.object)
 method("series_model", "plot plot_components")(lambda site: Unknown())
 

@@ -14,7 +14,7 @@ from leakcheck.facts.rows import Resample
 from leakcheck.fixes.refits import allow_unseen_values
 from leakcheck.fixes.relocation import reads_in
 from leakcheck.fixes.source_trees import SourceTrees
-from leakcheck.fixes.step_chains import SAMPLING, Chain, Link
+from leakcheck.fixes.step_chains import SAMPLING, Chain, ChainLink
 from leakcheck.fixes.syntax_forms import NoFix, argument, method, need, receiver, required, variable
 
 _FITS = ("fit", "fit_transform", *SAMPLING)
@@ -83,7 +83,7 @@ def _slices(chain: Chain, _: ast.expr, tables: list[ast.expr]) -> _Sides:
     return _Sides(last, {chain.current[0]: training}, held_out)
 
 
-def _labels(chain: Chain, link: Link) -> list[ast.expr]:
+def _labels(chain: Chain, link: ChainLink) -> list[ast.expr]:
     """What a step is given besides the features."""
     if link.samples:
         return link.tables[1:]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Container, Iterable, Iterator
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +41,9 @@ class SourceTrees:
         self.workspace = workspace
         self._modules: dict[Path, ast.Module] = {}
         self._homes: dict[ast.AST, _Home] = {}
-        self._nodes: dict[ast.AST, list[ast.AST]] = {}
+        # A long notebook is asked the same questions for each of its findings.
+        self._of_kind, self._variables = cache(_of_kind), cache(_variables_in)
+        self._owner, self.imports = cache(self._find_owner), cache(self._find_imports)
 
     def module(self, path: Path) -> ast.Module:
         if path not in self._modules:
@@ -61,9 +64,7 @@ class SourceTrees:
         return self._modules[path]
 
     def within(self, tree: ast.AST, kind: type[N]) -> list[N]:
-        if tree not in self._nodes:
-            self._nodes[tree] = list(ast.walk(tree))
-        return [node for node in self._nodes[tree] if isinstance(node, kind)]
+        return [node for node in self._of_kind(tree, kind) if isinstance(node, kind)]
 
     def at(self, place: Place, kind: type[N]) -> N:
         """The outermost such node of a fact's place, which may start late in a chain of calls."""
@@ -154,21 +155,22 @@ class SourceTrees:
 
     def uses(self, name: str, near: ast.AST) -> list[ast.expr]:
         """Where the variable that `near` sees under this name is read or bound, in order."""
-        home = self._owner(name, near)
-        found = [node for node in self.within(home, ast.expr) if variable(node) == name]
-        return sorted((node for node in found if self._owner(name, node) is home), key=self.order)
+        home = self._owner(name, self.scope(near))
+        found = self._variables(home).get(name, [])
+        return sorted(
+            (n for n in found if self._owner(name, self.scope(n)) is home), key=self.order
+        )
 
     def reads(self, name: str, near: ast.AST) -> list[ast.expr]:
         return [node for node in self.uses(name, near) if not is_bound(node)]
 
-    def _owner(self, name: str, node: ast.AST) -> ast.Module | Definition:
-        scope = self.scope(node)
+    def _find_owner(self, name: str, scope: ast.Module | Definition) -> ast.Module | Definition:
         if isinstance(scope, ast.Module):
             return scope
         shared = any(name in each.names for each in self.within(scope, ast.Global))
         bound = (each.id for each in self.within(scope, ast.Name) if is_bound(each))
         is_own = name in (*bound, *(each.arg for each in self.within(scope.args, ast.arg)))
-        return scope if is_own and not shared else self._owner(name, scope)
+        return scope if is_own and not shared else self._owner(name, self.scope(scope))
 
     def binding(self, node: ast.expr) -> ast.expr | None:
         """The target that surely gave a variable its value."""
@@ -189,7 +191,9 @@ class SourceTrees:
             if each.name == owner or (owner in ("self", "cls") and each in self.ancestors(node)):
                 bodies.append(each)
         for local, dotted, statement in self.imports(self.path(node)) if name else ():
-            if local == (owner or name) and isinstance(self._owner(local, node), ast.Module):
+            if local == (owner or name) and isinstance(
+                self._owner(local, self.scope(node)), ast.Module
+            ):
                 home, _, name = (
                     f"{dotted}.{name}".rpartition(".") if owner else dotted.rpartition(".")
                 )
@@ -233,27 +237,25 @@ class SourceTrees:
         target = self.target_of(value)
         if not target or not (name := variable(target)):
             return [value]
-        nodes = (
-            node for each in list(self._modules.values()) for node in self.within(each, ast.expr)
+        named = (
+            each for tree in list(self._modules.values()) for each in self._variables(tree).items()
         )
-        alike = (node for node in nodes if variable(node).rpartition(".")[2] == name)
+        alike = (node for text, nodes in named if text.rpartition(".")[2] == name for node in nodes)
         afar = (node for node in alike if not is_bound(node) and self.binding(node) is target)
         return list(dict.fromkeys([*self.reads(name, target), *afar]))
 
-    def imports(self, path: Path) -> Iterator[tuple[str, str, ast.stmt]]:
+    def _find_imports(self, path: Path) -> list[tuple[str, str, ast.stmt]]:
         """Each name that an import binds, with the dotted name that it stands for."""
+        found: list[tuple[str, str, ast.stmt]] = []
         for node in self.within(self.module(path), ast.stmt):
             if isinstance(node, ast.ImportFrom):
-                for alias in node.names:
-                    yield (
-                        alias.asname or alias.name,
-                        f"{node.module or ''}.{alias.name}".lstrip("."),
-                        node,
-                    )
+                home = f"{node.module}." if node.module else ""
+                found += ((each.asname or each.name, home + each.name, node) for each in node.names)
             elif isinstance(node, ast.Import):
-                for alias in node.names:
-                    top = alias.name.partition(".")[0]
-                    yield alias.asname or top, alias.name if alias.asname else top, node
+                for each in node.names:
+                    top = each.name.partition(".")[0]
+                    found.append((each.asname or top, each.name if each.asname else top, node))
+        return found
 
     def is_call(self, node: ast.AST | None, package: str, *names: str) -> bool:
         """Whether it calls one of a package's names, or with none given, any."""
@@ -275,3 +277,15 @@ class SourceTrees:
             if self.scope(node) is self.scope(last) and not hasattr(node, "body")
         )
         return set(names).isdisjoint(name for node in between for name in changed_by(node))
+
+
+def _of_kind(tree: ast.AST, kind: type) -> list[ast.AST]:
+    return [node for node in ast.walk(tree) if isinstance(node, kind)]
+
+
+def _variables_in(tree: ast.AST) -> dict[str, list[ast.expr]]:
+    found: dict[str, list[ast.expr]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name | ast.Attribute):
+            found.setdefault(variable(node), []).append(node)
+    return found

@@ -33,7 +33,7 @@ _ONLY_RESAMPLES |= {"len", "max", "min", "print", *SAMPLING}
 _SAME_WIDTH = {StepKind.SCALER, StepKind.IMPUTER, StepKind.STATISTIC}
 
 
-class Link(NamedTuple):
+class ChainLink(NamedTuple):
     node: ast.expr | ast.stmt  # a statement gives no table: it learns, or prints
     tables: list[ast.expr]  # where it has the features; for a resampling, those and the labels
     samples: bool = False
@@ -56,7 +56,7 @@ class Chain(Relocation):
 
     def __init__(self, finding: Finding, code: SourceTrees, start: ast.Call) -> None:
         super().__init__(finding, code)
-        self.links: list[Link] = []
+        self.links: list[ChainLink] = []
         self.raw: list[str] = []  # the features, and any labels, as they are without the chain
         self.current: list[str] = []  # and with it
         self.folded = [cut for cut in self.cuts if code.is_call(cut, "sklearn", *CROSS_VALIDATION)]
@@ -92,7 +92,8 @@ class Chain(Relocation):
                 and is_constant(argument(required(ast.Call, value), None, "inplace"), True)
             )
             self._add(
-                Link(required(ast.Call, value), self._copies(table, statement)), [variable(table)]
+                ChainLink(required(ast.Call, value), self._copies(table, statement)),
+                [variable(table)],
             )
         elif isinstance(statement, ast.Assign) and self._is_link(statement):
             names = list(map(variable, parts_of(statement.targets[0])))
@@ -102,7 +103,7 @@ class Chain(Relocation):
                 self._selection, self.raw = statement, list(names)
             self._add(link, names)
         elif self.links and is_display(statement) and self._is_print(statement):
-            self.links.append(Link(statement, reads_in([statement], self.current)))
+            self.links.append(ChainLink(statement, reads_in([statement], self.current)))
             self._taken.update(ast.walk(statement))
         else:
             need(self.links and changed_by(statement).isdisjoint((*self.raw, *self.current)))
@@ -140,12 +141,12 @@ class Chain(Relocation):
         else:
             tables = [c.args[0] if self.code.is_call(c, "numpy") else receiver(c) for c in calls]
         need(len(set(map(variable, tables))) == 1 and variable(tables[0]))
-        self._add(Link(statement, tables), [])
+        self._add(ChainLink(statement, tables), [])
         self._learned = {*self._learned, *changed_by(statement)} - {""}
 
-    def _link(self, value: ast.expr) -> Link:
+    def _link(self, value: ast.expr) -> ChainLink:
         if method(value) not in SAMPLING and not (value is self._start and self._is_sampling):
-            return Link(value, self._copies(self._table_in(value), value))
+            return ChainLink(value, self._copies(self._table_in(value), value))
         call = required(ast.Call, value)
         need(not call.keywords and len(call.args) in (1, 2))
         if method(call) not in SAMPLING:
@@ -155,7 +156,7 @@ class Chain(Relocation):
             known = (each for each in calls if not self.code.is_call(each, "imblearn"))
             need(set(map(called_name, known)) <= _ONLY_RESAMPLES)
             need(not any(map(is_bound, self.code.within(helper, ast.Subscript))))
-        return Link(call, call.args, samples=True)
+        return ChainLink(call, call.args, samples=True)
 
     def _copies(self, table: ast.expr, within: ast.AST) -> list[ast.expr]:
         """Wherever its values are used."""
@@ -184,7 +185,7 @@ class Chain(Relocation):
         need(variable(node))
         return node
 
-    def _add(self, link: Link, gives: list[str]) -> None:
+    def _add(self, link: ChainLink, gives: list[str]) -> None:
         texts = [self.code.text(table) for table in link.tables[: 1 + link.samples]]
         need(texts and self.current[: len(texts)] == texts[: len(self.current)])
         self.raw += texts[len(self.raw) :]

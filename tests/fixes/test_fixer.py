@@ -10,7 +10,6 @@ from leakcheck.engine.pipeline import conclude
 from leakcheck.rulebook.registry import all_rules
 
 SCALED = "X = StandardScaler().fit_transform(X)"
-FIT = "LogisticRegression().fit(X_train, y_train)"
 
 
 def first_fix(**options):
@@ -38,7 +37,9 @@ def test_a_fix_gives_its_edits_and_writes_nothing(project, early_scaling):
             False,
             id="the score is lost",
         ),
-        pytest.param({SCALED: "", FIT: FIT.replace("_train", "")}, False, id="another appears"),
+        pytest.param(
+            {SCALED: "", "X_train, y_train)": "X[:150], y[:150])"}, False, id="another appears"
+        ),
         pytest.param({SCALED: "", "# kept\n": ""}, False, id="a comment is lost"),
         pytest.param({SCALED: "print 1"}, False, id="the syntax breaks"),
         pytest.param(

@@ -76,13 +76,11 @@ class CheckScheduler:
     async def _read_tables(self, check: FolderCheck) -> None:
         window, token = self._server.client_capabilities.window, str(uuid4())
         progress = self._server.work_done_progress if window and window.work_done_progress else None
-        try:
-            if progress:
-                progress.create(token)
-                progress.begin(token, types.WorkDoneProgressBegin("leakcheck: reading tables"))
-            await asyncio.wrap_future(self._reading.submit(check.read_tables))
-        finally:
-            if progress:
-                progress.end(token, types.WorkDoneProgressEnd())
-            self._read = None
-            self.update(everything=True)
+        if progress:
+            progress.create(token)
+            progress.begin(token, types.WorkDoneProgressBegin("leakcheck: reading tables"))
+        await asyncio.wait([asyncio.wrap_future(self._reading.submit(check.read_tables))])
+        if progress:
+            progress.end(token, types.WorkDoneProgressEnd())
+        self._read = None
+        self.update(everything=True)

@@ -37,7 +37,11 @@ def examine_joins(dataset: Dataset, reads: TableReads) -> None:
             for each in (each for each in found.lateness if not each.dated):
                 reason = (
                     f"it is not known whether the rows of `{each.table}` that are summed up here "
-                    "come before the prediction; name the column that holds its moment as `time`"
+                    "come before the prediction"
+                ) + (
+                    f", since its `{each.column}` does not hold a date in each row"
+                    if each.column
+                    else "; name the column that holds its moment as `time`"
                 )
                 reads.skipped.append(Skipped("data", step_of(each, model).place, reason))
             for at in found.untraced:

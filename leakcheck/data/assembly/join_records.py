@@ -33,7 +33,7 @@ class Lateness(NamedTuple):
     step: str  # the digest of the aggregate or join that takes those rows in
     table: str
     column: str
-    dated: str  # a `Dated`, or empty if the moment of prediction is not known
+    dated: str  # a `Dated`, or empty if `column` holds no dates, or else the moment is not known
     moment: str = ""  # how the code or the settings name that moment
     is_stated: bool = False  # else it is only the time of the model's own rows
     late: int = 0

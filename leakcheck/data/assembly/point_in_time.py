@@ -71,10 +71,14 @@ def _lateness(
     """By the first date that shows it. A statistic of the model's own rows has other rules."""
     if part.read in table.base.line:
         return
-    for column, dated, times in record_times(table, part):
-        where = (), part.step.digest, part.read.args[0].name, column
+    records, taken_in = list(record_times(table, part)), (part.step.digest, part.read.args[0].name)
+    if part.pools and not records:
+        timed = filter(column_names.says_time, map(str, table.sample.frame(part.read)))
+        yield from [Lateness((), *taken_in, name, "") for name in timed][:1]
+    for column, dated, times in records:
+        where = (), *taken_in, column
         if moment is None:
-            yield from [Lateness(*where, "")] if part.pools else []
+            yield from [Lateness((), *taken_in, "", "")] if part.pools else []
             return
         latest, moments = part.latest(times)[kept], moment.times[kept]
         late = is_late(latest, moments)

@@ -136,6 +136,14 @@ def test_a_date_of_joining_is_not_taken_for_the_moment(check, shop_tables):
     assert late(check({}, time="signed_up"))
 
 
+def test_times_that_are_plain_numbers_are_listed(check, shop_tables):
+    tables = shop_tables()
+    orders = tables["orders.csv"].assign(day=lambda table: table["day"].dt.dayofyear)
+    result = check(script(JOINS["merge"]) | tables | {"orders.csv": orders})
+    assert not late(result) and "future-in-features" not in verified(result)
+    assert "its `day` does not hold a date" in result.skipped[0].reason
+
+
 def test_a_planned_date_is_no_event(check, shop_tables):
     tables = shop_tables()
     orders = tables["orders.csv"]

@@ -193,6 +193,10 @@ class TableStore:
             self._report_stale(question, "its copies have changed")
         return found
 
+    def files(self, path: Path) -> list[Path]:
+        """Those of a table that may be read. Raises `TableError`."""
+        return data_files(path, self._may_read)
+
     def sample(self, table: TableRef, rows: int) -> Sample:
         """All of a table that has at most `rows`, or else a seeded, uniform sample."""
         self._stamps([table])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,23 @@ LOSE = "lose"  # the table after a value that has no recipe is stored in these c
 SLICE = "slice"
 LAMBDA = "lambda"  # its parameter, then its body
 PARAMETER = "parameter"
+IF = "if"  # a test, then the values for true and for false
+EACH = "each"  # a list comprehension: its source, the function for each item, then its tests
+LISTED = "listed"  # a name, the list that it may be in, then all the names that a loop was given
+SPLIT = "sklearn.model_selection.train_test_split"  # a table, then the number of the side
+# Only replay carries out the rest.
+SHUFFLE = "sklearn.utils.shuffle"
+RESAMPLE = "sklearn.utils.resample"
+BUNDLED = "bundled"  # one of the tables that scikit-learn ships, which downloads nothing
+BUNDLED_TABLES = ("load_breast_cancer", "load_diabetes", "load_digits", "load_iris", "load_wine")
+NEW = "new"  # an estimator or a cross-validator: its class's dotted name, then its arguments
+SPREAD = "**"  # the keyword for further keywords
+FIT = "fit"  # an estimator, then what it is fitted to
+REACHED_IF = "reached if"  # a keyword of a fit: the tests that lead to it, each with its outcome
+RESAMPLED = "resampled"  # a table, 0 if it is the inputs, a sampler, the inputs and the labels
+FOLD = "fold"  # its number, the cross-validator, the estimator, inputs, labels and groups
+TAKE = "take"  # a table, then positions
+SCORE = "score"  # the truth, then the predictions
 JOINS = frozenset({"merge()", "join()", "pandas.merge", "pandas.merge_asof"})
 
 
@@ -63,6 +81,33 @@ class Recipe:
         while recipe:
             yield recipe
             recipe = recipe.primary
+
+
+def digest_of(op: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
+    text = repr((op, args, sorted(kwargs.items())))
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def composed(
+    op: str,
+    args: tuple[Any, ...],
+    kwargs: Mapping[str, Any],
+    place: Place,
+    primary: Recipe | None = None,
+) -> Recipe:
+    inputs = tuple(_recipes_in([*args, *kwargs.values()]))
+    files = inputs[0].files if inputs else frozenset()
+    for other in inputs[1:]:
+        files = files if other.files <= files else files | other.files
+    return Recipe(op, args, kwargs, place, digest_of(op, args, kwargs), inputs, primary, files)
+
+
+def _recipes_in(given: Iterable[Any]) -> Iterator[Recipe]:
+    for each in given:
+        if isinstance(each, Recipe):
+            yield each
+        elif type(each) in (list, tuple, dict):
+            yield from _recipes_in(each.values() if type(each) is dict else each)
 
 
 def in_order(recipes: Iterable[Recipe]) -> list[Recipe]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts import algebra
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.rows import Feed, Rows, Source
 from leakcheck.facts.scales import Compared, ValueScale
 from leakcheck.facts.terms import Call, Formula
@@ -210,6 +211,7 @@ class Score:
     watched: bool = False  # only logged during training, or only used inside a search
     hard: bool = False  # it was given classes or values from `.predict`, not probabilities
     compared: Compared | None = None
+    recipe: Recipe | None = None  # of the two things that it compares
     threshold: float | None = None  # at which the code cuts the probabilities
     via: tuple[Place, ...] = ()
     conditional: bool = False  # some runs that fit the model may not get here
@@ -274,6 +276,7 @@ class Model:
     escaped: bool = False  # it or its predictions went to code that could not be followed
     may_see_label: bool = False  # only a selection that could not be evaluated keeps the label out
     gaps: tuple[Gap, ...] = ()
+    recipe: Recipe | None = None  # of its fit
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from leakcheck.core.places import Place
+from leakcheck.facts.amounts import Amount
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Choice, Column, Model, Score, Step, UnscoredRows, WrittenFile
 from leakcheck.facts.terms import OPAQUE, Token
@@ -105,7 +106,7 @@ class Freezer:
         return result
 
     def _converted(self, value: Any) -> Any:
-        kind, plain = type(value), self.plain
+        kind, plain = Amount if isinstance(value, Amount) else type(value), self.plain
         if kind is Column:
             value = value._replace(steps=self._known_steps(value.steps)) if value.steps else value
         if kind in (tuple, frozenset, list):

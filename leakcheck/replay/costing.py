@@ -21,8 +21,9 @@ from leakcheck.replay.attempt import Attempt, as_reason
 from leakcheck.replay.corrections import NOTHING, Change, Fault, Plan, Remedy
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.replay.model_scores import ModelScores
-from leakcheck.replay.replay_data import TableCache
+from leakcheck.replay.raw_tables import RawTables
 from leakcheck.replay.scoring import Metric, noise
+from leakcheck.replay.written_metrics import is_single_number
 
 MAX_FINDINGS = 12  # of one model
 MAX_COLUMNS_APART = 4
@@ -47,14 +48,14 @@ def cost_model(
     findings: Mapping[int, Finding],
     remedies: Mapping[str, Remedy],
     time: str | None,
-    table_cache: TableCache,
+    tables: RawTables,
     work: float,
 ) -> Costing:
     with warnings.catch_warnings(), np.errstate(all="ignore"), threadpool_limits(1):
         warnings.simplefilter("ignore")
         try:
             with as_reason():
-                return _cost(model, findings, remedies, time, table_cache, work)
+                return _cost(model, findings, remedies, time, tables, work)
         except Unmeasurable as error:
             return Costing(
                 ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
@@ -66,24 +67,27 @@ def _cost(
     findings: Mapping[int, Finding],
     remedies: Mapping[str, Remedy],
     time: str | None,
-    table_cache: TableCache,
+    tables: RawTables,
     work: float,
 ) -> Costing:
     score = _headline(model, findings)
     outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
-    trial = Attempt(model, score, table_cache, work / min(outcomes, 2 + MAX_FINDINGS))
-    trial.outcome(NOTHING)  # shows which steps can be rebuilt
+    trial = Attempt(model, score, tables, work / min(outcomes, 2 + MAX_FINDINGS))
+    as_written = trial.outcome(NOTHING)
     costs: dict[int, Cost | str] = {}
     plans: dict[int, Plan] = {}
     for number, finding in findings.items():
         remedy = remedies[finding.rule]
         try:
             plan = corrections.plan_for(remedy, Fault(finding, model, score, time))
-            plans[number] = plan if remedy is Change.BALANCED_METRIC else _workable(plan, trial)
+            if not plan and remedy is not Change.BALANCED_METRIC:
+                raise Unmeasurable("the finding names nothing that a replay could change")
+            trial.check(plan)
+            plans[number] = plan
         except Unmeasurable as error:
             costs[number] = str(error)
     everything = NOTHING.union(*plans.values())
-    corrected, as_written = trial.outcome(everything), trial.outcome(NOTHING)
+    corrected = trial.outcome(everything)
     for index, (number, plan) in enumerate(plans.items()):
         try:
             if index >= MAX_FINDINGS:
@@ -91,7 +95,7 @@ def _cost(
             costs[number] = _one(trial, plan, everything) if plan else _imbalance(trial, everything)
         except Unmeasurable as error:
             costs[number] = str(error)
-    notes = tuple(trial.data.notes)
+    notes = tuple(trial.notes)
     scores = ModelScores(
         model,
         trial.metric.name,
@@ -100,14 +104,17 @@ def _cost(
         noise(as_written, corrected) if everything else None,
         corrected.baseline,
         corrected.training if math.isfinite(corrected.training) else None,
-        round(len(corrected.pooled.ids) / trial.data.share),
+        len(corrected.pooled.ids),
         notes,
     )
     return Costing(scores, costs, trial.work)
 
 
 def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
-    """The score to replay: one that a finding names, held out, and a single number, if there is."""
+    """The score to replay: one that a finding names, held out, and a single number, if there is.
+
+    Of several such, it is the last.
+    """
     traced = {step.place for finding in findings.values() for step in finding.trace}
     scores = [score for score in model.scores if score.rows]
     faulty = [score.rows for score in scores if score.place in traced]
@@ -117,24 +124,11 @@ def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
             algebra.same(model.rows, score.rows),
             score.rows not in faulty,
             score.watched,
-            score.metric not in (*TITLES, "default"),
+            not is_single_number(score),
+            score.recipe is None,
         )
 
-    return min(scores, key=rank, default=None)
-
-
-def _workable(plan: Plan, trial: Attempt) -> Plan:
-    """The corrections of a finding that the replay can make."""
-    usable, reason = set(), "the finding names nothing that a replay could change"
-    for correction in sorted(plan, key=repr):
-        try:
-            trial.check(correction)
-            usable.add(correction)
-        except Unmeasurable as error:
-            reason = str(error)
-    if not usable:
-        raise Unmeasurable(reason)
-    return frozenset(usable)
+    return min(reversed(scores), key=rank, default=None)
 
 
 def _one(trial: Attempt, plan: Plan, everything: Plan) -> Cost:
@@ -159,18 +153,18 @@ def _one(trial: Attempt, plan: Plan, everything: Plan) -> Cost:
 
 def _departures(trial: Attempt, others: Plan) -> tuple[str, ...]:
     fixed = ["the model's other faults are fixed in both scores"] if others else []
-    return *fixed, *trial.data.notes
+    return *fixed, *trial.notes
 
 
 def _imbalance(trial: Attempt, everything: Plan) -> Cost:
-    data, outcome = trial.data, trial.outcome(everything)
-    if not data.classifies:
+    outcome = trial.outcome(everything)
+    if trial.scale.classes.empty:
         raise Unmeasurable("the model predicts no classes")
     _, truth, predicted, _ = outcome.pooled
     classes, counts = np.unique(truth, return_counts=True)
     rare = classes[counts.argmin()]
     accuracy, balanced = (Metric(n).of(outcome.pooled) for n in ("accuracy", "balanced_accuracy"))
-    label = str(data.classes[rare])
+    label = str(trial.scale.classes[rare])
     name = f"class `{label}`" if gate.may_show(label, counts.min()) else "the rarest class"
     recall = np.mean(predicted[truth == rare] == rare)
     evidence = (

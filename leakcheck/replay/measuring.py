@@ -14,6 +14,7 @@ from leakcheck.facts.rows import Part, Rows, Source
 from leakcheck.facts.terms import Call
 from leakcheck.metrics.evaluation import ERRORS
 from leakcheck.replay import limits
+from leakcheck.replay.limits import needs_run
 from leakcheck.replay.model_scores import ModelScores
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def measure(
     times = {model: dataset.time for dataset in datasets for model in dataset.models}
     costs: dict[int, list[Cost | str]] = {}
     scores: dict[Model, ModelScores] = {}
-    table_cache = None
+    raw = None
     left = limits.PROJECT_WORK
     for done, model in enumerate(queue):
         if progress:
@@ -64,11 +65,11 @@ def measure(
             scores[model] = ModelScores(model, unmeasured=reason)
             found: Mapping[int, Cost | str] = dict.fromkeys(ours, reason)
         else:
-            from leakcheck.replay import costing, replay_data
+            from leakcheck.replay import costing, raw_tables
 
-            table_cache = table_cache or replay_data.TableCache(store)
+            raw = raw or raw_tables.RawTables(store, (s for m in queue for s in m.rows.sources))
             work = min(limits.MODEL_WORK, left / 2) if is_needed else limits.FURTHER_MODEL_WORK
-            result = costing.cost_model(model, ours, remedies, times.get(model), table_cache, work)
+            result = costing.cost_model(model, ours, remedies, times.get(model), raw, work)
             scores[model], found = result.scores, result.costs
             left -= result.work
         for number, cost in found.items():
@@ -95,13 +96,13 @@ def _one_for_each_finding_first(reaching: dict[Model, dict[int, Finding]]) -> li
 def _obstacle(model: Model, work_left: float) -> str | None:
     """What rules a replay out before anything heavy is imported."""
     for source in model.rows.sources:
-        if source.path is None and source.reader.rpartition(".")[2] not in limits.BUNDLED:
+        if source.path is None and not model.recipe:
             origin = f"`{source.name}`" if source.reader else "code"
-            return f"its rows come from {origin}, not from a table in the project"
+            return needs_run(f"its rows come from {origin}, not from a table in the project")
         if source.path is not None and source.reader and not source.path.exists():
             return f"`{source.short_name}` is not in the checkout"
     if not model.rows:
-        return "its rows could not be followed"
+        return needs_run("its rows could not be followed")
     return "the audit's limit on training is used up" if work_left <= 1 else None
 
 

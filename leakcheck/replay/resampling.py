@@ -1,93 +1,132 @@
-"""Copy, blend or thin rows, as the code's resampling does."""
+"""imbalanced-learn's commonest samplers, which draw the same rows here from the same seed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_random_state
 
-from leakcheck.facts.split_sizes import size_of
-from leakcheck.facts.terms import Call
-from leakcheck.replay.concrete_rows import Array, ConcreteRows
-from leakcheck.replay.splitting import seed_of
+from leakcheck.data.assembly.execution import Positions
+from leakcheck.data.assembly.pandas_calls import Refused
+from leakcheck.facts.terms import OPAQUE
 
-NEIGHBOURS = 5
-MAX_ROWS = 200_000
-_STACKING = ("concat", "concatenate", "vstack", "append")
-
-
-def blends(call: Call) -> bool:
-    return "SMOTE" in call.short_name or call.short_name == "ADASYN"
-
-
-def resample(
-    call: Call,
-    adds: bool,
-    rows: ConcreteRows,
-    among: ConcreteRows,
-    labels: Array,
-    share: float,
-    positions: Callable[[], Array],
-) -> ConcreteRows:
-    """`rows` are those given to the call, and `among` those that they were chosen from.
-
-    `labels` and `positions` cover the whole table. Counts in the code are scaled by `share`.
-    """
-    if not len(rows):
-        return rows
-    if call.short_name in _STACKING:
-        return rows  # they are copies because they are stacked on themselves
-    random = check_random_state(seed_of(call))
-    size = size_of(call, "n_samples", share) or size_of(call, "n", share)
-    if isinstance(frac := call.kwargs.get("frac"), int | float):
-        size = round(min(frac * len(rows), MAX_ROWS))
-    ours = labels[rows.ids]
-    classes, counts = np.unique(ours, return_counts=True)
-    if adds and len(classes) > 1 and size and "n" in call.kwargs and size < len(rows):
-        # Fewer rows than there are can only add some if they are drawn from each class.
-        draws = [rows[ours == label] for label in classes]
-        return ConcreteRows.joined(
-            [part[random.randint(0, len(part), int(size))] for part in draws]
-        )
-    is_sampler = call.name.startswith("imblearn")
-    if not is_sampler and (size or len(classes) == 1):
-        sizes = np.unique(labels[among.ids], return_counts=True)[1]
-        size = min(int(size or (sizes.max() if adds else sizes.min())), MAX_ROWS)
-        if adds:
-            return rows[random.randint(0, len(rows), size)]
-        return rows[random.permutation(len(rows))[:size]]
-
-    ratio = call.kwargs.get("sampling_strategy")
-    ratio = ratio if isinstance(ratio, float) and 0 < ratio <= 1 else 1.0
-    members = [rows[ours == label] for label in classes]
-    if not adds:
-        wanted = int(counts.min() / ratio)
-        return ConcreteRows.joined(
-            [part[random.permutation(len(part))[:wanted]] for part in members]
-        )
-    wanted = min(int(counts.max() * ratio), MAX_ROWS // len(classes))
-    added = [
-        _grown(part, wanted - len(part), random, positions if blends(call) else None)
-        for part in members
-        if len(part) < wanted
-    ]
-    return ConcreteRows.joined([rows, *added])
+PARAMETERS = frozenset({"sampling_strategy", "random_state", "k_neighbors"})
+_KINDS = ("RandomOverSampler", "RandomUnderSampler", "SMOTE")
+MAX_ROWS = 1_000_000
 
 
-def _grown(
-    rows: ConcreteRows,
-    count: int,
-    random: np.random.RandomState,
-    positions: Callable[[], Array] | None,
-) -> ConcreteRows:
-    """New rows of one class: copies, or with `positions`, blends of near neighbours (SMOTE)."""
-    if positions is None or len(rows) < 2:
-        return rows[random.choice(len(rows), count)]
-    from sklearn.neighbors import NearestNeighbors
+class Resampled(NamedTuple):
+    inputs: Any
+    labels: Any
+    origins: Positions  # the row that each one copies, or sets out from
 
-    reach = min(NEIGHBOURS, len(rows) - 1)
-    points = positions()[rows.ids]
-    near = NearestNeighbors(n_neighbors=reach).fit(points).kneighbors(return_distance=False)
-    base, neighbour = np.divmod(random.randint(0, near.size, count), reach)
-    return ConcreteRows(rows.ids[base], rows.ids[near[base, neighbour]], random.uniform(size=count))
+
+def sampler(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> ClassBalancer:
+    if name not in _KINDS or args:
+        raise Refused(f"`{name}` is not carried out")
+    for key, value in kwargs.items():
+        if key not in PARAMETERS or value is OPAQUE:
+            raise Refused(f"`{key}` of `{name}` is not carried out")
+    return ClassBalancer(name, **kwargs)
+
+
+class ClassBalancer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        kind: str,
+        sampling_strategy: Any = "auto",
+        random_state: Any = 0,
+        k_neighbors: int = 5,
+    ) -> None:
+        self.kind, self.sampling_strategy = kind, sampling_strategy
+        self.random_state, self.k_neighbors = random_state, k_neighbors
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Rows that are to be predicted stay as they are."""
+        return X
+
+    def resample(self, inputs: Any, labels: Any) -> Resampled:
+        classes = np.ravel(labels)
+        members = {each: np.flatnonzero(classes == each) for each in np.unique(classes)}
+        sizes = self._sizes({each: len(rows) for each, rows in members.items()})
+        if sum(sizes.values()) > MAX_ROWS:
+            raise Refused(f"`{self.kind}` makes too many rows")
+        random = check_random_state(self.random_state or 0)
+        if self.kind == "RandomUnderSampler":
+            drawn = [
+                random.choice(rows, sizes[each], replace=False) if each in sizes else rows
+                for each, rows in members.items()
+            ]
+            kept = np.concatenate(drawn)
+            return Resampled(_safe_indexing(inputs, kept), _safe_indexing(labels, kept), kept)
+        lacking = [(members[each], size - len(members[each])) for each, size in sizes.items()]
+        if self.kind == "SMOTE":
+            return self._blended(inputs, labels, [each for each in lacking if each[1]])
+        drawn = [random.choice(rows, count) for rows, count in lacking]
+        kept = np.concatenate([np.arange(len(classes)), *drawn])
+        return Resampled(_renumbered(inputs, kept), _renumbered(labels, kept), kept)
+
+    def _sizes(self, counts: dict[Any, int]) -> dict[Any, int]:
+        """The rows that each class is to have, if it is resampled."""
+        strategy, thins = self.sampling_strategy, self.kind == "RandomUnderSampler"
+        if isinstance(strategy, dict):
+            return dict(sorted(strategy.items()))
+        rarest, commonest = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
+        model, other = (rarest, commonest) if thins else (commonest, rarest)
+        if isinstance(strategy, float):
+            return {other: int(counts[model] / strategy if thins else counts[model] * strategy)}
+        chosen = {
+            "auto": counts.keys() - {model},
+            "all": counts.keys(),
+            "minority": {rarest},
+            "majority": {commonest},
+            "not minority": counts.keys() - {rarest},
+            "not majority": counts.keys() - {commonest},
+        }[strategy]
+        return dict.fromkeys(sorted(chosen), counts[model])
+
+    def _blended(self, inputs: Any, labels: Any, lacking: list[tuple[Positions, int]]) -> Resampled:
+        is_sparse = sparse.issparse(inputs)
+        points = sparse.csr_matrix(inputs) if is_sparse else np.asarray(inputs)
+        points = points.astype(float) if points.dtype.kind not in "iuf" else points
+        blocks, origins = [points], [np.arange(points.shape[0])]
+        for rows, count in lacking:
+            own, random = points[rows], check_random_state(self.random_state or 0)
+            near = NearestNeighbors(n_neighbors=self.k_neighbors + 1).fit(own).kneighbors(own)[1]
+            draws = random.randint(0, len(rows) * self.k_neighbors, count)
+            base, neighbour = np.divmod(draws, self.k_neighbors)
+            way = own[near[base, neighbour + 1]] - own[base]
+            steps = sparse.diags(random.uniform(size=count))
+            blocks.append((own[base] + steps @ way).astype(points.dtype))
+            origins.append(rows[base])
+        made = sparse.vstack(blocks, "csr") if is_sparse else np.vstack(blocks)
+        if isinstance(inputs, pd.DataFrame):  # whole numbers stay whole
+            made = pd.DataFrame(made, columns=inputs.columns).astype(inputs.dtypes)
+        rows = np.concatenate(origins)
+        return Resampled(made, _renumbered(labels, rows), rows)
+
+
+def _renumbered(table: Any, rows: Positions) -> Any:
+    chosen = _safe_indexing(table, rows)
+    return chosen.reset_index(drop=True) if hasattr(chosen, "iloc") else chosen
+
+
+class SamplingPipeline(Pipeline):  # type: ignore[misc]
+    def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
+        for _, step in self.steps[:-1]:
+            if isinstance(step, ClassBalancer):
+                X, y, _ = step.resample(X, y)
+            elif hasattr(step, "fit"):
+                X = step.fit_transform(X, y)
+        self.steps[-1][1].fit(X, y, **options)
+        return self

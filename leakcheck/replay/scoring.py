@@ -9,18 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakcheck.facts.records import Model, Score
-from leakcheck.metrics.array_metrics import of_numbers, of_scores, tally
-from leakcheck.metrics.counts import Tally, of_classes, usual_positive
-from leakcheck.metrics.evaluation import AVERAGES, ERRORS, OF_CLASSES, OF_NUMBERS, OF_SCORES
-from leakcheck.replay.concrete_rows import Array, scatter
+from leakcheck.metrics.array_metrics import Array, of_numbers, of_scores, tally
+from leakcheck.metrics.counts import of_classes
+from leakcheck.metrics.evaluation import ERRORS, OF_NUMBERS, OF_SCORES
 from leakcheck.replay.limits import Unmeasurable
-from leakcheck.replay.replay_data import ReplayData
 
 BLOCKS = 10
 T_975 = 2.262  # Student's t for the blocks
 SMALLEST_EFFECT = 0.005
-_NO_SINGLE_NUMBER = ("default", "confusion_matrix", "classification_report")
 
 
 class Predictions(NamedTuple):
@@ -59,37 +55,6 @@ class Metric(NamedTuple):
         return of_classes(self.name, tally(truth, predicted, [""] * size), average)
 
 
-def metric_of(model: Model, score: Score | None, data: ReplayData) -> Metric:
-    written = "" if score is None else "rmse" if score.metric == "mse" else score.metric
-    usable = (*OF_CLASSES, *OF_SCORES) if data.classifies else OF_NUMBERS
-    name = written if written in usable else "accuracy" if data.classifies else "r2"
-    if score is None and len(data.classes) == 2:
-        name = "roc_auc"
-    elif score and name != written and written not in _NO_SINGLE_NUMBER:
-        data.notes[f"{name} stands in for the code's own measure"] = None
-    options = score.call.kwargs if score and score.call else {}
-    average = options.get("average") or str(options.get("scoring")).rpartition("_")[2]
-    if average not in AVERAGES:
-        average = "binary" if len(data.classes) == 2 else "macro"
-    positive = _positive(options.get("pos_label"), data)
-    # A Keras model's or a booster's `predict` gives probabilities.
-    gives_classes = model.estimator.name.startswith(("sklearn.", "imblearn.")) or (
-        model.estimator.name.endswith("Classifier")
-    )
-    return Metric(name, average, positive, bool(score and score.hard and gives_classes))
-
-
-def _positive(stated: object, data: ReplayData) -> int:
-    classes = data.classes
-    stated = stated.strip() if isinstance(stated, str) else stated
-    if stated in classes:
-        return classes.index(stated)
-    if len(classes) != 2 or not isinstance(classes[0], str) or data.is_label_coded:
-        return 0 if stated == 0 else 1
-    rows = np.bincount(data.label[data.labelled]).tolist()
-    return usual_positive([Tally(name, n, 0, 0) for name, n in zip(classes, rows, strict=True)])
-
-
 class Outcome:
     """A replayed score: the mean over its folds."""
 
@@ -106,7 +71,7 @@ class Outcome:
     @cached_property
     def leaving_out(self) -> Array:
         """The score without each block of rows in turn. A row is always in the same block."""
-        blocks = (scatter(self.pooled.ids + 1_000_003) * BLOCKS).astype(int)
+        blocks = (_scatter(self.pooled.ids + 1_000_003) * BLOCKS).astype(int)
         return np.array([self.metric.of(self.pooled.rows(blocks != b)) for b in range(BLOCKS)])
 
     @property
@@ -131,3 +96,11 @@ def noise(first: Outcome, second: Outcome) -> float:
     if len(differences) < 2:
         return max(floor, abs(first.value - second.value))
     return max(floor, T_975 * math.sqrt((BLOCKS - 1) * differences.var()))
+
+
+def _scatter(ids: Array) -> Array:
+    """A fixed number from 0 to 1 for each row, so that its copies are kept or left together."""
+    mixed = (ids.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    shares: Array = (mixed >> np.uint64(11)) / 2.0**53
+    return shares

@@ -1,53 +1,64 @@
+import numpy as np
+import pandas as pd
 import pytest
 
-from leakcheck.facts.terms import OPAQUE, Call, Reference
-from leakcheck.replay import allowed
-from leakcheck.replay.limits import MODEL_WORK, Unmeasurable, check_width, fit_work
-from leakcheck.replay.rebuilding import Builder, Unbuildable
+from leakcheck.data.assembly.pandas_calls import Refused
+from leakcheck.facts.terms import OPAQUE
+from leakcheck.replay import allowed, rebuilding
+from leakcheck.replay.limits import MODEL_WORK, fit_work
 
 
 def build(name, *args, **kwargs):
-    return Builder({}, True).build(call(name, *args, **kwargs))
+    return rebuilding.build(f"sklearn.{name}", args, kwargs)
 
 
-def call(name, *args, **kwargs):
-    return Call(f"sklearn.{name}", args, kwargs)
-
-
-@pytest.mark.parametrize("name", ["os.system", "sklearn.FunctionTransformer", "mine.SVC"])
+@pytest.mark.parametrize("name", ["os.system", "sklearn.fetch_openml", "mine.SVC", "catboost.Pool"])
 def test_only_listed_classes_are_built(name):
-    with pytest.raises(Unbuildable):
-        Builder({}, True).build(Call(name, ("echo",)))
+    with pytest.raises(Refused):
+        rebuilding.build(name, ("echo",), {})
 
 
-def test_no_function_pattern_or_path_is_passed_on():
-    given = {"input": "filename", "token_pattern": "(a+)+$", "analyzer": Reference("os.system")}
-    built, blank = build("TfidfVectorizer", **given), build("TfidfVectorizer")
-    assert built.get_params() == blank.get_params()
-    assert not {"memory", "input", "n_jobs"} & {*allowed.PARAMETERS, *allowed.CAPS}
+@pytest.mark.parametrize("given", [{"input": "filename"}, {"token_pattern": "(a+)+$"}])
+def test_no_pattern_or_path_is_passed_on(given):
+    with pytest.raises(Refused):
+        build("TfidfVectorizer", **given)
+    assert not {"memory", "input", "n_jobs", "pattern"} & {*allowed.PARAMETERS, *allowed.CAPS}
 
 
-def test_a_search_cannot_set_what_a_call_cannot():
-    pipeline = call("Pipeline", [("m", call("SVC"))])
-    assert build("GridSearchCV", pipeline, {"memory": ["pickles"]}).memory is None
-    search = build("GridSearchCV", call("RandomForestClassifier"), {"n_estimators": [10**9]})
-    assert search.param_grid == [{"n_estimators": [500]}]
+@pytest.mark.parametrize("grid", [{"memory": ["pickles"]}, {"m__n_estimators": [10**9]}])
+def test_a_search_cannot_set_what_a_call_cannot(grid):
+    with pytest.raises(Refused):
+        build("GridSearchCV", build("Pipeline", [("m", build("RandomForestClassifier"))]), grid)
 
 
-def test_unknown_arguments_keep_their_defaults_aloud():
-    notes = {}
-    assert Builder(notes, True).build(call("SVC", C=OPAQUE, kernel="linear")).C == 1
-    assert list(notes) == ["`C` of `SVC` keeps its default"]
+def test_an_unknown_argument_is_refused_unless_it_changes_no_prediction():
+    with pytest.raises(Refused, match="`C` of `SVC` is not known"):
+        build("SVC", C=OPAQUE)
+    assert build("RandomForestClassifier", n_jobs=OPAQUE).n_jobs is None
 
 
 def test_work_counts_every_tree_of_nested_ensembles():
-    forest = call("RandomForestClassifier", 500)
+    forest = build("RandomForestClassifier", 500)
     one = fit_work(build("DecisionTreeClassifier", max_features="sqrt"), 5000, 20, 2)
-    assert fit_work(Builder({}, True).build(forest), 5000, 20, 2) > 100 * one
+    assert fit_work(forest, 5000, 20, 2) > 100 * one
     assert fit_work(build("BaggingClassifier", forest, 500), 500, 2, 2) > MODEL_WORK
 
 
-def test_stacked_polynomials_are_refused():
-    cubes = call("PolynomialFeatures", 3)
-    with pytest.raises(Unmeasurable):
-        check_width(build("make_pipeline", cubes, cubes), 1000, 10)
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("strategy", ["auto", "all", 0.8])
+@pytest.mark.parametrize(
+    "name",
+    ["over_sampling.SMOTE", "over_sampling.RandomOverSampler", "under_sampling.RandomUnderSampler"],
+)
+def test_samplers_draw_the_rows_that_imbalanced_learn_does(name, strategy, classes):
+    module, _, kind = name.partition(".")
+    theirs = getattr(pytest.importorskip(f"imblearn.{module}"), kind)
+    random = np.random.default_rng(classes)
+    table = pd.DataFrame({"a": random.normal(size=90), "b": random.integers(9, size=90)})
+    table["c"] = table["a"] > 0
+    labels = pd.Series(random.permutation([1] * 60 + [0] * 18 + [2] * 12) % classes)
+    options = {"sampling_strategy": "auto" if classes > 2 else strategy, "random_state": 3}
+    ours = rebuilding.build(f"imblearn.{name}", (), options).resample(table, labels)
+    inputs, expected = theirs(**options).fit_resample(table, labels)
+    pd.testing.assert_frame_equal(ours.inputs, inputs)
+    assert list(ours.labels) == list(expected)

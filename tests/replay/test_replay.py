@@ -208,11 +208,11 @@ def test_smote_before_the_split_inflates_a_score_of_noise(run):
     assert impact.corrected < 0.3
 
 
-def test_a_large_table_is_sampled_aloud(run, monkeypatch):
-    monkeypatch.setattr("leakcheck.replay.limits.WHOLE_TABLE_ROWS", 300)
-    monkeypatch.setattr("leakcheck.replay.limits.SAMPLE_ROWS", 300)
-    impact = only(run(ON_EVERYTHING.format("KNeighborsClassifier(1)")), "train-test-overlap").impact
-    assert (impact.as_written, impact.substitutions) == (1, ("a random 50.0% of the rows is used",))
+def test_a_file_that_is_too_large_gets_no_score(run, monkeypatch):
+    monkeypatch.setattr("leakcheck.replay.limits.MAX_FILE_BYTES", 300)
+    finding = only(run(ON_EVERYTHING.format("KNeighborsClassifier(1)")), "train-test-overlap")
+    assert finding.impact is None
+    assert finding.unmeasured.startswith("`orders.csv` is too large to replay; use `leakcheck run`")
 
 
 def test_a_table_with_no_code_is_replayed(project, orders):
@@ -248,15 +248,20 @@ def test_a_vectoriser_of_file_names_opens_none(run, monkeypatch):
     )
     model = 'make_pipeline(CountVectorizer(input="filename"), LogisticRegression())'
     result = run('X = d["city"]\n' + ON_EVERYTHING.format(model))
-    notes = only(result, "train-test-overlap").impact.substitutions
-    assert notes == ("`input` of `CountVectorizer` keeps its default",)
+    assert "`input` of `CountVectorizer`" in only(result, "train-test-overlap").unmeasured
     assert not {"Ayr", "Bath", "Cork"} & set(opened)
 
 
-def test_a_billion_trees_are_capped(run):
+def test_a_billion_trees_get_no_score(run):
     result = run(ON_EVERYTHING.format("RandomForestClassifier(10**9, max_depth=1, n_jobs=-1)"))
+    assert "`n_estimators`" in only(result, "train-test-overlap").unmeasured
+
+
+def test_a_forest_past_its_share_of_the_work_has_fewer_trees_aloud(run, monkeypatch):
+    monkeypatch.setattr("leakcheck.replay.limits.MODEL_WORK", 0.5)
+    result = run(ON_EVERYTHING.format("RandomForestClassifier(1000)"))
     notes = only(result, "train-test-overlap").impact.substitutions
-    assert "`n_estimators` of `RandomForestClassifier` is set to 500" in notes
+    assert notes == ("only the forest's first 40 trees are grown",)
 
 
 def test_models_past_the_limit_on_work_say_so(run, monkeypatch):

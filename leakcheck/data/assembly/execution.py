@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from leakcheck.data.assembly import pandas_calls
-from leakcheck.data.assembly.pandas_calls import CHOOSES_ROWS, MAX_CELLS, Refused
+from leakcheck.data.assembly.pandas_calls import CHOOSES_ROWS, MAX_CELLS, Refused, Unlisted
 from leakcheck.facts import recipes
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.terms import Call, Reference
@@ -19,7 +19,8 @@ from leakcheck.facts.terms import Call, Reference
 Positions = NDArray[np.intp]  # for each row, one of another table's, or -1
 _TRACERS = ("\0left", "\0right")  # columns of row numbers that go through one call
 _NEEDS_ALL_COLUMNS = frozenset(
-    "iloc values to_numpy() set_axis() select_dtypes() filter() pandas.get_dummies".split()
+    "iloc values columns shape to_numpy() set_axis() select_dtypes() filter() pandas.get_dummies "
+    "numpy.array numpy.asarray each".split()
 )
 _KEYS = frozenset({"on", "left_on", "left_index", "subset"})
 
@@ -51,6 +52,12 @@ class Executor:
             raise found
         return found
 
+    def call(self, op: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        return pandas_calls.call(op, pandas_calls.trimmed(op, args), kwargs)
+
+    def constant(self, given: Reference | Call) -> Any:
+        return pandas_calls.constant(given)
+
     def _run(self, pending: Iterable[Recipe]) -> None:
         for recipe in pending:
             free = recipe.op != recipes.LAMBDA and not self._open.isdisjoint(recipe.inputs)
@@ -68,7 +75,11 @@ class Executor:
             if refusal is None:
                 return self._carry_out(recipe)
         except Refused as error:
-            refusal = error if isinstance(error, _Lost) else Refused(f"{error} ({_where(recipe)})")
+            refusal = (
+                error
+                if isinstance(error, _Lost | Unlisted)
+                else Refused(f"{error} ({_where(recipe)})")
+            )
         except Exception:  # pandas raises all kinds, and quotes the data
             refusal = Refused(f"the step at {_where(recipe)} fails on the tables as they are read")
         if recipe.op == recipes.SET:  # the table's other columns still stand
@@ -83,6 +94,8 @@ class Executor:
         table = self._results[view]
         if isinstance(table, Refused) or not isinstance(table.value, pd.DataFrame):
             return refusal
+        if isinstance(refusal, Unlisted):
+            return table
         is_named = all(isinstance(name, str) for name in names)
         return _lose(table, names, str(refusal)) if is_named else refusal
 
@@ -106,19 +119,22 @@ class Executor:
             return _join(op, args, kwargs)._replace(lost=lost)
         if (chosen := _choose_rows(op, indexer, args, kwargs)) is not None:
             return chosen._replace(lost=lost)
-        value = pandas_calls.call(op, args, kwargs)
+        value = self.call(op, args, kwargs)
         return StepResult(value, {} if isinstance(value, pd.Series) else lost)
 
     def _value(self, given: Any, bound: dict[Recipe, Any]) -> Any:
         if isinstance(given, Recipe):
             if given not in self._open:
                 return self.result(given).value
+            if given.op == recipes.IF:  # the other outcome may fail on this value
+                test, yes, no = given.args
+                return self._value(yes if self._value(test, bound) else no, bound)
             if given not in bound:
                 args, kwargs = (self._value(v, bound) for v in (list(given.args), given.kwargs))
-                bound[given] = pandas_calls.call(given.op, args, kwargs)
+                bound[given] = self.call(given.op, args, kwargs)
             return bound[given]
         if isinstance(given, Reference | Call):
-            return pandas_calls.constant(given)
+            return self.constant(given)
         if isinstance(given, dict):
             return {key: self._value(item, bound) for key, item in given.items()}
         if isinstance(given, list | tuple):
@@ -199,6 +215,8 @@ def _choose_rows(
         rows, *columns = args[1] if indexer and isinstance(args[1], tuple) else [args[1]]
         if not isinstance(rows, slice | pd.Series | np.ndarray | pd.Index):
             return None
+        if not indexer and not isinstance(rows, slice) and rows.dtype != bool:
+            return None  # they are names
         frame = _numbered(table, _TRACERS[0])
         frame = (getattr(frame, indexer) if indexer else frame)[rows].copy(deep=False)
         numbers = _numbers(frame, _TRACERS[0])

@@ -10,7 +10,7 @@ from functools import partial, reduce
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow.language import patterns
 from leakcheck.flow.language.expressions import Expressions
-from leakcheck.flow.operations import access, learning, operators
+from leakcheck.flow.operations import access, learning, operators, recording
 from leakcheck.flow.operations.coercion import cursor_in
 from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.running.run import Guard
@@ -98,8 +98,9 @@ class Control(Expressions):
             items, exact = access.iterate(source, self.at(node), access.MAX_COUNTED * short)
             if len(items) * math.prod(loop.passes for loop in self.loops) > MAX_PASSES:
                 items, exact = items[:2], False
+            names = None if exact else recording.listed(settled(source), items, self.at(node))
             with iterating(self, items):
-                return self._loop(node, items, exact)
+                return self._loop(node, names or items, exact, is_listed=bool(names))
 
         leaving: Exit = PATHS.explore(over_one, either_exit)
         return None if leaving is RAISED else leaving
@@ -113,8 +114,11 @@ class Control(Expressions):
             learning.stop_early(self, blend(self.evaluate(node.test)).choices)
         return leaving
 
-    def _loop(self, node: Loops, items: Sequence[Value], exact: bool) -> Exit:
+    def _loop(
+        self, node: Loops, items: Sequence[Value], exact: bool, is_listed: bool = False
+    ) -> Exit:
         loop = Loop(exact, len(items), len(self.guards), node)
+        loop.is_listed = is_listed
         if not exact:
             for item in items:
                 if isinstance(item, Unknown):

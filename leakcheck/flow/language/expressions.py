@@ -17,11 +17,13 @@ from leakcheck.flow.operations import (
     dispatch,
     learning,
     operators,
+    recording,
     special_classes,
 )
 from leakcheck.flow.operations.coercion import map_tables, row_table, tables_in
 from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.operations.quotes import quoting
+from leakcheck.flow.operations.recorded_functions import SYMBOLS
 from leakcheck.flow.operations.row_filters import mask_of, narrowed, unknown_filter
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.run import Site
@@ -48,13 +50,6 @@ from leakcheck.flow.state.values import (
     text_of,
 )
 
-SYMBOLS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
-    ast.Pow: "**", ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^",
-    ast.LShift: "<<", ast.RShift: ">>", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=",
-    ast.Gt: ">", ast.GtE: ">=", ast.Is: "is", ast.IsNot: "is not", ast.In: "in",
-    ast.NotIn: "not in", ast.Not: "not", ast.Invert: "~", ast.USub: "-", ast.UAdd: "+",
-}  # fmt: skip
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
@@ -289,7 +284,10 @@ class Expressions(Calls):
         return Unknown()
 
     def _comprehension(self, node: Comprehension) -> Value:
-        return self.operate(partial(self._gather, node), self.evaluate(node.generators[0].iter))
+        def gather(source: Value) -> Value:
+            return recording.of_comprehension(self.at(node), source, self._gather(node, source))
+
+        return self.operate(gather, self.evaluate(node.generators[0].iter))
 
     def _gather(self, node: Comprehension, source: Value) -> Value:
         frame, gathered = self.frame, _Gathered(source)

@@ -10,7 +10,6 @@ from typing import Any
 
 from leakcheck.facts.amounts import Amount
 from leakcheck.flow.language.control import Control
-from leakcheck.flow.language.expressions import SYMBOLS
 from leakcheck.flow.operations import (
     access,
     arithmetic,
@@ -21,6 +20,7 @@ from leakcheck.flow.operations import (
     special_classes,
 )
 from leakcheck.flow.operations.quotes import quoting
+from leakcheck.flow.operations.recorded_functions import SYMBOLS
 from leakcheck.flow.running.run import Frame, Site
 from leakcheck.flow.state.exits import Exit, Jump, Return
 from leakcheck.flow.state.paths import operand, settled

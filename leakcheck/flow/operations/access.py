@@ -96,9 +96,9 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     if isinstance(value, Table):
         return indexing.get_item(value, key, site)
     if isinstance(value, Seq):
-        return _from_list(value, key, site)
+        return recording.of_item(value, key, site, partial(_from_list, value, key, site))
     if isinstance(value, Unknown):
-        return _from_unknown(value, key, site)
+        return recording.of_item(value, key, site, partial(_from_unknown, value, key, site))
     if isinstance(value, Bundle):
         if isinstance(key, str):
             return get_item(value.item, key, site)

@@ -6,7 +6,13 @@ import builtins
 from collections.abc import Sequence
 from functools import cache, partial
 
-from leakcheck.flow.operations import indexing, learning, recording, unknown_calls
+from leakcheck.flow.operations import (
+    indexing,
+    learning,
+    recorded_training,
+    recording,
+    unknown_calls,
+)
 from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, map_tables, marks_on, tables_in
 from leakcheck.flow.operations.quotes import quoting
@@ -118,7 +124,7 @@ def meaning_of(name: str) -> Meaning:
 def call_function(site: Site) -> Value:
     meaning = site.run.shared.calls.imported(site.name) or meaning_of(site.name)
     site = site.again() if meaning.declaration.defers else site.on_one_path()
-    return recording.of_function(site, partial(apply, meaning, site))
+    return recorded_training.of_function(site, partial(apply, meaning, site))
 
 
 def show(site: Site, mentions: bool = True) -> Unknown:
@@ -177,6 +183,8 @@ def _find(table: Members, value: Value, name: str) -> Meaning | None:
 
 
 def call_method(site: Site) -> Value:
+    if type(site.receiver) is LibraryObject:
+        return recorded_training.of_estimator(site, partial(_call_method, site))
     return recording.of_method(site, partial(_call_method, site))
 
 
@@ -298,6 +306,8 @@ def class_member(cls: Class, name: str) -> Value:
 
 
 def read_attribute(site: Site) -> Value:
+    if type(site.receiver) is LibraryObject:
+        return recorded_training.of_fitted(site, partial(_read_attribute, site))
     return recording.of_attribute(site, partial(_read_attribute, site))
 
 

@@ -8,59 +8,51 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from functools import wraps
-from hashlib import blake2b
+from dataclasses import replace
+from functools import partial, wraps
 from itertools import starmap
-from typing import Any
 
-from leakcheck.core import gate
 from leakcheck.facts import recipes
+from leakcheck.facts.amounts import Amount
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.rows import Source
-from leakcheck.facts.terms import OPAQUE
 from leakcheck.flow.operations.built_columns import describe
+from leakcheck.flow.operations.recorded_arguments import (
+    PACKAGES,
+    ArgumentRecorder,
+    PerhapsListed,
+    Recordable,
+    RecordedText,
+    RecordedType,
+    RowCount,
+    recipe_of,
+)
+from leakcheck.flow.operations.recorded_functions import Unrecordable
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.heap import HEAP
-from leakcheck.flow.state.paths import current
-from leakcheck.flow.state.plain_data import plain
+from leakcheck.flow.state.strings import Perhaps
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
-    Function,
-    Map,
+    DType,
+    Library,
     Seq,
-    Slice,
     Unknown,
     Value,
     is_certain,
     items_of,
 )
 
-_PACKAGES = ("pandas.", "numpy.", "datetime.")
-_BUILTINS = frozenset(f"builtins.{name}" for name in ("len", "abs", "round", "int", "float"))
+_BUILTINS = frozenset(
+    f"builtins.{name}" for name in "len abs round int float str bool list sorted min max".split()
+)
 _DATES = ("pandas.Timestamp", "pandas.to_datetime", "datetime.date", "datetime.datetime")
-_SPLIT = "sklearn.model_selection.train_test_split"
-_DELEGATING = (
-    "pipe",
-    "query",
-    "eval",
-    "assign",
-)  # their handlers' results are made by recorded operations
+# Their handlers' results are made by recorded operations.
+_DELEGATING = ("pipe", "query", "eval", "assign")
+_GRIDS = ("numpy.arange", "numpy.linspace", "numpy.logspace")
+_LIST_CHANGES = ("append", "extend", "remove")
+_ERROR_STEPS = ("abs()", "numpy.abs", "builtins.abs", "numpy.square", "**")
 _IS_NESTED = ContextVar("is_nested", default=False)
 Operator = Callable[[str, Value, Value, Site], Value]
-
-
-class _Unrecordable(Exception):
-    """An argument's value is not known."""
-
-
-class _Date(str):
-    """The interpreter keeps a date that is written out as its text."""
-
-    recipe: Recipe | None = None
-
-
-def recipe_of(value: Value) -> Recipe | None:
-    return value.recipe if isinstance(value, Table | Unknown | _Date) else None
 
 
 def read(table: Table, source: Source, site: Site) -> Table:
@@ -69,7 +61,7 @@ def read(table: Table, source: Source, site: Site) -> Table:
     if path is None or not source.reader.startswith("pandas.") or table.kind != "frame":
         return table
     name = path.relative_to(root).as_posix() if path.is_relative_to(root) else source.written
-    digest = _digest(recipes.READ, (name,), source.options)
+    digest = recipes.digest_of(recipes.READ, (name,), source.options)
     titles = frozenset(map(str, table.columns))
     table.recipe = Recipe(
         recipes.READ,
@@ -90,6 +82,11 @@ def of_method(site: Site, work: Callable[[], Value]) -> Value:
     if not recipe_of(receiver) or name in _DELEGATING:
         return work()
     args, kwargs = [receiver, *site.args], dict(site.kwargs)
+    if isinstance(receiver, Seq) and name in _LIST_CHANGES:
+        changed = noted(f"{name}()", args, kwargs, site)
+        work()
+        _with_recipe(receiver, changed, is_new=False)
+        return None
     in_place = kwargs.pop("inplace", None) is True
     if name == "insert" and isinstance(receiver, Table):
         stored(receiver, site.arg(1, "column"), site.arg(2, "value"), site, work)
@@ -107,17 +104,19 @@ def of_method(site: Site, work: Callable[[], Value]) -> Value:
 
 def of_function(site: Site, work: Callable[[], Value]) -> Value:
     name = site.name
-    if name == _SPLIT:
+    if name == recipes.SPLIT:
         return _of_split(site, work())
     is_reader = site.short_name.startswith("read_")  # it has started a recipe, or carried one over
-    if (name.startswith(_PACKAGES) and not is_reader) or name in _BUILTINS:
+    if (name.startswith(PACKAGES) and not is_reader) or name in _BUILTINS:
         return recorded(name, site.args, site.kwargs, site, work)
     return work()
 
 
 def _of_split(site: Site, sides: Value) -> Value:
     def side(at: int, value: Value) -> Value:
-        return recorded(_SPLIT, [site.args[at // 2], at % 2], site.kwargs, site, lambda: value)
+        return recorded(
+            recipes.SPLIT, [site.args[at // 2], at % 2], site.kwargs, site, lambda: value
+        )
 
     is_paired = isinstance(sides, Seq) and len(sides.items) == 2 * len(site.args)
     return Seq(starmap(side, enumerate(items_of(sides)))) if is_paired else sides
@@ -129,12 +128,58 @@ def of_attribute(site: Site, work: Callable[[], Value]) -> Value:
         return work()
     if isinstance(owner, Table) and site.name in owner.columns and not owner.only:
         return recorded(recipes.GET, [owner, site.name], {}, site, work)
+    if site.name == "shape" and isinstance(shape := work(), Seq):
+        whole = noted(site.name, [owner], {}, site)
+        sizes = enumerate(shape.items if whole else ())
+        made = [
+            recorded(recipes.GET, [whole, at], {}, site, partial(renewed, n)) for at, n in sizes
+        ]
+        return Seq(made, shape.kind) if made else shape
     if isinstance(owner, Unknown):  # its members are kept, and so are never new
-        return recorded(site.name, [owner], {}, site, lambda: _renewed(work()))
+        return recorded(site.name, [owner], {}, site, lambda: renewed(work()))
     return recorded(site.name, [owner], {}, site, work)
 
 
-def _renewed(member: Value) -> Value:
+def of_item(owner: Seq | Unknown, key: Value, site: Site, work: Callable[[], Value]) -> Value:
+    if not recipe_of(owner) and not recipe_of(key):
+        return work()
+    return recorded(recipes.GET, [owner, key], {}, site, lambda: renewed(work()))
+
+
+def of_comprehension(site: Site, source: Value, made: Value) -> Value:
+    node, is_exact = site.node, isinstance(made, Seq) and not made.open and not recipe_of(source)
+    if is_exact or not isinstance(node, ast.ListComp) or not site.run.has_data:
+        return made
+    try:
+        parts = ArgumentRecorder(site).functions.comprehension(node, site.run.frame.scope)
+    except Unrecordable:
+        return made
+    if isinstance(made, Seq):
+        return _with_recipe(made, noted(recipes.EACH, [source, *parts], {}, site), is_new=True)
+    return recorded(recipes.EACH, [source, *parts], {}, site, lambda: made)
+
+
+def listed(names: Value, items: Sequence[Value], site: Site) -> list[Value] | None:
+    """A loop's items, if it is over names of which the data will show which are there."""
+    recipe = recipe_of(names)
+    if (
+        not recipe
+        or not items
+        or not all(isinstance(name, str) and is_certain(name) for name in items)
+    ):
+        return None
+    every = list(map(str, items))
+    return [
+        _with_recipe(
+            (PerhapsListed if isinstance(name, Perhaps) else RecordedText)(name),
+            recipes.composed(recipes.LISTED, (str(name), recipe, every), {}, site.place),
+            is_new=True,
+        )
+        for name in items
+    ]
+
+
+def renewed(member: Value) -> Value:
     if not isinstance(member, Unknown):
         return member
     fresh = Unknown()
@@ -145,11 +190,16 @@ def _renewed(member: Value) -> Value:
 def of_operator(operate: Operator) -> Operator:
     @wraps(operate)
     def recording(op: str, left: Value, right: Value, site: Site) -> Value:
-        if not (recipe_of(left) or recipe_of(right)):
+        if not any(recipe_of(side) or _is_constant(side) for side in (left, right)):
             return operate(op, left, right, site)
         return recorded(op, [left, right], {}, site, lambda: operate(op, left, right, site))
 
     return recording
+
+
+def _is_constant(value: Value) -> bool:
+    """Such as `numpy.pi`."""
+    return isinstance(value, Library) and value.name.startswith("numpy.")
 
 
 def stored(view: Table, key: Value, value: Value, site: Site, work: Callable[[], object]) -> None:
@@ -197,110 +247,132 @@ def _become(table: Table, made: Value) -> None:
 
 def recorded(
     op: str,
-    args: Sequence[Value],
+    args: Sequence[Value | Recipe],
     kwargs: Mapping[str, Value],
     site: Site,
     work: Callable[[], Value],
     makes: bool = True,
 ) -> Value:
     """What `work` gives, with the recipe of this operation, or else with none."""
-    started, args, kwargs = HEAP.clock, list(args), dict(kwargs)
-    if _IS_NESTED.get():  # a handler's own steps are not the code's
+    if is_paused():
         return work()
-    outer = _IS_NESTED.set(True)
-    try:
-        result = work()
-    finally:
-        _IS_NESTED.reset(outer)
-    is_new = isinstance(result, Table | Unknown) and HEAP.is_since(started + 1, result.born)
+    started, args, kwargs = HEAP.clock, list(args), dict(kwargs)
+    result = paused(work)
+    if isinstance(result, Unknown) and result.recipe and any(result is each for each in args):
+        result = renewed(result)
+    is_new = isinstance(result, Table | Unknown | Seq) and HEAP.is_since(started + 1, result.born)
     if op in _DATES and is_certain(result) and isinstance(result, str):
-        result = _Date(result)
+        result = RecordedText(result)
+    elif isinstance(result, Amount):
+        result = RowCount(*result)
+    elif isinstance(result, DType):
+        result = RecordedType(*result)
+    elif isinstance(result, Seq):
+        if not is_new or not _is_worth_a_recipe(result, op, args):
+            return result
     elif not isinstance(result, Table) and not (is_new and isinstance(result, Unknown)):
         return result
-    reading = _Arguments(site)
-    try:
-        if site.spread or site.run.repeating():
-            raise _Unrecordable
-        plain_args = tuple(map(reading.plain, args))
-        plain_kwargs = {name: reading.plain(value) for name, value in kwargs.items()}
-    except _Unrecordable:
+    reading = ArgumentRecorder(site)
+    recipe = _recipe(op, args, kwargs, site, reading)
+    if recipe is None:
         return _with_recipe(result, None, is_new) if result.recipe else result
-    if not reading.inputs and (isinstance(result, Table) or op.startswith(("numpy.", "builtins."))):
+    is_empty = isinstance(result, Table | Seq | RowCount) or op.startswith(("numpy.", "builtins."))
+    if not recipe.inputs and is_empty and op not in _GRIDS:
         return result
-    recipe = _recipe(op, plain_args, plain_kwargs, reading.inputs, site)
-    if not isinstance(result, Table):
+    if isinstance(result, Unknown) and result.scores:
+        _score_by_hand(result, recipe, site)
+    if not isinstance(result, Table) or not recipe.inputs:
         return _with_recipe(result, recipe, is_new)
     table = result if is_new else result.twin(vars(result))
     describe(table, recipe, reading.tables, makes)
     return table
 
 
-def _with_recipe(value: Table | Unknown | _Date, recipe: Recipe | None, is_new: bool) -> Value:
+def is_paused() -> bool:
+    return _IS_NESTED.get()
+
+
+def paused(work: Callable[[], Value]) -> Value:
+    """A handler's own steps are not the code's."""
+    outer = _IS_NESTED.set(True)
+    try:
+        return work()
+    finally:
+        _IS_NESTED.reset(outer)
+
+
+def _is_worth_a_recipe(names: Seq, op: str, args: Sequence[Value | Recipe]) -> bool:
+    """A list of names that the interpreter has worked out needs none."""
+    if op == "columns" and isinstance(table := args[0], Table) and table.recipe:
+        return names.open or table.recipe.op == "select_dtypes()"
+    return names.open or any(isinstance(each, Seq) for each in args)
+
+
+def _with_recipe(value: Recordable | Seq, recipe: Recipe | None, is_new: bool) -> Value:
     value = value.twin(vars(value)) if isinstance(value, Table) and not is_new else value
     value.recipe = recipe
+    if isinstance(value, Seq):
+        value.recorded_items = value.items
     return value
 
 
-def _digest(op: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
-    text = repr((op, args, sorted(kwargs.items())))
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
-
-
 def _recipe(
-    op: str, args: tuple[Any, ...], kwargs: Mapping[str, Any], inputs: Sequence[Recipe], site: Site
-) -> Recipe:
-    files = inputs[0].files if inputs else frozenset()
-    for other in inputs[1:]:
-        files = files if other.files <= files else files | other.files
-    digest = _digest(op, args, kwargs)
-    return Recipe(op, args, kwargs, site.place, digest, tuple(inputs), files=files)
+    op: str,
+    args: Sequence[Value | Recipe],
+    kwargs: Mapping[str, Value],
+    site: Site,
+    reading: ArgumentRecorder,
+) -> Recipe | None:
+    if site.spread or not all(loop.exact or loop.is_listed for loop in site.run.loops):
+        return None
+    try:
+        given = tuple(map(reading.plain, args))
+        if op == recipes.FIT:
+            return recipes.composed(op, given, reading.options(kwargs), site.place)
+        options = {name: reading.plain(value) for name, value in kwargs.items()}
+    except Unrecordable:
+        return None
+    return recipes.composed(op, given, options, site.place)
 
 
-class _Arguments:
-    """One operation's, as plain data and recipes."""
-
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self.inputs: list[Recipe] = []
-        self.tables: list[Table] = []
-
-    def plain(self, value: Value) -> Any:
-        value = current(value)
-        if isinstance(value, Table | Unknown | _Date):
-            self.tables += [value] if isinstance(value, Table) else []
-            return self._noted(value.recipe)
-        if isinstance(value, Slice):
-            return self._nested(recipes.SLICE, *value)
-        if isinstance(value, Seq) and not value.open and not value.table:
-            items = map(self.plain, value.items)
-            return tuple(items) if value.kind == "tuple" else list(items)
-        if isinstance(value, Map) and not value.open and all(map(is_certain, value.items)):
-            return {_constant(key): self.plain(item) for key, item in value.items.items()}
-        if isinstance(value, Function) and isinstance(value.node, ast.Lambda) and self.tables:
-            return self._lambda(value)
-        return _constant(value)
-
-    def _noted(self, recipe: Recipe | None) -> Recipe:
-        if recipe is None:
-            raise _Unrecordable
-        self.inputs.append(recipe)
-        return recipe
-
-    def _nested(self, op: str, *values: Value) -> Recipe:
-        inner = _Arguments(self._site)
-        args = tuple(map(inner.plain, values))
-        return self._noted(_recipe(op, args, {}, inner.inputs, self._site))
-
-    def _lambda(self, function: Function) -> Recipe:
-        """Its body is recorded on a table of which nothing is known."""
-        site, depth = self._site, len(self._site.run.via)
-        given = Table.of(Source(site.unique(), gate.Public("a parameter"), site.place))
-        given.recipe = _recipe(recipes.PARAMETER, (depth,), {}, (), site)
-        return self._nested(recipes.LAMBDA, given.copy(), site.call(function, given))
+def noted(
+    op: str,
+    args: Sequence[Value | Recipe],
+    kwargs: Mapping[str, Value],
+    site: Site,
+    primary: Recipe | None = None,
+) -> Recipe | None:
+    """The recipe of an operation whose result is no table of the interpreter's."""
+    recipe = None if is_paused() else _recipe(op, args, kwargs, site, ArgumentRecorder(site))
+    return replace(recipe, primary=primary) if recipe and primary else recipe
 
 
-def _constant(value: Value) -> Any:
-    constant = plain(value)
-    if repr(OPAQUE) in repr(constant) and not isinstance(constant, str):
-        raise _Unrecordable
-    return constant
+def scored(
+    result: Value,
+    truth: Value | Recipe,
+    predicted: Value | Recipe,
+    site: Site,
+    by_scorer: bool = False,
+) -> None:
+    """Give the scores that were made here their recipe. A scorer picks the model's method."""
+    how = {"by_scorer": by_scorer, "in_loop": bool(site.run.loops)}
+    recipe = noted(recipes.SCORE, [truth, predicted], how, site)
+    for made, _, _ in result.scores if isinstance(result, Unknown) else ():
+        if made.place == site.place:
+            made.recipe = recipe
+
+
+def _score_by_hand(result: Unknown, recipe: Recipe, site: Site) -> None:
+    """Hits, or the mean of errors that are made positive."""
+    compared = recipe if recipe.op == "==" else None
+    if recipe.op in ("mean()", "numpy.mean") and len(recipe.args) == len(recipe.inputs) == 1:
+        (errors,) = recipe.inputs
+        if errors.op in _ERROR_STEPS and errors.inputs[0].op == "-":
+            compared = errors.inputs[0]
+    if compared and len(compared.inputs) == 2:
+        truth, predicted = sorted(compared.inputs, key=_predicts)
+        scored(result, truth, predicted, site)
+
+
+def _predicts(recipe: Recipe) -> bool:
+    return any(step.op.startswith("predict") for step in recipes.in_order([recipe]))

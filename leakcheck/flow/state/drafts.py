@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leakcheck.core.places import Place, Skipped
+from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import (
     Argument,
     Augmentation,
@@ -75,6 +76,7 @@ class ScoreDraft:
     watched: bool = False
     hard: bool = False
     compared: Compared | None = None
+    recipe: Recipe | None = None
     threshold: float | None = None
     via: tuple[Place, ...] = ()
     conditional: bool = False
@@ -161,6 +163,7 @@ class ModelDraft:
     scale: ValueScale | None = None
     gives_classes: bool = False  # from `predict`
     may_see_label: bool = False
+    recipe: Recipe | None = None
     arguments: tuple[Argument, ...] = ()
     conditions: frozenset[object] = frozenset()  # those that lead to the fit
     escape: Gap | None = None  # where it or its predictions went to code that was not followed

@@ -15,6 +15,7 @@ from leakcheck.flow.state.conditions import Atom, Either, Test, ends
 from leakcheck.flow.state.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.state.heap import Mutable
 from leakcheck.flow.state.likeness import likeness, regrouped, training_of, whole_rows
+from leakcheck.flow.state.recorded_tests import with_either_recipe
 from leakcheck.flow.state.strings import Loose, Perhaps
 from leakcheck.flow.state.table import Table, overlaid, side_by_side
 from leakcheck.flow.state.values import (
@@ -46,7 +47,7 @@ def join(test: Test, yes: Value, no: Value, is_new: Callable[[int], bool], mark:
         return yes
     yes, no = revealed(yes), revealed(no)
     if (merged := _merged(yes, no, is_new, 0)) is not MISSING:
-        return merged
+        return with_either_recipe(merged, test, yes, no)
     both = _within_bounds(Either(test, yes, no), mark)
     return widened(both, mark) if _is_too_wide(both) else both
 
@@ -90,7 +91,7 @@ def _any_of(options: Sequence[Value]) -> Value:
 def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     """As `join`, for two states of one object: what comes of them is of its type."""
     if (merged := _merged(yes, no, lambda born: True, 0)) is not MISSING:
-        return merged
+        return with_either_recipe(merged, test, yes, no)
     both: Value = Either(test, yes, no)
     if isinstance(next(ends(both)), LibraryObject):
         both = _within_bounds(both, mark)

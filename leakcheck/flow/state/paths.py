@@ -49,6 +49,7 @@ class Loop:
     def __init__(self, exact: bool, passes: int, guards_outside: int, node: ast.stmt) -> None:
         self.node = node
         self.exact = exact  # each pass stands for itself alone
+        self.is_listed = False  # or each does if its name turns out to be in the list
         self.passes = passes
         self.guards_outside = guards_outside
         self.floor = HEAP.clock + 1

@@ -98,7 +98,7 @@ class Unknown:
         if self.stored is None:
             self.stored = Slots()
             self.stored.born = self.born
-        self.stored[key] = value
+        self.stored[key], self.recipe = value, None
 
     def reveal(self, table: Table) -> Table:
         table.backdate(self.born)
@@ -120,6 +120,8 @@ class Seq(Mutable):
     loop: object = None  # the loop that made it, if that is followed once for all its passes
     width: Amount | None = None  # its item stands for pieces of a table, of so many rows each
     document: Source | None = None  # the file that it is a part of
+    recipe: Recipe | None = None  # of a list of column names, while it has the `recorded_items`
+    recorded_items: Sequence[Value] | None = None
     drawn: int = 0  # how often items have been taken from it, if it is an iterator
     items: Sequence[Value]
     kind: str  # `list`, `tuple`, `set`, `names`, `shape`, `iterator`, or `cycle` if that has no end
@@ -184,6 +186,8 @@ class LibraryObject(Mutable):
     instance: Instance | None = None  # it is the library side of this
     made_at: Place | None = None
     spread: tuple[Value, ...] = ()  # as in `Site`
+    recipe: Recipe | None = None  # of its last fit
+    tuned: Recipe | None = None  # a search has made it, and so its settings are not those here
     kind: str
     name: str
     args: Sequence[Value]

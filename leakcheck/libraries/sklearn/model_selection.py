@@ -5,8 +5,16 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO
 from leakcheck.facts.rows import Resample, Side, Split
-from leakcheck.flow.operations import access, learning, model_outputs, row_filters
+from leakcheck.flow.operations import (
+    access,
+    learning,
+    model_outputs,
+    recorded_training,
+    recording,
+    row_filters,
+)
 from leakcheck.flow.operations.coercion import as_table, known_table, positions
+from leakcheck.flow.operations.recorded_arguments import recipe_of
 from leakcheck.flow.running.handlers import PARENTS, attribute, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.declarations import Declaration
@@ -92,16 +100,22 @@ def _sides(cv: Value, table: Table, groups: Value, site: Site) -> list[Table]:
 def cross_predict(site: Site, estimator: Value, inputs: Value, labels: Value, cv: Value) -> Table:
     """Fit a copy of the estimator on a fold's training rows, and predict its test rows."""
     table = as_table(inputs, site)
-    train, test = _sides(cv, table, site.kwargs.get("groups"), site)
+    first, second = _sides(cv, table, site.kwargs.get("groups"), site)
     twin = clone(estimator)
     if isinstance(twin, LibraryObject) and twin.kind == "object":
         twin.kind = "model"
+    fold = recorded_training.inner_fold(site, twin, table, labels)
+    train, test, labels = (
+        recorded_training.on_side(whole, part, fold, side, site)
+        for whole, part, side in ((table, first, 0), (table, second, 1), (labels, labels, 0))
+    )
     site.send(twin, "fit", train, labels)
     is_pipeline = isinstance(twin, LibraryObject) and twin.kind == "pipeline"
     output = site.send(twin, "predict", test) if isinstance(twin, Instance) or is_pipeline else None
     if not isinstance(output, Table):
         output = learning.predict(site, learning.learner_of(twin), test)
-    return output.but(rows=table.rows)
+        output = recorded_training.asked(site, twin, test, output, "predict")
+    return as_table(output, site).but(rows=table.rows, recipe=recipe_of(output))
 
 
 def _scores(site: Site, output: Table, scoring: Value) -> Unknown:
@@ -130,10 +144,17 @@ def _cross_validate(site: Site) -> Value:
     estimator, inputs, labels = site.arg(0, "estimator"), site.arg(1, "X"), site.arg(2, "y")
     output = cross_predict(site, estimator, inputs, labels, site.kwargs.get("cv"))
     if site.short_name == "cross_val_predict":
-        return _from_method(output, text_of(site.kwargs.get("method", "predict")), site)
+        name, asked = text_of(site.kwargs.get("method", "predict")), output.recipe
+        asked = asked and recording.noted(f"{name}()", asked.args, {}, site, asked.primary)
+        return _from_method(output, name, site).but(recipe=asked)
     scoring = site.kwargs.get("scoring", Unknown() if site.spread else None)
     own = _own_scores(site, scoring, output, inputs, labels)
-    return own if own.scores else _scores(site, output, scoring)
+    if own.scores:
+        return own
+    scores = _scores(site, output, scoring)
+    if site.short_name in ("cross_val_score", "cross_validate"):
+        recording.scored(scores, labels, output, site, by_scorer=True)
+    return scores
 
 
 def _own_scores(site: Site, scoring: Value, output: Table, inputs: Value, labels: Value) -> Unknown:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from leakcheck.facts.records import Column
-from leakcheck.flow.operations import access, indexing, learning
+from leakcheck.flow.operations import access, indexing, learning, recorded_training
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.running.handlers import PARENTS, attribute, method
 from leakcheck.flow.running.run import Site
@@ -150,14 +150,18 @@ def _predict(site: Site) -> Value:
     if pipeline.model is None and stages and learning.model_of(stages[-1]):
         inputs, labels = _through(stages[:-1], site, fitting=False)  # its parts were fitted apart
         return site.send(stages[-1], site.name, inputs, labels)
-    given = as_table(inputs_of(site), site)
+    given, prepared = as_table(inputs_of(site), site), None
     if pipeline.model:  # the project's own steps may learn again as they transform
         prepared = as_table(_through(stages[:-1], site, fitting=False)[0], site)
         inner = pipeline.model.inner_steps
         given = given.with_steps(tuple(step for step in prepared.steps if step not in inner))
     if site.name == "score":
-        return learning.score_inputs(site, pipeline, given, ["default"], labels=labels_of(site))
-    return learning.predict(site, pipeline, given)
+        result: Value = learning.score_inputs(
+            site, pipeline, given, ["default"], labels=labels_of(site)
+        )
+    else:
+        result = learning.predict(site, pipeline, given)
+    return recorded_training.asked(site, stages[-1], prepared, result) if prepared else result
 
 
 @attribute("pipeline branches", "named_steps named_transformers_")

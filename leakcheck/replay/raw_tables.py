@@ -1,0 +1,100 @@
+"""Read a table as the code's own call does, with nothing trimmed or mended."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from leakcheck.data.assembly.pandas_calls import Refused, constant
+from leakcheck.data.store import TableStore
+from leakcheck.data.views import AbsentTable, TableError, TableRef
+from leakcheck.facts.recipes import Recipe
+from leakcheck.facts.rows import Source
+from leakcheck.facts.terms import OPAQUE, Reference
+from leakcheck.replay import limits
+from leakcheck.replay.limits import Unmeasurable
+
+_READERS = {
+    "read_csv": {},
+    "read_excel": {"engine": "calamine"},
+    "read_feather": {},
+    "read_json": {},
+    "read_parquet": {"engine": "pyarrow"},
+}
+_BY_SUFFIX = {
+    ".feather": "read_feather",
+    ".json": "read_json",
+    ".jsonl": "read_json",
+    ".parquet": "read_parquet",
+    ".xls": "read_excel",
+    ".xlsx": "read_excel",
+    "": "read_parquet",
+}
+_OPTIONS = frozenset(
+    """columns comment compression date_format dayfirst decimal delimiter dtype encoding
+    encoding_errors escapechar false_values header index_col keep_default_na lines low_memory
+    na_filter na_values names nrows on_bad_lines orient parse_dates quotechar quoting sep sheet_name
+    skip_blank_lines skipfooter skipinitialspace skiprows thousands true_values usecols""".split()
+)
+_HARMLESS = ("engine", "filters", "memory_map")  # filters are recorded as steps of their own
+
+
+class RawTables:
+    """Reads each table once for all the models."""
+
+    def __init__(self, store: TableStore, sources: Iterable[Source]) -> None:
+        self._store = store
+        self._readers = {source.path: source.reader.rpartition(".")[2] for source in sources}
+        self._frames: dict[Recipe, pd.DataFrame] = {}
+
+    def frame(self, read: Recipe) -> pd.DataFrame:
+        if read not in self._frames:
+            self._frames[read] = self._load(read)
+        return self._frames[read]
+
+    def sample(self, read: Recipe, features: Sequence[str | None]) -> bool:
+        """Take a table as the checks read it, with its features as numbers. True if it is whole."""
+        path = read.args[0]
+        try:
+            frame, total = self._store.sample(TableRef(path, read.kwargs), limits.SAMPLE_ROWS)
+        except TableError as error:
+            raise _unreadable(error, path.name) from error
+        texts = frame[list(features)].select_dtypes(exclude=["number", "bool"])
+        codes = {name: texts[name].astype(object).rank(method="dense") for name in texts}
+        self._frames[read] = frame.assign(**codes)
+        return total == len(frame)
+
+    def _load(self, read: Recipe) -> pd.DataFrame:
+        path = read.args[0]
+        try:
+            size = sum(file.stat().st_size for file in self._store.files(path))
+        except TableError as error:
+            raise _unreadable(error, path.name) from error
+        if size > limits.MAX_FILE_BYTES:
+            raise Refused(f"`{path.name}` is too large to replay")
+        reader = self._readers.get(path)
+        reader = reader if reader in _READERS else _BY_SUFFIX.get(path.suffix, "read_csv")
+        options = {key: value for key, value in read.kwargs.items() if key not in _HARMLESS}
+        for key, value in options.items():
+            is_pattern = key in ("sep", "delimiter") and len(str(value)) > 1 and value != r"\s+"
+            if key not in _OPTIONS or is_pattern or repr(OPAQUE) in repr(value):
+                raise Refused(f"`{path.name}` is not read with this `{key}`")
+        if "dtype" in options:
+            options["dtype"] = _types(options["dtype"])
+        try:
+            return getattr(pd, str(reader))(path, **options, **_READERS[str(reader)])
+        except Exception as error:  # pandas raises all kinds, and quotes the data
+            raise Refused(f"pandas cannot read `{path.name}` as the code asks") from error
+
+
+def _types(given: object) -> object:
+    if isinstance(given, dict):
+        return {name: _types(each) for name, each in given.items()}
+    return constant(given) if isinstance(given, Reference) else given
+
+
+def _unreadable(error: TableError, name: str) -> Unmeasurable:
+    if isinstance(error, AbsentTable):
+        return Unmeasurable(f"`{name}` is not in the checkout")
+    return Unmeasurable(f"`{name}` cannot be read: {error.reason}")

@@ -14,12 +14,15 @@ from leakcheck.engine.result import Suppressed
 from leakcheck.facts.findings import Finding
 from leakcheck.project import discovery, ignoring
 from leakcheck.project.code import Cell
+from leakcheck.project.code_reading import is_query
 from leakcheck.project.settings import Settings
 from leakcheck.project.workspace import Workspace
 from leakcheck.rulebook.context import Suppression
 from leakcheck.rulebook.registry import all_rules
 
-_COMMENT = re.compile(r"#\s*leakcheck\s*:\s*ignore\b\s*(?:\[((?:[^\[\]]|\[[^\[\]]*\])*)\])?")
+_IGNORE = r"\s*leakcheck\s*:\s*ignore\b\s*(?:\[((?:[^\[\]]|\[[^\[\]]*\])*)\])?"
+_COMMENT = re.compile(f"#{_IGNORE}")
+_QUERY_COMMENT = re.compile(f"--{_IGNORE}")
 NOT_CHECKED = "not-checked"  # in a comment, it accepts the listings of its statement
 
 
@@ -99,13 +102,14 @@ class Suppressions:
         if path not in self._comments:
             code = self._workspace.code(path) if _may_have_comments(path, self._workspace) else None
             cells = [cell for cell in code.cells if "leakcheck" in cell.source] if code else []
-            self._comments[path] = [found for cell in cells for found in _read(path, cell)]
+            read = _read_query if is_query(path) else _read
+            self._comments[path] = [found for cell in cells for found in read(path, cell)]
         return self._comments[path]
 
 
 def _may_have_comments(path: Path, workspace: Workspace) -> bool:
     """Spares parsing the many files that train nothing. The zeros are those of UTF-16."""
-    if not path.name.lower().endswith(discovery.CODE_ENDINGS):
+    if not path.name.lower().endswith(discovery.CODE_ENDINGS) and not is_query(path):
         return False
     try:
         return b"leakcheck" in workspace.code_bytes(path).replace(b"\0", b"")
@@ -128,6 +132,16 @@ def _read(path: Path, cell: Cell) -> Iterator[Suppression]:
             yield from _suppressions(waiting, range(statement.line, statement.last_line + 1))
             waiting = []
     yield from _suppressions(waiting, range(0))
+
+
+def _read_query(path: Path, cell: Cell) -> Iterator[Suppression]:
+    """A comment is for its own line or, if it stands alone, for the next."""
+    for number, line in enumerate(cell.lines, 1):
+        if match := _QUERY_COMMENT.search(line):
+            before = line[: match.start()]
+            place = Place(path, number, None, len(before.encode("utf-8", "replace")))
+            meant = number if before.strip() else number + 1
+            yield from _suppressions([(place, match[1] or "")], range(meant, meant + 1))
 
 
 def _suppressions(comments: list[tuple[Place, str]], lines: range) -> Iterator[Suppression]:

@@ -29,6 +29,7 @@ from leakcheck.libraries.column_expressions import (
 )
 from leakcheck.libraries.pandas.frame_building import as_of
 from leakcheck.libraries.pandas.frame_columns import drop_columns
+from leakcheck.libraries.sql.clients import expression
 
 
 def _results(table: Table, site: Site) -> list[Value]:
@@ -92,10 +93,8 @@ def _filter(site: Site) -> Value:
         if name != "condition"
     )
     for test in (*flat(site.args), *equalities, *items_of(site.kwargs.get("condition", Seq()))):
-        if isinstance(test, str):
-            table = as_table(site.send(table, "query", test.replace(" = ", " == ")), site)
-        else:
-            table = row_filters.select_rows(table, on(table, test), site)
+        test = expression(test, site, is_test=True) if isinstance(test, str) else test
+        table = row_filters.select_rows(table, on(table, test), site)
     return table
 
 

@@ -164,7 +164,8 @@ def _buffer(site: Site) -> Value:
 
 @method("path", "open read_text read_bytes")
 def _open_path(site: Site) -> Value:
-    return LibraryObject("file", site.name, [site.text])
+    file = LibraryObject("file", site.name, [site.text])
+    return site.send(file, "read") if site.name == "read_text" else file
 
 
 @method("archive", "extractall")

@@ -23,6 +23,7 @@ from leakcheck.libraries.declaration_checks import parsed
 from leakcheck.libraries.roles.catalogue import ROLES
 
 FOLDER = Path(__file__).with_name("declarations")
+_ON_DEMAND = f"{__package__}.sql.lowering."  # it holds no handler, and imports sqlglot
 _MEMBERS = {"methods": METHODS, "attributes": PROPERTIES}
 
 
@@ -35,7 +36,8 @@ def load() -> None:
 @cache
 def _load_once() -> None:
     for found in pkgutil.walk_packages([str(FOLDER.parent)], f"{__package__}."):
-        importlib.import_module(found.name)
+        if not found.name.startswith(_ON_DEMAND):
+            importlib.import_module(found.name)
     UNREAD.update((file.stem, partial(_read, file)) for file in FOLDER.glob("*.toml"))
     for file in sorted(FOLDER.glob("shared/*.toml")):
         _read(file)

@@ -1,4 +1,4 @@
-"""Expressions in text: pandas' `eval` and `query`, and SQL's in Spark and polars."""
+"""Expressions in text: pandas' `eval` and `query`."""
 
 from __future__ import annotations
 
@@ -6,32 +6,23 @@ import ast
 import re
 
 from leakcheck.flow.operations import access, operators, row_filters
-from leakcheck.flow.running.handlers import function, method
+from leakcheck.flow.running.handlers import method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.drafts import unknown_step
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Deferred, Value, is_certain, items_of, key_of
+from leakcheck.flow.state.values import Value, is_certain, key_of
 
 MAX_LENGTH = 1_000  # of a text that is parsed
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Eq: "==",
     ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
 }  # fmt: skip
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w@])([^\W\d]\w*)(\s*\()?""")
-_ALIAS = re.compile(r"(?is)(.*)\sas\s+`?(\w+)`?\s*")
 _ASSIGNMENT = re.compile(r"\s*`?([\w ]+?)`?\s*=(?!=)(.*)")
 _AT_SIGN = re.compile(r"""('[^']*'|"[^"]*")|@""")
 _VARIABLE = "_leakcheck_variable_"
-_KEYWORDS = frozenset(
-    "and or not in is null true false case when then else end like between as div interval "
-    "int integer bigint long float double string boolean date timestamp day days".split()
-)
-_ROW_WISE = frozenset(
-    "abs sqrt exp expm1 log log1p log2 log10 ln pow power round floor ceil sign sin cos tanh cast "
-    "if ifnull nvl nullif coalesce greatest least isnull isnan length lower upper trim concat "
-    "substring year month day dayofweek hour datediff to_date".split()
-)
+_QUOTED_NAME = re.compile(r"""('[^']*'|"[^"]*")|`([^`]+)`""")
+_ROW_WISE = frozenset("abs sqrt exp expm1 log log1p log10 floor ceil sin cos tanh".split())
 
 
 def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
@@ -59,29 +50,36 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
     return None
 
 
-def _parsed(text: Value, table: Table, site: Site) -> Value:
+def _parsed(text: Value) -> ast.expr | None:
     if not is_certain(text) or not isinstance(text, str) or len(text) > MAX_LENGTH:
         return None
+    code = _AT_SIGN.sub(lambda found: found[1] or _VARIABLE, text.strip())
+    names: dict[str, str] = {}
+
+    def as_word(found: re.Match[str]) -> str:
+        return found[1] or names.setdefault(found[2], f"_leakcheck_name_{len(names)}")
+
     try:
-        code = _AT_SIGN.sub(lambda found: found[1] or _VARIABLE, text.strip())
-        return _exactly(ast.parse(code, mode="eval").body, table, site)
+        tree = ast.parse(_QUOTED_NAME.sub(as_word, code), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    meant = {word: name for name, word in names.items()}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = meant.get(node.id, node.id)
+    return tree
 
 
 def evaluated(text: Value, table: Table, site: Site) -> Table:
     """The column that an expression gives. It is marked unless each row gives its own value."""
-    if isinstance(exact := _parsed(text, table, site), Table):
+    tree = _parsed(text)
+    if tree and isinstance(exact := _exactly(tree, table, site), Table):
         return exact
-    is_known, names = is_certain(text), []
-    for quoted, word, bracket in _TOKEN.findall(text) if isinstance(text, str) else ():
-        if word.lower() in _KEYWORDS or not (quoted or word):
-            continue
-        if bracket or word.lower() == "over":
-            is_known &= word.lower() in _ROW_WISE
-        else:
-            names.append(quoted or word)
-    if is_known and "@" not in str(text):
+    nodes = list(ast.walk(tree)) if tree else []
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
+    is_row_wise = all(getattr(function, "id", "") in _ROW_WISE for function in called)
+    if tree and is_row_wise and not any(name.startswith(_VARIABLE) for name in names):
         return table.holding(lineage.combined([table.column(name) for name in names], site.place))
     reason = "this expression is not known; write it with the library's own functions"
     hidden = table.holding(lineage.obscured(table.every, site.place))
@@ -104,34 +102,9 @@ def _eval(site: Site) -> Value:
 @method("table", "query")
 def _query(site: Site) -> Value:
     table, text = site.table, site.arg(0, "expr")
-    test = _parsed(text, table, site)
+    test = (tree := _parsed(text)) and _exactly(tree, table, site)
     if isinstance(test, Table):
         return access.get_item(table, test, site)
     # A text that names a variable picks other rows as that changes.
     key = site.unique() if "@" in str(text) else key_of(text)
     return row_filters.narrowed(table, row_filters.unknown_filter(key, site))
-
-
-def _sql(text: Value, site: Site) -> Deferred:
-    site = site.having()
-    aliased = _ALIAS.fullmatch(text) if is_certain(text) and isinstance(text, str) else None
-
-    def evaluate(table: Table) -> Value:
-        if text == "*":
-            return table.but()
-        made = evaluated(aliased[1] if aliased else text, table, site)
-        return made.named([aliased[2]]) if aliased else made
-
-    return Deferred(evaluate)
-
-
-@function("pyspark", "expr")
-@function("polars", "sql_expr")
-def _expression(site: Site) -> Value:
-    return _sql(site.arg(0, "str", "sql"), site)
-
-
-@method("spark", "selectExpr")
-def _select(site: Site) -> Value:
-    texts = (text for value in site.values for text in items_of(value))
-    return site.send(site.table, "select", *(_sql(text, site) for text in texts))

@@ -9,7 +9,8 @@ from typing import Any
 
 from leakcheck.project.overlay import DISK, Overlay
 
-DOCUMENT_ENDINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
+QUERY_ENDING = ".sql"
+DOCUMENT_ENDINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", QUERY_ENDING)
 MAX_DOCUMENT_BYTES = 1_000_000
 MAX_DOCUMENT_VALUES = 200_000
 MAX_DOCUMENT_DEPTH = 50

@@ -43,7 +43,8 @@ _IMPORTED_NAME = re.compile(r"(?:^|,)\s*(?:#.*\s*)*([\w.]+)")
 _RUN = re.compile(rb"""%run\b[^\n]*""")
 _FILE_ENDING = re.compile(
     rb"\.(?:[ct]sv|parquet|pq|feather|arrow|jsonl?|ndjson|xls[xm]?|np[yz]|pkl|pickle|joblib|sav"
-    rb"|h5|hdf5|keras|pth?|ckpt|cbm|ubj|bin|model|data?|txt|ya?ml|toml|ini|cfg|gz|zip)"
+    rb"|h5|hdf5|keras|pth?|ckpt|cbm|ubj|bin|model|data?|txt|ya?ml|toml|ini|cfg|gz|zip"
+    rb"|sql|db|sqlite3?)"
     rb"""(?=["'\r\n]|\.(?:gz|bz2|xz|zst|zip)|\Z)"""
 )
 _NAME_START = re.compile(rb"""["'/\\=\n]|: |- """)
@@ -53,6 +54,7 @@ _WRITE_CALL = re.compile(
 )
 _READ = re.compile(rb"read_|scan_|load|genfromtxt")
 _COMMAND_LINE_WORDS = (b"add_argument", b"sys.argv", b"@click.", b"typer")
+_WRITTEN_BY_HAND = (".toml", ".yaml", ".yml", ".ini", ".cfg", ".sql")
 _GIVEN_NAME = "<argument>.csv"  # stands for a table that the command line names
 ANY_NAME = "*"  # stands for a name that the code builds
 
@@ -240,5 +242,5 @@ def _mentions(text: bytes, is_code: bool) -> Iterator[Mention]:
         name = (ANY_NAME if is_built else stem) + ending[0].decode()
         reads, writes = bool(_READ.search(before)), bool(_WRITE.search(before + after))
         # Settings are written by hand, unless the line shows otherwise.
-        may_write = not reads and not name.endswith((".toml", ".yaml", ".yml", ".ini", ".cfg"))
+        may_write = not reads and not name.endswith(_WRITTEN_BY_HAND)
         yield Mention(base_name(name), reads or not writes, writes or may_write)

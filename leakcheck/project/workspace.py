@@ -16,7 +16,7 @@ from leakcheck.core.places import Located, Place, Skipped
 from leakcheck.project import discovery, ignoring
 from leakcheck.project.bounds import Bounds, resolved
 from leakcheck.project.code import Cell, CodeFile
-from leakcheck.project.code_reading import code_bytes, read_code
+from leakcheck.project.code_reading import code_bytes, is_query, read_code
 from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes, read_document
 from leakcheck.project.entries import Entries
 from leakcheck.project.imports import Modules
@@ -193,7 +193,7 @@ class Workspace:
 
     def cell(self, place: Place) -> Cell | None:
         """The cell, or the whole script, that holds a place. None for a table."""
-        is_code = place.path.name.lower().endswith(discovery.CODE_ENDINGS)
+        is_code = place.path.name.lower().endswith(discovery.CODE_ENDINGS) or is_query(place.path)
         code = self.code(place.path) if is_code else None
         cells = code.cells if code else []
         return next((cell for cell in cells if cell.number == place.cell), None)

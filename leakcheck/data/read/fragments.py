@@ -241,6 +241,12 @@ def joined(fragments: Sequence[pa.Table]) -> pa.Table:
 def _format_of(path: Path, files: list[Path], options: Mapping[str, Any]) -> Format:
     """By content first: a CSV file is often saved as `.xls`, `.txt` or `.data`."""
     magic, endings = first_bytes(files[0]), [ending.lower() for ending in path.suffixes[-2:]]
+    if magic.startswith(b"SQLite format 3\0"):
+        from leakcheck.data.read.sqlite_tables import SqliteTable
+
+        return SqliteTable(path, options.get("key"), bool(options.get("timed")))
+    if "key" in options:
+        raise ValueError("it is not a SQLite file")
     if magic.startswith(b"\xff\xff\xff\xff") and not path.is_dir():
         return typed_formats.ArrowStream(path)
     if magic.startswith(b"ARROW1") or {".feather", ".arrow"} & {*endings[-1:]}:

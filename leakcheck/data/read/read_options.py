@@ -15,6 +15,8 @@ _PARSING: dict[str, Any] = {
     **dict.fromkeys(("sep", "comment", "encoding", "decimal", "thousands"), str),
     **dict.fromkeys(("quotechar", "escapechar", "on_bad_lines", "encoding_errors"), str),
     "lineterminator": str,
+    "key": str,  # the table of a SQLite file
+    "timed": int,
     **dict.fromkeys(("skipinitialspace", "keep_default_na", "dayfirst", "lines"), int),
     **dict.fromkeys(("skipfooter", "quoting"), int),
     "nrows": int | float,

@@ -36,7 +36,7 @@ class Columnar:
 
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
         schema = self._dataset.schema
-        rows = _rows_in(size, len(schema))
+        rows = rows_in(size, len(schema))
         return _joined(self._batches(rows, text), rows, schema)
 
     def _batches(self, rows: int, text: frozenset[str]) -> Iterator[pa.Table]:
@@ -72,7 +72,7 @@ class ArrowStream:
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
         with pa.OSFile(str(self._path)) as file, pa.ipc.open_stream(file) as stream:
             batches = (pa.Table.from_batches([batch]) for batch in stream)
-            yield from _joined(batches, _rows_in(size, len(stream.schema)), stream.schema)
+            yield from _joined(batches, rows_in(size, len(stream.schema)), stream.schema)
 
 
 class JsonLines:
@@ -115,7 +115,7 @@ class InMemory:
         self._table = to_arrow(frame)
 
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        rows = _rows_in(size, self._table.num_columns)
+        rows = rows_in(size, self._table.num_columns)
         return (self._table.slice(at, rows) for at in range(0, max(len(self._table), 1), rows))
 
 
@@ -142,7 +142,7 @@ def _to_array(column: Any) -> pa.Array:
         return pa.array(column.astype(object).map(str, na_action="ignore"), from_pandas=True)
 
 
-def _rows_in(size: int, width: int) -> int:
+def rows_in(size: int, width: int) -> int:
     return max(1, size // (_BYTES_A_CELL * max(width, 1)))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from leakcheck.core import gate
-from leakcheck.facts.rows import Source, Unread
+from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import OPAQUE
 from leakcheck.flow.operations import learning, operators, storage
 from leakcheck.flow.operations.row_filters import narrowed, select_rows, unknown_filter
@@ -18,12 +18,12 @@ from leakcheck.flow.state.values import Map, Seq, Unknown, Value, key_of, pair
 from leakcheck.libraries.roles.catalogue import operand, role
 
 
-def _rows(site: Site, part: str = "", opaque: bool = False, unread: Unread | None = None) -> Table:
+def _rows(site: Site, part: str = "", opaque: bool = False) -> Table:
     """The same arguments give the same rows."""
     name = site.declaration.name if site.receiver else site.name
     key = (name, part, *map(key_of, (site.receiver, *site.values)))
     title = gate.as_call(name)
-    return Table.of(Source(key, title, site.place, reader=name, opaque=opaque, unread=unread))
+    return Table.of(Source(key, title, site.place, reader=name, opaque=opaque))
 
 
 @role("reads", returns="table inputs-and-labels train-and-test", public=True)
@@ -37,11 +37,10 @@ def _reads(site: Site) -> Value:
     return table.but(results=(table,))
 
 
-@role("fetches", "source")
+@role("fetches")
 def _fetches(site: Site) -> Value:
-    """A table from a query or a service. Other arguments may give some of the same rows."""
-    is_query = site.declaration.source == "query"
-    return _rows(site, opaque=True, unread=Unread.QUERY if is_query else None)
+    """A table from a service. Other arguments may give some of the same rows."""
+    return _rows(site, opaque=True)
 
 
 @role("reads-file", "separator")

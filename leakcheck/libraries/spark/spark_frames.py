@@ -19,10 +19,13 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     items_of,
+    key_of,
     text_of,
 )
 from leakcheck.libraries.column_expressions import columns_named, combination, flat, on
 from leakcheck.libraries.roles.catalogue import role
+from leakcheck.libraries.sql.clients import frame_of
+from leakcheck.libraries.sql.databases import Database
 
 _NAMING_OPTIONS = ("dbtable", "dbTable", "query", "table", "collection")
 _OF_COLUMNS = ("greatest", "least", "datediff", "concat", "array", "struct", "call")
@@ -36,14 +39,14 @@ def _option(site: Site) -> Value:
     return LibraryObject("session", kwargs={**site.object.kwargs, **named, **site.kwargs})
 
 
-@method("session", "csv parquet json load table sql jdbc createDataFrame")
+@method("session", "csv parquet json load jdbc createDataFrame")
 def _read(site: Site) -> Value:
-    given = site.arg(0, "path", "data", "tableName", "sqlQuery")
+    given = site.arg(0, "path", "data")
     options = {**site.object.kwargs, **site.kwargs}
-    given = site.arg(1, "table") if site.name == "jdbc" else given or options.get("path")
-    if given is None:  # its options name a table or a query
-        named = (options[name] for name in _NAMING_OPTIONS if name in options)
-        table = Table.of(storage.source_of(next(named, Unknown()), site))
+    given = given or options.get("path")
+    if given is None or site.name == "jdbc":  # its options name a table or a query
+        named = next((options[name] for name in _NAMING_OPTIONS if name in options), site.arg(1))
+        table = frame_of(named, Database(key=key_of(given or options.get("url"))), site)
     elif site.name == "createDataFrame":
         table = as_table(given, site, "frame")
         names = site.arg(1, "schema")

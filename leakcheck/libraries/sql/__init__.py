@@ -1,0 +1,1 @@
+"""SQL: the libraries that run queries, and what their text says."""

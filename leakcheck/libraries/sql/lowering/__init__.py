@@ -1,0 +1,1 @@
+"""Queries as pandas operations. Imported, with sqlglot, only when a query is met."""

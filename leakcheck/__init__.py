@@ -25,9 +25,6 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    # A subpackage takes over its name as it is first imported, and this name is a function's.
-    importlib.import_module("leakcheck.observe")
-    del globals()["observe"]
     _HOMES = {
         "Finding": "facts.findings",
         "Severity": "facts.findings",

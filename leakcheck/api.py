@@ -117,7 +117,7 @@ def observe(
     If the block raises, the result has what was seen until then, and the exception goes on.
     """
     from leakcheck.engine.observed_run import ObservedRun
-    from leakcheck.observe.launching import Ending
+    from leakcheck.observer.launching import Ending
 
     pending = Skipped("code", Place(Path.cwd()), "the `observe` block has not ended", True)
     result = PublicResult("audit", Path.cwd(), Path.cwd(), skipped=[pending], failures=[pending])

@@ -34,7 +34,7 @@ def run_script(
     """
     from leakcheck.engine.commands import Options
     from leakcheck.engine.observed_run import ObservedRun
-    from leakcheck.observe.launching import Ending, Launcher
+    from leakcheck.observer.launching import Ending, Launcher
 
     delivery = Delivery.taken_from(options)
     launch = Launcher(script, arguments, is_module=is_module)

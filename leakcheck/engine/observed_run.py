@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
 from leakcheck.data.binding import gather_datasets
 from leakcheck.data.store import TableStore
@@ -19,16 +20,16 @@ from leakcheck.engine.job import Job, Progress
 from leakcheck.engine.result import Result
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.facts.records import Facts
-from leakcheck.observe import boundaries
-from leakcheck.observe.launching import Ending
-from leakcheck.observe.recorder import Recorder
+from leakcheck.observer import boundaries
+from leakcheck.observer.launching import Ending
+from leakcheck.observer.recorder import Recorder
 from leakcheck.project.settings import DatasetSettings, projects_of
 from leakcheck.project.workspace import Workspace
 from leakcheck.rulebook.registry import all_rules
 
 if TYPE_CHECKING:
     from leakcheck.data.dataset import Dataset
-    from leakcheck.observe.observation import Observation
+    from leakcheck.observer.observation import Observation
 
 LEAST_REFIT_SECONDS = 60
 REFIT_RUNS = 3  # refits may take so many times as long as the run did
@@ -60,8 +61,8 @@ class ObservedRun:
         self._recorder.stop()
 
     def conclude(self, ending: Ending, progress: Progress | None = None) -> Result:
-        from leakcheck.observe.observation import Observation
-        from leakcheck.observe.pricing import without_trace
+        from leakcheck.observer.containment import without_trace
+        from leakcheck.observer.observation import Observation
 
         recorder, failure, refits = self._recorder, ending.value, ending is not Ending.INTERRUPTED
         seconds = max(LEAST_REFIT_SECONDS, REFIT_RUNS * (time.perf_counter() - self._began))
@@ -73,14 +74,20 @@ class ObservedRun:
         twins = {twin for each in seen.twins.values() for twin in each} if seen else set()
         models = [model for model in facts.models if model in twins or model.entry == self._script]
         ours = [skip for skip in facts.skipped if job.scope.affects(skip.place.path)]
-        intake = read_data(job, replace(facts, models=models, skipped=ours, outputs=()))
+        intake = _with_its_files(job, replace(facts, models=models, skipped=ours, outputs=()))
         if seen:
             intake = _with_the_run(job, intake, seen)
         stopped = [Skipped("code", Place(recorder.entry), failure, True)] if failure else []
-        unseen = (*recorder.unseen, *stopped)
+        unseen = (*recorder.unseen, *stopped, *self._lacking(intake.project.datasets))
         failing = intake.failing | {skip for skip in unseen if skip.unreadable}
         intake = intake._replace(skipped=(*intake.skipped, *unseen), failing=failing, whole=True)
         return commands.finish([(job, intake)], self._options)
+
+    def _lacking(self, datasets: Sequence[Dataset]) -> Iterator[Skipped]:
+        for option, name in (("group", self._settings.group), ("time", self._settings.time)):
+            if name and not any(getattr(dataset, option) for dataset in datasets):
+                reason = f"--{option} {name}: no table that was read or observed has this column"
+                yield Skipped("data", Place(self._recorder.entry), reason, unreadable=True)
 
     def _named(self) -> list[Path]:
         """The project's files that took part."""
@@ -102,11 +109,23 @@ class ObservedRun:
         return job
 
 
+def _with_its_files(job: Job, facts: Facts) -> Intake:
+    """A column that only the observed tables have is no reason to lose a long run's report."""
+    settings = job.settings
+    try:
+        return read_data(job, facts)
+    except InputError:
+        job.settings = replace(settings, group=None, time=None)
+        return read_data(job, facts)
+    finally:
+        job.settings = settings
+
+
 def _with_the_run(job: Job, intake: Intake, seen: Observation) -> Intake:
     from leakcheck.engine.reconciling import Reconciler
 
     project = intake.project
-    datasets, of_data = _observed_datasets(job, seen, project.datasets)
+    datasets, of_data = _observed_datasets(job, seen)
     judged = {model for dataset in datasets if dataset.profile for model in dataset.models}
     twins = [twin for model in judged for twin in seen.twins[model]]
     # The run has shown what the code's own tables could not.
@@ -125,9 +144,7 @@ def _with_the_run(job: Job, intake: Intake, seen: Observation) -> Intake:
     )
 
 
-def _observed_datasets(
-    job: Job, seen: Observation, files: Sequence[Dataset]
-) -> tuple[list[Dataset], list[Skipped]]:
+def _observed_datasets(job: Job, seen: Observation) -> tuple[list[Dataset], list[Skipped]]:
     """What the settings declare of any table holds for the observed columns of those names."""
     settings = job.settings
 

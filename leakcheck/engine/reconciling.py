@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Facts, Model, Step
-from leakcheck.observe.pricing import agree, priced
+from leakcheck.observer.pricing import agree, priced
 from leakcheck.replay.measuring import Measured
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import all_rules
 
 if TYPE_CHECKING:
     from leakcheck.data.dataset import Dataset
-    from leakcheck.observe.observation import Observation
+    from leakcheck.observer.observation import Observation
     from leakcheck.replay.corrections import Remedy
     from leakcheck.replay.model_scores import ModelScores
 

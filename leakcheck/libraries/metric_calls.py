@@ -19,7 +19,7 @@ _MICRO_OF_OLD = ("F1Score", "Precision", "Recall", "f1_score", "precision", "rec
 
 def measured(site: Site, how: Declaration, call: Call, values: Sequence[Value]) -> Unknown:
     result = learning.compare(site, how.metric or "other", values, call)
-    swapped = _is_swapped(site, how) if result.scores and _minds_order(how, call) else None
+    swapped = _is_swapped(site, how) if result.scores and minds_order(how, call) else None
     for made, _, _ in result.scores:
         made.compared = made.compared and made.compared._replace(swapped=swapped, task=how.task)
     if not _pools(how, call) or any(t.kind == "row" for value in values for t in tables_in(value)):
@@ -42,7 +42,7 @@ def _pools(how: Declaration, call: Call) -> bool:
     return (how.metric in ("f1", "precision", "recall") or how.pools) and _average(call) in by_class
 
 
-def _minds_order(how: Declaration, call: Call) -> bool:
+def minds_order(how: Declaration, call: Call) -> bool:
     """Pooled over classes, precision equals recall. F1 minds only through its weights."""
     average = _average(call)
     if how.metric == "f1":

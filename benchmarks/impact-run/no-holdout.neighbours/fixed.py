@@ -1,0 +1,10 @@
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+wines = pd.read_csv("wine_red.csv").drop_duplicates()
+X, good = wines.drop(columns="quality"), wines["quality"] >= 6
+model = make_pipeline(StandardScaler(), KNeighborsClassifier(3))
+print(cross_val_score(model, X, good, scoring="f1").mean())

@@ -32,7 +32,7 @@ CHAT = """
     chat = []
     for shot in shots:
         chat.append({"role": "user", "content": shot["q"]})
-        chat.append({"role": "assistant", "content": shot["a"]})
+        chat.append(dict(role="assistant", content=shot["a"]))
     reply = send(chat + [{"role": "user", "content": item["q"]}])"""
 SCORED = """
     print(reply.strip() == item["a"])"""

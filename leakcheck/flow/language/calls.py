@@ -283,7 +283,7 @@ class Calls(Run):
         guards, loops = len(self.guards), len(self.loops)
         self.via = (*self.via, site.place)
         self.frame, self.stack = frame, (*self.stack, function)
-        frame.loops_outside = loops
+        frame.loops_outside, frame.guards_outside = loops, guards
         if self.managed and self.managed[0] is site.node:
             frame.block = self.managed[1]
         try:

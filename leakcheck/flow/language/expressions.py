@@ -14,6 +14,7 @@ from leakcheck.flow.language.calls import Calls
 from leakcheck.flow.operations import (
     access,
     arithmetic,
+    batch_values,
     dispatch,
     learning,
     operators,
@@ -22,7 +23,7 @@ from leakcheck.flow.operations import (
 )
 from leakcheck.flow.operations.coercion import map_tables, row_table, tables_in
 from leakcheck.flow.operations.iterations import iterating
-from leakcheck.flow.operations.quotes import quoting
+from leakcheck.flow.operations.quotes import as_message, quoting
 from leakcheck.flow.operations.recorded_functions import SYMBOLS
 from leakcheck.flow.operations.row_filters import mask_of, narrowed, unknown_filter
 from leakcheck.flow.operations.unknown_calls import derived
@@ -176,9 +177,7 @@ class Expressions(Calls):
                     is_open |= value.open
                 else:
                     items[key_of(value)], is_open = value, True
-            if "role" in items and "content" in items:  # a chat's message
-                items["content"] = quoting(text := settled(items["content"]), self.at(node), text)
-            return Map(items, is_open)
+            return as_message(Map(items, is_open), self.at(node))
 
         return self.operate(build)
 
@@ -325,6 +324,7 @@ class Expressions(Calls):
                 item = self.evaluate(node.elt)
             if out.over_rows or tests:
                 item = operand(item)
+            batch_values.note_gathering(item, site)
             if len(out.items) < MAX_ITEMS:
                 out.items.append(_filtered(item, tests, site) if tests else item)
             return

@@ -25,9 +25,10 @@ def augmented_table(table: Table, transform: Value, site: Site) -> Table:
 
 
 def augmented(given: Value, transform: Value, site: Site) -> Value:
-    """An example, or a batch, after the transform."""
-    table = known_table(given, site)
-    if not (tags := _tags(transform, table, site)):
+    """An example, or a batch, after the transform. An open test may be one of its side."""
+    table, run = known_table(given, site), site.run
+    is_open = run.frame.function and run.guards[run.frame.guards_outside :]
+    if is_open or not (tags := _tags(transform, table, site)):
         return given
     if table:
         return table.with_steps(tags)

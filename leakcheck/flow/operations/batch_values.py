@@ -64,15 +64,21 @@ def _is_over_batches(iteration: Iteration, scored: Scored) -> bool:
         return True
     if iteration.trains:  # as a loop over folds does
         return False
-    if moves(iteration, rows):
-        spans = (span for span in rows.events(Span) if cursor_in(span.start))
-        is_wide = any(span.start and span.stop != span.start.plus(_ONE) for span in spans)
+    given = tables_in(iteration.item) if isinstance(iteration.item, Seq | Map | Table) else []
+    tables = [table for table in given if table.rows == rows and table.kind != "row"]
+    slices = [span for span in rows.events(Span) if cursor_in(span.start)]
+    if slices and (tables or moves(iteration, rows)):
+        is_wide = any(span.start and span.stop != span.start.plus(_ONE) for span in slices)
         return is_wide and getattr(scored.prediction.learner, "kind", "") == "network"
-    tables = tables_in(iteration.item) if isinstance(iteration.item, Seq | Map | Table) else []
-    sizes = (table.batch for table in tables if table.rows == rows and table.kind != "row")
-    size = next(sizes, None)
+    size = tables[0].batch if tables else None
     size = size.default or size if isinstance(size, Unknown) else size
     return size not in (None, 1, algebra.length(rows))
+
+
+def note_gathering(value: Value, site: Site) -> None:
+    for tag in _tags(value) if site.run.scores and site.run.iterations else ():
+        if tag.batches in site.run.iterations:
+            tag.batches.gathered.add(tag.score)
 
 
 def averaged(value: Unknown, site: Site, by_division: bool = False) -> Unknown:
@@ -89,7 +95,8 @@ def averaged(value: Unknown, site: Site, by_division: bool = False) -> Unknown:
 def shown(value: Unknown, site: Site) -> Unknown:
     """Within its loop it only shows progress."""
     for tag in _tags(value) if value.steps else ():
-        if tag.averaged_at and tag.batches not in site.run.iterations:
+        is_over = tag.score in tag.batches.gathered and tag.batches not in site.run.iterations
+        if tag.averaged_at and is_over:
             tag.score.batch_mean = BatchMean(tag.metric, tag.place, tag.averaged_at)
     return value
 
@@ -102,6 +109,8 @@ def reported_as_mean(value: Value, place: Place) -> None:
 
 def operated(op: str, left: Value, right: Value, result: Unknown, site: Site) -> Unknown:
     """The result of arithmetic on scores."""
+    if op == "+":
+        note_gathering(result, site)
     if op == "-" and left == 1:
         return pooled(result)  # a loss
     if op != "/" or not isinstance(left, Unknown):

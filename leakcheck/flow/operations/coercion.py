@@ -15,7 +15,7 @@ from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span, Whe
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import join, lineage
-from leakcheck.flow.state.augmented import Yielded
+from leakcheck.flow.state.augmented import Yielded, states_of
 from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.state.heap import token
@@ -303,7 +303,7 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         whole = _examples_in(item, held, size)
         whole = whole or _unnamed(dataset, dataset.cls.name, site, "array")
         made_at = dataset.core.made_at or site.place
-        tag = Yielded(made_at, attributes=dataset.attrs, first=dict(dataset.attrs))
+        tag = Yielded(made_at, attributes=dataset.attrs, first=states_of(dataset.attrs))
 
         def bundled(one: Value) -> Value:
             return map_tables(_bundled(one, whole, earlier, site), lambda t: t.with_steps((tag,)))

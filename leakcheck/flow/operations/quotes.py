@@ -95,6 +95,14 @@ def quoting(text: Value, site: Site, *parts: Value) -> Value:
     return text
 
 
+def as_message(record: Map, site: Site) -> Map:
+    """If it is a chat's message, its content is a text."""
+    if "role" in record.items and "content" in record.items:
+        text = current(record.items["content"])
+        record.items["content"] = quoting(text, site, text)
+    return record
+
+
 def note_comparison(site: Site, *operands: Value) -> None:
     """A cell may be the truth that a reply is held against. Drawn rows may be screened."""
     drafts = site.run.drafts

@@ -95,7 +95,7 @@ class Frame:
         self.yields_exactly = True
         self.row_tests: list[Value] = []  # conditions on a row that decide what it returns
         self.defining: Class | None = None  # it is this class's body
-        self.loops_outside = 0
+        self.loops_outside = self.guards_outside = 0
         self.block: Callable[[Value], None] | None = None  # of the `with` that it manages
         self.is_endless = False  # it yields from a loop that never ends
 

@@ -63,6 +63,7 @@ class Iteration:
     item: object  # of its first pass
     has_batches: bool = False  # it is a trainer's own, over the batches that it scores
     trains: bool = False
+    gathered: set[ScoreDraft] = field(default_factory=set)  # each pass's is added up or kept
 
 
 @dataclass(eq=False)

@@ -12,6 +12,7 @@ from leakcheck.facts.amounts import Amount
 from leakcheck.flow.operations import access, arithmetic, learning, operators
 from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, cursor_over, known_table
+from leakcheck.flow.operations.quotes import as_message
 from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
 from leakcheck.flow.operations.unknown_calls import row_wise
 from leakcheck.flow.running.handlers import function
@@ -152,7 +153,7 @@ def _dict(site: Site) -> Value:
     if isinstance(given, Table | Unknown):
         return given
     if isinstance(given, Map):
-        return Map({**given.items, **site.kwargs}, given.open)
+        return as_message(Map({**given.items, **site.kwargs}, given.open), site)
     items, exact = access.iterate(given, site)
     pairs = (access.unpack(item, 2, site) for item in items)
     return Map({key_of(key): value for key, value in pairs}, not exact)

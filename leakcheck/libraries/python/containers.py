@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.flow.operations import access, arithmetic, indexing, learning, operators, statistics
+from leakcheck.flow.operations.batch_values import note_gathering
 from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.operations.kindred_items import with_kin
 from leakcheck.flow.operations.row_filters import (
@@ -35,6 +36,7 @@ from leakcheck.flow.state.values import (
 
 def _kept(value: Value, site: Site) -> Value:
     """A value as it enters a list, given the conditions that let it in."""
+    note_gathering(value, site)
     guards = site.run.loop_guards()
     if choices := learning.active_choices(site.run):
         value = learning.picked(site.run, value, choices) if not tables_in(value) else value

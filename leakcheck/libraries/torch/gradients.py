@@ -49,6 +49,7 @@ def _measure(site: Site) -> Value:
     meter = site.object
     if (given := blend(*site.values)).scores:
         meter.attrs["scores"] = given  # a running mean of losses
+        batch_values.note_gathering(given, site)
     elif site.values and (members := _collected(meter)):
         latest = blend(*(site.send(each, site.name, *site.args, **site.kwargs) for each in members))
         meter.attrs["scores"] = blend(*(each.attrs.get("scores") for each in members))

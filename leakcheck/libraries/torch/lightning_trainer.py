@@ -72,6 +72,7 @@ def _score(
         with evaluating(network):
             with iterating(site.run, [batch]):
                 outputs = Seq([site.send(module, f"{stage}_step", batch, Unknown())], open=True)
+                batch_values.note_gathering(outputs, site)
             for hook in endings:
                 site.send(module, hook, outputs)
     if len(scores) == before or endings:  # which may measure more than could be followed

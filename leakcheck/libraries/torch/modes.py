@@ -84,13 +84,22 @@ def _dropout_calls(part: LibraryObject) -> Iterator[tuple[Variation, bool]]:
         ends = call.end_lineno, call.end_col_offset
         place = Place(function.module.path, call.lineno, function.cell, call.col_offset, *ends)
         layer = Variation(Effect.DROPOUT, how.name.rpartition(".")[2], place)
-        match given.get("p"), given.get("training"):
-            case ast.Constant(0), _:
-                continue
-            case _, None:
+        match _may_be_zero(given.get("p"), function, part), given.get("training"):
+            case False, None:
                 yield layer, False
-            case _, ast.Attribute(attr="training"):
+            case False, ast.Attribute(attr="training"):
                 yield layer, True
+
+
+def _may_be_zero(rate: ast.expr | None, function: Function, part: LibraryObject) -> bool:
+    match rate:
+        case ast.Constant(value):
+            return not value
+        case ast.Attribute(attr=name) if part.instance:
+            return current(part.instance.attrs.get(name)) == 0
+        case ast.Name(name):  # each caller may pass its own
+            return any(name == parameter.arg for parameter in function.node.args.args)
+    return False
 
 
 def _imported(callee: ast.expr, function: Function) -> str:

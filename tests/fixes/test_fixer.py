@@ -37,9 +37,7 @@ def test_a_fix_gives_its_edits_and_writes_nothing(project, early_scaling):
             False,
             id="the score is lost",
         ),
-        pytest.param(
-            {SCALED: "", "X_train, y_train)": "X[:150], y[:150])"}, False, id="another appears"
-        ),
+        pytest.param({SCALED: "", "X_train, y_train)": "*(X, y))"}, False, id="another appears"),
         pytest.param({SCALED: "", "# kept\n": ""}, False, id="a comment is lost"),
         pytest.param({SCALED: "print 1"}, False, id="the syntax breaks"),
         pytest.param(

@@ -42,6 +42,7 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.scales import AS_SCORES
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Proposers, rule
@@ -71,6 +72,7 @@ def _fixes() -> Proposers:
     "auc-on-labels",
     Severity.WARNING,
     stage="score",
+    correction=Change.FROM_SCORES,
     clean=clean_models("AUC and log loss are computed from scores", _gets_scores),
     fixes=_fixes,
 )
@@ -94,6 +96,7 @@ def check(project: Project) -> Iterator[Finding]:
                     evidence=(effect,),
                     models=(model,),
                     cause=score,
+                    group="metrics that need scores are computed from predicted classes",
                 )
 
 

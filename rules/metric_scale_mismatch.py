@@ -43,13 +43,14 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.scales import AS_LABEL, Compared, Rescaling, is_linear, net
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import rule
 
 _ERRORS = ("mae", "mse", "rmse", "mape", "r2")
 
 
-@rule("metric-scale-mismatch", Severity.ERROR, stage="score")
+@rule("metric-scale-mismatch", Severity.ERROR, stage="score", correction=Change.ONE_SCALE)
 def check(project: Project) -> Iterator[Finding]:
     for model in project.facts.models:
         for score in model.scores:
@@ -89,6 +90,7 @@ def _mismatch(model: Model, score: Score, compared: Compared) -> Iterator[Findin
         trace_of(model, *steps, TraceStep(compared.place, "they are compared here"), score=score),
         models=(model,),
         cause=score,
+        group="metrics compare predictions and truth on different scales",
     )
 
 

@@ -41,6 +41,7 @@ from collections.abc import Iterator
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.traces import trace_of
+from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Proposers, rule
@@ -74,6 +75,7 @@ def _fixes() -> Proposers:
     "swapped-metric-arguments",
     Severity.ERROR,
     stage="score",
+    correction=Change.IN_ORDER,
     clean=clean_models("Metrics get the truth and the predictions in order", _is_in_order),
     fixes=_fixes,
 )
@@ -91,6 +93,7 @@ def check(project: Project) -> Iterator[Finding]:
                     evidence=tuple(evidence),
                     models=(model,),
                     cause=score,
+                    group="metrics get the predictions in the truth's place",
                 )
 
 

@@ -16,7 +16,7 @@ from leakcheck.facts.records import Model, Score
 from leakcheck.metrics.evaluation import OF_SCORES
 from leakcheck.replay import limits, written_metrics
 from leakcheck.replay.corrected_programs import Corrector
-from leakcheck.replay.corrections import Change, Plan
+from leakcheck.replay.corrections import Change, Plan, is_swapped, subjects
 from leakcheck.replay.limits import Unmeasurable, needs_run
 from leakcheck.replay.programs import Program, but, taken, then
 from leakcheck.replay.raw_tables import RawTables
@@ -104,7 +104,7 @@ class Attempt:
     def _program(self, fit: Recipe) -> Program:
         score, inputs = self._score, fit.inputs[1]
         if score and score.recipe:
-            truth, predicted = score.recipe.args
+            truth, predicted = score.recipe.args[:: -1 if is_swapped(score) else 1]
         else:
             truth = fit.inputs[2]
             predicted = recipes.composed("predict()", (fit, inputs), {}, fit.place, inputs)
@@ -118,7 +118,8 @@ class Attempt:
         self.scale = written_metrics.WrittenMetric(score, self.classifies, _labels(*seen))
         self.metric = self.scale.metric
         by_scorer = not score or (score.recipe and score.recipe.kwargs.get("by_scorer"))
-        if by_scorer and self.metric.name in OF_SCORES:
+        of_classes = score and score.compared and score.compared.output.classed_at
+        if by_scorer and self.metric.name in OF_SCORES and not of_classes:
             predicted = but(predicted, SCORES)
         return Program(fit, truth, predicted)
 
@@ -163,8 +164,9 @@ class Attempt:
         folds, training = [], []
         kept, programs = set(self._written.steps), self._programs(plan)
         shared = set.intersection(*(set(program.steps) for program in programs))
+        swaps = is_swapped(self._score) and not subjects(plan, Change.IN_ORDER)
         for program in programs:
-            folds.append(self._predictions(program))
+            folds.append(self._predictions(program, swaps))
             training.append(self._training_score(program))
             self._executor.keep_only(kept | shared)
             self._identities.keep_only(kept)
@@ -172,13 +174,13 @@ class Attempt:
             folds = [Outcome(self.metric, folds, math.nan).pooled]
         return Outcome(self.metric, folds, float(np.mean(training)))
 
-    def _predictions(self, program: Program) -> Predictions:
+    def _predictions(self, program: Program, swaps: bool = False) -> Predictions:
         predicted, truth = map(self._executor.value, (program.predicted, program.truth))
         try:
             rows = self._identities.of(program.truth)
         except Refused:  # they only pair the rows of two outcomes, for the noise
             rows = np.arange(height(truth))
-        return self.scale.predictions(rows, truth, predicted)
+        return self.scale.predictions(rows, *((predicted, truth) if swaps else (truth, predicted)))
 
     def _training_score(self, program: Program) -> float:
         """NaN if the code rescales its predictions, and so perhaps its labels."""

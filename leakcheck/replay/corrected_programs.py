@@ -13,7 +13,7 @@ from leakcheck.facts import algebra, recipes
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.rows import Side
-from leakcheck.replay import feature_corrections, programs
+from leakcheck.replay import feature_corrections, programs, score_corrections
 from leakcheck.replay.corrections import Change, Plan, subjects
 from leakcheck.replay.divisions import SplitPoint, column_of, group_codes
 from leakcheck.replay.later_resampling import EarlyResampling
@@ -43,6 +43,10 @@ class Corrector:
 
     def programs(self, written: Program, over_folds: bool, classifies: bool) -> list[Program]:
         program = self._distinct(written) if Change.DISTINCT in self._changes else written
+        if self._score and Change.FROM_SCORES in self._changes:
+            program = score_corrections.from_scores(program, self._score)
+        if self._score and Change.ONE_SCALE in self._changes:
+            program = score_corrections.on_one_scale(program, self._model, self._score)
         program = feature_corrections.corrected(program, self._plan, self._model, self._executor)
         moves = not self._changes.isdisjoint({Change.RESAMPLE_LATER, Change.CROSS_VALIDATE})
         if Change.CROSS_VALIDATE in self._changes and (unused := _on_unused_side(program)):

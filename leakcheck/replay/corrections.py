@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Model, Score, Step
+from leakcheck.replay.limits import Unmeasurable
 
 
 class Change(Enum):
@@ -22,6 +23,9 @@ class Change(Enum):
     BY_TIME = auto()
     AT_RANDOM = auto()
     BALANCED_METRIC = auto()  # the fit stays as it is, and is scored by balanced accuracy
+    IN_ORDER = auto()  # these three change only what the metric is given
+    FROM_SCORES = auto()
+    ONE_SCALE = auto()
 
 
 class Correction(NamedTuple):
@@ -65,7 +69,20 @@ def _changed(change: Change, fault: Fault) -> Iterable[Hashable]:
             return [fault.time]
         case Change.BALANCED_METRIC:
             return []
+        case Change.IN_ORDER | Change.FROM_SCORES | Change.ONE_SCALE:
+            score = fault.score
+            if not score or not score.compared or score.compared.place != finding.place:
+                raise Unmeasurable("another of this model's scores is the one that is replayed")
+            if change is Change.IN_ORDER and not is_swapped(score):
+                raise Unmeasurable("the code gives this metric no true labels")
+            if score.metric == "classification_report":
+                raise Unmeasurable("its metric is one for each class")
     return [None]
+
+
+def is_swapped(score: Score | None) -> bool:
+    """Whether a library's metric gets the truth and the predictions, each in the other's place."""
+    return bool(score and score.call and score.compared and score.compared.swapped)
 
 
 def subjects(plan: Plan, change: Change) -> list[Any]:

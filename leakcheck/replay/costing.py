@@ -116,6 +116,7 @@ def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
     Of several such, it is the last.
     """
     traced = {step.place for finding in findings.values() for step in finding.trace}
+    at_fault = {finding.place for finding in findings.values() if isinstance(finding.cause, Score)}
     scores = [score for score in model.scores if score.rows]
     faulty = [score.rows for score in scores if score.place in traced]
 
@@ -126,6 +127,7 @@ def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
             score.watched,
             not is_single_number(score),
             score.recipe is None,
+            not (score.compared and score.compared.place in at_fault),
         )
 
     return min(reversed(scores), key=rank, default=None)

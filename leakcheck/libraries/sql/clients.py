@@ -91,7 +91,8 @@ def _database(connection: Value) -> Database:
 def run_query(query: Value, database: Database, site: Site, parameters: Value = None) -> Value:
     """The result of its last statement that gives one."""
     if isinstance(query, LibraryObject) and query.kind == "sql_text":
-        query, parameters = query.args[0], parameters or Map(query.kwargs)
+        parameters = parameters or Map(query.kwargs)
+        query = query.args[0]
     if not isinstance(query, str):
         return unread_query(query, "the text of this query could not be worked out", site)
     if HOLE not in query and all(part.isidentifier() for part in query.split(".")):

@@ -24,11 +24,8 @@ _PARAMETER = re.compile(
 )
 
 
-def file_text(file: Value, site: Site) -> str | None:
+def file_text(file: LibraryObject, site: Site) -> str | None:
     """What an open `.sql` file holds."""
-    is_file = isinstance(file, LibraryObject) and file.kind == "file"
-    if not isinstance(file, LibraryObject) or not is_file:
-        return None
     if not text_of(file.option(0)).lower().endswith(QUERY_ENDING):
         return None
     located = storage.address_of(file, site).located

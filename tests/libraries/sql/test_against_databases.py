@@ -79,6 +79,8 @@ QUERIES = [
     "GROUP BY 1, 2",
     f"{ROWS} AGGREGATE AS a FROM customers c JOINED EVENTS o ON o.customer = c.customer "
     "AND o.day < c.snapshot AND o.day >= BEFORE AND TEST GROUP BY c.customer, c.gone",
+    "SELECT o.customer AS id, MAX(c.gone) AS gone, AGGREGATE AS a FROM EVENTS o "
+    "JOINED customers c ON o.customer = c.customer WHERE TEST GROUP BY 1",
     "WITH spend AS (SELECT customer, AGGREGATE AS total FROM EVENTS o GROUP BY customer "
     f"HAVING COUNT(*) > 1) {ROWS} total + fee AS a FROM customers c JOINED spend USING (customer)",
     f"{ROWS} (SELECT AGGREGATE FROM EVENTS o WHERE o.customer = c.customer "

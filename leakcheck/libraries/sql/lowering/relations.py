@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from leakcheck.facts.rows import Event, Rows
+from leakcheck.facts.rows import Event
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Value
@@ -39,7 +39,8 @@ class Lowering:
 
     def at(self, node: exp.Expr) -> Site:
         lines = (part.meta.get("line") for part in node.walk(bfs=False))
-        return self.query.site_at(next(filter(None, lines), None))
+        line = next(filter(None, lines), None)
+        return self.at(node.parent) if node.parent and not line else self.query.site_at(line)
 
 
 class NamedColumn(NamedTuple):
@@ -51,7 +52,7 @@ class NamedColumn(NamedTuple):
 class Member(NamedTuple):
     """One of the joined tables."""
 
-    rows: Rows
+    table: Table  # before any join
     is_open: bool = False  # it may have columns that are not listed
     # If it is joined to itself by order, it is a `window`. By any other test, `unclear`.
     role: str = ""
@@ -71,7 +72,7 @@ class QueryRows:
     def of(table: Table, alias: str, lowering: Lowering) -> QueryRows:
         fields = (NamedColumn(alias, key, key) for key in table.columns if isinstance(key, str))
         is_open = bool(table.rest) or not all(c.name and not c.one_hot for c in table.every)
-        return QueryRows(lowering, table, tuple(fields), {alias: Member(table.rows, is_open)})
+        return QueryRows(lowering, table, tuple(fields), {alias: Member(table, is_open)})
 
     def having(self, table: Table) -> QueryRows:
         return replace(self, table=table)

@@ -49,7 +49,7 @@ _NUMBERS = ("int", "float", "bool")
 def value_of(node: exp.Expr, rows: QueryRows) -> Value:
     site = rows.lowering.at(node)
     site.run.spend()
-    if node in rows.computed:
+    if node in rows.computed and not isinstance(node, exp.Literal):
         return get(rows.table, rows.computed[node], site)
     value = _value(node, rows, site)
     if isinstance(value, Table) and not value.recipe and not isinstance(node, exp.Column):
@@ -234,11 +234,17 @@ def _cast(value: Value, to: exp.DataType, site: Site) -> Value:
     return typed(inexact(value), "float" if is_real else "int" if is_whole else None)
 
 
+def _shared_dtype(values: Sequence[Value]) -> str | None:
+    """Zero divides alike, whether or not it is a whole number."""
+    kinds = {dtype_of(value) for value in values if value is not None and value != 0} or {"int"}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
 def filled_with(value: Value, fill: Value, site: Site) -> Value:
     if not isinstance(value, Table) or fill is None:
         return fill if value is None else value
     facts = send(value.but(), "fillna", site, fill)
-    facts = typed(facts, dtype_of(value) if dtype_of(value) == dtype_of(fill) else None)
+    facts = typed(facts, _shared_dtype([value, fill]))
     if is_certain(fill) and value.only and value.only.name:
         return typed(send(value, "fillna", site, fill), dtype_of(facts))
     if isinstance(fill, Table) and fill.only and fill.only.future:
@@ -260,8 +266,7 @@ def _case(node: exp.Expr, rows: QueryRows, site: Site) -> Value:
     facts = arithmetic.conditional(tests, outcomes, site)
     if facts is None:
         return blend(*outcomes)
-    kinds = {dtype_of(outcome) for outcome in outcomes if outcome is not None}
-    facts = typed(facts, kinds.pop() if len(kinds) == 1 else None)
+    facts = typed(facts, _shared_dtype(outcomes))
     if facts.only and facts.only.formula and not rows.table.recipe:
         return facts
     result = as_column(outcomes[-1], rows.table, site)

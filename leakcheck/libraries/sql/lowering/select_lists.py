@@ -87,7 +87,8 @@ class SelectList:
         if not self.expressions or len(self.expressions) < len(self._node.expressions):
             self._expand_stars()
         items = dict(enumerate(self.expressions, 1))
-        return items.get(int(node.name[:9] or 0), node).unalias().copy()
+        meant: exp.Expr = items.get(int(node.name[:9] or 0), node).unalias()
+        return meant.copy()
 
     def _expand_stars(self) -> None:
         if any(member.is_open for member in self._rows.members.values()):

@@ -24,7 +24,7 @@ from leakcheck.libraries.sql.lowering.relations import (
 )
 from leakcheck.libraries.sql.lowering.scalars import value_of
 from leakcheck.libraries.sql.lowering.select_lists import SelectList
-from leakcheck.libraries.sql.lowering.sql_aggregates import grouped
+from leakcheck.libraries.sql.lowering.sql_aggregates import grouped, on_first_table
 from leakcheck.libraries.sql.lowering.sql_joins import Joining, filtered, is_across
 from leakcheck.libraries.sql.lowering.sql_sources import table_named
 from leakcheck.libraries.sql.lowering.sql_subqueries import with_subqueries
@@ -85,7 +85,9 @@ class Queries:
         table = send(table, "drop_duplicates", site) if node.args.get("distinct") else table
         rows = self._sorted(node, QueryRows.of(table, "", self.lowering))
         return self._limited(
-            node, rows, get(rows.table, Seq(table.columns), site) if rows.computed else rows.table
+            node,
+            rows,
+            get(rows.table, Seq(map(str, table.columns)), site) if rows.computed else rows.table,
         )
 
     def _member(self, node: exp.Expr, select: exp.Select, position: int) -> QueryRows:
@@ -178,9 +180,9 @@ class Queries:
         if items.is_grouped:
             for part in (*items.keys, *items.aggregates):
                 rows = with_subqueries(part, rows, self)
-            rows = grouped(
-                rows, items.keys, items.aggregates, self.lowering.at(node.args.get("group") or node)
-            )
+            grouping = self.lowering.at(node.args.get("group") or node)
+            groups = grouped(rows, items.keys, items.aggregates, grouping)
+            rows = on_first_table(rows, groups, items.keys, grouping)
         rows = self._filtered(rows, items.having)
         rows = self.prepared([*items.expressions, *items.qualify], rows)
         rows = self._sorted(node, filtered(rows, items.qualify))

@@ -60,23 +60,22 @@ def aggregates_in(node: exp.Expr) -> list[exp.Expr]:
 
 def summary_of(node: exp.Expr) -> Summary:
     if isinstance(node, exp.Filter):
-        function, argument = summary_of(node.this)
-        return Summary(function, exp.If(this=node.expression.this.copy(), true=argument.copy()))
+        inner, test = summary_of(node.this), node.expression.this.copy()
+        return Summary(inner.function, exp.If(this=test, true=inner.argument.copy()))
     if isinstance(node, exp.CountIf):
         return Summary("count", exp.If(this=node.this.copy(), true=_ONE.copy()))
+    if isinstance(node, exp.IgnoreNulls | exp.RespectNulls):
+        return summary_of(node.this)
     if isinstance(node, _PICKS):
         return Summary("first", node if isinstance(node, exp.Column) else node.this)
     function, argument = _FUNCTIONS.get(type(node), OTHER), node.args.get("this")
     if isinstance(argument, exp.Distinct) and len(argument.expressions) == 1:
         return Summary("nunique" if function == "count" else OTHER, argument.expressions[0])
-    if function == "count" and (argument is None or isinstance(argument, exp.Star)):
+    if function == "count" and (argument is None or argument.is_star):
         return Summary(function, _ONE.copy())
     if function == OTHER or argument is None or isinstance(argument, exp.Distinct):
         columns = [column.copy() for column in node.find_all(exp.Column)]
-        return Summary(
-            OTHER,
-            columns[0] if len(columns) == 1 else exp.Rand(this=exp.Array(expressions=columns)),
-        )
+        return Summary(OTHER, columns[0] if len(columns) == 1 else exp.Tuple(expressions=columns))
     return Summary(function, argument)
 
 
@@ -101,7 +100,7 @@ def summarised(
     is_lookup = gathers or summary.function in ("first", "nunique")
     is_of_values = not is_counted or not isinstance(summary.argument, exp.Column)
     taken = frame.holding(column if is_of_values else lineage.fresh())
-    taken = taken.but(rows=owner.rows) if owner and len(rows.members) > 1 else taken
+    taken = taken.but(rows=owner.table.rows) if owner and len(rows.members) > 1 else taken
     kind = StepKind.STATELESS if is_lookup else StepKind.STATISTIC
     within, momentary = statistics.grouping(frame, keys)
     step = statistics.learned(taken, summary.function, site, kind)
@@ -126,13 +125,20 @@ def grouped(
     columns: Columns = {key: rows.table.column(key)._replace(formula=None) for key in keys}
     computed = {node: key for node, key in rows.computed.items() if key in keys and by}
     calls: dict[str, Value] = {}
+    # Beside `MIN` or `MAX` of its own table, SQLite takes a bare column from that row.
+    extremes = (rows.owners_of(each) for each in wanted if isinstance(each, exp.Min | exp.Max))
+    bare = [rows.owners_of(each) for each in wanted if isinstance(each, exp.Column)]
+    takes_any_row = not any(owners in bare for owners in extremes)
     for node in dict.fromkeys(wanted):
         summary = summary_of(node)
         given, rows = keyed(summary.argument, rows)
         key = rows.having(rows.table.but(columns=rows.table.columns | columns)).spare_key(node)
         column = summarised(summary, given, keys, rows, rows.lowering.at(node))
+        is_any = isinstance(node, exp.Column | exp.AnyValue)
+        column = rows.table.column(given)._replace(formula=None) if is_any else column
         computed[node], columns[key] = key, column._replace(name=key)
-        is_exact = summary.function not in (OTHER, "first") and rows.table.column(given).formula
+        is_exact = summary.function not in (OTHER, "first") or (is_any and takes_any_row)
+        is_exact &= rows.table.column(given).formula is not None
         calls |= {key: pair(given, summary.function)} if is_exact else {}
         if is_exact and summary.function == "sum":
             calls[f"(rows of {key})"] = pair(given, "count")
@@ -149,13 +155,9 @@ def _aggregated(
     frame = rows.table
     calls = calls or {"(rows)": pair(keys[0], "size")}
     group_rows = send(send(frame.but(), "groupby", site, Seq(keys)), "max", site).rows
-    learned = [
-        s.rows for c in columns.values() for s in c.steps if s.learns and s not in frame.steps
-    ]
-    is_per_row = not rows.join_keys.isdisjoint(keys) and not frame.recipe
-    if is_per_row and all(algebra.disjoint(frame.rows, each) for each in learned):
-        return Table(frame.rows, columns)
-    known = {key: columns.get(key) or lineage.fresh()._replace(name=key) for key in (*keys, *calls)}
+    known: Columns = {
+        key: columns.get(key) or lineage.fresh()._replace(name=key) for key in (*keys, *calls)
+    }
     groups = via("groupby()", site, frame, Seq(keys), dropna=False, as_index=False)
     table = table_of(
         recording.recorded("agg()", [groups], calls, site, lambda: Table(group_rows, known))
@@ -168,3 +170,34 @@ def _aggregated(
             total = get(table, str(key), site)
             table = put(table, str(key), made(total, "where()", site, total, is_any), site)
     return table
+
+
+def on_first_table(
+    rows: QueryRows, groups: QueryRows, by: Sequence[exp.Expr], site: Site
+) -> QueryRows:
+    """Where the groups are the first table's rows, with their events summed up, say so.
+
+    That table then keeps its rows and dates, as if the aggregates had been joined to it.
+    """
+    (alias, first), frame = next(iter(rows.members.items())), rows.table
+    bare = [node for node in groups.computed if isinstance(node, exp.Column)]
+    found = {node: rows.listed(node) for node in (*by, *bare) if isinstance(node, exp.Column)}
+    own = {node: each.key for node, each in found.items() if each and each.owner == alias}
+    keys = list(dict.fromkeys(own.get(node, "") for node in by))
+    learned = (step for step in groups.table.steps if step.learns and step not in frame.steps)
+    if (
+        "" in keys
+        or rows.join_keys.isdisjoint(keys)
+        or frame.rows.sources != first.table.rows.sources
+    ):
+        return groups
+    if not all(algebra.disjoint(frame.rows, step.rows) for step in learned):
+        return groups
+    summaries = [key for node, key in groups.computed.items() if node not in own]
+    table = first.table.but(
+        rows=replace(frame.rows, base=first.table.rows.base), recipe=first.table.recipe
+    )
+    table = send(table, "drop_duplicates", site, subset=Seq(keys))
+    totals = get(groups.table, Seq([*keys, *summaries]), site)
+    table = send(table, "merge", site, totals, on=Seq(keys), suffixes=pair("", ""))
+    return replace(groups, table=table, computed={**groups.computed, **own})

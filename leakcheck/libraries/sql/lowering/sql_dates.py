@@ -86,8 +86,8 @@ def dated(node: exp.Expr, evaluate: Evaluate, site: Site) -> Value:
         days = _days_between(evaluate(node.expressions[0]), _DAY_ZERO, site)
         return operators.binary("+", days, _ITS_JULIAN_DAY, site)
     if isinstance(node, _DIFFERENCES) and _unit(node) == "day":
-        dates = (_at_midnight(evaluate(part), site) for part in (node.this, node.expression))
-        days = _days_between(*dates, site)
+        late, early = (_at_midnight(evaluate(part), site) for part in (node.this, node.expression))
+        days = _days_between(late, early, site)
         return typed(days, "int") if isinstance(days, Table) else days
     is_extract = isinstance(node, exp.Extract)
     part = node.name.lower() if is_extract else _PARTS.get(type(node))
@@ -179,5 +179,5 @@ def _has_clock(value: Value, lowering: Lowering) -> bool | None:
         timed = dict(headers(read.args[0], {**read.kwargs, "timed": True}) or ())
         dates = (n for n, dtype in headers(read.args[0], read.kwargs) or () if dtype == "date")
         clocks += ((each, each in timed) for each in dates)
-    found = {has for each, has in clocks if each == name} or {has for _, has in clocks}
-    return found.pop() if len(found) == 1 else None
+    answers = {has for each, has in clocks if each == name} or {has for _, has in clocks}
+    return answers.pop() if len(answers) == 1 else None

@@ -196,7 +196,7 @@ class Joining:
             self._told_apart(kept)
         self._renamed()
         left, right = self.left, self.right
-        members = {alias: m._replace(role=role, rows=theirs) for alias, m in right.members.items()}
+        members = {alias: m._replace(role=role) for alias, m in right.members.items()}
         both = replace(
             left,
             fields=left.fields + right.fields,

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Library, Seq, Value, key_of, text_of
+from leakcheck.flow.state.values import Library, Seq, Value, text_of
 from leakcheck.libraries.sql.databases import fetched
 from leakcheck.libraries.sql.lowering.pandas_steps import send
 from leakcheck.libraries.sql.lowering.relations import Lowering, NotUnderstood
@@ -47,7 +47,7 @@ def table_named(node: exp.Table, lowering: Lowering) -> Table:
         if isinstance(given, Table):  # Spark takes frames as arguments
             return _as_rows(given, lowering)
     if SLOT.search(node.name):
-        return fetched((filled_in(node.name, lowering), key_of(database.key), *within), site)
+        return fetched((filled_in(node.name, lowering), database.key, *within), site)
     return _as_rows(database.table(node.name, site, within), lowering)
 
 

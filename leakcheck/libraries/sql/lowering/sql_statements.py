@@ -100,12 +100,11 @@ def _carried_out(statement: exp.Expr, lowering: Lowering) -> bool:
         for file in statement.args.get("files") or ():
             storage.save(filled_in(file.name, lowering), table, site)
     elif target and isinstance(statement, exp.Create | exp.Drop):
-        is_made = isinstance(statement.args.get("expression"), exp.Query)
-        if is_made or not statement.args.get("exists"):
-            table = _result(statement.expression, lowering) if is_made else None
-            database.define(
-                statement.this.find(exp.Table).name if is_made else target.name, table, site
-            )
+        if isinstance(statement.expression, exp.Query):
+            name = statement.this.find(exp.Table).name
+            database.define(name, _result(statement.expression, lowering), site)
+        elif isinstance(statement, exp.Drop) or not statement.args.get("exists"):
+            database.define(target.name, None, site)
     elif isinstance(statement, _CHANGES) and (target := statement.this.find(exp.Table)):
         is_loaded = isinstance(statement.args.get("expression"), exp.Values)
         if not is_loaded:

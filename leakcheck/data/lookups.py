@@ -84,8 +84,15 @@ def still_to_do(rows: Rows, table: TableRef) -> Rows:
         return rows
     done = rows.base.rows
     events = {event for part in done.parts for event in part.history}
-    parts = (Part(p.source, tuple(e for e in p.history if e not in events)) for p in rows.parts)
-    return Rows(tuple(parts), rows.cleaning[len(done.cleaning) :], base=rows.base)
+
+    def since(part: Part) -> Part:
+        """A filter may come again, for stacked tables of which only one has been through it."""
+        pasts = (each.history for each in done.parts if each.source == part.source)
+        if starts := [len(past) for past in pasts if part.history[: len(past)] == past]:
+            return Part(part.source, part.history[max(starts) :])
+        return Part(part.source, tuple(event for event in part.history if event not in events))
+
+    return Rows(tuple(map(since, rows.parts)), rows.cleaning[len(done.cleaning) :], base=rows.base)
 
 
 def can_evaluate(where: Where, columns: Collection[str]) -> bool:

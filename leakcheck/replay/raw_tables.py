@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from leakcheck.data.assembly.pandas_calls import Refused, constant
+from leakcheck.data.read.fragments import joined, stored_parts
 from leakcheck.data.store import TableStore
 from leakcheck.data.views import AbsentTable, TableError, TableRef
 from leakcheck.facts.recipes import Recipe
@@ -74,6 +75,8 @@ class RawTables:
         if size > limits.MAX_FILE_BYTES:
             raise Refused(f"`{path.name}` is too large to replay")
         reader = self._readers.get(path)
+        if reader == "read_sql_table":
+            return self._from_sqlite(read)
         reader = reader if reader in _READERS else _BY_SUFFIX.get(path.suffix, "read_csv")
         options = {key: value for key, value in read.kwargs.items() if key not in _HARMLESS}
         for key, value in options.items():
@@ -86,6 +89,19 @@ class RawTables:
             return getattr(pd, str(reader))(path, **options, **_READERS[str(reader)])
         except Exception as error:  # pandas raises all kinds, and quotes the data
             raise Refused(f"pandas cannot read `{path.name}` as the code asks") from error
+
+    def _from_sqlite(self, read: Recipe) -> pd.DataFrame:
+        """A query's steps take its dates for dates, though they are stored as text."""
+        path = read.args[0]
+        try:
+            dtypes = self._store.schema(TableRef(path, read.kwargs)).dtypes
+            frame = joined(list(stored_parts(path, read.kwargs, blanks=True))).to_pandas()
+            dates = (name for name, dtype in dtypes.items() if dtype == "date")
+            return frame.assign(**{n: pd.to_datetime(frame[n], format="ISO8601") for n in dates})
+        except TableError as error:
+            raise _unreadable(error, path.name) from error
+        except (ValueError, TypeError) as error:
+            raise Refused(f"a column of `{path.name}` mixes types or spellings of dates") from error
 
 
 def _types(given: object) -> object:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from sqlglot import exp
 
+from leakcheck.flow.operations import storage
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Library, Seq, Value, text_of
@@ -77,7 +78,15 @@ def _read_by(call: exp.Func, lowering: Lowering) -> Table:
 
 def _read(paths: list[str], ending: str, options: dict[str, Value], lowering: Lowering) -> Table:
     site, reader = lowering.call, Library(f"pandas.{_READERS[ending]}")
-    tables = [site.call(reader, filled_in(path, lowering), **options) for path in paths]
+
+    def read(path: str) -> Value:
+        """DuckDB takes a text file's dates for dates."""
+        located = storage.address_of(path, site).located if ending == ".csv" else None
+        header = site.run.shared.headers(located.path, options) if located else None
+        dates = [name for name, dtype in header or () if dtype == "date"]
+        return site.call(reader, path, **options, **({"parse_dates": Seq(dates)} if dates else {}))
+
+    tables = [read(filled_in(path, lowering)) for path in paths]
     if tables[1:]:
         tables = [site.call(Library("pandas.concat"), Seq(tables), ignore_index=True)]
     return _as_rows(as_table(tables[0], site, "frame"), lowering)

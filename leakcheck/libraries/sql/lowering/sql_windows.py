@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from leakcheck.facts.recipes import GET
+from leakcheck.facts.recipes import GET, Recipe, in_order
 from leakcheck.facts.records import Column, Mark
 from leakcheck.flow.operations import operators, statistics
 from leakcheck.flow.state import lineage
@@ -192,6 +192,8 @@ class _Window:
         if function not in _MOVING or not is_exact or start < 0 < end:
             return facts
         frame = self.sorted()
+        if frame.recipe and any(map(_may_be_infinite, in_order([frame.recipe]))):
+            return facts
         if end > 0:
             frame = via(GET, site, via("iloc", site, frame), Slice(None, None, -1))
             start, end = -end, -start
@@ -210,6 +212,11 @@ class _Window:
         peers = list(dict.fromkeys((*self.partition, *self.order.keys)))
         running = put(frame, "(running)", result, site)
         return made(facts, "transform()", site, self.groups(running, "(running)", peers), "last")
+
+
+def _may_be_infinite(step: Recipe) -> bool:
+    """DuckDB divides by zero, and pandas' windows pass over the infinite result."""
+    return step.op == "/" and isinstance(step.args[1], Recipe) and step.args[1].op != "mask()"
 
 
 def with_window(node: exp.Window, rows: QueryRows) -> QueryRows:

@@ -63,7 +63,7 @@ def check(project: Project) -> Iterator[Finding]:
     blurred = {model.place for model in project.models if model.is_blurred}
     for model in project.models:
         for choice in () if model.place in blurred else model.choices:
-            final = next((s for s in model.held_out if _is_steered(s, choice)), None)
+            final = next((s for s in _tests(model) if _is_steered(s, choice)), None)
             if final and not _is_validation(final) and not _tested_apart(project, model, choice):
                 what = _WHAT[choice.what]
                 note = "these scores are compared"
@@ -79,6 +79,13 @@ def check(project: Project) -> Iterator[Finding]:
                     models=(model,),
                 )
                 break
+
+
+def _tests(model: Model) -> list[Score]:
+    """Rows of their own that may or may not repeat training rows are no better for that."""
+    if model.held_out or not model.rows:
+        return model.held_out
+    return [s for s in model.scores if s.rows and not algebra.overlap(model.rows, s.rows)]
 
 
 def _is_steered(score: Score, choice: Choice) -> bool:

@@ -13,7 +13,7 @@ from leakcheck.facts.terms import OPAQUE, Call
 from leakcheck.flow.operations import learning, row_filters
 from leakcheck.flow.operations.coercion import as_table, known_table
 from leakcheck.flow.operations.estimator_kinds import traits_of
-from leakcheck.flow.operations.unknown_calls import derived, mark_of, unknown_training
+from leakcheck.flow.operations.unknown_calls import derived, mark_of, unknown_call, unknown_training
 from leakcheck.flow.running.handlers import PARENTS, attribute, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage, rescaling
@@ -60,6 +60,8 @@ def fit_model(site: Site) -> Value:
     if model.kind == "object" and not (is_unlabelled and package_of(model.name) == "sklearn"):
         learning.suspect(site, unknown_training(site), model)
     if is_unlabelled:
+        if model.kind == "object" and package_of(model.name) != "sklearn":
+            _fit_to_table(site)
         return model
     continues = site.name == "partial_fit" or model.kwargs.get("warm_start") is True
     guessed = model.kind == "object" and not traits_of(model).task
@@ -82,6 +84,20 @@ def _with_prefitted(stack: LibraryObject, site: Site) -> Table:
     members = (items_of(entry)[-1:] for entry in items_of(stack.option(0, "estimators")))
     models = (learning.model_of(member) for last in members for member in last)
     return table.with_steps(tuple(learning.as_step(model) for model in models if model))
+
+
+@method("object", "fit_predict")
+def _fit_and_predict(site: Site) -> Value:
+    fit_model(site)
+    return unknown_call(site)
+
+
+def _fit_to_table(site: Site) -> None:
+    """An unknown class that is given one whole frame may find its label in it."""
+    table = known_table(site.arg(0), site)
+    if table and table.kind == "frame":
+        fitted = learning.fit(site, site.object, table.doubted(), None, tentative=True)
+        fitted.gaps.append(unknown_training(site))
 
 
 @method("model", "staged_predict staged_predict_proba staged_decision_function")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Column
+from leakcheck.facts.records import Column, Gap
 from leakcheck.flow.operations import learning
 from leakcheck.flow.operations.coercion import (
     all_passes,
@@ -17,6 +17,7 @@ from leakcheck.flow.operations.coercion import (
 from leakcheck.flow.running.handlers import PARENTS, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.drafts import ChoiceDraft, Chosen, ModelDraft
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import (
@@ -133,9 +134,34 @@ def _set_weights(site: Site) -> None:
     restore(site.object, site.arg(0, "state_dict", "weights"), site)
 
 
+def _is_from_file(weights: Value) -> bool:
+    if not isinstance(weights, Unknown):
+        return False
+    return bool(weights.source or (weights.owner and weights.owner[0].source))
+
+
+def _own_checkpoint(model: ModelDraft, site: Site) -> LibraryObject | None:
+    """What a run loads into a network that it has trained and saved, whatever the file's name."""
+    files = (end for content in site.run.written.values() for end in ends(content))
+    parts = (part for end in files for part in (end.items.values() if type(end) is Map else [end]))
+    saved = [p for p in parts if isinstance(p, LibraryObject) and p.model]
+    own = [p for p in saved if p.model and p.model.place == model.place]
+    if not own:
+        return None
+    weights = LibraryObject("weights")
+    weights.model, weights.choices = model, own[-1].choices
+    if any(bool(part.choices) != bool(weights.choices) for part in own):
+        weights.choices = ()
+        doubt = "could not tell whether the best checkpoint or the last is loaded here"
+        model.gaps.append(Gap(site.place, f"{doubt}; save and load it under one name"))
+    return weights
+
+
 def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject:
     """Give the network these weights, with whatever chose them."""
     known = weights if isinstance(weights, LibraryObject) else blend(weights)
+    if network.model and not known.model and _is_from_file(weights):
+        known = _own_checkpoint(network.model, site) or known
     network.model = known.model
     if known.model:
         learning.steer(site.run, known.model, known.choices, "checkpoint")

@@ -24,6 +24,7 @@ from leakcheck.flow.state.values import (
     Value,
     is_certain,
     items_of,
+    key_of,
     text_of,
 )
 
@@ -46,8 +47,9 @@ def _text_method(site: Site) -> Value:
         result = getattr(str(text), site.name)(*map(plain, site.args))
     except (TypeError, ValueError):
         return Unknown()
-    if isinstance(text, Loose):
-        return Loose(result) if isinstance(result, str) else Unknown()
+    if isinstance(text, Loose):  # asked twice, it gives the same, and so the same conditions
+        made: Value = Loose(result) if isinstance(result, str) else Unknown()
+        return operators.asked_of(text, (site.name, *map(key_of, site.args)), made)
     return (
         Perhaps(result) if isinstance(text, Perhaps) and isinstance(result, str) else lifted(result)
     )

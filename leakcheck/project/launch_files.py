@@ -12,7 +12,7 @@ from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
-from leakcheck.project import azure_jobs
+from leakcheck.project import azure_jobs, ploomber_tasks
 from leakcheck.project.bounds import is_under
 from leakcheck.project.documents import document_bytes, looked_up, mapping_in
 
@@ -22,6 +22,7 @@ MAX_COMMAND_LENGTH = 20_000
 UNKNOWN_WORD = "$"  # in a word that is not known
 _SHELL_ENDINGS = (".sh", ".bash", ".slurm", ".sbatch")
 _RUNNER = re.compile(r"(?:.*/)?(?:i?python[\d.]*|torchrun|deepspeed|accelerate|uv|\$.*)")
+_PLACEHOLDER = re.compile(r"<[^<>\n]*>|\$?\{[^{}\n]*\}|\[[^\[\]\n]*\]")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?[-=]([^}]*))?\})")
 
 
@@ -39,7 +40,7 @@ def launches(commands: str) -> Iterator[Launch]:
     """The Python scripts that a shell would run. A loop's variable has its first value."""
     variables: dict[str, str] = {}
     for line in re.sub(r"\\\r?\n", " ", commands).splitlines():
-        for written in _simple_commands(line):
+        for written in simple_commands(line):
             words = [_expanded(word, variables) for word in written]
             match words:
                 case ["for", name, "in", first, *_]:
@@ -52,7 +53,7 @@ def launches(commands: str) -> Iterator[Launch]:
                     yield from islice(_scripts_in(words), 1)
 
 
-def _simple_commands(line: str) -> Iterator[list[str]]:
+def simple_commands(line: str) -> Iterator[list[str]]:
     lexer = shlex.shlex(line[:MAX_COMMAND_LENGTH], posix=True, punctuation_chars=";&|<>")
     lexer.whitespace_split = True
     words: list[str] = []
@@ -111,6 +112,26 @@ class LaunchFiles:
         stages = [line for line in distinct.values() if not _is_shell(line.origin.name)]
         return list(distinct.values())[: min(len(stages) + MAX_VARIANTS, MAX_COMMAND_LINES)]
 
+    def examples(self, script: Path, readme: Path) -> list[tuple[str, ...]]:
+        """The arguments with which a README shows it."""
+        text = _PLACEHOLDER.sub(UNKNOWN_WORD, _text_of(readme))
+        lines = re.sub(r"\\\r?\n", " ", text).splitlines()
+        shown = launches("\n".join(line.strip(" `>!") for line in lines if script.stem in line))
+        return [words for written, words in shown if os.path.basename(written) == script.name]
+
+    def tasks(self, script: Path) -> list[ploomber_tasks.PloomberTask]:
+        return self._tasks.get(script, [])
+
+    @cached_property
+    def _tasks(self) -> dict[Path, list[ploomber_tasks.PloomberTask]]:
+        found = defaultdict(list)
+        for origin in map(Path, filter(ploomber_tasks.is_pipeline, self._others())):
+            for task in ploomber_tasks.tasks_in(origin, self._document(origin)):
+                namesakes = [path for path in self._code() if path.name == Path(task.file).name]
+                if script := _meant(task.file, origin.parent, namesakes):
+                    found[script].append(task)
+        return dict(found)
+
     def run_with(self, paths: set[Path]) -> set[Path]:
         """The scripts that these files run, and those that are run from the same file as one."""
         origins = paths | {line.origin for path in paths for line in self._by_script.get(path, ())}
@@ -129,6 +150,8 @@ class LaunchFiles:
                 for written, words in launches(commands):
                     if script := _meant(written, folder, namesakes[os.path.basename(written)]):
                         found[script].append(CommandLine(origin, words))
+        for script, tasks in self._tasks.items():
+            found[script] += (CommandLine(task.origin, ()) for task in tasks)
         return dict(found)
 
     def _commands(self, file: Path) -> Iterator[tuple[Path, str]]:
@@ -139,7 +162,7 @@ class LaunchFiles:
             for point in mapping_in(self._document(file), "entry_points").values():
                 yield file.parent, _with_defaults(point)
         elif _is_shell(file.name):
-            yield file.parent, (document_bytes(file) or b"").decode("utf-8-sig", "replace")
+            yield file.parent, _text_of(file)
         elif b"${{" in (text := document_bytes(file) or b"") and b"runs-on" not in text:
             yield from azure_jobs.commands(file, self._document)
 
@@ -159,6 +182,10 @@ class LaunchFiles:
             for item in islice(_items(stage, values), MAX_VARIANTS):
                 folder = file.parent / str(looked_up(body, "wdir") or "")
                 yield folder, _filled(lines, {**values, **item})
+
+
+def _text_of(file: Path) -> str:
+    return (document_bytes(file) or b"").decode("utf-8-sig", "replace")
 
 
 def _is_shell(path: str) -> bool:

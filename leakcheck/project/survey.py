@@ -30,7 +30,7 @@ _DATA_WORDS = (
 _WIRING_WORDS = (
     *(b"hydra.main", b"import compose", b"hydra.compose", b"LightningCLI", b"from kedro"),
     *(b"import dagster", b"from dagster", b"sagemaker", b"azure.ai.ml", b"FlowSpec"),
-    *(b"log_model(", b"models:/", b"runs:/"),
+    *(b"log_model(", b"models:/", b"runs:/", b"import kfp", b"from kfp"),
 )
 _FIT_WORDS = (b".fit", b"train(", b"backward(", b"minimize(", b"gradient", b"train_on_batch")
 _EVALUATION_WORDS = (

@@ -23,6 +23,7 @@ from leakcheck.project.imports import Modules
 from leakcheck.project.launch_files import LaunchFiles
 from leakcheck.project.locator import Locator
 from leakcheck.project.overlay import DISK, Overlay
+from leakcheck.project.ploomber_tasks import PloomberTask
 from leakcheck.project.survey import Survey
 
 
@@ -58,6 +59,7 @@ class Workspace:
         self._survey = Survey(lambda: self._listing, overlay)
         self._locator = Locator(self._bounds, self._survey, data_dir, working_dir)
         self._modules = Modules(self._bounds, lambda: self.code_files, overlay)
+        self._examples: dict[Path, list[tuple[str, ...]]] = {}
         self._launch_files = LaunchFiles(
             lambda: self._listing.others, lambda: self.code_files, self.document
         )
@@ -168,6 +170,18 @@ class Workspace:
     def command_lines(self, script: Path) -> list[tuple[str, ...]]:
         lines = self._launch_files.command_lines(script)
         return [words for origin, words in lines if self.locate(str(origin), script)]
+
+    def examples(self, script: Path) -> list[tuple[str, ...]]:
+        if script not in self._examples:
+            found = (self.locate(str(up / "README.md"), script) for up in script.parents[:3])
+            readmes = (each.path for each in found if each and each.exists and not each.guessed)
+            shown = (self._launch_files.examples(script, readme) for readme in readmes)
+            self._examples[script] = next(filter(None, shown), [])
+        return self._examples[script]
+
+    def tasks(self, script: Path) -> list[PloomberTask]:
+        tasks = self._launch_files.tasks(script)
+        return [task for task in tasks if self.locate(str(task.origin), script)]
 
     def leading_comments(self, path: Path) -> str:
         text = (document_bytes(path, self.overlay) or b"").decode("utf-8-sig", "replace")

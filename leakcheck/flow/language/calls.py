@@ -178,6 +178,8 @@ class Calls(Run):
         if isinstance(value, Library):
             if (value.name, name) == ("streamlit", "session_state"):
                 return self.session
+            if name == "FLAGS" and value.name.endswith(".flags"):
+                return dispatch.flags_of(self)
             return (
                 value.name.rpartition(".")[2]
                 if name == "__name__"

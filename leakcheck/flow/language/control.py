@@ -13,6 +13,7 @@ from leakcheck.flow.language.expressions import Expressions
 from leakcheck.flow.operations import access, learning, operators, recording
 from leakcheck.flow.operations.coercion import cursor_in
 from leakcheck.flow.operations.iterations import iterating
+from leakcheck.flow.operations.passes import loosen_attributes
 from leakcheck.flow.running.run import Guard
 from leakcheck.flow.state.conditions import Atom, Test, ends
 from leakcheck.flow.state.exits import Exit, Jump, Return, either_exit, replaced, taken, when_left
@@ -147,6 +148,7 @@ class Control(Expressions):
         """A counter's first value must not stand for all of its values."""
         names = self.frame.scope.names
         travelled: dict[int, Amount] = {}  # counters with one stride keep their distance
+        loosen_attributes(body, self.evaluate)
         for line in body:
             match line:
                 case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
@@ -177,6 +179,7 @@ class Control(Expressions):
             if len(self.drafts.models) > models + 1 and self.steps - steps > MAX_TRAINING_STEPS:
                 break
             if not isinstance(node, ast.While):
+                loop.item = item
                 self.assign(node.target, item)
             leaving = self.execute(node.body)
             del self.guards[loop.guards_outside :]

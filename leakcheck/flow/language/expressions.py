@@ -91,7 +91,7 @@ class Expressions(Calls):
 
     def _attribute(self, node: ast.Attribute) -> Value:
         value = self.evaluate(node.value)
-        if type(value) is Library and node.attr not in ("session_state", "__name__"):
+        if type(value) is Library and node.attr not in ("session_state", "FLAGS", "__name__"):
             return dispatch.library_member(f"{value.name}.{node.attr}")
         return self.attribute(value, node.attr, self.at(node))
 

@@ -20,6 +20,7 @@ from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE
 from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.state.paths import PATHS
+from leakcheck.flow.state.plain_data import lifted
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
     Class,
@@ -75,6 +76,9 @@ class Interpreter(Statements):
 
     def run_entry(self) -> None:
         site = self.at(self.statement)
+        for task in self.shared.files.tasks(self.entry)[:1]:
+            given = task.arguments if not task.function else {}
+            self.injected = {name: lifted(value) for name, value in given.items()}
         site.receiver = self._load(self.entry, "__main__")
         for start in STARTERS:
             self.operate(partial(start, site))
@@ -93,12 +97,19 @@ class Interpreter(Statements):
             self.shared.launched.add(path)
         outer = self.process, self.modules, self.seeded, self._scripts
         self.process, self.modules, self.seeded = process, {}, False
+        started, self.started, options, self.options = (
+            self.started,
+            self.tick(),
+            self.options,
+            set(),
+        )
         self._scripts = (*self._scripts, path)
         self.attend()
         try:
             self._load(path, "__main__")
         finally:
             self.process, self.modules, self.seeded, self._scripts = outer
+            self.started, self.options = started, options
 
     def import_file(self, path: Path, name: str) -> Module:
         project = self.shared.files.project_of(self.entry)
@@ -129,7 +140,7 @@ class Interpreter(Statements):
         """What a module's top level can do for the running entry alone."""
         drafts, storage = self.drafts, self.shared.storage
         made: list[Sized] = [drafts.models, drafts.suspects, drafts.sources, drafts.skipped]
-        made += self.scores, self.wiring
+        made += self.scores, self.wiring, self.singletons, self.options
         files = len(storage.loaded.get(self.entry, ())), storage.saves
         return self.seeded, self.embeds, self.process.words is not None, files, *map(len, made)
 
@@ -137,6 +148,8 @@ class Interpreter(Statements):
         module = Module(path, name)
         if name != "__main__":  # as in Python, importing the running script runs it again
             self.modules[path] = module
+        elif path == self.entry:
+            module.scope.names.update(self.injected)
         code = self.shared.files.code(path)
         outer = getattr(self, "frame", None), self.statement
         for cell in code.cells if code else ():

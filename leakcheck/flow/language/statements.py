@@ -42,6 +42,7 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
+    is_certain,
 )
 
 
@@ -64,6 +65,13 @@ class Statements(Control):
         if self.shared.calls:
             value = dispatch.as_declared(name, value, self)
         scope = self.frame.scope
+        if (
+            name in self.injected
+            and not scope.parent
+            and scope.names.get(name) is self.injected[name]
+        ):
+            if value is None or isinstance(value, Seq) or is_certain(value):
+                return  # the default in the cell of parameters
         scope.outer.get(name, scope).names[name] = value
 
     def assign(self, target: ast.expr, value: Value) -> None:

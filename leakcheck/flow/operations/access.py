@@ -15,6 +15,7 @@ from leakcheck.flow.operations import (
     indexing,
     learning,
     operators,
+    passes,
     recording,
     special_classes,
     statistics,
@@ -41,7 +42,7 @@ from leakcheck.flow.state.conditions import Atom
 from leakcheck.flow.state.drafts import unknown_step
 from leakcheck.flow.state.failures import LOOKUP
 from leakcheck.flow.state.heap import HEAP
-from leakcheck.flow.state.join import MAX_ALTERNATIVES
+from leakcheck.flow.state.join import MAX_ALTERNATIVES, pruned
 from leakcheck.flow.state.paths import PATHS, current, settled
 from leakcheck.flow.state.strings import HOLE, Loose, Perhaps
 from leakcheck.flow.state.table import Table
@@ -358,13 +359,29 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
     if isinstance(value, Instance):
         if value.cls.find("__iter__") is not MISSING:
             inner = site.send(value, "__iter__")
-            return iterate(Unknown() if isinstance(inner, Instance) else inner, site)
+            if isinstance(inner, Instance):
+                return [any_next(inner, site)], False
+            return iterate(inner, site)
         value = as_bundle(value, site)
     if isinstance(value, Bundle):
         return [map_tables(value.item, Table.but)], False
     if isinstance(value, LibraryObject) and value.kind in ("file", "splitter"):
         return iterate(site.send(value, "__iter__"), site)
     return [value.member(...) if isinstance(value, Unknown) else Unknown()], False
+
+
+def any_next(iterator: Instance, site: Site) -> Value:
+    """One item of the project's own iterator, which stands for all that it gives."""
+    method, since = iterator.cls.find("__next__"), HEAP.stamp()
+    if not isinstance(method, Function):
+        return Unknown()
+
+    def whole(item: Value) -> Value:
+        return map_tables(item, lambda table: table.but(rows=passes.ever(table.rows, since)))
+
+    passes.loosen_attributes(ast.walk(method.node), lambda _: iterator)
+    items = site.run.call_method(iterator, "__next__", site.having())
+    return pruned(site.run.operate(whole, items), PATHS.mark)
 
 
 def drawn_from(iterator: Seq, site: Site) -> Seq:

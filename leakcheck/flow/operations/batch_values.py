@@ -59,7 +59,7 @@ def of_batch(value: Unknown, metric: str | None, site: Site) -> Unknown:
 
 
 def _is_over_batches(iteration: Iteration, scored: Scored) -> bool:
-    rows = scored.score.rows
+    rows = scored.prediction.rows
     if iteration.has_batches:
         return True
     if iteration.trains:  # as a loop over folds does

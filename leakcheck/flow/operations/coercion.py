@@ -224,9 +224,13 @@ def all_passes(rows: Rows) -> Rows:
     def moves(event: Event) -> bool:
         return isinstance(event, Span) and bool(cursor_in(event.start) and cursor_in(event.stop))
 
-    if not any(map(moves, rows.events(Span))):
+    return without_events(rows, moves)
+
+
+def without_events(rows: Rows, goes: Callable[[Event], bool]) -> Rows:
+    if not any(goes(event) for part in rows.parts for event in part.history):
         return rows
-    parts = (Part(p.source, tuple(e for e in p.history if not moves(e))) for p in rows.parts)
+    parts = (Part(p.source, tuple(e for e in p.history if not goes(e))) for p in rows.parts)
     return rows.with_parts(parts)
 
 

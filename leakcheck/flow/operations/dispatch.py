@@ -74,6 +74,12 @@ def library_member(name: str) -> Value:
     return CONSTANTS[name] if name in CONSTANTS else Library(canonical(name))
 
 
+def flags_of(run: Run) -> Map:
+    """Abseil's `FLAGS`, which all of a process's modules share."""
+    flags = run.singletons.setdefault("flags", Map(open=True))
+    return flags if isinstance(flags, Map) else Map(open=True)
+
+
 def canonical(name: str) -> str:
     for alias, package in ALIASES.items():
         if name == alias or name.startswith(alias + "."):

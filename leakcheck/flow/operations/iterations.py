@@ -26,7 +26,7 @@ def moves(iteration: Iteration, rows: Rows) -> bool:
     """Whether its counter picks these rows."""
     own = cursor_in(iteration.item) if isinstance(iteration.item, Amount) else None
     picks = (cursor_in(span.stop) for span in rows.events(Span))
-    return bool(own) and any(pick and own and pick[0] is own[0] for pick in picks)
+    return bool(own) and any(pick and own and pick[0].origin is own[0].origin for pick in picks)
 
 
 def repeating(run: Run, rows: Rows) -> tuple[Iteration, ...]:

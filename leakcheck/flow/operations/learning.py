@@ -17,6 +17,7 @@ from leakcheck.flow.operations.coercion import all_passes, as_table, known_table
 from leakcheck.flow.operations.estimator_kinds import traits_of
 from leakcheck.flow.operations.forecasts import aligned
 from leakcheck.flow.operations.iterations import repeating
+from leakcheck.flow.operations.passes import across_batches
 from leakcheck.flow.operations.quotes import note_comparison
 from leakcheck.flow.running.run import Run, Site
 from leakcheck.flow.state import lineage
@@ -217,7 +218,10 @@ def score(
         model = prediction.model
         name = default_metric(model) if metric == "default" else metric
         logged = any(model in loop.fitted for loop in run.loops) or prediction.trains
-        made = ScoreDraft(site.place, name, prediction.rows, prediction.features, call, run.tick())
+        rows = prediction.rows
+        if model and model.family == "network":
+            rows = across_batches(rows, model.rows)
+        made = ScoreDraft(site.place, name, rows, prediction.features, call, run.tick())
         made.hard, made.threshold = prediction.hard, prediction.threshold
         made.via, made.arguments, made.compared = run.via, site.arguments, compared
         made.forward, made.repeats = prediction.forward, prediction.repeats
@@ -334,7 +338,7 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> ModelDra
     prediction.trains = True
     for logged in prediction.scores:
         logged.watched = True
-        logged.trains |= logged.rows == prediction.rows
+        logged.trains |= all_passes(logged.rows) == all_passes(prediction.rows)
     learner = prediction.learner
     inputs = {column.identity for column in prediction.features.every}
     if label is None or inputs <= label.inputs or not isinstance(learner, LibraryObject):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from leakcheck.flow.operations import (
     special_classes,
     statistics,
 )
-from leakcheck.flow.operations.coercion import known_table
+from leakcheck.flow.operations.coercion import cursor_in, known_table
 from leakcheck.flow.operations.quotes import is_text, note_comparison, quoting
 from leakcheck.flow.operations.row_filters import copied, stack_rows, without_rows
 from leakcheck.flow.running.run import Site
@@ -92,12 +92,27 @@ def as_value(test: Test | bool, *causes: Value) -> Value:
     return result
 
 
+def _subject_of(option: Value) -> Unknown:
+    """What the conditions on an option are about."""
+    subject: Unknown = vars(option).setdefault("subject", Unknown())
+    subject.born = 0
+    return subject
+
+
+def asked_of(option: Loose, question: Hashable, answer: Value) -> Value:
+    """An option gives one answer to one question, so that branches on it stay in step."""
+    known = _subject_of(option).member(question)
+    if isinstance(answer, Loose):
+        vars(answer)["subject"] = known
+        return answer
+    return as_value(Atom(0, known))
+
+
 def _equality(left: Value, right: Value) -> Test | bool | None:
     """The test that something unknown equals a constant."""
     subject, constant = (right, left) if is_certain(left) else (left, right)
-    if isinstance(subject, Loose):
-        subject = vars(subject).setdefault("subject", Unknown())
-        subject.born = 0
+    if isinstance(subject, Loose) or "subject" in getattr(subject, "__dict__", ()):
+        subject = _subject_of(subject)
     if not is_certain(constant) or not isinstance(subject, Unknown | Library):
         return None
     if isinstance(subject, Unknown) and subject.test is not None and isinstance(constant, bool):
@@ -274,6 +289,8 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
         amount = a.plus(b) if op == "+" else a.minus(b)
     elif op == "*" and not (a.terms and b.terms):
         amount = a.times(b.constant) if a.terms else b.times(a.constant)
+    elif op == "*" and (offset := _batch_offset(a, b) or _batch_offset(b, a)):
+        amount = offset
     elif op in ("/", "//") and not b.terms and b.constant:
         amount = a.times(1 / b.constant)
     else:
@@ -287,6 +304,14 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
     result.amount = amount
     result.like = next((side for side in (left, right) if isinstance(side, Unknown)), None)
     return result
+
+
+def _batch_offset(number: Amount, size: Amount) -> Amount | None:
+    """As in `(i + 1) * batch_size`."""
+    found = cursor_in(number)
+    if not found or len(number.terms) > 1 or found[1] != 1 or cursor_in(size):
+        return None
+    return Amount.of(found[0].times(size)).plus(size.times(number.constant))
 
 
 @recording.of_operator
@@ -306,6 +331,8 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
             found = site.send(left, "isin", Unknown() if is_filling else right)
             return found if op == "in" else unary("not", found, site)
         inside = contains(right, left)
+        if inside is None and isinstance(right, Loose) and is_certain(left):
+            return _undecided(condition(asked_of(right, ("in", left), None)), op == "in")
         if inside is None:
             return _undecided(_membership(right, left), op == "in", right)
         return inside == (op == "in")

@@ -302,6 +302,9 @@ def _on_table(
     """Row numbers that stop short of the table's end are a slice of it."""
     if numbers.total == algebra.length(table.rows) or any(isinstance(e, Side) for e in events):
         return events
+    is_shuffled = bool(events) and isinstance(events[0], Reorder)
+    if is_shuffled and algebra.length(table.rows).minus(numbers.total).sign is None:
+        return events  # a count that was taken in some other way
     for key, _ in numbers.total.terms:
         if numbers.total == Amount.of(key) and isinstance(key, Length) and isinstance(key.of, Rows):
             if key.of.sources != table.rows.sources:

@@ -12,10 +12,12 @@ from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow.operations import learning, recording, source_names
 from leakcheck.flow.operations.coercion import map_tables
-from leakcheck.flow.running.run import Site
+from leakcheck.flow.running.run import Run, Site
 from leakcheck.flow.running.saved_files import Address, Saved
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.conditions import Either, ends
+from leakcheck.flow.state.drafts import Chosen, UnknownStep
 from leakcheck.flow.state.paths import settled
 from leakcheck.flow.state.plain_data import lifted
 from leakcheck.flow.state.strings import HOLE
@@ -27,6 +29,7 @@ from leakcheck.flow.state.values import (
     Map,
     Unknown,
     Value,
+    blend,
     text_of,
 )
 
@@ -71,20 +74,52 @@ def save(path: Value, value: Value, site: Site) -> Address:
     run = site.run
     is_data = isinstance(value, Table) and not any(column.predictions for column in value.every)
     address = address_of(path, site, writing=True, table=is_data)
-    choices = learning.active_choices(run)
     members = list(value.items.values()) if isinstance(value, Map) else [value]
     run.saved += (model for member in members if (model := learning.model_of(member)))
-    if isinstance(value, Instance) and value.core.kind == "network":
-        value = value.core
-    if isinstance(value, LibraryObject):
-        value = value.copy()
-        value.choices = joined(value.choices, choices)
-    else:
-        value = map_tables(value, Table.copy)
-    run.written[address.text] = value
+    run.written[address.text] = value = _as_saved(value, learning.active_choices(run))
     via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
     run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
     return address
+
+
+def _as_saved(value: Value, choices: tuple[Chosen, ...]) -> Value:
+    """A copy, in which each model owes something to the scores that had it saved."""
+    if isinstance(value, Instance) and value.core.kind == "network":
+        value = value.core
+    if isinstance(value, Map) and choices and any(map(learning.model_of, value.items.values())):
+        return Map({key: _as_saved(item, choices) for key, item in value.items.items()}, value.open)
+    if not isinstance(value, LibraryObject):
+        return map_tables(value, Table.copy)
+    value = value.copy()
+    value.choices = joined(value.choices, choices)
+    return value
+
+
+def hand_over(path: str, mark: UnknownStep, site: Site) -> None:
+    """Another program is given this path, so whatever is read from it later is marked."""
+    address = address_of(path, site, writing=True)
+    site.run.shared.storage.add(Saved(address, site.run.entry, True, frozenset(), mark))
+
+
+def _outside_changes(address: Address, site: Site) -> tuple[UnknownStep, ...]:
+    """The marks of programs that were given the file, or that ran after it may have been made."""
+    run = site.run
+    marks = [s.mark for s in run.shared.storage.writers(address, run.shared.files) if s.mark]
+    if address.text in run.written or not (address.located and address.located.exists):
+        marks += blend(run.singletons.get("program")).marks
+    return tuple(marks[-1:])
+
+
+def _is_for_other_data(saved: Value, run: Run) -> bool:
+    """Whether options that this run lacks chose the data on which another run trained it."""
+    if type(saved) is not Either:
+        return False
+    held = (i for e in ends(saved) for i in (e.items.values() if isinstance(e, Map) else [e]))
+    models = [model for item in held if (model := getattr(item, "model", None))]
+    if not any(model.entry != run.entry or model.order < run.started for model in models):
+        return False
+    varies = len({frozenset(model.rows.sources) for model in models}) > 1
+    return varies and run.options.isdisjoint(atom.subject for atom in saved.atoms)
 
 
 def _lie_apart(saves: Sequence[Saved]) -> bool:
@@ -94,7 +129,7 @@ def _lie_apart(saves: Sequence[Saved]) -> bool:
 
 def _restored(address: Address, site: Site) -> Value:
     run, storage = site.run, site.run.shared.storage
-    writers = storage.writers(address, run.shared.files)
+    writers = [saved for saved in storage.writers(address, run.shared.files) if not saved.mark]
     own = [saved for saved in writers if saved.address.text in run.written]
     own = [saved for saved in own if saved.entry == run.entry]
     others = [saved for saved in writers if saved.entry != run.entry]
@@ -111,6 +146,8 @@ def _restored(address: Address, site: Site) -> Value:
     elif len({saved.entry for saved in others}) == 1 and not (address.piped and writers[1:]):
         value = storage.contents[others[-1].entry].get(others[-1].address.text, MISSING)
     else:
+        return MISSING
+    if _is_for_other_data(value, run):
         return MISSING
     value = settled(value)
     if isinstance(value, LibraryObject):
@@ -149,15 +186,16 @@ def _why_unread(text: str) -> Unread:
 def load(path: Value, site: Site, is_document: bool = False) -> Value:
     """A file that may hold anything: a pickle, an archive of arrays, or settings."""
     address = address_of(path, site)
+    marks = _outside_changes(address, site)
     if (value := _restored(address, site)) is not MISSING:
-        return value
+        return map_tables(value, lambda table: table.with_steps(marks)) if marks else value
     located = address.located
     if is_document and located and located.exists:
         document = site.run.shared.files.document(located.path)
         if isinstance(document, dict):
             return lifted(document, document=source_of(path, site))
     unknown = Unknown()
-    unknown.maker, unknown.place = site.name, site.place
+    unknown.maker, unknown.place, unknown.steps = site.name, site.place, marks
     unknown.source = source_of(path, site)
     return unknown
 
@@ -185,7 +223,12 @@ def read_table(
     path: Value, site: Site, options: Mapping[str, Any] | None = None, kind: str = "frame"
 ) -> Table:
     """`options` go by the names that pandas gives them."""
-    options = options or {}
+    table = _table_at(path, site, options or {}, kind)
+    marks = _outside_changes(address_of(path, site, table=True), site)
+    return table.with_steps(marks) if marks else table
+
+
+def _table_at(path: Value, site: Site, options: Mapping[str, Any], kind: str) -> Table:
     address = address_of(path, site, table=True)
     value = _restored(address, site)
     located = address.located

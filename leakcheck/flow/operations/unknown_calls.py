@@ -124,6 +124,9 @@ def unknown_call(site: Site) -> Value:
     if is_foreign:  # it may call what it is handed, and pass on what that gives
         values += [site.call(item) for v in values for item in items_of(v) if _is_thunk(item)]
     tables = [table for value in values for table in tables_in(value)]
+    if is_foreign and _is_evaluation(tables, site):
+        learning.escape(values, mark_of(site).gap)
+        return learning.compare(site, "other", tables)
     if not tables or not all(table.predictions for table in tables):
         learning.escape(values, mark_of(site).gap)
     if site.short_name in TRAINING:
@@ -139,6 +142,17 @@ def unknown_call(site: Site) -> Value:
     if len(values) == 1 and isinstance(values[0], Function | Class | Partial | Unknown):
         result.wraps = values[0].wraps if isinstance(values[0], Unknown) else values[0]
     return result
+
+
+def _is_evaluation(tables: Sequence[Table], site: Site) -> bool:
+    """Whether an outside evaluator is asked about a network's outputs, or to compare them."""
+    outputs = [table for table in tables if table.predictions]
+    if len(outputs) != 1 or site.is_discarded or outputs[0].kind == "row":
+        return False
+    if not all(each.model and each.model.family == "network" for each in outputs[0].predictions):
+        return False
+    truths = [table for table in tables if table.rows == outputs[0].rows and table.only]
+    return len(tables) == len(truths) == 2 or (site.short_name == "evaluate" and len(tables) == 1)
 
 
 def unknown_object(made: LibraryObject, site: Site) -> LibraryObject:

@@ -10,6 +10,7 @@ from leakcheck.core.places import Located
 
 if TYPE_CHECKING:
     from leakcheck.project.code import CodeFile
+    from leakcheck.project.ploomber_tasks import PloomberTask
 
 
 class Files(Protocol):
@@ -32,6 +33,12 @@ class Files(Protocol):
 
     def command_lines(self, script: Path) -> list[tuple[str, ...]]:
         """The arguments with which the project's pipelines and shell scripts run it."""
+
+    def examples(self, script: Path) -> list[tuple[str, ...]]:
+        """The arguments with which the nearest README shows it."""
+
+    def tasks(self, script: Path) -> list[PloomberTask]:
+        """The tasks of a pipeline file that run it, or functions of it."""
 
     def leading_comments(self, path: Path) -> str:
         """Those of a YAML file that `locate` has found."""

@@ -68,6 +68,7 @@ class Shared:
     launched: set[Path] = field(default_factory=set)  # scripts that another entry runs as jobs
     claims: dict[Hashable, Path] = field(default_factory=dict)  # work that one entry does for all
     imported: dict[Path, int] = field(default_factory=dict)  # each after all that it imports
+    options: dict[Hashable, Unknown] = field(default_factory=dict)  # by name and value
     clock: Iterator[int] = field(default_factory=lambda: count(1))
 
 
@@ -139,6 +140,9 @@ class Run(ABC):
         self.iterations: list[Iteration] = []  # those loops, and the running comprehensions
         self.scores: list[ScoreDraft] = []
         self.process = Process()
+        self.started = self.tick()  # when that process did
+        self.options: set[Hashable] = set()  # those of `Shared` that it has
+        self.injected: Mapping[str, Value] = {}  # a pipeline sets these names of the script
         self.wiring: Slots[Hashable, Value] = Slots()  # what frameworks keep between calls
         self.seeded = False  # a global random seed is set
         self.stream = self.tick()  # of global random numbers; each seeding starts another

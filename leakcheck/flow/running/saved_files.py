@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from leakcheck.core.places import Located
 from leakcheck.flow.running.inputs import Files
+from leakcheck.flow.state.drafts import UnknownStep
 from leakcheck.flow.state.strings import HOLE
 from leakcheck.flow.state.values import Value
 
@@ -47,6 +48,7 @@ class Saved(NamedTuple):
     entry: Path
     is_table: bool
     via: frozenset[Path]  # the other files whose code does it
+    mark: UnknownStep | None = None  # it only hands the file to a program that may change it
 
 
 class SavedFiles:

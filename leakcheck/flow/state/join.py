@@ -103,6 +103,8 @@ def states(test: Test, yes: Value, no: Value, mark: Marker) -> Value:
     first, wide = next(ends(both)), widened(both, mark)
     if type(wide) is type(first):
         return wide
+    if isinstance(wide, Unknown) and not isinstance(first, Seq):
+        give_up_on(wide)
     if isinstance(first, Seq):
         rows = wide if isinstance(wide, Table) else None
         return first.twin({**vars(first), "table": rows, "items": [wide], "open": True})
@@ -268,6 +270,9 @@ def widened(value: Value, mark: Marker, depth: int = 0) -> Value:
     if all(isinstance(option, (*CONSTANTS, Unknown, Amount)) for option in options):
         is_text = all(isinstance(option, str) and option == first for option in options)
         return Loose(first) if is_text else _lost(options, mark)
+    are_objects = all(isinstance(option, Instance | LibraryObject) for option in options)
+    if are_objects and len({likeness(option, False) for option in options}) == 1:
+        return first
     if depth < MAX_NESTING and all(type(option) is type(first) for option in options):
         return _widened_parts(options, mark, depth + 1)
     return _lost(options, mark)
@@ -298,10 +303,6 @@ def _widened_parts(options: Sequence[Value], mark: Marker, depth: int) -> Value:
         return _gathered(seqs)
     if bundles := [option for option in options if isinstance(option, Bundle)]:
         return Bundle(any_of([each.item for each in bundles]), any(b.reshuffled for b in bundles))
-    if len({likeness(option, False) for option in options}) == 1 and isinstance(
-        options[0], Instance
-    ):
-        return options[0]
     if maps := [option for option in options if isinstance(option, Map)]:
         keys = dict.fromkeys(key for each in maps for key in each.items)
         items = {key: any_of([each.items.get(key, MISSING) for each in maps]) for key in keys}
@@ -330,11 +331,19 @@ def _lost(options: Sequence[Value], mark: Marker) -> Unknown:
     result = _blended(options)
     plain = all(_is_quantity(option) or isinstance(option, CONSTANTS) for option in options)
     if not plain:
-        marks: tuple[Step, ...] = (step := mark(),)
+        marks: tuple[Step, ...] = (mark(),)
         result.steps = joined(result.steps, marks)
-        for model in (model for option in options for model in _models_in(option) if model):
-            model.gaps.append(step.gap._replace(upstream=False, blurs=True))
+        models = (model for option in options for model in _models_in(option) if model)
+        result.blurs = joined(result.blurs, tuple(models))
     return result
+
+
+def give_up_on(value: Unknown) -> None:
+    """The code uses what is left of merged paths, so the models in it are not followed."""
+    for mark in value.marks[-1:]:
+        for model in value.blurs:
+            model.gaps.append(mark.gap._replace(upstream=False, blurs=True))
+    value.blurs = ()
 
 
 def _models_in(value: Value) -> list[ModelDraft | None]:

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
+from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Event, Part, Rows, Span
 from leakcheck.flow.state.conditions import Assumptions, Either, Test, ends
 from leakcheck.flow.state.drafts import ModelDraft
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Bundle, Instance, LibraryObject, Map, Seq, Value, revealed
+from leakcheck.flow.state.values import (
+    Bundle,
+    Instance,
+    LibraryObject,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    revealed,
+)
 
 MAX_DEPTH = 3
 MAX_MEMBERS = 16
@@ -67,14 +77,29 @@ def likeness(value: Value, by_columns: bool, depth: int = 0) -> Hashable:
         return Seq, *(likeness(item, by_columns, depth + 1) for item in value.items)
     if isinstance(value, Map) and len(value.items) <= MAX_MEMBERS:
         return Map, *(
-            (key, likeness(item, by_columns, depth + 1)) for key, item in value.items.items()
+            (key, likeness(item, by_columns, depth + 1))
+            for key, item in value.items.items()
+            if not isinstance(item, Amount | Unknown) or getattr(item, "model", None)
         )
-    if isinstance(value, LibraryObject) and (value.model or value.kind == "network"):
-        chosen = frozenset(pick.choice.rows for pick in value.choices)
-        return value.kind, value.name, value.model and training_of(value.model), value.step, chosen
+    if getattr(value.core if isinstance(value, Instance) else value, "kind", "") == "sampling":
+        return "sampling"  # each draws from all of the rows
+    if not by_columns and (network := _network_in(value)) and not network.paths:
+        return _learning_of(network)  # its architecture is the least of what sets paths apart
+    if isinstance(value, LibraryObject) and (value.model or value.kind in ("network", "weights")):
+        return value.name, _learning_of(value)
     if isinstance(value, Instance) and value.core.kind == "network" and not value.core.model:
         return value.cls, likeness(value.core, by_columns, depth + 1)
     return id(value)
+
+
+def _network_in(value: Value) -> LibraryObject | None:
+    core = value.core if isinstance(value, Instance) else value
+    return core if isinstance(core, LibraryObject) and core.kind == "network" else None
+
+
+def _learning_of(learner: LibraryObject) -> Hashable:
+    chosen = frozenset(pick.choice.rows for pick in learner.choices)
+    return learner.kind, learner.model and training_of(learner.model), learner.step, chosen
 
 
 def training_of(model: ModelDraft) -> Hashable:

@@ -54,6 +54,7 @@ class Loop:
         self.guards_outside = guards_outside
         self.floor = HEAP.clock + 1
         self.on_exit: list[Callable[[], None]] = []
+        self.item: Value = None  # of the running pass
         self.recording: object = None  # what the running pass has read, as `kindred_items` keeps it
         self.fitted: list[ModelDraft] = []  # by updates written by hand
 
@@ -235,7 +236,7 @@ class Paths:
                 or exploration.runs + len(exploration.decided) >= MAX_RUNS
                 or HEAP.is_since(exploration.floor, found.test.born)
             ):
-                return join.widened(found, self.mark)
+                return current(join.widened(found, self.mark))
             exploration.has_picked = True
             found = self.assumed.narrowed(found.yes if self._decide(found.test) else found.no)
         if found is MISSING:
@@ -279,7 +280,11 @@ def _accumulates(owner: object, loops: Sequence[Loop]) -> bool:
 
 def current(value: Value) -> Value:
     """The value, with whichever alternatives the running path leaves it."""
-    return revealed(PATHS.assumed.narrowed(value) if type(value) is Either else value)
+    if type(value) is Either:
+        value = PATHS.assumed.narrowed(value)
+    if type(value) is Unknown and value.blurs:
+        join.give_up_on(value)
+    return revealed(value)
 
 
 def settled(value: Value) -> Value:
@@ -296,6 +301,8 @@ def settled(value: Value) -> Value:
             return value
     elif type(value) is not Unknown:
         return value
+    elif value.blurs:
+        join.give_up_on(value)
     return settled(value.table) if value.table else value
 
 

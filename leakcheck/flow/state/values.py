@@ -10,7 +10,7 @@ from types import EllipsisType
 from typing import Any, Final, NamedTuple, TypeAlias, TypeGuard
 
 from leakcheck.core.places import Place
-from leakcheck.facts.amounts import Amount
+from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Step
 from leakcheck.facts.rows import Source
@@ -48,6 +48,7 @@ class Unknown:
     outputs: tuple[Prediction, ...] = ()  # it sums these up, as a loss that is written out does
     is_spread: bool = False  # it is the variance of those, or a sum of their squares
     model: ModelDraft | None = None  # it is this model's weights
+    blurs: tuple[ModelDraft, ...] = ()  # merged paths have lost these in it, if it is ever used
     table: Table | None = None  # what it turned out to be, once used as data
     learner: LibraryObject | None = None  # likewise, once used as an estimator
     source: Source | None = None  # the file that it was loaded from
@@ -166,8 +167,17 @@ class Cursor:
     """
 
     def __init__(self, over: Range) -> None:
-        self.over = over
+        self.over = self.origin = over  # the range that the loop itself runs over is its `origin`
         self.serial = HEAP.stamp()
+        self._multiples: dict[Amount, Cursor] = {}
+
+    def times(self, size: Amount) -> Cursor:
+        """A pass's number times a size that is not known moves on by that size at each pass."""
+        if size not in self._multiples:
+            start = size.times(self.over.start.constant) if not self.over.start.terms else size
+            self._multiples[size] = made = Cursor(Range(start, ZERO, size))
+            made.origin = self.origin
+        return self._multiples[size]
 
 
 class Library(NamedTuple):
@@ -366,6 +376,8 @@ def blend(*values: Value) -> Unknown:
                 result.choices = joined(value.choices, result.choices)
             if value.outputs:
                 result.outputs = joined(value.outputs, result.outputs)
+            if value.blurs:
+                result.blurs = joined(value.blurs, result.blurs)
             result.model = result.model or value.model
         elif type(value) is Seq:
             pending += (*value.items[:40], value.shaped_by)

@@ -11,7 +11,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.flow.operations import access, arithmetic, learning, operators
 from leakcheck.flow.operations.batch_values import averaged
-from leakcheck.flow.operations.coercion import as_table, cursor_over, known_table
+from leakcheck.flow.operations.coercion import as_table, cursor_in, cursor_over, known_table
 from leakcheck.flow.operations.quotes import as_message
 from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
 from leakcheck.flow.operations.unknown_calls import row_wise
@@ -21,6 +21,7 @@ from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.paths import operand
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
+    MISSING,
     Bundle,
     Instance,
     Map,
@@ -216,6 +217,8 @@ def _next(site: Site) -> Value:
             return access.drawn_from(source, site).items[0]
         first, *source.items = source.items
         return first
+    if isinstance(source, Instance) and source.cls.find("__next__") is not MISSING:
+        return access.any_next(source, site)
     items, _ = access.iterate(source, site)
     return items[0] if items else site.arg(1, default=Unknown())
 
@@ -258,6 +261,7 @@ def _summary(site: Site) -> Value:
             return min(numbers) if name == "min" else max(numbers)
         clipped = arithmetic.conditional([], values, site)
         amounts = [value for value in values if isinstance(value, Amount)]
+        amounts.sort(key=lambda amount: not cursor_in(amount))  # the other bounds the last batch
         if clipped or amounts:
             return clipped or amounts[0]
     elif isinstance(first := site.arg(0), Table):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from leakcheck.flow.operations import storage
+from leakcheck.flow.operations.dispatch import flags_of
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.strings import Loose
@@ -23,6 +24,7 @@ from leakcheck.flow.state.values import (
     pair,
     text_of,
 )
+from leakcheck.project.documents import DOCUMENT_ENDINGS
 from leakcheck.project.launch_files import UNKNOWN_WORD
 
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
@@ -39,9 +41,13 @@ def command_line(site: Site) -> Sequence[str]:
 
 def given_options(site: Site) -> dict[str, list[str]]:
     """The words after each flag. Those before the first are under the empty name."""
+    return _by_flag(command_line(site))
+
+
+def _by_flag(line: Sequence[str]) -> dict[str, list[str]]:
     options: dict[str, list[str]] = {"": []}
     words = options[""]
-    for word in command_line(site):
+    for word in line:
         if re.match(r"--?[A-Za-z]", word):
             flag, equals, value = word.partition("=")
             words = options[flag] = [value] if equals else []
@@ -84,7 +90,30 @@ def _option(site: Site) -> tuple[str, Value]:
     name = text_of(site.kwargs.get("dest") or named.lstrip("-").replace("-", "_"))
     options = given_options(site)
     words = next((options[flag] for flag in flags if flag and flag in options), [])
-    return name, _value(words, site.kwargs)
+    return name, _shared(name, _value(words or _example(flags, site), site.kwargs), site)
+
+
+def _example(flags: Sequence[str], site: Site) -> Sequence[str]:
+    """For an option with no default, the README's value if it is required or names settings."""
+    if site.kwargs.get("default") is not None or site.kwargs.get("action") is not None:
+        return []
+    is_required = site.kwargs.get("required") is True
+    for options in map(_by_flag, site.run.shared.files.examples(site.run.entry)):
+        for words in filter(None, (options.get(flag) for flag in flags if flag)):
+            is_settings = words[0].endswith(DOCUMENT_ENDINGS)
+            located = storage.address_of(words[0], site).located if is_settings else None
+            if (located and located.exists) or (is_required and words[0].isidentifier()):
+                return words
+    return []
+
+
+def _shared(name: str, value: Value, site: Site) -> Value:
+    """Runs that have one option are taken to be given one value for it."""
+    if isinstance(value, Loose | Unknown):
+        key = (name, str(value) if isinstance(value, Loose) else None)
+        vars(value)["subject"] = subject = site.run.shared.options.setdefault(key, Unknown())
+        site.run.options.add(subject)
+    return value
 
 
 def _value(words: Sequence[str], declared: Mapping[str, Value]) -> Value:
@@ -123,6 +152,24 @@ def _set_defaults(site: Site) -> None:
 def _parse(site: Site) -> Value:
     options = Map(dict(site.object.attrs), open=True)
     return options if site.name == "parse_args" else pair(options, Unknown())
+
+
+_FLAG_TYPES = "string integer float bool boolean enum list"
+
+
+@function("absl", " ".join(f"DEFINE_{kind}" for kind in _FLAG_TYPES.split()))
+@function("tensorflow", " ".join(f"DEFINE_{kind}" for kind in _FLAG_TYPES.split()))
+def _define_flag(site: Site) -> Value:
+    flag = site.having(f"--{text_of(site.arg(0, 'name'))}", default=site.arg(1, "default"))
+    name, value = _option(flag)
+    flags_of(site.run).items[name] = value
+    return Map({"value": value})
+
+
+@function("absl", "app.run")
+@function("tensorflow", "app.run")
+def _run_main(site: Site) -> Value:
+    return site.call(site.arg(0, "main") or site.run.frame.module.scope.names.get("main"), Seq())
 
 
 @function("click", "option argument")

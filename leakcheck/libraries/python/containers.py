@@ -7,6 +7,7 @@ from leakcheck.flow.operations import access, arithmetic, indexing, learning, op
 from leakcheck.flow.operations.batch_values import note_gathering
 from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.operations.kindred_items import with_kin
+from leakcheck.flow.operations.passes import is_within_row
 from leakcheck.flow.operations.row_filters import (
     cleaned,
     cleaning_by,
@@ -17,6 +18,7 @@ from leakcheck.flow.operations.row_filters import (
 )
 from leakcheck.flow.running.handlers import method
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
 from leakcheck.flow.state.budget import MAX_ITEMS
 from leakcheck.flow.state.strings import Perhaps
 from leakcheck.flow.state.table import Table, stacked
@@ -61,6 +63,14 @@ def _append(site: Site) -> None:
     if site.name in ("extend", "update"):
         items, exact = access.iterate(value, site)
         seq.shaped_by = blend(seq.shaped_by, getattr(value, "shaped_by", None))
+    pieces = (
+        [table for item in items for table in tables_in(item)] if run.loops or not exact else []
+    )
+    if pieces and pieces[0].kind == "row" and is_within_row(seq, pieces[0].rows, run):
+        if not exact or run.repeating() not in (None, seq.loop):
+            seq.table = pieces[0].holding(row_table(Seq(pieces), site).merged(site.place))
+            seq.table.backdate(seq.born)
+            return
     items = [_kept(with_kin(item, seq, site), site) for item in items]
     tables = [table for item in items for table in tables_in(item)]
     repeats = not exact or run.repeating() not in (None, seq.loop)
@@ -85,6 +95,14 @@ def _append_rows(site: Site) -> None:
         if again and is_row and not new.predictions and algebra.covers(rows.rows, new.rows):
             new = copied(new, site)
         indexing.update(rows, stacked([rows, new]).but(detail=filling))
+
+
+@method("row", "append extend insert")
+def _add_to_row(site: Site) -> None:
+    row = site.table
+    if row.only and (more := tables_in(site.args[-1] if site.args else None)):
+        columns = [row.only, *(table.merged(site.place) for table in more)]
+        row.become(row.holding(lineage.combined(columns, site.place)))
 
 
 @method("list index", "pop remove")

@@ -21,6 +21,7 @@ from leakcheck.flow.operations.dispatch import meaning_of
 from leakcheck.flow.running.handlers import attribute, first_argument, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
+from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.declarations import package_of
 from leakcheck.flow.state.values import (
     CONSTANTS,
@@ -130,7 +131,8 @@ def _own_loader(site: Site) -> Value:
 def _drawn_by(sampler: Value, data: Bundle, site: Site) -> Value:
     """The rows that a sampler draws from. One that is built on the dataset draws from all."""
     if isinstance(sampler, Instance):
-        held = [value for value in sampler.attrs.values() if isinstance(value, Instance | Bundle)]
+        values = (end for value in sampler.attrs.values() for end in ends(value))
+        held = [value for value in values if isinstance(value, Instance | Bundle)]
         if sampler.core.kind == "sampling" or any(as_bundle(one, site) is data for one in held):
             return None
         return known_table(site.send(sampler, "__iter__"), site) or sampler

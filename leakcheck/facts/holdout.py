@@ -73,7 +73,13 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
 
 
 def validates(model: Model, rows: Rows) -> bool:
-    """Whether these rows pick its checkpoint or stop its training."""
+    """Whether these rows pick its checkpoint or stop its training, or were split off for that.
+
+    A network is not fitted again on all of the rows, as a small model is once it has been chosen.
+    """
+    cut = next(reversed(list(rows.events(Side))), None)
+    if cut and cut.index and cut not in model.rows.events(Side) and model.family in _NETWORKS:
+        return True
     picks = (c for c in model.choices if c.what in _EPOCH_CHOICES)
     return any(choice.rows == rows for choice in picks)
 

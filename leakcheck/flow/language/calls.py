@@ -35,6 +35,7 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
+    items_of,
 )
 
 MAX_DEPTH = 40
@@ -296,9 +297,8 @@ class Calls(Run):
             self.frame, self.stack, self.via, self.statement = outer
             del self.guards[guards:]
         if frame.yields is not None:
-            return Seq(
-                frame.yields, "cycle" if frame.is_endless else "iterator", not frame.yields_exactly
-            )
+            kind, is_open = "cycle" if frame.is_endless else "iterator", not frame.yields_exactly
+            return self.operate(lambda made: Seq(items_of(made), kind, is_open), frame.yields)
         if len(frame.returns) > 1 and frame.row_tests:
             return self.operate(
                 lambda: arithmetic.conditional(frame.row_tests, frame.returns, site)

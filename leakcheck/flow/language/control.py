@@ -43,6 +43,8 @@ Loops = ast.For | ast.AsyncFor | ast.While
 
 
 class Control(Expressions):
+    second_passes = 0
+
     def run_if(self, node: ast.If) -> Exit:
         yes, no = (partial(self.execute, block) for block in (node.body, node.orelse))
         return self._branch(self.evaluate(node.test), node, yes, no)
@@ -125,17 +127,22 @@ class Control(Expressions):
                 if isinstance(item, Unknown):
                     item.renew()
             self._loosen_counters(node.body, items[0] if items else None)
-        outermost = not self.repeating()
+        outermost, models, twice = not self.repeating(), len(self.drafts.models), self.second_passes
         scores, comparisons, orphans = len(self.scores), self.comparisons, len(self.orphans)
         self.loops.append(loop)
         try:
             leaving = self._passes(node, items, loop)
             # A first pass has no best score yet to compare with, and may score before it trains.
-            if not exact and outermost and not leaving:
+            tests = any(not score.watched for score in self.scores[scores:])
+            is_over_epochs = (
+                tests and len(self.drafts.models) > models and twice == self.second_passes
+            )
+            if not exact and (outermost or is_over_epochs) and not leaving:
                 early = (each.learner for each in self.orphans[orphans:] if each)
                 is_trained = any(getattr(learner, "model", None) for learner in early)
                 if is_trained or (len(self.scores) > scores and self.comparisons == comparisons):
-                    leaving = self._passes(node, _once_more(items), loop)
+                    self.second_passes += bool(again := _once_more(items))
+                    leaving = self._passes(node, again, loop)
         finally:
             self.loops.pop()
         for action in loop.on_exit:

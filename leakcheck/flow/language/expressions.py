@@ -276,7 +276,10 @@ class Expressions(Calls):
         items, exact = [value], True
         if isinstance(node, ast.YieldFrom):
             items, exact = access.iterate(value, self.at(node))
-        frame.yields = [*(frame.yields or []), *items][: access.MAX_UNROLLED]
+        if frame.yields is None:
+            frame.yields = Seq()
+            frame.yields.backdate(frame.scope.names.born)  # each path keeps its own
+        self.operate(partial(_add_yields, items), frame.yields)
         loops = self.loops[frame.loops_outside :]
         frame.yields_exactly &= exact and all(loop.exact for loop in loops)
         frame.is_endless |= any(isinstance(loop.node, ast.While) for loop in loops)
@@ -356,6 +359,11 @@ def _formatted(site: Site, *values: Value) -> Value:
     if rows := [value for value in values if type(value) is Table and value.kind == "row"]:
         return quoting(derived(rows, site), site, *values)
     return quoting(operators.concatenated(*map(text_of, values)), site, *values)
+
+
+def _add_yields(items: list[Value], earlier: Value) -> None:
+    if isinstance(earlier, Seq):
+        earlier.items = [*earlier.items, *items][: access.MAX_UNROLLED]
 
 
 def _most_counted(node: Comprehension) -> int:

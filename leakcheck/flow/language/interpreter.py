@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Gap, ShownOutput
+from leakcheck.flow.gaps import has_merged_paths
 from leakcheck.flow.language.statements import Statements
 from leakcheck.flow.operations import dispatch, learning
 from leakcheck.flow.operations.shown_tables import learn_from_output
@@ -83,11 +84,19 @@ class Interpreter(Statements):
         for start in STARTERS:
             self.operate(partial(start, site))
         reads_options = self.process.words is not None
-        for words in self.shared.files.command_lines(self.entry)[1:] if reads_options else ():
+        lines = self.shared.files.command_lines(self.entry) if reads_options else []
+        for words in lines[1:]:
             if self.steps < MAX_ALLOWANCE:
-                for owner, before in HEAP.journal.values():
-                    restore(owner, before)
-                self.run_script(self.entry, Process(words))
+                self._run_again(words)
+        if reads_options and any(map(has_merged_paths, self.drafts.models)):
+            PATHS.pins_options = True  # the one path that the project takes can still show a fault
+            self._run_again(lines[0] if lines else ())
+            PATHS.pins_options = False
+
+    def _run_again(self, words: Sequence[str]) -> None:
+        for owner, before in HEAP.journal.values():
+            restore(owner, before)
+        self.run_script(self.entry, Process(words))
 
     def run_script(self, path: Path, process: Process) -> None:
         """In a process of its own, which shares only files with this one."""

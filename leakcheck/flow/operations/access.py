@@ -160,7 +160,7 @@ def _from_map(mapping: Map, key: Value, site: Site) -> Value:
     options = [v for k, v in mapping.items.items() if not certain or not isinstance(k, CONSTANTS)]
     if not options and mapping.factory:
         options = [mapping.items.setdefault(key_of(key), site.call(mapping.factory))]
-    return _one_of(options)
+    return _one_of(options) if options or not certain else mapping.unlisted(key)
 
 
 def _is_registry(mapping: Map) -> bool:

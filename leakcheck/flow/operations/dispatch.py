@@ -328,6 +328,8 @@ def _read_attribute(site: Site) -> Value:
         return apply(meaning, site)
     if isinstance(value, Map) and name in value.items:
         return current(value.items[name])
+    if isinstance(value, Map) and value.open and not _find(METHODS, value, name):
+        return value.unlisted(name)
     if isinstance(value, Deferred):
         return value  # a namespace of methods, such as `.dt`
     if isinstance(value, Table) and (name in value.columns or not _find(METHODS, value, name)):

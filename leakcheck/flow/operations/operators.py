@@ -342,6 +342,8 @@ def compare(op: str, left: Value, right: Value, site: Site) -> Value:
         return arithmetic.combine(op, left, right, site)
     if is_certain(left) and is_certain(right):
         return _folded(op, left, right)
+    if op in ("==", "!=") and right is None and isinstance(left, Seq | Map):
+        return op == "!="
     if op in ("==", "!=") and _is_member(left) and _is_member(right):
         return (left is right) == (op == "==")
     if op in ("==", "!=") and isinstance(left, Seq) and left.kind == "names":

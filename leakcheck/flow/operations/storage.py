@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from leakcheck.core import gate
@@ -17,7 +19,7 @@ from leakcheck.flow.running.saved_files import Address, Saved
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.conditions import Either, ends
-from leakcheck.flow.state.drafts import Chosen, UnknownStep
+from leakcheck.flow.state.drafts import Chosen, UnknownStep, unknown_step
 from leakcheck.flow.state.paths import settled
 from leakcheck.flow.state.plain_data import lifted
 from leakcheck.flow.state.strings import HOLE
@@ -77,6 +79,11 @@ def save(path: Value, value: Value, site: Site) -> Address:
     members = list(value.items.values()) if isinstance(value, Map) else [value]
     run.saved += (model for member in members if (model := learning.model_of(member)))
     run.written[address.text] = value = _as_saved(value, learning.active_choices(run))
+    if HOLE in address.text and not address.tail and address.text[0] != HOLE:
+        if is_data and isinstance(value, Table) and not _only_raw(value):
+            reason = "the name of the file that is saved here is not known; write it out"
+            pattern = "*".join(map(glob.escape, address.text.split(HOLE)[::2]))
+            run.shared.storage.unnamed[pattern] = unknown_step(site.place, reason)
     via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
     run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
     return address
@@ -102,11 +109,15 @@ def hand_over(path: str, mark: UnknownStep, site: Site) -> None:
 
 
 def _outside_changes(address: Address, site: Site) -> tuple[UnknownStep, ...]:
-    """The marks of programs that were given the file, or that ran after it may have been made."""
+    """The mark of a program or a save that may have made the file, or changed it."""
     run = site.run
-    marks = [s.mark for s in run.shared.storage.writers(address, run.shared.files) if s.mark]
+    writers = run.shared.storage.writers(address, run.shared.files)
+    marks = [saved.mark for saved in writers if saved.mark]
     if address.text in run.written or not (address.located and address.located.exists):
         marks += blend(run.singletons.get("program")).marks
+    if not writers and not (address.located and address.located.exists):
+        unnamed = run.shared.storage.unnamed.items()
+        marks += (mark for pattern, mark in unnamed if fnmatchcase(address.text, pattern))
     return tuple(marks[-1:])
 
 

@@ -92,7 +92,7 @@ class Frame:
         self.function = function
         self.receiver: Value = None
         self.returns: list[Value] = []
-        self.yields: list[Value] | None = None
+        self.yields: Seq | None = None
         self.yields_exactly = True
         self.row_tests: list[Value] = []  # conditions on a row that decide what it returns
         self.defining: Class | None = None  # it is this class's body

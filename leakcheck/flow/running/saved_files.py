@@ -55,6 +55,7 @@ class SavedFiles:
     def __init__(self) -> None:
         self.saved: dict[str, list[Saved]] = defaultdict(list)  # by base name, and by `folder/`
         self.saves = 0
+        self.unnamed: dict[str, UnknownStep] = {}  # prepared tables, by a pattern of their paths
         self.contents: dict[Path, Mapping[str, Value]] = {}  # as each entry left them, by address
         self.loaded: dict[Path, list[Address]] = defaultdict(list)  # by entry
 

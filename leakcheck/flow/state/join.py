@@ -123,6 +123,8 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
         )
     if isinstance(a, Library | Amount) and a == b:
         return a
+    if isinstance(a, Amount) and isinstance(b, Amount) and a.terms == b.terms:
+        return MISSING  # one position, with either of two offsets
     if _is_quantity(a) and _is_quantity(b):
         return _blended([a, b]) if _learned(a) == _learned(b) else MISSING
     for cell, other in ((a, b), (b, a)):  # in some rows, a function of a cell gives a constant

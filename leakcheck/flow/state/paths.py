@@ -76,6 +76,7 @@ class Paths:
 
     def reset(self, loops: list[Loop], here: Callable[[], Place]) -> None:
         self.assumed = Assumptions()
+        self.pins_options = False  # each has just the value that the project gives it
         self._loops = loops
         self._here = here
         self._open: _Exploration | None = None

@@ -137,11 +137,19 @@ class Map:
 
     document: Source | None = None  # the file that it is a part of
     factory: Value = None  # of a `defaultdict`
+    _others: Unknown | None = None
 
     def __init__(self, items: Mapping[Any, Value] | None = None, open: bool = False) -> None:
         """It is a view of `Slots`, and a copy of any other mapping."""
         self.items: Slots[Any, Value] = items if isinstance(items, Slots) else Slots(items or ())
         self.open = open
+
+    def unlisted(self, key: Hashable) -> Value:
+        """An item that it is not known to have, which is the same value each time."""
+        if self._others is None:
+            self._others = Unknown()
+            self._others.born = self.items.born
+        return self._others.member(key)
 
 
 class DType(NamedTuple):

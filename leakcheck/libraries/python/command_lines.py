@@ -9,6 +9,7 @@ from leakcheck.flow.operations import storage
 from leakcheck.flow.operations.dispatch import flags_of
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.paths import PATHS
 from leakcheck.flow.state.strings import Loose
 from leakcheck.flow.state.values import (
     Function,
@@ -26,6 +27,9 @@ from leakcheck.flow.state.values import (
 )
 from leakcheck.project.documents import DOCUMENT_ENDINGS
 from leakcheck.project.launch_files import UNKNOWN_WORD
+
+MAX_PARENTS = 8
+_SWITCHES = ("store_true", "store_false")
 
 function("configparser", "ConfigParser")(lambda site: Map(open=True))
 
@@ -66,6 +70,8 @@ def from_word(word: str, is_text: bool = False) -> Value:
 
 def adjustable(default: Value) -> Value:
     """An option's value. A user may pass another, so no condition on it is decided."""
+    if PATHS.pins_options and default is not None:
+        return default
     if isinstance(default, str) and default:
         return Loose(default)
     if default is None or isinstance(default, bool | str) or (is_number(default) and not default):
@@ -90,6 +96,9 @@ def _option(site: Site) -> tuple[str, Value]:
     name = text_of(site.kwargs.get("dest") or named.lstrip("-").replace("-", "_"))
     options = given_options(site)
     words = next((options[flag] for flag in flags if flag and flag in options), [])
+    if PATHS.pins_options and (action := site.kwargs.get("action")) in _SWITCHES:
+        is_given, is_on = not options.keys().isdisjoint(flags), action == "store_true"
+        return name, is_on if is_given else site.kwargs.get("default", not is_on)
     return name, _shared(name, _value(words or _example(flags, site), site.kwargs), site)
 
 
@@ -148,9 +157,17 @@ def _set_defaults(site: Site) -> None:
             site.object.attrs[name] = adjustable(value)
 
 
+def _declared(parser: Value, depth: int = 0) -> dict[str, Value]:
+    """Its options, with those of its parents."""
+    if not isinstance(parser, LibraryObject) or depth > MAX_PARENTS:
+        return {}
+    parents = (_declared(each, depth + 1) for each in items_of(parser.kwargs.get("parents")))
+    return {name: value for options in (*parents, parser.attrs) for name, value in options.items()}
+
+
 @method("parser", "parse_args parse_known_args")
 def _parse(site: Site) -> Value:
-    options = Map(dict(site.object.attrs), open=True)
+    options = Map(_declared(site.object), open=True)
     return options if site.name == "parse_args" else pair(options, Unknown())
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakcheck.flow.operations import dispatch, storage
 from leakcheck.flow.running.handlers import first_argument, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state.values import Seq, Unknown, Value, items_of, pair
+from leakcheck.flow.state.values import LibraryObject, Seq, Unknown, Value, items_of, pair
 from leakcheck.libraries.torch.gradients import backward
 
 method(
@@ -30,6 +30,18 @@ def _save(site: Site) -> None:
     value, path = site.with_operands().arg(0, "obj"), site.arg(1, "f")
     is_fabric = site.object.short_name == "Fabric"  # which takes the path first
     storage.save(*((value, path) if is_fabric else (path, value)), site)
+
+
+@function("timm", "ModelEma ModelEmaV2 ModelEmaV3")
+def _moving_average(site: Site) -> Value:
+    """Its weights are learned from the rows that the network's are."""
+    average = LibraryObject("average", site.name)
+    average.attrs.update(ema=site.arg(0, "model"), module=site.arg(0, "model"))
+    return average
+
+
+method("average", "update set")(lambda site: None)
+method("average", "ema module")(lambda site: site.run.call(site.object.attrs[site.name], site))
 
 
 @function("apex", "initialize")

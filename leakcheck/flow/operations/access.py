@@ -106,6 +106,7 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
         whole = value.item if isinstance(key, int | Amount) else value
         return map_tables(whole, lambda table: select_rows(table, key, site))
     if isinstance(value, Instance | LibraryObject):
+        learning.doubt_mode(value)
         return site.send(value, "__getitem__", key)
     if isinstance(value, Library) and value.name in _SUBSCRIPTS:
         return site.call(Library(_SUBSCRIPTS[value.name]), key)
@@ -367,6 +368,7 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         return [map_tables(value.item, Table.but)], False
     if isinstance(value, LibraryObject) and value.kind in ("file", "splitter"):
         return iterate(site.send(value, "__iter__"), site)
+    learning.doubt_mode(value)
     return [value.member(...) if isinstance(value, Unknown) else Unknown()], False
 
 

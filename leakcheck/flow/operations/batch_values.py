@@ -89,16 +89,16 @@ def averaged(value: Unknown, site: Site, by_division: bool = False) -> Unknown:
     for index, tag in enumerate(tags):
         if not tag.averaged_at and (by_division or tag.batches not in site.run.iterations):
             tags[index] = replace(tag, averaged_at=site.place)
-    return shown(_with_tags(value, tags), site)
+    note_display(result := _with_tags(value, tags), site)
+    return result
 
 
-def shown(value: Unknown, site: Site) -> Unknown:
+def note_display(value: Value, site: Site) -> None:
     """Within its loop it only shows progress."""
-    for tag in _tags(value) if value.steps else ():
+    for tag in _tags(value) if site.run.scores else ():
         is_over = tag.score in tag.batches.gathered and tag.batches not in site.run.iterations
         if tag.averaged_at and is_over:
             tag.score.batch_mean = BatchMean(tag.metric, tag.place, tag.averaged_at)
-    return value
 
 
 def reported_as_mean(value: Value, place: Place) -> None:
@@ -111,7 +111,7 @@ def operated(op: str, left: Value, right: Value, result: Unknown, site: Site) ->
     """The result of arithmetic on scores."""
     if op == "+":
         note_gathering(result, site)
-    if op == "-" and left == 1:
+    if (op == "-" and left == 1) or (op == "*" and right == -1):
         return pooled(result)  # a loss
     if op != "/" or not isinstance(left, Unknown):
         return result
@@ -132,5 +132,8 @@ def _is_share_of_hits(hits: Unknown, total: Unknown, site: Site) -> bool:
     if theirs:
         return ours < theirs and not (total.outputs or of_labels)
     numerator = ast.walk(site.node.left) if isinstance(site.node, ast.BinOp) else ()
-    is_dice = any(isinstance(node, ast.Constant) and node.value == 2 for node in numerator)
-    return bool(total.outputs) != of_labels and not is_dice
+    is_dice_or_loss = any(
+        isinstance(node, ast.USub) or (isinstance(node, ast.Constant) and node.value == 2)
+        for node in numerator
+    )
+    return bool(total.outputs) != of_labels and not is_dice_or_loss

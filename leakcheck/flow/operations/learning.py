@@ -419,7 +419,8 @@ def picked(run: Run, value: Value, choices: tuple[Chosen, ...]) -> Value:
 
 def mention(site: Site, value: Value) -> None:
     """Showing a score of a network's best epoch reports that checkpoint."""
-    if not isinstance(value, Unknown) or not batch_values.shown(value, site).choices:
+    batch_values.note_display(value, site)
+    if not isinstance(value, Unknown) or not value.choices:
         return
     if site.run.repeating():
         return
@@ -444,6 +445,12 @@ def _is_among_epochs(pick: Chosen, model: ModelDraft) -> bool:
     return model in models and all(other and other.place == model.place for other in models)
 
 
+def doubt_mode(value: Value) -> None:
+    """If it is a network, code that is not followed may switch its layers off."""
+    if isinstance(value, LibraryObject) and value.kind == "network":
+        value.attrs[FROZEN] = value.attrs.get(FROZEN) is True or None
+
+
 def escape(values: Iterable[Value], gap: Gap) -> None:
     """Models and predictions among these values may be scored where we cannot see."""
     for given in values:
@@ -451,10 +458,7 @@ def escape(values: Iterable[Value], gap: Gap) -> None:
             value = revealed(
                 value.bound[0] if isinstance(value, Unknown) and value.bound else value
             )
-            core = value.core if isinstance(value, Instance) else value
-            if isinstance(core, LibraryObject) and core.attrs.get(FROZEN) is not True:
-                if core.kind == "network":
-                    core.attrs[FROZEN] = None
+            doubt_mode(value.core if isinstance(value, Instance) else value)
             outputs: Sequence[Prediction] = ()
             if isinstance(value, Table):
                 outputs = value.detail[0] if value.error else value.predictions

@@ -27,6 +27,7 @@ def set_mode(site: Site) -> Value:
     """PyTorch's `train` and `eval`, and Lightning's `freeze` and `unfreeze`."""
     trains = site.name in ("train", "unfreeze") and site.arg(0, "mode", default=True)
     for part in parts_in_use(site.object, idle_too=True):
+        dict.setdefault(part.attrs, FROZEN, _is_frozen(part))  # as it stays on any other path
         part.attrs[FROZEN] = not trains if isinstance(trains, int) else None
     return site.object
 
@@ -44,8 +45,8 @@ def evaluating(network: LibraryObject) -> Iterator[None]:
 
 def _is_frozen(part: LibraryObject) -> bool | None:
     """None if it is not known. A pretrained transformer's mode depends on how it was loaded."""
-    if part.instance and part.instance.attrs.get("training") is False:
-        return None
+    if "p" in part.attrs or (part.instance and part.instance.attrs.get("training") is False):
+        return None  # the code sets a dropout's rate, or the mode, by hand
     first = None if package_of(part.name) == "transformers" else False
     frozen = current(part.attrs.get(FROZEN, first))
     return frozen if isinstance(frozen, bool) else None

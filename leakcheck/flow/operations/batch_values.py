@@ -131,6 +131,8 @@ def _is_share_of_hits(hits: Unknown, total: Unknown, site: Site) -> bool:
     of_labels = any(step.learns for step in total.steps)
     if theirs:
         return ours < theirs and not (total.outputs or of_labels)
+    if total.outputs and not any(each.has_batches for each in site.run.iterations):
+        return False  # labels that are not the model's own may be mixed in, as in a union
     numerator = ast.walk(site.node.left) if isinstance(site.node, ast.BinOp) else ()
     is_dice_or_loss = any(
         isinstance(node, ast.USub) or (isinstance(node, ast.Constant) and node.value == 2)

@@ -71,7 +71,7 @@ def check(project: Project) -> Iterator[Finding]:
                 "gather the labels and predictions of all the batches and compute it once, or use "
                 "a metric object that pools them",
                 mean.place,
-                trace_of(model, *faults, score=score, after_split=True),
+                trace_of(model, *faults, score=score, after_fit=True),
                 models=(model,),
                 cause=mean,
             )

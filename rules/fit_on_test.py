@@ -38,7 +38,7 @@ from collections.abc import Iterator
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import StepKind
-from leakcheck.facts.traces import reached_by, trace_of
+from leakcheck.facts.traces import follows_fit, reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
@@ -79,7 +79,14 @@ def check(project: Project) -> Iterator[Finding]:
                         f"{step.title} learns from the held-out rows alone",
                         "learn this from the training rows, and only apply it to the held-out ones",
                         step.place,
-                        trace_of(model, *call, fault, score=trial.score, after_split=True),
+                        trace_of(
+                            model,
+                            *call,
+                            fault,
+                            score=trial.score,
+                            after_split=True,
+                            after_fit=follows_fit(step, model),
+                        ),
                         models=(model,),
                         cause=step,
                         group="fill statistics learn from the held-out rows alone"

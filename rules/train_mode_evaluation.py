@@ -91,7 +91,7 @@ def check(project: Project) -> Iterator[Finding]:
                 f"held-out rows are scored while `{layer.name}` is in training mode",
                 _HELP[forward.set_by],
                 layer.place if forward.set_by == "layer" else forward.place,
-                trace_of(model, *faults, score=score, after_split=True),
+                trace_of(model, *faults, score=score, after_fit=True),
                 models=(model,),
                 cause=forward,
             )

@@ -159,6 +159,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
             continue  # or beside one that may be held out
         split = holdout.meant_apart(model, score.rows)
         if split and not any(holdout.oversampling(score.rows)):
+            edit_at = None
             if any(side.split.folds and side.place == split for side in model.rows.events(Side)):
                 how, advice = "in an earlier fold", "make a new model for each fold"
             elif algebra.covers(model.rows, score.rows):
@@ -168,6 +169,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
                     "some of them",
                     "take both sides from one split, with no row in common",
                 )
+                edit_at = model.rows.joined_at or split
             faults = [TraceStep(split, "these rows are meant to be held out")]
             if joined := model.rows.joined_at:
                 faults.append(TraceStep(joined, "the training rows are put together here"))
@@ -177,6 +179,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 model.place,
                 trace_of(model, *faults, score=score),
                 models=(model,),
+                edit_at=edit_at,
             )
             return
 

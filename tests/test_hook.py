@@ -50,7 +50,7 @@ def test_pre_commit_refuses_a_leaky_change_and_takes_the_mended_one(shop, shell,
     shop.edit("features.py", '"refund", ', "")
     refused = shell("git commit -am leak")
     assert refused.returncode == 1
-    assert "leaky-column" in refused.stderr and "train.py:11" in refused.stderr
+    assert "leaky-column" in refused.stderr and "--> features.py:5" in refused.stderr
     shop.edit("features.py", '"late"', '"late", "refund"')
     taken = shell("git commit -am mend")
     assert taken.returncode == 0 and "Passed" in taken.stderr

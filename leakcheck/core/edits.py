@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ class Merger:
     def takes(self, fix: Fix) -> bool:
         """Whether its edits touch none of the others'."""
         return not any(
-            other.start <= splice.end and splice.start <= other.end
+            _clash(splice, other)
             for each in fix.rewrites
             for splice in differences(each.old, each.new)
             for other in self._splices.get(each._replace(new=""), ())
@@ -79,7 +79,15 @@ class Merger:
     @property
     def whole(self) -> Fix:
         changes = self._splices.items()
-        return Fix("", composed(old._replace(new=spliced(old.old, new)) for old, new in changes))
+        return Fix(
+            "", composed(old._replace(new=spliced(old.old, sorted(new))) for old, new in changes)
+        )
+
+
+def _clash(first: Splice, second: Splice) -> bool:
+    """Two more items for one list do not."""
+    are_items = all(each.start == each.end and each.text[:2] == ", " for each in (first, second))
+    return first.start <= second.end and second.start <= first.end and not are_items
 
 
 def composed(rewrites: Iterable[Rewrite]) -> tuple[Rewrite, ...]:
@@ -123,7 +131,11 @@ def lines_of(text: str) -> list[str]:
 def changed_lines(old: list[str], new: list[str]) -> Iterator[tuple[slice, slice]]:
     from difflib import SequenceMatcher
 
-    for tag, first, last, start, stop in SequenceMatcher(None, old, new, False).get_opcodes():
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    for tag, *ends in matcher.get_opcodes():
+        first, last, start, stop = (head + end for end in ends)
         if tag != "equal" and last - first == stop - start:
             for step in range(last - first):
                 yield slice(first + step, first + step + 1), slice(start + step, start + step + 1)
@@ -142,7 +154,7 @@ def differences(old: str, new: str) -> Iterator[Splice]:
         yield Splice(offset + head, offset + len(was) - tail, now[head : len(now) - tail])
 
 
-def _shared(first: str, second: str) -> int:
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
     """The length of their common start."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -67,7 +67,7 @@ class Fixer:
     def batches(self, findings: Iterable[Finding]) -> Iterator[FixBatch]:
         """Proposals that change different code are checked together, which saves most analyses."""
         groups: dict[Merger, Proposals] = {}
-        for finding in findings:
+        for finding in {each.fingerprint: each for each in findings}.values():
             if fix := next(self._proposals(finding, self._trees), None):
                 merger = next((each for each in groups if each.takes(fix)), Merger())
                 merger.add(fix)

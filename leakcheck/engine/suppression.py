@@ -48,7 +48,7 @@ class Suppressions:
         """Those that no per-file ignore covers, and the others."""
         left, suppressed = [], []
         for finding in findings:
-            if self.ignores(finding.rule, finding.place.path):
+            if any(self.ignores(finding.rule, at.path) for at in (finding.place, finding.shown_at)):
                 suppressed.append(Suppressed(finding, "settings"))
             else:
                 left.append(finding)
@@ -77,7 +77,7 @@ class Suppressions:
         ]
 
     def _review(self, finding: Finding) -> tuple[Finding | None, list[Suppressed]]:
-        on_it = self._on(finding.place, finding.rule)
+        on_it = self._on(finding.place, finding.rule) + self._on(finding.shown_at, finding.rule)
         comments = [comment for comment in on_it if comment.column in (None, *finding.columns)]
         self.used.update(comments)
         if any(comment.column is None for comment in comments):

@@ -67,11 +67,17 @@ class Finding:
     cause: object = field(default=None, repr=False)
     # Findings in one file with the same words here are displayed together, as "3 <these words>".
     group: str | None = None
+    edit_at: Place | None = None  # the line to change; by default, the registry fills it in
     severity: Severity | None = None  # None takes the rule's
     rule: str = ""  # filled in by the registry
     impact: Impact | None = None
     unmeasured: str | None = None  # why an audit has no impact for it
     fingerprint: str = ""
+
+    @property
+    def shown_at(self) -> Place:
+        """A column's finding is known by its fit, and is shown where the features are chosen."""
+        return self.edit_at if self.edit_at and self.columns else self.place
 
     @property
     def order(self) -> tuple[object, ...]:

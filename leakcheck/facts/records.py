@@ -137,6 +137,7 @@ class Features(NamedTuple):
     rest: Column | None = None
     dropped: frozenset[str] = frozenset()
     picked_at: Place | None = None  # where the code last chose among them
+    picked_after: int = 0  # so many things had happened to the rows by then
 
     @property
     def every(self) -> tuple[Column, ...]:

@@ -15,12 +15,20 @@ def reached_by(
     return tuple(TraceStep(place, note) for place in calls[:1])
 
 
+def follows_fit(step: Step, model: Model) -> bool:
+    """Where the ways to the two part, both are in one function, whose lines give the order."""
+    ways = zip((*step.via, step.place), (*model.via, model.place), strict=False)
+    ours, theirs = next((pair for pair in ways if pair[0] != pair[1]), (step.place, step.place))
+    return ours.path == theirs.path and ours.order[:3] > theirs.order[:3]
+
+
 def trace_of(
     model: Model,
     *faults: TraceStep,
     score: Score | None = None,
     fit_note: str | None = None,
     after_split: bool = False,
+    after_fit: bool = False,
 ) -> tuple[TraceStep, ...]:
     """The read, the steps at fault, the split, the fit and the score. One step a line."""
     score = score or next(iter(model.held_out or model.scores), None)
@@ -34,14 +42,18 @@ def trace_of(
             TraceStep(event.place, "the rows are shuffled here") for event in shuffles[-1:]
         ]
     if fit_note and (picked := model.features.picked_at):
-        split.append(TraceStep(picked, "the features are chosen here"))
-        if len({step.place.path for step in split}) == 1:
-            split.sort(key=lambda step: step.place.order)
+        is_first = division and model.features.picked_after <= len(division.before)
+        split.insert(
+            0 if is_first else len(split), TraceStep(picked, "the features are chosen here")
+        )
     ending = [TraceStep(model.place, fit_note or "the model is fitted here")]
     ending += [TraceStep(score.place, "and scored here")] if score else []
     last_lines = {step.place[:3] for step in ending}
     early = [fault for fault in faults if fault.place[:3] not in last_lines]
-    middle = [*split, *early] if after_split else [*early, *split]
+    if after_fit:
+        middle = [*split, ending[0], *early]
+    else:
+        middle = [*split, *early] if after_split else [*early, *split]
     by_line: dict[object, TraceStep] = {}
     for step in (*reads, *middle, *ending):
         by_line.setdefault(step.place[:3], step)

@@ -11,16 +11,24 @@ from leakcheck.output.locations import location
 def grouped(findings: list[Document]) -> list[Document]:
     """What to display: each entry reads as a finding, and lists the findings in it as `members`."""
     groups = defaultdict(list)
-    for number, finding in enumerate(findings):
+    for number, finding in enumerate(map(pointed, findings)):
         shared = tuple(finding[key] for key in ("group", "rule", "severity", "path", "help"))
         groups[shared if finding["group"] else number].append(finding)
     return [_entry(members) for members in groups.values()]
 
 
+def pointed(finding: Document) -> Document:
+    """For people, a column's finding stands where the features are chosen."""
+    return {**finding, **(finding.get("edit_at") or {})} if finding["columns"] else finding
+
+
 def _entry(members: list[Document]) -> Document:
     first = members[0]
     message = f"{len(members):,} {first['group']}" if members[1:] else first["message"]
-    return {**first, "message": message, "trace": _joint_trace(members), "members": members}
+    edit_at = None if members[1:] else first.get("edit_at")
+    advice = f"at {location(edit_at)}, {first['help']}" if edit_at else first["help"]
+    joint = {"message": message, "help": advice, "trace": _joint_trace(members)}
+    return {**first, **joint, "members": members}
 
 
 def _joint_trace(members: list[Document]) -> list[Document]:

@@ -65,7 +65,7 @@ def upgraded(report: Document) -> Document:
     """A stored report, with the fields that were added since it was written."""
     added: dict[str, Document] = {
         "skipped": {"kind": None, "source": None},
-        "findings": {"group": None, "fix": None},
+        "findings": {"group": None, "fix": None, "edit_at": None},
         "evaluations": {"other_readings": [], "threshold": None},
     }
     parts = {part: [fields | each for each in report[part]] for part, fields in added.items()}
@@ -98,7 +98,7 @@ def _listing(skip: Skipped, is_failure: bool, show: Presenter) -> Document:
 
 
 def _finding(finding: Finding, show: Presenter) -> Document:
-    chart = finding.chart
+    chart, edit_at = finding.chart, finding.edit_at
     return {
         "rule": finding.rule,
         "severity": str(finding.severity),
@@ -106,6 +106,7 @@ def _finding(finding: Finding, show: Presenter) -> Document:
         "help": finding.help,
         **show.place(finding.place),
         **show.excerpt(finding.place),
+        "edit_at": edit_at and {**show.place(edit_at), **show.excerpt(edit_at)},
         "columns": finding.columns,
         "evidence": finding.evidence,
         "trace": [show.step(*step) for step in finding.trace],

@@ -14,6 +14,7 @@ from leakcheck.core.errors import known_names
 from leakcheck.facts.findings import Finding, Severity
 
 if TYPE_CHECKING:
+    from leakcheck.core.places import Place
     from leakcheck.fixes.patches import Proposer
     from leakcheck.replay.corrections import Remedy
     from leakcheck.rulebook.clean import Clean
@@ -58,7 +59,17 @@ class Rule(NamedTuple):
 
     def run(self, project: Project) -> Iterator[Finding]:
         for finding in self.check(project):
-            yield replace(finding, rule=self.name, severity=finding.severity or self.severity)
+            severity, edit_at = finding.severity or self.severity, self._edit_at(finding)
+            yield replace(finding, rule=self.name, severity=severity, edit_at=edit_at)
+
+    def _edit_at(self, finding: Finding) -> Place | None:
+        if finding.edit_at or not (finding.models and (self.fixes or self.clean)):
+            return finding.edit_at
+        fitted = (model for model in finding.models if model.place == finding.place)
+        model = next(fitted, None) if self.about_features else None
+        return (model and model.features.picked_at) or (
+            finding.place if finding.place.line else None
+        )
 
 
 def _decorator(make: Callable[Concatenate[Check, P], Rule]) -> Callable[P, Callable[[Check], Rule]]:

@@ -14,7 +14,7 @@ from leakcheck.engine.suppression import NOT_CHECKED
 from leakcheck.facts.findings import Finding
 from leakcheck.project.logical_lines import statements
 from leakcheck.rulebook.registry import all_rules
-from leakcheck.server.diagnostics import diagnostic, reported, shown_text
+from leakcheck.server.diagnostics import diagnostic, reported, shown_at, shown_text
 from leakcheck.server.folder_check import FolderCheck
 
 _NAMEABLE = re.compile(r"""(?![\s`'"])[^,\[\]]+(?<![\s`'"])""")  # a column, in a comment
@@ -33,7 +33,7 @@ def code_actions(
             edit=_workspace_edit(check, edits, versioned),
         )
         for each in reported(check)
-        if check.meets(each.place, uri, chosen)
+        if check.meets(shown_at(each), uri, chosen)
         for title, edits, is_fix in _offers(check, each)
     ]
     return sorted(actions, key=lambda action: not action.is_preferred)
@@ -48,7 +48,7 @@ def _offers(check: FolderCheck, each: Finding | Skipped) -> Iterator[tuple[str, 
         yield fix.title, fix.edits, True
     names = all(name.isprintable() and _NAMEABLE.fullmatch(name) for name in each.columns)
     what = f"{each.rule}: {', '.join(each.columns)}" if each.columns and names else each.rule
-    if not all_rules()[each.rule].about_comments and (edit := _comment(check, each.place, what)):
+    if not all_rules()[each.rule].about_comments and (edit := _comment(check, each.shown_at, what)):
         yield f"Suppress `{what}` here", [edit], False
 
 

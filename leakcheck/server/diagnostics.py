@@ -7,7 +7,7 @@ from collections import defaultdict
 from lsprotocol import types
 
 from leakcheck.core import gate
-from leakcheck.core.places import Skipped
+from leakcheck.core.places import Place, Skipped
 from leakcheck.engine.suppression import NOT_CHECKED
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.output import model_paths
@@ -27,7 +27,7 @@ _LEVELS: dict[Severity | None, types.DiagnosticSeverity] = {
 def diagnostics_by_uri(check: FolderCheck) -> dict[str, list[types.Diagnostic]]:
     found = defaultdict(list)
     for each in reported(check):
-        found[check.location(each.place).uri].append(diagnostic(check, each))
+        found[check.location(shown_at(each)).uri].append(diagnostic(check, each))
     return found
 
 
@@ -38,8 +38,12 @@ def reported(check: FolderCheck) -> list[Finding | Skipped]:
     return [*result.findings, *listed]
 
 
+def shown_at(each: Finding | Skipped) -> Place:
+    return each.place if isinstance(each, Skipped) else each.shown_at
+
+
 def diagnostic(check: FolderCheck, each: Finding | Skipped) -> types.Diagnostic:
-    span = check.location(each.place).range
+    span = check.location(shown_at(each)).range
     if isinstance(each, Skipped):
         level = _LEVELS[Severity.ERROR if each in check.result.failures else Severity.NOTE]
         message = shown_text(f"not known: {each.reason}")

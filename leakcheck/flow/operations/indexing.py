@@ -107,7 +107,7 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
         by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
         chosen = select_columns(chosen, columns, site, by_position)
         if not isinstance(columns, str | int):
-            chosen.picked_at = site.place
+            chosen.note_pick(site.place)
         if isinstance(columns, Unknown | Seq) and site.run.comparisons:
             chosen.chosen = blend(columns).choices or chosen.chosen
         if isinstance(columns, str) and rows == EVERYTHING:

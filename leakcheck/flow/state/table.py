@@ -36,6 +36,7 @@ class Table(Mutable):
     indexed = False  # the code has made a column its index
     index_keys: tuple[Column, ...] = ()  # of an aggregate: `reset_index` makes them columns
     picked_at: Place | None = None  # where its columns were last chosen
+    picked_after = 0  # see `Features`
     group: tuple[frozenset[str], bool] = frozenset(), False  # it is one group: see `Step.within`
     batch: Hashable = None  # how many rows each item of a tf.data set holds
     dialect = ""  # `polars`, `spark` or `datasets`
@@ -125,6 +126,12 @@ class Table(Mutable):
     def merged(self, place: Place) -> Column:
         return self.only or lineage.combined(self.every, place)
 
+    def note_pick(self, place: Place) -> Table:
+        """Its columns are chosen here. It is for a table that was just made."""
+        self.picked_at = place
+        self.picked_after = len(self.rows.parts[0].history) if self.rows else 0
+        return self
+
     def features(self) -> Features:
         columns = list(self.columns.values())
         if self.rest and isinstance(self.rest.identity, lineage.Header):
@@ -132,7 +139,7 @@ class Table(Mutable):
             columns += (lineage.one_of(self.rest, n) for n in used if n not in self.columns)
         if header := self.whole_header:
             columns += header.positions.values()
-        return Features(tuple(columns), self.rest, self.dropped, self.picked_at)
+        return Features(tuple(columns), self.rest, self.dropped, self.picked_at, self.picked_after)
 
     def each(self, change: Callable[[Column], Column], **changes: Any) -> Table:
         columns = {key: change(column) for key, column in self.columns.items()}

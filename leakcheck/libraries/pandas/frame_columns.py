@@ -175,7 +175,7 @@ def drop_columns(table: Table, names: Value, site: Site) -> Table:
     kept = table.without(known)
     if len(known) < len(items) or any(isinstance(k, int) and k not in table.columns for k in known):
         kept = kept.doubted()
-    return kept.with_steps(statistics.selecting(names, dropping=True)).but(picked_at=site.place)
+    return kept.with_steps(statistics.selecting(names, dropping=True)).but().note_pick(site.place)
 
 
 @method("table", "drop")

@@ -40,8 +40,8 @@ def _same_values(site: Site) -> Value:
         made = unchanged(table, kind)
         if kind == "array":
             made.dialect = ""
-            if table.kind == "frame":
-                made.picked_at = made.picked_at or site.place
+            if table.kind == "frame" and not made.picked_at:
+                made.note_pick(site.place)
         return made
     if isinstance(value, Seq) and not any(isinstance(item, str) for item in value.items):
         whole = blend(value)

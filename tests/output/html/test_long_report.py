@@ -71,7 +71,7 @@ def test_fill_statistics_share_a_card_and_each_has_its_link(visit, html, long_re
 def test_a_link_opens_its_finding_after_another_is_fixed(visit, project):
     project.write({"train.py": TWO_FAULTS})
     before = visit(render(project.check()))
-    link = before.locator(".finding", has_text="PCA").locator(".link").evaluate("link => link.href")
+    link = before.locator(".finding:has(h3:has-text('PCA')) .link").evaluate("link => link.href")
     project.edit("train.py", "X = StandardScaler().fit_transform(X)\n", "")
     after = visit(render(project.check()))
     after.goto(link)

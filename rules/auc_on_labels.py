@@ -42,6 +42,7 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.scales import AS_SCORES
 from leakcheck.facts.traces import trace_of
+from leakcheck.metrics.evaluation import shown
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
@@ -93,7 +94,7 @@ def check(project: Project) -> Iterator[Finding]:
                     _advice(is_scorer=classed_at == compared.place),
                     compared.place,
                     trace_of(model, *steps, score=score),
-                    evidence=(effect,),
+                    evidence=(effect, *_from_saved(project, model, score)),
                     models=(model,),
                     cause=score,
                     group="metrics that need scores are computed from predicted classes",
@@ -107,6 +108,22 @@ def _is_fallback(score: Score, model: Model) -> bool:
         for other in model.scores
         if other.compared and not other.compared.output.classed_at
     )
+
+
+def _from_saved(project: Project, model: Model, score: Score) -> Iterator[str]:
+    """With two classes, the area under the curve of classes is the balanced accuracy."""
+    for saved in project.evaluations if score.metric in ("roc_auc", "curve") else ():
+        figures = saved.metrics
+        if (
+            saved.model is model
+            and saved.positive
+            and {"roc_auc", "balanced_accuracy"} <= {*figures}
+        ):
+            if figures["roc_auc"] != figures["balanced_accuracy"]:  # else it holds no scores
+                yield (
+                    f"{saved.where}, ROC AUC is {shown(figures['balanced_accuracy'])} from the "
+                    f"classes and {shown(figures['roc_auc'])} from the scores"
+                )
 
 
 def _advice(is_scorer: bool) -> str:

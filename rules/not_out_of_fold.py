@@ -10,7 +10,8 @@ it is that of a model which learned the wrong weights.
 It stays quiet for encoders that cross-fit or leave the row out, for predictions from
 `cross_val_predict` or from other rows, and where the table shows that the categories have 30 rows
 or more on average. If held-out labels are learned too, `fit-before-split` or `fit-on-test`
-reports that instead.
+reports that instead. An encoder that only ranks the categories is not reported, and one that
+is given every column of a table which cannot be read gets a note.
 
 ## Example
 
@@ -55,6 +56,7 @@ from leakcheck.rulebook.reach import Reach, reaches
 from leakcheck.rulebook.registry import rule
 
 LARGE = 30  # rows for each category, at which a row's own label weighs little
+FEW_COLUMNS = 4
 _COUNTS = ("count", "size", "nunique")
 _STACKS_IN_SAMPLE = ("mlxtend", ("StackingClassifier", "StackingRegressor"))
 
@@ -173,6 +175,15 @@ def _encoded(reach: Reach, model: Model, step: Step) -> Iterator[Finding]:
             after_split=True,
         ),
         evidence=tuple(evidence),
+        severity=Severity.NOTE if not known and _takes_any_column(step, model) else None,
         models=(model,),
         cause=step,
     )
+
+
+def _takes_any_column(step: Step, model: Model) -> bool:
+    """Columns that are picked out for this have many categories. Most others have few."""
+    if step.within or step.call.kwargs.keys() & {"cols", "variables"}:
+        return False
+    is_wide = len(step.inputs) > FEW_COLUMNS or not all(type(key) is str for key in step.inputs)
+    return is_wide and step.inputs.issuperset(model.features.origins)

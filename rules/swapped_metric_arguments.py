@@ -41,6 +41,7 @@ from collections.abc import Iterator
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.records import Model, Score
 from leakcheck.facts.traces import trace_of
+from leakcheck.metrics.evaluation import shown
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models
 from leakcheck.rulebook.context import Project
@@ -90,11 +91,19 @@ def check(project: Project) -> Iterator[Finding]:
                     advice,
                     compared.place,
                     trace_of(model, step, score=score),
-                    evidence=tuple(evidence),
+                    evidence=(*evidence, *_from_saved(project, model, score)),
                     models=(model,),
                     cause=score,
                     group="metrics get the predictions in the truth's place",
                 )
+
+
+def _from_saved(project: Project, model: Model, score: Score) -> Iterator[str]:
+    is_mirrored = score.metric in ("precision", "recall") and not (score.call and score.call.kwargs)
+    for saved in project.evaluations if is_mirrored else ():
+        if saved.model is model and saved.positive and {"precision", "recall"} <= {*saved.metrics}:
+            precision, recall = (shown(saved.metrics[name]) for name in ("precision", "recall"))
+            yield f"{saved.where}, precision is {precision} and recall is {recall}"
 
 
 def _words(score: Score, lacks_truth: bool) -> tuple[str, ...]:

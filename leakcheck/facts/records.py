@@ -94,6 +94,7 @@ class Mark(NamedTuple):
     what: str  # such as `shift(-1)`
     weak: bool = False  # a fill or a next row's index, which matters only among signs of time
     lasting: bool = False  # it reaches so far ahead that no lag undoes it
+    total: bool = False  # it adds up the row's own value and earlier ones
 
 
 class Column(NamedTuple):

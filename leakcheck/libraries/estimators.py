@@ -189,7 +189,7 @@ def _fit_step(site: Site) -> Value:
     if is_sample(table) or (table.view == "transposed" and kind is StepKind.SCALER):
         kind = StepKind.STATELESS if site.name != "partial_fit" else kind
     estimator.step = fitted_step(site, kind, described(estimator), table.rows, supervised)
-    if supervised and kind is StepKind.ENCODER and how.role == "transformer":
+    if supervised and kind is StepKind.ENCODER and how.role == "transformer" and not how.ranks:
         coded = table.keeping(names) if (names := _chosen_names(estimator, table)) else table
         keys = frozenset(column.origin or column.identity for column in coded.every)
         estimator.step = replace(estimator.step, inputs=keys)

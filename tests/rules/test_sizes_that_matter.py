@@ -42,6 +42,21 @@ def test_large_categories(check, code, shops, expected):
     assert [each.evidence[0].removeprefix("there are ") for each in found] == expected
 
 
+@pytest.mark.parametrize(
+    ("encoder", "expected"),
+    [
+        ('ce.TargetEncoder(cols=["shop"])', ["warning"]),
+        ("ce.TargetEncoder()", ["note"]),
+        ('OrdinalEncoder(variables=["shop"])', []),
+    ],
+)
+def test_categories_of_unknown_size(check, encoder, expected):
+    code = BY_ENCODER.replace('d[["shop", "price"]]', 'd.drop(columns="y")')
+    code = code.replace("ce.TargetEncoder()", encoder)
+    files = {"train.py": f"from feature_engine.encoding import OrdinalEncoder{START}{code}"}
+    assert [each.severity for each in check(files, select=["not-out-of-fold"]).findings] == expected
+
+
 @pytest.mark.parametrize(("rows", "expected"), [(500, ["warning"]), (2000, []), (0, ["note"])])
 def test_share_of_the_held_out_rows(check, rows, expected):
     files = {"train.py": START + AHEAD} | ({"d.csv": table(rows)} if rows else {})

@@ -198,6 +198,8 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
     how = lineage.formula(op, a.formula, b.formula)
     if a.identity == b.identity:
         column = rescaling.lost(lineage.coarsened(lineage.either(a, b), site.place, how))
+    elif op == "-" and a.past and a.past.total and a.inputs - {a.identity} == b.inputs:
+        column = lineage.shifted(a, a.past, None, forward=bool(a.future))  # the earlier rows' total
     elif op == "-" and _is_group_total(a, b):
         steps = (replace(s, cross_fitted=s.inputs == {b.identity}) for s in a.steps)
         column = lineage.combined([a._replace(steps=tuple(steps))], site.place)

@@ -73,7 +73,9 @@ def label_of(
     table = known_table(labels, site)
     if table is None:
         return lineage.fresh()
-    label = model_outputs.as_label(table, table.only or lineage.obscured(table.every, site.place))
+    label = model_outputs.as_label(
+        table, table.only or lineage.obscured(table.every, site.place), site.place
+    )
     if features and _bounds(inputs) != _bounds(table.rows):
         # As in `fit(series[:-1], series[1:])`: the label is the same column, on another row.
         if any(label.identity in column.inputs for column in features.every):

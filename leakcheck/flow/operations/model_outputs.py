@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakcheck.core.places import Place
 from leakcheck.facts.records import Column
 from leakcheck.facts.scales import AS_LABEL, AS_SCORES, Compared, ValueScale
 from leakcheck.flow.running.run import Site
@@ -38,10 +39,11 @@ def compared(output: Table, label: Column | None, site: Site) -> Compared:
     return Compared(site.place, scale, label and label.scale)
 
 
-def as_label(table: Table, label: Column) -> Column:
-    """The label, with the scale of the table's values that it stands for."""
+def as_label(table: Table, label: Column, place: Place) -> Column:
+    """The label, with the scale and the horizon of the table's values that it stands for."""
     source = table.every[0] if len(table.every) == 1 and not table.marks else label
-    return label._replace(scale=rescaling.accounted(source))
+    horizon = None if table.marks or table.rest else table.merged(place).horizon
+    return label._replace(scale=rescaling.accounted(source), horizon=horizon)
 
 
 def is_own(truth: Table, output: Table) -> bool:

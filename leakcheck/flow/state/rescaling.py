@@ -37,7 +37,8 @@ def cut(column: Column, place: Place) -> Column:
 def rounded(column: Column, place: Place) -> Column:
     """Whole numbers keep their scale. Of scores that were not stretched, they are classes."""
     scale = column.scale
-    if not column.predictions or scale.history or scale.classed_at:
+    is_stretched = not all(each.factor and each.factor <= 1 for each in scale.history)
+    if not column.predictions or is_stretched or scale.classed_at:
         return column
     return column._replace(scale=scale._replace(classed_at=place))
 

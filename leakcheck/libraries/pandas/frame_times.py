@@ -151,7 +151,7 @@ def windowed(
     what = CENTRED if centred else "a forward window" if ahead else "a rolling window"
     length = size.option(1, "window_size") if isinstance(size, LibraryObject) else size
     horizon = _horizon(table, length, site, less=1) if ahead and not centred else None
-    mark = Mark(site.place, what)
+    mark = Mark(site.place, what, total=statistic in ("sum", "cumsum"))
 
     def change(column: Column) -> Column:
         width = size if isinstance(size, int) and not ahead else None

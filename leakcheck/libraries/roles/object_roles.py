@@ -15,7 +15,7 @@ from leakcheck.libraries.roles.catalogue import role
 _VARYING = "varies varies-if fixed-if"
 _TRAITS = {
     "model": f"task family base step supervised {_VARYING}",
-    "transformer": "step supervised cross-fits one-hot widens stateless-if",
+    "transformer": "step supervised cross-fits ranks one-hot widens stateless-if",
     "sampler": "adds",
     "splitter": "random grouped once",
     "object": f"base metric defers {_VARYING}",

@@ -84,7 +84,8 @@ def _fit_flaml(site: Site) -> None:
         inputs = as_table(site.arg(0, "X_train", default=Unknown()), site)
         label = "the label"
         frame = inputs.assigned(label, learning.label_of(site.arg(1, "y_train"), site))
-    fit_table(site, search, table_from(frame, site), label)
+    model = fit_table(site, search, table_from(frame, site), label)
+    model.gives_classes = {**search.kwargs, **site.kwargs}.get("task") == "classification"
     tune_on(site, search, site.kwargs.get("X_val"), "search")
 
 

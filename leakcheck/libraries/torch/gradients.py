@@ -8,7 +8,7 @@ from leakcheck.flow.operations import batch_values, learning, statistics
 from leakcheck.flow.operations.augmenting import augmented, augmented_table, random_part
 from leakcheck.flow.operations.coercion import known_table, tables_in
 from leakcheck.flow.operations.learning import FROZEN
-from leakcheck.flow.operations.unknown_calls import unknown_call
+from leakcheck.flow.operations.unknown_calls import derived, unknown_call
 from leakcheck.flow.operations.variations import parts_in_use
 from leakcheck.flow.running.handlers import attribute, construct, first_argument, function, method
 from leakcheck.flow.running.run import Site
@@ -70,6 +70,14 @@ def _collected(meter: LibraryObject) -> list[LibraryObject]:
     given = meter.option(0, "metrics")
     members = given.items.values() if isinstance(given, Map) else items_of(given)
     return [each for each in members if isinstance(each, LibraryObject) and each.kind == "loss"]
+
+
+@attribute("array row", "indices")
+def _where_largest(site: Site) -> Value:
+    table = site.table
+    if table.predictions and table.results:  # it is what `max` gave
+        return table.results[-1]
+    return derived([table], site)
 
 
 @method("layer", "__call__")

@@ -185,5 +185,5 @@ def _takes_any_column(step: Step, model: Model) -> bool:
     """Columns that are picked out for this have many categories. Most others have few."""
     if step.within or step.call.kwargs.keys() & {"cols", "variables"}:
         return False
-    is_wide = len(step.inputs) > FEW_COLUMNS or not all(type(key) is str for key in step.inputs)
-    return is_wide and step.inputs.issuperset(model.features.origins)
+    is_all = len(step.inputs) > FEW_COLUMNS and step.inputs.issuperset(model.features.origins)
+    return is_all or bool(model.features.rest and model.features.rest.identity in step.inputs)

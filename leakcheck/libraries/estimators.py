@@ -191,7 +191,7 @@ def _fit_step(site: Site) -> Value:
     estimator.step = fitted_step(site, kind, described(estimator), table.rows, supervised)
     if supervised and kind is StepKind.ENCODER and how.role == "transformer" and not how.ranks:
         coded = table.keeping(names) if (names := _chosen_names(estimator, table)) else table
-        keys = frozenset(column.origin or column.identity for column in coded.every)
+        keys = frozenset((c is not coded.rest and c.origin) or c.identity for c in coded.every)
         estimator.step = replace(estimator.step, inputs=keys)
     return estimator
 

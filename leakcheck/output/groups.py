@@ -19,7 +19,8 @@ def grouped(findings: list[Document]) -> list[Document]:
 
 def pointed(finding: Document) -> Document:
     """For people, a column's finding stands where the features are chosen."""
-    return {**finding, **(finding.get("edit_at") or {})} if finding["columns"] else finding
+    edit_at = finding.get("edit_at")
+    return {**finding, **edit_at} if edit_at and finding["columns"] else finding
 
 
 def _entry(members: list[Document]) -> Document:

@@ -21,7 +21,14 @@ from leakcheck.flow.state.values import (
     key_of,
     text_of,
 )
-from leakcheck.libraries.sql.databases import RELATION, Database, fetched, unread_query
+from leakcheck.libraries.sql.databases import (
+    RELATION,
+    Database,
+    as_spark,
+    fetched,
+    from_spark,
+    unread_query,
+)
 from leakcheck.libraries.sql.query_text import QueryText, file_text
 
 SPARK = Database("spark", "spark")
@@ -40,9 +47,9 @@ _CLIENTS = {  # by package: the calls that connect, and the dialect
     "oracledb": ("connect", "oracle"),
     "trino": ("connect", "trino"),
     "pyathena": ("connect", "athena"),
-    "databricks": ("sql.connect", "databricks"),
-    "snowflake": ("connect", "snowflake"),
-    "google": ("bigquery.Client", "bigquery"),
+    "databricks_sql": ("connect", "databricks"),
+    "snowflake_connector": ("connect", "snowflake"),
+    "bigquery": ("Client", "bigquery"),
     "sqlalchemy": ("create_engine", ""),
 }
 _SCHEMES = {"postgresql": "postgres", "mssql": "tsql", "mariadb": "mysql"} | {
@@ -53,7 +60,7 @@ _EITHER = f"database {RELATION}"
 
 
 def _connect(site: Site) -> Value:
-    made = LibraryObject("database", site.name, site.args, site.kwargs)
+    made = LibraryObject("database", site.name, [*site.args, *site.spread], site.kwargs)
     # Each connection to a database in memory makes another.
     made.attrs["serial"] = site.run.tick() if site.arg(0, "database") in (None, ":memory:") else 0
     return made
@@ -75,7 +82,7 @@ def _database(connection: Value) -> Database:
     if isinstance(connection, str):
         return _at_address(connection)
     if not isinstance(connection, LibraryObject) or connection.kind not in _EITHER.split():
-        return Database(key=getattr(connection, "place", None) or key_of(connection))
+        return Database(key=key_of(connection))
     package = connection.name.partition(".")[0]
     if package == "polars":
         return _POLARS._replace(frames=connection.kwargs, sees_variables=True)
@@ -85,7 +92,8 @@ def _database(connection: Value) -> Database:
     if package in ("sqlite3", "duckdb", "sqlalchemy"):
         found = _at_address(text_of(address or ":memory:"), dialect)
         return found._replace(key=connection.attrs.get("serial") or found.key)
-    return Database(dialect, (dialect, key_of(address)))
+    given = (*connection.args, *connection.kwargs.values())
+    return Database(dialect, (dialect, *map(key_of, given)))
 
 
 def run_query(query: Value, database: Database, site: Site, parameters: Value = None) -> Value:
@@ -136,7 +144,7 @@ def _read_sql(site: Site) -> Value:
 @function("pandas", "read_gbq")
 @function("pandas_gbq", "read_gbq")
 def _read_gbq(site: Site) -> Value:
-    database = Database("bigquery", ("bigquery", None))
+    database = Database("bigquery", ("bigquery",))
     return frame_of(site.arg(0, "query", "query_or_table"), database, site)
 
 
@@ -255,13 +263,16 @@ def _spark_query(site: Site) -> Value:
     given = site.arg(1, "args")
     parameters = given if given is not None else Map(site.kwargs)
     table = frame_of(site.arg(0, "sqlQuery", "tableName"), SPARK, site, parameters)
-    return table.but(dialect="spark")
+    return as_spark(table, site)
 
 
 @method("spark", "createOrReplaceTempView createTempView registerTempTable")
 @method("spark", "createOrReplaceGlobalTempView createGlobalTempView")
 def _view(site: Site) -> None:
-    SPARK.define(text_of(site.arg(0, "name")), site.table.copy(), site)
+    SPARK.define(text_of(site.arg(0, "name")), from_spark(site.table, site), site)
+
+
+method("spark", "toPandas")(lambda site: from_spark(site.table, site))
 
 
 @method("writer", "saveAsTable")

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from leakcheck.core import gate
 from leakcheck.facts.rows import Source, Unread
-from leakcheck.flow.operations import storage
+from leakcheck.flow.operations import recording, storage
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.operations.unknown_calls import callee_of
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state import lineage
 from leakcheck.flow.state.drafts import unknown_step
 from leakcheck.flow.state.paths import operand
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import LibraryObject, Unknown, Value, key_of
 
 RELATION = "query_result"  # the kind of a cursor, job or relation that holds a result
+_PLAIN = "the pandas form of a Spark frame"
 _ADVICE = "accept this listing, or use `leakcheck run`"
 
 
@@ -61,6 +64,32 @@ class Database(NamedTuple):
         """Its namesake in another database may hold the same rows, as two summaries of one may."""
         namesakes = Table.of(Source(("table", name.lower()), gate.Public("a table"), site.place))
         return fetched(("table", namesakes.rows, self.key, *within), site, opaque=False)
+
+
+def as_spark(table: Table, site: Site) -> Table:
+    """Spark's own methods are no pandas calls, so its frame has no recipe until `from_spark`."""
+    site.run.wiring[_PLAIN, id(table.columns)] = table
+    return table.but(dialect="spark")
+
+
+def from_spark(table: Table, site: Site) -> Table:
+    """With its recipe, if it is still a query's result or a file as it was read."""
+    plain = site.run.wiring.get((_PLAIN, id(table.columns)))
+    if isinstance(plain, Table) and plain.columns is table.columns and plain.rows is table.rows:
+        return plain.copy()
+    table, source = table.but(dialect=""), next(iter(table.rows.sources), None)
+    if not source or not source.path or table.rows != Table.of(source).rows or table.rows.cleaning:
+        return table
+    header = site.run.shared.headers(source.path, source.options) or ()
+    is_as_read = table.columns == {
+        name: lineage.source_column(name, dtype) for name, dtype in header
+    }
+    reading = replace(source, reader="pandas.read_parquet")
+    return (
+        recording.read(table, reading, site.moved_to(source.place))
+        if header and is_as_read
+        else table
+    )
 
 
 def fetched(key: Hashable, site: Site, opaque: bool = True) -> Table:

@@ -28,6 +28,7 @@ TESTS = [
     "o.day < '2024-06-03'",
     "o.day > '2024-05-30'",
     "o.kind LIKE 'W%'",
+    "o.kind NOT LIKE '%p'",
 ]
 VALUES = [
     "o.amount",
@@ -38,7 +39,9 @@ VALUES = [
     "COALESCE(o.amount, o.items, 0)",
     "NULLIF(o.items, 2)",
     "ABS(o.amount - 25)",
-    "ROUND(o.items / 2.0)",
+    "ROUND((o.items - 3) / 2.0)",
+    "(o.items - 3) % 2",
+    "CAST(UPPER(o.kind) = 'WEB' AS INTEGER)",
     "CAST(o.items AS DOUBLE) / 4",
     "CAST(TEST AS INTEGER)",
     "CASE WHEN TEST THEN o.amount END",

@@ -82,7 +82,23 @@ def test_later_events_are_found_and_the_score_is_the_programs_own(store, cut_off
     program = {"__file__": str(project.root / "train.py")}
     exec((project.root / "train.py").read_text(), program)
     [model] = result.to_dict()["models"]
-    assert model["scores"]["as_written"] == pytest.approx(program["score"], abs=0.05)
+    assert model["score"]["as_written"] == pytest.approx(program["score"], abs=0.05)
+
+
+def test_spark_views_of_files_are_checked_for_later_events(store):
+    project = store(ORDERS.format(""))
+    with closing(sqlite3.connect("shop.db")) as file:
+        for name in ("customers", "orders"):
+            project.write({f"{name}.parquet": pd.read_sql(f"SELECT * FROM {name}", file)})
+    spark = """from pyspark.sql import SparkSession
+spark = SparkSession.builder.getOrCreate()
+for name in ("customers", "orders"):
+    spark.read.parquet(f"{name}.parquet").createOrReplaceTempView(name)
+spark.sql(query).createOrReplaceTempView("features")
+rows = spark.table("features").toPandas()
+unused = lambda: """
+    project.edit("train.py", "rows = pd", f"{spark}pd")
+    assert faults(project.check()) == [("future-in-features", "rows.sql", 3)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -113,7 +129,6 @@ def test_fixes_leave_a_query_alone(store):
     ("query", "reason"),
     [
         ("SELECT fee, gone FROM everyone", "views are not read"),
-        ("SELECT fee, gone FROM customers WHERE town LIKE 'a%'", "filter"),
         ("SELECT fee, gone FROM customers WHERE ((", "could not be parsed"),
         ("SELECT fee, gone FROM customers GROUP BY ROLLUP (fee, gone)", "a grouping set"),
         ("SELECT fees, gone FROM customers", "a column that was not found"),

@@ -13,9 +13,18 @@ from leakcheck.flow.operations import arithmetic, operators
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Library, Seq, Unknown, Value, blend, is_certain, key_of
+from leakcheck.flow.state.values import (
+    MISSING,
+    Library,
+    Seq,
+    Unknown,
+    Value,
+    blend,
+    is_certain,
+    key_of,
+)
 from leakcheck.libraries.sql.databases import not_known
-from leakcheck.libraries.sql.lowering import sql_dates
+from leakcheck.libraries.sql.lowering import sql_dates, sql_functions
 from leakcheck.libraries.sql.lowering.pandas_steps import (
     as_column,
     combination,
@@ -30,6 +39,7 @@ from leakcheck.libraries.sql.lowering.pandas_steps import (
     via,
 )
 from leakcheck.libraries.sql.lowering.relations import NotUnderstood, QueryRows
+from leakcheck.libraries.sql.lowering.sql_functions import NUMBERS, calculated, shared_dtype
 from leakcheck.libraries.sql.query_text import SLOT
 
 COMPARED: dict[type, str] = {
@@ -37,13 +47,8 @@ COMPARED: dict[type, str] = {
 }  # fmt: skip
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Pow: "**"}
-_NUMPY: dict[type, str] = {
-    exp.Abs: "abs", exp.Ln: "log", exp.Exp: "exp", exp.Sqrt: "sqrt", exp.Floor: "floor",
-    exp.Ceil: "ceil", exp.Sign: "sign",
-}  # fmt: skip
-_TESTS = (*COMPARED, exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Between)
+_TESTS = (*COMPARED, exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Between, exp.Like, exp.ILike)
 _ROW_WISE = frozenset("hash xxhash64 crc32 hashtext age date datetime julianday strftime".split())
-_NUMBERS = ("int", "float", "bool")
 
 
 def value_of(node: exp.Expr, rows: QueryRows) -> Value:
@@ -117,7 +122,7 @@ def _value(node: exp.Expr, rows: QueryRows, site: Site) -> Value:
         case exp.Null():
             return None
         case exp.Neg():
-            return _calculated("*", value_of(node.this, rows), -1, site)
+            return calculated("*", value_of(node.this, rows), -1, site)
         case exp.Case() | exp.If():
             return _case(node, rows, site)
         case exp.Query() | exp.Window() | exp.AggFunc() | exp.UDTF() | exp.Explode() | exp.Star():
@@ -155,29 +160,14 @@ def _column(node: exp.Column, rows: QueryRows, site: Site) -> Value:
 
 
 def _applied(node: exp.Expr, given: list[Value], rows: QueryRows, site: Site) -> Value:
-    first, kind = given[0] if given else None, type(node)
+    kind, dialect = type(node), rows.lowering.database.dialect
     if kind in _ARITHMETIC and len(given) == 2:
-        return _calculated(_ARITHMETIC[kind], first, given[1], site)
-    if isinstance(node, exp.Cast):
-        return _cast(first, node.to, site)
-    if isinstance(node, exp.Div | exp.SafeDivide) and len(given) == 2:
-        return _divided(node, first, given[1], site)
-    if isinstance(node, exp.Coalesce) and given:
-        return reduce(lambda a, b: filled_with(a, b, site), given)
-    if isinstance(first, Table):
-        if kind in _NUMPY and len(given) == 1:
-            result = table_of(site.call(Library(f"numpy.{_NUMPY[kind]}"), first))
-            is_whole = kind in (exp.Abs, exp.Sign) and dtype_of(first) == "int"
-            result = typed(result, "int" if is_whole else None)
-            return inexact(result) if kind is exp.Ln else result  # of zero, it is NULL
-        if isinstance(node, exp.Nullif):
-            return made(
-                first, "mask()", site, first, operators.compare("==", first, given[1], site)
-            )
-        if isinstance(node, exp.Round | exp.Lower | exp.Upper | exp.Trim):
-            return inexact(first)  # halves, letter case and blanks go by other rules in pandas
-        if isinstance(node, exp.Mod):
-            return inexact(table_of(operators.binary("%", first, given[1], site)))
+        value = calculated(_ARITHMETIC[kind], given[0], given[1], site)
+        if isinstance(value, Table) and _takes_own_value_out(node):
+            return retouched(value, lambda c: c._replace(inputs=frozenset((c.identity,))))
+        return value
+    if (known := sql_functions.applied(node, given, dialect, site)) is not MISSING:
+        return known
     is_constant = not isinstance(node, exp.Rand) and not any(isinstance(v, Table) for v in given)
     if is_constant:
         return site.run.variable(repr((node.key, node.name, *map(key_of, given))))
@@ -187,69 +177,11 @@ def _applied(node: exp.Expr, given: list[Value], rows: QueryRows, site: Site) ->
     return result
 
 
-def _calculated(op: str, left: Value, right: Value, site: Site) -> Value:
-    if left is None or right is None:
-        return None
-    if isinstance(left, str) or isinstance(right, str):
-        table = next((each for each in (left, right) if isinstance(each, Table)), None)
-        return combination([left, right], table, site) if table else Unknown()
-    result = operators.binary(op, left, right, site)
-    if not isinstance(result, Table):
-        return result
-    kinds = {dtype_of(left), dtype_of(right)}
-    if "text" in kinds or "date" in kinds:
-        return typed(inexact(result), None)
-    is_real = "float" in kinds or op in ("/", "**")
-    return typed(result, "float" if is_real else "int" if kinds == {"int"} else None)
-
-
-def _truncated(value: Table, site: Site) -> Table:
-    whole = via("numpy.floor", site, via("abs()", site, value))
-    return typed(made(value, "*", site, whole, via("numpy.sign", site, value)), "int")
-
-
-def _divided(node: exp.Expr, left: Value, right: Value, site: Site) -> Value:
-    kinds = {dtype_of(left), dtype_of(right)}
-    gives_null = node.args.get("safe") or isinstance(node, exp.SafeDivide)
-    if isinstance(right, Table) and gives_null and right.recipe:
-        right = made(right, "mask()", site, right, operators.compare("==", right, 0, site))
-    result = _calculated("/", left, right, site)
-    may_be_whole = node.args.get("typed") and "float" not in kinds
-    if not isinstance(result, Table):
-        return int(result) if may_be_whole and isinstance(result, float) else result
-    if right == 0 or (may_be_whole and kinds != {"int"}):
-        return typed(inexact(result), None)
-    return _truncated(result, site) if may_be_whole else result
-
-
-def _cast(value: Value, to: exp.DataType, site: Site) -> Value:
-    is_real = to.is_type(*exp.DataType.FLOAT_TYPES)
-    is_whole = to.is_type(*exp.DataType.INTEGER_TYPES)
-    if not isinstance(value, Table):
-        return float(value) if is_real and type(value) is int else value
-    if is_real and dtype_of(value) in _NUMBERS:
-        return send(value, "astype", site, Library("builtins.float"))
-    if is_whole and dtype_of(value) == "int":
-        return value
-    return typed(inexact(value), "float" if is_real else "int" if is_whole else None)
-
-
-def _shared_dtype(values: Sequence[Value]) -> str | None:
-    """Zero divides alike, whether or not it is a whole number."""
-    kinds = {dtype_of(value) for value in values if value is not None and value != 0} or {"int"}
-    return kinds.pop() if len(kinds) == 1 else None
-
-
-def filled_with(value: Value, fill: Value, site: Site) -> Value:
-    if not isinstance(value, Table) or fill is None:
-        return fill if value is None else value
-    facts = send(value.but(), "fillna", site, fill)
-    facts = typed(facts, _shared_dtype([value, fill]))
-    if is_certain(fill) and value.only and value.only.name:
-        return typed(send(value, "fillna", site, fill), dtype_of(facts))
-    if isinstance(fill, Table) and fill.only and fill.only.future:
-        facts = facts.each(lambda c: c._replace(future=fill.merged(site.place).future))
-    return made(facts, "fillna()", site, value, fill)
+def _takes_own_value_out(node: exp.Expr) -> bool:
+    """As `SUM(x) OVER (...) - x` does."""
+    window = node.this.unnest()
+    total = window.this if isinstance(node, exp.Sub) and isinstance(window, exp.Window) else None
+    return isinstance(total, exp.Sum) and total.this.unnest() == node.expression.unnest()
 
 
 def _case(node: exp.Expr, rows: QueryRows, site: Site) -> Value:
@@ -266,7 +198,7 @@ def _case(node: exp.Expr, rows: QueryRows, site: Site) -> Value:
     facts = arithmetic.conditional(tests, outcomes, site)
     if facts is None:
         return blend(*outcomes)
-    facts = typed(facts, _shared_dtype(outcomes))
+    facts = typed(facts, shared_dtype(outcomes))
     if facts.only and facts.only.formula and not rows.table.recipe:
         return facts
     result = as_column(outcomes[-1], rows.table, site)
@@ -290,7 +222,7 @@ def test_of(node: exp.Expr, rows: QueryRows, wanted: bool = True) -> Value:
     site = rows.lowering.at(node)
     site.run.spend()
     if node in rows.computed or not isinstance(node, (*_TESTS, exp.Paren)):
-        return _is_true(value_of(node, rows), wanted != bool(node.args.get("negate")), site)
+        return _is_true(value_of(node, rows), wanted, site)
     wanted = wanted != bool(node.args.get("negate"))
     if isinstance(node, exp.Paren | exp.Not):
         return test_of(node.this, rows, wanted != isinstance(node, exp.Not))
@@ -305,7 +237,12 @@ def test_of(node: exp.Expr, rows: QueryRows, wanted: bool = True) -> Value:
     if isinstance(node, exp.In):
         return _among(node, subject, wanted, rows, site)
     other = value_of(node.expression, rows)
-    if not isinstance(node, exp.Is):
+    if isinstance(node, exp.Like | exp.ILike) and isinstance(subject, Table):
+        folds = isinstance(node, exp.ILike) or rows.lowering.database.dialect == "sqlite"
+        like = sql_functions.matching(subject, other, folds, site)
+        like = like if like.recipe else repeatable(like, node, rows)
+        return like if wanted else _not_null(operators.unary("~", like, site), [subject], site)
+    if type(node) in COMPARED:
         return _compared(COMPARED[type(node)], wanted, subject, other, rows, site)
     if not isinstance(subject, Table):
         return Unknown()
@@ -346,7 +283,7 @@ def _not_null(test: Value, operands: Sequence[Value], site: Site) -> Value:
 
 def _are_alike(left: Value, right: Value, op: str, rows: QueryRows) -> bool:
     """Whether pandas compares them as the database does."""
-    kinds = {"int" if kind in _NUMBERS else kind for kind in map(dtype_of, (left, right))}
+    kinds = {"int" if kind in NUMBERS else kind for kind in map(dtype_of, (left, right))}
     if "date" in kinds and rows.lowering.database.dialect == "sqlite":
         return sql_dates.sort_as_text(left, right, op, rows.lowering)
     is_written_date = "date" in kinds and (isinstance(left, str) or isinstance(right, str))

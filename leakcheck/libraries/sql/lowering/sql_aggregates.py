@@ -100,7 +100,9 @@ def summarised(
     is_lookup = gathers or summary.function in ("first", "nunique")
     is_of_values = not is_counted or not isinstance(summary.argument, exp.Column)
     taken = frame.holding(column if is_of_values else lineage.fresh())
-    taken = taken.but(rows=owner.table.rows) if owner and len(rows.members) > 1 else taken
+    if owner and len(rows.members) > 1:
+        is_by_key = not rows.join_keys.isdisjoint(keys)
+        taken.rows = algebra.union([owner.table.rows, *([] if is_by_key else [frame.rows])])
     kind = StepKind.STATELESS if is_lookup else StepKind.STATISTIC
     within, momentary = statistics.grouping(frame, keys)
     step = statistics.learned(taken, summary.function, site, kind)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Column, Mark
+from leakcheck.facts.records import Column, Mark, Step
 from leakcheck.facts.rows import Where
 from leakcheck.flow.operations import row_filters
 from leakcheck.flow.running.run import Site
@@ -112,6 +112,9 @@ class Joining:
             if a and b and a[0].identity == b[0].identity and not (a[1] and b[1]):
                 if op != "==" or a[1] or b[1]:
                     self.reaches.append((op, b[1] - a[1], a[2] or b[2]))
+            elif a and b and op != "==" and (op[0] == ">" or b[1] > 0) and not a[1] and b[1] >= 0:
+                # Two times of one table: a later event, as after this one's end.
+                self.reaches.append((op, b[1], a[2] or b[2]))
             elif op != "==":
                 self.reaches.append(None)
             if op == "==":
@@ -163,6 +166,17 @@ class Joining:
         columns = {key: change(column) for key, column in right.columns.items()}
         self.right = self.right.having(right.but(columns=columns, recipe=right.recipe))
 
+    def _learned_from_partners(self) -> None:
+        """A statistic of a table that is already joined on has seen a part of each of our rows."""
+        first, *others = (member.table.rows for member in self.left.members.values())
+
+        def widened(step: Step) -> Step:
+            is_ours = step.learns and any(algebra.covers(step.rows, rows) for rows in others)
+            return replace(step, rows=algebra.union([step.rows, first])) if is_ours else step
+
+        table = retouched(self.right.table, lambda c: c._replace(steps=(*map(widened, c.steps),)))
+        self.right = self.right.having(table)
+
     def _renamed(self) -> None:
         left, right, alias = self.left.table, self.right.table, next(iter(self.right.members))
         taken = {str(key).lower() for key in left.columns}
@@ -194,6 +208,7 @@ class Joining:
         )
         if role != "window" and not is_same:
             self._told_apart(kept)
+        self._learned_from_partners()
         self._renamed()
         left, right = self.left, self.right
         members = {alias: m._replace(role=role) for alias, m in right.members.items()}
@@ -224,7 +239,8 @@ class Joining:
             for part in right.rows.parts[:1]
             for event in part.history
         ]
-        partnered = row_filters.unknown_filter((*right.rows.sources, *self.keys), self.site)
+        keys = (left.column(key).identity for key, _ in self.keys)
+        partnered = row_filters.unknown_filter((*right.rows.sources, *keys), self.site)
         return row_filters.narrowed(left, partnered, *events).but(recipe=left.recipe)
 
     def _merged(self, left: Table, how: str) -> Table:

@@ -14,8 +14,9 @@ from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Seq, Value, pair
 from leakcheck.libraries.sql.lowering.pandas_steps import combination, get, made, put, send, via
 from leakcheck.libraries.sql.lowering.relations import NotUnderstood, QueryRows, outermost
-from leakcheck.libraries.sql.lowering.scalars import column_of, filled_with, value_of
+from leakcheck.libraries.sql.lowering.scalars import column_of, value_of
 from leakcheck.libraries.sql.lowering.sql_aggregates import aggregates_in, grouped, summary_of
+from leakcheck.libraries.sql.lowering.sql_functions import filled_with
 from leakcheck.libraries.sql.lowering.sql_joins import Joining, filtered, is_across
 
 

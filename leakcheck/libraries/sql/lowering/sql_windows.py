@@ -119,10 +119,17 @@ class _Window:
         if isinstance(function, _SHARES):
             step = statistics.learned(frame.keeping(self.order.keys), "rank", site)
             return statistics.within_groups(facts.with_steps((step,)), frame, self.partition)
-        if not isinstance(function, exp.RowNumber):
-            return facts
         counts = via("cumcount()", site, self.groups(self.sorted(), self.partition[0]))
-        return made(facts, "+", site, counts, 1)
+        numbers = made(facts, "+", site, counts, 1)
+        if not isinstance(function, exp.Rank):
+            return numbers if isinstance(function, exp.RowNumber) else facts
+        return self._among_peers(facts, numbers, self.sorted(), "min")
+
+    def _among_peers(self, facts: Table, values: Table, frame: Table, function: str) -> Table:
+        """One value for all the rows that tie in the window's order."""
+        peers = list(dict.fromkeys((*self.partition, *self.order.keys)))
+        groups = self.groups(put(frame, "(own)", values, self.site), "(own)", peers)
+        return made(facts, "transform()", self.site, groups, function)
 
     def _bound(self, end: str, default: float) -> float:
         """In the window's order. Where only its sign is known, it is a half."""
@@ -206,12 +213,7 @@ class _Window:
         window = via(op, site, self.groups(frame, key), *size, min_periods=least)
         levels = Seq(range(len(self.partition)))
         result = made(facts, "droplevel()", site, via(f"{function}()", site, window), levels)
-        if by_rows:
-            return result
-        # Without `ROWS`, the rows that tie with this one are in its window too.
-        peers = list(dict.fromkeys((*self.partition, *self.order.keys)))
-        running = put(frame, "(running)", result, site)
-        return made(facts, "transform()", site, self.groups(running, "(running)", peers), "last")
+        return result if by_rows else self._among_peers(facts, result, frame, "last")
 
 
 def _may_be_infinite(step: Recipe) -> bool:

@@ -200,6 +200,7 @@ def on_first_table(
         rows=replace(frame.rows, base=first.table.rows.base), recipe=first.table.recipe
     )
     table = send(table, "drop_duplicates", site, subset=Seq(keys))
+    table = via("sort_values()", site, table, Seq(keys))  # the order that groups mostly come in
     totals = get(groups.table, Seq([*keys, *summaries]), site)
     table = send(table, "merge", site, totals, on=Seq(keys), suffixes=pair("", ""))
     return replace(groups, table=table, computed={**groups.computed, **own})

@@ -64,7 +64,7 @@ def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         for choice in () if model.place in blurred else model.choices:
             final = next((s for s in _tests(model) if _is_steered(s, choice)), None)
-            if final and not _is_validation(final) and not _tested_apart(project, model, choice):
+            if final and not _is_validation(final) and not _has_other_test(project, model, choice):
                 what = _WHAT[choice.what]
                 note = "these scores are compared"
                 call = reached_by(model, choice.by, note)
@@ -108,6 +108,17 @@ def _is_validation(score: Score) -> bool:
 def _is_published(rows: Rows) -> bool:
     """Whether the data set itself says which of its sides is the test."""
     return any(side.split.call.name == holdout.PUBLISHED for side in rows.events(Side))
+
+
+def _has_other_test(project: Project, model: Model, choice: Choice) -> bool:
+    """Where the rows are not known, its test may have been kept on another path through the fit."""
+    paths = [model] if model.held_out else [m for m in project.models if m.place == model.place]
+    return any(
+        _tested_apart(project, other, own)
+        for other in paths
+        for own in other.choices
+        if own is choice or (other is not model and own.place == choice.place)
+    )
 
 
 def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:

@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import Enum
 from functools import lru_cache, reduce
@@ -180,7 +181,8 @@ def opposite(event: Narrowing) -> Narrowing | None:
     if isinstance(event, Where):
         op = {"==": "!=", "!=": "==", "<": ">", ">": "<"}[event.op]
         condition = event.condition and event.condition._replace(op="~", args=(event.condition,))
-        return Where(event.subject, op, event.value, event.place, condition, event.columns)
+        inclusive = None if event.inclusive is None else not event.inclusive
+        return replace(event, op=op, condition=condition, inclusive=inclusive)
     if (event.start is None) == (event.stop is None):
         return None
     return Span(event.over, event.stop, event.start, event.place, event.by_units, event.units)
@@ -311,10 +313,7 @@ def keeps_value(test: Where) -> bool:
     """Whether the rows that equal the test's value surely pass it."""
     if test.op in ("==", "!="):
         return test.op == "=="
-    condition, negated = test.condition, False
-    while condition and condition.op == "~":
-        condition, negated = condition.args[0], not negated
-    return condition is not None and condition.op in (("<", ">") if negated else ("<=", ">="))
+    return bool(test.inclusive)
 
 
 def _below(a: object, b: object) -> bool:

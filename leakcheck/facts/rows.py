@@ -121,6 +121,7 @@ class Where:
     place: Place = field(compare=False)
     condition: Formula | None = field(default=None, compare=False)
     columns: frozenset[str] = field(default=frozenset(), compare=False)  # those that it tests
+    inclusive: bool | None = field(default=None, compare=False)  # `<` is `<=`, or `>` is `>=`
 
     @property
     def cleaning(self) -> Cleaning | None:

@@ -48,6 +48,8 @@ def _text_method(site: Site) -> Value:
     except (TypeError, ValueError):
         return Unknown()
     if isinstance(text, Loose):  # asked twice, it gives the same, and so the same conditions
+        if site.name == "split" and isinstance(result, list) and all(map(str.isdecimal, result)):
+            return Seq(map(Loose, result))  # numbers are taken as they are given
         made: Value = Loose(result) if isinstance(result, str) else Unknown()
         return operators.asked_of(text, (site.name, *map(key_of, site.args)), made)
     return (

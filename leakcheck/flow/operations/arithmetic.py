@@ -134,7 +134,7 @@ def _compared(
     names = frozenset(name for name in column.inputs if isinstance(name, str))
     known = value if isinstance(value, str | int | float) else amount_of(value)
     condition = result.only.formula if result.only else None
-    return (Where(subject, test, known, site.place, condition, names),)
+    return (Where(subject, test, known, site.place, condition, names, op in ("<=", ">=")),)
 
 
 def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:

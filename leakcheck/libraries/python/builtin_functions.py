@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections.abc import Callable
 from functools import reduce
 
@@ -99,6 +100,8 @@ def _number(site: Site) -> Value:
             return arithmetic.mapped(value, name, site)
         rounds = name in (*_ROUNDINGS, "round") and value.predictions and len(site.values) == 1
         return value.each(lambda c: rescaling.rounded(c, site.place)) if rounds else value
+    if name == "int" and isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value):
+        return int(value)
     if name == "sqrt" and isinstance(value, Unknown):
         learning.take_root(value)
     if name in ("sqrt", "log", "exp") or not isinstance(value, int | float | Amount | Unknown):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from leakcheck.output import not_known
-from leakcheck.output.groups import grouped
+from leakcheck.output.groups import grouped, pointed
 from leakcheck.output.html import costs
 from leakcheck.output.html.filters import SEVERITIES, Filters
 from leakcheck.output.json import Document
@@ -27,7 +27,8 @@ class Outline:
     """
 
     def __init__(self, report: Document) -> None:
-        findings = [{**f, "anchor": f"finding-{f['fingerprint']}"} for f in report["findings"]]
+        shown = map(pointed, report["findings"])
+        findings = [{**each, "anchor": f"finding-{each['fingerprint']}"} for each in shown]
         self.findings = sorted(findings, key=_finding_rank)
         self._by_fingerprint = {found["fingerprint"]: found for found in findings}
         entries = sorted(map(_card, grouped(findings)), key=lambda e: _finding_rank(e["costliest"]))

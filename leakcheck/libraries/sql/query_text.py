@@ -42,7 +42,9 @@ class QueryText:
         self._site, self._parameters, self._positions = site, parameters, count()
         self._lines = [line.strip() for line in written.split("\n")]
         self.slots: list[Value] = []
-        self.text = _PARAMETER.sub(self._bound, _TEMPLATE.sub(self._filled, written))
+        filled = _TEMPLATE.sub(self._filled, written)
+        self.pasted = len(self.slots)  # the first so many are put in as text, and may be any SQL
+        self.text = _PARAMETER.sub(self._bound, filled)
 
     def _slot(self, value: Value) -> str:
         if not any(value is known for known in self.slots):

@@ -49,7 +49,7 @@ class NamedColumn(NamedTuple):
     key: str  # in the table that joins have made
 
 
-class Member(NamedTuple):
+class JoinedTable(NamedTuple):
     """One of the joined tables."""
 
     table: Table  # before any join
@@ -63,7 +63,7 @@ class QueryRows:
     lowering: Lowering
     table: Table
     fields: tuple[NamedColumn, ...]
-    members: Mapping[str, Member]
+    members: Mapping[str, JoinedTable]
     join_keys: frozenset[str] = frozenset()
     merged: frozenset[str] = frozenset()  # keys that `USING` leaves out of `*`
     computed: Mapping[exp.Expr, str] = field(default_factory=dict)  # keys of whole expressions
@@ -72,7 +72,7 @@ class QueryRows:
     def of(table: Table, alias: str, lowering: Lowering) -> QueryRows:
         fields = (NamedColumn(alias, key, key) for key in table.columns if isinstance(key, str))
         is_open = bool(table.rest) or not all(c.name and not c.one_hot for c in table.every)
-        return QueryRows(lowering, table, tuple(fields), {alias: Member(table, is_open)})
+        return QueryRows(lowering, table, tuple(fields), {alias: JoinedTable(table, is_open)})
 
     def having(self, table: Table) -> QueryRows:
         return replace(self, table=table)

@@ -48,6 +48,7 @@ COMPARED: dict[type, str] = {
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Pow: "**"}
 _TESTS = (*COMPARED, exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Between, exp.Like, exp.ILike)
+_TAKE_VALUES = (exp.Predicate, exp.Interval, exp.Limit, exp.Offset, exp.WindowSpec)
 _ROW_WISE = frozenset("hash xxhash64 crc32 hashtext age date datetime julianday strftime".split())
 
 
@@ -147,7 +148,12 @@ def _number(node: exp.Literal) -> Value:
 
 def _column(node: exp.Column, rows: QueryRows, site: Site) -> Value:
     if _has_slot(node):
-        return _filled(node.name, rows)
+        value, query = _filled(node.name, rows), rows.lowering.query
+        is_bound = any(value is each for each in query.slots[query.pasted :])
+        if isinstance(value, Unknown) and not is_bound and not node.find_ancestor(*_TAKE_VALUES):
+            if node.arg_key not in ("offset", "default"):
+                return _hidden(rows, "a part of this query could not be worked out", site)
+        return value
     is_compared = type(node.parent) in COMPARED and node.arg_key == "expression"
     is_quoted = isinstance(node.this, exp.Identifier) and node.this.quoted and not node.table
     if is_compared and is_quoted and rows.lowering.database.dialect in ("", "sqlite"):
@@ -155,8 +161,11 @@ def _column(node: exp.Column, rows: QueryRows, site: Site) -> Value:
             return node.name
     if found := rows.find(node):
         return get(rows.table, found.key, site)
-    hidden = rows.table.holding(lineage.obscured(rows.table.every, site.place))
-    return not_known(hidden, "the query names a column that was not found in its tables", site)
+    return _hidden(rows, "the query names a column that was not found in its tables", site)
+
+
+def _hidden(rows: QueryRows, why: str, site: Site) -> Table:
+    return not_known(rows.table.holding(lineage.obscured(rows.table.every, site.place)), why, site)
 
 
 def _applied(node: exp.Expr, given: list[Value], rows: QueryRows, site: Site) -> Value:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
@@ -12,7 +11,7 @@ from leakcheck.flow.operations import operators, row_filters, statistics
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.table import Columns, Table
 from leakcheck.flow.state.values import Library, Seq, Slice, Value
-from leakcheck.libraries.pandas.frame_building import as_of
+from leakcheck.libraries.sql.lowering.join_clauses import spell_out_using, with_join
 from leakcheck.libraries.sql.lowering.pandas_steps import get, put, send, table_of, via
 from leakcheck.libraries.sql.lowering.relations import (
     Lowering,
@@ -25,16 +24,16 @@ from leakcheck.libraries.sql.lowering.relations import (
 from leakcheck.libraries.sql.lowering.scalars import value_of
 from leakcheck.libraries.sql.lowering.select_lists import SelectList
 from leakcheck.libraries.sql.lowering.sql_aggregates import grouped, on_first_table
-from leakcheck.libraries.sql.lowering.sql_joins import Joining, filtered, is_across
+from leakcheck.libraries.sql.lowering.sql_joins import filtered
 from leakcheck.libraries.sql.lowering.sql_sources import table_named
 from leakcheck.libraries.sql.lowering.sql_subqueries import with_subqueries
 from leakcheck.libraries.sql.lowering.sql_windows import Ordering, with_window
+from leakcheck.libraries.sql.query_text import SLOT
 
 _UNDERSTOOD = frozenset(
     "with_ kind expressions hint distinct into from_ joins where group having qualify windows "
     "distribute cluster sort order limit offset locks sample".split()
 )
-_HOW = {"": "inner", "LEFT": "left", "RIGHT": "right", "FULL": "outer"}
 
 
 class Queries:
@@ -84,11 +83,8 @@ class Queries:
         table = table_of(site.call(Library("pandas.concat"), pieces, ignore_index=True))
         table = send(table, "drop_duplicates", site) if node.args.get("distinct") else table
         rows = self._sorted(node, QueryRows.of(table, "", self.lowering))
-        return self._limited(
-            node,
-            rows,
-            get(rows.table, Seq(map(str, table.columns)), site) if rows.computed else rows.table,
-        )
+        table = get(rows.table, Seq(map(str, table.columns)), site) if rows.computed else rows.table
+        return self._limited(node, rows, table)
 
     def _member(self, node: exp.Expr, select: exp.Select, position: int) -> QueryRows:
         if isinstance(node, exp.Table) and not node.db and node.name.lower() in self.named:
@@ -101,6 +97,8 @@ class Queries:
             raise NotUnderstood("this kind of table", node)
         if node.args.get("pivots") or node.args.get("joins"):
             raise NotUnderstood("a pivot or a nested join", node)
+        if SLOT.search(node.alias):
+            raise NotUnderstood("a clause that could not be worked out", node)
         table = self._sampled(node, self._with_names(table, node.alias_column_names, node))
         name = node.alias or (node.name if isinstance(node, exp.Table) else "")
         alias = name.lower() or f"({position})"
@@ -118,56 +116,13 @@ class Queries:
 
     def source_rows(self, node: exp.Select) -> tuple[QueryRows, list[exp.Expr]]:
         """Its tables, joined, and the tests of `WHERE` that are still to be made."""
-        joins: list[exp.Join] = node.args.get("joins") or []
-        _spell_out_using(node, joins)
-        rows, tests = (
-            self._member(node.args["from_"].this, node, 0),
-            conjuncts(node.args.get("where")),
-        )
-        for position, join in enumerate(joins, 1):
-            right, site = self._member(join.this, node, position), self.lowering.at(join)
-            how, on = (
-                _HOW[join.side],
-                conjuncts(join.args.get("on") or join.args.get("match_condition")),
+        spell_out_using(node)
+        rows = self._member(node.args["from_"].this, node, 0)
+        tests = conjuncts(node.args.get("where"))
+        for position, join in enumerate(node.args.get("joins") or (), 1):
+            rows, tests = with_join(
+                node, join, rows, self._member(join.this, node, position), tests
             )
-            on += conjuncts(join.args.get("match_condition")) if join.args.get("on") else []
-            shared = [each.name for each in join.args.get("using") or ()]
-            if join.method == "NATURAL":
-                if rows.table.rest or right.table.rest:
-                    raise NotUnderstood("a natural join of unknown columns", join)
-                shared = [f.name for f in right.fields if rows.listed(exp.column(f.name))]
-            on += (_equal(name, rows, right) for name in shared)
-            alias = next(iter(right.members))
-            is_tested = any(c.table.lower() == alias for t in tests for c in t.find_all(exp.Column))
-            if how == "inner":
-                on += (test for test in tests if is_across(test, rows, right))
-                tests = [test for test in tests if test not in on]
-            if join.kind in ("SEMI", "ANTI") or join.method == "POSITIONAL":
-                partnered = (right.table.rows, tuple(on))
-                found = row_filters.unknown_filter(hash(partnered), site, join.kind != "ANTI")
-                if join.method:
-                    raise NotUnderstood("a positional join", join)
-                rows = rows.having(row_filters.narrowed(rows.table, found))
-                continue
-            if join.method == "ASOF":
-                direction = "forward" if _looks_ahead(on, rows, right) else "backward"
-                right = right.having(table_of(as_of(right.table.but(), direction, site)))
-            stars = [item for item in node.expressions if item.is_star]
-            is_starred = rows.table.rest and any(
-                each.text("table").lower() != alias for each in stars
-            )
-            kept = _own_names(node, right) if is_starred else None
-            if how == "right" and len(rows.members) == 1:
-                both = Joining(right, rows, on, site).joined("left", None, not is_tested)
-                fields = sorted(both.fields, key=lambda f: (f.owner == alias) != (f.name in shared))
-                rows = replace(both, fields=tuple(fields))
-                hidden = [f for f in rows.fields if f.owner != alias]
-            else:
-                rows = Joining(rows, right, on, site).joined(how, kept, not is_tested)
-                hidden = [f for f in rows.fields if f.owner == alias]
-            lowered = {name.lower() for name in shared}
-            merged = rows.merged.union(f.key for f in hidden if f.name.lower() in lowered)
-            rows = replace(rows, merged=merged)
         return rows, tests
 
     def _select(self, node: exp.Select) -> Table:
@@ -230,10 +185,8 @@ class Queries:
         limit, offset = node.args.get("limit"), node.args.get("offset")
         if not limit and not offset:
             return table
-        site, count = (
-            self.lowering.at(node),
-            limit and (limit.expression or limit.args.get("count")),
-        )
+        site = self.lowering.at(node)
+        count = limit and (limit.expression or limit.args.get("count"))
         if limit and (not count or limit.find(exp.Query) or limit.args.get("limit_options")):
             return row_filters.narrowed(table, row_filters.unknown_filter(site.unique(), site))
         start: Value = value_of(offset.expression, rows) if offset else 0
@@ -273,37 +226,3 @@ def projected(items: SelectList, rows: QueryRows, site: Site) -> Table:
 
 def _reads_itself(cte: exp.Expr) -> bool:
     return any(table.name.lower() == cte.alias.lower() for table in cte.find_all(exp.Table))
-
-
-def _spell_out_using(select: exp.Select, joins: Sequence[exp.Join]) -> None:
-    """Name the columns of `USING` with their tables, so that unknown headers get them."""
-    first = select.args["from_"].this.alias_or_name
-    for join in joins:
-        names = [each.name for each in join.args.get("using") or ()]
-        owners = filter(None, (join.this.alias_or_name, first))
-        join.set("hint", exp.Tuple(expressions=[exp.column(n, o) for o in owners for n in names]))
-
-
-def _equal(name: str, left: QueryRows, right: QueryRows) -> exp.Expr:
-    sides = [rows.find(exp.column(name)) for rows in (left, right)]
-    ours, theirs = (exp.column(name, found.owner if found else None) for found in sides)
-    return exp.EQ(this=ours, expression=theirs)
-
-
-def _looks_ahead(tests: Sequence[exp.Expr], left: QueryRows, right: QueryRows) -> bool:
-    orders = (test for test in tests if isinstance(test, exp.LT | exp.LTE | exp.GT | exp.GTE))
-    return any(
-        isinstance(test, exp.GT | exp.GTE) == (None not in right.owners_of(test.this))
-        for test in orders
-    )
-
-
-def _own_names(select: exp.Select, right: QueryRows) -> set[str]:
-    def names() -> Iterator[str]:
-        for item in select.expressions:
-            if item.is_star and item.text("table").lower() in ("", *right.members):
-                yield from (each.name for each in right.fields)
-            elif isinstance(column := item.unalias(), exp.Column) and right.listed(column):
-                yield from [column.name] * (item.alias_or_name == column.name)
-
-    return set(names())

@@ -8,7 +8,8 @@ quick trial on a few items.
 
 It fires where one text or one chat holds a question, and also the questions and answers of other
 rows, and where that answer column is then compared with something. It stays quiet for a separate
-pool, and for any test or slice that may leave the item out.
+pool, and for any test or slice that may leave the item out. It does not see items that are
+objects of the project's own class, or columns that are picked by a computed position.
 
 ## Example
 

@@ -9,7 +9,7 @@ and `Subset` share their dataset's, and `ImageDataGenerator` augments both of it
 
 It stays quiet for fixed resizing and cropping, for Keras layers inside the model, which only act in
 training, for passes that are repeated to average over augmentations, and where the same rows are
-also scored as they are.
+also scored as they are. It does not see flips and turns that are written by hand.
 
 ## Example
 

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 SCRIPT = """\
@@ -25,3 +27,12 @@ print(nn.functional.mse_loss(net(X_test), y_test))
 def test_only_a_mode_that_is_known_is_verified(check, switch, is_verified):
     verified = check(SCRIPT.format(switch)).to_dict()["verified"]
     assert ("train-mode-evaluation" in {each["rule"] for each in verified}) == is_verified
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_last_switch_decides(check, seed):
+    modes = {"eval()": False, "train()": True, "train(False)": False, "train(mode=True)": True}
+    calls = random.Random(seed).choices([*modes, "cpu()", "zero_grad()"], k=4)
+    trains = [True, *(modes[call] for call in calls if call in modes)][-1]
+    findings = check(SCRIPT.format("; ".join(f"net.{call}" for call in calls))).findings
+    assert [finding.rule for finding in findings] == ["train-mode-evaluation"] * trains

@@ -6,9 +6,11 @@ import ast
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from typing import NamedTuple
 
 from leakcheck.facts.records import Effect, Variation
-from leakcheck.flow.state.conditions import ends
+from leakcheck.flow.running.handlers import declaration_of
+from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.paths import current
 from leakcheck.flow.state.values import (
     MISSING,
@@ -23,13 +25,16 @@ from leakcheck.flow.state.values import (
 )
 
 MAX_PARTS = 2000
+_HOLDERS = (Either, Instance, LibraryObject, Seq, Map)
 
 
 def parts_in_use(whole: Value, idle_too: bool = False) -> Iterator[LibraryObject]:
     """It and all that it holds, on any path, but for members that its methods may never read."""
     pending, seen = [whole], set[int]()
     while pending and len(seen) < MAX_PARTS:
-        for value in ends(current(pending.pop())):
+        if not isinstance(held := pending.pop(), _HOLDERS):
+            continue
+        for value in ends(current(held)):
             value = value.core if isinstance(value, Instance) else value
             if not isinstance(value, LibraryObject | Seq | Map) or id(value) in seen:
                 continue
@@ -46,19 +51,26 @@ def _members(value: LibraryObject | Seq | Map, idle_too: bool) -> list[Value]:
         return list(value.items.values())
     members = [*value.args, *value.kwargs.values(), *value.spread, *value.attrs.values()]
     if (own := value.instance) and value.kind == "network":
-        read = {node.attr for _, node in sure_to_run(own) if isinstance(node, ast.Attribute)}
+        read = set[str]().union(*(code.attributes for _, code in sure_to_run(own)))
         members += (member for name, member in own.attrs.items() if idle_too or name in read)
     return members
 
 
-def sure_to_run(instance: Instance) -> Iterator[tuple[Function, ast.Attribute | ast.Call]]:
-    """The calls and attributes in its methods, under no `if` but of a member that is set."""
+class FlaggedCode(NamedTuple):
+    """The part of a method that runs if certain members are set."""
+
+    attributes: set[str]
+    varying_calls: list[ast.Call]  # those named as PyTorch's dropout and batch norm are
+
+
+def sure_to_run(instance: Instance) -> Iterator[tuple[Function, FlaggedCode]]:
+    """The code in its methods that is under no `if`, but for tests of a member that is set."""
     for cls in instance.cls.lineage:
         for name, method in cls.attrs.items():
             if isinstance(method, Function) and name != "__init__":
-                for node, flags in _with_flags(method.node):
+                for flags, code in _by_flags(method.node).items():
                     if all(_is_set(instance.attrs.get(flag)) for flag in flags):
-                        yield method, node
+                        yield method, code
 
 
 def _is_set(value: Value) -> bool:
@@ -68,15 +80,19 @@ def _is_set(value: Value) -> bool:
 
 
 @lru_cache(1024)
-def _with_flags(function: ast.AST) -> list[tuple[ast.Attribute | ast.Call, tuple[str, ...]]]:
-    found = []
+def _by_flags(function: ast.AST) -> dict[tuple[str, ...], FlaggedCode]:
+    found: dict[tuple[str, ...], FlaggedCode] = {}
     pending: list[tuple[ast.AST, tuple[str, ...]]] = [(function, ())]
     while pending:
         node, flags = pending.pop()
         inner = list(ast.iter_child_nodes(node))
+        code = found.setdefault(flags, FlaggedCode(set(), []))
         match node:
-            case ast.Attribute() | ast.Call():
-                found.append((node, flags))
+            case ast.Attribute(attr=name):
+                code.attributes.add(name)
+            case ast.Call(ast.Attribute(attr=name) | ast.Name(name)):
+                if declaration_of(f"torch.{name}").varies:
+                    code.varying_calls.append(node)
             case ast.If(ast.Attribute(attr=flag), body):
                 inner, flags = list(body), (*flags, flag)
             case ast.If() | ast.IfExp():

@@ -74,9 +74,8 @@ def forward_pass(network: LibraryObject, site: Site) -> ForwardPass:
 
 def _dropout_calls(part: LibraryObject) -> Iterator[tuple[Variation, bool]]:
     """Dropout that its methods call as a function, and whether that follows the network's mode."""
-    for function, call in sure_to_run(part.instance) if part.instance else ():
-        if not isinstance(call, ast.Call) or not call.args:
-            continue
+    methods = sure_to_run(part.instance) if part.instance else ()
+    for function, call in ((own, call) for own, code in methods for call in code.varying_calls):
         how = declaration_of(_imported(call.func, function))
         if how.varies is not Effect.DROPOUT or how.position("training") is None:
             continue

@@ -114,7 +114,8 @@ def line_at(text: str, offset: int) -> tuple[int, str]:
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
     """Insertions at one place keep their order. Raises `ValueError` if two splices overlap."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
         if start < done:
             raise ValueError("two edits overlap")

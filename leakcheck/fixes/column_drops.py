@@ -9,7 +9,7 @@ from contextlib import suppress
 from leakcheck.core.edits import Fix
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, listed
-from leakcheck.facts.records import Column
+from leakcheck.facts.records import Column, Model, Score, UnscoredRows
 from leakcheck.fixes.column_uses import keep_running
 from leakcheck.fixes.data_paths import CROSS_VALIDATION, DataPaths, Downstream
 from leakcheck.fixes.patches import Patch
@@ -171,6 +171,12 @@ class _Dropping:
         yield self
 
 
+def _inputs(finding: Finding) -> Iterator[Model | Score | UnscoredRows]:
+    """Every table that its models are given."""
+    for model in finding.models:
+        yield from (model, *model.scores, *model.unscored)
+
+
 def _encodings(culprits: list[Column], code: SourceTrees) -> list[ast.Call]:
     steps = (step for column in culprits if column.one_hot for step in column.steps)
     places = (step.place for step in steps if step.call.short_name == "get_dummies")
@@ -180,12 +186,7 @@ def _encodings(culprits: list[Column], code: SourceTrees) -> list[ast.Call]:
 
 
 def _where_chosen(finding: Finding, culprits: list[Column], made: _Dropping) -> Iterator[_Dropping]:
-    given = (
-        each.features
-        for model in finding.models
-        for each in (model, *model.scores, *model.unscored)
-    )
-    places = dict.fromkeys(features.picked_at for features in given)
+    places = dict.fromkeys(each.features.picked_at for each in _inputs(finding))
     chosen = [made.code.at(place, ast.expr) for place in places if place]
     for node in chosen:
         made.at_choice(node, chosen)
@@ -225,8 +226,9 @@ def _where_passed(finding: Finding, culprits: list[Column], made: _Dropping) -> 
 
 def _where_read(finding: Finding, culprits: list[Column], made: _Dropping) -> Iterator[_Dropping]:
     need(all(column.name == column.origin for column in culprits))
-    given = (each for model in finding.models for each in (model, *model.scores, *model.unscored))
-    for place in dict.fromkeys(source.place for each in given for source in each.rows.sources):
+    for place in dict.fromkeys(
+        source.place for each in _inputs(finding) for source in each.rows.sources
+    ):
         call = made.code.at(place, ast.Call)
         need(made.code.is_call(call, "pandas") and not argument(call, None, "chunksize"))
         made.from_frame(call)

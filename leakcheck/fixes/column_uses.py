@@ -36,6 +36,8 @@ def keep_running(
     for node in nodes:
         if isinstance(node, ast.Attribute) and node.attr in names:
             need(not (stream.holds(node.value) and stream.may_follow(node)))
+        elif isinstance(node, ast.Attribute) and node.attr == "columns":
+            need(not _has_old_names(node, starts, stream, paths))
         elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple):
             if node not in starts and stream.holds(node.value) and stream.may_follow(node):
                 need(not _has_number(node.slice.elts[-1]))
@@ -54,6 +56,20 @@ def keep_running(
             if isinstance(node, ast.Attribute) and node.attr == "columns":
                 is_later = any(code.order(node) > code.order(start) for start in starts)
                 need(stream.holds(node.value) or not is_later)
+
+
+def _has_old_names(
+    columns: ast.Attribute, starts: Sequence[ast.expr], stream: Downstream, paths: DataPaths
+) -> bool:
+    """Whether names from a table that still has the column meet one that has lost it."""
+    code = paths.code
+    if stream.holds(columns.value) and stream.may_follow(columns):
+        return False
+    around = (each for each in code.ancestors(columns) if isinstance(each, ast.expr))
+    kept = next(filter(code.target_of, around), columns)
+    uses = (outer for use in code.appearances(kept) for outer in code.ancestors(use))
+    is_choice = any(outer in starts for outer in uses)
+    return not is_choice and any(_is_asked_for(each, stream, paths) for each in (columns, kept))
 
 
 def _selects_earlier(whole: ast.List, stream: Downstream, paths: DataPaths) -> bool:

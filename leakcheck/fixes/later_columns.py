@@ -90,7 +90,7 @@ class _ColumnUpdate(Relocation):
             need(indent.isspace())
             body = [indent + each for each in body]
         comments = [comment for each in whole for comment in self.patch.remove(each)]
-        self.patch.after(statement, *comments, *lines, *body)
+        self.put_after(statement, *comments, *lines, *body)
 
     def _hand_over(self, handover: Handover) -> None:
         need(len(handover.values) == len(handover.names))
@@ -172,13 +172,13 @@ class _ColumnUpdate(Relocation):
                 need(is_rebound or self._is_elsewhere(read) or is_display(code.statement(read)))
 
     def _outputs(self) -> tuple[str, str]:
-        step, outputs = step_of(self._finding), self.paths.split_outputs(self._split)
+        step, outputs = step_of(self._finding), self.sides_of(self._split)
         need(self._is_frame(self._split.args[0]))
         for model in self._finding.models:
             plain = (column for column in model.features.columns if not column.one_hot)
             need(self._keys <= {c.name for c in plain for s in c.steps if s.place == step.place})
         self._leaves_nothing_else(self._split, [])
-        return variable(outputs[0][0]), variable(outputs[0][1])
+        return outputs[0]
 
     def _for_sides(self, *names: str) -> list[str]:
         *learning, update = self._moved

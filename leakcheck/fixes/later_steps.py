@@ -46,7 +46,7 @@ def move(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
                     chain.patch.before(code.statement(cut), *comments, *lines)
                 else:
                     sides = (_sides if chain.paths.splits(cut) else _slices)(chain, cut, tables)
-                    chain.patch.after(sides.statement, *comments, *_for_sides(chain, sides))
+                    chain.put_after(sides.statement, *comments, *_for_sides(chain, sides))
                 comments = []
             where = "into a pipeline" if chain.folded == chain.cuts else "after the split"
             yield chain.patch.titled(f"Move {title} {where}")
@@ -54,15 +54,15 @@ def move(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
 
 def _sides(chain: Chain, cut: ast.expr, tables: list[ast.expr]) -> _Sides:
     call = required(ast.Call, cut)
-    outputs = chain.paths.split_outputs(call)
+    outputs = chain.sides_of(call)
     for table in tables:
         chain.patch.replace(table, chain.raw_for(table))
     sides = {chain.code.text(given): pair for given, pair in zip(call.args, outputs, strict=False)}
     need(set(chain.current) <= set(sides))
     # Whatever else is split would no longer have the training side's rows.
     need(len(sides) == len(chain.current) or not any(link.samples for link in chain.links))
-    training = {text: variable(pair[0]) for text, pair in sides.items()}
-    return _Sides(chain.code.statement(call), training, variable(sides[chain.current[0]][1]))
+    training = {text: pair[0] for text, pair in sides.items()}
+    return _Sides(chain.code.statement(call), training, sides[chain.current[0]][1])
 
 
 def _slices(chain: Chain, _: ast.expr, tables: list[ast.expr]) -> _Sides:

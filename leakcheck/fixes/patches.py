@@ -203,13 +203,18 @@ class Patch:
             text = re.sub(r"[ \t]*\\?\n\s*(?=\.)", "", text)
         return text
 
-    def fresh(self, name: str, near: ast.AST) -> str:
-        """A name that the file does not use."""
-        file = self._code.workspace.code(self._code.path(near))
-        module = self._code.module(self._code.path(near))
-        taken = {node.id for node in self._code.within(module, ast.Name)} | self._made
-        taken |= {getattr(n, "name", None) or getattr(n, "arg", "") for n in ast.walk(module)}
-        taken |= {name for name, _, _ in self._code.imports(file.path)} if file else set()
+    def assign_returned(self, statement: ast.Return, names: str) -> None:
+        start = self._code.span(statement)[0]
+        self._splice(statement, start, start + len("return"), f"{names} =")
+
+    def fresh(self, name: str, near: ast.AST, *, is_local: bool = False) -> str:
+        """A name that the file does not use; or the function, if only that will."""
+        code, path = self._code, self._code.path(near)
+        tree = code.scope(near) if is_local else code.module(path)
+        taken = {node.id for node in code.within(tree, ast.Name)} | self._made
+        taken |= {node.arg for node in code.within(tree, ast.arg)}
+        taken |= {getattr(node, "name", "") for node in code.within(tree, ast.stmt)}
+        taken |= {local for local, _, _ in code.imports(path)}
         name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
         name = name if name.isidentifier() else f"_{name}"
         name = next(

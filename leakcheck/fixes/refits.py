@@ -227,7 +227,7 @@ def helper_with_training_rows(finding: Finding, code: SourceTrees) -> Iterator[F
         raw = patch.fresh(f"{variable(training) or 'training'}_raw", first)
         patch.before(code.plain_statement(first), f"{raw} = {rows}")
         rows = raw
-    last = (*helper.args.args, *helper.args.defaults[-1:])[-1]
+    last = helper.args.defaults[-1] if helper.args.defaults else helper.args.args[-1]
     need(not (helper.args.vararg or helper.args.kwonlyargs))
     patch.add_item(last, f"{name}=None")
     patch.before(code.plain_statement(call), f"if {name} is None:", f"    {name} = {given}")

@@ -49,6 +49,7 @@ class Relocation:
         self.code, self.patch, self.paths = code, Patch(code), DataPaths(finding, code)
         # What the scope of the split calls the variables of others.
         self._names: dict[tuple[ast.AST, str], str] = {}
+        self._returned: list[str] = []
         self.steps: dict[ast.AST, Step] = {}
         for step in (step for model in finding.models for step in model.features.steps):
             if step.kind is not StepKind.STATELESS and step.place.line:
@@ -96,6 +97,25 @@ class Relocation:
             yield from self.onward(rest)
             return
         raise NoFix
+
+    def sides_of(self, split: ast.Call) -> list[tuple[str, str]]:
+        """The training and the held-out variable of each table. What is returned gets some."""
+        if not isinstance(self.code.parent(split), ast.Return):
+            return [(variable(a), variable(b)) for a, b in self.paths.split_outputs(split)]
+        stems = ["X", "y"][: self.paths.splits(split)]
+        need(len(stems) == len(split.args))
+        self._returned = [
+            self.patch.fresh(f"{stem}_{side}", split, is_local=True)
+            for stem in stems
+            for side in ("train", "test")
+        ]
+        return list(zip(self._returned[::2], self._returned[1::2], strict=True))
+
+    def put_after(self, statement: ast.stmt, *lines: str) -> None:
+        if isinstance(statement, ast.Return):
+            self.patch.assign_returned(statement, names := ", ".join(self._returned))
+            lines = (*lines, f"return {names}")
+        self.patch.after(statement, *lines)
 
     def rename(self, passed: Mapping[str, str], handover: Handover) -> None:
         """Note which of a scope's variables the next one has, and under which names."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
@@ -42,7 +42,8 @@ class SourceTrees:
         self._modules: dict[Path, ast.Module] = {}
         self._homes: dict[ast.AST, _Home] = {}
         # A long notebook is asked the same questions for each of its findings.
-        self._of_kind, self._variables = cache(_of_kind), cache(_variables_in)
+        self._of_kind: Callable[[ast.AST, type], list[ast.AST]] = cache(_of_kind)
+        self._variables = cache(_variables_in)
         self._owner, self.imports = cache(self._find_owner), cache(self._find_imports)
 
     def module(self, path: Path) -> ast.Module:

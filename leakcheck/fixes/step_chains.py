@@ -289,8 +289,12 @@ class Chain(Relocation):
         others = [read for read in reads if not self._is_size(read)]
         if others or self._is_needed:
             # What is learned from fewer rows may give other columns than the old table has.
-            later = (read for read in others if code.order(read) > code.order(self.cuts[0]))
+            later = [read for read in others if code.order(read) > code.order(self.cuts[0])]
             need(self._is_as_wide or all(is_display(code.statement(read)) for read in later))
+            # Nor may the refitted step be taken for the one that made the old table.
+            uses = (use for name in self._learned for use in code.reads(name, self.cuts[0]))
+            is_used = any(code.order(use) > code.order(self.cuts[0]) for use in uses)
+            need(not (later and is_used) or self.folded == self.cuts)
             self._leave_in_place()
             return []
         for read, raw in reads.items():

@@ -36,8 +36,8 @@ def _splits_before(node: ast.AST, paths: DataPaths) -> Iterator[list[tuple[ast.e
                 code.statement(call), node
             ):
                 yield [
-                    (whole, *map(variable, sides))
-                    for whole, sides in zip(call.args, outputs, strict=False)
+                    (whole, variable(training), variable(held_out))
+                    for whole, (training, held_out) in zip(call.args, outputs, strict=False)
                 ]
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def fix_document(offer: Offer, show: Presenter) -> dict[str, Any]:
-    diffs = [
+    diffs: list[dict[str, Any]] = [
         {"path": show.path(each.path), "cell": each.cell, "lines": list(_changes(each))}
         for each in offer.fix.rewrites
     ]

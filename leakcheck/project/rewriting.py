@@ -29,6 +29,7 @@ class StoredChange(NamedTuple):
 
 def stored_change(code: CodeFile, data: bytes, rewrites: Sequence[Rewrite]) -> StoredChange:
     """Raises `ValueError` if the file's encoding cannot hold it, or would alter anything else."""
+    encoding: str
     if code.is_notebook:
         encoding = json.detect_encoding(data)
     else:

@@ -75,7 +75,14 @@ def check(project: Project) -> Iterator[Finding]:
                     "make the choice on a validation split of the training rows, and score the "
                     "test rows once",
                     choice.place,
-                    trace_of(model, *call, fault, score=final, after_split=True),
+                    trace_of(
+                        model,
+                        *call,
+                        fault,
+                        score=final,
+                        after_split=True,
+                        after_fit=choice.order > model.order,
+                    ),
                     models=(model,),
                 )
                 break

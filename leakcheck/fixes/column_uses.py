@@ -64,7 +64,8 @@ def _has_old_names(
     """Whether names from a table that still has the column meet one that has lost it."""
     code = paths.code
     if stream.holds(columns.value) and stream.may_follow(columns):
-        return False
+        outer = code.parent(columns)  # or their positions have moved
+        return isinstance(outer, ast.Subscript) and _is_fixed_position(outer.slice)
     around = (each for each in code.ancestors(columns) if isinstance(each, ast.expr))
     kept = next(filter(code.target_of, around), columns)
     uses = (outer for use in code.appearances(kept) for outer in code.ancestors(use))
@@ -78,6 +79,11 @@ def _selects_earlier(whole: ast.List, stream: Downstream, paths: DataPaths) -> b
     earlier = (use for use in code.appearances(whole) if not stream.may_follow(use))
     statements = (code.statement(u) for u in earlier if isinstance(code.parent(u), ast.Subscript))
     return any(isinstance(each, ast.Assign) and variable(each.targets[0]) for each in statements)
+
+
+def _is_fixed_position(key: ast.expr) -> bool:
+    parts = (key.lower, key.upper) if isinstance(key, ast.Slice) else (key,)
+    return any(isinstance(part, ast.Constant) for part in parts)
 
 
 def _has_number(node: ast.AST) -> bool:

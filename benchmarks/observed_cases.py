@@ -1,7 +1,7 @@
 """Hold `check` against real runs of the cases: print where the two raise different rules.
 
-The run is judged on the observed facts alone. A case that needs a download, a library that is not
-installed or a file that it lacks does not count. It needs `fork`.
+`seen` is from the observed facts alone, and `run` from those merged with the code's. A case that
+needs a download, a library that is not installed or a file that it lacks does not count.
 """
 
 import argparse
@@ -32,7 +32,7 @@ SHARED = (
 
 
 def alarms(result):
-    return sorted({found.rule for found in result.findings if found.severity != "note"})
+    return sorted(found.rule for found in result.findings if found.severity != "note")
 
 
 def offline(event, arguments):
@@ -46,15 +46,18 @@ def judge(script, answer):
     os.chdir(script.parent)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    observed_run.traced = lambda job: Facts()
     observed_run.LEAST_REFIT_SECONDS = observed_run.REFIT_RUNS = 0
     run = observed_run.ObservedRun(script, Options())
     ending = Launcher(script.name, (), is_module=False).run()
     run.stop()
-    if ending is Ending.FINISHED and (result := run.conclude(ending)).models:
-        found = {"run": alarms(result), "check": alarms(check(script))}
+    if ending is not Ending.FINISHED:
+        return
+    merged = run.conclude(ending)
+    observed_run.traced = lambda job: Facts()
+    if (result := run.conclude(ending)).models:
+        found = {"seen": alarms(result), "check": alarms(check(script)), "run": alarms(merged)}
         found["open"] = [entry.model.unfollowed for entry in result.models if not entry.followed]
-        found["errors"] = [skip.reason for skip in result.failures]
+        found["errors"] = [skip.reason for skip in (*result.failures, *merged.failures)]
         answer.write_text(json.dumps(found))
 
 
@@ -86,7 +89,7 @@ def main():
     totals = Counter()
     for project in projects:
         for script, found in verdicts(project):
-            agrees = found["run"] == found["check"] and not found["errors"]
+            agrees = found["seen"] == found["check"] == found["run"] and not found["errors"]
             totals["agree" if agrees else "differ"] += 1
             if not agrees:
                 print(project / script, found, flush=True)

@@ -51,7 +51,7 @@ def measured(command, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", default="1000000")
-    parser.add_argument("--trees", default="700", help="enough for about a minute")
+    parser.add_argument("--trees", default="1000", help="enough for about a minute")
     options = parser.parse_args()
     script = ["train.py", options.rows, options.trees]
     with tempfile.TemporaryDirectory() as folder:

@@ -161,10 +161,18 @@ def _observed_datasets(job: Job, seen: Observation) -> tuple[list[Dataset], list
             allow=tuple(name for each in settings.datasets for name in each.allow),
         )
 
-    ours = tuple(declared(*table) for table in seen.tables.columns.items())
+    trained_on = {source.path for model in seen.models for source in model.rows.sources}
+    tables = seen.tables.columns.items()
+    ours = tuple(declared(path, columns) for path, columns in tables if path in trained_on)
     with job.isolated("reading the observed tables"):
         plain = replace(settings, datasets=ours, target=None, group=None, time=None)
-        return gather_datasets(Facts(seen.models), plain, job.store)
+        datasets, skipped = gather_datasets(Facts(seen.models), plain, job.store)
+        for each in datasets:
+            if each.profile and each.path in seen.tables.oversampled:
+                # Among copies of one class's rows, any exact value would seem to give the label.
+                once = job.store.profile(each.view._replace(distinct=True), each.subject)
+                each.profile = each.profile._replace(verdicts=once.verdicts)
+        return datasets, skipped
     return [], []
 
 

@@ -28,6 +28,7 @@ from leakcheck.observer.happenings import (
     Happening,
     Measuring,
     Resampling,
+    Validating,
 )
 from leakcheck.observer.interception import Foreign
 from leakcheck.observer.sightings import LostValues, Sighting, positions
@@ -278,12 +279,17 @@ class Ancestry:
         return Origin(site, parent.ids[rows], history, [Link(whole, rows)], None, parent.family)
 
     def fold(
-        self, dealer: Happening, splitter: Foreign, folds: Iterable[tuple[Indices, Indices]]
+        self,
+        dealer: Folding | Validating,
+        splitter: Foreign,
+        folds: Iterable[tuple[Indices, Indices]],
     ) -> list[tuple[Sighting, Sighting]]:
         options, declared = vars(splitter), declaration_of(dotted(splitter))
         is_random = bool(options.get("shuffle", declared.random and declared.role))
         call, place = plain_call(dotted(splitter), options), dealer.site.place
         split = Split(None, place, call, is_random, folds=True, grouped=declared.grouped)
+        if declared.grouped and dealer.groups and dealer.groups.names:
+            split = replace(split, group=dealer.groups.names[0])
         return [
             self.divide(dealer, replace(split, key=(dealer, number)), rows)
             for number, rows in enumerate(folds)

@@ -20,7 +20,7 @@ from leakcheck.observer.interception import Foreign
 Matrix = Foreign  # a DataFrame, a Series, an array or a CSR matrix
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.signedinteger[Any]]
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS, _BLOCK_ROWS = 1 << 18, 16
 _SPARSE_COLUMNS = 300
 _LARGEST_EXACT = 1 << 24
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -115,20 +115,30 @@ def _weights(count: int) -> Hashes:
     return np.random.PCG64(0).random_raw(count) | np.uint64(1)
 
 
-def _blocks(matrix: Matrix) -> Iterator[tuple[slice, slice, Foreign]]:
+def _blocks(matrix: Matrix) -> Iterator[tuple[slice, slice | Indices, Foreign]]:
     """The cells' hashes, a little at a time, with the rows and columns that they are of."""
     whole = slice(None)
     if sparse.issparse(matrix):
         parts = _of_numbers(matrix.data), matrix.indices, matrix.indptr
         yield whole, whole, sparse.csr_array(parts, shape=matrix.shape)
-    elif isinstance(matrix, np.ndarray) and matrix.dtype.kind in "biuf":
-        step = max(1, _BLOCK_CELLS // max(1, width_of(matrix)))
-        for start in range(0, len(matrix), step):
-            block = matrix[start : start + step]
-            yield slice(start, start + step), whole, _of_numbers(block.reshape(len(block), -1))
-    else:
-        for index, (_, column) in enumerate(as_frame(matrix).items()):
-            yield whole, slice(index, index + 1), _of_column(column)[:, None]
+        return
+    numeric: slice | Indices = whole
+    if not (isinstance(matrix, np.ndarray) and matrix.dtype.kind in "biuf"):
+        frame = as_frame(matrix)
+        is_numeric = are_numeric(frame)
+        for index in np.flatnonzero(~is_numeric):
+            yield whole, slice(index, index + 1), _of_column(frame.iloc[:, index])[:, None]
+        matrix, numeric = frame, np.flatnonzero(is_numeric)
+    step = max(_BLOCK_ROWS, _BLOCK_CELLS // max(1, width_of(matrix)))
+    for start in range(0, len(matrix), step):
+        block = rows_of(matrix, rows := slice(start, start + step))
+        block = block.iloc[:, numeric].to_numpy(float) if hasattr(block, "iloc") else block
+        yield rows, numeric, _of_numbers(block.reshape(len(block), -1))
+
+
+def are_numeric(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which columns are numpy's own numbers."""
+    return np.array([isinstance(each, np.dtype) and each.kind in "biuf" for each in frame.dtypes])
 
 
 def _of_column(column: pd.Series) -> Hashes:

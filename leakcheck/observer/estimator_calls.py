@@ -317,6 +317,7 @@ def fold(recorder: Recorder, site: CallSite, call: Invocation) -> Finish | None:
     """A cross-validator's `split`."""
     inputs, labels = map(recorder.album.take, parts_of(recorder, call)[:2])
     made = Folding(site, dotted(call.args[0]), inputs, labels, frames_beside(inputs))
+    made.groups = recorder.album.take(call.arguments().get("groups"))
     made.splitter = copy.deepcopy(call.args[0])
 
     def noting(folds: Iterator[Foreign]) -> Iterator[Foreign]:

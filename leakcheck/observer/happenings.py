@@ -66,6 +66,7 @@ class Folding(Happening):
     """A cross-validator's folds, as far as they were taken."""
 
     splitter: Foreign = None
+    groups: Sighting | None = None
     folds: list[tuple[Indices, Indices]] = field(default_factory=list)
 
 

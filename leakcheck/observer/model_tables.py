@@ -35,7 +35,9 @@ class ModelTables:
     def __init__(self, ancestry: Ancestry, unwinder: Unwinder, attach: Attach) -> None:
         self._ancestry, self._unwinder, self._attach = ancestry, unwinder, attach
         self._sources: dict[object, Source] = {}
+        self._made: dict[object, tuple[Source, str]] = {}
         self.columns: dict[Path, list[str]] = {}
+        self.oversampled: set[Path] = set()
         self.skipped: list[Skipped] = []
 
     def of(
@@ -55,12 +57,26 @@ class ModelTables:
             sources[first] = observed_source(first, place)
             try:
                 if first is train or (label and group[first]):
-                    frame, label = self._pooled(training, group, label)
-                    sources[first] = self._source(frame, place)
+                    key = self._key(training, group)
+                    if key not in self._made:
+                        frame, label = self._pooled(training, group, label)
+                        self._made[key] = self._source(frame, place), label
+                    sources[first], label = self._made[key]
             except (_NoTable, LostValues) as error:
                 why = str(error) or "they were too large to copy, and have since been changed"
                 self._skip(training, why)
         return sources, label
+
+    def _key(self, training: Training, group: dict[Sighting, Sighting | None]) -> object:
+        """Equal for the folds of one table, so that it is put together once."""
+        strands = (
+            each for rows in group for each in self._unwinder.inputs_of(training.fitting, rows)
+        )
+        sums = (
+            np.sum([each.hashes.sum() for each in group.values() if each]),
+            sum(int(self._ancestry[rows].ids.sum()) for rows in group),
+        )
+        return frozenset((each.root, each.columns) for each in strands), *sums
 
     def _skip(self, training: Training, why: str) -> None:
         if not training.fitting.is_network or (training.rows and training.rows.is_flat):
@@ -82,7 +98,7 @@ class ModelTables:
                 raise _NoTable("they are too many, or they are no table's")
             if (truth := self._truth(training, rows, labels)) is None:
                 raise _NoTable("it has several labels")
-            frame = self._unwinder.frame(strands, with_surroundings=True)
+            frame = self._unwinder.frame(strands)
             truth, features = truth.iloc[frame.index], self._unwinder.raw_columns(strands)
             label = label or _label_name(frame, truth, labels, set(features))
             frame[label] = truth.array
@@ -113,9 +129,17 @@ class ModelTables:
             name = f"observed table {len(self._sources) + 1}"
             path = self._attach(name, _storable(frame))
             self.columns[path] = list(frame.columns)
+            if _is_oversampled(frame):
+                self.oversampled.add(path)
             source = Source(path, Public(name), place, path, OBSERVED, shown_path=path)
             self._sources[key] = source
         return self._sources[key]
+
+
+def _is_oversampled(frame: pd.DataFrame) -> bool:
+    """Whether many rows repeat, though some column's values alone nearly tell the rows apart."""
+    is_first = ~pd.Index(cell_hashes.row_hashes(frame)).duplicated()
+    return bool(is_first.mean() < 0.95 and frame[is_first].nunique().max() > 0.3 * is_first.sum())
 
 
 def _label_name(frame: pd.DataFrame, truth: pd.Series, labels: Sighting, features: set[str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,14 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn import model_selection
 
+from leakcheck.facts.rows import Split
 from leakcheck.observer.cell_hashes import Indices, Matrix
 from leakcheck.observer.happenings import Dealing, Folding, Happening, Validating
 from leakcheck.observer.trainings import splitter_of
 from leakcheck.replay.corrections import Change, Plan
 from leakcheck.replay.limits import Unmeasurable
+from leakcheck.replay.splitting import FOLDS, NewSplit
 
 Sides = list[tuple[Indices, Indices]]
-_FOLDS = 5
 
 
 class RowPool(NamedTuple):
@@ -28,8 +30,8 @@ class RowPool(NamedTuple):
     is_trained: NDArray[np.bool_]
     is_held: NDArray[np.bool_]
     classifies: bool
-    folds: int
-    dealer: Happening | None  # what split them
+    split: Split | None
+    dealer: Happening | None  # the call that made the split
 
 
 def redealt(pool: RowPool, plan: Plan) -> Sides:
@@ -47,49 +49,41 @@ def redealt(pool: RowPool, plan: Plan) -> Sides:
 
 
 def _sides(pool: RowPool, subjects: dict[Change, object], rows: Indices) -> Sides:
-    every, labels = np.arange(len(rows)), np.asarray(pool.labels)[rows]
-    held, share, dealer = pool.is_held[rows], float(pool.is_held.mean()), pool.dealer
-    options = dict(dealer.call.kwargs) if isinstance(dealer, Dealing) and dealer.call else {}
-    seed = options.get("random_state") if isinstance(options.get("random_state"), int) else 0
+    labels, held = np.asarray(pool.labels)[rows], pool.is_held[rows]
+    unseen = np.flatnonzero(pool.is_trained[rows] & ~held)
+    has_test = Change.CROSS_VALIDATE not in subjects and len(unseen)
+    new = NewSplit.like(pool.split, float(held.mean()), Change.BY_TIME in subjects)
+    new = new if has_test else new._replace(folds=FOLDS)
     if Change.BY_TIME in subjects:
         order = np.argsort(_times(pool.raw(), subjects[Change.BY_TIME])[rows], kind="stable")
-        if pool.folds > 1:
-            splitter = model_selection.TimeSeriesSplit(pool.folds)
-            return [(order[train], order[test]) for train, test in splitter.split(order)]
-        return [(order[: -int(held.sum())], order[-int(held.sum()) :])]
+        return [(order[a], order[b]) for a, b in new.sides(order, None, False)]
     if Change.BY_GROUP in subjects:
         groups = pool.raw().get(subjects[Change.BY_GROUP])
         if groups is None or groups.nunique() > 0.9 * len(groups):
             raise Unmeasurable("the rows' groups were not among what was observed")
-        splitter = (
-            model_selection.GroupKFold(pool.folds)
-            if pool.folds > 1
-            else model_selection.GroupShuffleSplit(1, test_size=share, random_state=seed)
-        )
-        return list(splitter.split(every, labels, groups.factorize(sort=True)[0][rows]))
-    unseen = np.flatnonzero(pool.is_trained[rows] & ~held)
-    if Change.CROSS_VALIDATE in subjects or (Change.UNSEEN in subjects and not len(unseen)):
-        shuffled = model_selection.KFold(_FOLDS, shuffle=True, random_state=0)
-        splitter = model_selection.StratifiedKFold(_FOLDS) if pool.classifies else shuffled
-        return list(splitter.split(every, labels))
-    if Change.AT_RANDOM in subjects:
-        if pool.folds > 1:
-            return list(
-                model_selection.KFold(pool.folds, shuffle=True, random_state=0).split(every)
-            )
-        options, dealer = {"stratify": pool.classifies, "random_state": seed}, None
-    elif dealer is None or (Change.UNSEEN in subjects and not isinstance(dealer, Dealing)):
-        return [(unseen, np.flatnonzero(held))]
-    elif isinstance(dealer, Folding | Validating):
+        return new.sides(labels, groups.factorize(sort=True)[0][rows], False)
+    if not has_test and pool.classifies:  # as `cross_val_score` deals them
+        return list(model_selection.StratifiedKFold(FOLDS).split(labels, labels))
+    if Change.AT_RANDOM in subjects or not has_test:
+        return new.sides(labels, None, pool.classifies)
+    own = _own_sides(pool, labels)
+    is_apart = Change.UNSEEN not in subjects or (own and set(own[-1][0]) == set(unseen))
+    return own if own and is_apart else [(unseen, np.flatnonzero(held))]
+
+
+def _own_sides(pool: RowPool, labels: Matrix) -> Sides:
+    """By the code's own split, if one was seen."""
+    dealer = pool.dealer
+    if isinstance(dealer, Folding | Validating):
         splitter = dealer.splitter if isinstance(dealer, Folding) else splitter_of(dealer)
-        return list(splitter.split(every, labels))
-    options["stratify"] = labels if options.get("stratify") and pool.classifies else None
-    if not dealer or isinstance(options.get("test_size") or options.get("train_size"), int):
-        options |= {"test_size": share, "train_size": None}
-    train, test = model_selection.train_test_split(every, **options)
-    if Change.UNSEEN in subjects and not (held[test].all() and len(train) == len(unseen)):
-        return [(unseen, np.flatnonzero(held))]
-    return [(train, test)]  # in the order in which the user's own split gives them
+        return list(splitter.split(labels, labels))
+    if not isinstance(dealer, Dealing) or not dealer.call:
+        return []
+    options = copy.deepcopy({k: v for k, v in dealer.call.kwargs.items() if k != "stratify"})
+    if isinstance(options.get("test_size") or options.get("train_size"), int):
+        options |= {"test_size": float(pool.is_held.mean()), "train_size": None}
+    strata = labels if dealer.call.kwargs["stratify"] and pool.classifies else None
+    return [model_selection.train_test_split(np.arange(len(labels)), stratify=strata, **options)]
 
 
 def _times(raw: pd.DataFrame, declared: object) -> Indices:

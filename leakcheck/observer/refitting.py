@@ -204,7 +204,7 @@ class Refitter:
             is_trained,
             is_held,
             fitting.task == "classification",
-            len(self._stints),
+            split,
             ancestry.dealers[split] if split else None,
         )
         for train, test in redealt(pool, plan):
@@ -229,7 +229,7 @@ class Refitter:
     def _raw(self, stint: Stint) -> pd.DataFrame:
         """By position in the training rows and then the held-out ones."""
         train, test = (
-            self._unwinder.frame(self._unwinder.strands(table), with_surroundings=True)
+            self._unwinder.frame(self._unwinder.strands(table))
             for table in (stint.train, stint.test)
         )
         raw = pd.concat([train, test.set_axis(test.index + len(stint.train))], join="inner")

@@ -46,10 +46,8 @@ class Remaker:
         maker = origin.maker
         if maker and maker.inputs:
             return self._made(maker, maker.inputs, table)
-        changed = None
-        for link in origin.links:
-            if (parent := self._changed(link.parent)) is not None:
-                changed = _laid_over(table, changed, link, parent)
+        parents = [(link, self._changed(link.parent)) for link in origin.links]
+        changed = _laid_over(table, [pair for pair in parents if pair[1] is not None])
         if blanks := [column for root, column in self._blanks if root is table]:
             values = table.values() if changed is None else changed
             first = cell_hashes.as_frame(values).iloc[:, blanks].notna().to_numpy().argmax(axis=0)
@@ -109,43 +107,58 @@ def _column(matrix: Matrix, column: int) -> Foreign:
     return cell_hashes.as_frame(matrix).iloc[:, column].array
 
 
-def _laid_over(table: Sighting, changed: Matrix | None, link: Link, parent: Matrix) -> Matrix:
-    """The table, with the cells that it took from a parent which is now another."""
-    if link.is_partial:
+def _laid_over(table: Sighting, parents: list[tuple[Link, Matrix]]) -> Matrix | None:
+    """The table, with the cells that it took from parents which have changed. None if none has."""
+    if any(link.is_partial for link, _ in parents):
         raise Unmeasurable(_TANGLED)
-    parent = parent if link.rows is None else cell_hashes.rows_of(parent, link.rows)
-    old = table.values() if changed is None else changed
-    is_same_width = cell_hashes.width_of(parent) == link.parent.width
-    columns = link.columns
-    if columns is None and is_same_width and table.names and not hasattr(parent, "columns"):
-        columns = {k: k for k in range(table.width)}
-    if columns is None:
-        if not isinstance(old, np.ndarray):
-            return parent
-        dense = parent.toarray() if sparse.issparse(parent) else np.asarray(parent)
-        return dense.reshape(old.shape) if is_same_width else dense
-    if cell_hashes.width_of(old) != table.width:
-        raise Unmeasurable(_TANGLED)
-    is_all = set(np.flatnonzero(link.parent.column_hashes)) <= set(columns.values())
-    if sparse.issparse(old) and is_all:
-        others = np.setdiff1d(np.arange(table.width), list(columns))
-        return sparse.hstack([sparse.csr_matrix(parent), old[:, others]], format="csr")
-    if is_same_width:
-        return _with_columns(
-            old, {ours: _column(parent, theirs) for ours, theirs in columns.items()}
+    if not parents:
+        return None
+    old = table.values()
+    replaced: dict[int, Foreign] = {}
+    blocks: list[Matrix] = []  # each is all of a parent, which may have another width now
+    kept = np.ones(table.width, bool)
+    for link, whole in parents:
+        parent = whole if link.rows is None else cell_hashes.rows_of(whole, link.rows)
+        is_same_width = cell_hashes.width_of(parent) == link.parent.width
+        is_renamed = is_same_width and table.names and not hasattr(parent, "columns")
+        if link.columns is None and not is_renamed:
+            return _in_form_of(old, parent, is_same_width)
+        columns = link.columns or {k: k for k in range(table.width)}
+        if is_same_width and link.parent.is_flat:
+            frame = cell_hashes.as_frame(parent)
+            replaced |= {ours: frame.iloc[:, theirs].array for ours, theirs in columns.items()}
+        elif len(columns) == link.parent.width:
+            blocks.append(parent)
+            kept[list(columns)] = False
+        else:
+            raise Unmeasurable(_TANGLED)
+    made = _with_columns(old, replaced) if replaced else old
+    if not blocks:
+        return None if np.array_equal(cell_hashes.row_hashes(made), table.hashes) else made
+    blocks.append(cell_hashes.columns_of(made, np.flatnonzero(kept)))
+    if sparse.issparse(old):
+        return sparse.hstack(
+            [sparse.csr_matrix(each, dtype=float) for each in blocks], format="csr"
         )
-    if not is_all:
-        raise Unmeasurable(_TANGLED)
-    others = np.setdiff1d(np.arange(table.width), list(columns))
-    return np.hstack([cell_hashes.as_frame(parent), cell_hashes.as_frame(old).iloc[:, others]])
+    return np.hstack([cell_hashes.as_frame(each) for each in blocks])
+
+
+def _in_form_of(old: Matrix, new: Matrix, is_same_width: bool) -> Matrix:
+    if not isinstance(old, np.ndarray):
+        return new
+    dense = new.toarray() if sparse.issparse(new) else np.asarray(new)
+    return dense.reshape(old.shape) if is_same_width else dense
 
 
 def _with_columns(matrix: Matrix, columns: dict[int, Foreign]) -> Matrix:
+    if sparse.issparse(matrix):
+        order = np.arange(matrix.shape[1])
+        order[list(columns)] = len(order) + np.arange(len(columns))
+        new = np.column_stack([np.asarray(each, float) for each in columns.values()])
+        return sparse.hstack([matrix, sparse.csr_matrix(new)], format="csr")[:, order]
     frame = cell_hashes.as_frame(matrix).copy()
     for position, values in columns.items():
         frame.isetitem(position, values)
     if isinstance(matrix, pd.DataFrame | pd.Series):
         return frame if matrix.ndim == 2 else frame.iloc[:, 0]
-    return (
-        type(matrix)(frame) if sparse.issparse(matrix) else frame.to_numpy().reshape(matrix.shape)
-    )
+    return frame.to_numpy().reshape(matrix.shape)

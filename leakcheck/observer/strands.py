@@ -17,7 +17,8 @@ from leakcheck.observer.cell_hashes import Indices
 from leakcheck.observer.happenings import Applying, Fitting, Happening
 from leakcheck.observer.sightings import LostValues, Sighting, positions
 
-_HEADER_ROWS = 50
+_CORNER = 40  # rows and columns, which show whether there is a header
+_OTHER_COLUMNS = 30  # at each end of a wide frame; keys, times and labels stand there
 Cell = tuple[Sighting, int]  # a table and one of its columns
 
 
@@ -133,38 +134,50 @@ class Unwinder:
             named[name if name and name not in named else unnamed(position)] = strand, column
         return named
 
-    def frame(self, strands: list[Strand], with_surroundings: bool = False) -> pd.DataFrame:
-        """The raw values, by the position of the rows, without those that were made up."""
+    def frame(self, strands: list[Strand]) -> pd.DataFrame:
+        """The raw values and the columns around them, by position, without made-up rows."""
         real = np.flatnonzero(np.all([each.rows >= 0 for each in strands], axis=0))
         frames = {each.root: each for each in strands if each.root.is_flat}
-        values = {root: cell_hashes.as_frame(root.values()) for root in frames}
-        columns = {
-            name: values[strand.root].iloc[:, column].array.take(strand.rows[real])
-            for name, (strand, column) in self.raw_columns(strands).items()
-        }
-        for root, strand in frames.items() if with_surroundings else ():
-            around = self.surroundings(root)[0]
-            wider = [values[root]] * bool(root.names) + ([] if around is None else [around])
-            for frame in wider:
-                for position, name in _public_names(frame).items():
-                    if name not in columns:
-                        columns[name] = frame.iloc[:, position].array.take(strand.rows[real])
-        if not columns:
+        named = self.raw_columns(strands)
+        parts = []
+        for strand in strands:
+            if columns := {name: k for name, (each, k) in named.items() if each is strand}:
+                values = cell_hashes.as_frame(strand.root.values())
+                parts.append(_cut(values, strand.rows, real, columns))
+        if not parts:
             raise LostValues
-        return pd.DataFrame(columns, index=real, copy=False)
+        taken = set(named)
+        for root, strand in frames.items():
+            around = self.surroundings(root)[0]
+            own = [(cell_hashes.as_frame(root.values()), self._names(root))] if root.names else []
+            for frame, names in (
+                *own,
+                *([] if around is None else [(around, _public_names(around))]),
+            ):
+                others = [(name, k) for k, name in names.items() if name not in taken]
+                del others[_OTHER_COLUMNS:-_OTHER_COLUMNS]
+                parts.append(_cut(frame, strand.rows, real, dict(others)))
+                taken.update(dict(others))
+        return pd.concat(parts, axis=1)
+
+
+def _cut(
+    frame: pd.DataFrame, rows: Indices, real: Indices, columns: dict[str, int]
+) -> pd.DataFrame:
+    part = frame.iloc[:, list(columns.values())].iloc[rows[real]]
+    return part.set_axis(list(columns), axis=1).set_axis(real)
 
 
 def _public_names(frame: pd.DataFrame) -> dict[int, str]:
     """A name may be a row that was taken for a header, or the rare value that a column marks."""
     names = list(map(str, frame.columns))
-    if gate.column_names(names, frame.head(_HEADER_ROWS).map(str).to_numpy().tolist()) != names:
+    corner = frame.iloc[:_CORNER, :_CORNER].to_numpy(object).astype(str).tolist()
+    if gate.column_names(names[:_CORNER], corner) != names[:_CORNER]:
         return {}
-    is_rare = (
-        column.dtype.kind in "biuf"
-        and (column != 0).sum() == (column == 1).sum() < gate.FEWEST_ROWS_NAMED
-        for _, column in frame.items()
-    )
-    return {k: gate.masked(names[k]) for k, rare in enumerate(is_rare) if not rare}
+    numeric = np.flatnonzero(cell_hashes.are_numeric(frame))
+    marks, others = ((frame.iloc[:, numeric] == value).sum().to_numpy() for value in (1, 0))
+    rare = set(numeric[(marks + others == len(frame)) & (marks < gate.FEWEST_ROWS_NAMED)])
+    return {position: name for position, name in enumerate(names) if position not in rare}
 
 
 def unnamed(position: int) -> str:

@@ -26,6 +26,15 @@ a, b, ya, yb = train_test_split(orders, y, random_state=0)
 model = make_pipeline(pick, LogisticRegression()).fit(a, ya)
 score = roc_auc_score(yb, model.predict_proba(b)[:, 1])
 """
+WORDS = """
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+orders["note"] = [f"w{{n}} v{{n % 7}}" for n in range(len(orders))]
+train, test, ya, yb = train_test_split(orders, y, random_state=0)
+words = CountVectorizer().fit(train["note"])
+a, b = (sparse.hstack([words.transform(t["note"]), t[{}].values]) for t in (train, test))
+score = LogisticRegression(C=0.01, tol=1e-9, max_iter=999).fit(a, ya).score(b, yb)
+"""
 SMOTE = "from imblearn.over_sampling import SMOTE\n"
 
 PAIRS = {
@@ -79,6 +88,11 @@ PAIRS = {
         INTO_FRAME + CUT + SCORE,
         CUT + "step = MinMaxScaler().fit(a[['basket']])\n"
         "for side in (a, b): side[['basket']] = step.transform(side[['basket']])" + SCORE,
+    ),
+    "a leaky column beside words": (
+        "leaky-column",
+        WORDS.format(["basket", "refund"]),
+        WORDS.format(["basket"]),
     ),
     "a model on everything": ("train-test-overlap", SPLIT + "a, ya = X, y" + SCORE, SPLIT + SCORE),
     "a model on both sides, stacked": (
@@ -153,6 +167,8 @@ SOUND = {
     "sides that are scaled by hand": SPLIT
     + "a, b = (a - a.mean()) / a.std(), (b - a.mean()) / a.std()"
     + SCORE,
+    "training rows that are repeated by hand": SPLIT + "more = ya[ya == 1].index.repeat(6)\n"
+    "a, ya = pd.concat([a, a.loc[more]]).round(3), pd.concat([ya, ya[more]])" + SCORE,
     "a search": SPLIT
     + "GridSearchCV(KNeighborsClassifier(), {'p': [1, 2]}).fit(a, ya).score(b, yb)",
     "out-of-fold predictions": "f1_score(y, cross_val_predict(LogisticRegression(), "
@@ -164,7 +180,7 @@ SOUND = {
 def test_sound_code_is_quiet(hidden, code):
     run = hidden(code, **QUIET)
     assert run.rules == []
-    assert "no-holdout" not in run.rules and all(entry.followed for entry in run.result.models)
+    assert all(entry.followed for entry in run.result.models)
 
 
 def test_a_step_of_the_users_own_is_tried_out(hidden):

@@ -38,12 +38,14 @@ print(model.score(later[["warmth"]], later["sold"]))
 
 from collections.abc import Iterator
 
+from leakcheck.data.assembly.join_records import Lateness
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
 from leakcheck.facts.records import NEXT_ROW, Column, Mark, Model
 from leakcheck.facts.rows import Side, Span, Where
 from leakcheck.facts.traces import trace_of
-from leakcheck.replay.corrections import Change
+from leakcheck.replay.corrections import Change, Correction, Fault, Plan, plan_for
+from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook import late_events
 from leakcheck.rulebook.clean import Clean, is_labelled
 from leakcheck.rulebook.context import Project
@@ -56,6 +58,14 @@ def _fixes() -> Proposers:
     return [time_windows.trailing, column_drops.drop]
 
 
+def _correction(fault: Fault) -> Plan:
+    if not isinstance(late := fault.finding.cause, Lateness):
+        return plan_for(Change.DROP_FEATURE, fault)
+    if not fault.cut_off:
+        raise Unmeasurable("the values that it would have had at the prediction are not known")
+    return frozenset([Correction(Change.CUT_OFF, fault.cut_off(late))])
+
+
 def _judged(project: Project) -> Iterator[Model]:
     return (m for m in project.models if is_labelled(m) and late_events.are_ruled_out(m, project))
 
@@ -65,7 +75,7 @@ def _judged(project: Project) -> Iterator[Model]:
     Severity.ERROR,
     about_features=True,
     stage="features",
-    correction=Change.DROP_FEATURE,
+    correction=_correction,
     helped_by_data=True,
     clean=Clean("No feature is computed from later rows", _judged),
     fixes=_fixes,

@@ -99,7 +99,9 @@ def _fixes() -> Proposers:
 def check(project: Project) -> Iterator[Finding]:
     for reach in reaches(project):
         model = reach.model
-        if model and model.family != "recommender" and (key := next(_keys(reach), None)):
+        if not model or (reach.dataset and reach.dataset.is_copied_after_split(model)):
+            continue  # its sides are compared below
+        if model.family != "recommender" and (key := next(_keys(reach), None)):
             yield from _ungrouped_splits(model, key, reach)
     for dataset in project.datasets:
         yield from _given_splits(dataset)

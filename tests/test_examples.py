@@ -55,3 +55,26 @@ def test_the_five_faults_are_found(example):
 def test_the_mended_twin_is_clean(example):
     result = example("deliveries-mended").audit()
     assert (result.findings, result.skipped) == ([], [])
+
+
+def test_the_accounts_are_what_the_generator_writes(tmp_path):
+    runpy.run_path(EXAMPLES / "make_accounts.py")["write"](tmp_path)
+    for table in (EXAMPLES / "renewals/data").iterdir():
+        assert (tmp_path / table.name).read_text() == table.read_text()
+
+
+def test_the_late_visits_are_priced_as_the_scripts_score_them(example, capsys):
+    def printed():
+        runpy.run_path("train.py", run_name="__main__")
+        return pytest.approx(float(capsys.readouterr().out.split()[-1]), abs=0.002)
+
+    project = example("renewals")
+    [finding] = project.audit().findings
+    assert (finding.rule, finding.place.path.name) == ("future-in-features", "usage.sql")
+    assert finding.impact.as_written == printed()
+
+    query = project.root / "usage.sql"
+    query.write_text(query.read_text().replace("GROUP BY", "WHERE v.day < a.snapshot\nGROUP BY"))
+    assert finding.impact.corrected == printed()
+    result = project.check()
+    assert (result.findings, result.skipped) == ([], [])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from leakcheck.data.views import Pairing, Subject, View
 from leakcheck.facts.algebra import Division, division
 from leakcheck.facts.findings import TraceStep
 from leakcheck.facts.records import Model, Score
+from leakcheck.facts.rows import Resample, Side
 from leakcheck.facts.traces import trace_of
 
 _DIFFERENT = 0.3  # the share of one side that would need another class for the sides to agree
@@ -103,10 +105,21 @@ class Dataset:
     def random_splits(self) -> Iterator[tuple[Model, Score, Division]]:
         """Where the code deals this table's single rows to training and held-out sides."""
         for model in self.models:
-            if is_followed(model.rows, self.view.table, self.dtypes):
+            is_dealt = not self.is_copied_after_split(model)
+            if is_dealt and is_followed(model.rows, self.view.table, self.dtypes):
                 for score in model.held_out:
                     if (found := division(model.rows, score.rows)) and found.random:
                         yield model, score, found
+
+    def is_copied_after_split(self, model: Model) -> bool:
+        """Whether it is one side of a split, whose rows a join or a stack has since repeated."""
+        if not (self.view.table.assembly and model.rows.base):
+            return False
+        histories = (part.history for part in model.rows.base.rows.parts)
+        since = (e for past in histories for e in dropwhile(lambda e: type(e) is not Side, past))
+        repeats = self.joins[model].repeats if model in self.joins else None
+        is_stacked = any(isinstance(event, Resample) and event.adds for event in since)
+        return is_stacked or bool(repeats and repeats.follows_split)
 
     def is_cut_in_label_order(self, holdout: Holdout) -> bool:
         """Whether a cut by position leaves different classes on its sides, and time is not why."""

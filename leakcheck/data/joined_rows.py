@@ -21,17 +21,19 @@ def step_of(lateness: Lateness, model: Model) -> Recipe:
     return next(step for step in in_order(feeds) if step.digest == lateness.step)
 
 
+def question_of(dataset: Dataset, model: Model) -> JoinQuestion:
+    feeds = tuple(column.feeds for column in joined_features(model))
+    label = model.label.feeds if model.label else ()
+    return JoinQuestion(feeds, label, dataset.time, dataset.view.conditions)
+
+
 def examine_joins(dataset: Dataset, reads: TableReads) -> None:
     for model in dataset.models if dataset.view.table.assembly else ():
         if not lookups.is_followed(model.rows, dataset.view.table, dataset.dtypes):
             reason = f"the joined rows are filtered in a way that is not known; {BY_RUN}"
             reads.skipped.append(Skipped("data", model.place, reason))
             continue
-        features = joined_features(model)
-        label = model.label.feeds if model.label else ()
-        question = JoinQuestion(
-            tuple(column.feeds for column in features), label, dataset.time, dataset.view.conditions
-        )
+        features, question = joined_features(model), question_of(dataset, model)
         with reads.skipping():
             found = dataset.joins[model] = reads.store.joins(dataset.view.table, question)
             for each in (each for each in found.lateness if not each.dated):

@@ -109,9 +109,10 @@ def _pairings(
     train = lookups.view_of(table, model.rows.sources[0], [model.rows], columns)
     division = algebra.division(model.rows, score.rows)
     sides = [lookups.still_to_do(rows, table) for rows in (model.rows, score.rows)]
+    is_dealt = division and division.random and not dataset.is_copied_after_split(model)
     if (
         division
-        and (division.random or algebra.division(*sides))
+        and (is_dealt or algebra.division(*sides))
         and not isinstance(division.event, Where)
     ):
         if lookups.is_all_from(score.rows, table):

@@ -60,14 +60,18 @@ class TableReads:
         return [read for reads in alike.values() for read in self._stacked(reads)]
 
     def assembled(self, rows: Rows, columns: Iterable[Column]) -> list[TableRead]:
-        """As `tables_of`, but tables that are joined, or are stacked and not alike, become one."""
+        """As `tables_of`, but tables that are joined, or stacked and not alike, become one."""
         reads, assembly = self.tables_of(rows), lookups.assembly_of(rows, columns)
-        if not assembly or not rows.base or not (rows.base.joins or reads[1:]):
+        if (
+            not assembly
+            or not rows.base
+            or not (rows.base.joins or reads[1:] or assembly.base.makes)
+        ):
             return reads
         first = next(
             step for step in in_order([[*assembly.base.line][-1]])[::-1] if step.op == READ
         )
-        table = TableRef(reads[0].table.path if reads else first.args[0], assembly=assembly)
+        table = TableRef(reads[0].table.paths[0] if reads else first.args[0], assembly=assembly)
         for source in (self._known[path] for path in table.files if path in self._known):
             self._table_of(source)
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -42,7 +43,11 @@ class Made(NamedTuple):
 
     title: str  # its name in the assembled table, which no earlier column has
     name: Hashable
-    identity: Hashable  # as in `Column.inputs`
+
+
+def name_of(title: str) -> str:
+    """A column's name in the code. Its title has a digest too, where the name is taken."""
+    return re.sub(r"@[0-9a-f]{16}$", "", title)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

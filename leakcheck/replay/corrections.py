@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Model, Score, Step
+
+if TYPE_CHECKING:
+    from leakcheck.data.assembly.cut_offs import CutOff
+    from leakcheck.data.assembly.join_records import Lateness
 from leakcheck.replay.limits import Unmeasurable
 
 
 class Change(Enum):
     DROP_SOURCE = auto()  # a column of the table, and all that is computed from it
     DROP_FEATURE = auto()  # a feature by name; one over a window gets the past rows only
+    CUT_OFF = auto()  # leave the events that come after the prediction out of an aggregate
     REFIT = auto()  # the steps at a place, on the training rows
     RESAMPLE_LATER = auto()
     UNSEEN = auto()  # take the held-out rows out of the training rows
@@ -44,6 +49,7 @@ class Fault(NamedTuple):
     model: Model
     score: Score | None  # the one that is replayed
     time: str | None  # the declared time of the prediction
+    cut_off: Callable[[Lateness], CutOff] | None = None  # if its tables were assembled
 
 
 # A rule names a change, or else works out the plan, and raises `Unmeasurable` if there is none.

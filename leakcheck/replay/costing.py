@@ -6,12 +6,14 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from leakcheck.core import gate
+from leakcheck.data.dataset import Dataset
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Finding, Impact
 from leakcheck.facts.records import Model, Score
@@ -47,7 +49,7 @@ def cost_model(
     model: Model,
     findings: Mapping[int, Finding],
     remedies: Mapping[str, Remedy],
-    time: str | None,
+    dataset: Dataset | None,
     tables: RawTables,
     work: float,
 ) -> Costing:
@@ -55,7 +57,7 @@ def cost_model(
         warnings.simplefilter("ignore")
         try:
             with as_reason():
-                return _cost(model, findings, remedies, time, tables, work)
+                return _cost(model, findings, remedies, dataset, tables, work)
         except Unmeasurable as error:
             return Costing(
                 ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
@@ -66,7 +68,7 @@ def _cost(
     model: Model,
     findings: Mapping[int, Finding],
     remedies: Mapping[str, Remedy],
-    time: str | None,
+    dataset: Dataset | None,
     tables: RawTables,
     work: float,
 ) -> Costing:
@@ -74,12 +76,13 @@ def _cost(
     outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
     trial = Attempt(model, score, tables, work / min(outcomes, 2 + MAX_FINDINGS))
     as_written = trial.outcome(NOTHING)
+    time, cut_off = dataset and dataset.time, dataset and partial(tables.cut_off, dataset, model)
     costs: dict[int, Cost | str] = {}
     plans: dict[int, Plan] = {}
     for number, finding in findings.items():
         remedy = remedies[finding.rule]
         try:
-            plan = corrections.plan_for(remedy, Fault(finding, model, score, time))
+            plan = corrections.plan_for(remedy, Fault(finding, model, score, time, cut_off))
             if not plan and remedy is not Change.BALANCED_METRIC:
                 raise Unmeasurable("the finding names nothing that a replay could change")
             trial.check(plan)

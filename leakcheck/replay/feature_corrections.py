@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from leakcheck.data.assembly.cut_offs import CutOff
 from leakcheck.data.assembly.pandas_calls import Refused
 from leakcheck.facts import recipes
 from leakcheck.facts.recipes import Recipe
@@ -15,7 +16,7 @@ from leakcheck.replay import programs
 from leakcheck.replay.amendments import BLANK, VARYING
 from leakcheck.replay.corrections import Change, Plan, subjects
 from leakcheck.replay.programs import Program, but, then
-from leakcheck.replay.training_executor import TrainingExecutor
+from leakcheck.replay.training_executor import TrainingExecutor, height
 
 _STEPS_BACK = ("shift()", "diff()", "pct_change()")
 _WINDOWS = ("rolling()", "expanding()", "ewm()")
@@ -23,6 +24,7 @@ _FILLS_BACK = ("bfill()", "interpolate()")
 
 
 def corrected(program: Program, plan: Plan, model: Model, executor: TrainingExecutor) -> Program:
+    program = _cut_off(program, subjects(plan, Change.CUT_OFF), executor)
     sources = set(subjects(plan, Change.DROP_SOURCE))
     columns = model.features.columns
     dropped = [column for column in columns if not sources.isdisjoint(_sources(column))]
@@ -36,6 +38,15 @@ def corrected(program: Program, plan: Plan, model: Model, executor: TrainingExec
         else:
             dropped.append(column)
     return _without(program, dropped, sources, model, executor) if dropped else program
+
+
+def _cut_off(program: Program, cuts: Sequence[CutOff], executor: TrainingExecutor) -> Program:
+    swaps, steps = {}, program.steps if cuts else []
+    for aggregate, grouped, kept, rows in cuts:
+        if aggregate not in steps or height(executor.result(grouped).value) != rows:
+            raise Refused("its late events cannot be told among the replayed rows")
+        swaps[aggregate] = programs.swapped(aggregate, {grouped: then(grouped, recipes.TAKE, kept)})
+    return program.swapped(swaps) if cuts else program
 
 
 def _sources(column: Column) -> set[Any]:

@@ -51,7 +51,7 @@ def measure(
                 reaching.setdefault(model, {})[number] = finding
     clean = [model for model in models if model.rows and model.scores and model not in reaching]
     queue = [*_one_for_each_finding_first(reaching), *clean]
-    times = {model: dataset.time for dataset in datasets for model in dataset.models}
+    owners = {model: dataset for dataset in datasets for model in dataset.models}
     costs: dict[int, list[Cost | str]] = {}
     scores: dict[Model, ModelScores] = {}
     raw = None
@@ -69,7 +69,7 @@ def measure(
 
             raw = raw or raw_tables.RawTables(store, (s for m in queue for s in m.rows.sources))
             work = min(limits.MODEL_WORK, left / 2) if is_needed else limits.FURTHER_MODEL_WORK
-            result = costing.cost_model(model, ours, remedies, times.get(model), raw, work)
+            result = costing.cost_model(model, ours, remedies, owners.get(model), raw, work)
             scores[model], found = result.scores, result.costs
             left -= result.work
         for number, cost in found.items():

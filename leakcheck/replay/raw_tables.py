@@ -6,11 +6,16 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from leakcheck.data.assembly.cut_offs import CutOff, cut_off
+from leakcheck.data.assembly.join_records import Lateness
 from leakcheck.data.assembly.pandas_calls import Refused, constant
+from leakcheck.data.dataset import Dataset
+from leakcheck.data.joined_rows import question_of
 from leakcheck.data.read.fragments import joined, stored_parts
 from leakcheck.data.store import TableStore
 from leakcheck.data.views import AbsentTable, TableError, TableRef
 from leakcheck.facts.recipes import Recipe
+from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import OPAQUE, Reference
 from leakcheck.replay import limits
@@ -65,6 +70,15 @@ class RawTables:
         codes = {name: texts[name].astype(object).rank(method="dense") for name in texts}
         self._frames[read] = frame.assign(**codes)
         return total == len(frame)
+
+    def cut_off(self, dataset: Dataset, model: Model, late: Lateness) -> CutOff:
+        try:
+            table = self._store.assembled(dataset.view.table)
+            return cut_off(table, question_of(dataset, model), late)
+        except TableError as error:
+            raise _unreadable(error, error.path.name) from error
+        except Refused as error:
+            raise Unmeasurable(str(error)) from error
 
     def _load(self, read: Recipe) -> pd.DataFrame:
         path = read.args[0]

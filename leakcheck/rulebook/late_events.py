@@ -31,6 +31,7 @@ def findings(dataset: Dataset) -> Iterator[Finding]:
         for late in verdicts.lateness:
             # A mark in the code already says so.
             columns = [features[at] for at in late.features if not features[at].future]
+            columns = [column for column in columns if column.name not in late.keys]
             if late.dated and columns:
                 names = tuple(dict.fromkeys(column.name for column in columns if column.name))
                 yield _finding(model, late, names, verdicts.share)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-SETS = "cases", "cases-evaluation"
+SETS = "cases", "cases-evaluation", "cases-joins"
 CASES = sorted(case for name in SETS for case in BENCHMARKS.glob(f"{name}/*/*/"))
 
 

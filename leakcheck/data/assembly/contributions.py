@@ -95,6 +95,21 @@ def _from_root(
 def _pooled(
     executor: Executor, aggregate: Recipe, rows: Positions, labels: Recipe
 ) -> Iterator[Contribution]:
+    return iter(_grouped_tables(executor, aggregate, rows, labels)[0])
+
+
+def describing(table: AssembledTable) -> Iterator[Contribution]:
+    """Where the model's rows are groups of events: the other tables that are grouped with those."""
+    *_, root = table.base.line
+    if root.op not in (recipes.READ, "pandas.concat"):
+        for side in _grouped_tables(table.executor, root, table.line.rows_in(root), root)[1:]:
+            yield from (each for each in side if len(each.pools) == 1)
+
+
+def _grouped_tables(
+    executor: Executor, aggregate: Recipe, rows: Positions, labels: Recipe
+) -> list[list[Contribution]]:
+    """First the events, which are the table with the most rows here. The others describe them."""
     grouped, groups = _groups(executor, aggregate)
     line, steps = Line(executor, grouped), list(grouped.line)
     everyone = np.arange(len(groups))
@@ -102,11 +117,14 @@ def _pooled(
     for join in (step for step in steps if step.op in recipes.JOINS):
         feed = Feed(join, int(join.primary == join.inputs[0]))
         sides.append(_behind(executor, feed, followed(everyone, line.rows_in(join)), (), labels))
-    # The events are the table with the most rows here. The others only describe them.
     found = [[each for each in side if each.read != labels] for side in sides]
-    for each in max(found, key=lambda side: sum(len(np.unique(each.rows)) for each in side)):
-        step = each.step if each.pools else aggregate
-        yield Contribution(each.read, step, rows, (Pool(groups, each.rows, grouped), *each.pools))
+    found.sort(key=lambda side: -sum(len(np.unique(each.rows)) for each in side))
+
+    def pooled(each: Contribution) -> Contribution:
+        pools = Pool(groups, each.rows, grouped), *each.pools
+        return Contribution(each.read, each.step if each.pools else aggregate, rows, pools)
+
+    return [list(map(pooled, side)) for side in found]
 
 
 def _groups(executor: Executor, aggregate: Recipe) -> tuple[Recipe, Positions]:

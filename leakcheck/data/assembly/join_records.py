@@ -39,6 +39,7 @@ class Lateness(NamedTuple):
     late: int = 0
     rows: int = 0
     most_days: int = 0
+    keys: tuple[str, ...] = ()  # those that the rows are grouped by, which hold nothing of them
 
 
 class Repeats(NamedTuple):
@@ -47,6 +48,7 @@ class Repeats(NamedTuple):
     key: str
     rows: int
     labelled: int
+    follows_split: bool = False
 
 
 class JoinVerdicts(NamedTuple):
@@ -60,6 +62,9 @@ class JoinVerdicts(NamedTuple):
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> JoinVerdicts:
-        lateness = tuple(Lateness(tuple(first), *rest) for first, *rest in data["lateness"])
+        lateness = tuple(
+            Lateness(tuple(features), *rest)._replace(keys=tuple(keys))
+            for features, *rest, keys in data["lateness"]
+        )
         repeats = data["repeats"] and Repeats(*data["repeats"])
         return cls(lateness, repeats, tuple(data["untraced"]), float(data["share"]))

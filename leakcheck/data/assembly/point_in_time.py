@@ -33,6 +33,7 @@ from leakcheck.facts import recipes
 
 _STRAY_SHARE = 0.01  # fewer late rows are slips in the data
 _FEWEST_LATE = 3
+_WITH_HISTORY = 0.25  # of the rows; no event comes before a date of birth or of signing up
 _FEWEST_LABELLED = 20  # a smaller table only translates codes
 _LEAST_REPEATED = 0.1
 
@@ -77,15 +78,31 @@ def _lateness(
         yield from [Lateness((), *taken_in, name, "") for name in timed][:1]
     for column, dated, times in records:
         where = (), *taken_in, column
-        if moment is None:
+        if moment is None or not (moment.is_stated or _bears_out(moment, table, part, times)):
             yield from [Lateness((), *taken_in, "", "")] if part.pools else []
             return
         latest, moments = part.latest(times)[kept], moment.times[kept]
         late = is_late(latest, moments)
         if late.sum() >= max(_FEWEST_LATE, _STRAY_SHARE * len(late)):
             days = int(np.ceil((latest - moments)[late].max() / DAY))
-            yield Lateness(*where, dated, *moment[1:], int(late.sum()), len(late), days)
+            grouping = [each for each in part.step.inputs[0].line if each.op == "groupby()"]
+            keys = tuple(sorted(name for key in join_keys(grouping) for name in key))
+            counts = int(late.sum()), len(late), days
+            yield Lateness(*where, dated, moment.name, moment.is_stated, *counts, keys)
             return
+
+
+def _bears_out(
+    moment: PredictionTime, table: AssembledTable, part: Contribution, times: Any
+) -> bool:
+    """Whether a guess holds: the code has no cut-off of its own, and events come before it."""
+    for step in recipes.in_order([part.step]):
+        if step.op in ("<", "<=", ">", ">=") and len(step.inputs) == 2:
+            sides = (table.executor.result(each).value for each in step.inputs)
+            if part.pools and all(isinstance(s, pd.Series) and s.dtype.kind == "M" for s in sides):
+                return False
+    has_history = is_late(moment.times, -part.latest(-times)).mean() >= _WITH_HISTORY
+    return bool(has_history) or not moment.needs_history
 
 
 def record_times(table: AssembledTable, part: Contribution) -> Iterator[tuple[str, Dated, Any]]:
@@ -144,5 +161,6 @@ def _repeated(rows: Any, join: recipes.Recipe) -> Repeats | None:
     rows = rows[rows >= 0]
     labelled, key = len(np.unique(rows)), next(join_keys([join]), None)
     if key and _FEWEST_LABELLED <= labelled <= (1 - _LEAST_REPEATED) * len(rows):
-        return Repeats(min(key), len(rows), labelled)
+        follows_split = any(step.op in (recipes.SPLIT, "sample()") for step in join.line)
+        return Repeats(min(key), len(rows), labelled, follows_split)
     return None

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from leakcheck.data.assembly.assembling import AssembledTable
+from leakcheck.data.assembly.contributions import describing
 from leakcheck.data.assembly.join_records import Feeds, JoinQuestion
 from leakcheck.data.assembly.key_samples import join_keys
 from leakcheck.data.assembly.pandas_calls import Refused
@@ -27,6 +29,7 @@ class PredictionTime(NamedTuple):
     times: Any  # in seconds, for each of the model's rows
     name: str
     is_stated: bool = True
+    needs_history: bool = False  # it may be the date on which the row's subject began
 
 
 def seconds(dates: pd.Series) -> Any:
@@ -42,9 +45,9 @@ def complete_dates(frame: pd.DataFrame) -> dict[str, pd.Series]:
 
 def prediction_time(table: AssembledTable, question: JoinQuestion) -> PredictionTime | None:
     """Of several that the code suggests, the latest, so that none is taken too early."""
-    if question.time in table.frame and table.frame[question.time].dtype.kind == "M":
-        return PredictionTime(seconds(table.frame[question.time]), f"`{question.time}`")
     reader = _Bounds(table, question)
+    if question.time in reader.every_date:
+        return reader.of_column(question.time)
     bounds = list(reader.stated())
     by_row = [bound for bound in bounds if np.ndim(bound.times)]
     named = [name for name in reader.dates if column_names.says_prediction_time(name)]
@@ -52,7 +55,10 @@ def prediction_time(table: AssembledTable, question: JoinQuestion) -> Prediction
     if not by_row and not named and (own := reader.own_time()):
         found.append(reader.of_column(own)._replace(is_stated=False))
     if not found:
-        return None
+        only = list(reader.dates)
+        if len(only) != 1 or column_names.says_start_or_end(only[0]):
+            return None
+        return reader.of_column(only[0])._replace(is_stated=False, needs_history=True)
     latest = np.fmax.reduce([np.broadcast_to(each.times, len(table.frame)) for each in found])
     return max(found, key=lambda each: np.nanmean(each.times))._replace(times=latest)
 
@@ -69,9 +75,21 @@ class _Bounds:
         labelled = {each.title for feed in question.label for each in feed.recipe.makes}
         names = [name for name in table.frame if name not in made or name in labelled]
         self.dates = complete_dates(table.frame[names])
+        with suppress(Refused):
+            for part in describing(table):
+                for name, dates in complete_dates(table.sample.frame(part.read)).items():
+                    times = pd.to_datetime(pd.Series(part.latest(seconds(dates))), unit="s")
+                    self.dates.setdefault(name, times)
+        self.every_date = {str(n): c for n, c in table.frame.items() if c.dtype.kind == "M"}
+        self.every_date |= self.dates
+        # A cut-off may be worked out from the row's own date, before anything is joined on.
+        early = takewhile(lambda step: step.op not in recipes.JOINS, [*table.base.line][:-1][::-1])
+        own = (step for step in early if step.files == self._root.files)
+        worked_out = {each.title for step in own for each in step.makes}
+        self._bounding = self.dates.keys() | (worked_out & self.every_date.keys())
 
     def of_column(self, name: str) -> PredictionTime:
-        return PredictionTime(seconds(self.dates[name]), f"`{name}`")
+        return PredictionTime(seconds(self.every_date[name]), f"`{name}`")
 
     def stated(self) -> Iterator[PredictionTime]:
         """Where events are cut off, where the label's period starts, or what ages count from."""
@@ -123,7 +141,7 @@ class _Bounds:
             return None
         if operand.op == recipes.GET and isinstance(name := operand.args[1], str):
             is_ours = self._root.files <= operand.files
-            return (name, 0) if name in self.dates and is_ours else None
+            return (name, 0) if name in self._bounding and is_ours else None
         found = self._shift(operand.args[0]) if operand.args else None
         if found and operand.op in ("+", "-"):
             with suppress(TypeError, ValueError):
@@ -132,9 +150,9 @@ class _Bounds:
         return found if operand.op in _KEEPS_TIME else None
 
     def _bound(self, operand: Any, step: Recipe) -> Iterator[PredictionTime]:
-        is_name = isinstance(operand, str) and operand in self.dates
+        is_name = isinstance(operand, str) and operand in self._bounding
         if shift := (operand, 0) if is_name else self._shift(operand):
-            times, name, _ = self.of_column(shift[0])
+            times, name, *_ = self.of_column(shift[0])
             # Ages, and windows that end early, still count from the moment itself.
             yield PredictionTime(times + max(shift[1], 0), name)
         elif isinstance(value := self._value(operand), str | date):

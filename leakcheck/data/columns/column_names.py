@@ -53,6 +53,10 @@ _WRITTEN = _set(
     reported restated retrieved revised revision scraped snapshot synced update updated written"""
 )
 _PREDICTED = _set("asof cutoff observation prediction reference scored scoring snapshot")
+_START_OR_END = _set(
+    """activated activation began begin birth born created creation dob enrolled first hire hired
+    joined last latest opened registered registration signed signup since start started"""
+)
 _PERIODS = _set("day days hour hours month months quarter week weeks year years")
 _TIMES = (
     _PERIODS
@@ -139,6 +143,11 @@ def says_written(name: str) -> bool:
 
 def says_prediction_time(name: str) -> bool:
     return _says_any(name, _PREDICTED)
+
+
+def says_start_or_end(name: str) -> bool:
+    """Of a date: `opened_on` or `last_login`, which bound a subject's history."""
+    return _says_any(name, _START_OR_END)
 
 
 def _says_any(name: str, wanted: frozenset[str]) -> bool:

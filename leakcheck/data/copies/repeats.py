@@ -14,6 +14,7 @@ from leakcheck.data.copies.near import FEWEST_ALIKE, near_twins
 from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.data.scan.scanning import Scan
+from leakcheck.facts.recipes import name_of
 
 _PAIRS_SHOWN = 5
 _NONE: Positions = np.empty(0, np.intp)
@@ -33,7 +34,9 @@ def with_mirrors(copies: Copies, scan: Scan, other: Scan, label: str | None) -> 
         return copies
     mirrored = min(found.rows, copies.rows - copies.total)
     return copies._replace(
-        mirrored=mirrored, swapped=found.columns, pairs=copies.pairs or found.pairs
+        mirrored=mirrored,
+        swapped=tuple(map(name_of, found.columns)),
+        pairs=copies.pairs or found.pairs,
     )
 
 

@@ -14,12 +14,16 @@ from leakcheck.flow.state.table import Table
 
 MAX_TITLES = 5_000
 _THINNING = ("dropna()", "drop_duplicates()", "tail()", "nth()")  # no formula says what they keep
-_EXACT_IN_FORMULAS = frozenset({recipes.GET, "~", "values", "to_numpy()", "copy()", *COMPARISONS})
+_EXACT_IN_FORMULAS = frozenset(
+    {recipes.GET, recipes.SPLIT, recipes.TAKE, recipes.SHUFFLE, recipes.RESAMPLE, *COMPARISONS}
+    | {*"~ values to_numpy() copy() ravel() reset_index() sample() head() iloc loc".split()}
+)
 
 
 def describe(table: Table, recipe: Recipe, operands: Sequence[Table], makes: bool) -> None:
     """Give the table its recipe, and a formula to each of its columns that has none."""
     rows, is_frame = table.rows, table.kind == "frame"
+    operands = [*operands[:1], *(each for each in operands[1:] if each.kind != "index")]
     is_stack = recipe.op == "pandas.concat" and rows.joined_at == recipe.place
     kin = [] if is_stack else [each for each in operands if each.rows.sources == rows.sources]
     primary = kin[0].recipe if kin else None
@@ -84,7 +88,7 @@ def _differs(key: Hashable, column: Column, pieces: Sequence[Table]) -> bool:
 
 def _made(key: Hashable, titles: frozenset[str], recipe: Recipe, in_frame: bool) -> Made:
     name = str(key) if isinstance(key, str) else ""
-    return Made(name if in_frame and name not in titles else f"{name}@{recipe.digest}", name, None)
+    return Made(name if in_frame and name not in titles else f"{name}@{recipe.digest}", name)
 
 
 def _built(column: Column, made: Made, recipe: Recipe, joins: bool) -> Column:

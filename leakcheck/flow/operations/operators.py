@@ -23,6 +23,7 @@ from leakcheck.flow.operations import (
 from leakcheck.flow.operations.coercion import cursor_in, known_table
 from leakcheck.flow.operations.quotes import is_text, note_comparison, quoting
 from leakcheck.flow.operations.row_filters import copied, stack_rows, without_rows
+from leakcheck.flow.operations.written_dates import plus_span
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.budget import MAX_ITEMS
 from leakcheck.flow.state.conditions import MAX_ATOMS, Atom, Either, Test, choice, negation, where
@@ -224,6 +225,9 @@ def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
 
 
 def _with_text(op: str, left: Value, right: Value, site: Site) -> Value:
+    if op in ("+", "-") and isinstance(left, str):
+        if moved := plus_span(left, 1 if op == "+" else -1, right):
+            return moved
     if op == "+":
         return concatenated(text_of(left), text_of(right))
     if op == "/":

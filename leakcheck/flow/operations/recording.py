@@ -261,7 +261,8 @@ def recorded(
     if isinstance(result, Unknown) and result.recipe and any(result is each for each in args):
         result = renewed(result)
     is_new = isinstance(result, Table | Unknown | Seq) and HEAP.is_since(started + 1, result.born)
-    if op in _DATES and is_certain(result) and isinstance(result, str):
+    is_date = op in _DATES or (op in ("+", "-") and type(result) is RecordedText)
+    if is_date and is_certain(result) and isinstance(result, str):
         result = RecordedText(result)
     elif isinstance(result, Amount):
         result = RowCount(*result)

@@ -72,3 +72,39 @@ def test_mirrored_pairs_are_copies_if_their_labels_agree(symmetric, count, check
 def test_a_recipe_cannot_read_write_or_run_text(op, args, kwargs, project):
     with pytest.raises(pandas_calls.Refused):
         pandas_calls.call(op, [pd.DataFrame({"a": [1, 2]}), *args], kwargs)
+
+
+SIDES = """
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import f1_score
+from sklearn.model_selection import train_test_split
+
+labels, orders = pd.read_csv("labels.csv"), pd.read_csv("orders.csv")
+{}
+model = RandomForestClassifier().fit(train[INPUTS], train["left"])
+print(f1_score(test["left"], model.predict(test[INPUTS])))
+"""
+
+
+def test_rows_that_a_join_repeats_after_the_split_stay_on_their_side(check, shop_tables):
+    steps = """INPUTS = ["fee", "amount"]
+train, test = train_test_split(labels, random_state=0)
+train, test = train.merge(orders, on="customer"), test.merge(orders, on="customer")"""
+    tables = shop_tables()
+    tables["orders.csv"] = tables["orders.csv"].drop(columns="day")
+    result = check({"train.py": SIDES.format(steps)} | tables)
+    assert not result.findings and not result.skipped
+
+
+def test_files_that_are_stacked_each_with_its_label(check, shop_tables):
+    steps = """INPUTS = ["fee", "refund"]
+rows = pd.concat([pd.read_csv("a.csv").assign(left=0), pd.read_csv("b.csv").assign(left=1)])
+train, test = train_test_split(rows, random_state=0)"""
+    tables = shop_tables()
+    rows = tables["labels.csv"].eval("refund = left * fee / 3")
+    stayed, gone = (each[["fee", "refund"]] for _, each in rows.groupby("left"))
+    result = check({"train.py": SIDES.format(steps), "a.csv": stayed, "b.csv": gone} | tables)
+    assert [(each.rule, each.columns) for each in result.findings] == [
+        ("leaky-column", ("refund",))
+    ]

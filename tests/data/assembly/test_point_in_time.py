@@ -225,3 +225,59 @@ def test_large_tables_are_sampled_by_key(check, shop_tables, monkeypatch):
     result = check(script(JOINS["merge"]) | tables)
     assert "a sample of 12.5% of the keys" in late(result)[0].evidence[-1]
     assert 200 < result.tables[0].rows < 300
+
+
+def test_an_aggregate_that_serves_several_moments_is_not_priced(project, shop_tables):
+    tables = shop_tables()
+    earlier = tables["labels.csv"].assign(
+        snapshot=pd.Timestamp("2024-03-01"), fee=lambda t: t.fee + 1
+    )
+    project.write(script(JOINS["map"]) | tables)
+    assert late(project.audit())[0].impact
+    project.write({"labels.csv": pd.concat([earlier, tables["labels.csv"]])})
+    assert "different moments" in late(project.audit())[0].unmeasured
+
+
+def dated(tables, **dates):
+    return tables | {"labels.csv": tables["labels.csv"].assign(snapshot=pd.NaT, **dates)}
+
+
+def test_the_only_date_is_the_moment_if_events_lie_on_both_sides(check, shop_tables):
+    tables = shop_tables()
+    [finding] = late(check(script(JOINS["merge"]) | dated(tables, reviewed="2024-06-01")))
+    assert finding.severity == "warning" and "`reviewed` is taken for" in finding.evidence[1]
+    for name in ("last_call", "contract_start"):
+        result = check(dated(tables, **{name: "2024-06-01"}))
+        assert not late(result) and "future-in-features" not in verified(result)
+
+
+def test_a_cut_off_may_be_worked_out_from_the_rows_date(check, shop_tables):
+    steps = """
+rows["admitted"] = pd.to_datetime(rows["admitted"])
+rows = rows.sort_values("admitted")
+rows["until"] = rows["admitted"] + pd.Timedelta(days=20)
+orders = orders.merge(rows[["customer", "until"]])
+orders = orders[orders["day"] < orders["until"]]
+"""
+    result = check(script(steps, JOINS["map"]) | dated(shop_tables(), admitted="2024-06-01"))
+    assert not result.findings and "future-in-features" in verified(result)
+
+
+def test_the_moment_of_rows_that_are_grouped_with_their_events(check, shop_tables):
+    steps = """
+rows = rows.merge(orders, on="customer").groupby(["customer", "fee", "left"], as_index=False).agg(
+    spent=("amount", "sum")
+)"""
+    [finding] = late(check(script(steps) | shop_tables()))
+    assert finding.columns == ("spent",) and "later than `snapshot`" in finding.evidence[0]
+
+
+def test_rows_that_are_cut_with_a_gap(check, shop_tables):
+    tables = shop_tables()
+    tables["labels.csv"]["snapshot"] += pd.to_timedelta(np.arange(300) % 60 - 30, "D")
+    code = script(JOINS["merge"])["train.py"].replace(
+        "train_test_split(rows, random_state=0)",
+        "rows[rows.snapshot < CUT - pd.Timedelta(days=7)], rows[rows.snapshot >= CUT]",
+    )
+    result = check({"train.py": code} | tables)
+    assert late(result) and not result.skipped

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from leakcheck.facts.recipes import READ, in_order
 from leakcheck.flow.operations import operators
+from leakcheck.flow.operations.written_dates import DAYS, MONTHS, date_moved
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Library, Unknown, Value, is_number
@@ -26,8 +27,6 @@ from leakcheck.libraries.sql.lowering.pandas_steps import (
 from leakcheck.libraries.sql.lowering.relations import Lowering
 
 Evaluate = Callable[[exp.Expr], Value]
-_DAYS = {"second": 1 / 86_400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7}
-_MONTHS = {"month": 1, "year": 12}
 _ADDS = (exp.DateAdd, exp.TsOrDsAdd, exp.DatetimeAdd, exp.TimestampAdd)
 _SUBTRACTS = (exp.DateSub, exp.DatetimeSub, exp.TimestampSub)
 _DIFFERENCES = (exp.DateDiff, exp.DatetimeDiff, exp.TimestampDiff)
@@ -69,9 +68,7 @@ def dated(node: exp.Expr, evaluate: Evaluate, site: Site) -> Value:
     if move := moved(node):
         start, amount, unit, sign = move
         result = _moved(evaluate(start), evaluate(amount), unit, sign, site)
-        if (
-            _is_named(node, "date", "datetime") and unit in _MONTHS
-        ):  # SQLite runs over a month's end
+        if _is_named(node, "date", "datetime") and unit in MONTHS:  # SQLite runs over a month's end
             return inexact(result) if isinstance(result, Table) else result
         return _at_midnight(result, site) if _is_named(node, "date") else result
     is_cast = isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEMPORAL_TYPES)
@@ -115,7 +112,7 @@ def _at_midnight(value: Value, site: Site) -> Value:
 def _moved(start: Value, amount: Value, unit: str, sign: int, site: Site) -> Value:
     if isinstance(amount, str):
         amount = int(amount) if re.fullmatch(r"-?\d{1,6}", amount) else Unknown()
-    is_known = type(amount) is int and abs(amount) < 10**6 and unit in _DAYS | _MONTHS
+    is_known = type(amount) is int and abs(amount) < 10**6 and unit in DAYS | MONTHS
     count = sign * amount if is_known and is_number(amount) else 0
     if isinstance(start, Table):
         facts = typed(combination([start, amount], start, site), "date")
@@ -126,19 +123,17 @@ def _moved(start: Value, amount: Value, unit: str, sign: int, site: Site) -> Val
     if not is_known:
         return site.run.variable(repr((start, amount, unit, sign)))
     if isinstance(start, str) and start != "now":
-        with suppress(ValueError, OverflowError):
-            return _written_date_moved(datetime.fromisoformat(start), count, unit)
-        return Unknown()
-    days = count * (_DAYS.get(unit) or _MONTHS[unit] * 365.25 / 12)
+        return date_moved(start, {unit: count}) or Unknown()
+    days = count * (DAYS.get(unit) or MONTHS[unit] * 365.25 / 12)
     return operators.binary("+", _at_midnight(start, site), days, site)
 
 
 def _written_date_moved(date: datetime, count: float, unit: str) -> str:
-    if unit in _MONTHS:
-        year, month = divmod(date.year * 12 + date.month - 1 + int(count) * _MONTHS[unit], 12)
+    if unit in MONTHS:
+        year, month = divmod(date.year * 12 + date.month - 1 + int(count) * MONTHS[unit], 12)
         date = date.replace(year, month + 1)
     else:
-        date += timedelta(seconds=round(count * _DAYS[unit] * 86_400))
+        date += timedelta(seconds=round(count * DAYS[unit] * 86_400))
     return date.isoformat(" ").removesuffix(" 00:00:00")
 
 

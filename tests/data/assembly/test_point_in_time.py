@@ -238,17 +238,6 @@ def test_an_aggregate_that_serves_several_moments_is_not_priced(project, shop_ta
     assert "different moments" in late(project.audit())[0].unmeasured
 
 
-def test_an_aggregate_that_serves_several_moments_is_not_priced(project, shop_tables):
-    tables = shop_tables()
-    earlier = tables["labels.csv"].assign(
-        snapshot=pd.Timestamp("2024-03-01"), fee=lambda t: t.fee + 1
-    )
-    project.write(script(JOINS["map"]) | tables)
-    assert late(project.audit())[0].impact
-    project.write({"labels.csv": pd.concat([earlier, tables["labels.csv"]])})
-    assert "different moments" in late(project.audit())[0].unmeasured
-
-
 def dated(tables, **dates):
     return tables | {"labels.csv": tables["labels.csv"].assign(snapshot=pd.NaT, **dates)}
 

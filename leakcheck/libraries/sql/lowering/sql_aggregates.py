@@ -184,7 +184,7 @@ def on_first_table(
     (alias, first), frame = next(iter(rows.members.items())), rows.table
     bare = [node for node in groups.computed if isinstance(node, exp.Column)]
     found = {node: rows.listed(node) for node in (*by, *bare) if isinstance(node, exp.Column)}
-    own = {node: each.key for node, each in found.items() if each and each.owner == alias}
+    own: dict[exp.Expr, str] = {n: f.key for n, f in found.items() if f and f.owner == alias}
     keys = list(dict.fromkeys(own.get(node, "") for node in by))
     learned = (step for step in groups.table.steps if step.learns and step not in frame.steps)
     if (

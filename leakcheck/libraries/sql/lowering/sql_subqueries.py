@@ -61,8 +61,9 @@ def _scalar(node: exp.Expr, rows: QueryRows, queries: InnerQueries) -> QueryRows
     """Unless it is an aggregate, it is taken to be a lookup of one of its rows."""
     site = rows.lowering.at(node)
     select = (node.this if isinstance(node, exp.Exists) else node).unnest()
-    is_plain = isinstance(select, exp.Select) and select.args.get("from_") and select.expressions
-    if not is_plain or any(select.args.get(name) for name in ("having", "qualify", "with_")):
+    is_plain = select.args.get("from_") and select.expressions
+    has_more = any(select.args.get(name) for name in ("having", "qualify", "with_"))
+    if not isinstance(select, exp.Select) or not is_plain or has_more:
         raise NotUnderstood("this subquery", node)
     counted = exp.GT(this=exp.Count(this=exp.Star()), expression=exp.Literal.number(0))
     item = counted if isinstance(node, exp.Exists) else select.expressions[0].unalias()

@@ -211,7 +211,6 @@ class Score:
     call: Call | None = None  # the metric function with its options, such as `average`
     order: int = 0  # facts are numbered as they happen
     watched: bool = False  # only logged during training, or only used inside a search
-    hard: bool = False  # it was given classes or values from `.predict`, not probabilities
     compared: Compared | None = None
     recipe: Recipe | None = None  # of the two things that it compares
     threshold: float | None = None  # at which the code cuts the probabilities

@@ -194,7 +194,6 @@ def _score(test: Examination, rows: Rows, features: Features) -> Score:
         call,
         test.order,
         test.is_watched,
-        is_hard,
         via=via,
         compared=compared,
     )

@@ -34,11 +34,10 @@ class Metric(NamedTuple):
     name: str
     average: str = "binary"
     positive: int = 1
-    hard: bool = False  # the code gives a metric of scores the predicted classes
 
     @property
     def needs_scores(self) -> bool:
-        return self.name in OF_SCORES and not self.hard
+        return self.name in OF_SCORES
 
     def of(self, given: Predictions) -> float:
         """NaN where these rows leave it undefined."""

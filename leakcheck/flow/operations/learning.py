@@ -175,8 +175,8 @@ def predict(
     # One network's output may be the next one's input: they are then one model.
     inner = table.predictions if learner is None or learner.kind == "network" else ()
     rows, features = (inner[0].rows, inner[0].features) if inner else (table.rows, table.features())
-    prediction = Prediction(learner, model, rows, features, hard=site.name == "predict")
-    prediction.in_loop = bool(site.run.loops) and not prediction.hard
+    prediction = Prediction(learner, model, rows, features)
+    prediction.in_loop = bool(site.run.loops) and site.name != "predict"
     prediction.repeats = repeating(site.run, rows)
     if learner and learner.kind == "network":
         steps = lineage.steps_of(features.every)
@@ -224,7 +224,7 @@ def score(
         if model and model.family == "network":
             rows = across_batches(rows, model.rows)
         made = ScoreDraft(site.place, name, rows, prediction.features, call, run.tick())
-        made.hard, made.threshold = prediction.hard, prediction.threshold
+        made.threshold = prediction.threshold
         made.via, made.arguments, made.compared = run.via, site.arguments, compared
         made.forward, made.repeats = prediction.forward, prediction.repeats
         made.augmentation, made.trains = prediction.augmentation, prediction.trains

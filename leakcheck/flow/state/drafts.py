@@ -75,7 +75,6 @@ class ScoreDraft:
     call: Call | None
     order: int
     watched: bool = False
-    hard: bool = False
     compared: Compared | None = None
     recipe: Recipe | None = None
     threshold: float | None = None
@@ -102,7 +101,6 @@ class Prediction:
     model: ModelDraft | None
     rows: Rows
     features: Features
-    hard: bool = False
     threshold: float | None = None
     trains: bool = False  # its loss updates the learner
     ahead: bool = False  # a forecast, which is for the rows of whichever labels it meets

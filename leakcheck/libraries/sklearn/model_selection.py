@@ -120,8 +120,6 @@ def cross_predict(site: Site, estimator: Value, inputs: Value, labels: Value, cv
 
 def _scores(site: Site, output: Table, scoring: Value) -> Unknown:
     metrics = scoring_metrics(scoring)
-    for prediction in output.predictions:
-        prediction.hard = False  # a scorer asks for probabilities where its metric needs them
     made = []
     for metric, call, asked in metrics:
         given = _from_method(output, asked, site)

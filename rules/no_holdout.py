@@ -29,6 +29,7 @@ print(cross_val_score(DecisionTreeRegressor(), X, y).mean())
 ```
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from leakcheck.facts import algebra, holdout
@@ -48,6 +49,13 @@ def _is_always_tested(model: Model) -> bool:
     held_out = model.held_out
     shows_other = any(not s.watched and s not in held_out for s in model.scores)
     return any(not s.conditional or not shows_other for s in held_out)
+
+
+def _speaks_for(tested: Model, model: Model) -> bool:
+    """A network's test says nothing of the other data sets that an option can give its fit."""
+    is_other_path = (tested.place, tested.via) == (model.place, model.via)
+    is_other_data = set(tested.rows.sources).isdisjoint(model.rows.sources)
+    return not (is_other_path and is_other_data and model.family == "network")
 
 
 def _fits_a_curve(model: Model) -> bool:
@@ -73,7 +81,10 @@ def _fixes() -> Proposers:
     fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
-    tested = {holdout.kind_of(model) for model in project.models if model.held_out}
+    tested = defaultdict(list)
+    for model in project.models:
+        if model.held_out:
+            tested[holdout.kind_of(model)].append(model)
     for model in project.models:
         scores = model.reported
         if (
@@ -81,7 +92,7 @@ def check(project: Project) -> Iterator[Finding]:
             or model.statistical
             or _fits_a_curve(model)
             or not model.has_known_scores
-            or holdout.kind_of(model) in tested
+            or any(_speaks_for(other, model) for other in tested[holdout.kind_of(model)])
         ):
             continue
         if holdout.trials(model) or not all(algebra.covers(model.rows, s.rows) for s in scores):

@@ -90,7 +90,7 @@ def check(project: Project) -> Iterator[Finding]:
 
 def _tests(model: Model) -> list[Score]:
     """Rows of their own that may or may not repeat training rows are no better for that."""
-    if model.held_out or not model.rows:
+    if model.held_out or not model.rows or any(gap.upstream for gap in model.gaps):
         return model.held_out
     return [s for s in model.scores if s.rows and not algebra.overlap(model.rows, s.rows)]
 

@@ -64,12 +64,17 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
             is_test_side = isinstance(event, Side) and event.index == event.split.ways - 1
             if is_test_side and event is cuts[-1]:
                 return event.place  # it is fitted on the test side itself
-        elif _is_test_cut(event, model) or (model.family in _NETWORKS and validates(model, rows)):
+        elif _is_test_cut(event, model) or (_is_clear_network(model) and validates(model, rows)):
             return event.place
     trained_on = model.rows.sources
     if len(trained_on) == 2 and rows.sources == trained_on[1:] and trained_on[1].path:
         return trained_on[1].place
     return None
+
+
+def _is_clear_network(model: Model) -> bool:
+    """Where paths were merged, a choice on other rows may have been lost."""
+    return model.family in _NETWORKS and not model.is_blurred
 
 
 def validates(model: Model, rows: Rows) -> bool:
@@ -87,7 +92,7 @@ def validates(model: Model, rows: Rows) -> bool:
 def training_validation(model: Model) -> Choice | None:
     """The choice of a network's epoch, if only separate passes over training rows make it."""
     picks = [choice for choice in model.choices if choice.what in _EPOCH_CHOICES]
-    if model.family not in _NETWORKS or not all(algebra.covers(model.rows, c.rows) for c in picks):
+    if not _is_clear_network(model) or not all(algebra.covers(model.rows, c.rows) for c in picks):
         return None
     return next((choice for choice in picks if choice.by and not choice.by.watched), None)
 

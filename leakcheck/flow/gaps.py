@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
@@ -20,22 +20,35 @@ _SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in th
 _SPLIT_PLAINLY = "take both from one split"
 
 
-def models_of(run: Run, scored_elsewhere: bool) -> list[ModelDraft]:
+def models_of(run: Run, scored_elsewhere: Collection[Rows]) -> list[ModelDraft]:
     """The entry's models, those that are only suspected too, each with all of its gaps.
 
-    `scored_elsewhere`: the project scores some model whose training could not be found.
+    `scored_elsewhere`: the rows on which the project scores models whose training was not found.
     """
     scored_here = {model.place for model in run.drafts.models if _tests(model)}  # on some path
+    # An option that only evaluates a checkpoint adds nothing if the fit is scored on those rows.
+    unmet = {model.place: set(scored_elsewhere) for model in run.drafts.models}
     for model in run.drafts.models:
+        unmet[model.place] -= {score.rows for score in model.scores if score.rows}
+    for model in run.drafts.models:
+        if model.own_loss and not _is_scored_wholly(model):
+            model.escape = model.own_loss
         if model in run.saved or model.predicted:
             model.inference = model.statistical
-        may_be_it = model in run.saved or run.scores_unknown_model
-        if scored_elsewhere and may_be_it and model.place not in scored_here:
+        may_be_it = model in run.saved or run.scored_untrained
+        if unmet[model.place] and may_be_it and model.place not in scored_here:
             model.escape = model.escape or Gap(model.place, _SCORED_ELSEWHERE)
         if run.embeds and model.family == "network":
             model.family = "recommender"
         model.gaps = list(dict.fromkeys(_gaps(model)))
     return [*run.drafts.models, *_unexplained(run)]
+
+
+def _is_scored_wholly(model: ModelDraft) -> bool:
+    """Whether it has a score, and predicts no other rows that its own loss could score."""
+    unscored = (each.rows for each in model.predicted if not each.scores)
+    has_score = any(not score.watched for score in model.scores)
+    return has_score and all(algebra.covers(model.rows, rows) for rows in unscored)
 
 
 def _unexplained(run: Run) -> list[ModelDraft]:

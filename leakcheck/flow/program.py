@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
@@ -12,6 +13,7 @@ from pathlib import Path
 from leakcheck.core.errors import describe
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import Facts, Gap
+from leakcheck.facts.rows import Rows
 from leakcheck.flow import gaps
 from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.language.interpreter import Interpreter
@@ -130,8 +132,10 @@ def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[
 
 
 def _gathered(runs: list[Interpreter], files: Files) -> Facts:
-    unsure = {files.project_of(run.entry) for run in runs if run.scores_unknown_model}
-    models = [m for run in runs for m in gaps.models_of(run, files.project_of(run.entry) in unsure)]
+    unsure: defaultdict[Path, set[Rows]] = defaultdict(set)
+    for run in runs:
+        unsure[files.project_of(run.entry)] |= run.scored_untrained
+    models = [m for run in runs for m in gaps.models_of(run, unsure[files.project_of(run.entry)])]
     training = {files.project_of(model.entry) for model in models}
     idle = (run for run in runs if files.project_of(run.entry) not in training)
     models += (model for run in idle for model in gaps.faint_suspects(run))

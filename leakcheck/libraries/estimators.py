@@ -86,6 +86,12 @@ def _with_prefitted(stack: LibraryObject, site: Site) -> Table:
     return table.with_steps(tuple(learning.as_step(model) for model in models if model))
 
 
+@method("object", "evaluate")
+def _evaluate(site: Site) -> Value:
+    is_labelled = site.object.model and labels_of(site) is not None
+    return _score(site) if is_labelled else unknown_call(site)
+
+
 @method("object", "fit_predict")
 def _fit_and_predict(site: Site) -> Value:
     fit_model(site)

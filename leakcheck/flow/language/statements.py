@@ -188,6 +188,8 @@ class Statements(Control):
 
     def _return(self, node: ast.Return) -> Exit:
         value = self.evaluate(node.value) if node.value else None
+        if isinstance(value, bool) and learning.active_choices(self):
+            value = self._guarded(value, node)  # as a stopper says whether to go on
         self.frame.returns.append(value)
         return Return(value)
 

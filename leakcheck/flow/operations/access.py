@@ -112,6 +112,8 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
         return site.call(Library(_SUBSCRIPTS[value.name]), key)
     if isinstance(value, Library) and value.name.endswith(".__dict__"):
         return site.call(Library("builtins.getattr"), Library(value.name.rpartition(".")[0]), key)
+    if isinstance(value, Range) and value.step == 1 and isinstance(key, Amount) and key.sign == 1:
+        return value.start.plus(key)
     if isinstance(value, Range) and isinstance(key, Slice):
         return indexing.get_item(as_table(value, site), key, site)
     if isinstance(value, str) and HOLE not in value and (index := _index(key)) is not None:

@@ -87,7 +87,8 @@ def _in_loop(table: Table, cursor: Cursor, start: Amount, stop: Amount, site: Si
     """The rows of one pass, among those that the whole loop passes over."""
     first, end, _ = cursor.over
     offset = start.minus(Amount.of(cursor))
-    if offset.sign == 1 and end != ZERO:  # as in `table[first_row + i]`
+    is_later = offset.sign == 1 or any(isinstance(k, Length) and w > 0 for k, w in offset.terms)
+    if is_later and end != ZERO:  # as in `table[first_row + i]`
         first, end = first.plus(offset), end.plus(offset)
     short = algebra.length(table.rows).minus(end)  # by the width of a window, at most
     reaches_end = bool(end.terms) and not any(isinstance(key, Length) for key, _ in short.terms)

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Argument
-from leakcheck.facts.rows import Rows
+from leakcheck.facts.rows import NO_ROWS, Rows
 from leakcheck.flow.running.inputs import Files, Headers, Profiled
 from leakcheck.flow.running.own_calls import OwnCalls
 from leakcheck.flow.running.saved_files import SavedFiles
@@ -162,9 +162,10 @@ class Run(ABC):
         self.comparisons = 0  # of scores with each other
 
     @property
-    def scores_unknown_model(self) -> bool:
-        learners = [orphan and orphan.learner for orphan in self.orphans]
-        return any(getattr(learner, "model", None) is None for learner in learners)
+    def scored_untrained(self) -> set[Rows]:
+        """The rows on which it scores models whose training it has not seen."""
+        lost = (p for p in self.orphans if getattr(p and p.learner, "model", None) is None)
+        return {prediction.rows if prediction else NO_ROWS for prediction in lost}
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps

@@ -165,6 +165,7 @@ class ModelDraft:
     recipe: Recipe | None = None
     arguments: tuple[Argument, ...] = ()
     conditions: frozenset[object] = frozenset()  # those that lead to the fit
+    own_loss: Gap | None = None  # it trains on a loss that is not known, which may score it too
     escape: Gap | None = None  # where it or its predictions went to code that was not followed
     gaps: list[Gap] = field(default_factory=list)
 

@@ -214,7 +214,7 @@ def _descend_blindly(loss: Unknown, site: Site) -> bool:
     passes = [p for p in (*passes, *loss.outputs) if getattr(p.learner, "kind", "") == "network"]
     models = [learning.update(site, p, learning.label_of(None, site)) for p in passes]
     for model in filter(None, models):  # it may be scored in the same way
-        model.escape = model.escape or Gap(site.place, _OWN_LOSS)
+        model.own_loss = Gap(site.place, _OWN_LOSS)
     return any(models)
 
 

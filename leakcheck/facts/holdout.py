@@ -114,12 +114,17 @@ def _is_test_cut(event: Narrowing, model: Model) -> bool:
     return rivals or bool(event.stop and event.stop.terms)
 
 
+def cause_of(step: Step) -> object:
+    """The mean and the spread that scale a column are one cause."""
+    together = step.kind is StepKind.STATISTIC and step.use in ("scale", "clip")
+    return (step.rows, step.inputs, step.use) if together else step
+
+
 def causes(steps: Iterable[Step]) -> list[Step]:
-    """One step for each cause: the mean and the spread that scale a column are one."""
+    """One step for each cause."""
     found: dict[object, Step] = {}
     for step in steps:
-        together = step.kind is StepKind.STATISTIC and step.use in ("scale", "clip")
-        found.setdefault((step.rows, step.inputs, step.use) if together else step, step)
+        found.setdefault(cause_of(step), step)
     return list(found.values())
 
 

@@ -31,6 +31,7 @@ NEW = "new"  # an estimator or a cross-validator: its class's dotted name, then 
 SPREAD = "**"  # the keyword for further keywords
 FIT = "fit"  # an estimator, then what it is fitted to
 REACHED_IF = "reached if"  # a keyword of a fit: the tests that lead to it, each with its outcome
+UNRECORDED = "unrecorded"  # in place of a fit: its data has no recipe past this place
 RESAMPLED = "resampled"  # a table, 0 if it is the inputs, a sampler, the inputs and the labels
 FOLD = "fold"  # its number, the cross-validator, the estimator, inputs, labels and groups
 TAKE = "take"  # a table, then positions

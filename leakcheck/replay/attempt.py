@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from sklearn.base import is_classifier
 
+from leakcheck.data.assembly.execution import where
 from leakcheck.data.assembly.pandas_calls import Refused
 from leakcheck.facts import recipes
 from leakcheck.facts.recipes import Recipe
@@ -201,13 +202,13 @@ def _labels(trained_on: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def _is_unseeded(step: Recipe) -> bool:
-    shuffles = step.kwargs.get("shuffle", step.op in _DRAWS)
-    is_splitter = step.op == recipes.NEW and ".model_selection." in step.args[0]
-    is_random = (step.op in _DRAWS or is_splitter) and shuffles
-    return bool(is_random) and step.kwargs.get("random_state") is None
+    shuffles = step.kwargs.get("shuffle", step.op in _DRAWS)  # a cross-validator's is stated
+    return bool(shuffles) and step.kwargs.get("random_state") is None
 
 
 def _why_unrecorded(model: Model, score: Score | None) -> str:
+    if model.recipe and model.recipe.op == recipes.UNRECORDED:
+        return f"its data cannot be rebuilt past {where(model.recipe)}"
     if model.recipe and score:
         return f"what is scored at line {score.place.line} cannot be rebuilt"
     if model.gaps:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.utils.class_weight import compute_sample_weight
 
 from leakcheck.data.assembly.pandas_calls import MAX_CELLS, Refused
@@ -51,15 +54,25 @@ _SLIGHT = frozenset(
 )
 _SLIGHT_UP_TO_ONE = frozenset("alpha gamma lambda_l1 min_split_gain reg_alpha".split())
 _OTHERS = frozenset(
-    """boosting_type booster class_weight is_unbalance min_child_weight objective
-    scale_pos_weight""".split()
+    """boosting_type booster class_weight early_stopping_rounds is_unbalance min_child_weight
+    objective scale_pos_weight""".split()
 )
 PARAMETERS = frozenset(_RENAMED) | _SLIGHT | _SLIGHT_UP_TO_ONE | _OTHERS
+
+
+class Patience(NamedTuple):
+    """A callback that stops training after so many rounds that were no better."""
+
+    rounds: int
 
 
 def stand_in_for(library: str, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     kinds = {"XGBClassifier": BoostedClassifier, "LGBMClassifier": BoostedClassifier}
     kinds |= {"XGBRegressor": BoostedRegressor, "LGBMRegressor": BoostedRegressor}
+    if name in ("early_stopping", "EarlyStopping"):
+        return Patience(*args[:1] or [kwargs.get("stopping_rounds", kwargs.get("rounds"))])
+    if name == "log_evaluation":
+        return None
     if name == "train":
         rounds = {"n_estimators": 10 if library == "xgboost" else 100}
         return TrainedByFunction(library, name, **rounds | dict(kwargs))
@@ -114,7 +127,9 @@ class BoostedTrees(BaseEstimator):  # type: ignore[misc]
         ):
             raise Refused(f"nothing stands in for `{self.name}` with this `{key}`")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = (), callbacks: Any = ()
+    ) -> Self:
         self.trees_, y = self.stand_in(), np.ravel(y)
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
         by_class = self.settings.get("class_weight")
@@ -122,10 +137,29 @@ class BoostedTrees(BaseEstimator):  # type: ignore[misc]
             weights = weights * compute_sample_weight(by_class, y)
         if (positive := self.settings.get("scale_pos_weight")) and len(np.unique(y)) == 2:
             weights = weights * np.where(y == np.unique(y)[1], positive, 1)
-        self.trees_.fit(_dense(X), y, sample_weight=None if (weights == 1).all() else weights)
+        data = _dense(X), y, None if (weights == 1).all() else weights
+        waits = [each.rounds for each in callbacks if each is not None]
+        if patience := self.settings.get("early_stopping_rounds") or min(waits, default=0):
+            self.trees_.set_params(max_iter=self._best_round(data, eval_set[-1], patience))
+        self.trees_.fit(*data)
         if is_classifier(self.trees_):
             self.classes_ = self.trees_.classes_
         return self
+
+    def _best_round(self, data: tuple[Any, ...], watched: tuple[Any, Any], patience: int) -> int:
+        trees, (inputs, truth) = clone(self.trees_).set_params(warm_start=True), watched
+        losses: list[float] = []
+        for rounds in [*range(50, self.trees_.max_iter, 50), self.trees_.max_iter]:
+            trees.set_params(max_iter=rounds).fit(*data)
+            if is_classifier(trees):
+                stages, loss = trees.staged_predict_proba, partial(log_loss, labels=trees.classes_)
+            else:
+                stages, loss = trees.staged_predict, partial(mean_squared_error)
+            for predicted in islice(stages(_dense(inputs)), len(losses), None):
+                losses.append(loss(truth, predicted))
+                if len(losses) - np.argmin(losses) > patience:
+                    return int(np.argmin(losses)) + 1
+        return int(np.argmin(losses)) + 1
 
     def predict(self, X: Any) -> Any:
         return self.trees_.predict(_dense(X))

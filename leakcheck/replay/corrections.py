@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakcheck.facts.findings import Finding
+from leakcheck.facts.holdout import cause_of
 from leakcheck.facts.records import Model, Score, Step
 
 if TYPE_CHECKING:
@@ -69,8 +70,12 @@ def _changed(change: Change, fault: Fault) -> Iterable[Hashable]:
             return finding.columns
         case Change.BY_GROUP:
             return finding.columns[:1]
+        case Change.REFIT if isinstance(step := finding.cause, Step):
+            given = [fault.model.features, *(score.features for score in fault.model.scores)]
+            steps = (each for features in given for each in features.steps)
+            return [step.place, *(s.place for s in steps if cause_of(s) == cause_of(step))]
         case Change.REFIT:
-            return [finding.cause.place if isinstance(finding.cause, Step) else finding.place]
+            return [finding.place]
         case Change.BY_TIME:
             return [fault.time]
         case Change.BALANCED_METRIC:

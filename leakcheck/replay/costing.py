@@ -126,8 +126,8 @@ def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:
     def rank(score: Score) -> tuple[bool, ...]:
         return (
             algebra.same(model.rows, score.rows),
-            score.rows not in faulty,
             score.watched,
+            score.rows not in faulty,
             not is_single_number(score),
             score.recipe is None,
             not (score.compared and score.compared.place in at_fault),

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from leakcheck.data.assembly.cut_offs import CutOff
@@ -64,13 +66,13 @@ def _without(
     """They are blanked while they still have names, and left out where the model is given them."""
     others = {column.name for column in model.features.columns if column not in dropped}
     blanks: dict[Recipe, list[Any]] = {}
-    found: dict[Any, None] = {}
+    shared, label = set(program.labels.line), model.label and model.label.name
     unfound = {column.name for column in dropped}
-    for step in _of_features_alone(program):
+    for step in _of_features_alone(program, executor):
         frame = executor.result(step).value
         for name in frame.columns if isinstance(frame, pd.DataFrame) else ():
             owners = {c.name for c in dropped if name not in others and _is_of(name, c)}
-            if owners or name in sources:
+            if (owners or name in sources) and (step not in shared or name != label):
                 blanks.setdefault(step, []).append(name)
                 unfound -= owners
     if unfound:
@@ -92,7 +94,11 @@ def _without(
         return then(table, VARYING, training, names)
 
     program = program.predicting(narrowed)
-    return program.fitted_to(lambda table: narrowed(table) if table == training else table)
+    (estimator, _, *labels), options = program.fit.args, dict(program.fit.kwargs)
+    if "eval_set" in options:
+        options["eval_set"] = [(narrowed(table), truth) for table, truth in options["eval_set"]]
+    fit = but(program.fit, args=(estimator, narrowed(training), *labels), kwargs=options)
+    return program.swapped({program.fit: fit})
 
 
 def _is_of(name: Any, column: Column) -> bool:
@@ -100,15 +106,22 @@ def _is_of(name: Any, column: Column) -> bool:
     return str(name) == column.name or (column.one_hot and str(name).startswith(f"{column.name}_"))
 
 
-def _of_features_alone(program: Program) -> Iterator[Recipe]:
-    """The steps between the tables that hold the label and the model's inputs."""
-    seen = {*program.labels.line, *program.truth.line}
-    pending = [program.inputs, program.scored]
+def _of_features_alone(program: Program, executor: TrainingExecutor) -> Iterator[Recipe]:
+    """The steps between the last frames that hold the label and the model's inputs."""
+    lines = {*program.labels.line, *program.truth.line}
+    watched = program.fit.kwargs.get("eval_set", ())
+    pending, seen = [program.inputs, program.scored, *(table for table, _ in watched)], set()
     while pending:
-        if (step := pending.pop()) not in seen and step.op not in (recipes.LAMBDA, recipes.FOLD):
-            seen.add(step)
+        if (step := pending.pop()) in seen or step.op in (recipes.LAMBDA, recipes.FOLD):
+            continue
+        seen.add(step)
+        if step not in lines:
             pending += step.inputs
             yield step
+        elif isinstance(value := executor.result(step).value, np.ndarray) and value.ndim == 2:
+            # The label is cut from the same array, so the frame behind it is the last with names.
+            frames = (each for each in step.line if hasattr(executor.result(each).value, "columns"))
+            yield from islice(frames, 1)
 
 
 def _past_only(program: Program, column: Column, label: Column | None) -> Program:

@@ -18,7 +18,8 @@ from leakcheck.data.assembly.pandas_calls import Refused
 from leakcheck.facts.terms import OPAQUE
 
 PARAMETERS = frozenset({"sampling_strategy", "random_state", "k_neighbors"})
-_KINDS = ("RandomOverSampler", "RandomUnderSampler", "SMOTE")
+_BLENDING = ("SMOTE", "SMOTEENN", "SMOTETomek")
+_KINDS = ("RandomOverSampler", "RandomUnderSampler", *_BLENDING)
 MAX_ROWS = 1_000_000
 
 
@@ -70,7 +71,7 @@ class ClassBalancer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             kept = np.concatenate(drawn)
             return Resampled(_safe_indexing(inputs, kept), _safe_indexing(labels, kept), kept)
         lacking = [(members[each], size - len(members[each])) for each, size in sizes.items()]
-        if self.kind == "SMOTE":
+        if self.kind in _BLENDING:
             return self._blended(inputs, labels, [each for each in lacking if each[1]])
         drawn = [random.choice(rows, count) for rows, count in lacking]
         kept = np.concatenate([np.arange(len(classes)), *drawn])
@@ -110,10 +111,23 @@ class ClassBalancer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             blocks.append((own[base] + steps @ way).astype(points.dtype))
             origins.append(rows[base])
         made = sparse.vstack(blocks, "csr") if is_sparse else np.vstack(blocks)
+        rows = np.concatenate(origins)
+        if self.kind != "SMOTE":
+            kept = self._clear_of_other_classes(made, np.ravel(labels)[rows])
+            made, rows = made[kept], rows[kept]
         if isinstance(inputs, pd.DataFrame):  # whole numbers stay whole
             made = pd.DataFrame(made, columns=inputs.columns).astype(inputs.dtypes)
-        rows = np.concatenate(origins)
         return Resampled(made, _renumbered(labels, rows), rows)
+
+    def _clear_of_other_classes(self, points: Any, classes: Any) -> Positions:
+        """The rows that are in no Tomek link, or whose three neighbours share their class."""
+        reach = 2 if self.kind == "SMOTETomek" else 4
+        near = NearestNeighbors(n_neighbors=reach).fit(points).kneighbors(points)[1][:, 1:]
+        is_mixed = (classes[near] != classes[:, None]).any(axis=1)
+        if self.kind == "SMOTETomek":
+            return np.flatnonzero(~is_mixed | (near[near[:, 0], 0] != np.arange(len(near))))
+        kept = np.flatnonzero(~is_mixed)
+        return kept[np.argsort(classes[kept], kind="stable")]
 
 
 def _renumbered(table: Any, rows: Positions) -> Any:

@@ -24,7 +24,7 @@ from leakcheck.replay.resampling import MAX_ROWS
 
 SCORES = "scores()"  # probabilities or margins, whichever the estimator has, as a scorer takes them
 _FORESTS = ("RandomForest", "ExtraTrees")
-_SILENT_FIT_OPTIONS = ("verbose", "eval_set", "eval_metric", "eval_names")
+_SILENT_FIT_OPTIONS = ("verbose", "eval_metric", "eval_names")
 
 
 class OverAllowance(BaseException):
@@ -124,7 +124,7 @@ class TrainingExecutor(Executor):
         for part in parts:
             self._adapt(part)
         options = {key: v for key, v in options.items() if key not in _SILENT_FIT_OPTIONS}
-        if unknown := options.keys() - {"sample_weight"}:
+        if unknown := options.keys() - {"sample_weight", "eval_set", "callbacks"}:
             raise Refused(f"`{min(unknown)}` of `fit` is not carried out")
         rows, width = height(inputs), _width(inputs, parts)
         classes = len(np.unique(labels[0])) if labels and is_classifier(estimator) else 1

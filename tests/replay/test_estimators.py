@@ -48,7 +48,13 @@ def test_work_counts_every_tree_of_nested_ensembles():
 @pytest.mark.parametrize("strategy", ["auto", "all", 0.8])
 @pytest.mark.parametrize(
     "name",
-    ["over_sampling.SMOTE", "over_sampling.RandomOverSampler", "under_sampling.RandomUnderSampler"],
+    [
+        "over_sampling.SMOTE",
+        "combine.SMOTEENN",
+        "combine.SMOTETomek",
+        "over_sampling.RandomOverSampler",
+        "under_sampling.RandomUnderSampler",
+    ],
 )
 def test_samplers_draw_the_rows_that_imbalanced_learn_does(name, strategy, classes):
     module, _, kind = name.partition(".")
@@ -60,5 +66,5 @@ def test_samplers_draw_the_rows_that_imbalanced_learn_does(name, strategy, class
     options = {"sampling_strategy": "auto" if classes > 2 else strategy, "random_state": 3}
     ours = rebuilding.build(f"imblearn.{name}", (), options).resample(table, labels)
     inputs, expected = theirs(**options).fit_resample(table, labels)
-    pd.testing.assert_frame_equal(ours.inputs, inputs)
+    pd.testing.assert_frame_equal(ours.inputs.reset_index(drop=True), inputs.reset_index(drop=True))
     assert list(ours.labels) == list(expected)

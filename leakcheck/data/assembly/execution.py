@@ -78,10 +78,10 @@ class Executor:
             refusal = (
                 error
                 if isinstance(error, _Lost | Unlisted)
-                else Refused(f"{error} ({_where(recipe)})")
+                else Refused(f"{error} ({where(recipe)})")
             )
         except Exception:  # pandas raises all kinds, and quotes the data
-            refusal = Refused(f"the step at {_where(recipe)} fails on the tables as they are read")
+            refusal = Refused(f"the step at {where(recipe)} fails on the tables as they are read")
         if recipe.op == recipes.SET:  # the table's other columns still stand
             return self._without_result(recipe, refusal)
         return refusal
@@ -106,7 +106,7 @@ class Executor:
             return StepResult(lambda given: self._value(body, {parameter: given}))
         args, kwargs = self._value(list(recipe.args), {}), self._value(dict(recipe.kwargs), {})
         if op == recipes.LOSE:
-            why = f"what is stored at {_where(recipe)} is not known"
+            why = f"what is stored at {where(recipe)} is not known"
             return _lose(self.result(recipe.args[0]), args[1:], why)
         lost = {name: why for each in recipe.inputs for name, why in self.result(each).lost.items()}
         if lost:
@@ -142,7 +142,7 @@ class Executor:
         return given
 
 
-def _where(recipe: Recipe) -> str:
+def where(recipe: Recipe) -> str:
     place = recipe.place
     cell = f"cell {place.cell}, " if place.cell is not None else ""
     return f"{place.path.name}, {cell}line {place.line}"

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leakcheck.core.regexes import is_quick
 from leakcheck.facts import recipes
 from leakcheck.facts.terms import COMPARISONS, OPERATORS, Call, Reference
 
@@ -46,7 +47,7 @@ _METHODS = (
 )
 _OF_PLAIN_VALUES = frozenset(
     "lower upper strip lstrip rstrip title capitalize isdigit split startswith endswith replace "
-    "count get keys copy".split()
+    "count get keys copy join".split()
 )
 _ATTRIBUTES = frozenset(
     "loc iloc index values str dt cat codes days seconds date year quarter month week day "
@@ -65,6 +66,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         "percentile quantile argmax argsort square power tanh cbrt radians nan_to_num isinf "
         "isfinite arange linspace logspace unique",
         datetime: "timedelta",
+        re: "sub findall",
     }.items()
     for name in names.split()
 } | {f"builtins.{each.__name__}": each for each in (len, abs, round, int, float, list, sorted)}
@@ -77,7 +79,6 @@ _TYPES = {f"builtins.{kind.__name__}": kind for kind in (int, float, bool, str, 
     f"numpy.{name}": getattr(np, name)
     for name in "int8 int16 int32 int64 uint8 float32 float64 number nan inf pi".split()
 }
-_PLAIN_PATTERN = re.compile(r"[^*+{(]*")  # it cannot take long to match
 _DURATIONS = (datetime.timedelta, np.timedelta64, pd.DateOffset)
 
 
@@ -134,8 +135,10 @@ def _check(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         for each in (*args[1:], *kwargs.values())
         if not hasattr(each, "index") or isinstance(each, str | list)
     ]
-    is_pattern = name in ("contains", "split", "extract") or kwargs.get("regex")
-    if is_pattern and not all(_PLAIN_PATTERN.fullmatch(str(text)) for text in texts):
+    is_pattern = name in ("contains", "split", "extract", "count") or kwargs.get("regex")
+    if starts_with_one := name in ("sub", "findall") and isinstance(args[0], str):
+        texts = [args[0]]
+    if (is_pattern or starts_with_one) and not all(is_quick(str(text)) for text in texts):
         raise Refused(f"the pattern of `{name}` is not matched")
     if name == "get_dummies" and len(args[0]) * np.sum(_texts(args[0]).nunique()) > MAX_CELLS:
         raise Refused("`get_dummies` makes too large a table")

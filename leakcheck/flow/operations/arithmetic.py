@@ -207,6 +207,10 @@ def _of_columns(op: str, left: Table, right: Table, site: Site) -> Table:
         column = lineage.combined([a, b], site.place, how)
         if op == "+" and a.predictions and b.predictions:
             column = column._replace(scale=rescaling.of_sum(a.scale, b.scale))
+    if op in _ORDER_KEEPING and {a.dtype, b.dtype} <= {"int", "float"}:
+        column = column._replace(
+            dtype="int" if a.dtype == b.dtype == "int" and op != "/" else "float"
+        )
     return (right if left.kind == "row" != right.kind else left).holding(column)
 
 

@@ -24,11 +24,13 @@ _BOOSTER_DATA = frozenset(
     "data label reference enable_categorical feature_name feature_names free_raw_data".split()
 )
 _BOOSTER_TRAINING = frozenset(
-    "params dtrain train_set num_boost_round evals valid_sets valid_names verbose_eval".split()
+    "params dtrain train_set num_boost_round evals valid_sets valid_names verbose_eval "
+    "early_stopping_rounds callbacks".split()
 )
 _CROSS_VALIDATION = frozenset(
     "estimator X y groups cv scoring method n_jobs verbose error_score return_train_score".split()
 )
+_DRAWS = {"shuffle": recipes.SHUFFLE, "resample": recipes.RESAMPLE}
 _SCALERS = {"scale": "StandardScaler", "minmax_scale": "MinMaxScaler", "normalize": "Normalizer"}
 
 
@@ -50,6 +52,9 @@ def of_estimator(site: Site, work: Callable[[], Value]) -> Value:
         fit = noted(recipes.FIT, [estimator, *data], options, site) if is_afresh else None
         fit = _on_this_path(fit) if fit and estimator.model else fit
         _fitted(estimator, fit, site)
+        lost = (each.recorded_at for each in data if isinstance(each, Table) and not each.recipe)
+        if estimator.model and (place := next(filter(None, lost), None)):
+            estimator.model.recipe = recipes.composed(recipes.UNRECORDED, (), {}, place)
         if fit and name != "fit":
             op, given = ("predict()", data[:1]) if name == "fit_predict" else (f"{name}()", data)
             return recorded(op, [fit, *given], {}, site, lambda: result)
@@ -145,17 +150,19 @@ def on_side(whole: Value, part: Value, fold: Recipe | None, side: int, site: Sit
 
 def of_function(site: Site, work: Callable[[], Value]) -> Value:
     name, package = site.short_name, site.name.partition(".")[0]
-    if package not in ("sklearn", "xgboost", "lightgbm") or site.name == recipes.SPLIT:
+    if package not in ("sklearn", "xgboost", "lightgbm"):
         return recording.of_function(site, work)
     result = work()
-    if site.name.startswith("sklearn.metrics.") and isinstance(result, Unknown):
+    if name == "train_test_split":
+        return recording.of_split(site, result)
+    if package == "sklearn" and site.declaration.role == "scores":
         data = [*site.args, *(site.kwargs[key] for key in _METRIC_DATA if key in site.kwargs)]
         others = (value for key, value in site.kwargs.items() if key not in _METRIC_DATA)
         if len(data) == 2 and not any(isinstance(value, Table) for value in others):
             recording.scored(result, data[0], data[1], site)
-    elif site.name in (recipes.SHUFFLE, recipes.RESAMPLE):
+    elif name in _DRAWS:
         drawn = [
-            recorded(site.name, [given], site.kwargs, site, made.but)
+            recorded(_DRAWS[name], [given], site.kwargs, site, made.but)
             for given, made in zip(site.args, items_of(result), strict=False)
             if isinstance(made, Table)
         ]
@@ -168,19 +175,26 @@ def of_function(site: Site, work: Callable[[], Value]) -> Value:
         _from_bundled(result, site)
     elif isinstance(result, Bundle) and (site.args[2:] or site.kwargs.keys() - _BOOSTER_DATA):
         return map_tables(result, Table.but)  # its weights and the like are not recorded
+    elif name == "log_evaluation" and isinstance(result, Unknown):
+        result.recipe = noted(recipes.NEW, [site.name], {}, site)
     elif name == "train" and isinstance(result, LibraryObject):
         _trained_natively(result, site)
     return result
 
 
 def _trained_natively(booster: LibraryObject, site: Site) -> None:
+    """As the fit of an estimator."""
     settings, data = site.arg(0, "params"), site.arg(1, "dtrain", "train_set")
-    if isinstance(settings, Map) and not settings.open and isinstance(data, Bundle):
-        rounds = site.arg(2, "num_boost_round")
-        options = {**settings.items, **({} if rounds is None else {"n_estimators": rounds})}
-        blank = LibraryObject(booster.kind, site.name, (), options)
-        if site.kwargs.keys() <= _BOOSTER_TRAINING and len(site.args) <= 4:
-            _fitted(booster, noted(recipes.FIT, [blank, *items_of(data.item)], {}, site), site)
+    watched = [items_of(each)[0] for each in items_of(site.arg(3, "evals", "valid_sets")) if each]
+    bundles = [each.item for each in (data, *watched) if isinstance(each, Bundle)]
+    is_known = site.kwargs.keys() <= _BOOSTER_TRAINING and len(site.args) <= 4
+    if is_known and isinstance(settings, Map) and not settings.open and len(bundles) > len(watched):
+        given = {"n_estimators": site.arg(2, "num_boost_round")}
+        given["early_stopping_rounds"] = site.kwargs.get("early_stopping_rounds")
+        own = {**settings.items, **{key: v for key, v in given.items() if v is not None}}
+        blank = LibraryObject(booster.kind, site.name, (), own)
+        options = {"eval_set": Seq(bundles[1:]), "callbacks": site.kwargs.get("callbacks") or Seq()}
+        _fitted(booster, noted(recipes.FIT, [blank, *items_of(bundles[0])], options, site), site)
 
 
 def _from_bundled(result: Value, site: Site) -> None:

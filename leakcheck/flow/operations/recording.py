@@ -49,6 +49,7 @@ _DATES = ("pandas.Timestamp", "pandas.to_datetime", "datetime.date", "datetime.d
 # Their handlers' results are made by recorded operations.
 _DELEGATING = ("pipe", "query", "eval", "assign")
 _GRIDS = ("numpy.arange", "numpy.linspace", "numpy.logspace")
+_IN_PLACE = ("update", "sort", "fill", "put", "resize", "partition", "itemset")
 _LIST_CHANGES = ("append", "extend", "remove")
 _ERROR_STEPS = ("abs()", "numpy.abs", "builtins.abs", "numpy.square", "**")
 _IS_NESTED = ContextVar("is_nested", default=False)
@@ -62,7 +63,7 @@ def read(table: Table, source: Source, site: Site) -> Table:
         return table
     name = path.relative_to(root).as_posix() if path.is_relative_to(root) else source.written
     digest = recipes.digest_of(recipes.READ, (name,), source.options)
-    titles = frozenset(map(str, table.columns))
+    titles, table.recorded_at = frozenset(map(str, table.columns)), site.place
     table.recipe = Recipe(
         recipes.READ,
         (path,),
@@ -87,6 +88,9 @@ def of_method(site: Site, work: Callable[[], Value]) -> Value:
         work()
         _with_recipe(receiver, changed, is_new=False)
         return None
+    if isinstance(receiver, Table) and name in _IN_PLACE and not receiver.dialect:
+        receiver.recipe = None
+        return work()
     in_place = kwargs.pop("inplace", None) is True
     if name == "insert" and isinstance(receiver, Table):
         stored(receiver, site.arg(1, "column"), site.arg(2, "value"), site, work)
@@ -104,15 +108,13 @@ def of_method(site: Site, work: Callable[[], Value]) -> Value:
 
 def of_function(site: Site, work: Callable[[], Value]) -> Value:
     name = site.name
-    if name == recipes.SPLIT:
-        return _of_split(site, work())
     is_reader = site.short_name.startswith("read_")  # it has started a recipe, or carried one over
     if (name.startswith(PACKAGES) and not is_reader) or name in _BUILTINS:
         return recorded(name, site.args, site.kwargs, site, work)
     return work()
 
 
-def _of_split(site: Site, sides: Value) -> Value:
+def of_split(site: Site, sides: Value) -> Value:
     def side(at: int, value: Value) -> Value:
         return recorded(
             recipes.SPLIT, [site.args[at // 2], at % 2], site.kwargs, site, lambda: value
@@ -243,6 +245,7 @@ def relabelled(table: Table, name: str, value: Value, site: Site, changed: Table
 def _become(table: Table, made: Value) -> None:
     if isinstance(made, Table):
         table.recipe, table.columns, table.rows = made.recipe, made.columns, made.rows
+        table.recorded_at = made.recorded_at
 
 
 def recorded(
@@ -286,6 +289,7 @@ def recorded(
         return _with_recipe(result, recipe, is_new)
     table = result if is_new else result.twin(vars(result))
     describe(table, recipe, reading.tables, makes)
+    table.recorded_at = site.place
     return table
 
 

@@ -41,6 +41,7 @@ class Table(Mutable):
     batch: Hashable = None  # how many rows each item of a tf.data set holds
     dialect = ""  # `polars`, `spark` or `datasets`
     chosen: tuple[Chosen, ...] = ()  # scores chose its columns, or the threshold that cut it
+    recorded_at: Place | None = None  # the last step on the way to it that has a recipe
     # These describe one value only, and are not handed on to those made from it.
     view = ""  # `loc`, `iloc`, `groups`, `window`, `str` or `transposed`
     detail: Any = None  # the view's options

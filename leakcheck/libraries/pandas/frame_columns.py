@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 
+from leakcheck.core.regexes import is_quick
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column
 from leakcheck.flow.operations import access, dtypes, indexing, statistics
@@ -30,9 +31,6 @@ from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.pandas.frame_times import regridded
 from leakcheck.libraries.roles.value_roles import unchanged
 from leakcheck.libraries.texts import each_name
-
-# A repeated group, a counted repeat, or many repeats or choices.
-_SLOW_PATTERN = re.compile(r"\)[*+]|\{|(?:[*+?][^*+?]*){4}|(?:\([^(]*){4}")
 
 
 @attribute("table", "data")
@@ -285,7 +283,7 @@ def _filter(site: Site) -> Value:
 
 def matching(table: Table, pattern: Value) -> Table:
     """The columns whose names hold this pattern. One that could take long to run is not run."""
-    if not is_certain(pattern) or not isinstance(pattern, str) or _SLOW_PATTERN.search(pattern):
+    if not is_certain(pattern) or not isinstance(pattern, str) or not is_quick(pattern):
         return table.doubted()
     try:
         with warnings.catch_warnings(action="ignore"):

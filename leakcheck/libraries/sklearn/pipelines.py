@@ -188,6 +188,17 @@ def _member(site: Site) -> Value:
     return found
 
 
+def _chosen_columns(table: Table, key: Value, site: Site) -> Table:
+    if (
+        not isinstance(key, LibraryObject)
+        or key.kind != "column selector"
+        or key.option(0, "pattern")
+    ):
+        return indexing.select_columns(table, key, site, by_position=True)
+    types = (key.kwargs.get(name) for name in ("dtype_include", "dtype_exclude"))
+    return as_table(site.send(table, "select_dtypes", *types), site)
+
+
 @method("branches", "fit transform fit_transform")
 def _branches(site: Site) -> Value:
     estimator, table = site.object, as_table(inputs_of(site), site)
@@ -202,7 +213,7 @@ def _branches(site: Site) -> Value:
     for _, stage, *columns in _entries(estimator):
         chosen = table
         if columns:
-            chosen = indexing.select_columns(table, columns[0], site, by_position=True)
+            chosen = _chosen_columns(table, columns[0], site)
             sure = [key for key, column in chosen.columns.items() if column.sure]
             remainder = (
                 remainder.without(sure) if len(sure) == len(chosen.every) else remainder.doubted()

@@ -21,6 +21,8 @@ PARAMETER = "parameter"
 IF = "if"  # a test, then the values for true and for false
 EACH = "each"  # a list comprehension: its source, the function for each item, then its tests
 LISTED = "listed"  # a name, the list that it may be in, then all the names that a loop was given
+MOVE = "move"  # a table, the name of its last column, and that column's new position
+ITEM = "item"  # of a call that gives several things: its number, the call's `op`, its arguments
 SPLIT = "sklearn.model_selection.train_test_split"  # a table, then the number of the side
 # Only replay carries out the rest.
 SHUFFLE = "sklearn.utils.shuffle"
@@ -30,11 +32,14 @@ BUNDLED_TABLES = ("load_breast_cancer", "load_diabetes", "load_digits", "load_ir
 NEW = "new"  # an estimator or a cross-validator: its class's dotted name, then its arguments
 SPREAD = "**"  # the keyword for further keywords
 FIT = "fit"  # an estimator, then what it is fitted to
-REACHED_IF = "reached if"  # a keyword of a fit: the tests that lead to it, each with its outcome
+REACHED_IF = (
+    "reached if"  # a keyword of a fit: each test on the way to it, or None, with its outcome
+)
 UNRECORDED = "unrecorded"  # in place of a fit: its data has no recipe past this place
 RESAMPLED = "resampled"  # a table, 0 if it is the inputs, a sampler, the inputs and the labels
 FOLD = "fold"  # its number, the cross-validator, the estimator, inputs, labels and groups
 TAKE = "take"  # a table, then positions
+POOLED = "pooled"  # one fold's predictions, which the code gathers with those of the others
 SCORE = "score"  # the truth, then the predictions
 JOINS = frozenset({"merge()", "join()", "pandas.merge", "pandas.merge_asof"})
 

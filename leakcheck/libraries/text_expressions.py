@@ -38,6 +38,8 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
             )
         case ast.Constant(str() | int() | float() as constant):
             return constant
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+            return -number
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _SYMBOLS:
             a, b = _exactly(left, table, site), _exactly(right, table, site)
             work = operators.compare if isinstance(node, ast.Compare) else operators.binary

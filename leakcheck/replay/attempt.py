@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -60,18 +61,9 @@ class Attempt:
         self.classifies = is_classifier(self._executor.value(fit.inputs[0]))
         self.classifies |= model.task == "classification"
         self._written = self._program(fit)
-        turns = [step for step in self._written.steps if step.op == recipes.FOLD]
-        if len(turns) > 1:
-            raise Refused("what it learns in one fold is carried into another")
-        how = score.recipe.kwargs if score and score.recipe else {}
-        is_inside = any(fold.kwargs for fold in turns)  # the library deals the folds
-        self._is_pooled = is_inside and not how.get("by_scorer")
-        self._over_folds = is_inside or bool(turns and how.get("in_loop"))
-        if is_inside:
-            rows = recipes.composed(recipes.GET, (turns[0], 1), {}, fit.place)
-            self._written = self._written._replace(
-                truth=then(self._written.truth, recipes.TAKE, rows)
-            )
+        self._is_pooled = self._over_folds = False
+        if turns := [step for step in self._written.steps if step.op == recipes.FOLD]:
+            self._follow_folds(turns, score.recipe.kwargs if score and score.recipe else {})
         if any(map(_is_unseeded, self._written.steps)):
             self.notes["the split has no seed, so the code's own score varies"] = None
         if score is None:
@@ -80,6 +72,20 @@ class Attempt:
     @property
     def work(self) -> float:
         return self._executor.work
+
+    def _follow_folds(self, turns: list[Recipe], how: Mapping[str, Any]) -> None:
+        if len(turns) > 1:
+            raise Refused("what it learns in one fold is carried into another")
+        (fold,), written = turns, self._written
+        is_gathered = any(step.op == recipes.POOLED for step in written.steps)
+        if is_gathered or fold.kwargs:  # the library deals the folds, and is given all the labels
+            self._over_folds, self._is_pooled = True, not how.get("by_scorer")
+            rows = recipes.composed(recipes.GET, (fold, 1), {}, fold.place)
+            self._written = written._replace(truth=then(written.truth, recipes.TAKE, rows))
+        elif how.get("in_loop"):
+            self._over_folds = True
+        elif fold.args[0] and len(self._executor.folds(fold)) > 1:
+            raise Refused("it is scored after a loop over folds, which may all have a part in that")
 
     def _reference_fit(self, tables: RawTables) -> Recipe:
         """For a table that no code explains."""
@@ -131,6 +137,8 @@ class Attempt:
                 return taken_branch
         options = dict(step.kwargs)
         for test, holds in options.pop(recipes.REACHED_IF, ()):
+            if test is None:
+                raise Refused("it is not known which branch the code takes on the way to it")
             if bool(self._executor.value(test)) != holds:
                 raise Unmeasurable("on this data, the code takes another branch than this model's")
         return but(step, kwargs=options) if len(options) < len(step.kwargs) else None

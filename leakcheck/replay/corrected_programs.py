@@ -20,7 +20,6 @@ from leakcheck.replay.later_resampling import EarlyResampling
 from leakcheck.replay.programs import Program, but, taken
 from leakcheck.replay.row_identities import RowIdentities
 from leakcheck.replay.splitting import FOLDS, NewSplit
-from leakcheck.replay.training_executor import folds_of
 from leakcheck.replay.training_only import refitted
 
 _RESPLITS = {Change.BY_GROUP, Change.BY_TIME, Change.AT_RANDOM}
@@ -80,8 +79,7 @@ class Corrector:
 
     def _turns(self, program: Program) -> Iterator[Program]:
         (fold,) = (step for step in program.steps if step.op == recipes.FOLD)
-        given = [self._executor.value(v) if isinstance(v, Recipe) else v for v in fold.args[1:]]
-        for number in range(len(folds_of(*given))):
+        for number in range(len(self._executor.folds(fold))):
             yield program.swapped({fold: but(fold, args=(number, *fold.args[1:]))})
 
     def _split_anew(self, program: Program, classifies: bool) -> Iterator[Program]:

@@ -60,7 +60,7 @@ def measure(
         if progress:
             progress(done, len(queue), model)
         ours = reaching.get(model, {})
-        is_needed = any(number not in costs for number in ours)
+        is_needed = any(all(isinstance(cost, str) for cost in costs.get(n, ())) for n in ours)
         if reason := _obstacle(model, left if is_needed else left - limits.PROJECT_WORK / 2):
             scores[model] = ModelScores(model, unmeasured=reason)
             found: Mapping[int, Cost | str] = dict.fromkeys(ours, reason)

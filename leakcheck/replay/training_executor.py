@@ -48,6 +48,16 @@ class TrainingExecutor(Executor):
             raise Refused(next(iter(lost.values())))
         return value
 
+    def folds(self, fold: Recipe) -> list[Any]:
+        """The positions on each side of this fold and its fellows."""
+        cv, estimator, inputs, labels, groups = self._value(list(fold.args[1:]), {})
+        classifies = estimator is not None and is_classifier(estimator)
+        splitter = model_selection.check_cv(cv, labels, classifier=classifies)
+        found = list(islice(splitter.split(inputs, labels, groups), limits.MAX_FOLDS + 1))
+        if len(found) > limits.MAX_FOLDS:
+            raise Refused(f"it has over {limits.MAX_FOLDS} folds")
+        return found
+
     def keep_only(self, kept: Collection[Recipe]) -> None:
         self._results = {each: found for each, found in self._results.items() if each in kept}
 
@@ -55,6 +65,8 @@ class TrainingExecutor(Executor):
         name = op.removesuffix("()")
         if op == recipes.NEW:
             return rebuilding.build(args[0], args[1:], _spread(kwargs))
+        if op == recipes.POOLED:
+            return args[0]
         if op == recipes.BUNDLED:
             return getattr(datasets, args[0])(as_frame=True).frame
         if op in amendments.OPERATIONS:
@@ -95,7 +107,7 @@ class TrainingExecutor(Executor):
         if op == recipes.FIT:
             return StepResult(self._fitted(args[0], args[1:], kwargs))
         if op == recipes.FOLD:
-            return StepResult(_fold(*args))
+            return StepResult(self.folds(recipe)[args[0]])
         if op == recipes.RESAMPLED:
             _, which, sampler, inputs, labels = args
             made = sampler.resample(inputs, labels)
@@ -177,19 +189,6 @@ def _width(inputs: Any, parts: list[Any]) -> int:
     if rows * widest > 4 * MAX_CELLS:
         raise Refused("it has too many features to train on")
     return int(width)
-
-
-def folds_of(cv: Any, estimator: Any, inputs: Any, labels: Any, groups: Any) -> list[Any]:
-    classifies = estimator is not None and is_classifier(estimator)
-    splitter = model_selection.check_cv(cv, labels, classifier=classifies)
-    found = list(islice(splitter.split(inputs, labels, groups), limits.MAX_FOLDS + 1))
-    if len(found) > limits.MAX_FOLDS:
-        raise Refused(f"it has over {limits.MAX_FOLDS} folds")
-    return found
-
-
-def _fold(number: int, *splitting: Any) -> Any:
-    return folds_of(*splitting)[number]
 
 
 def _side(rows: Positions, side: int, **options: Any) -> Any:

@@ -43,7 +43,7 @@ _METHODS = (
     "total_seconds normalize floor ceil to_period to_timestamp isocalendar day_name date "
     "tz_localize tz_convert corr corrwith difference intersection union to_list reshape ravel "
     "flatten squeeze toarray argmax argmin argsort title capitalize lstrip rstrip isdigit "
-    "extract month_name weekday keys pow infer_objects".split()
+    "extract month_name weekday keys pow infer_objects align".split()
 )
 _OF_PLAIN_VALUES = frozenset(
     "lower upper strip lstrip rstrip title capitalize isdigit split startswith endswith replace "
@@ -64,7 +64,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         "select minimum maximum isnan timedelta64 array asarray ravel reshape hstack vstack "
         "column_stack concatenate mean median std var min max sum nanmean nanmedian nanstd "
         "percentile quantile argmax argsort square power tanh cbrt radians nan_to_num isinf "
-        "isfinite arange linspace logspace unique",
+        "isfinite arange linspace logspace unique split array_split",
         datetime: "timedelta",
         re: "sub findall",
     }.items()
@@ -242,6 +242,8 @@ _SYNTAX: dict[str, Callable[..., Any]] = {
     "remove()": lambda items, item: [each for each in items if each != item],
     recipes.IF: lambda test, yes, no: yes if test else no,
     recipes.EACH: _each,
+    recipes.ITEM: lambda at, op, *args, **kwargs: call(op, args, kwargs)[at],
+    recipes.MOVE: lambda table, name, at: table[table.columns.drop(name).insert(at, name)],
     recipes.LISTED: _listed,
     recipes.SPLIT: _side,
 }

@@ -16,6 +16,7 @@ from leakcheck.flow.operations import (
     learning,
     operators,
     passes,
+    recorded_training,
     recording,
     special_classes,
     statistics,
@@ -270,6 +271,7 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
     if isinstance(target, Table):
         work = partial(indexing.set_item, target, key, value, site)
         recording.stored(target, key, value, site, work)
+        recorded_training.gather_fold(target, key, value, site)
     elif isinstance(target, Map):
         if len(target.items) < MAX_ITEMS:
             target.items[key_of(key)] = value
@@ -290,6 +292,7 @@ def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
             rows = all_passes(under_guards(value, site).rows)  # an empty array is being filled
             errors = {"error": value.error, "detail": value.detail} if value.error else {}
             target.reveal(value.but(kind="array", rows=algebra.across_folds(rows), **errors))
+            recorded_training.gather_fold(target.table, key, value, site)
         elif isinstance(value, Table) and value.kind == "series" and isinstance(key, str):
             indexing.set_item(as_table(target, site, "frame"), key, value, site)
         else:

@@ -13,7 +13,7 @@ from leakcheck.flow.operations.recorded_arguments import recipe_of
 from leakcheck.flow.operations.recording import noted, recorded
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.paths import PATHS
-from leakcheck.flow.state.recorded_tests import recipe_of_test
+from leakcheck.flow.state.recorded_tests import may_ask_data, recipe_of_test
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Bundle, LibraryObject, Map, Seq, Unknown, Value, items_of
 
@@ -50,7 +50,7 @@ def of_estimator(site: Site, work: Callable[[], Value]) -> Value:
     elif name in _FITS:
         is_afresh = is_recorded and name != "partial_fit"
         fit = noted(recipes.FIT, [estimator, *data], options, site) if is_afresh else None
-        fit = _on_this_path(fit) if fit and estimator.model else fit
+        fit = _on_this_path(fit, site) if fit and estimator.model else fit
         _fitted(estimator, fit, site)
         lost = (each.recorded_at for each in data if isinstance(each, Table) and not each.recipe)
         if estimator.model and (place := next(filter(None, lost), None)):
@@ -72,11 +72,16 @@ def of_estimator(site: Site, work: Callable[[], Value]) -> Value:
     return result
 
 
-def _on_this_path(fit: Recipe) -> Recipe:
-    tests = ((recipe_of_test(test), holds) for test, holds in PATHS.assumed.outcomes.items())
-    known = [(recipe, holds) for recipe, holds in tests if recipe]
-    options = {**fit.kwargs, recipes.REACHED_IF: known}
-    return recipes.composed(fit.op, fit.args, options, fit.place) if known else fit
+def _on_this_path(fit: Recipe, site: Site) -> Recipe:
+    """A test that chose its inputs, and that the data may decide, is kept even with no recipe."""
+    guards = [guard.condition for guard in site.run.guards]
+    tests = [
+        (recipe, holds)
+        for test, holds in PATHS.assumed.outcomes.items()
+        if (recipe := recipe_of_test(test)) or (test not in guards and may_ask_data(test))
+    ]
+    options = {**fit.kwargs, recipes.REACHED_IF: tests}
+    return recipes.composed(fit.op, fit.args, options, fit.place) if tests else fit
 
 
 def _unbundled(data: Value, site: Site) -> Value:
@@ -130,6 +135,15 @@ def _number_folds(folds: Value, site: Site) -> None:
         for at, index in enumerate(items_of(sides)):
             if fold and isinstance(index, Table):
                 index.recipe = noted(recipes.GET, [fold, at], {}, site)
+
+
+def gather_fold(target: Table | None, key: Value, value: Value, site: Site) -> None:
+    """After `target[key] = value`, which may store one fold's predictions at their rows."""
+    rows, predicted = recipe_of(key), recipe_of(value)
+    if not (target and target.predictions and target.kind == "array" and rows and predicted):
+        return
+    if rows.op == recipes.GET and rows.args[0].op == recipes.FOLD and rows.args[1] == 1:
+        target.recipe = noted(recipes.POOLED, [predicted], {}, site, predicted)
 
 
 def inner_fold(site: Site, estimator: Value, inputs: Value, labels: Value) -> Recipe | None:

@@ -50,6 +50,8 @@ _DATES = ("pandas.Timestamp", "pandas.to_datetime", "datetime.date", "datetime.d
 _DELEGATING = ("pipe", "query", "eval", "assign")
 _GRIDS = ("numpy.arange", "numpy.linspace", "numpy.logspace")
 _IN_PLACE = ("update", "sort", "fill", "put", "resize", "partition", "itemset")
+_GIVE_SEVERAL = ("align()", "factorize()", "pandas.factorize", "numpy.split", "numpy.array_split")
+_INDEXERS = {"at": "loc", "iat": "iloc"}
 _LIST_CHANGES = ("append", "extend", "remove")
 _ERROR_STEPS = ("abs()", "numpy.abs", "builtins.abs", "numpy.square", "**")
 _IS_NESTED = ContextVar("is_nested", default=False)
@@ -94,6 +96,8 @@ def of_method(site: Site, work: Callable[[], Value]) -> Value:
     in_place = kwargs.pop("inplace", None) is True
     if name == "insert" and isinstance(receiver, Table):
         stored(receiver, site.arg(1, "column"), site.arg(2, "value"), site, work)
+        moved = [receiver.copy(), site.arg(1, "column"), site.arg(0, "loc")]
+        _become(receiver, recorded(recipes.MOVE, moved, {}, site, receiver.but))
         return None
     if not isinstance(receiver, Table) or not (in_place or name == "pop"):
         return recorded(f"{name}()", args, kwargs, site, work)
@@ -139,7 +143,7 @@ def of_attribute(site: Site, work: Callable[[], Value]) -> Value:
         return Seq(made, shape.kind) if made else shape
     if isinstance(owner, Unknown):  # its members are kept, and so are never new
         return recorded(site.name, [owner], {}, site, lambda: renewed(work()))
-    return recorded(site.name, [owner], {}, site, work)
+    return recorded(_INDEXERS.get(site.name, site.name), [owner], {}, site, work)
 
 
 def of_item(owner: Seq | Unknown, key: Value, site: Site, work: Callable[[], Value]) -> Value:
@@ -272,6 +276,8 @@ def recorded(
     elif isinstance(result, DType):
         result = RecordedType(*result)
     elif isinstance(result, Seq):
+        if op in _GIVE_SEVERAL and not result.open:
+            return _items(op, args, kwargs, site, result)
         if not is_new or not _is_worth_a_recipe(result, op, args):
             return result
     elif not isinstance(result, Table) and not (is_new and isinstance(result, Unknown)):
@@ -291,6 +297,20 @@ def recorded(
     describe(table, recipe, reading.tables, makes)
     table.recorded_at = site.place
     return table
+
+
+def _items(
+    op: str, args: Sequence[Value | Recipe], kwargs: Mapping[str, Value], site: Site, made: Seq
+) -> Seq:
+    items = []
+    for at, item in enumerate(made.items):
+        reading = ArgumentRecorder(site)
+        item = item.but() if isinstance(item, Table) else item
+        recipe = _recipe(recipes.ITEM, [at, op, *args], kwargs, site, reading)
+        if recipe and isinstance(item, Table):
+            describe(item, recipe, sorted(reading.tables, key=lambda t: t.rows != item.rows), True)
+        items.append(item)
+    return Seq(items, made.kind)
 
 
 def is_paused() -> bool:

@@ -23,6 +23,16 @@ def recipe_of_test(test: Test) -> Recipe | None:
     return None
 
 
+def may_ask_data(test: Test | bool) -> bool:
+    """Whether it is of a value that is no option, variable or result of an outside call."""
+    match test:
+        case Atom(_, Unknown() as subject) | Atom(_, (Unknown() as subject, _, _)):
+            return bool(subject.born) and not subject.maker
+        case Either():
+            return any(map(may_ask_data, (test.test, test.yes, test.no)))
+    return False
+
+
 def _step(op: str, first: Recipe, *others: object) -> Recipe:
     return recipes.composed(op, (first, *others), {}, first.place)
 

@@ -85,6 +85,76 @@ PAIRS = {
         m, X = KNeighborsClassifier(), d[["height", "pitch"]]
         score = cross_val_score(m, X, d["ill"], cv=cv<|, groups=d["patient_id"]>).mean()""",
 }
+FIT = "m = LogisticRegression().fit(Xa, ya)\nscore = roc_auc_score(yb, m.predict_proba(Xb)[:, 1])"
+KINDS = {
+    "a joined column": (
+        "leaky-column",
+        f"""
+d = d.drop(columns="refund").merge(pd.read_csv("refunds.csv"), on="day")
+X, y = d[["distance_km"<, "refund"|>]], d["late"]
+{SPLIT}\n{FIT}""",
+    ),
+    "stacked files": (
+        "leaky-column",
+        f"""
+d = pd.concat([d[:300], pd.read_csv("late_orders.csv")], ignore_index=True)
+X, y = pd.get_dummies(d[["basket", "city"<, "status"|>]], drop_first=True), d["late"]
+{SPLIT}\n{FIT}""",
+    ),
+    "a column of an array": (
+        "leaky-column",
+        f"""
+values = d[["basket", <"refund", |>"late"]].values
+X, y = values[:, :-1], values[:, -1]
+{SPLIT}\n{FIT}""",
+    ),
+    "a mean and its spread": (
+        "fit-on-test",
+        f"""
+{SPLIT}
+Xa, Xb = (Xa - Xa.mean()) / Xa.std(), (Xb - <Xb|Xa>.mean()) / <Xb|Xa>.std()
+{FIT}""",
+    ),
+    "a group's mean of the label": (
+        "fit-before-split",
+        """
+d["week"] = d["day"] // 7
+a, b = train_test_split(d, random_state=0)
+rate = <d|a>.groupby("week")["late"].mean()
+Xa, Xb = (part["week"].map(rate).to_frame() for part in (a, b))
+ya, yb = a["late"], b["late"]
+"""
+        + FIT,
+    ),
+    "a window in groups": (
+        "future-in-features",
+        """
+by_city = d.groupby("city")["level"]
+d["around"] = by_city.transform(lambda s: s<.rolling(3, center=True)|.shift(1).rolling(3)>.mean())
+d = d.dropna()
+a, b = d[:400], d[400:]
+score = LinearRegression().fit(a[["around"]], a["level"]).score(b[["around"]], b["level"])""",
+    ),
+    "blended rows": (
+        "resample-before-split",
+        f"""
+from imblearn.over_sampling import SMOTE
+<X, y = SMOTE(random_state=0).fit_resample(X, y)|>
+{SPLIT}
+<|Xa, ya = SMOTE(random_state=0).fit_resample(Xa, ya)>
+{FIT}""",
+    ),
+    "gathered folds": (
+        "group-overlap",
+        """
+import numpy as np
+d = pd.read_csv("visits.csv")
+X, y, found = d[["height", "pitch"]].values, d["ill"].values, np.zeros(len(d))
+for a, b in <KFold(4, shuffle=True, random_state=0)|GroupKFold(4)>.split(X, y<|, d["patient_id"]>):
+    found[b] = KNeighborsClassifier().fit(X[a], y[a]).predict_proba(X[b])[:, 1]
+score = roc_auc_score(y, found)""",
+    ),
+}
 ON_EVERYTHING = f"{SPLIT}\nscore = {{}}.fit(X, y).score(Xb, yb)"
 
 
@@ -101,6 +171,7 @@ def run(project, orders):
     visits = pd.DataFrame(traits, columns=["height", "pitch"])
     visits = visits.assign(patient_id=patients, ill=random.integers(2, size=40)[patients])
     tables = {"orders.csv": table, "sorted.csv": table.sort_values("late"), "visits.csv": visits}
+    tables |= {"refunds.csv": table[["day", "refund"]][::-1], "late_orders.csv": table[300:]}
     project.write(tables)
     return lambda body: project.write(IMPORTS + textwrap.dedent(body)).audit()
 
@@ -136,6 +207,45 @@ def test_both_scores_are_those_of_the_scripts(run, rule):
     faulty, fixed = version(PAIRS[rule], False), version(PAIRS[rule], True)
     impact = only(run(faulty), rule).impact
     assert (impact.as_written, impact.corrected) == pytest.approx((really(faulty), really(fixed)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_step_is_corrected_as_a_script_would(run, kind):
+    rule, body = KINDS[kind]
+    faulty, fixed = version(body, False), version(body, True)
+    impact = only(run(faulty), rule).impact
+    expected = pytest.approx((really(faulty), really(fixed)), abs=1e-4)
+    assert (impact.as_written, impact.corrected) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("import catboost\n" + ON_EVERYTHING.format("catboost.CatBoostClassifier()"), "CatBoost"),
+        (ON_EVERYTHING.format("LogisticRegression(C=float(input()))"), "`C` of"),
+        (
+            "X = X.copy()\nX.update(X * 2)\n" + ON_EVERYTHING.format("LogisticRegression()"),
+            "past train.py",
+        ),
+        (
+            ON_EVERYTHING.format("LogisticRegression()").replace("yb)", "yb, sample_weight=yb)"),
+            "what is scored",
+        ),
+    ],
+)
+def test_a_step_that_is_not_carried_out_gives_its_reason_and_no_figure(run, body, reason):
+    finding = only(run(body), "train-test-overlap")
+    assert finding.impact is None
+    assert reason in finding.unmeasured
+    assert "`leakcheck run`" in finding.unmeasured
+
+
+def test_a_bundled_table_is_replayed(run):
+    body = "from sklearn.datasets import load_wine\nX, y = load_wine(return_X_y=True)\n"
+    body += ON_EVERYTHING.format("KNeighborsClassifier()")
+    impact = only(run(body), "train-test-overlap").impact
+    fixed = body.replace("fit(X, y)", "fit(Xa, ya)")
+    assert (impact.as_written, impact.corrected) == pytest.approx((really(body), really(fixed)))
 
 
 def test_a_training_score_is_set_against_cross_validation(run):

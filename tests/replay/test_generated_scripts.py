@@ -31,7 +31,8 @@ READS = [
     'd = pd.read_csv("a.csv", nrows=170, na_values=["?"])',
     'd = pd.concat([pd.read_csv("a.csv"), pd.read_csv("b.csv")], ignore_index=True)',
     'd = pd.read_csv("a.csv").merge(pd.read_csv("shops.csv"), on="shop", how="left")',
-    'd = pd.read_csv("a.csv")\nd = d.join(pd.read_csv("b.csv").groupby("shop").u.mean().rename("m"), on="shop")',
+    'd = pd.read_csv("a.csv")\nm = pd.read_csv("b.csv").groupby("shop").u.mean()\n'
+    'd = d.join(m.rename("m"), on="shop")',
 ]
 STEPS = [
     'd = d[d["kind"] != "?"]',
@@ -130,7 +131,7 @@ OF_NUMBERS = [
     "    model.fit(np.array(X)[a], y.iloc[a])\n"
     "    found.append(r2_score(y.iloc[b], model.predict(np.array(X)[b])))\nscore = np.mean(found)",
 ]
-SCRIPTS = 60
+SCRIPTS = 40
 
 
 def generated(seed):

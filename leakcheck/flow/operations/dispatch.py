@@ -173,7 +173,7 @@ def _kinds(value: Value) -> tuple[str, ...]:
         return _with_parents(value.kind)
     if isinstance(value, str):
         return ("path", "text") if isinstance(value, FilePath) else ("text", "path")
-    return (type(value).__name__,)
+    return tuple(kind.__name__ for kind in type(value).__mro__[:2])  # it may carry a recipe
 
 
 @cache

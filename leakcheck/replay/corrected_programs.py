@@ -68,8 +68,7 @@ class Corrector:
         found = []
         for fold in folds:
             fold = self._apart(fold)
-            for place in dict.fromkeys(self._refits):
-                fold = refitted(fold, place, self._identities)
+            fold = refitted(fold, self._refits, self._identities) if self._refits else fold
             if early and early.is_found:
                 fold = early.on_training(
                     fold, None if crosses else SplitPoint(fold, self._identities)

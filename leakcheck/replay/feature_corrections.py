@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -66,23 +66,25 @@ def _without(
     """They are blanked while they still have names, and left out where the model is given them."""
     others = {column.name for column in model.features.columns if column not in dropped}
     blanks: dict[Recipe, list[Any]] = {}
-    shared, label = set(program.labels.line), model.label and model.label.name
     unfound = {column.name for column in dropped}
-    for step in _of_features_alone(program, executor):
-        frame = executor.result(step).value
-        for name in frame.columns if isinstance(frame, pd.DataFrame) else ():
-            owners = {c.name for c in dropped if name not in others and _is_of(name, c)}
-            if (owners or name in sources) and (step not in shared or name != label):
-                blanks.setdefault(step, []).append(name)
-                unfound -= owners
-    if unfound:
-        name = min(map(str, unfound))
-        raise Refused(f"`{name}` cannot be told from the other features where the model gets them")
-    found = dict.fromkeys(name for step in program.inputs.line for name in blanks.get(step, ()))
-    names = blanks.get(program.inputs, list(found))
-    program = program.edited(
+    for steps in _steps_to_features(program, executor):
+        for step in steps if unfound else ():
+            frame = executor.result(step).value
+            for name in frame.columns if isinstance(frame, pd.DataFrame) else ():
+                owners = {c.name for c in dropped if name not in others and _is_of(name, c)}
+                if owners or name in sources:
+                    blanks.setdefault(step, []).append(name)
+                    unfound -= owners
+    blanked = program.edited(
         lambda old, new: then(new, BLANK, blanks[old]) if old in blanks else None
     )
+    labels = (np.asarray(executor.value(each.labels)) for each in (program, blanked))
+    if unfound or (blanks.keys() & set(program.labels.line) and not np.array_equal(*labels)):
+        name = min(map(str, unfound or [column.name for column in dropped]))
+        raise Refused(f"`{name}` cannot be told from the other columns where the model gets them")
+    found = dict.fromkeys(name for step in program.inputs.line for name in blanks.get(step, ()))
+    names = blanks.get(program.inputs, list(found))
+    program = blanked
     built = (
         step.args[0] for step in recipes.in_order(program.fit.args[:1]) if step.op == recipes.NEW
     )
@@ -106,22 +108,22 @@ def _is_of(name: Any, column: Column) -> bool:
     return str(name) == column.name or (column.one_hot and str(name).startswith(f"{column.name}_"))
 
 
-def _of_features_alone(program: Program, executor: TrainingExecutor) -> Iterator[Recipe]:
-    """The steps between the last frames that hold the label and the model's inputs."""
+def _steps_to_features(program: Program, executor: TrainingExecutor) -> tuple[list[Recipe], ...]:
+    """Those that lead to the model's inputs alone, and the last frames that hold its label too."""
     lines = {*program.labels.line, *program.truth.line}
     watched = program.fit.kwargs.get("eval_set", ())
-    pending, seen = [program.inputs, program.scored, *(table for table, _ in watched)], set()
+    pending = [program.inputs, program.scored, *(table for table, _ in watched)]
+    own: dict[Recipe, None] = {}
+    shared: dict[Recipe, None] = {}
     while pending:
-        if (step := pending.pop()) in seen or step.op in (recipes.LAMBDA, recipes.FOLD):
-            continue
-        seen.add(step)
-        if step not in lines:
-            pending += step.inputs
-            yield step
-        elif isinstance(value := executor.result(step).value, np.ndarray) and value.ndim == 2:
-            # The label is cut from the same array, so the frame behind it is the last with names.
+        step = pending.pop()
+        if step in lines:
             frames = (each for each in step.line if hasattr(executor.result(each).value, "columns"))
-            yield from islice(frames, 1)
+            shared |= dict.fromkeys(islice(frames, 1))
+        elif step not in own and step.op not in (recipes.LAMBDA, recipes.FOLD):
+            own[step] = None
+            pending += step.inputs
+    return list(own), list(shared)
 
 
 def _past_only(program: Program, column: Column, label: Column | None) -> Program:

@@ -18,7 +18,7 @@ from leakcheck.data.assembly.pandas_calls import Refused
 from leakcheck.facts.terms import OPAQUE
 
 PARAMETERS = frozenset({"sampling_strategy", "random_state", "k_neighbors"})
-_BLENDING = ("SMOTE", "SMOTEENN", "SMOTETomek")
+_BLENDING = ("ADASYN", "SMOTE", "SMOTEENN", "SMOTETomek")
 _KINDS = ("RandomOverSampler", "RandomUnderSampler", *_BLENDING)
 MAX_ROWS = 1_000_000
 
@@ -104,15 +104,23 @@ class ClassBalancer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         for rows, count in lacking:
             own, random = points[rows], check_random_state(self.random_state or 0)
             near = NearestNeighbors(n_neighbors=self.k_neighbors + 1).fit(own).kneighbors(own)[1]
-            draws = random.randint(0, len(rows) * self.k_neighbors, count)
-            base, neighbour = np.divmod(draws, self.k_neighbors)
+            if self.kind == "ADASYN":  # it starts from the rows that lie among other classes
+                around = NearestNeighbors(n_neighbors=self.k_neighbors + 1).fit(points)
+                others = np.isin(around.kneighbors(own)[1][:, 1:], rows, invert=True).mean(axis=1)
+                base = np.repeat(
+                    np.arange(len(rows)), np.rint(others / others.sum() * count).astype(int)
+                )
+                neighbour = random.choice(self.k_neighbors, len(base))
+            else:
+                draws = random.randint(0, len(rows) * self.k_neighbors, count)
+                base, neighbour = np.divmod(draws, self.k_neighbors)
             way = own[near[base, neighbour + 1]] - own[base]
-            steps = sparse.diags(random.uniform(size=count))
+            steps = sparse.diags(random.uniform(size=len(base)))
             blocks.append((own[base] + steps @ way).astype(points.dtype))
             origins.append(rows[base])
         made = sparse.vstack(blocks, "csr") if is_sparse else np.vstack(blocks)
         rows = np.concatenate(origins)
-        if self.kind != "SMOTE":
+        if self.kind in ("SMOTEENN", "SMOTETomek"):
             kept = self._clear_of_other_classes(made, np.ravel(labels)[rows])
             made, rows = made[kept], rows[kept]
         if isinstance(inputs, pd.DataFrame):  # whole numbers stay whole

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import datasets, model_selection, utils
 from sklearn.base import clone, is_classifier
 
@@ -23,6 +23,11 @@ from leakcheck.replay.boosted_trees import BoostedTrees
 from leakcheck.replay.resampling import MAX_ROWS
 
 SCORES = "scores()"  # probabilities or margins, whichever the estimator has, as a scorer takes them
+_SCIPY = {
+    "scipy.sparse.csr_matrix": sparse.csr_matrix,
+    "scipy.sparse.hstack": sparse.hstack,
+    "scipy.stats.zscore": stats.zscore,
+}
 _FORESTS = ("RandomForest", "ExtraTrees")
 _SILENT_FIT_OPTIONS = ("verbose", "eval_metric", "eval_names")
 
@@ -69,6 +74,8 @@ class TrainingExecutor(Executor):
             return args[0]
         if op == recipes.BUNDLED:
             return getattr(datasets, args[0])(as_frame=True).frame
+        if op in _SCIPY:
+            return _SCIPY[op](*args, **kwargs)
         if op in amendments.OPERATIONS:
             return amendments.OPERATIONS[op](*args, **kwargs)
         if not args or not hasattr(args[0], "fit"):

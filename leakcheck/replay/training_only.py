@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from pandas.api.typing import SeriesGroupBy
@@ -21,25 +23,28 @@ _SUMMARIES = REDUCTIONS | frozenset(
 _BINS = ("pandas.qcut", "pandas.cut")
 
 
-def refitted(program: Program, place: Place, identities: RowIdentities) -> Program:
-    """`place` is that of a transformer's fit or of a statistic."""
-    faulty = [step for step in program.steps if step.place == place and _learns(step)]
-    training, swaps = identities.of(program.inputs), {}
-    for step in (step for step in faulty if step != program.fit):
-        tables = _tables(step, identities)
-        kept = {table: np.isin(identities.of(table), training) for table in tables}
+def refitted(program: Program, places: Collection[Place], identities: RowIdentities) -> Program:
+    """`places` are those of transformers' fits and of statistics."""
+    faulty = [step for step in program.steps if step.place in places and _learns(step)]
+    training = identities.of(program.inputs)
+    if not faulty:
+        raise Refused("the step at fault cannot be fitted to the training rows alone")
+
+    def refit(old: Recipe, step: Recipe) -> Recipe | None:
+        if old not in faulty or old == program.fit:
+            return None
+        kept = {table: np.isin(identities.of(table), training) for table in _tables(step, identities)}
         if any(rows.all() for rows in kept.values()):
-            continue
+            return None
         if any(rows.any() for rows in kept.values()):
             among = {table: taken(table, np.flatnonzero(rows)) for table, rows in kept.items()}
         else:  # it learns from held-out rows alone
             among = {test: train for train, test in SplitPoint(program, identities).pairs.items()}
         if (new := _learning_from(step, among, identities)) == step:
             raise Refused("the step at fault learns from other rows than the model's")
-        swaps[step] = new
-    if not faulty:
-        raise Refused("the step at fault cannot be fitted to the training rows alone")
-    return program.swapped(swaps)
+        return new
+
+    return program.edited(refit)
 
 
 def _name(step: Recipe) -> str:

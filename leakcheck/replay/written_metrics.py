@@ -25,8 +25,12 @@ _USUAL: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _name_of(score: Score) -> str:
+    return "kappa" if score.call and score.call.short_name == "cohen_kappa_score" else score.metric
+
+
 def is_single_number(score: Score) -> bool:
-    return score.metric in (*OF_CLASSES, *OF_SCORES, *OF_NUMBERS, "default")
+    return _name_of(score) in (*OF_CLASSES, *OF_SCORES, *OF_NUMBERS, "default")
 
 
 class WrittenMetric:
@@ -81,7 +85,7 @@ def metric_name(score: Score | None, classifies: bool, is_binary: bool) -> str:
         return "accuracy" if classifies or (score and score.metric in _TABLES) else "r2"
     if not is_single_number(score):
         raise Refused("its metric is not one that leakcheck computes")
-    return "rmse" if score.metric == "mse" else score.metric
+    return "rmse" if score.metric == "mse" else _name_of(score)
 
 
 def flat(values: Any) -> Array:

@@ -50,6 +50,7 @@ def test_work_counts_every_tree_of_nested_ensembles():
     "name",
     [
         "over_sampling.SMOTE",
+        "over_sampling.ADASYN",
         "combine.SMOTEENN",
         "combine.SMOTETomek",
         "over_sampling.RandomOverSampler",

@@ -107,6 +107,8 @@ class FunctionRecorder:
                 return list(map(of, items))
             case ast.Tuple(items):
                 return tuple(map(of, items))
+            case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
+                return dict(zip(map(of, keys), map(of, values), strict=True))
             case ast.Subscript(owner, key):
                 return self._step(recipes.GET, of(owner), of(key))
             case ast.Slice(lower, upper, step):

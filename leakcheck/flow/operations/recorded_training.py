@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from leakcheck.facts import recipes
 from leakcheck.facts.recipes import Recipe
@@ -121,9 +120,35 @@ def asked(site: Site, estimator: Value, inputs: Value, result: Value, name: str 
 def of_fitted(site: Site, work: Callable[[], Value]) -> Value:
     """An attribute, such as `feature_importances_`."""
     fit, result = site.object.recipe, work()
+    if fit and site.name == "best_score_" and isinstance(result, Unknown):
+        _best_settings_by_fold(fit, result, site)
     if fit is None or not isinstance(result, Unknown) or result.scores or result.recipe:
         return result
     return recorded(site.name, [fit], {}, site, lambda: recording.renewed(result))
+
+
+def _best_settings_by_fold(search: Recipe, score: Unknown, site: Site) -> None:
+    """A search's best score is that of its best settings on its own folds."""
+    if len(search.args) != 3 or search.kwargs:
+        return
+    blank, inputs, labels = search.args
+    best = _step(site, "best_estimator_", search)
+    splitting = 0, blank.kwargs.get("cv"), best, inputs, labels, None
+    fold = recipes.composed(recipes.FOLD, splitting, {"inside": True}, site.place)
+    first, second = (_step(site, recipes.GET, fold, side) for side in (0, 1))
+    given = (_step(site, recipes.TAKE, table, first, rows_of=table) for table in (inputs, labels))
+    fit = _step(site, recipes.FIT, best, *given)
+    held_out = _step(site, recipes.TAKE, inputs, second, rows_of=inputs)
+    recording.scored(
+        score, labels, _step(site, "predict()", fit, held_out, rows_of=held_out), site, True
+    )
+    for model in (each.prediction.model for each in score.scores):
+        if model:
+            model.recipe = fit
+
+
+def _step(site: Site, op: str, *args: object, rows_of: Recipe | None = None) -> Recipe:
+    return recipes.composed(op, args, {}, site.place, rows_of)
 
 
 def _number_folds(folds: Value, site: Site) -> None:
@@ -215,14 +240,16 @@ def _from_bundled(result: Value, site: Site) -> None:
     if site.kwargs.keys() - {"as_frame", "return_X_y"} or site.args:
         return
 
-    def step(table: Recipe, op: str, *args: object, **kwargs: object) -> Recipe:
-        return recipes.composed(op, (table, *args), kwargs, site.place, table)
-
-    frame = recipes.composed(recipes.BUNDLED, (site.short_name,), {}, site.place)
-    inputs, labels = step(frame, "drop()", columns="target"), step(frame, recipes.GET, "target")
-    names = replace(step(inputs, "columns"), primary=None)
+    frame = _step(site, recipes.BUNDLED, site.short_name)
+    inputs = recipes.composed("drop()", (frame,), {"columns": "target"}, site.place, frame)
+    labels, names = (
+        _step(site, recipes.GET, frame, "target", rows_of=frame),
+        _step(site, "columns", inputs),
+    )
     if site.kwargs.get("as_frame") is not True:
-        inputs, labels = step(inputs, "to_numpy()"), step(labels, "to_numpy()")
+        inputs, labels = (
+            _step(site, "to_numpy()", each, rows_of=each) for each in (inputs, labels)
+        )
     made = {"data": inputs, "target": labels, "frame": frame, "feature_names": names}
     parts = (
         result.items if isinstance(result, Map) else dict(zip(made, items_of(result), strict=False))

@@ -113,7 +113,7 @@ def of_method(site: Site, work: Callable[[], Value]) -> Value:
 def of_function(site: Site, work: Callable[[], Value]) -> Value:
     name = site.name
     is_reader = site.short_name.startswith("read_")  # it has started a recipe, or carried one over
-    if (name.startswith(PACKAGES) and not is_reader) or name in _BUILTINS:
+    if (name.startswith((*PACKAGES, "scipy.")) and not is_reader) or name in _BUILTINS:
         return recorded(name, site.args, site.kwargs, site, work)
     return work()
 

@@ -101,8 +101,9 @@ class ClassBalancer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         points = sparse.csr_matrix(inputs) if is_sparse else np.asarray(inputs)
         points = points.astype(float) if points.dtype.kind not in "iuf" else points
         blocks, origins = [points], [np.arange(points.shape[0])]
+        shared = check_random_state(self.random_state or 0) if self.kind == "ADASYN" else None
         for rows, count in lacking:
-            own, random = points[rows], check_random_state(self.random_state or 0)
+            own, random = points[rows], shared or check_random_state(self.random_state or 0)
             near = NearestNeighbors(n_neighbors=self.k_neighbors + 1).fit(own).kneighbors(own)[1]
             if self.kind == "ADASYN":  # it starts from the rows that lie among other classes
                 around = NearestNeighbors(n_neighbors=self.k_neighbors + 1).fit(points)

@@ -33,7 +33,9 @@ def refitted(program: Program, places: Collection[Place], identities: RowIdentit
     def refit(old: Recipe, step: Recipe) -> Recipe | None:
         if old not in faulty or old == program.fit:
             return None
-        kept = {table: np.isin(identities.of(table), training) for table in _tables(step, identities)}
+        kept = {
+            table: np.isin(identities.of(table), training) for table in _tables(step, identities)
+        }
         if any(rows.all() for rows in kept.values()):
             return None
         if any(rows.any() for rows in kept.values()):

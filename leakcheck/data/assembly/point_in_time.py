@@ -49,8 +49,8 @@ def judge_joins(table: AssembledTable, question: JoinQuestion) -> JoinVerdicts:
         features = [at for at, others in enumerate(question.features) if others == feeds]
         try:
             for each in contributions(table, feeds):
-                for lateness in _lateness(table, each, moment, kept):
-                    found.setdefault(lateness, []).extend(features)
+                for late in _lateness(table, each, moment, kept):
+                    found.setdefault(late, []).extend(features)
         except Refused:
             untraced += features
     lateness = (each._replace(features=tuple(sorted({*at}))) for each, at in found.items())

@@ -30,6 +30,7 @@ def test_a_leak_is_found_in_either_table(moved, read, check, training, orders):
 
 def test_rows_are_numbered_as_in_their_file(check, training, orders):
     left = orders().drop(columns="refund").assign(town=np.arange(600) % 3)
+    left["weight"] = np.random.default_rng(1).random(600).round(3)
     left = pd.concat([left, left.iloc[100:200]])
     right = pd.DataFrame({"town": [2, 1], "rent": [1.5, 2.5]})
     result = check(

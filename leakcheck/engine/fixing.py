@@ -44,7 +44,9 @@ class Fixer:
         self, job: Job, may_edit: Callable[[Path], bool] | None = None, intake: Intake | None = None
     ) -> None:
         """With the job's `intake`, the code as it is need not be traced again."""
-        self._job, self._intake = job, intake
+        # What only a real run has shown would seem gone from any reading of the code.
+        is_observed = intake and any(model.is_observed for model in intake.project.facts.models)
+        self._job, self._intake = job, None if is_observed else intake
         self._may_edit = may_edit or job.scope.names
         self._trees = SourceTrees(job.scope)
         self._as_it_is: dict[tuple[Path, ...], _Standing] = {}

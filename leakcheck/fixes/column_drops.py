@@ -206,8 +206,12 @@ def _from_a_list(finding: Finding, culprits: list[Column], made: _Dropping) -> I
 
 
 def _before_encoding(_: Finding, culprits: list[Column], made: _Dropping) -> Iterator[_Dropping]:
-    for call in _encodings(culprits, made.code):
-        made.from_frame(call.args[0])
+    frames = [call.args[0] for call in _encodings(culprits, made.code)]
+    for frame in frames:
+        if method(frame) == "drop":
+            made.at_choice(frame, frames)
+        else:
+            made.from_frame(frame)
     yield made
 
 

@@ -14,7 +14,6 @@ import pytest
 
 IMPORTS = """\
 import numpy as np
-import pandas as pd
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, r2_score
 from sklearn.metrics import roc_auc_score
@@ -23,9 +22,9 @@ from sklearn.model_selection import GroupShuffleSplit, cross_val_score, train_te
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
-df = pd.read_csv("orders.csv")
-y = df["late"]
+import pandas as pd
 """
+READ = 'df = pd.read_csv("orders.csv")\ny = df["late"]\n'
 PARTS = {
     "PLAIN": 'X = df[["distance_km", "basket"]]',
     "SPLIT": "A, B, a, b = train_test_split(X, y, random_state=0)",
@@ -43,7 +42,11 @@ PATCHES = dict(
 def script(patch, sign):
     lines = (line[1:] for line in patch.splitlines() if line[:1] in (" ", sign))
     text = "".join(f"{line}\n" for line in lines)
-    return IMPORTS + re.sub("|".join(PARTS), lambda word: PARTS[word[0]], textwrap.dedent(text))
+    return (
+        IMPORTS
+        + READ * ("read_csv" not in text)
+        + re.sub("|".join(PARTS), lambda word: PARTS[word[0]], textwrap.dedent(text))
+    )
 
 
 def run(source):
@@ -60,7 +63,11 @@ def test_fix(project, orders, name):
     table["rider"] = np.arange(300) // 5
     table["tip"] = table["basket"].round().where(table.index % 7 > 0) * 3 % 11
     table["street"] = [f"street {n * n % 211}" for n in range(300)]
-    settings = '[[datasets]]\npath = "orders.csv"\ngroup = "rider"\n' * (rule == "group-overlap")
+    table["day"] = [f"2024-{n * 5 % 12 + 1}-{n // 12 + 1}" for n in range(300)]
+    table["verdict"] = table["late"].map({0: "in time", 1: "too late"})
+    table = table.drop(columns=[column for column in ("day", "verdict") if column not in name])
+    declared = 'group = "rider"' if rule == "group-overlap" else 'time = "day"' * ("`day`" in name)
+    settings = f'[[datasets]]\npath = "orders.csv"\n{declared}'
     project.write({"orders.csv": table, "train.py": old, "leakcheck.toml": settings})
     assert [found.rule for found in project.check(select=[rule]).findings][:1] == [rule]
     outcome = project.cli("check", "--select", rule, "--fix")

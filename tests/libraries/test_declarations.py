@@ -251,7 +251,10 @@ def test_exits(probed, use):
 
 @each("layer")
 def test_layer(result, use):
-    assert result(use, then="(X)") == "frame a b"
+    if use.short[0].isupper():
+        assert result(use, then="(X)") == "frame a b"
+    else:
+        assert result(use, "d.a") == "series _"
 
 
 @each("object")

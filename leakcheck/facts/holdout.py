@@ -106,7 +106,8 @@ def _is_test_cut(event: Narrowing, model: Model) -> bool:
     if isinstance(event, Where):
         dated = isinstance(event.value, str) and event.value[:4].isdigit()
         earlier = (w.op == "<" for w in model.rows.events(Where) if w.subject == event.subject)
-        is_fold = event.op == "==" and type(event.value) is int and model.family in _NETWORKS
+        is_fold = event.op == "==" and type(event.value) is int and bool(event.columns)
+        is_fold &= model.family in _NETWORKS
         return is_fold or (event.op == ">" and (dated or any(earlier)))
     if event.start is not None:
         return event.stop is None or event.stop.minus(event.start).terms != frozenset()

@@ -13,7 +13,6 @@ from leakcheck.flow.operations import learning
 from leakcheck.flow.operations.arithmetic import BY_HAND
 from leakcheck.flow.running.run import Run
 from leakcheck.flow.state.drafts import DECLARE, ModelDraft, UnknownStep
-from leakcheck.flow.state.paths import TOO_MANY
 from leakcheck.flow.state.values import LibraryObject
 
 _SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
@@ -114,11 +113,6 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
     if model.escape and not _tests(model):
         yield model.escape._replace(upstream=False)
     yield from _unknown_influences(model, held_out)
-
-
-def has_merged_paths(model: ModelDraft) -> bool:
-    marks = (step.gap for step in model.features.steps if isinstance(step, UnknownStep))
-    return any(gap.reason == TOO_MANY for gap in (*model.gaps, *marks))
 
 
 def _tests(model: ModelDraft) -> list[Rows]:

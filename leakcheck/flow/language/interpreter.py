@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Gap, ShownOutput
-from leakcheck.flow.gaps import has_merged_paths
 from leakcheck.flow.language.statements import Statements
 from leakcheck.flow.operations import dispatch, learning
 from leakcheck.flow.operations.shown_tables import learn_from_output
@@ -19,8 +18,9 @@ from leakcheck.flow.running.handlers import STARTERS
 from leakcheck.flow.running.run import Frame, Process, Shared, Site
 from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE
 from leakcheck.flow.state.conditions import ends
+from leakcheck.flow.state.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.state.heap import HEAP, Journal, Snapshot, restore, state_of
-from leakcheck.flow.state.paths import PATHS
+from leakcheck.flow.state.paths import PATHS, TOO_MANY
 from leakcheck.flow.state.plain_data import lifted
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -88,7 +88,7 @@ class Interpreter(Statements):
         for words in lines[1:]:
             if self.steps < MAX_ALLOWANCE:
                 self._run_again(words)
-        if reads_options and any(map(has_merged_paths, self.drafts.models)):
+        if reads_options and any(map(_has_merged_paths, self.drafts.models)):
             PATHS.pins_options = True  # the one path that the project takes can still show a fault
             self._run_again(lines[0] if lines else ())
             PATHS.pins_options = False
@@ -280,6 +280,11 @@ class Interpreter(Statements):
             for model in self.drafts.models[first_model:]:
                 if owner is not None or not model.scores:
                     model.escape = model.escape or Gap(model.place, _NO_CALLER)
+
+
+def _has_merged_paths(model: ModelDraft) -> bool:
+    marks = (step.gap for step in model.features.steps if isinstance(step, UnknownStep))
+    return any(gap.reason == TOO_MANY for gap in (*model.gaps, *marks))
 
 
 def _is_test(function: Function) -> bool:

@@ -196,7 +196,9 @@ class Expressions(Calls):
         site = self.at(node)
 
         def compare() -> Value:
-            pairs = zip(node.ops, pairwise(map(operand, values)), strict=True)
+            # A dict's values decide nothing here, and may hold very many alternatives.
+            given = (v if type(v) is Map else operand(v) for v in map(settled, values))
+            pairs = zip(node.ops, pairwise(given), strict=True)
             results = [operators.compare(SYMBOLS[type(op)], *sides, site) for op, sides in pairs]
             if len(results) == 1 or all(isinstance(result, bool) for result in results):
                 return results[0] if len(results) == 1 else all(results)

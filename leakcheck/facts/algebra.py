@@ -129,7 +129,7 @@ def union(row_sets: Iterable[Rows]) -> Rows:
     """All the rows. The sides of a split become their parent again, and take its order."""
     known = [rows for rows in row_sets if rows]
     parts = list(dict.fromkeys(part for rows in known for part in rows.parts))
-    while joined := next(_joins(parts), None):
+    while len(parts) <= 4 * MAX_PARTS and (joined := next(_joins(parts), None)):
         a, b, parent = joined
         parts = list(dict.fromkeys(parent if part in (a, b) else part for part in parts))
     if len(parts) > MAX_PARTS:

@@ -10,7 +10,7 @@ refits at each step gains at each step.
 It follows labels that are made by `shift`, `diff`, `pct_change` or a forward window before the rows
 are cut by position, by date or by `TimeSeriesSplit`. It stays quiet for a gap after which every
 training label is known, for a horizon of one step, and for an overlap of under 1% of the held-out
-rows. An overlap of up to three rows at a single cut is a note, unless the table shows its share.
+rows. An overlap of up to four rows is a note, unless the code or the table shows its share.
 
 ## Example
 
@@ -50,7 +50,7 @@ from leakcheck.rulebook.registry import rule
 from leakcheck.rulebook.time_cuts import TimeCut, time_cut
 
 NEGLIGIBLE = 0.01  # of the held-out rows
-FEW = 3
+FEW = 4
 
 
 @rule(
@@ -80,7 +80,7 @@ def _overlaps(model: Model, horizon: Horizon, total: int | None) -> Iterator[Fin
             TraceStep(horizon.place, f"the label looks {horizon.steps:,} steps ahead"),
             TraceStep(cut.place, f"the rows are cut here, with {_gap(cut)}"),
         )
-        is_slight = unripe <= FEW and not (cut.held_out or cut.repeated)
+        is_slight = unripe <= FEW and not cut.held_out
         last = (
             f"last {unripe:,} training labels look" if unripe > 1 else "last training label looks"
         )

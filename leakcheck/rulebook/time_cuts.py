@@ -8,7 +8,7 @@ from leakcheck.core.places import Place
 from leakcheck.data.columns.column_names import says_time
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
-from leakcheck.facts.amounts import ZERO, Amount, Length
+from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.rows import Reorder, Rows, Side, Span, Where
 from leakcheck.facts.split_sizes import fold_count, side_sizes, size_of
 
@@ -17,7 +17,6 @@ class TimeCut(NamedTuple):
     place: Place
     gap: int  # the rows that are left out between the sides
     held_out: int | None = None  # how many rows one fit is scored on
-    repeated: bool = False  # for each fold, or each step of a backtest
 
 
 def time_cut(training: Rows, held_out: Rows, total: int | None) -> TimeCut | None:
@@ -72,7 +71,7 @@ def _by_splitter(side: Side, total: int | None) -> TimeCut | None:
     size, folds = size_of(call, "test_size"), fold_count(call)
     if size is None and total and folds:
         size = total // (folds + 1)
-    return TimeCut(side.place, gap, size if isinstance(size, int) else None, repeated=True)
+    return TimeCut(side.place, gap, size if isinstance(size, int) else None)
 
 
 def _by_position(place: Place, gap: Amount, held: Span, total: int | None) -> TimeCut | None:
@@ -81,8 +80,7 @@ def _by_position(place: Place, gap: Amount, held: Span, total: int | None) -> Ti
     start = held.start or ZERO
     width = (held.stop or algebra.length(held.over)).minus(start)
     size = width.resolve(total or 0) if total or not width.terms else None
-    repeated = held.stop is not None and any(not isinstance(key, Length) for key, _ in start.terms)
-    return TimeCut(place, int(gap.constant), size, repeated)
+    return TimeCut(place, int(gap.constant), size)
 
 
 def _is_moment(test: Where) -> bool:

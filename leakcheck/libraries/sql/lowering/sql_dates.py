@@ -128,15 +128,6 @@ def _moved(start: Value, amount: Value, unit: str, sign: int, site: Site) -> Val
     return operators.binary("+", _at_midnight(start, site), days, site)
 
 
-def _written_date_moved(date: datetime, count: float, unit: str) -> str:
-    if unit in MONTHS:
-        year, month = divmod(date.year * 12 + date.month - 1 + int(count) * MONTHS[unit], 12)
-        date = date.replace(year, month + 1)
-    else:
-        date += timedelta(seconds=round(count * DAYS[unit] * 86_400))
-    return date.isoformat(" ").removesuffix(" 00:00:00")
-
-
 def _days_between(late: Value, early: Value, site: Site) -> Value:
     column = next((each for each in (late, early) if isinstance(each, Table)), None)
     if column is None:

@@ -6,12 +6,15 @@ import importlib.util
 import os
 import runpy
 import sys
+import threading
+import traceback
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
 from types import TracebackType
 
 from leakcheck.core.errors import InputError
+from leakcheck.observer.call_sites import is_library
 
 
 class Ending(Enum):
@@ -63,6 +66,7 @@ class Launcher:
                 self._globals = runpy.run_module(self._target, None, "__main__", alter_sys=True)
             else:
                 self._globals = _run_script(self._target)
+            _await_threads()
         except SystemExit as stop:
             if os.getpid() != process:
                 raise
@@ -84,6 +88,15 @@ def _run_script(script: str) -> object:
     vars(main).update(__file__=path, __cached__=None, __builtins__=sys.modules["builtins"])
     exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))
     return main
+
+
+def _await_threads() -> None:
+    """As Python does before it exits. A pool's idle workers would never end."""
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        frame = sys._current_frames().get(thread.ident or 0)
+        frames = traceback.walk_stack(frame) if frame and not thread.daemon else ()
+        if not all(is_library(each) for each, _ in frames):
+            thread.join()
 
 
 def _own_part(trace: TracebackType | None) -> TracebackType | None:

@@ -6,6 +6,7 @@ import runpy
 import signal
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -87,6 +88,22 @@ def test_one_cause_is_one_finding_and_only_the_reports_are_written(script, pytho
     assert "StandardScaler" in scaler["source"] and "LogisticRegression" in leak["source"]
     assert leak["columns"] == ["refund"] and leak["impact"]["corrected"] < 0.7
     assert report(project)["skipped"] == [] and report(project)["summary"]["followed"] == 1
+
+
+def test_code_behind_exec_on_a_thread_that_outlives_the_script(script, python):
+    project = script(f"""
+        import threading, time
+        started = threading.Event()
+        def train():
+            started.set(), time.sleep(0.2)
+            exec(bytes.fromhex("{textwrap.dedent(LEAKY).encode().hex()}"))
+        threading.Thread(target=train).start()
+        started.wait()
+    """)
+    assert python(*RUN, "train.py").returncode == 1
+    assert list(alarms(project)) == ["fit-before-split", "leaky-column"]
+    assert all(found["impact"] and "exec(" in found["source"] for found in alarms(project).values())
+    assert report(project)["summary"]["followed"] == report(project)["summary"]["models"] == 1
 
 
 def test_a_module(script, python):

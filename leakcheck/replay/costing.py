@@ -76,7 +76,8 @@ def _cost(
     outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
     trial = Attempt(model, score, tables, work / min(outcomes, 2 + MAX_FINDINGS))
     as_written = trial.outcome(NOTHING)
-    time, cut_off = dataset and dataset.time, dataset and partial(tables.cut_off, dataset, model)
+    time = dataset.time if dataset else None
+    cut_off = partial(tables.cut_off, dataset, model) if dataset else None
     costs: dict[int, Cost | str] = {}
     plans: dict[int, Plan] = {}
     for number, finding in findings.items():

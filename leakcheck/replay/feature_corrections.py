@@ -78,8 +78,8 @@ def _without(
     blanked = program.edited(
         lambda old, new: then(new, BLANK, blanks[old]) if old in blanks else None
     )
-    labels = (np.asarray(executor.value(each.labels)) for each in (program, blanked))
-    if unfound or (blanks.keys() & set(program.labels.line) and not np.array_equal(*labels)):
+    before, after = (np.asarray(executor.value(each.labels)) for each in (program, blanked))
+    if unfound or (blanks.keys() & set(program.labels.line) and not np.array_equal(before, after)):
         name = min(map(str, unfound or [column.name for column in dropped]))
         raise Refused(f"`{name}` cannot be told from the other columns where the model gets them")
     found = dict.fromkeys(name for step in program.inputs.line for name in blanks.get(step, ()))

@@ -9,6 +9,7 @@ from typing import Any
 MAX_FILE_BYTES = 200_000_000
 SAMPLE_ROWS = 20_000  # of a table that no code explains
 MAX_FOLDS = 50
+SVM_WORK = 5 * 10**9  # rounds times rows
 FEWEST_TREES = 40
 # In rough seconds of one core.
 MODEL_WORK = 60.0

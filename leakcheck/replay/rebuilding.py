@@ -14,7 +14,6 @@ from leakcheck.data.assembly.pandas_calls import Refused
 from leakcheck.facts.terms import OPAQUE
 from leakcheck.replay import allowed, boosted_trees, resampling
 
-MAX_SVM_ROUNDS = 1_000_000
 _GRIDS = ("param_grid", "param_distributions")
 
 
@@ -37,8 +36,6 @@ def build(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     own = made.get_params(deep=False) if hasattr(made, "get_params") else vars(made)
     if own.get("random_state", 0) is None and (hasattr(made, "fit") or own.get("shuffle", True)):
         made.random_state = 0
-    if short_name in ("SVC", "SVR", "NuSVC", "NuSVR") and made.max_iter < 0:
-        made.max_iter = MAX_SVM_ROUNDS
     return made
 
 

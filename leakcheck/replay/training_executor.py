@@ -141,7 +141,7 @@ class TrainingExecutor(Executor):
         estimator, (inputs, *labels) = clone(blank), data
         parts = _parts(estimator)
         for part in parts:
-            self._adapt(part)
+            self._adapt(part, height(inputs))
         options = {key: v for key, v in options.items() if key not in _SILENT_FIT_OPTIONS}
         if unknown := options.keys() - {"sample_weight", "eval_set", "callbacks"}:
             raise Refused(f"`{min(unknown)}` of `fit` is not carried out")
@@ -156,11 +156,13 @@ class TrainingExecutor(Executor):
             raise Refused("its support vector machine takes too long to converge")
         return estimator
 
-    def _adapt(self, part: Any) -> None:
+    def _adapt(self, part: Any, rows: int) -> None:
         if isinstance(part, BoostedTrees):
             self.notes[
                 f"a reference model (gradient-boosted trees) stands in for `{part.name}`"
             ] = None
+        elif hasattr(part, "kernel") and getattr(part, "max_iter", 0) < 0:
+            part.max_iter = limits.SVM_WORK // max(rows, 100)
         elif type(part).__name__.startswith(_FORESTS) and self.most_trees:
             if part.n_estimators > self.most_trees:
                 part.n_estimators = self.most_trees

@@ -21,6 +21,7 @@ from leakcheck.metrics.evaluation import TITLES, shown
 from leakcheck.replay import corrections
 from leakcheck.replay.attempt import Attempt, as_reason
 from leakcheck.replay.corrections import NOTHING, Change, Fault, Plan, Remedy
+from leakcheck.replay.feature_corrections import covering
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.replay.model_scores import ModelScores
 from leakcheck.replay.raw_tables import RawTables
@@ -96,7 +97,10 @@ def _cost(
         try:
             if index >= MAX_FINDINGS:
                 raise Unmeasurable(f"only {MAX_FINDINGS} findings of one model are replayed")
-            costs[number] = _one(trial, plan, everything) if plan else _imbalance(trial, everything)
+            whole = plan | covering(plan, everything, model)
+            costs[number] = (
+                _one(trial, whole, everything) if plan else _imbalance(trial, everything)
+            )
         except Unmeasurable as error:
             costs[number] = str(error)
     notes = tuple(trial.notes)

@@ -16,7 +16,7 @@ from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Column, Model
 from leakcheck.replay import programs
 from leakcheck.replay.amendments import BLANK, VARYING
-from leakcheck.replay.corrections import Change, Plan, subjects
+from leakcheck.replay.corrections import Change, Correction, Plan, subjects
 from leakcheck.replay.programs import Program, but, then
 from leakcheck.replay.training_executor import TrainingExecutor, height
 
@@ -49,6 +49,20 @@ def _cut_off(program: Program, cuts: Sequence[CutOff], executor: TrainingExecuto
             raise Refused("its late events cannot be told among the replayed rows")
         swaps[aggregate] = programs.swapped(aggregate, {grouped: then(grouped, recipes.TAKE, kept)})
     return program.swapped(swaps) if cuts else program
+
+
+def covering(plan: Plan, others: Plan, model: Model) -> Plan:
+    """Those of the others that take away every feature that the plan does."""
+
+    def touched(correction: Correction) -> set[str | None]:
+        change, subject = correction
+        columns = model.features.columns
+        if change is Change.DROP_SOURCE:
+            return {column.name for column in columns if subject in _sources(column)}
+        return {c.name for c in columns if change is Change.DROP_FEATURE and c.name == subject}
+
+    own = {name for correction in plan for name in touched(correction)}
+    return frozenset(other for other in others if own and own <= touched(other))
 
 
 def _sources(column: Column) -> set[Any]:

@@ -13,7 +13,7 @@ from sklearn import datasets, model_selection, utils
 from sklearn.base import clone, is_classifier
 
 from leakcheck.data.assembly import pandas_calls
-from leakcheck.data.assembly.execution import Executor, Positions, StepResult
+from leakcheck.data.assembly.execution import Executor, LostColumn, Positions, StepResult
 from leakcheck.data.assembly.pandas_calls import MAX_CELLS, Refused
 from leakcheck.facts import recipes
 from leakcheck.facts.recipes import Recipe
@@ -50,7 +50,7 @@ class TrainingExecutor(Executor):
         """Raises `Refused` if even one of its columns is lacking."""
         value, lost, _ = self.result(recipe)
         if lost:
-            raise Refused(next(iter(lost.values())))
+            raise LostColumn(next(iter(lost.values())))
         return value
 
     def folds(self, fold: Recipe) -> list[Any]:

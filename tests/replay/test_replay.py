@@ -271,6 +271,18 @@ def test_redundant_leaks_each_show_their_cost(run):
     assert (scores.as_written, scores.corrected) == (1, leaks[0].impact.corrected)
 
 
+def test_two_findings_of_one_feature_each_show_its_cost(run):
+    body = f"""
+        d["large"], d["per_item"] = d["basket"] > 30, 100 / d["basket"]
+        X, y = d[["n0", "per_item"]], d["large"]
+        {SPLIT}
+        DecisionTreeClassifier().fit(Xa, ya).score(Xb, yb)"""
+    named = ("label-in-features", "leaky-column")
+    costs = [finding.impact for finding in run(body).findings if finding.rule in named]
+    assert costs
+    assert all(cost.as_written > cost.corrected + 0.2 for cost in costs)
+
+
 def test_accuracy_is_shown_with_the_baseline_and_the_rare_class(run):
     body = f'X, y = d[["n0"]], d["basket"] > 50\n{SPLIT}\n'
     result = run(body + "LogisticRegression().fit(Xa, ya).score(Xb, yb)")

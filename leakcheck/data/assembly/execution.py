@@ -33,7 +33,7 @@ class StepResult(NamedTuple):
     traced: Mapping[int, Positions] = {}  # by the input's number, where an index cannot tell
 
 
-class _Lost(Refused):
+class LostColumn(Refused):
     """A column is needed that an earlier step did not give."""
 
 
@@ -77,7 +77,7 @@ class Executor:
         except Refused as error:
             refusal = (
                 error
-                if isinstance(error, _Lost | Unlisted)
+                if isinstance(error, LostColumn | Unlisted)
                 else Refused(f"{error} ({where(recipe)})")
             )
         except Exception:  # pandas raises all kinds, and quotes the data
@@ -162,13 +162,13 @@ def _despite(
     by_all |= op in recipes.JOINS and any(name in table for table in args[:2] for name in lost)
     is_across = kwargs.get("axis") in (1, "columns") and op not in ("drop()", "pandas.concat")
     if op in _NEEDS_ALL_COLUMNS or is_across or (by_all and _KEYS.isdisjoint(kwargs)):
-        raise _Lost(why)
+        raise LostColumn(why)
     if op == "drop()":
         kwargs["errors"] = "ignore"
         names = kwargs.get("columns", args[1] if args[1:] else [])
         return {n: w for n, w in lost.items() if n not in np.atleast_1d(names)}
     if op == recipes.GET and isinstance(args[1], str) and args[1] in lost:
-        raise _Lost(lost[args[1]])
+        raise LostColumn(lost[args[1]])
     if op == recipes.GET and isinstance(args[0], pd.DataFrame) and isinstance(args[1], list):
         lacking = {name: lost.get(name, why) for name in args[1] if name not in args[0]}
         args[1] = [name for name in args[1] if name not in lacking]
@@ -180,7 +180,7 @@ def _despite(
         and isinstance(args[1], tuple)
         and not lost.keys().isdisjoint(np.atleast_1d(args[1][-1]))
     ):
-        raise _Lost(why)
+        raise LostColumn(why)
     return lost
 
 

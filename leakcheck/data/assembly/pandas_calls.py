@@ -43,7 +43,7 @@ _METHODS = (
     "total_seconds normalize floor ceil to_period to_timestamp isocalendar day_name date "
     "tz_localize tz_convert corr corrwith difference intersection union to_list reshape ravel "
     "flatten squeeze toarray argmax argmin argsort title capitalize lstrip rstrip isdigit "
-    "extract month_name weekday keys pow infer_objects align tocsr".split()
+    "extract month_name weekday keys pow infer_objects align tocsr factorize".split()
 )
 _OF_PLAIN_VALUES = frozenset(
     "lower upper strip lstrip rstrip title capitalize isdigit split startswith endswith replace "

@@ -44,6 +44,7 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
+from leakcheck.rulebook.overlaps import has_mirrored_pairs
 from leakcheck.rulebook.registry import Proposers, rule
 
 
@@ -62,6 +63,8 @@ def _fixes() -> Proposers:
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
+        if has_mirrored_pairs(model, project.datasets):
+            continue
         for trial in holdout.trials(model):
             before = list(holdout.copies_on_both_sides(model, trial.rows))
             for event in before:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from leakcheck.core.places import Place
 from leakcheck.data.dataset import Dataset, Holdout
@@ -55,14 +55,14 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
         return
     for place, scored in _random_splits(dataset).items():
         model, score = scored[0]
-        if any(resample.adds for resample in score.rows.events(Resample)):
+        if not copies.swapped and any(each.adds for each in score.rows.events(Resample)):
             continue  # that makes far more copies, and has its own rule
         subset = ", ignoring those columns," if copies.relabelled and copies.ignored else ""
         yield Finding(
             f"{copies.total:,} of the {copies.rows:,} rows of `{dataset.path.name}` repeat another "
             "row, and a random split puts copies on both sides",
             f"keep each pair once, with {listed(copies.swapped)} in order, before the split"
-            if copies.mirrored
+            if copies.swapped
             else "give each row and its copies one group, and split by group"
             if copies.near
             else f"call `drop_duplicates`{subset} before the split",
@@ -76,6 +76,12 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
             cause=copies,
             severity=_severity(copies.total, copies.rows) if _has_key(copies) else Severity.WARNING,
         )
+
+
+def has_mirrored_pairs(model: Model, datasets: Iterable[Dataset]) -> bool:
+    """That finding then explains the added rows, and the keys that recur."""
+    copies = (dataset.duplicates for dataset in datasets if model in dataset.models)
+    return any(each and each.swapped and are_too_many(each) for each in copies)
 
 
 def _has_key(copies: Copies) -> bool:

@@ -56,7 +56,7 @@ def _outermost(feeds: Collection[Feed], ends: Collection[Recipe]) -> list[Feed]:
     while values:
         if not own.isdisjoint((value := values.pop()).line) and (value not in own or value in ends):
             own.add(value)
-            values += (each for each in value.inputs if each not in own)
+            values += (e for e in value.inputs if e not in own and value.op not in recipes.JOINS)
     return [feed for feed in feeds if feed.recipe in own]
 
 
@@ -73,8 +73,8 @@ def _behind(
     for each in inner:
         yield from _behind(executor, each, followed(rows, line.rows_in(each.recipe)), feeds, labels)
     if not inner:
-        there = followed(rows, line.rows_in(steps[-1]))
-        yield from _from_root(executor, steps[-1], step, there, labels)
+        root = next((each for each in steps if each.op == "value_counts()"), steps[-1])
+        yield from _from_root(executor, root, step, followed(rows, line.rows_in(root)), labels)
 
 
 def _from_root(
@@ -139,7 +139,7 @@ def _groups(executor: Executor, aggregate: Recipe) -> tuple[Recipe, Positions]:
     if aggregate.op in ("pivot_table()", "pandas.pivot_table") and "index" in aggregate.kwargs:
         keys = value.set_index(aggregate.kwargs["index"]).index
         return owner, np.asarray(result.index.get_indexer(keys), np.intp)
-    if aggregate.op == "pandas.crosstab" and aggregate.args and isinstance(value, pd.Series):
+    if aggregate.op in ("pandas.crosstab", "value_counts()") and isinstance(value, pd.Series):
         return owner, np.asarray(result.index.get_indexer(value), np.intp)
     if not isinstance(value, DataFrameGroupBy | SeriesGroupBy) or len(result) != value.ngroups:
         raise Refused("its rows cannot be traced")

@@ -219,10 +219,10 @@ def _choose_rows(
             return None  # they are names
         frame = _numbered(table, _TRACERS[0])
         frame = (getattr(frame, indexer) if indexer else frame)[rows].copy(deep=False)
-        numbers = _numbers(frame, _TRACERS[0])
-        return StepResult(
-            getattr(frame, indexer)[:, columns[0]] if columns else frame, traced={0: numbers}
-        )
+        traced = {0: _numbers(frame, _TRACERS[0])}
+        if isinstance(rows, pd.Series) and rows.dtype.kind != "b" and len(rows) == len(frame):
+            traced[1] = np.arange(len(rows))  # each key has looked one row up
+        return StepResult(getattr(frame, indexer)[:, columns[0]] if columns else frame, {}, traced)
     if op.removesuffix("()") not in CHOOSES_ROWS or kwargs.get("axis") in (1, "columns"):
         return None
     if op in ("dropna()", "drop_duplicates()") and not args[1:] and kwargs.get("subset") is None:

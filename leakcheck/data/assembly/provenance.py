@@ -9,9 +9,10 @@ import pandas as pd
 
 from leakcheck.data.assembly.execution import Executor, Positions
 from leakcheck.data.assembly.pandas_calls import CHOOSES_ROWS, KEEPS_POSITIONS, Refused
-from leakcheck.facts.recipes import Recipe
+from leakcheck.facts.recipes import JOINS, Recipe
 
 TABLES = (pd.DataFrame, pd.Series, np.ndarray, pd.Index)
+_ADD_ROWS = JOINS | {"reindex()", "asfreq()", "pandas.concat", "combine_first()"}
 
 
 def table_behind(executor: Executor, recipe: Recipe) -> Any:
@@ -68,6 +69,8 @@ class Line:
             return self._on_branch(other)
         while other not in self._rows and (primary := self._last.primary):
             step = positions(self._executor, self._last, self._last.inputs.index(primary))
+            if step is not None and (step < 0).any() and self._last.op not in _ADD_ROWS:
+                raise Refused("its rows cannot be traced")
             self._rows[primary], self._last = followed(self._rows[self._last], step), primary
         return self._rows[other]
 
@@ -76,6 +79,8 @@ class Line:
         if fork is None:
             raise Refused("it is made from other rows than the model's")
         ours, theirs = self.rows_in(fork), Line(self._executor, other).rows_in(fork)
+        if pd.Index(theirs[theirs >= 0]).has_duplicates:
+            raise Refused("its rows cannot be traced")
         inverse = np.full(max(ours.max(initial=0), theirs.max(initial=0)) + 2, -1)
         inverse[theirs] = np.arange(len(theirs))
         inverse[-1] = -1

@@ -32,7 +32,7 @@ def duplicate_rows(scan: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
 def with_mirrors(copies: Copies, scan: Scan, other: Scan, label: str | None) -> Copies:
     if not (found := mirrored_rows(scan, other, label, _PAIRS_SHOWN)):
         return copies
-    mirrored = min(found.rows, copies.rows - copies.total)
+    mirrored = max(found.rows - copies.total, 0)  # they may already count as equal but for keys
     return copies._replace(
         mirrored=mirrored,
         swapped=tuple(map(name_of, found.columns)),

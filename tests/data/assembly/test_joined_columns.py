@@ -98,6 +98,34 @@ train, test = train.merge(orders, on="customer"), test.merge(orders, on="custome
     assert not result.findings and not result.skipped
 
 
+@pytest.mark.parametrize(
+    ("steps", "rules"),
+    [
+        ("train, test = train_test_split(both(pairs), random_state=0)", ["train-test-overlap"]),
+        ("train, test = train_test_split(pairs, random_state=0)\ntrain = both(train)", []),
+    ],
+)
+def test_pairs_that_the_code_mirrors(steps, rules, check, shop_tables):
+    start = """INPUTS = ["fee"]
+pairs = pd.read_csv("pairs.csv")
+def both(p):
+    return pd.concat([p, p.rename(columns={"a": "b", "b": "a"})], ignore_index=True)
+"""
+    tables = shop_tables()
+    pairs = tables["labels.csv"][["fee", "left"]].assign(a=range(300), b=range(900, 600, -1))
+    result = check({"train.py": SIDES.format(start + steps), "pairs.csv": pairs} | tables)
+    assert [finding.rule for finding in result.findings] == rules
+    assert not any("@" in finding.help for finding in result.findings)
+
+
+def test_rows_that_are_looked_up_by_key_are_the_keys_rows(check, shop_tables):
+    steps = """INPUTS = ["fee"]
+found = pd.read_csv("regions.csv", index_col="region").reindex(labels.region.unique())
+found = found.loc[labels["region"]].reset_index(drop=True)
+train, test = train_test_split(found.assign(fee=labels.fee, left=labels.left), random_state=0)"""
+    assert not check({"train.py": SIDES.format(steps)} | shop_tables()).findings
+
+
 def test_files_that_are_stacked_each_with_its_label(check, shop_tables):
     steps = """INPUTS = ["fee", "refund"]
 rows = pd.concat([pd.read_csv("a.csv").assign(left=0), pd.read_csv("b.csv").assign(left=1)])

@@ -59,6 +59,7 @@ rows = rows.merge(counts)
 rows = rows.merge(pd.crosstab(orders.customer, orders.kind).add_prefix("by_").reset_index())
 rows["spent"] = rows["by_web"]
 """,
+    "counted": 'rows["spent"] = rows["customer"].map(orders["customer"].value_counts())',
     "derived": """
 rows = rows.merge(orders.groupby("customer")["day"].max().reset_index())
 rows["spent"] = (CUT - rows["day"]).dt.days
@@ -94,7 +95,7 @@ def test_events_after_the_snapshot_are_counted(join, check, shop_tables):
     assert finding.evidence[0].startswith(f"in {count} of ") or "web" in join
 
 
-@pytest.mark.parametrize(("join", "cut"), list(zip(JOINS.values(), CUT_OFFS * 4, strict=True)))
+@pytest.mark.parametrize(("join", "cut"), list(zip(JOINS.values(), CUT_OFFS * 5, strict=False)))
 def test_a_cut_off_is_verified(join, cut, check, shop_tables):
     result = check(script(cut, join) | shop_tables())
     assert not result.findings and not result.skipped and "future-in-features" in verified(result)
@@ -236,6 +237,16 @@ def test_an_aggregate_that_serves_several_moments_is_not_priced(project, shop_ta
     assert late(project.audit())[0].impact
     project.write({"labels.csv": pd.concat([earlier, tables["labels.csv"]])})
     assert "different moments" in late(project.audit())[0].unmeasured
+
+
+def test_the_latest_row_before_the_moment_is_sound(check, shop_tables):
+    steps = """
+known = rows[["customer", "snapshot"]].merge(orders).loc[lambda t: t.day <= t.snapshot]
+last = known.sort_values("day").drop_duplicates("customer", keep="last")
+rows = rows.merge(last[["customer", "amount"]].rename(columns={"amount": "spent"}))
+"""
+    result = check(script(steps) | shop_tables())
+    assert not result.findings and "future-in-features" in verified(result)
 
 
 def dated(tables, **dates):

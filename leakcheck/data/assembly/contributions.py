@@ -68,13 +68,14 @@ def _behind(
         yield from _pooled(executor, step, rows, labels)
         return
     side, rows = step.inputs[number], followed(rows, positions(executor, step, number))
+    side = side.inputs[0] if side.op == "to_dict()" else side
     line, steps = Line(executor, side), list(side.line)
     inner = _outermost(feeds, [side])
     for each in inner:
         yield from _behind(executor, each, followed(rows, line.rows_in(each.recipe)), feeds, labels)
     if not inner:
-        root = next((each for each in steps if each.op == "value_counts()"), steps[-1])
-        yield from _from_root(executor, root, step, followed(rows, line.rows_in(root)), labels)
+        there = followed(rows, line.rows_in(steps[-1]))
+        yield from _from_root(executor, steps[-1], step, there, labels)
 
 
 def _from_root(

@@ -27,7 +27,8 @@ def describe(table: Table, recipe: Recipe, operands: Sequence[Table], makes: boo
     is_stack = recipe.op == "pandas.concat" and rows.joined_at == recipe.place
     kin = [] if is_stack else [each for each in operands if each.rows.sources == rows.sources]
     primary = kin[0].recipe if kin else None
-    is_join = recipe.op in recipes.JOINS or len(kin) < len(operands)
+    is_lookup = recipe.op == "map()" and bool(primary and recipe.files != primary.files)
+    is_join = recipe.op in recipes.JOINS or is_lookup or len(kin) < len(operands)
     is_base = not primary or (is_frame and (is_join or recipe.files != primary.files))
     bases = [each.rows.base for each in operands] if is_stack else [rows.base]
     joins = (is_base and not is_stack) or any(base and base.joins for base in bases)
@@ -58,6 +59,7 @@ def describe(table: Table, recipe: Recipe, operands: Sequence[Table], makes: boo
 
     if is_join and not is_stack and not table.view:
         side = next((each.recipe for each in operands if each not in kin[:1]), None)
+        side = recipe.inputs[-1] if is_lookup else side  # counts and dicts are no tables
         feed = Feed(recipe, recipe.inputs.index(side) if primary and side else None)
         is_aggregate = feed.number is None
         fed = {k: _fed(c, feed) for k, c in unbuilt.items() if is_aggregate or _is_new(c, kin[0])}

@@ -60,6 +60,7 @@ rows = rows.merge(pd.crosstab(orders.customer, orders.kind).add_prefix("by_").re
 rows["spent"] = rows["by_web"]
 """,
     "counted": 'rows["spent"] = rows["customer"].map(orders["customer"].value_counts())',
+    "dict": 'rows["spent"] = rows["customer"].map(orders.groupby("customer").size().to_dict())',
     "derived": """
 rows = rows.merge(orders.groupby("customer")["day"].max().reset_index())
 rows["spent"] = (CUT - rows["day"]).dt.days

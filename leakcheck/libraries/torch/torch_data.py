@@ -23,6 +23,7 @@ from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.declarations import package_of
+from leakcheck.flow.state.paths import PATHS
 from leakcheck.flow.state.values import (
     CONSTANTS,
     MISSING,
@@ -99,6 +100,9 @@ def _tensor_dataset(site: Site) -> Value:
 
 
 def _dataset(value: Value, site: Site) -> Bundle:
+    if isinstance(value, str):  # a data set's name, on the path on which no branch has taken it
+        PATHS.rule_out()
+        value = Unknown()
     return as_bundle(value, site) or named_examples(site, value)
 
 

@@ -174,7 +174,9 @@ class _Dropping:
 def _inputs(finding: Finding) -> Iterator[Model | Score | UnscoredRows]:
     """Every table that its models are given."""
     for model in finding.models:
-        yield from (model, *model.scores, *model.unscored)
+        yield model
+        yield from model.scores
+        yield from model.unscored
 
 
 def _encodings(culprits: list[Column], code: SourceTrees) -> list[ast.Call]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import dropwhile
 
 from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Cleaning, Event, Part, Reorder, Where
 from leakcheck.facts.terms import Formula
@@ -26,6 +27,8 @@ def _head(site: Site) -> Value:
     table, count = site.table, site.arg(0, "n", default=5)
     if table.kind == "frame":
         site.run.show_table("frame", table)
+    if table.view == "groups" and isinstance(count, int):  # so many of each, of who knows how many
+        count = Amount.of(("rows of each group", table.rows)).times(count)
     bounds = Slice(None, count)
     if site.name == "tail":
         bounds = Slice(operators.unary("-", count, site), None)

@@ -23,6 +23,11 @@ def test_concise_gives_a_line_for_each_finding_and_counts_characters(project, ea
     assert err.startswith("Followed 2 of 2 models")
 
 
+def test_concise_says_what_is_not_known(project, early_scaling):
+    project.write({"train.py": early_scaling.replace("X = Stand", "import acme; X = acme.")})
+    assert " not-known " in project.cli("check", "--format", "concise").out
+
+
 def test_concise_points_to_the_start_of_a_table(leaky_shop):
     (leaky_shop.root / "train.py").unlink()
     assert concise(leaky_shop, "data/train.csv", "--target", "late") == ["data/train.csv:1:1"]
@@ -75,7 +80,7 @@ def test_stdin_stands_in_for_a_file_and_leaves_it_alone(shop, early_scaling, mon
     helper = (shop.root / "features.py").read_bytes()
     leaky = helper.replace(b'"refund", ', b"")
     (where,) = piped(leaky, "--stdin-filename", "features.py")
-    assert where.startswith("train.py:") and (shop.root / "features.py").read_bytes() == helper
+    assert where.startswith("features.py:") and (shop.root / "features.py").read_bytes() == helper
     windows = b"\xef\xbb\xbf" + early_scaling.replace("\n", "\r\n").encode()
     assert piped(windows, "--stdin-filename", "new/a.py", "-") == ["new/a.py:8:5"]
     assert piped(windows, "-") == ["stdin.py:8:5"]
@@ -145,7 +150,7 @@ def test_since_reports_new_files_and_what_a_helper_causes(branch, early_scaling)
     branch.edit("features.py", '"refund", ', "")
     commit()
     branch.write({"new.py": early_scaling})
-    assert since(branch) == ["new.py", "train.py"]
+    assert since(branch) == ["new.py", "features.py"]
     assert since(branch, "new.py") == ["new.py"]
 
 
@@ -165,7 +170,7 @@ def test_since_reports_an_old_fault_that_reaches_a_new_model(branch):
 
 def test_since_reports_what_a_changed_table_shows(branch, orders):
     branch.write({"data/train.csv": orders().assign(rebate=lambda table: table.refund * 2)})
-    assert since(branch) == ["train.py"]
+    assert since(branch) == ["features.py"]
 
 
 def test_since_sees_a_change_to_a_settings_file_that_the_code_loads(branch):
@@ -174,7 +179,7 @@ def test_since_sees_a_change_to_a_settings_file_that_the_code_loads(branch):
     branch.write({"drop.json": '{"drop": ["refund", "late"]}'})
     commit()
     git("branch", "-f", "main")
-    assert since(branch.write({"drop.json": '{"drop": ["late"]}'})) == ["train.py"]
+    assert since(branch.write({"drop.json": '{"drop": ["late"]}'})) == ["features.py"]
 
 
 def test_since_runs_no_filter_of_the_checkout(branch):
@@ -183,7 +188,7 @@ def test_since_runs_no_filter_of_the_checkout(branch):
     git("config", "filter.mark.required", "true")
     branch.edit("features.py", '"refund"', '"rebate"')
     os.utime("old.py", (0, 0))
-    assert "train.py" in since(branch) and not (branch.root / "ran").exists()
+    assert "features.py" in since(branch) and not (branch.root / "ran").exists()
 
 
 def test_since_names_an_unknown_commit(branch):

@@ -173,7 +173,8 @@ def _kinds(value: Value) -> tuple[str, ...]:
         return _with_parents(value.kind)
     if isinstance(value, str):
         return ("path", "text") if isinstance(value, FilePath) else ("text", "path")
-    return tuple(kind.__name__ for kind in type(value).__mro__[:2])  # it may carry a recipe
+    own, parent = type(value).__mro__[:2]  # a subclass may only add a recipe
+    return (own.__name__,) if parent is object else (own.__name__, parent.__name__)
 
 
 @cache

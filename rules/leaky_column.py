@@ -68,11 +68,18 @@ def check(project: Project) -> Iterator[Finding]:
             arriving = {*reach.columns, *_transformed(reach)}
             for leak in reach.verdicts.leaks:
                 columns = [name for name in leak.columns if name in arriving]
-                if columns and arriving.issuperset(leak.needed):
+                if columns and arriving.issuperset(leak.needed) and not _needs_label(reach, leak):
                     yield _finding(reach, leak, columns)
         for name, why in shown_rows.copies(reach.shown, reach.label):
             if name in reach.columns:
                 yield _finding(reach, Leak((name,), Mechanism.COPY, why, None, False), [name])
+
+
+def _needs_label(reach: Reach, leak: Leak) -> bool:
+    """Whether the route takes a feature that the code makes from the label, which is the fault."""
+    label = reach.model and reach.model.label
+    made = (c for c in reach.features if label and label.identity in c.inputs)
+    return len(leak.columns) > 1 and any(column.name in leak.needed for column in made)
 
 
 def _transformed(reach: Reach) -> Iterator[str]:

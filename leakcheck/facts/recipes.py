@@ -51,9 +51,9 @@ class Made(NamedTuple):
     name: Hashable
 
 
-def name_of(title: str) -> str:
-    """A column's name in the code. Its title has a digest too, where the name is taken."""
-    return re.sub(r"@[0-9a-f]{16}$", "", title)
+def name_of(text: str) -> str:
+    """With the code's names for columns. A title has a digest too, where the name is taken."""
+    return re.sub(r"@[0-9a-f]{16}\b", "", text)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Concatenate, Literal, NamedTuple, ParamSpec
 
 from leakcheck.core.errors import known_names
 from leakcheck.facts.findings import Finding, Severity
+from leakcheck.facts.recipes import name_of
 
 if TYPE_CHECKING:
     from leakcheck.core.places import Place
@@ -60,6 +61,10 @@ class Rule(NamedTuple):
     def run(self, project: Project) -> Iterator[Finding]:
         for finding in self.check(project):
             severity, edit_at = finding.severity or self.severity, self._edit_at(finding)
+            message, advice, *evidence = map(
+                name_of, (finding.message, finding.help, *finding.evidence)
+            )
+            finding = replace(finding, message=message, help=advice, evidence=tuple(evidence))
             yield replace(finding, rule=self.name, severity=severity, edit_at=edit_at)
 
     def _edit_at(self, finding: Finding) -> Place | None:

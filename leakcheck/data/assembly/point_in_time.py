@@ -76,6 +76,10 @@ def _lateness(
     if part.pools and not records:
         timed = filter(column_names.says_time, map(str, table.sample.frame(part.read)))
         yield from [Lateness((), *taken_in, name, "") for name in timed][:1]
+    grouping = [each for each in part.step.inputs[0].line if each.op == "groupby()"]
+    keys = tuple(sorted(name for key in join_keys(grouping) for name in key))
+    if part.step in table.base.line and any(column in keys for column, _, _ in records):
+        return  # each of the model's rows sums up its own period
     for column, dated, times in records:
         where = (), *taken_in, column
         if moment is None or not (moment.is_stated or _bears_out(moment, table, part, times)):
@@ -85,8 +89,6 @@ def _lateness(
         late = is_late(latest, moments)
         if late.sum() >= max(_FEWEST_LATE, _STRAY_SHARE * len(late)):
             days = int(np.ceil((latest - moments)[late].max() / DAY))
-            grouping = [each for each in part.step.inputs[0].line if each.op == "groupby()"]
-            keys = tuple(sorted(name for key in join_keys(grouping) for name in key))
             counts = int(late.sum()), len(late), days
             yield Lateness(*where, dated, moment.name, moment.is_stated, *counts, keys)
             return

@@ -14,7 +14,6 @@ from leakcheck.data.copies.near import FEWEST_ALIKE, near_twins
 from leakcheck.data.scan import reached_limits
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.data.scan.scanning import Scan
-from leakcheck.facts.recipes import name_of
 
 _PAIRS_SHOWN = 5
 _NONE: Positions = np.empty(0, np.intp)
@@ -35,7 +34,7 @@ def with_mirrors(copies: Copies, scan: Scan, other: Scan, label: str | None) -> 
     mirrored = max(found.rows - copies.total, 0)  # they may already count as equal but for keys
     return copies._replace(
         mirrored=mirrored,
-        swapped=tuple(map(name_of, found.columns)),
+        swapped=found.columns,
         pairs=copies.pairs or found.pairs,
     )
 

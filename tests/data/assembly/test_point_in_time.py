@@ -250,6 +250,22 @@ rows = rows.merge(last[["customer", "amount"]].rename(columns={"amount": "spent"
     assert not result.findings and "future-in-features" in verified(result)
 
 
+def test_daily_sums_have_one_fault_and_no_listing(check, shop_tables):
+    code = """
+import pandas as pd
+from sklearn.linear_model import Ridge
+days = pd.read_csv("orders.csv").groupby("day", as_index=False)["amount"].sum()
+days = days.rename(columns={"amount": "y"})
+days["before"], days["growth"] = days["y"].shift(7), days["y"].pct_change(7)
+days = days.dropna()
+X, y = days[["before", "growth"]], days["y"]
+print(Ridge().fit(X[:200], y[:200]).score(X[200:], y[200:]))
+"""
+    result = check({"train.py": code} | shop_tables())
+    assert [(f.rule, f.columns) for f in result.findings] == [("label-in-features", ("growth",))]
+    assert not result.skipped
+
+
 def dated(tables, **dates):
     return tables | {"labels.csv": tables["labels.csv"].assign(snapshot=pd.NaT, **dates)}
 

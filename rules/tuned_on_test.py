@@ -52,12 +52,17 @@ _WHAT = {
 }
 
 
+def _is_judged(model: Model) -> bool:
+    """Unknown code that is given the model may score it on the rows that chose it."""
+    return is_tested(model) and not (model.choices and model.escaped)
+
+
 @rule(
     "tuned-on-test",
     Severity.WARNING,
     stage="choose",
     unmeasured="its cost shows only on rows that the project has not used yet",
-    clean=clean_models("The rows of the final score steer no choice in the code", is_tested),
+    clean=clean_models("The rows of the final score steer no choice in the code", _is_judged),
 )
 def check(project: Project) -> Iterator[Finding]:
     blurred = {model.place for model in project.models if model.is_blurred}

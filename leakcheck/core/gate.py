@@ -63,6 +63,10 @@ def as_code(node: ast.expr) -> Public:
     return Public(f"{code[:_LONGEST_CODE]}…") if code[_LONGEST_CODE:] else code
 
 
+def numbered(name: Public, number: int) -> Public:
+    return Public(f"{name} {number:d}")
+
+
 def as_call(function: str) -> Public:
     """What a function gives, with none of its arguments."""
     return Public(f"{function.rpartition('.')[2]}(...)")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from leakcheck.core import gate
 from leakcheck.core.gate import Public
 from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.records import OBSERVED
@@ -126,12 +127,12 @@ class ModelTables:
         if key not in self._sources:
             if len(self._sources) >= MOST_TABLES:
                 raise _NoTable(f"only the first {MOST_TABLES} tables of a run are")
-            name = f"observed table {len(self._sources) + 1}"
+            name = gate.numbered(Public("observed table"), len(self._sources) + 1)
             path = self._attach(name, _storable(frame))
             self.columns[path] = list(frame.columns)
             if _is_oversampled(frame):
                 self.oversampled.add(path)
-            source = Source(path, Public(name), place, path, OBSERVED, shown_path=path)
+            source = Source(path, name, place, path, OBSERVED, shown_path=path)
             self._sources[key] = source
         return self._sources[key]
 

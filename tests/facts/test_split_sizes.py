@@ -34,7 +34,7 @@ def test_what_the_code_does_not_reveal_is_not_the_default():
     assert (fold_count(Call("KFold")), fold_count(Call("LeaveOneOut"))) == (5, None)
 
 
-def test_a_replay_says_when_it_assumes_the_size(shop):
+def test_a_replay_assumes_no_size(shop):
     shop.edit("train.py", "random_state=0", "random_state=0, test_size=float(input())")
     (model,) = shop.audit().models
-    assert any("20% of the rows are held out" in note for note in model.scores.substitutions)
+    assert model.scores.as_written is None and "`leakcheck run`" in model.scores.unmeasured

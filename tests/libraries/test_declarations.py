@@ -59,7 +59,7 @@ RECEIVERS = {
     "tuner": "keras_tuner.Hyperband()",
 }
 IMPORTS = """\
-import argparse, datasets, joblib, keras, keras_tuner, pathlib, pickle, polars, pyspark
+import acme, argparse, datasets, joblib, keras, keras_tuner, pathlib, pickle, polars, pyspark
 import tensorflow, threading, torch, xgboost
 class Own(sklearn.base.BaseEstimator): pass
 """
@@ -141,7 +141,7 @@ def test_element_wise(probed, use):
     assert seen.words[0].split()[1] == "a+max"
     column = seen.values[1].only
     assert (column.origin is None) == use.how.merges
-    assert (column.formula and column.formula.op) == use.how.formula
+    assert (column.formula.op if column.formula else "built") == (use.how.formula or "built")
 
 
 @each("row-wise")
@@ -261,7 +261,15 @@ def test_layer(result, use):
 def test_object(result, use):
     assert result(use) == use.how.kind
     kinds = {kind for kind, _ in (*handlers.METHODS, *handlers.PROPERTIES)} | {*handlers.PARENTS}
-    looked_for = {"callback", "factory", "options", "sampling", "scorer", "stopper"}
+    looked_for = {
+        "callback",
+        "column selector",
+        "factory",
+        "options",
+        "sampling",
+        "scorer",
+        "stopper",
+    }
     assert use.how.kind in kinds | looked_for | {*handlers.FINISHERS}
 
 
@@ -374,7 +382,9 @@ def test_ranks_features(result, use):
 
 @each("predicts")
 def test_predicts(result, use):
-    assert result(use, "fitted", "Xb") == "array _^ | side1"
+    unknown = "acme.Model().fit(Xa, ya)"
+    model = unknown if use.how.on == ("object",) else "fitted"
+    assert result(use, model, "Xb") == "array _^ | side1"
 
 
 @each("scores")

@@ -106,7 +106,8 @@ def test_code_behind_exec_on_a_thread_that_outlives_the_script(script, python):
     assert report(project)["summary"]["followed"] == report(project)["summary"]["models"] == 1
 
 
-def test_a_module(script, python):
+def test_a_module(script, python, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # it may ask for other processes
     project = script("def test_it():" + LEAKY)
     (project.root / "train.py").rename(project.root / "test_train.py")
     done = python(*RUN, "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_train.py")

@@ -51,19 +51,25 @@ async def test_a_suppression_keeps_the_indent_and_the_line_ends(editor, early_sc
 
 
 async def test_a_column_is_suppressed_by_name(leaky_shop, editor):
-    uri = editor.open("train.py")
+    uri = editor.open("features.py")
     (found,) = await editor.shows(uri, "leaky-column")
     editor.apply((await editor.actions(uri, found))[-1])
     await editor.shows(uri)
     assert "# leakcheck: ignore[leaky-column: refund]\n" in editor.texts[uri]
 
 
-async def test_an_edit_to_a_helper_updates_a_closed_script_until_it_is_dropped(shop, editor):
-    helper, script = editor.open("features.py"), editor.uri("train.py")
+async def test_an_edit_to_a_helper_updates_a_closed_script_until_it_is_dropped(project, editor):
+    script = REFITS.replace("scaler = StandardScaler()", "from steps import scaler")
+    project.write(
+        {
+            "train.py": script,
+            "steps.py": "from sklearn.preprocessing import *\nscaler = Normalizer()\n",
+        }
+    )
+    helper, script = editor.open("steps.py"), editor.uri("train.py")
     await editor.shows(helper)
-    editor.replace(helper, '"refund", ', "")
-    (found,) = await editor.shows(script, "leaky-column")
-    assert {step.location.uri for step in found.related_information} == {helper, script}
+    editor.replace(helper, "Normalizer", "StandardScaler")
+    await editor.shows(script, "fit-on-test")
     editor.close(helper)
     await editor.shows(script)
 
@@ -74,7 +80,7 @@ async def test_a_changed_table_or_setting_is_seen(shop, orders, editor):
         events = [types.FileEvent(editor.uri(name), types.FileChangeType.Changed) for name in files]
         editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams(events))
 
-    uri = editor.open("train.py")
+    uri = editor.open("features.py")
     await editor.shows(uri)
     assert [each.method for each in editor.registered] == ["workspace/didChangeWatchedFiles"]
     changed({"data/train.csv": orders().assign(rebate=lambda table: table.refund * 2)})
@@ -120,8 +126,8 @@ async def test_a_saved_cell_keeps_its_output_until_it_is_edited(project, editor)
 async def test_jupyterlabs_copy_of_a_notebook_finds_the_real_ones_files(leaky_shop, editor):
     script = (leaky_shop.root / "train.py").read_text()
     (leaky_shop.root / "train.py").unlink()
-    uri = editor.open(".virtual_documents/a.ipynb", script)
-    await editor.shows(uri, "leaky-column")
+    editor.open(".virtual_documents/a.ipynb", script)
+    await editor.shows(editor.uri("features.py"), "leaky-column")
 
 
 async def test_a_hover_on_a_fit_shows_its_path(editor):

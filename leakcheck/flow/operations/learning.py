@@ -461,6 +461,8 @@ def escape(values: Iterable[Value], gap: Gap) -> None:
                 value.bound[0] if isinstance(value, Unknown) and value.bound else value
             )
             doubt_mode(value.core if isinstance(value, Instance) else value)
+            if isinstance(value, LibraryObject):  # a trainer holds its network
+                escape(filter(None, [value.attrs.get("network")]), gap)
             outputs: Sequence[Prediction] = ()
             if isinstance(value, Table):
                 outputs = value.detail[0] if value.error else value.predictions

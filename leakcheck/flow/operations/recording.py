@@ -265,6 +265,8 @@ def recorded(
         return work()
     started, args, kwargs = HEAP.clock, list(args), dict(kwargs)
     result = paused(work)
+    if site.declaration.role == "passes-on" and any(result is each for each in args):
+        return result
     if isinstance(result, Unknown) and result.recipe and any(result is each for each in args):
         result = renewed(result)
     is_new = isinstance(result, Table | Unknown | Seq) and HEAP.is_since(started + 1, result.born)

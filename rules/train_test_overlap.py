@@ -44,6 +44,7 @@ from leakcheck.data.scan.scan_records import Copies
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.mentions import model_mention
+from leakcheck.facts.recipes import name_of
 from leakcheck.facts.records import Model
 from leakcheck.facts.rows import Rows, Side, Span
 from leakcheck.facts.traces import trace_of
@@ -76,7 +77,9 @@ def _correction(fault: Fault) -> Plan:
     if isinstance(fault.finding.cause, ItemCopies):
         raise Unmeasurable("a replay does not take copies of texts or pictures away")
     if copies := _copies(fault.finding):
-        return frozenset({Correction(Change.DISTINCT, tuple(copies.ignored))})
+        pairs = [Correction(Change.EITHER_WAY, tuple(map(name_of, copies.swapped)))]
+        distinct = Correction(Change.DISTINCT, tuple(copies.ignored))
+        return frozenset([distinct, *(pairs if copies.swapped else ())])
     if algebra.disjoint(fault.model.rows, fault.score.rows):
         raise Unmeasurable("a replay starts each fit afresh, so it cannot repeat this overlap")
     return frozenset({Correction(Change.UNSEEN)})

@@ -137,11 +137,15 @@ class Corrector:
         ours, theirs = (self._reads(table) for table in (program.inputs, program.scored))
         frames = {read: self._executor.value(read) for read in (*ours, *theirs)}
         ignored = subjects(self._plan, Change.DISTINCT)[0]
-        table = pd.concat(frames.values(), join="inner").drop(
-            columns=list(ignored), errors="ignore"
-        )
+        table = pd.concat(frames.values(), join="inner")
+        if pairs := subjects(self._plan, Change.EITHER_WAY):
+            table = pd.DataFrame(np.sort(table[list(pairs[0])].to_numpy(str), axis=1))
+        table = table.drop(columns=list(ignored), errors="ignore")
         rows = np.concatenate([self._identities.of(read) for read in frames])
         self._twins = pd.Series(pd.util.hash_pandas_object(table, index=False).to_numpy(), rows)
+        sides = map(self._identities.of, (program.inputs, program.scored))
+        if self._twins.is_unique and not np.intersect1d(*sides).size:
+            raise Refused("the copies are not equal as they are read, so they cannot be dropped")
         if ours != theirs:
             return program
         is_first = ~self._twins.duplicated()

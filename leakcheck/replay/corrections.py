@@ -24,6 +24,7 @@ class Change(Enum):
     RESAMPLE_LATER = auto()
     UNSEEN = auto()  # take the held-out rows out of the training rows
     DISTINCT = auto()  # drop rows that repeat in all but these columns
+    EITHER_WAY = auto()  # with that, rows repeat if they hold one pair in these two columns
     CROSS_VALIDATE = auto()
     BY_GROUP = auto()
     BY_TIME = auto()

@@ -118,6 +118,17 @@ def both(p):
     assert not any("@" in finding.help for finding in result.findings)
 
 
+def test_mirrored_pairs_are_priced_with_each_pair_once(project, shop_tables):
+    tables = shop_tables()
+    pairs = tables["labels.csv"][["fee", "left"]].assign(a=range(300), b=range(900, 600, -1))
+    both = pd.concat([pairs, pairs.rename(columns={"a": "b", "b": "a"})])
+    steps = """INPUTS = ["fee"]
+train, test = train_test_split(pd.read_csv("pairs.csv"), random_state=0)"""
+    project.write({"train.py": SIDES.format(steps), "pairs.csv": both} | tables)
+    [finding] = [each for each in project.audit().findings if each.rule == "train-test-overlap"]
+    assert finding.impact.as_written > finding.impact.corrected + 0.2
+
+
 def test_rows_that_are_looked_up_by_key_are_the_keys_rows(check, shop_tables):
     steps = """INPUTS = ["fee"]
 found = pd.read_csv("regions.csv", index_col="region").reindex(labels.region.unique())

@@ -140,7 +140,7 @@ def test_a_date_of_joining_is_not_taken_for_the_moment(check, shop_tables):
 
 def test_times_that_are_plain_numbers_are_listed(check, shop_tables):
     tables = shop_tables()
-    orders = tables["orders.csv"].assign(day=lambda table: table["day"].dt.dayofyear)
+    orders = tables["orders.csv"].assign(day=lambda table: table["day"].dt.day_of_year)
     result = check(script(JOINS["merge"]) | tables | {"orders.csv": orders})
     assert not late(result) and "future-in-features" not in verified(result)
     assert "its `day` does not hold a date" in result.skipped[0].reason

@@ -143,8 +143,8 @@ class Corrector:
         table = table.drop(columns=list(ignored), errors="ignore")
         rows = np.concatenate([self._identities.of(read) for read in frames])
         self._twins = pd.Series(pd.util.hash_pandas_object(table, index=False).to_numpy(), rows)
-        sides = map(self._identities.of, (program.inputs, program.scored))
-        if self._twins.is_unique and not np.intersect1d(*sides).size:
+        trained, scored = map(self._identities.of, (program.inputs, program.scored))
+        if self._twins.is_unique and not np.isin(scored, trained).any():
             raise Refused("the copies are not equal as they are read, so they cannot be dropped")
         if ours != theirs:
             return program

@@ -200,23 +200,15 @@ def _width(inputs: Any, parts: list[Any]) -> int:
     return int(width)
 
 
-def _side(rows: Positions, side: int, **options: Any) -> Any:
-    return model_selection.train_test_split(rows, **_seeded(options))[side]
-
-
 def _drawn(rows: Positions, **options: Any) -> Any:
     if (options.get("n_samples") or 0) > MAX_ROWS:
         raise Refused("`resample` makes too many rows")
-    return utils.resample(rows, **_seeded(options))
-
-
-def _seeded(options: dict[str, Any]) -> dict[str, Any]:
-    return options | {"random_state": options.get("random_state") or 0}
+    return utils.resample(rows, **pandas_calls.seeded(options))
 
 
 # Each takes the numbers of its table's rows, and its other arguments, and gives those that stay.
 _CHOOSERS: dict[str, Callable[..., Any]] = {
-    recipes.SPLIT: _side,
+    recipes.SPLIT: pandas_calls.split_side,
     recipes.RESAMPLE: _drawn,
     recipes.SHUFFLE: lambda rows, **options: _drawn(rows, replace=False, **options),
     recipes.TAKE: lambda _, rows: np.frombuffer(rows, np.intp) if type(rows) is bytes else rows,

@@ -64,8 +64,15 @@ class Rule(NamedTuple):
             message, advice, *evidence = map(
                 name_of, (finding.message, finding.help, *finding.evidence)
             )
-            finding = replace(finding, message=message, help=advice, evidence=tuple(evidence))
-            yield replace(finding, rule=self.name, severity=severity, edit_at=edit_at)
+            yield replace(
+                finding,
+                message=message,
+                help=advice,
+                evidence=tuple(evidence),
+                rule=self.name,
+                severity=severity,
+                edit_at=edit_at,
+            )
 
     def _edit_at(self, finding: Finding) -> Place | None:
         if finding.edit_at or not (finding.models and (self.fixes or self.clean)):

@@ -222,10 +222,14 @@ def _each(items: Any, make: Callable[[Any], Any], *tests: Callable[[Any], Any]) 
     return [make(item) for item in items if all(test(item) for test in tests)]
 
 
-def _side(table: Any, side: int, **options: Any) -> Any:
+def seeded(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {**options, "random_state": options.get("random_state") or 0}
+
+
+def split_side(table: Any, side: int, **options: Any) -> Any:
     from sklearn.model_selection import train_test_split
 
-    return train_test_split(table, **{"random_state": 0} | options)[side]
+    return train_test_split(table, **seeded(options))[side]
 
 
 _SYNTAX: dict[str, Callable[..., Any]] = {
@@ -245,5 +249,5 @@ _SYNTAX: dict[str, Callable[..., Any]] = {
     recipes.ITEM: lambda at, op, *args, **kwargs: call(op, args, kwargs)[at],
     recipes.MOVE: lambda table, name, at: table[table.columns.drop(name).insert(at, name)],
     recipes.LISTED: _listed,
-    recipes.SPLIT: _side,
+    recipes.SPLIT: split_side,
 }

@@ -54,20 +54,26 @@ def _fixes() -> Proposers:
     return [later_steps.move]
 
 
+def _has_no_copies(model: Model) -> bool:
+    copies = (holdout.copies_on_both_sides(model, each.rows) for each in holdout.trials(model))
+    return is_tested(model) and not any(map(any, copies))
+
+
 @rule(
     "resample-before-split",
     Severity.ERROR,
     correction=Change.RESAMPLE_LATER,
-    clean=clean_models("No rows are resampled before the split", is_tested),
+    clean=clean_models("No rows are resampled before the split", _has_no_copies),
     fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        if has_mirrored_pairs(model, project.datasets):
-            continue
+        is_mirrored = has_mirrored_pairs(model, project.datasets)
         for trial in holdout.trials(model):
             before = list(holdout.copies_on_both_sides(model, trial.rows))
             for event in before:
+                if is_mirrored and event.call.short_name == "concat":
+                    continue  # `train-test-overlap` names the pairs that it adds
                 what = "adds rows before the split, so that copies land on both sides"
                 yield _finding(model, trial, event, what)
             for event in holdout.oversampling(trial.rows):

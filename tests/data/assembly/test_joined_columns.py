@@ -116,6 +116,18 @@ def both(p):
     result = check({"train.py": SIDES.format(start + steps), "pairs.csv": pairs} | tables)
     assert [finding.rule for finding in result.findings] == rules
     assert not any("@" in finding.help for finding in result.findings)
+    assert ("resample-before-split" in {each.rule for each in result.verified}) == (not rules)
+
+
+def test_mirrored_pairs_hide_no_oversampling(check, shop_tables):
+    tables = shop_tables()
+    pairs = tables["labels.csv"][["fee", "left"]].assign(a=range(300), b=range(900, 600, -1))
+    both = pd.concat([pairs, pairs.rename(columns={"a": "b", "b": "a"})])
+    steps = """INPUTS = ["fee"]
+from sklearn.utils import resample
+train, test = train_test_split(resample(pd.read_csv("pairs.csv"), n_samples=900), random_state=0)"""
+    result = check({"train.py": SIDES.format(steps), "pairs.csv": both} | tables)
+    assert "resample-before-split" in {finding.rule for finding in result.findings}
 
 
 def test_mirrored_pairs_are_priced_with_each_pair_once(project, shop_tables):

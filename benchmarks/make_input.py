@@ -152,6 +152,12 @@ def predictions(folder: Path, rows: int) -> None:
     pyarrow.csv.write_csv(pa.table(table | {"y_score": scores}), folder / "predictions.csv")
 
 
+def class_predictions(folder: Path, classes: int, rows: int) -> None:
+    truth, guesses = RNG.integers(0, classes, (2, rows))
+    table = {"y_true": truth, "y_pred": np.where(RNG.random(rows) < 0.7, truth, guesses)}
+    pyarrow.csv.write_csv(pa.table(table), folder / "predictions.csv")
+
+
 def findings(folder: Path, count: int) -> None:
     for number in range(count):
         text = SCRIPT.format(format="csv", table=f"table_{number}.csv")
@@ -215,6 +221,8 @@ def main(name: str, target: str, scale: str, clones: str) -> None:
         "partitions": lambda: partitions(folder, size(1000)),
         "notebook": lambda: notebook(folder, size(50_000_000)),
         "predictions": lambda: predictions(folder, size(10**7, 1000)),
+        "1k-classes": lambda: class_predictions(folder, size(1000), size(500_000, 1000)),
+        "10k-classes": lambda: class_predictions(folder, size(10_000), size(500_000, 1000)),
         "findings": lambda: findings(folder, size(2000)),
     }
     makers[name]()

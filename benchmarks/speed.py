@@ -32,6 +32,7 @@ FLOORS = {
     "read_csv": ("pandas", 'glob("*.csv")', "pandas.read_csv(path)"),
     "read_parquet": ("pandas, pyarrow.parquet", 'glob("*.parquet")', "pandas.read_parquet(path)"),
 }
+FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")
 METRICS = "metrics predictions.csv --truth y_true --prediction y_pred --score y_score"
 
 
@@ -71,10 +72,17 @@ CASES = {
     "partitions": Case("partitions", "check", "read_parquet"),
     "notebook": Case("notebook", "check", "json.loads"),
     "predictions": Case("predictions", METRICS, "read_csv"),
+    **{
+        f"{classes}-classes-{form}": Case(
+            f"{classes}-classes", f"metrics predictions.csv --format {form}", *target
+        )
+        for form in FORMATS
+        for classes, target in {"1k": ("read_csv",), "10k": (f"1k-classes-{form}", 3)}.items()
+    },
     "findings-audit": Case("findings", "audit", "ast.parse"),
     **{
         f"findings-{form}": Case("findings", f"check --format {form}", "ast.parse")
-        for form in ("text", "json", "sarif", "github", "gitlab")
+        for form in FORMATS
     },
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,26 @@ from leakcheck.metrics.counts import Tally
 
 Array = NDArray[Any]
 _TINY = np.finfo(float).eps
+_BLOCK = 1 << 16
+
+
+def blocks(rows: int) -> Iterator[slice]:
+    """Working on a few rows at a time saves memory, and the time that fresh memory costs."""
+    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
+
+
+def code_counts(codes: Array, size: int) -> Array:
+    """How often each number below `size` occurs."""
+    counts = np.zeros(size, np.intp)
+    for block in blocks(len(codes)):
+        counts += np.bincount(codes[block], minlength=size)
+    return counts
 
 
 def tally(truth: Array, predicted: Array, labels: Sequence[str]) -> list[Tally]:
     """Both hold positions in `labels`."""
     counted = (truth, predicted, predicted[truth == predicted])
-    counts = [np.bincount(codes, minlength=len(labels)).tolist() for codes in counted]
+    counts = [code_counts(codes, len(labels)).tolist() for codes in counted]
     return [Tally(*figures) for figures in zip(labels, *counts, strict=True)]
 
 
@@ -49,23 +63,44 @@ def row_losses(metric: str, truth: Array, scores: Array) -> Array:
     elif scores.shape[1] == 2:
         losses = (1 - given) ** 2
     else:
-        losses = (scores**2).sum(axis=1) - 2 * given + 1
+        losses = np.einsum("ij,ij->i", scores, scores) - 2 * given + 1
     return losses
 
 
-def ranking(is_positive: Array, scores: Array) -> dict[str, float]:
-    """ROC AUC and average precision. Both classes must be present.
+def sorted_sides(is_positive: Array, scores: Array) -> tuple[Array, Array]:
+    """The scores of the positive rows and of the others, each in rising order."""
+    positives, negatives = scores.compress(is_positive), scores.compress(~is_positive)
+    positives.sort()
+    negatives.sort()
+    return positives, negatives
+
+
+def extremes(flagged: Array, scores: Array) -> list[Array]:
+    """A few scores of the rows that are not flagged, and of those that are: the ends among them."""
+
+    def ends(side: Array) -> Array:
+        parts = (scores[rows].compress(side[rows]) for rows in blocks(len(scores)))
+        return np.array([(part.min(), part.max()) for part in parts if len(part)])
+
+    return [ends(~flagged), ends(flagged)]
+
+
+def ranking(positives: Array, negatives: Array) -> dict[str, float]:
+    """ROC AUC and average precision, from `sorted_sides`. Both classes must be present.
 
     scikit-learn's functions give the same, but sort all rows stably once each, which on millions
     of rows takes ten times as long.
     """
-    positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
-    below = np.searchsorted(negatives, positives, "left")
-    not_above = np.searchsorted(negatives, positives, "right")
-    hits = len(positives) - np.searchsorted(positives, positives, "left")
+    wins = precisions = 0.0
+    for block in blocks(len(positives)):
+        values, ties = np.unique(positives[block], return_counts=True)
+        below = np.searchsorted(negatives, values, "left")
+        hits = len(positives) - np.searchsorted(positives, values, "left")
+        wins += np.sum(ties * (below + np.searchsorted(negatives, values, "right"))) / 2
+        precisions += np.sum(ties * hits / (hits + len(negatives) - below))
     return {
-        "roc_auc": float((below.mean() + not_above.mean()) / 2 / len(negatives)),
-        "average_precision": float(np.mean(hits / (hits + len(negatives) - below))),
+        "roc_auc": float(wins / len(positives) / len(negatives)),
+        "average_precision": float(precisions / len(positives)),
     }
 
 
@@ -77,4 +112,5 @@ def of_scores(metric: str, truth: Array, scores: Array, positive: int) -> float:
     if len(present) < 2:
         return math.nan
     classes = [positive] if scores.shape[1] == 2 else present.tolist()
-    return float(np.mean([ranking(truth == code, scores[:, code])[metric] for code in classes]))
+    sides = (sorted_sides(truth == code, scores[:, code]) for code in classes)
+    return float(np.mean([ranking(*each)[metric] for each in sides]))

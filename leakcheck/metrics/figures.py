@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,16 @@ from scipy.special import stdtrit
 
 from leakcheck.core.places import Place
 from leakcheck.metrics import intervals
-from leakcheck.metrics.array_metrics import Array, of_numbers, ranking, row_errors, row_losses
+from leakcheck.metrics.array_metrics import (
+    Array,
+    blocks,
+    code_counts,
+    of_numbers,
+    ranking,
+    row_errors,
+    row_losses,
+    sorted_sides,
+)
 from leakcheck.metrics.evaluation import AVERAGES, OF_NUMBERS, REGRESSION, CurvePoint, Evaluation
 from leakcheck.metrics.intervals import Interval
 
@@ -44,24 +54,27 @@ def evaluate_numbers(place: Place, truth: Array, predicted: Array) -> Evaluation
 
 def with_scores(evaluation: Evaluation, is_positive: Array, scores: Array) -> Evaluation:
     """Add what the positive class's scores tell. Both classes must be present."""
-    positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
+    losses = {}
+    if scores.min() >= 0 and scores.max() <= 1:
+        truth = is_positive.astype(np.int8)
+        losses = _losses(truth, 2, lambda rows: np.column_stack([1 - scores[rows], scores[rows]]))
+    positives, negatives = sorted_sides(is_positive, scores)
     share = len(positives) / len(scores)
-    auc, precision = ranking(is_positive, scores).values()
+    auc, precision = ranking(positives, negatives).values()
     found = {
         "roc_auc": (auc, intervals.of_auc(auc, len(positives), len(negatives)), 0.5),
         "average_precision": (precision, intervals.wilson(precision, len(positives)), share),
+        **losses,
     }
-    if scores.min() >= 0 and scores.max() <= 1:
-        found |= _losses(is_positive.astype(np.int8), np.column_stack([1 - scores, scores]))
     return replace(_extended(evaluation, found), curve=_curve(positives, negatives))
 
 
 def with_class_scores(evaluation: Evaluation, truth: Array, scores: Array) -> Evaluation:
     """Add what a column of probabilities for each class tells: one against the rest, macro."""
-    counts = np.bincount(truth, minlength=scores.shape[1])
+    counts = code_counts(truth, scores.shape[1])
     present = np.flatnonzero(counts)
     rows = counts[present].tolist()
-    ranked = [ranking(truth == code, scores[:, code]).values() for code in present]
+    ranked = [ranking(*sorted_sides(truth == code, scores[:, code])).values() for code in present]
     aucs, precisions = zip(*ranked, strict=True)
     auc_ends = [intervals.of_auc(a, n, len(truth) - n) for a, n in zip(aucs, rows, strict=True)]
     precision_ends = [intervals.wilson(p, n) for p, n in zip(precisions, rows, strict=True)]
@@ -72,7 +85,7 @@ def with_class_scores(evaluation: Evaluation, truth: Array, scores: Array) -> Ev
             intervals.of_average(precisions, precision_ends),
             1 / len(present),
         ),
-        **_losses(truth, scores),
+        **_losses(truth, len(counts), scores.__getitem__),
     }
     weighted = {
         name: {AVERAGES["weighted"]: float(np.average(values, weights=rows))}
@@ -82,13 +95,16 @@ def with_class_scores(evaluation: Evaluation, truth: Array, scores: Array) -> Ev
     return replace(_extended(evaluation, found), alternatives=alternatives)
 
 
-def _losses(truth: Array, scores: Array) -> dict[str, tuple[float, Interval, float]]:
+def _losses(
+    truth: Array, classes: int, scores_of: Callable[[slice], Array]
+) -> dict[str, tuple[float, Interval, float]]:
     """The baseline gives every row the classes' shares."""
-    shares = np.bincount(truth, minlength=scores.shape[1]) / len(truth)
-    codes, constant = np.arange(len(shares)), np.broadcast_to(shares, (len(shares), len(shares)))
-    found = {}
+    shares = code_counts(truth, classes) / len(truth)
+    codes, constant = np.arange(classes), np.broadcast_to(shares, (classes, classes))
+    found, losses = {}, np.empty(len(truth))
     for name in ("log_loss", "brier"):
-        losses = row_losses(name, truth, scores)
+        for rows in blocks(len(truth)):
+            losses[rows] = row_losses(name, truth[rows], scores_of(rows))
         baseline = float(shares @ row_losses(name, codes, constant))
         found[name] = float(losses.mean()), _mean_interval(losses), baseline
     return found
@@ -139,4 +155,6 @@ def _mean_interval(losses: Array) -> Interval:
 
 
 def _reach(values: Array) -> float:
-    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+    count, mean = len(values), values.mean()
+    variance = sum(np.sum((values[rows] - mean) ** 2) for rows in blocks(count)) / (count - 1)
+    return float(stdtrit(count - 1, 0.975) * math.sqrt(variance / count))

@@ -17,7 +17,7 @@ from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place
 from leakcheck.data.read.fragments import open_table
 from leakcheck.data.views import TableRef
-from leakcheck.metrics.array_metrics import Array, tally
+from leakcheck.metrics.array_metrics import Array, code_counts, extremes, tally
 from leakcheck.metrics.claim_names import side_of, words_of
 from leakcheck.metrics.counts import (
     MAX_SHOWN_CLASSES,
@@ -48,7 +48,7 @@ class _Classes(NamedTuple):
 
     @property
     def shown(self) -> list[str]:
-        rows = np.bincount(self.truth, minlength=len(self.labels))
+        rows = code_counts(self.truth, len(self.labels))
         return gate.class_names(self.labels, rows.tolist())
 
 
@@ -169,7 +169,7 @@ def _numbers(table: pa.Table, name: str) -> Array:
         values: Array = table[name].cast(pa.float64(), safe=False).to_numpy()
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(f"`{name}` holds values that are not numbers") from error
-    if (unfit := np.flatnonzero(~(np.abs(values) < LARGEST_NUMBER))).size:
+    if (unfit := np.flatnonzero(~((values > -LARGEST_NUMBER) & (values < LARGEST_NUMBER)))).size:
         raise InputError(
             f"`{name}` is missing or infinite in {unfit.size:,} rows, first in row {unfit[0] + 1:,}"
         )
@@ -190,11 +190,11 @@ def _key(label: str) -> tuple[int, float, str]:
 
 def _classes(table: pa.Table, roles: Roles) -> _Classes:
     names = [roles.truth, *([roles.prediction] if roles.prediction else [])]
-    coded = [table[name].dictionary_encode().combine_chunks() for name in names]
-    for name, column in zip(names, coded, strict=True):
-        if len(column.dictionary) > MAX_CLASSES:
-            raise InputError(f"`{name}` has {len(column.dictionary):,} classes, too many to score")
-    spellings = [list(map(_label, column.dictionary.to_pylist())) for column in coded]
+    distinct = [table[name].unique() for name in names]
+    for name, values in zip(names, distinct, strict=True):
+        if len(values) > MAX_CLASSES:
+            raise InputError(f"`{name}` has {len(values):,} classes, too many to score")
+    spellings = [list(map(_label, values.to_pylist())) for values in distinct]
     # Spellings that the truth itself tells apart, such as `a` and `A`, are different classes.
     is_loose = len(set(map(_key, spellings[0]))) == len(spellings[0])
     keys = [[(_key(label), "" if is_loose else label) for label in ours] for ours in spellings]
@@ -203,9 +203,10 @@ def _classes(table: pa.Table, roles: Roles) -> _Classes:
     labels = dict(zip(keys[-1], spellings[-1], strict=True))
     labels |= dict(zip(keys[0], spellings[0], strict=True))
     position = {key: index for index, key in enumerate(sorted(labels))}
+    smallest = np.min_scalar_type(len(position))
     codes = [
-        np.array([position[key] for key in ours], np.int32)[column.indices.to_numpy()]
-        for ours, column in zip(keys, coded, strict=True)
+        np.array([position[key] for key in ours], smallest)[pc.index_in(table[name], values)]
+        for ours, name, values in zip(keys, names, distinct, strict=True)
     ]
     return _Classes([labels[key] for key in position], codes[0], codes[1] if codes[1:] else None)
 
@@ -215,7 +216,7 @@ def _positive(classes: _Classes, wanted: str | None) -> int | None:
     if wanted is None:
         if len(labels) != 2:
             return None
-        rows = np.bincount(classes.truth).tolist()
+        rows = code_counts(classes.truth, 2).tolist()
         return usual_positive([Tally(name, n, 0, 0) for name, n in zip(labels, rows, strict=True)])
     alike = [index for index, label in enumerate(labels) if _key(label) == _key(wanted)]
     if not alike or not np.any(classes.truth == alike[0]):
@@ -281,13 +282,13 @@ def _evaluate_binary(
     elif predicted is None:
         cut = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0.0
     if predicted is None or cut is not None:
-        predicted = np.where(scores >= (cut or 0), positive, 1 - positive)
+        predicted = ((scores >= (cut or 0)) == bool(positive)).astype(np.uint8)
     evaluation = replace(_tallied(place, classes, predicted, positive), remarks=(*remarks,))
     if cut is not None and options.threshold is None:
         evaluation = _uncut(evaluation, cut)
     else:
         flagged = predicted == positive
-        cut = cut_between(scores[~flagged], scores[flagged]) if cut is None else cut
+        cut = cut_between(*extremes(flagged, scores)) if cut is None else cut
         evaluation = replace(evaluation, threshold=cut)
     return with_scores(evaluation, classes.truth == positive, scores)
 
@@ -332,7 +333,7 @@ def _oriented(
     flagged = classes.predicted == positive
     if flagged.all() or not flagged.any():
         return scores, []
-    yes, no = scores[flagged], scores[~flagged]
+    no, yes = extremes(flagged, scores)
     if yes.max() <= no.min() and yes.min() < no.max():
         return turned()
     if are_shares and scores.min() >= 0.5 and yes.min() < no.max():
@@ -346,7 +347,7 @@ def _tallied(place: Place, classes: _Classes, predicted: Array, positive: int | 
     tallies = tally(classes.truth, predicted, classes.labels)
     confusion = None
     if size <= MAX_SHOWN_CLASSES:
-        cells = np.bincount(classes.truth * size + predicted, minlength=size * size)
+        cells = code_counts(classes.truth.astype(np.int16) * size + predicted, size * size)
         rows = tuple(map(tuple, cells.reshape(size, size).tolist()))
         confusion = Confusion(tuple(classes.labels), rows)
     evaluation = evaluate_tallies(place, "predictions", tallies, confusion, positive)

@@ -63,8 +63,9 @@ def _optional(value: float | None) -> str:
 def _table(rows: list[list[str]]) -> list[str]:
     """The first row is the heading. A column with nothing under its heading is left out."""
     columns = [list(map(harmless, column)) for column in zip(*rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
     padded = [
-        [(cell.rjust if index else cell.ljust)(max(map(len, column))) for cell in column]
+        [(cell.rjust if index else cell.ljust)(widths[index]) for cell in column]
         for index, column in enumerate(columns)
     ]
     return [f"  {'  '.join(row)}".rstrip() for row in zip(*padded, strict=True)]

@@ -170,6 +170,22 @@ def test_rows_with_no_truth_are_left_out_aloud(evaluate):
     assert found.remarks == ("`y_true` is missing in 1 of 201 rows, which are left out",)
 
 
+def test_blocks_and_fragments_change_no_figure(evaluate, monkeypatch):
+    random = np.random.default_rng(0)
+    truth, score = random.integers(0, 2, 500), random.random(500).round(1)
+    binary = {"y_true": truth, "y_pred": (score > 0.6).astype(int), "y_score": score}
+    rising = np.arange(900) // 3  # only its first fragments fit into a byte
+    files = [binary, {"y_true": rising, "y_pred": np.roll(rising, 1)}]
+    whole = list(map(evaluate, files))
+    monkeypatch.setattr("leakcheck.metrics.array_metrics._BLOCK", 7)
+    monkeypatch.setattr("leakcheck.data.read.fragments.FRAGMENT_SIZE", 200)
+    monkeypatch.setattr("leakcheck.data.read.fragments._SIZE_A_COLUMN", 1)
+    for found, expected in zip(map(evaluate, files), whole, strict=True):
+        assert found.metrics == pytest.approx(expected.metrics)
+        assert np.allclose([*found.intervals.values()], [*expected.intervals.values()])
+        assert (found.classes, found.threshold) == (expected.classes, expected.threshold)
+
+
 def test_many_classes_have_no_matrix(evaluate):
     codes = np.arange(3000) % 1000
     found = evaluate({"label": codes, "prediction": codes})

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -103,7 +103,7 @@ class Reader:
     def read(self, columns: Sequence[str] | None = None, classes: Iterable[str] = ()) -> pa.Table:
         """`classes` are the columns that may hold the names of classes."""
         kept = dict.fromkeys(classes, (NONE_CLASS,))
-        return self.scan(lambda parts: joined([plain(part) for part in parts]), columns, kept)
+        return self.scan(lambda parts: joined(list(map(_compact, parts))), columns, kept)
 
     def assumed_missing(self, name: str) -> tuple[str, ...]:
         """The words that pandas takes for missing in a column, though the code does not say so."""
@@ -226,6 +226,15 @@ def open_frame(table: TableRef, frame: Any) -> Reader:
 def plain(fragment: pa.Table) -> pa.Table:
     """With text as strings, so that a few rows do not keep a fragment's whole dictionary."""
     columns = [c.cast(pa.large_string()) if c.type == TEXT else c for c in fragment.columns]
+    return pa.table(columns, names=fragment.column_names)
+
+
+def _compact(fragment: pa.Table) -> pa.Table:
+    """Classes are often small whole numbers, and then need an eighth of the memory."""
+    columns = plain(fragment).columns
+    for at, column in enumerate(columns):
+        with suppress(pa.ArrowInvalid):
+            columns[at] = column.cast(pa.int8()) if column.type == pa.int64() else column
     return pa.table(columns, names=fragment.column_names)
 
 

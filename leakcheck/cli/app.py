@@ -19,6 +19,7 @@ from leakcheck.cli.shared_options import (
     examples,
     project_options,
     reporting_options,
+    scheduler_option,
     strict_option,
 )
 from leakcheck.cli.terminal import progress_bar, tell
@@ -133,6 +134,7 @@ def metrics(file: str, claims: str | None, **options: Any) -> int:
 @click.argument("test")
 @click.option("--column", metavar="COLUMN", multiple=True, help="Compare it, on either side.")
 @click.option("--format", "form", type=click.Choice(("text", "json", "csv")), default="text")
+@scheduler_option
 def overlap(train: str, test: str, column: Sequence[str], form: str) -> int:
     """List held-out items that have a copy in training.
 

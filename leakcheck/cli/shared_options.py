@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import wraps
 
 import click
 
 from leakcheck.cli.delivery import FORMATS
+from leakcheck.core.errors import InputError
 
 Command = Callable[..., int]
 
@@ -22,6 +24,24 @@ def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
 
 def _rules_option(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, metavar="RULES", multiple=True, help=text)
+
+
+def scheduler_option(command: Command) -> Command:
+    @click.option("--scheduler", metavar="ADDRESS", help="Scan tables on that Dask cluster.")
+    @wraps(command)
+    def connected(scheduler: str | None, **options: object) -> int:
+        if scheduler is None:
+            return command(**options)
+        try:
+            from leakcheck.data.cluster import on_cluster
+        except ModuleNotFoundError as error:
+            raise InputError(
+                "--scheduler needs Dask: pip install 'leakcheck-lint[dask]'"
+            ) from error
+        with on_cluster(scheduler):
+            return command(**options)
+
+    return connected
 
 
 strict_option = click.option("--strict", is_flag=True, help="Exit with 2 if anything is skipped.")
@@ -66,6 +86,7 @@ project_options = _options(
     ),
     click.option("--target", metavar="COLUMN", help="The label of tables that no code explains."),
     table_options,
+    scheduler_option,
 )
 
 

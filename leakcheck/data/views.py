@@ -19,6 +19,13 @@ class TableError(InputError):
         self.path = path
         self.reason = reason
 
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return type(self), (self.path, self.reason)
+
+
+class OutOfReach(TableError):
+    """A task cannot open the file that it was sent to read, or finds another in its place."""
+
 
 class AbsentTable(TableError):
     """The checkout lacks the data: there is no file, or only a pointer to it."""

@@ -1,3 +1,6 @@
+import logging
+from functools import partial
+
 import pytest
 
 SCRIPT = """\
@@ -21,3 +24,26 @@ def training():
     return lambda read, features='orders.drop(columns="late")': SCRIPT.format(
         read=read, features=features
     )
+
+
+@pytest.fixture(scope="session")
+def start_cluster():
+    """`with start_cluster() as cluster` runs real Dask processes, on loopback."""
+    from distributed import LocalCluster
+
+    return partial(
+        LocalCluster,
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(start_cluster):
+    """A scheduler's address. Its two workers must stay as they are."""
+    with start_cluster() as running:
+        yield running.scheduler_address

@@ -10,6 +10,10 @@ class InputError(Exception):
     """Bad usage, settings or input. The message is one line that names the cause."""
 
 
+class StoreError(InputError):
+    """A store at a URL cannot be read. It ends the run: its tables are not merely absent."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is unknown, and suggest the nearest known one."""
     import difflib

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from leakcheck.core.store_paths import StorePath
 from leakcheck.project.documents import read_document
 
 _LFS_POINTER = re.compile(rb"version https://git-lfs.*?\soid sha256:(\w+)", re.DOTALL)
@@ -16,6 +17,8 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs.*?\soid sha256:(\w+)", re.D
 
 def version_of(path: Path, may_read: Callable[[Path], bool]) -> str | None:
     """A folder's hash stands for every file in it."""
+    if isinstance(path, StorePath):
+        return None
     folders = list(filter(may_read, path.parents))
     for folder in folders:
         for pointer in filter(may_read, [*sorted(folder.glob("?*.dvc")), folder / "dvc.lock"]):

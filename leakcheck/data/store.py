@@ -16,6 +16,7 @@ from leakcheck.core import gate
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
 from leakcheck.core.slow_reads import SlowRead
+from leakcheck.core.store_paths import is_stored, relative_name
 from leakcheck.data import profile_file
 from leakcheck.data.assembly.join_records import JoinQuestion, JoinVerdicts
 from leakcheck.data.profile_file import (
@@ -269,7 +270,7 @@ class TableStore:
         if is_under(path, self._root):
             return "/".join(path.parts[len(self._root.parts) :])
         # A folder outside is this machine's own affair, but namesakes must be told apart.
-        return f"../{_digest(os.path.relpath(path.parent, self._root))}/{path.name}"
+        return f"../{_digest(f'{relative_name(path.parent, self._root)}')}/{path.name}"
 
     def _readers(self, path: Path) -> tuple[str, ...]:
         return tuple(sorted({self._name(file) for _, file in self._reads.get(path, ())}))
@@ -279,7 +280,8 @@ class TableStore:
 
     def _shown_name(self, path: Path) -> str:
         """Where the code looks for an absent table was worked out, and may hold a secret."""
-        return self._name(path) if os.path.lexists(path) else self._saved_name(path)
+        is_there = os.path.lexists(path) or is_stored(path)
+        return self._name(path) if is_there else self._saved_name(path)
 
     def _version(self, path: Path) -> str | None:
         from leakcheck.data.data_versions import version_of

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from leakcheck.core import gate
 from leakcheck.core.places import Place, Skipped
+from leakcheck.core.store_paths import common_folder
 from leakcheck.data import lookups, unread
 from leakcheck.data.read import read_options
 from leakcheck.data.store import TableStore
@@ -168,8 +169,8 @@ class TableReads:
 
 def _pattern(paths: Sequence[Path]) -> Path:
     """Such as `data/part-*.csv`."""
-    folder = os.path.commonpath([path.parent for path in paths])
+    folder = common_folder([path.parent for path in paths])
     start = os.path.commonprefix([path.name for path in paths])  # noqa: RUF071
-    if any(str(path.parent) != folder for path in paths):
-        folder = os.path.join(folder, "**")
-    return Path(folder, start if start == paths[0].name else f"{start}*{paths[0].suffix}")
+    if any(path.parent != folder for path in paths):
+        folder /= "**"
+    return folder / (start if start == paths[0].name else f"{start}*{paths[0].suffix}")

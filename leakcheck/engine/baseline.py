@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +14,7 @@ from leakcheck.core import gate
 from leakcheck.core.atomic import write_text
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
+from leakcheck.core.store_paths import relative_name
 from leakcheck.engine.result import Sources
 from leakcheck.facts.findings import Finding, Severity
 from leakcheck.rulebook.registry import all_rules
@@ -84,9 +84,8 @@ class Identities:
         return replace(finding, fingerprint=_digest(json.dumps([entry[:4], self._seen[entry]])))
 
     def _where(self, place: Place) -> tuple[str, str]:
-        path = place.path
-        relative = os.path.relpath(path, self._root) if path.drive == self._root.drive else path
-        return Path(relative).as_posix(), _digest(_LAYOUT.sub("", gate.masked(self._code(place))))
+        relative = relative_name(place.path, self._root)
+        return relative.as_posix(), _digest(_LAYOUT.sub("", gate.masked(self._code(place))))
 
     def _code(self, place: Place) -> str:
         if place.line is None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from leakcheck.core.atomic import write_text
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
+from leakcheck.core.store_paths import StorePath, named_path
 from leakcheck.engine import baseline
 from leakcheck.engine.combining import combined
 from leakcheck.engine.intake import Intake, read_project
@@ -64,8 +65,9 @@ class Options:
         ignored = (name for name in settings.ignore if name not in (*select, *extend))
         if self.fail_on not in (None, *FAIL_ON):
             raise InputError(f"`fail_on` must be one of {', '.join(FAIL_ON)}")
-        if self.data_dir and not os.path.isdir(self.data_dir):
-            raise InputError(f"--data-dir {os.fspath(self.data_dir)}: no such folder")
+        data_dir = named_path(self.data_dir) if self.data_dir else None
+        if data_dir and not data_dir.is_dir():
+            raise InputError(f"--data-dir {data_dir}: no such folder")
         known = resolved(Path(self.baseline)) if self.baseline else settings.baseline
         return replace(
             settings,
@@ -76,7 +78,7 @@ class Options:
             strict=self.strict or settings.strict,
             baseline=None if self.write_baseline else known,
             also_exclude=tuple(filter(None, map(str.strip, ",".join(self.exclude).split(",")))),
-            data_dir=resolved(Path(self.data_dir)) if self.data_dir else None,
+            data_dir=data_dir and resolved(data_dir),
             target=self.target,
             group=self.group,
             time=self.time,
@@ -90,14 +92,14 @@ def _rule_names(lists: Iterable[str], option: str) -> tuple[str, ...]:
     return known_rules((name for item in items for name in item.replace(",", " ").split()), option)
 
 
-def _exists(path: AnyPath, overlay: Overlay) -> bool:
-    return os.path.exists(path) or overlay.is_file(resolved(Path(path)))
+def _exists(path: Path, overlay: Overlay) -> bool:
+    return path.exists() or overlay.is_file(resolved(path))
 
 
-def _existing(path: AnyPath, overlay: Overlay = DISK) -> Path:
-    if not _exists(path, overlay):
-        raise InputError(f"{os.fspath(path)}: no such file or folder")
-    return resolved(Path(path))
+def _existing(name: AnyPath, overlay: Overlay = DISK) -> Path:
+    if not _exists(path := named_path(name), overlay):
+        raise InputError(f"{path}: no such file or folder")
+    return resolved(path)
 
 
 def _jobs(
@@ -106,16 +108,20 @@ def _jobs(
     """One for each project that is named or lies in a named folder. A subproject comes later."""
     cwd = options.cwd or Path.cwd()
     # A commit can hold a link that leads nowhere.
-    present = (path for path in paths if not options.hook or _exists(path, options.overlay))
+    given = map(named_path, dict.fromkeys(paths))
+    present = (path for path in given if not options.hook or _exists(path, options.overlay))
     named = [_existing(path, options.overlay) for path in present]
+    stored = [path for path in named if isinstance(path, StorePath)]
+    if alike := [path for path in stored if stored.count(path) > 1]:
+        raise InputError(f"{alike[0]} is named twice; a URL's query does not tell tables apart")
     jobs: dict[Path, Job] = {}
 
-    def add(stored: Settings, group: list[Path], outer: Job | None, around: list[Path]) -> None:
-        settings = options.over(stored)
+    def add(saved: Settings, group: list[Path], outer: Job | None, around: list[Path]) -> None:
+        settings = options.over(saved)
         if outer and options.baseline:  # its paths start at the outer root
             settings = replace(settings, baseline=None)
         scope = NamedPaths(settings, group, cwd, whole=command == "profile", around=around)
-        job = jobs[stored.root] = Job(command, settings, scope, cwd, progress, outer)
+        job = jobs[saved.root] = Job(command, settings, scope, cwd, progress, outer)
         if not all(map(is_override, options.config)):  # a named file serves the subprojects too
             return
         for inner in scope.part_with_subprojects(all_rules()):
@@ -123,7 +129,9 @@ def _jobs(
             folders = [path for path in scope.paths if inner.root.is_relative_to(path)]
             add(inner, [inner.root, *within], job, [*around, *folders])
 
-    projects = projects_of(named, cwd, all_rules())
+    projects = projects_of([path for path in named if path not in stored], cwd, all_rules())
+    if stored:  # they belong to the first project, or else to that of the working directory
+        projects[0] = projects[0][0], [path for path in named if path in (*projects[0][1], *stored)]
     for settings, group in sorted(projects, key=lambda project: len(project[0].root.parts)):
         if settings.root not in jobs:
             add(settings, group, None, [])
@@ -161,6 +169,8 @@ def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
     # Subprojects go first, since they may use a comment in a file of the project around them.
     conclusions = [conclude(job, intake) for job, intake in reversed(read)][::-1]
     results = [each.result for each in conclusions]
+    for job, _ in read:
+        job.scope.confirm_stores()
     if options.since is not None:
         from leakcheck.engine.since import without_older
 
@@ -211,6 +221,7 @@ def profile(
     written = []
     for job, intake in read_projects("profile", paths, options, progress):
         result = conclude_profile(job, intake)
+        job.scope.confirm_stores()
         has_data = result.tables or intake.project.item_copies
         file = job.scope.root / PROFILE_NAME if has_data and not result.exit_status else None
         if file:

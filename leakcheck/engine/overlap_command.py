@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from leakcheck.core.store_paths import named_path
 from leakcheck.data.cache import Cache
 from leakcheck.data.overlap.copy_finder import CopyFinder
 from leakcheck.data.overlap.overlap_records import Corpus, Overlap
@@ -20,4 +21,4 @@ def find_overlap(
     """It reads no settings, and keeps its cache in the working directory."""
     named = tuple(columns)
     finder = CopyFinder(Cache(Path.cwd()), progress=progress)
-    return finder.between(Corpus((Path(train),), named), Corpus((Path(test),), named))
+    return finder.between(*(Corpus((named_path(side),), named) for side in (train, test)))

@@ -116,6 +116,8 @@ class Freezer:
         is_fact = kind.__module__.startswith("leakcheck.facts.")
         if isinstance(value, tuple):
             return kind(*map(plain, value)) if is_fact else tuple(map(plain, value))
+        if isinstance(value, Path):  # one in a store
+            return value
         if isinstance(value, str):
             return value if is_fact else str(value)
         if is_fact and is_dataclass(kind):

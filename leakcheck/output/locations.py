@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leakcheck.core import gate
 from leakcheck.core.places import Place
+from leakcheck.core.store_paths import relative_name
 
 if TYPE_CHECKING:
     from leakcheck.engine.result import Result
@@ -27,9 +27,7 @@ class Presenter:
     def _relative(self, path: Path) -> str:
         if source := self._worked_out.get(path):
             return self._relative(source.shown_path) if source.shown_path else source.name
-        # On Windows there is no relative path to another drive.
-        relative = os.path.relpath(path, self._cwd) if path.drive == self._cwd.drive else path
-        return Path(relative).as_posix()
+        return relative_name(path, self._cwd).as_posix()
 
     def place(self, place: Place) -> dict[str, Any]:
         return {"path": self.path(place.path), "cell": place.cell, "line": place.line}

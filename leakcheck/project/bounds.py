@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from leakcheck.core.store_paths import StorePath
+
 _PROJECT_MARKERS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "leakcheck.toml", "dvc.yaml", "MLproject"),
     *(".git", "requirements.txt", "environment.yml", "Pipfile", "README.md", "data"),
@@ -23,7 +25,7 @@ _PART_NAMES = frozenset(
 
 def resolved(path: Path) -> Path:
     """Unlike `Path.resolve`, this takes a link loop as it stands."""
-    return Path(os.path.realpath(path))
+    return path if isinstance(path, StorePath) else Path(os.path.realpath(path))
 
 
 def is_under(path: Path, folder: Path) -> bool:

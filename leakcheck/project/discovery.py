@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from leakcheck.core.places import Place, Skipped
+from leakcheck.core.store_paths import StorePath
 from leakcheck.project import git
 from leakcheck.project.ignoring import Patterns, covers, gitignore, leaves_out
 from leakcheck.project.overlay import Overlay
@@ -39,20 +40,23 @@ TOOL_FOLDERS = frozenset(
 )
 ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 SIDECAR_PREFIXES = ("._", "~$")  # macOS's resource forks, and Excel's locks
+FolderEntry = os.DirEntry[str] | StorePath
 
 
-def entries_of(folder: str) -> list[os.DirEntry[str]]:
+def entries_of(folder: str | os.PathLike[str]) -> Sequence[FolderEntry]:
+    if isinstance(folder, StorePath):
+        return sorted(folder.iterdir())
     with os.scandir(folder) as found:
         return sorted(found, key=lambda entry: entry.name)
 
 
-def is_partitioned(folder: str, entries: Sequence[os.DirEntry[str]]) -> bool:
+def is_partitioned(folder: str | FolderEntry, entries: Sequence[FolderEntry]) -> bool:
     """Whether a folder is one Parquet table, as Spark, Dask and pyarrow write them."""
     parts = [entry for entry in entries if not entry.name.startswith(("_", "."))]
     if not parts:
         return False
     if all("=" in part.name and part.is_dir(follow_symlinks=False) for part in parts):
-        return is_partitioned(parts[0].path, entries_of(parts[0].path))
+        return is_partitioned(parts[0], entries_of(parts[0]))
     if not all(part.name.endswith(PARQUET_ENDINGS) and part.is_file() for part in parts):
         return False
     name = os.path.basename(folder)
@@ -136,20 +140,20 @@ def _walk(top: str, exclude: Sequence[Patterns], listing: Listing, seen: set[str
             entries = []
         seen.add(folder)
         for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
+            path, is_folder = os.fspath(entry), entry.is_dir(follow_symlinks=False)
             if (
                 entry.name in TOOL_FOLDERS
                 or entry.name.startswith(SIDECAR_PREFIXES)
-                or leaves_out(exclude, entry.path, is_folder)
-                or entry.path in (ignored or ())
+                or leaves_out(exclude, path, is_folder)
+                or path in (ignored or ())
             ):
                 continue
-            if leaves_out(patterns, entry.path, is_folder):
-                listing.doubtful.append(entry.path)
+            if leaves_out(patterns, path, is_folder):
+                listing.doubtful.append(path)
             elif is_folder:
-                pending.append((entry.path, ignored, patterns))
+                pending.append((path, ignored, patterns))
             elif entry.is_file(follow_symlinks=False):
-                listing.add(entry.path)
+                listing.add(path)
 
 
 def _hides_code(path: str, listed: set[Path]) -> bool:

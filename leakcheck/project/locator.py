@@ -13,10 +13,12 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from leakcheck.core.places import Located
+from leakcheck.core.store_paths import StorePath
 from leakcheck.project.bounds import Bounds, is_part, is_under, resolved
 from leakcheck.project.discovery import everything_under
 
 if TYPE_CHECKING:
+    from leakcheck.project.named_stores import NamedStores
     from leakcheck.project.survey import Survey
 
 MAX_PATH_LENGTH = 1024
@@ -31,10 +33,16 @@ _COMMON_NAME = re.compile(r"(?:[xy]_)?(?:train|test|val|valid|data|dataset|model
 
 class Locator:
     def __init__(
-        self, bounds: Bounds, survey: Survey, data_dir: Path | None, working_dir: Path
+        self,
+        bounds: Bounds,
+        survey: Survey,
+        stores: NamedStores,
+        data_dir: Path | None,
+        working_dir: Path,
     ) -> None:
         self._bounds = bounds
         self._survey = survey
+        self._stores = stores
         self._data_dir = data_dir
         self._working_dir = working_dir
         self._spelled = cache(self._in_any_case)  # absent files share their absent folders
@@ -54,6 +62,8 @@ class Locator:
             return None
         if not is_url and not _ANCHOR.match(text):
             return self._relative(parts, near, writing)
+        if is_url and (stored := self._stores.at(parts)):
+            return stored
         # Judged by its text first, so that nothing outside the project is touched.
         path = Path(os.path.normpath(text))
         if self._bounds.holds(path):
@@ -70,6 +80,9 @@ class Locator:
             return []
         start = "".join(f"{part}/" for part in parts[:fixed])
         folder = self.locate(start or ".", near, writing=False)
+        if folder and isinstance(top := folder.path, StorePath):
+            inner = (path.parts[len(top.parts) :] for path in top.matching(parts[fixed:]))
+            return sorted({start + "/".join(names) for names in inner})
         if not folder or not folder.exists or _URL.match(pattern):
             return []
         found = self._matches(str(folder.path), parts[fixed:])
@@ -128,13 +141,16 @@ class Locator:
         return any(path.is_relative_to(project) for path in self._survey.writers(parts[-1]))
 
     def _in_data_dir(self, parts: Sequence[str], guessed: bool) -> Located | None:
-        """The data folder may stand for any leading part of the path."""
+        """The data folder may stand for any leading part of the path. So may a table's URL."""
         for start in range(len(parts)):
             if self._data_dir and (found := self._existing(self._data_dir, parts[start:])):
                 return Located(found, exists=True, guessed=guessed)
-        return None
+        found = _closest_spelling(self._stores.namesakes(parts[-1]), parts) if parts else None
+        return Located(found, exists=True, guessed=guessed) if found else None
 
     def _existing(self, base: Path, parts: Sequence[str]) -> Path | None:
+        if isinstance(base, StorePath):
+            return next(filter(StorePath.exists, [base.joinpath(*parts)]), None)
         found = self._spelled(os.path.normpath(os.path.join(base, *parts)))
         return Path(found) if found else None
 

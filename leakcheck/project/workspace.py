@@ -22,6 +22,7 @@ from leakcheck.project.entries import Entries
 from leakcheck.project.imports import Modules
 from leakcheck.project.launch_files import LaunchFiles
 from leakcheck.project.locator import Locator
+from leakcheck.project.named_stores import NamedStores
 from leakcheck.project.overlay import DISK, Overlay
 from leakcheck.project.ploomber_tasks import PloomberTask
 from leakcheck.project.survey import Survey
@@ -56,8 +57,9 @@ class Workspace:
         self._named_prefixes = tuple(os.path.join(path, "") for path in self.paths)
         data_dir = data_dir and resolved(data_dir)
         self._bounds = Bounds(self.root, [*named, *([data_dir] if data_dir else [])])
+        self._stores = NamedStores(self.paths, data_dir)
         self._survey = Survey(lambda: self._listing, overlay)
-        self._locator = Locator(self._bounds, self._survey, data_dir, working_dir)
+        self._locator = Locator(self._bounds, self._survey, self._stores, data_dir, working_dir)
         self._modules = Modules(self._bounds, lambda: self.code_files, overlay)
         self._examples: dict[Path, list[tuple[str, ...]]] = {}
         self._launch_files = LaunchFiles(
@@ -78,10 +80,10 @@ class Workspace:
         """The scripts and notebooks under the root and the named paths."""
         return self._listing.code
 
-    @property
+    @cached_property
     def tables(self) -> list[Path]:
         """Likewise the tables. A partitioned Parquet folder is one. Git-ignored ones are not."""
-        return self._listing.tables
+        return [*self._listing.tables, *self._stores.tables]
 
     @cached_property
     def other_files(self) -> list[Path]:
@@ -122,6 +124,11 @@ class Workspace:
     def may_read(self, path: Path) -> bool:
         """Whether it lies under the root, a named path or the data folder, links resolved."""
         return self._bounds.may_read(path)
+
+    def confirm_stores(self) -> None:
+        """Raise `StoreError` if a store has failed, even for a step that carried on without it."""
+        for top in self._stores.tops:
+            top.exists()
 
     def is_named(self, path: Path) -> bool:
         """Whether it is a named path or lies under one, and is not excluded."""

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import pandas as pd
 
+from leakcheck.core.store_paths import StorePath
 from leakcheck.data.assembly.cut_offs import CutOff, cut_off
 from leakcheck.data.assembly.join_records import Lateness
 from leakcheck.data.assembly.pandas_calls import Refused, constant
 from leakcheck.data.dataset import Dataset
 from leakcheck.data.joined_rows import question_of
+from leakcheck.data.read.arrow_stores import arrow_filesystem
 from leakcheck.data.read.fragments import joined, stored_parts
+from leakcheck.data.read.streams import open_bytes
 from leakcheck.data.store import TableStore
 from leakcheck.data.views import AbsentTable, TableError, TableRef
 from leakcheck.facts.recipes import Recipe
@@ -100,7 +104,7 @@ class RawTables:
         if "dtype" in options:
             options["dtype"] = _types(options["dtype"])
         try:
-            return getattr(pd, str(reader))(path, **options, **_READERS[str(reader)])
+            return _read(str(reader), path, options | _READERS[str(reader)])
         except Exception as error:  # pandas raises all kinds, and quotes the data
             raise Refused(f"pandas cannot read `{path.name}` as the code asks") from error
 
@@ -116,6 +120,16 @@ class RawTables:
             raise _unreadable(error, path.name) from error
         except (ValueError, TypeError) as error:
             raise Refused(f"a column of `{path.name}` mixes types or spellings of dates") from error
+
+
+def _read(reader: str, path: Path, options: dict[str, object]) -> pd.DataFrame:
+    if not isinstance(path, StorePath):
+        return getattr(pd, reader)(path, **options)
+    if reader == "read_parquet":
+        return pd.read_parquet(str(path), filesystem=arrow_filesystem(path), **options)
+    is_text = reader in ("read_csv", "read_json") and "compression" not in options
+    with open_bytes(path) if is_text else path.open("rb") as file:
+        return getattr(pd, reader)(file, **options)
 
 
 def _types(given: object) -> object:

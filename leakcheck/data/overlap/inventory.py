@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from leakcheck.core.errors import InputError
+from leakcheck.core.store_paths import StorePath
 from leakcheck.data.overlap.overlap_records import (
     ONLY_LABELS,
     AbsentItems,
@@ -20,7 +21,13 @@ from leakcheck.data.overlap.overlap_records import (
     Uncompared,
 )
 from leakcheck.data.read.table_files import LFS_POINTER, data_files, first_bytes
-from leakcheck.project.discovery import IMAGE_ENDINGS, SIDECAR_PREFIXES, TABLE_ENDINGS, TOOL_FOLDERS
+from leakcheck.project.discovery import (
+    IMAGE_ENDINGS,
+    SIDECAR_PREFIXES,
+    TABLE_ENDINGS,
+    TOOL_FOLDERS,
+    entries_of,
+)
 
 Form = Literal["table", "lines", "text", "image", "file"]
 _OTHER_MEDIA = (".flac", ".ogg", ".m4a", ".mkv", ".npy", ".npz", ".dcm", ".nii", ".pt", ".pdf")
@@ -37,7 +44,12 @@ _FILES_A_SHARD = 200  # more JSON files than this in a folder are documents, and
 class Member(NamedTuple):
     form: Form
     files: tuple[Path, ...]  # several for the shards of one table
-    name: str  # as places show it
+    path: Path
+
+    @property
+    def name(self) -> str:
+        """As places show it."""
+        return self.path.as_posix()
 
 
 class Inventory(NamedTuple):
@@ -54,7 +66,7 @@ def take_inventory(corpus: Corpus, may_read: Callable[[Path], bool]) -> Inventor
     found = Inventory(corpus, [], [])
     if corpus.view:
         parts = tuple(file for path in corpus.paths for file in data_files(path, may_read))
-        found.members.append(Member("table", parts, corpus.view.table.path.as_posix()))
+        found.members.append(Member("table", parts, corpus.view.table.path))
         return found
     for path in corpus.paths:
         if not path.exists() and (matches := _matches(path)):
@@ -66,12 +78,12 @@ def take_inventory(corpus: Corpus, may_read: Callable[[Path], bool]) -> Inventor
             form = "lines" if _LINES.search(path.name.lower()) else _form(path)
             is_table = form == "text" and path.suffix.lower() in (".data", ".dat")
             parts = tuple(data_files(path, may_read))
-            found.members.append(Member("table" if is_table else form, parts, path.as_posix()))
+            found.members.append(Member("table" if is_table else form, parts, path))
         elif (path / "dataset_dict.json").exists():
             splits = ", ".join(sorted(each.name for each in path.iterdir() if each.is_dir()))
             raise InputError(f"{path} holds several splits; name one of its folders: {splits}")
-        elif (path / "state.json").exists() and (shards := sorted(path.glob("data-*.arrow"))):
-            found.members.append(Member("table", tuple(shards), path.as_posix()))
+        elif (path / "state.json").exists() and (shards := _matches(path / "data-*.arrow")):
+            found.members.append(Member("table", tuple(shards), path))
         else:
             files = _files_at(path, found.skipped)
             found.members.extend(_members(path, files, may_read, found.skipped))
@@ -91,7 +103,9 @@ def medium_by_name(name: str) -> Literal["image", "file"] | None:
 
 
 def _matches(pattern: Path) -> list[Path]:
-    top = next(filter(Path.exists, pattern.parents), Path())
+    top = next((folder for folder in pattern.parents if folder.exists()), Path())
+    if isinstance(top, StorePath):
+        return sorted(top.matching(pattern.parts[len(top.parts) :]))
     names = glob.glob(str(pattern.relative_to(top)), root_dir=top, recursive=True)
     return [top / name for name in sorted(names)]
 
@@ -110,7 +124,7 @@ def _members(
                 raise PermissionError(0, "it lies outside the project")
             if not file.is_file():
                 raise OSError(0, "it is a broken link, or no ordinary file")
-            members.append(Member(_form(file), (file,), file.as_posix()))
+            members.append(Member(_form(file), (file,), file))
         except OSError as error:
             skipped.append(
                 Uncompared(ItemPlace(file.as_posix()), f"cannot be read: {error.strerror}")
@@ -133,8 +147,7 @@ def _walk(folder: Path, above: set[str], skipped: list[Uncompared]) -> Iterator[
     if (real := os.path.realpath(folder)) in above:
         return
     try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+        entries = entries_of(folder)
     except OSError as error:
         skipped.append(
             Uncompared(ItemPlace(folder.as_posix()), f"cannot be read: {error.strerror}")

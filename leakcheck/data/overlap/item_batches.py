@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from leakcheck.data.overlap.inventory import Inventory, Member
-from leakcheck.data.overlap.manifests import homes_of
+from leakcheck.data.overlap.manifests import homes_of, is_file
 from leakcheck.data.overlap.overlap_records import Extent, ItemPlace, Medium, Uncompared
 from leakcheck.data.overlap.record_fields import (
     Fields,
@@ -85,7 +84,7 @@ class ItemReader:
     def table(self, member: Member) -> TableRef:
         corpus = self.inventory.corpus
         options = ({} if corpus.view else _evident_options(member.files[0])) | dict(corpus.options)
-        return TableRef(Path(member.name), options, member.files)
+        return TableRef(member.path, options, member.files)
 
     def texts(self, with_answers: bool) -> Iterator[Items[str]]:
         return self._each("text", partial(self._record_texts, with_answers), self._file_texts)
@@ -203,7 +202,7 @@ class ItemReader:
         files = (folder / written.replace("\\", "/") for folder in self._homes[member])
         for file in filter(self._may_read, files):
             self._watch(file)
-            if os.path.isfile(file):
+            if is_file(file):
                 return file
         return None
 

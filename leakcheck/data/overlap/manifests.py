@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from leakcheck.core.store_paths import StorePath
 from leakcheck.data.overlap.inventory import medium_by_name
 from leakcheck.data.overlap.record_fields import stored_in
+from leakcheck.project.discovery import entries_of
 
 _FOLDERS_ABOVE = 2
 _LEVELS_BELOW = 3
@@ -23,7 +25,7 @@ def homes_of(table: Path, cells: Iterable[object], may_read: Callable[[Path], bo
     names = [n.replace("\\", "/") for n in stored if isinstance(n, str) and medium_by_name(n)]
 
     def found_in(folder: Path) -> int:
-        return sum(map(os.path.isfile, filter(may_read, (folder / name for name in names))))
+        return sum(map(is_file, filter(may_read, (folder / name for name in names))))
 
     if not names or any(map(found_in, usual)):
         return usual
@@ -37,12 +39,19 @@ def homes_of(table: Path, cells: Iterable[object], may_read: Callable[[Path], bo
     return usual
 
 
+def is_file(path: Path) -> bool:
+    """A cell may be no path at all, such as one that is too long."""
+    return path.is_file() if isinstance(path, StorePath) else os.path.isfile(path)
+
+
 def _folders_under(
     top: Path, may_read: Callable[[Path], bool], levels: int = _LEVELS_BELOW
 ) -> Iterator[Path]:
     folders: list[Path] = []
-    with suppress(OSError), os.scandir(top) as entries:
-        folders += (top / e.name for e in entries if not e.name.startswith(".") and e.is_dir())
+    with suppress(OSError):
+        folders += (
+            top / e.name for e in entries_of(top) if not e.name.startswith(".") and e.is_dir()
+        )
     for folder in filter(may_read, folders):
         yield folder
         if levels > 1:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from leakcheck.core.store_paths import StorePath
 from leakcheck.data.overlap.shortlists import Stored
 
 Pixels = NDArray[np.float32]
@@ -33,6 +34,9 @@ class Decoded(NamedTuple):
 
 def decode(stored: Stored, side: int) -> Decoded:
     """With at least `side` pixels each way, if it has as many. A JPEG is not decoded in full."""
+    if isinstance(stored, StorePath):  # a store's failure is no damage to the picture
+        with stored.open("rb") as file:
+            stored = file.read()
     try:
         with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error", Image.DecompressionBombWarning)

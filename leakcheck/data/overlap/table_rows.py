@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from leakcheck.core.errors import InputError
+from leakcheck.core.store_paths import common_folder
 from leakcheck.data.columns.judge import sample_rows
 from leakcheck.data.copies.chance import chance_share
 from leakcheck.data.copies.matching import repeats, twins
@@ -61,9 +60,9 @@ def _stacked(side: ItemReader) -> TableRef:
     tables = [side.table(member) for member in side.members("row")]
     if len(tables) == 1:
         return tables[0]
-    folder = os.path.commonpath([table.path for table in tables])
+    folder = common_folder([table.path for table in tables])
     files = tuple(file for table in tables for file in table.paths)
-    return TableRef(Path(folder), tables[0].options, files)
+    return TableRef(folder, tables[0].options, files)
 
 
 def _columns(reader: Reader) -> list[str]:

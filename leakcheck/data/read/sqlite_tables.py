@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from leakcheck.core.store_paths import StorePath
 from leakcheck.data.read.cells import Spelling
 from leakcheck.data.read.typed_formats import rows_in
 
@@ -27,6 +28,8 @@ class SqliteTable:
             raise ValueError(
                 "it is a SQLite file, whose tables are read through the code's queries"
             )
+        if isinstance(path, StorePath):
+            raise ValueError("it is a SQLite file, which is read only from a local disk")
         log = path.with_name(f"{path.name}-wal")
         if log.is_file() and log.stat().st_size:
             raise ValueError("a program has it open, and has changes that are not yet in the file")

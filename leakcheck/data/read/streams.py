@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import re
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TextIO
@@ -21,26 +22,30 @@ _LINES_SEARCHED = 2_000  # for the end of a quoted value
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        magic = file.read(6)
-    stream: IO[bytes]
+    stream: IO[bytes] = path.open("rb")
+    magic = stream.read(6)
+    stream.seek(0)
     if packing := next((name for mark, name in _PACKINGS.items() if magic.startswith(mark)), None):
-        stream = pa.input_stream(str(path), compression=packing)
+        stream = pa.input_stream(stream, compression=packing)
     elif magic == b"\xfd7zXZ\x00":
         import lzma
 
-        stream = lzma.open(path)  # noqa: SIM115
+        stream = _closing_too(lzma.open(stream), stream)  # noqa: SIM115
     elif magic.startswith(b"PK\x03\x04"):
-        stream = _only_member(path)
-    else:
-        stream = path.open("rb")
+        stream = _closing_too(_only_member(stream), stream)
     return stream
 
 
-def _only_member(path: Path) -> IO[bytes]:
+def _closing_too(unpacked: IO[bytes], file: IO[bytes]) -> IO[bytes]:
+    """These libraries leave open a file that they did not open."""
+    weakref.finalize(unpacked, file.close)
+    return unpacked
+
+
+def _only_member(file: IO[bytes]) -> IO[bytes]:
     import zipfile
 
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file) as archive:
         names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
         files = [name for name in names if not name.endswith("/")]
         if len(files) != 1:

@@ -1,12 +1,12 @@
-"""A table's files on disk: whether they are there, and whether they have changed."""
+"""A table's files: whether they are there, and whether they have changed."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from leakcheck.data.views import AbsentTable, TableError
+from leakcheck.project.discovery import entries_of
 
 LFS_POINTER = b"version https://git-lfs"
 _BESIDE_PARTITIONS = (".crc", ".json", ".md", ".txt", ".dvc")
@@ -47,9 +47,8 @@ def stamp(files: list[Path]) -> list[tuple[object, ...]]:
 
 
 def _partitions(folder: Path) -> list[Path]:
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(("_", ".")))
-        data = (name for name in sorted(names) if not name.startswith(("_", ".")))
-        found += (Path(parent, name) for name in data if not name.endswith(_BESIDE_PARTITIONS))
-    return [file for file in found if file.is_file()]
+    entries = [entry for entry in entries_of(folder) if not entry.name.startswith(("_", "."))]
+    names = (entry.name for entry in entries if entry.is_file())
+    files = [folder / name for name in names if not name.endswith(_BESIDE_PARTITIONS)]
+    folders = (folder / entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+    return files + [file for inner in folders for file in _partitions(inner)]

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from leakcheck.core import gate
+from leakcheck.data.read.arrow_stores import arrow_file, arrow_filesystem
 from leakcheck.data.read.cells import Spelling
 from leakcheck.data.read.streams import pieces
 
@@ -27,10 +28,11 @@ class Columnar:
         self._dataset = ds.dataset(
             [str(file) for file in files],
             format=kind,
+            filesystem=arrow_filesystem(path),
             partitioning="hive" if path.is_dir() else None,
             partition_base_dir=str(path),
         )
-        self._kind = kind
+        self._kind, self._path = kind, path
         saved = (self._dataset.schema.pandas_metadata or {}).get("index_columns", ())
         self.index = tuple(name for name in saved if isinstance(name, str))
 
@@ -51,7 +53,8 @@ class Columnar:
                 continue
             keys = ds.get_partition_keys(fragment.partition_expression)
             # The dataset's own scanner holds whole row groups in memory; this streams pages.
-            with pq.ParquetFile(fragment.path, buffer_size=1 << 16, pre_buffer=False) as file:
+            with arrow_file(type(self._path)(fragment.path)) as stream:
+                file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
                 for batch in file.iter_batches(rows, use_threads=False):
                     part = pa.Table.from_batches([batch])
                     for name in keys.keys() - set(batch.schema.names):
@@ -70,7 +73,7 @@ class ArrowStream:
         self._path = path
 
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        with pa.OSFile(str(self._path)) as file, pa.ipc.open_stream(file) as stream:
+        with self._path.open("rb") as file, pa.ipc.open_stream(file) as stream:
             batches = (pa.Table.from_batches([batch]) for batch in stream)
             yield from _joined(batches, rows_in(size, len(stream.schema)), stream.schema)
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-import os
 from dataclasses import replace
 from pathlib import Path
 
 from leakcheck.core import gate
 from leakcheck.core.places import Located
+from leakcheck.core.store_paths import relative_name
 from leakcheck.facts.rows import Source
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.values import Value
@@ -19,8 +19,7 @@ def named(source: Source, value: Value, located: Located | None, site: Site) -> 
     if isinstance(value, str) and is_spelt_out(value, site):
         return replace(source, name=gate.masked(value), is_path=True, shown_path=source.path)
     if located and (file := _project_file(located, site)):
-        root = site.run.shared.files.root
-        relative = Path(os.path.relpath(file, root)) if file.drive == root.drive else file
+        relative = relative_name(file, site.run.shared.files.root)
         return replace(source, name=gate.as_file(relative), is_path=True, shown_path=file)
     code = _code_for(value, site)
     return replace(source, name=gate.as_code(code)) if code else source

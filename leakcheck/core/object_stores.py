@@ -49,6 +49,8 @@ def store_at(url: str) -> tuple[ObjectStore, Parts]:
         raise InputError("URLs that are chained with `::` are not read; name the table's own URL")
     scheme, host, key = found["scheme"].lower(), found["host"], found["key"]
     shown, extra = f"{scheme}://{host}{key}", _EXTRAS.get(scheme)
+    if extra and not host:
+        raise InputError(f"{shown}: the URL names no bucket or host")
     if found["login"] and extra in ("s3", "gcs"):
         raise InputError(f"{shown}: credentials go in the environment or a profile, not in the URL")
     fixed = re.split(r"/[^/]*\*", key)[0]

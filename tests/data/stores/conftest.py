@@ -98,6 +98,8 @@ class Relay(socketserver.BaseRequestHandler):
             with socket.create_connection(proxy.upstream) as server:
                 server.sendall(request)
                 answer = b"".join(iter(lambda: server.recv(1 << 20), b""))
+        if request.startswith(b"HEAD"):
+            answer = b"".join(answer.partition(b"\r\n\r\n")[:2])
         proxy.sent += len(answer)
         with suppress(OSError):
             self.request.sendall(answer[:-100] if meddling == "cut" else answer)

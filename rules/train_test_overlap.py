@@ -36,7 +36,9 @@ print(RandomForestClassifier().fit(X_train, y_train).score(X_test, y_test))
 ```
 """
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
 from leakcheck.data.dataset import Holdout
 from leakcheck.data.item_copies import ItemCopies
@@ -46,7 +48,7 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.mentions import model_mention
 from leakcheck.facts.recipes import name_of
 from leakcheck.facts.records import Model
-from leakcheck.facts.rows import Rows, Side, Span
+from leakcheck.facts.rows import Rows, Side, Span, Where
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change, Correction, Fault, Plan
 from leakcheck.replay.limits import Unmeasurable
@@ -87,7 +89,8 @@ def _correction(fault: Fault) -> Plan:
 
 def _has_no_mixed_score(model: Model) -> bool:
     others = (score.rows for score in model.scores if score not in model.held_out)
-    return is_tested(model) and all(algebra.covers(model.rows, rows) for rows in others)
+    is_apart = is_tested(model) and not any(_shared_bounds(model))
+    return is_apart and all(algebra.covers(model.rows, rows) for rows in others)
 
 
 def _fixes() -> Proposers:
@@ -118,6 +121,7 @@ def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if model.held_out}
     for model in project.models:
         yield from list(_in_code(model)) or _validated_on_training(model)
+        yield from islice(_shared_bounds(model), 1)
         if holdout.kind_of(model) not in tested:
             yield from _only_mixed_scores(model)
     yield from _in_data(project)
@@ -185,6 +189,29 @@ def _in_code(model: Model) -> Iterator[Finding]:
                 edit_at=edit_at,
             )
             return
+
+
+def _shared_bounds(model: Model) -> Iterator[Finding]:
+    """Both sides of a cut keep its bound. A year is many rows; a day may be one, or none."""
+    ends = [w for w in model.rows.events(Where) if w.op == "<" and algebra.keeps_value(w)]
+    for trial in holdout.trials(model) if ends else ():
+        found = algebra.division(model.rows, trial.rows)
+        start = found.event if found else None
+        if not isinstance(start, Where) or start.op == "<" or not algebra.keeps_value(start):
+            continue
+        if any((end.subject, end.value) == (start.subject, start.value) for end in ends):
+            is_year = re.fullmatch(r"(19|20)\d\d", str(start.value))
+            yield Finding(
+                f"{model_mention(model)} is trained on its test rows: those "
+                + ("of the year at the cut" if is_year else "that lie on the cut, if any"),
+                "leave the bound out of one side; a slice by labels keeps both of its ends",
+                start.place,
+                trace_of(
+                    model, TraceStep(start.place, "both sides keep this bound"), score=trial.score
+                ),
+                models=(model,),
+                severity=None if is_year else Severity.NOTE,
+            )
 
 
 def _validated_on_training(model: Model) -> Iterator[Finding]:

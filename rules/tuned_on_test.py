@@ -54,7 +54,16 @@ _WHAT = {
 
 def _is_judged(model: Model) -> bool:
     """Unknown code that is given the model may score it on the rows that chose it."""
-    return is_tested(model) and not (model.choices and model.escaped)
+    return is_tested(model) and not (model.choices and (model.escaped or _only_steers(model)))
+
+
+def _only_steers(model: Model) -> bool:
+    """Whether it has no test but the rows that chose it, even if others are kept for one."""
+    return all(
+        any(algebra.covers(choice.rows, score.rows) for choice in model.choices)
+        for score in model.held_out
+        if not score.watched
+    ) and any(not score.watched for score in model.held_out)
 
 
 @rule(

@@ -30,3 +30,11 @@ def test_scores_that_another_path_lost_may_be_the_final_ones(check, monkeypatch)
     monkeypatch.setattr(intake, "trace", with_a_blurred_path)
     result = check(SCRIPT)
     assert not result.findings and not result.models[0].followed
+
+
+def test_rows_that_are_kept_back_but_never_scored_verify_nothing(check):
+    split = "train, test = train_test_split("
+    script = SCRIPT.replace(split, f"{split}train_test_split(").replace("0)", "0)[0])")
+    result = check(script)
+    assert not result.findings and result.models[0].followed
+    assert "tuned-on-test" not in [each["rule"] for each in result.to_dict()["verified"]]

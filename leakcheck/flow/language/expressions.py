@@ -29,9 +29,9 @@ from leakcheck.flow.operations.row_filters import mask_of, narrowed, unknown_fil
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.budget import MAX_ITEMS
-from leakcheck.flow.state.conditions import Either, choice
+from leakcheck.flow.state.conditions import Either, choice, ends
 from leakcheck.flow.state.paths import PATHS, current, operand, settled
-from leakcheck.flow.state.strings import Perhaps
+from leakcheck.flow.state.strings import Loose, Perhaps
 from leakcheck.flow.state.table import Table, stacked
 from leakcheck.flow.state.values import (
     MISSING,
@@ -242,6 +242,9 @@ class Expressions(Calls):
         result: Value = PATHS.branch(operators.condition(value), yes, no, PATHS.join)
         if choices := blend(value).choices:
             return self.operate(lambda kept: learning.picked(self, kept, choices), result)
+        match sorted(ends(result), key=lambda end: isinstance(end, str)):
+            case [Unknown(maker="option", default=None), str(default)] if default:
+                return Loose(default)  # as in `sys.argv[1] if sys.argv[1:] else "a.csv"`
         return result
 
     def _text(self, node: ast.JoinedStr) -> Value:

@@ -239,6 +239,8 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
             some = Seq((Perhaps(i) if isinstance(i, str) else i for i in seq.items), open=True)
             some.shaped_by = blend(seq.shaped_by, key)
             return some
+    if isinstance(key, Table) and any(map(learning.model_of, seq.items[:1])):
+        return _one_of(seq.items)  # each row has its own model
     if isinstance(key, Slice | Table):
         if table := known_table(seq, site) or (seq.open and as_table(seq, site, "list")):
             return indexing.get_item(table, key, site)

@@ -129,13 +129,18 @@ def _sliced(table: Table, key: Slice, site: Site) -> Table:
         return narrowed(table, _every_nth(table, key, site))
     bounds = (key.start, key.stop)
     if any(isinstance(bound, str) for bound in bounds):
-        tests = zip("><", bounds, strict=True)
-        wheres = [Where("index", op, key_of(b), site.place) for op, b in tests if b is not None]
-        return narrowed(table, *wheres)
+        return between_labels(table, key.start, key.stop, site, inclusive=True)
     start, stop = (None if bound is None else amount_of(bound) for bound in bounds)
     if start and stop and (found := cursor_in(start)) and cursor_in(stop):
         return _moving(table, *found, start, stop, site)
     return sliced_rows(table, start, stop, site)
+
+
+def between_labels(
+    table: Table, start: Value, stop: Value, site: Site, inclusive: bool | None = None
+) -> Table:
+    bounds = ((op, key_of(b)) for op, b in ((">", start), ("<", stop)) if b is not None)
+    return narrowed(table, *(Where("index", *b, site.place, inclusive=inclusive) for b in bounds))
 
 
 def _reversed(table: Table, site: Site) -> Table:

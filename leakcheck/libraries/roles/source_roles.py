@@ -8,7 +8,12 @@ from leakcheck.core import gate
 from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import OPAQUE
 from leakcheck.flow.operations import learning, operators, storage
-from leakcheck.flow.operations.row_filters import narrowed, select_rows, unknown_filter
+from leakcheck.flow.operations.row_filters import (
+    between_labels,
+    narrowed,
+    select_rows,
+    unknown_filter,
+)
 from leakcheck.flow.operations.signatures import unmodelled
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
@@ -39,8 +44,15 @@ def _reads(site: Site) -> Value:
 
 @role("fetches")
 def _fetches(site: Site) -> Value:
-    """A table from a service. Other arguments may give some of the same rows."""
-    return _rows(site, opaque=True)
+    """A table from a service. Other arguments may give some of the same rows.
+
+    Its `start` and `end` choose a period of one series.
+    """
+    if (first := site.declaration.position("start")) is None:
+        return _rows(site, opaque=True)
+    others = {name: value for name, value in site.kwargs.items() if name not in ("start", "end")}
+    series = site.having(*site.args[:first], *site.args[first + 2 :], **others)
+    return between_labels(_rows(series, opaque=True), *map(site.parameter, ("start", "end")), site)
 
 
 @role("reads-file", "separator")

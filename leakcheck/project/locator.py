@@ -127,7 +127,9 @@ class Locator:
             project = self._bounds.project_of(near)
             theirs = os.path.relpath(guess.path, project).lower().split(os.sep)
             agrees = all(a == b for a, b in zip(ours[::-1], theirs[::-1], strict=False))
-            if not agrees or (would_be and self._is_written(parts, near)):
+            # Code that is run from the folder above starts each path with the project's own name.
+            is_from_above = len(ours) == len(theirs) + 1 > 2
+            if not agrees or (would_be and not is_from_above and self._is_written(parts, near)):
                 return would_be
         return guess or would_be
 

@@ -26,6 +26,12 @@ def test_spellings_of_a_git_ignored_table(locate, written):
     assert locate(files, written) == ("data/Sales.csv", "there")
 
 
+def test_a_path_that_starts_with_the_name_of_the_project(locate):
+    code = 'RAW = "shop/data/a.csv"\npd.read_csv(RAW).to_csv(OUT)'
+    files = {"data/a.csv": "", "prepare.py": code}
+    assert locate(files, "shop/data/a.csv", "prepare.py") == ("data/a.csv", "guessed")
+
+
 def test_the_nearest_file_wins(locate):
     assert locate(["a.csv", "src/a.csv"], "a.csv") == ("src/a.csv", "there")
 

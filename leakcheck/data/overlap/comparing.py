@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import random
+import warnings
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate, chain
+from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -27,6 +29,8 @@ from leakcheck.data.overlap.overlap_records import (
 from leakcheck.data.overlap.record_fields import names_answer
 from leakcheck.data.overlap.shortlists import Digest, EqualByChance, Items, Matcher, Ruling
 from leakcheck.data.overlap.text_matcher import TextMatcher
+from leakcheck.data.views import OutOfReach
+from leakcheck.data.workers import WORKERS, Held
 
 C = TypeVar("C")
 E = TypeVar("E")
@@ -46,8 +50,9 @@ class Sweep:
         if not self._is_wanted():
             return Overlap(Extent({}), Extent({}))
         shared = self._shared_media()
-        # The products are small, so more threads would only spin.
-        with threadpool_limits(1):
+        # The products are small, so more threads would only spin. Pillow warns of odd files.
+        with threadpool_limits(1), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")
             rulings = [ruling for medium in shared for ruling in self._rulings(medium)]
         for side in self.held_out, self.training:
             if not any(side.counts.values()):
@@ -137,17 +142,25 @@ class Sweep:
             yield Uncompared(ItemPlace(_name(self.held_out)), reason, is_failure=False)
         if not probes or (first := next(batches, None)) is None:
             return
-        matcher = matcher_of(probes, first)
+        matcher, workers = matcher_of(probes, first), WORKERS.get()
 
-        def summarised(batch: Items[C]) -> Digest[E]:
+        def merged(earlier: Digest[E], later: Digest[E]) -> Digest[E]:
             read, total = self.training.counts[medium], len(self.training.inventory.members)
             self.progress(f"files, {read:,} training {noun}", self.training.finished, total)
-            return matcher.summarise(batch)
+            return earlier.merge(later)
 
-        digest = reduce(Digest.merge, map(summarised, chain([first], batches)))
+        summarise = partial(_summarised, workers.share(matcher))
+        digest = reduce(merged, workers.map(summarise, chain([first], batches)))
         self.progress("confirming the candidates", 0, 1)
         yield from digest.skipped
         yield from matcher.confirm(digest)
+
+
+def _summarised(matcher: Held[Matcher[C, E]], batch: Items[C]) -> Digest[E]:
+    """One task. A worker that lacks the files must not call each of them unreadable."""
+    if isinstance(file := batch.contents[0], Path) and not file.exists():
+        raise OutOfReach(file, "it is absent")
+    return matcher.get().summarise(batch)
 
 
 def _batched(

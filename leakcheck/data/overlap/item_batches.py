@@ -107,7 +107,7 @@ class ItemReader:
 
     def _whole_file(self, member: Member) -> Iterator[Items[Stored]]:
         self.counts[member.form] += 1
-        yield Items([member.name], [None], [member.files[0]])
+        yield Items([member.name], [None], [member.files[0].absolute()])
 
     def _fields_of(self, member: Member) -> Fields:
         if member.form != "table":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-import warnings
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -38,14 +38,14 @@ def decode(stored: Stored, side: int) -> Decoded:
         with stored.open("rb") as file:
             stored = file.read()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            source = io.BytesIO(stored) if isinstance(stored, bytes) else stored
-            with Image.open(source, formats=_FORMATS) as image:
-                size = image.size
-                image.draft("L", (side, side))
-                grey = _grey(image)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        source = io.BytesIO(stored) if isinstance(stored, bytes) else stored
+        with Image.open(source, formats=_FORMATS) as image:
+            size = image.size
+            if math.prod(size) > (Image.MAX_IMAGE_PIXELS or math.inf):  # Pillow only warns
+                raise Image.DecompressionBombError
+            image.draft("L", (side, side))
+            grey = _grey(image)
+    except Image.DecompressionBombError as error:
         raise UnreadablePicture(f"it has over {Image.MAX_IMAGE_PIXELS:,} pixels") from error
     except UnidentifiedImageError as error:
         raise UnreadablePicture("it is no picture in a format that leakcheck reads") from error

@@ -1,0 +1,121 @@
+"""`overlap` prints the same bytes from a store, on a cluster, and with both."""
+
+import io
+import json
+import os
+import random
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from leakcheck.data.overlap import comparing
+from leakcheck.engine.overlap_command import find_overlap
+
+
+def texts(count, seed):
+    lots = random.Random(seed)
+    return [" ".join(f"w{lots.randrange(5000)}x" for _ in range(30)) for _ in range(count)]
+
+
+def picture(seed, quality=90):
+    pixels = np.random.default_rng(seed).integers(0, 256, (12, 12), np.uint8)
+    saved = io.BytesIO()
+    Image.fromarray(pixels).resize((96, 96)).save(saved, "JPEG", quality=quality)
+    return saved.getvalue()
+
+
+@pytest.fixture
+def sides(project, orders, monkeypatch):
+    """Under `data`, with many tasks for each training side."""
+    monkeypatch.setattr(comparing, "_CHARACTERS", 20_000)
+    monkeypatch.setattr(comparing, "_FILES", 4)
+    trained = texts(1000, 0)
+    held_out = [*texts(20, 1), trained[3], trained[500].upper(), trained[999][:-20]]
+    lines = "".join(json.dumps({"text": text}) + "\n" for text in trained)
+    shards = (pd.DataFrame({"text": trained[at : at + 250]}) for at in range(0, 1000, 250))
+    return project.write(
+        {
+            "data/train.jsonl": lines.encode(),
+            "data/train.txt": "\n".join(trained).encode(),
+            **{f"data/shards/{n}.parquet": shard for n, shard in enumerate(shards)},
+            "data/test.csv": pd.DataFrame({"text": held_out}),
+            **{f"data/photos/{n}.jpg": picture(n) for n in range(10)},
+            "data/photos/torn.jpg": picture(50)[:200],
+            **{f"data/new/{n}.jpg": picture(n, 90 - 20 * (n % 2)) for n in range(7, 12)},
+            "data/rows.parquet": orders(),
+            "data/rows.csv": pd.concat([orders(50, 1), orders()[100:103]]),
+        }
+    )
+
+
+def overlap(project, folder, pair, *options):
+    outcome = project.cli(
+        "overlap", *(f"{folder}/{side}" for side in pair), "--format=json", *options
+    )
+    for entry in project.root.glob(".leakcheck_cache/table-*"):
+        entry.unlink()
+    return outcome._replace(
+        out=outcome.out.replace(folder, "data"), err=outcome.err.replace(folder, "data")
+    )
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("train.jsonl", "test.csv"),
+        ("train.txt", "test.csv"),
+        ("shards", "test.csv"),
+        ("shards/*.parquet", "test.csv"),
+        ("photos", "new"),
+        ("rows.parquet", "rows.csv"),
+    ],
+    ids=lambda pair: pair[0],
+)
+def test_the_same_bytes(sides, bucket, cluster, pair):
+    local = overlap(sides, "data", pair)
+    assert len(local.json["pairs"]) == 3
+    assert overlap(sides, "data", pair, "--scheduler", cluster) == local
+    url = bucket.move(sides.root / "data", "corpus")
+    assert overlap(sides, url, pair) == local
+    assert overlap(sides, url, pair, "--scheduler", cluster) == local
+
+
+def test_the_cache_notices_a_changed_object_and_a_new_one(sides, bucket):
+    url = bucket.move(sides.root / "data", "corpus")
+
+    def pairs():
+        return len(find_overlap(f"{url}/photos", f"{url}/new", []).pairs)
+
+    assert pairs() == pairs() == 3
+    bucket.put("corpus/photos/0.jpg", picture(10))
+    assert pairs() == 4
+    bucket.put("corpus/photos/more/11.jpg", picture(11))
+    assert pairs() == 5
+
+
+def test_a_picture_that_the_store_refuses_is_not_called_damaged(sides, bucket, proxy):
+    url = bucket.move(sides.root / "data", "corpus")
+    refusal = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+    proxy.meddle = lambda request: refusal if b"photos/5.jpg" in request else None
+    outcome = sides.cli("overlap", f"{url}/photos", f"{url}/new")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert f"{url}/photos/5.jpg: access was refused" in outcome.err
+
+
+def test_a_killed_worker_changes_nothing(sides, start_cluster, monkeypatch):
+    pair = "shards", "test.csv"
+    local, merge = overlap(sides, "data", pair), comparing.Digest.merge
+    with start_cluster() as cluster:
+        doomed = [nanny.pid for nanny in cluster.workers.values()]
+
+        def merge_and_kill(earlier, later):
+            while doomed:  # both, so that the held-out side's index is lost too
+                os.kill(doomed.pop(), signal.SIGKILL)
+            return merge(earlier, later)
+
+        monkeypatch.setattr(comparing.Digest, "merge", merge_and_kill)
+        assert overlap(sides, "data", pair, "--scheduler", cluster.scheduler_address) == local
+    assert not doomed

@@ -144,13 +144,15 @@ class Sweep:
             return
         matcher, workers = matcher_of(probes, first), WORKERS.get()
 
-        def merged(earlier: Digest[E], later: Digest[E]) -> Digest[E]:
+        def reported(digest: Digest[E]) -> Digest[E]:
             read, total = self.training.counts[medium], len(self.training.inventory.members)
             self.progress(f"files, {read:,} training {noun}", self.training.finished, total)
-            return earlier.merge(later)
+            return digest
 
         summarise = partial(_summarised, workers.share(matcher))
-        digest = reduce(merged, workers.map(summarise, chain([first], batches)))
+        digest = reduce(
+            Digest.merge, map(reported, workers.map(summarise, chain([first], batches)))
+        )
         self.progress("confirming the candidates", 0, 1)
         yield from digest.skipped
         yield from matcher.confirm(digest)

@@ -13,7 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from leakcheck.flow.operations import dispatch
-from leakcheck.flow.program import trace
+from leakcheck.flow.program import trace_groups
 from leakcheck.flow.running import handlers
 from leakcheck.flow.running.own_calls import OwnCalls
 from leakcheck.flow.running.run import Run
@@ -146,7 +146,9 @@ def _interpreter_after(source: str, folder: Path) -> Run:
     runs, script = [], folder / "train.py"
     script.write_text(f"{source}import fuzz\nfuzz.probe()\n", encoding="utf-8")
     probe = handlers.Meaning(lambda site: runs.append(site.run))
-    trace([script], Workspace(folder), lambda *_: None, calls=OwnCalls({"fuzz.probe": probe}))
+    trace_groups(
+        [script], Workspace(folder), lambda *_: None, calls=OwnCalls({"fuzz.probe": probe})
+    )
     return runs[0]
 
 

@@ -85,6 +85,7 @@ project_options = _options(
         "--exclude", metavar="PATTERNS", multiple=True, help="Leave these files out as well."
     ),
     click.option("--target", metavar="COLUMN", help="The label of tables that no code explains."),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write .leakcheck_cache."),
     table_options,
     scheduler_option,
 )

@@ -12,11 +12,14 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
-def write_bytes(path: Path, content: bytes, like: os.stat_result | None = None) -> None:
+def write_bytes(
+    path: Path, content: bytes, like: os.stat_result | None = None, *, durable: bool = True
+) -> None:
     """A full disk or an interruption leaves the old file as it was. Raises `InputError`.
 
     A link is replaced, not followed, so a project cannot redirect a report onto another file.
     The file gets the permissions of `like`, and its owner if this user may give it away.
+    Unless it is `durable`, a power cut may damage it.
     """
     draft = path.parent / f".{path.name}.{os.urandom(4).hex()}.tmp"
     try:
@@ -31,8 +34,9 @@ def write_bytes(path: Path, content: bytes, like: os.stat_result | None = None) 
                         os.chown(draft, like.st_uid, like.st_gid)
                     draft.chmod(stat.S_IMODE(like.st_mode))
                 file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
                 file.close()
                 draft.replace(path)
             finally:

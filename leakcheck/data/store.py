@@ -19,6 +19,7 @@ from leakcheck.core.slow_reads import SlowRead
 from leakcheck.core.store_paths import is_stored, relative_name
 from leakcheck.data import profile_file
 from leakcheck.data.assembly.join_records import JoinQuestion, JoinVerdicts
+from leakcheck.data.cache import Cache
 from leakcheck.data.profile_file import (
     PROFILE_NAME,
     ProfileFile,
@@ -44,7 +45,6 @@ from leakcheck.project.bounds import is_under
 
 if TYPE_CHECKING:
     from leakcheck.data.assembly.assembling import AssembledTable
-    from leakcheck.data.cache import Cache
     from leakcheck.data.overlap.overlap_records import Corpus
     from leakcheck.data.overlap.tallies import CopyTally
     from leakcheck.data.scan.analysis import Analyst
@@ -75,7 +75,7 @@ class TableStore:
     ) -> None:
         self._root = root
         self._may_read = may_read
-        self._uses_cache = cache
+        self.cache = Cache(root) if cache else None
         self._frames: dict[Path, Any] = {}
         self._answers: dict[str, tuple[Question, list[TableRef], Any]] = {}
         self._reads: dict[Path, set[tuple[str, Path]]] = {}  # the path as written, and where
@@ -186,7 +186,7 @@ class TableStore:
             asked = self._question(_TALLY, table, **rows, inputs=side.inputs, media=side.media)
             asked["needs_answers"] = side.needs_answers
             question |= {prefix + key: detail for key, detail in asked.items() if key != "kind"}
-        finder = CopyFinder(self._cache if self._uses_cache else None, self._may_read, progress)
+        finder = CopyFinder(self.cache, self._may_read, progress)
         compute = partial(take_tally, finder, sides, self._root)
         found = self._answer(question, tables, CopyTally.from_json, compute)
         saved = self._saved(question, tables, CopyTally.from_json)
@@ -250,12 +250,6 @@ class TableStore:
         from leakcheck.data.scan.analysis import Analyst
 
         return Analyst(self._may_read, self._frames)
-
-    @cached_property
-    def _cache(self) -> Cache:
-        from leakcheck.data.cache import Cache
-
-        return Cache(self._root)
 
     @cached_property
     def _profile_file(self) -> ProfileFile:
@@ -337,14 +331,14 @@ class TableStore:
                 self._vouch_for(path)
             self.absent.add(absent.path)
             return saved
-        if not self._uses_cache or any(table.path in self._frames for table in tables):
+        if not self.cache or any(table.path in self._frames for table in tables):
             return compute()
-        if (cached := self._cache.get(key, stamps)) is not None:
+        if (cached := self.cache.get(key, stamps)) is not None:
             return decode(cached)
         is_header = question["kind"] == "schema"
         found = SlowRead(tables[0].path, key, stamps, compute, is_header).answer()
         if self._stamps(tables) == stamps:  # else a table changed while it was read
-            self._cache.put(key, stamps, found.to_json())
+            self.cache.put(key, stamps, found.to_json())
         return found
 
     def _stamps(self, tables: list[TableRef]) -> list[object]:

@@ -16,7 +16,7 @@ from leakcheck.core.store_paths import StorePath, named_path
 from leakcheck.engine import baseline
 from leakcheck.engine.combining import combined
 from leakcheck.engine.intake import Intake, read_project
-from leakcheck.engine.job import Job, Progress
+from leakcheck.engine.job import Job, Progress, Traces
 from leakcheck.engine.pipeline import conclude, conclude_profile
 from leakcheck.engine.result import FixBatch, Result
 from leakcheck.engine.scope import NamedPaths
@@ -53,6 +53,8 @@ class Options:
     exclude: Sequence[str] = ()
     config: Sequence[str] = ()
     since: str | None = None
+    no_cache: bool = False
+    traces: Traces | None = None  # kept in memory from one check to the next
     overlay: Overlay = DISK
     cwd: Path | None = None  # in place of the working directory; the paths are then absolute
 
@@ -83,6 +85,7 @@ class Options:
             group=self.group,
             time=self.time,
             hook=self.hook,
+            cache=not self.no_cache,
             overlay=self.overlay,
         )
 
@@ -121,7 +124,9 @@ def _jobs(
         if outer and options.baseline:  # its paths start at the outer root
             settings = replace(settings, baseline=None)
         scope = NamedPaths(settings, group, cwd, whole=command == "profile", around=around)
-        job = jobs[saved.root] = Job(command, settings, scope, cwd, progress, outer)
+        job = jobs[saved.root] = Job(
+            command, settings, scope, cwd, progress, outer, traces=options.traces
+        )
         if not all(map(is_override, options.config)):  # a named file serves the subprojects too
             return
         for inner in scope.part_with_subprojects(all_rules()):

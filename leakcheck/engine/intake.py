@@ -10,10 +10,9 @@ from leakcheck.core.places import Skipped
 from leakcheck.data.binding import gather_datasets
 from leakcheck.data.item_copies import ItemCopies, gather_item_copies
 from leakcheck.engine.job import Job
+from leakcheck.engine.tracing import traced
 from leakcheck.facts.findings import tables_of
 from leakcheck.facts.records import Facts
-from leakcheck.flow.program import trace
-from leakcheck.libraries.loading import own_calls
 from leakcheck.metrics.gathering import gather_evaluations
 from leakcheck.rulebook.context import Project
 
@@ -71,14 +70,6 @@ def read_declared(job: Job) -> Intake:
     """The tables that the settings declare, and no code."""
     datasets, skipped = _datasets(job, Facts(), [])
     return Intake(Project(Facts(), datasets, []), (), tuple(skipped), _unreadable(skipped), True)
-
-
-def traced(job: Job) -> Facts:
-    with job.isolated("tracing the code"):
-        calls = own_calls(job.settings.calls, f"{job.settings.file}: `calls`")
-        entries = list(filter(job.scope.owns, job.scope.entries))
-        return trace(entries, job.scope, job.store.header, job.store.profiled, calls)
-    return Facts()
 
 
 def _datasets(job: Job, facts: Facts, listed: list[Path]) -> tuple[list[Dataset], list[Skipped]]:

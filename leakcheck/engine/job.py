@@ -15,10 +15,13 @@ from leakcheck.engine.result import Sources
 from leakcheck.engine.rule_selection import enabled_rules
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.engine.suppression import Suppressions
+from leakcheck.flow.traced_groups import TracedGroup
 from leakcheck.project.settings import Settings
 
 # Told what is being done, and how many steps are done of how many.
 Progress = Callable[[str, int, int], None]
+# What has been traced: by the root and the declarations, then by each group's first entry.
+Traces = dict[str, dict[Path, TracedGroup]]
 
 
 class Job:
@@ -33,11 +36,13 @@ class Job:
         progress: Progress | None = None,
         outer: Job | None = None,
         store: TableStore | None = None,
+        traces: Traces | None = None,
     ) -> None:
         self.command, self.settings, self.scope, self.cwd = command, settings, scope, cwd
         self.progress: Progress = progress or (lambda *_: None)
         self.outer = outer
-        self.store = store or TableStore(scope.root, scope.may_read)
+        self.store = store or TableStore(scope.root, scope.may_read, cache=settings.cache)
+        self.traces = {} if traces is None else traces
         scope.stand_in = self.store.stand_in
         self.rules = enabled_rules(settings, notes=command == "audit")
         self.sources = Sources([scope])
@@ -51,10 +56,11 @@ class Job:
         self.crashed_rules: list[str] = []
 
     def with_files(self, files: Mapping[Path, bytes | None]) -> Job:
-        """A quiet `check` of the same paths, as if the files held that. No table is read twice."""
+        """A quiet `check` of the same paths, as if the files held that. Nothing is done twice."""
         settings = replace(self.settings, overlay=self.settings.overlay.plus(files))
         scope = self.scope.anew(settings)
-        job = Job("check", settings, scope, self.cwd, None, self.outer, self.store)
+        traces = {terms: dict(groups) for terms, groups in self.traces.items()}
+        job = Job("check", settings, scope, self.cwd, None, self.outer, self.store, traces)
         job.suppressions.used = set()  # its comments are not those of the real files
         return job
 

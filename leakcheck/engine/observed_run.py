@@ -15,10 +15,11 @@ from leakcheck.data.binding import gather_datasets
 from leakcheck.data.store import TableStore
 from leakcheck.engine import commands
 from leakcheck.engine.commands import Options
-from leakcheck.engine.intake import Intake, read_data, traced
+from leakcheck.engine.intake import Intake, read_data
 from leakcheck.engine.job import Job, Progress
 from leakcheck.engine.result import Result
 from leakcheck.engine.scope import NamedPaths
+from leakcheck.engine.tracing import traced
 from leakcheck.facts.records import Facts
 from leakcheck.observer import boundaries
 from leakcheck.observer.launching import Ending

@@ -109,6 +109,10 @@ class NamedPaths(Workspace):
             self._users[found.path].add(near)
         return found
 
+    def forget_uses(self) -> None:
+        super().forget_uses()
+        self._users.clear()
+
     def users_of(self, paths: Iterable[Path]) -> set[Path]:
         """The files that use one of them, however indirectly. Complete once the code is traced."""
         found: set[Path] = set()

@@ -25,6 +25,8 @@ class Opaque:
     def __repr__(self) -> str:
         return "OPAQUE"
 
+    __reduce__ = __repr__  # so that there is only ever one
+
 
 OPAQUE = Opaque()
 

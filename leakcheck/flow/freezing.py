@@ -42,8 +42,8 @@ _PLAIN = {
 class Freezer:
     """What the drafts share, their records share."""
 
-    def __init__(self, root: Path, sees_labels: Collection[Step]) -> None:
-        self._root = root
+    def __init__(self, root: Path, sees_labels: Collection[Step], era: int) -> None:
+        self._root, self._era = root, era
         self._sees_labels = sees_labels
         self._done: dict[int, tuple[object, Any]] = {}  # the draft is kept, and so is its `id`
         self._steps: dict[Step, Step] = {}
@@ -124,7 +124,7 @@ class Freezer:
             record = kind(**{each.name: plain(getattr(value, each.name)) for each in fields(kind)})
             return self._step(value, record) if isinstance(record, Step) else record
         if kind is Prediction or not hasattr(value, "serial"):
-            return Token(-len(self._done))
+            return Token(self._era + len(self._done))
         return Token(value.serial)
 
     def _step(self, draft: Step, step: Step) -> Step:

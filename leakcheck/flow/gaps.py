@@ -15,7 +15,7 @@ from leakcheck.flow.running.run import Run
 from leakcheck.flow.state.drafts import DECLARE, ModelDraft, UnknownStep
 from leakcheck.flow.state.values import LibraryObject
 
-_SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
+SCORED_ELSEWHERE = "it may be the one that is loaded and scored elsewhere in the project"
 _SPLIT_PLAINLY = "take both from one split"
 
 
@@ -35,8 +35,9 @@ def models_of(run: Run, scored_elsewhere: Collection[Rows]) -> list[ModelDraft]:
         if model in run.saved or model.predicted:
             model.inference = model.statistical
         may_be_it = model in run.saved or run.scored_untrained
-        if unmet[model.place] and may_be_it and model.place not in scored_here:
-            model.escape = model.escape or Gap(model.place, _SCORED_ELSEWHERE)
+        if may_be_it and not model.escape and model.place not in scored_here:
+            run.shared.footprint.takes.add((SCORED_ELSEWHERE, run.project))
+            model.escape = Gap(model.place, SCORED_ELSEWHERE) if unmet[model.place] else None
         if run.embeds and model.family == "network":
             model.family = "recommender"
         model.gaps = list(dict.fromkeys(_gaps(model)))

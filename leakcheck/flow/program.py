@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -17,52 +17,56 @@ from leakcheck.facts.rows import Rows
 from leakcheck.flow import gaps
 from leakcheck.flow.freezing import Freezer
 from leakcheck.flow.language.interpreter import Interpreter
+from leakcheck.flow.packing import deep_recursion
 from leakcheck.flow.prompts import prompts_of
+from leakcheck.flow.running.footprints import Footprint, tied
 from leakcheck.flow.running.inputs import Files, Headers, Profiled
 from leakcheck.flow.running.own_calls import OwnCalls
 from leakcheck.flow.running.run import Meaning, Shared
 from leakcheck.flow.running.saved_files import SavedFiles
 from leakcheck.flow.state.budget import OverBudget
-from leakcheck.flow.state.heap import HEAP
+from leakcheck.flow.state.drafts import ModelDraft
 from leakcheck.flow.state.values import forget_holes
+from leakcheck.flow.traced_groups import EntryFacts, TracedGroup
 
 MAX_ROUNDS = 3
-RECURSION_LIMIT = 12_000
 _ALONE = threading.Lock()  # there is one heap
 
 
-def trace(
+def trace_groups(
     entries: Sequence[Path],
     files: Files,
     headers: Headers,
     profiled: Profiled = lambda _: None,
     calls: OwnCalls[Meaning] | None = None,
-) -> Facts:
+) -> list[TracedGroup]:
     """Interpret each entry, and the project modules that it imports."""
     shared = Shared(files, headers, SavedFiles(), profiled, calls or OwnCalls())
-    stage = partial(_likely_stage, files)
-    limit = sys.getrecursionlimit()
-    _ALONE.acquire()
-    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-    HEAP.reset()
-    try:
-        runs = {entry: _run(entry, shared) for entry in sorted(entries, key=stage)}
-        for _ in range(MAX_ROUNDS):
-            if not (order := _better_order(list(runs), shared.storage, files)):
-                break
-            shared.storage.forget(set(order))
-            for entry in order:
-                del runs[entry]
-                runs[entry] = _run(entry, shared)
-        # A function that nothing calls may itself call those of the modules that it imports.
-        for entry in sorted(runs, key=lambda entry: -shared.imported.get(entry, sys.maxsize)):
-            if entry not in shared.launched:
-                _guarded(runs[entry], runs[entry].run_uncalled)
-        return _gathered([runs[entry] for entry in entries if entry not in shared.launched], files)
-    finally:
-        sys.setrecursionlimit(limit)
-        forget_holes()
-        _ALONE.release()
+    with _ALONE, deep_recursion():
+        try:
+            runs = _runs(entries, shared)
+            kept = [runs[entry] for entry in entries if entry not in shared.launched]
+            models = _models(kept)
+            groups = tied([runs[entry].shared.footprint for entry in entries], files)
+            return [_frozen([runs[entries[at]] for at in group], models) for group in groups]
+        finally:
+            forget_holes()
+
+
+def _runs(entries: Sequence[Path], shared: Shared) -> dict[Path, Interpreter]:
+    in_stages = sorted(entries, key=partial(_likely_stage, shared.files))
+    runs = {entry: _run(entry, shared.seen_by(entry)) for entry in in_stages}
+    for _ in range(MAX_ROUNDS):
+        if not (order := _better_order(runs, shared.storage)):
+            break
+        shared.storage.forget(set(order))
+        for entry in order:
+            runs[entry] = _run(entry, runs.pop(entry).shared)
+    # A function that nothing calls may itself call those of the modules that it imports.
+    for entry in sorted(runs, key=lambda entry: -shared.imported.get(entry, sys.maxsize)):
+        if entry not in shared.launched:
+            _guarded(runs[entry], runs[entry].run_uncalled)
+    return runs
 
 
 def _likely_stage(files: Files, entry: Path) -> int:
@@ -104,15 +108,15 @@ def crash_reason(error: Exception) -> str:
     return f"internal error while following it: {describe(error)}"
 
 
-def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[Path]:
+def _better_order(runs: Mapping[Path, Interpreter], storage: SavedFiles) -> list[Path]:
     """The entries that must run again because a writer ran after its reader, writers first."""
     inputs = {
         entry: [
-            s for address in addresses for s in storage.writers(address, files) if s.entry != entry
+            s for each in addresses for s in runs[entry].shared.writers(each) if s.entry != entry
         ]
         for entry, addresses in storage.loaded.items()
     }
-    position = {entry: index for index, entry in enumerate(order)}
+    position = {entry: index for index, entry in enumerate(runs)}
     stale = {e for e in inputs if any(position[saved.entry] > position[e] for saved in inputs[e])}
     while True:
         readers = {entry for entry in inputs if any(s.entry in stale for s in inputs[entry])}
@@ -131,33 +135,35 @@ def _better_order(order: list[Path], storage: SavedFiles, files: Files) -> list[
             graph[reader].remove(writer)
 
 
-def _gathered(runs: list[Interpreter], files: Files) -> Facts:
+def _models(runs: list[Interpreter]) -> dict[Path, list[ModelDraft]]:
     unsure: defaultdict[Path, set[Rows]] = defaultdict(set)
     for run in runs:
-        unsure[files.project_of(run.entry)] |= run.scored_untrained
-    models = [m for run in runs for m in gaps.models_of(run, unsure[files.project_of(run.entry)])]
-    training = {files.project_of(model.entry) for model in models}
-    idle = (run for run in runs if files.project_of(run.entry) not in training)
-    models += (model for run in idle for model in gaps.faint_suspects(run))
-    drafts = [run.drafts for run in runs]
-    freezer = Freezer(files.root, {step for each in drafts for step in each.sees_labels})
-    projects = {files.project_of(run.entry) for run in runs if run.drafts.evaluates}
+        if rows := run.scored_untrained:
+            unsure[run.project] |= rows
+            run.shared.footprint.gives.add((gaps.SCORED_ELSEWHERE, run.project))
+    return {run.entry: gaps.models_of(run, unsure[run.project]) for run in runs}
 
-    def evaluates(run: Interpreter) -> bool:
-        is_script = run.entry.suffix.lower() != ".ipynb"
-        return run.drafts.evaluates or (is_script and files.project_of(run.entry) in projects)
 
-    return Facts(
-        tuple(map(freezer.model, models)),
-        tuple(freezer.plain(source) for each in drafts for source in each.sources),
-        tuple(freezer.file(file) for each in drafts for file in each.written),
-        tuple(freezer.file(file) for each in drafts for file in each.metric_files),
-        tuple(
-            output._replace(scores=tuple(map(freezer.score, scores)))
-            for each in drafts
-            for output, scores in each.outputs
-        ),
-        frozenset(run.entry for run in runs if evaluates(run)),
-        tuple(skip for each in drafts for skip in each.skipped),
-        tuple(freezer.plain(prompt) for each in drafts for prompt in prompts_of(each)),
-    )
+def _frozen(runs: list[Interpreter], models: Mapping[Path, list[ModelDraft]]) -> TracedGroup:
+    kept = [run for run in runs if run.entry in models]
+    sees_labels = {step for run in kept for step in run.drafts.sees_labels}
+    freezer = Freezer(runs[0].shared.files.root, sees_labels, runs[0].shared.new_era())
+    found = {}
+    for run in kept:
+        drafts = run.drafts
+        facts = Facts(
+            tuple(map(freezer.model, models[run.entry])),
+            tuple(map(freezer.plain, drafts.sources)),
+            tuple(map(freezer.file, drafts.written)),
+            tuple(map(freezer.file, drafts.metric_files)),
+            tuple(
+                output._replace(scores=tuple(map(freezer.score, scores)))
+                for output, scores in drafts.outputs
+            ),
+            skipped=tuple(drafts.skipped),
+            prompts=tuple(map(freezer.plain, prompts_of(drafts))),
+        )
+        suspects = () if facts.models else tuple(map(freezer.model, gaps.faint_suspects(run)))
+        found[run.entry] = EntryFacts(facts, run.project, drafts.evaluates, suspects)
+    footprint = Footprint.united(run.shared.footprint for run in runs)
+    return TracedGroup(tuple(run.entry for run in runs), found, footprint)

@@ -17,12 +17,21 @@ MAX_DOCUMENT_DEPTH = 50
 
 
 def read_document(path: Path, overlay: Overlay = DISK) -> Any:
-    """None if the file is absent, malformed or past a limit. An INI file gives its sections."""
+    """None if the file is absent, or if `parse_document` gives that."""
     try:
-        if not overlay.is_file(path) or overlay.size(path) > MAX_DOCUMENT_BYTES:
-            return None
-        document = _PARSERS.get(path.suffix.lower(), _yaml)(overlay.read(path))
-    except (OSError, ValueError, RecursionError):
+        data = overlay.read(path, MAX_DOCUMENT_BYTES + 1) if overlay.is_file(path) else None
+    except OSError:
+        return None
+    return None if data is None else parse_document(path, data)
+
+
+def parse_document(path: Path, data: bytes) -> Any:
+    """None if it is malformed or past a limit. An INI file gives its sections."""
+    if len(data) > MAX_DOCUMENT_BYTES:
+        return None
+    try:
+        document = _PARSERS.get(path.suffix.lower(), _yaml)(data)
+    except (ValueError, RecursionError):
         return None
     return document if _is_small(document) else None
 

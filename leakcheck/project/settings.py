@@ -73,6 +73,7 @@ class Settings:
     group: str | None = None
     time: str | None = None
     hook: bool = False  # pre-commit named the paths
+    cache: bool = True
     overlay: Overlay = DISK
 
 

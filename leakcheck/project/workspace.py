@@ -6,8 +6,10 @@ import filecmp
 import os
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
+from hashlib import blake2b
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from leakcheck.project import discovery, ignoring
 from leakcheck.project.bounds import Bounds, resolved
 from leakcheck.project.code import Cell, CodeFile
 from leakcheck.project.code_reading import code_bytes, is_query, read_code
-from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes, read_document
+from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes, parse_document
 from leakcheck.project.entries import Entries
 from leakcheck.project.imports import Modules
 from leakcheck.project.launch_files import LaunchFiles
@@ -66,7 +68,8 @@ class Workspace:
             lambda: self._listing.others, lambda: self.code_files, self.document
         )
         self._code: dict[Path, CodeFile | None] = {}
-        self._unreadable: list[Skipped] = []
+        self._damage: dict[Path, list[Skipped]] = {}
+        self._versions: dict[Path, bytes | None] = {}
         self._located: dict[tuple[str, Path, bool], Located | None] = {}
         self._documents: dict[Path, Any] = {}
         self._file_lines: dict[Path, dict[int | None, list[int]]] = {}
@@ -118,8 +121,13 @@ class Workspace:
     @property
     def skipped(self) -> list[Skipped]:
         """The folders, files and cells that were needed so far and could not be read."""
-        cells = [skip for code in self._code.values() if code for skip in code.skipped]
-        return [*self._listing.skipped, *self._unreadable, *cells]
+        return [*self._listing.skipped, *chain(*self._damage.values())]
+
+    def forget_uses(self) -> None:
+        """As if no file had been needed yet."""
+        for path in self._damage:
+            del self._code[path]
+        self._damage.clear()
 
     def may_read(self, path: Path) -> bool:
         """Whether it lies under the root, a named path or the data folder, links resolved."""
@@ -151,15 +159,34 @@ class Workspace:
 
     def code(self, path: Path) -> CodeFile | None:
         if path not in self._code:
-            self._code[path] = None
-            if self.may_read(path) and not os.path.isdir(path):
-                try:
-                    self._code[path] = read_code(path, self.code_bytes(path))
-                except InputError as error:
-                    self._unreadable.append(
-                        Skipped("code", Place(path), str(error), unreadable=True)
-                    )
+            self._code[path] = code = None
+            try:
+                if (data := self._contents(path)) is not None:
+                    self._code[path] = code = read_code(path, data)
+            except InputError as error:
+                self._damage[path] = [Skipped("code", Place(path), str(error), unreadable=True)]
+            if code and code.skipped:
+                self._damage[path] = code.skipped
         return self._code[path]
+
+    def damage(self, path: Path) -> list[Skipped]:
+        self.code(path)
+        return self._damage.get(path, [])
+
+    def version(self, path: Path) -> bytes | None:
+        if path not in self._versions and self.overlay.is_file(path):
+            with suppress(InputError):
+                self._contents(path)
+        return self._versions.get(path)
+
+    def _contents(self, path: Path) -> bytes | None:
+        """Its version is that of these very bytes, even if the file is being edited."""
+        self._versions[path] = None
+        if not self.may_read(path) or os.path.isdir(path):
+            return None
+        data = self.code_bytes(path)
+        self._versions[path] = blake2b(data, digest_size=16).digest()
+        return data
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         return self._modules.find(dotted, importer, level)
@@ -207,9 +234,10 @@ class Workspace:
 
     def document(self, path: Path) -> Any:
         if path not in self._documents:
-            self._documents[path] = (
-                read_document(path, self.overlay) if self.may_read(path) else None
-            )
+            self._documents[path] = None
+            with suppress(InputError):
+                if self.overlay.is_file(path) and (data := self._contents(path)) is not None:
+                    self._documents[path] = parse_document(path, data)
         return self._documents[path]
 
     def cell(self, place: Place) -> Cell | None:

@@ -15,7 +15,8 @@ import pytest
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
 from leakcheck.facts.rows import Side, Span
-from leakcheck.flow.program import trace
+from leakcheck.flow.program import trace_groups
+from leakcheck.flow.traced_groups import whole_facts
 from leakcheck.project.workspace import Workspace
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
@@ -141,7 +142,7 @@ def traced(lines, names, folder):
     fits = [f"Ridge().fit({name}[['age']], {name}.y)" for name in names]
     script = folder / "train.py"
     script.write_text("\n".join([IMPORTS, "t0 = pd.read_csv('t.csv')", *lines, *fits]))
-    facts = trace([script], Workspace(folder), lambda *_: None)
+    facts = whole_facts(trace_groups([script], Workspace(folder), lambda *_: None), [script])
     assert not facts.skipped
     return dict(zip(names, (model.rows for model in facts.models), strict=True))
 

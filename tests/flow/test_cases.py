@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from leakcheck.engine import intake
-from leakcheck.facts.codec import from_json, to_json
+from leakcheck.flow.packing import packed, unpacked
 
 IMPORTS = """\
 import csv, json, os, pickle, random, statistics, sys
@@ -48,8 +48,8 @@ def cases():
 
 @pytest.mark.parametrize("files", list(cases()))
 def test_case(expect, files, monkeypatch):
-    trace = intake.trace  # each case also shows that its facts are plain data
-    monkeypatch.setattr(intake, "trace", lambda *given: from_json(to_json(trace(*given))))
+    traced = intake.traced  # each case also shows that its facts are plain data
+    monkeypatch.setattr(intake, "traced", lambda job: unpacked(packed(traced(job))))
     result = expect(files)
     followed = [model.followed for model in result.models]
     assert followed

@@ -4,13 +4,14 @@ import textwrap
 import pytest
 
 from leakcheck.facts.rows import Side
-from leakcheck.flow.program import trace
+from leakcheck.flow.program import trace_groups
 from leakcheck.flow.running.own_calls import OwnCalls
 from leakcheck.flow.running.run import Meaning
 from leakcheck.flow.state.drafts import UnknownStep
 from leakcheck.flow.state.strings import display_text
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import CONSTANTS, Bundle, LibraryObject, Map, Seq, Unknown
+from leakcheck.flow.traced_groups import whole_facts
 from leakcheck.libraries.loading import load
 from leakcheck.project.workspace import Workspace
 
@@ -114,7 +115,8 @@ class Probed:
         script = folder / "train.py"
         script.write_text(PREAMBLE + source, encoding="utf-8")
         calls = OwnCalls({"probe.see": Meaning(self._see)})
-        self.facts = trace([script], Workspace(folder), self._header, calls=calls)
+        groups = trace_groups([script], Workspace(folder), self._header, calls=calls)
+        self.facts = whole_facts(groups, [script])
         assert not [skip.reason for skip in self.facts.skipped if skip.unreadable]
 
     def _see(self, site):

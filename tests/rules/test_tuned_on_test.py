@@ -19,7 +19,7 @@ SCRIPT = """
 
 def test_scores_that_another_path_lost_may_be_the_final_ones(check, monkeypatch):
     assert [found.rule for found in check(SCRIPT).findings] == ["tuned-on-test"]
-    trace = intake.trace
+    trace = intake.traced
 
     def with_a_blurred_path(*given):
         facts = trace(*given)
@@ -27,7 +27,7 @@ def test_scores_that_another_path_lost_may_be_the_final_ones(check, monkeypatch)
         twin = replace(model, gaps=(Gap(model.place, "paths were merged", blurs=True),))
         return replace(facts, models=(model, twin))
 
-    monkeypatch.setattr(intake, "trace", with_a_blurred_path)
+    monkeypatch.setattr(intake, "traced", with_a_blurred_path)
     result = check(SCRIPT)
     assert not result.findings and not result.models[0].followed
 

@@ -48,8 +48,9 @@ class Interpreter(Statements):
     """
 
     def __init__(self, shared: Shared, entry: Path) -> None:
-        super().__init__(shared, entry)
-        self._clock = self._era = HEAP.new_era()
+        with HEAP.apart(shared.new_era()):
+            super().__init__(shared, entry)
+        self._clock = self._era = shared.new_era()
         self.written.born = self._era
         self._changes: list[Snapshot] = []  # each with the state that the entry left it in
         self._scripts: tuple[Path, ...] = ()  # those that are running as jobs
@@ -121,7 +122,9 @@ class Interpreter(Statements):
             self.started, self.options = started, options
 
     def import_file(self, path: Path, name: str) -> Module:
-        project = self.shared.files.project_of(self.entry)
+        project = self.project
+        self.shared.footprint.share(path)
+        self.shared.imports.setdefault(self.frame.module.path, set()).add(path)
         if module := self.modules.get(path):
             if self.shared.modules.get((project, path)) is not module:
                 self._own_reached.add(path)
@@ -134,7 +137,7 @@ class Interpreter(Statements):
             return self._load(path, name)
         known, self._is_sharing, self._own_reached = len(self.modules), True, set()
         try:
-            with HEAP.apart() as changes:
+            with HEAP.apart(self.shared.new_era()) as changes:
                 module = self._load(path, name)
         finally:
             self._is_sharing = False

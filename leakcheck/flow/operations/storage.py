@@ -14,8 +14,9 @@ from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow.operations import learning, recording, source_names
 from leakcheck.flow.operations.coercion import map_tables
+from leakcheck.flow.running.addresses import Address
 from leakcheck.flow.running.run import Run, Site
-from leakcheck.flow.running.saved_files import Address, Saved
+from leakcheck.flow.running.saved_files import Saved
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.conditions import Either, ends
@@ -57,7 +58,7 @@ def saved_in(folder: Value, site: Site) -> list[str]:
     if not address.tail:
         return []
     shared.storage.loaded[site.run.entry].append(address)
-    return sorted({each.address.tail[-1] for each in shared.storage.writers(address, shared.files)})
+    return sorted({each.address.tail[-1] for each in shared.writers(address)})
 
 
 def address_of(path: Value, site: Site, writing: bool = False, table: bool = False) -> Address:
@@ -69,7 +70,7 @@ def address_of(path: Value, site: Site, writing: bool = False, table: bool = Fal
     written = text if HOLE not in text else "/" + "/".join(tail) if tail and not writing else ""
     located = files.locate(str(written), entry, writing=writing) if written else None
     piped = table and getattr(path, "maker", "") == "option"
-    return Address(text, located, tail, files.project_of(entry), piped)
+    return Address(text, located, tail, site.run.project, piped)
 
 
 def save(path: Value, value: Value, site: Site) -> Address:
@@ -84,8 +85,9 @@ def save(path: Value, value: Value, site: Site) -> Address:
             reason = "the name of the file that is saved here is not known; write it out"
             pattern = "*".join(map(glob.escape, address.text.split(HOLE)[::2]))
             run.shared.storage.unnamed[pattern] = unknown_step(site.place, reason)
+            run.shared.footprint.patterns.add(pattern)
     via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
-    run.shared.storage.add(Saved(address, run.entry, isinstance(value, Table), via))
+    run.shared.save(Saved(address, run.entry, isinstance(value, Table), via))
     return address
 
 
@@ -105,13 +107,13 @@ def _as_saved(value: Value, choices: tuple[Chosen, ...]) -> Value:
 def hand_over(path: str, mark: UnknownStep, site: Site) -> None:
     """Another program is given this path, so whatever is read from it later is marked."""
     address = address_of(path, site, writing=True)
-    site.run.shared.storage.add(Saved(address, site.run.entry, True, frozenset(), mark))
+    site.run.shared.save(Saved(address, site.run.entry, True, frozenset(), mark))
 
 
 def _outside_changes(address: Address, site: Site) -> tuple[UnknownStep, ...]:
     """The mark of a program or a save that may have made the file, or changed it."""
     run = site.run
-    writers = run.shared.storage.writers(address, run.shared.files)
+    writers = run.shared.writers(address)
     marks = [saved.mark for saved in writers if saved.mark]
     if address.text in run.written or not (address.located and address.located.exists):
         marks += blend(run.singletons.get("program")).marks
@@ -140,7 +142,7 @@ def _lie_apart(saves: Sequence[Saved]) -> bool:
 
 def _restored(address: Address, site: Site) -> Value:
     run, storage = site.run, site.run.shared.storage
-    writers = [saved for saved in storage.writers(address, run.shared.files) if not saved.mark]
+    writers = [saved for saved in run.shared.writers(address) if not saved.mark]
     own = [saved for saved in writers if saved.address.text in run.written]
     own = [saved for saved in own if saved.entry == run.entry]
     others = [saved for saved in writers if saved.entry != run.entry]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from leakcheck.core.places import Located
+from leakcheck.core.places import Located, Skipped
 
 if TYPE_CHECKING:
     from leakcheck.project.code import CodeFile
@@ -18,6 +18,12 @@ class Files(Protocol):
 
     def code(self, path: Path) -> CodeFile | None:
         """A script or notebook, parsed once. None if it cannot be read."""
+
+    def version(self, path: Path) -> bytes | None:
+        """A digest of the bytes that `code` or `document` read. None if they cannot be had."""
+
+    def damage(self, path: Path) -> list[Skipped]:
+        """What `code` could not read of a file."""
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         """The project's module, `__init__.py` or package folder of that name, nearest first."""

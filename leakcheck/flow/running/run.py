@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -13,9 +14,11 @@ from typing import NamedTuple, TypeVar
 from leakcheck.core.places import Place
 from leakcheck.facts.records import Argument
 from leakcheck.facts.rows import NO_ROWS, Rows
+from leakcheck.flow.running.addresses import Address
+from leakcheck.flow.running.footprints import Footprint, NotedFiles
 from leakcheck.flow.running.inputs import Files, Headers, Profiled
 from leakcheck.flow.running.own_calls import OwnCalls
-from leakcheck.flow.running.saved_files import SavedFiles
+from leakcheck.flow.running.saved_files import Saved, SavedFiles
 from leakcheck.flow.running.skimming import ENTRY_ALLOWANCE, MAX_ALLOWANCE
 from leakcheck.flow.state.budget import OverBudget
 from leakcheck.flow.state.conditions import Test
@@ -29,7 +32,7 @@ from leakcheck.flow.state.drafts import (
     ScoreDraft,
 )
 from leakcheck.flow.state.failures import Failures
-from leakcheck.flow.state.heap import Slots
+from leakcheck.flow.state.heap import ERA, HEAP, Slots, number_of
 from leakcheck.flow.state.paths import PATHS, Loop, operand, settled
 from leakcheck.flow.state.strings import Loose
 from leakcheck.flow.state.table import Table
@@ -48,6 +51,7 @@ from leakcheck.flow.state.values import (
     key_of,
     pick,
 )
+from leakcheck.project.closure import closure
 
 T = TypeVar("T")
 Node = ast.expr | ast.stmt
@@ -56,7 +60,7 @@ MAX_STEPS = 500_000  # statements and calls, for one entry
 
 @dataclass
 class Shared:
-    """What all of a project's entries have in common."""
+    """What all of a project's entries have in common. Its use ties them: see `footprints`."""
 
     files: Files
     headers: Headers
@@ -68,8 +72,41 @@ class Shared:
     launched: set[Path] = field(default_factory=set)  # scripts that another entry runs as jobs
     claims: dict[Hashable, Path] = field(default_factory=dict)  # work that one entry does for all
     imported: dict[Path, int] = field(default_factory=dict)  # each after all that it imports
+    imports: dict[Path, set[Path]] = field(default_factory=dict)  # by the file whose code does it
     options: dict[Hashable, Unknown] = field(default_factory=dict)  # by name and value
     clock: Iterator[int] = field(default_factory=lambda: count(1))
+    # These are each entry's own.
+    footprint: Footprint = field(default_factory=Footprint)
+    eras: Iterator[int] = field(default_factory=lambda: count(1))
+
+    def seen_by(self, entry: Path) -> Shared:
+        """Its identities come from its path, so that they do not depend on the other entries."""
+        footprint = Footprint()
+        return replace(
+            self,
+            files=NotedFiles(self.files, footprint),
+            headers=partial(footprint.noting, "header", self.headers),
+            profiled=partial(footprint.noting, "profiled", self.profiled),
+            footprint=footprint,
+            eras=count(number_of(str(entry)) * MAX_STEPS * 16),
+        )
+
+    def new_era(self) -> int:
+        """A clock to which everything that exists is old, and whose own work is old to the rest."""
+        return next(self.eras) * ERA
+
+    def save(self, saved: Saved) -> None:
+        self.footprint.saves.add(saved.address.plain())
+        self.storage.add(saved)
+
+    def writers(self, address: Address) -> list[Saved]:
+        self.footprint.seeks.add(address.plain())
+        return self.storage.writers(address, self.files)
+
+    def imported_by(self, *paths: Path) -> list[Path]:
+        """However indirectly."""
+        found = closure(paths, lambda path: self.imports.get(path, ()))
+        return list(filter(found.__contains__, self.imported))
 
 
 class Process(NamedTuple):
@@ -132,6 +169,7 @@ class Run(ABC):
     def __init__(self, shared: Shared, entry: Path) -> None:
         self.shared = shared
         self.entry = entry
+        self.project = shared.files.project_of(entry)
         self.drafts = Drafts()
         self.modules: dict[Path, Module] = {}
         self.functions: list[Function] = []
@@ -145,7 +183,7 @@ class Run(ABC):
         self.injected: Mapping[str, Value] = {}  # a pipeline sets these names of the script
         self.wiring: Slots[Hashable, Value] = Slots()  # what frameworks keep between calls
         self.seeded = False  # a global random seed is set
-        self.stream = self.tick()  # of global random numbers; each seeding starts another
+        self.stream = HEAP.stamp()  # of global random numbers; each seeding starts another
         self.failures = Failures()
         self.searching = False  # inside a search's objective
         self.orphans: list[Prediction | None] = []  # scored outputs of no known model
@@ -392,7 +430,7 @@ class Site:
 
     def unique(self) -> Hashable:
         """A key that nothing else has."""
-        return self.run.tick()
+        return HEAP.stamp()
 
 
 Handler = Callable[[Site], Value]

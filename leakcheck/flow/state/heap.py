@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 from leakcheck.facts.terms import Token
@@ -16,7 +17,12 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 State = dict[Any, Any]
 
-_ERA = 1 << 32  # stamps
+ERA = 1 << 32  # stamps
+
+
+def number_of(name: str) -> int:
+    """The same in every process, and as good as unique."""
+    return int.from_bytes(blake2b(name.encode(errors="surrogatepass"), digest_size=6).digest())
 
 
 class Snapshot(NamedTuple):
@@ -34,10 +40,7 @@ class Section(NamedTuple):
 
 class Heap:
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.clock = self.floor = self._eras = 0
+        self.clock = self.floor = 0
         self.journal: Journal = {}
 
     def stamp(self) -> int:
@@ -47,16 +50,11 @@ class Heap:
     def is_since(self, floor: int, stamp: int) -> bool:
         return floor <= stamp <= self.clock
 
-    def new_era(self) -> int:
-        """A clock to which everything that exists is old, and whose own work is old to the rest."""
-        self._eras += 1
-        return self._eras * _ERA
-
     @contextmanager
-    def apart(self) -> Iterator[Journal]:
+    def apart(self, era: int) -> Iterator[Journal]:
         """Work in an era of its own. Its changes to older objects go into no other journal."""
         outer = self.clock, self.floor, self.journal
-        self.clock = self.floor = self.new_era()
+        self.clock = self.floor = era
         self.journal = {}
         try:
             yield self.journal

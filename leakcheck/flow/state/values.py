@@ -19,7 +19,7 @@ from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.conditions import Either, Test, ends
 from leakcheck.flow.state.declarations import UNDECLARED
 from leakcheck.flow.state.drafts import Chosen, ModelDraft, Prediction, Scored, UnknownStep
-from leakcheck.flow.state.heap import HEAP, Mutable, Slots
+from leakcheck.flow.state.heap import HEAP, Mutable, Slots, number_of
 from leakcheck.flow.state.strings import HOLE, Loose
 from leakcheck.flow.state.table import Table
 
@@ -422,18 +422,20 @@ def text_of(value: Value) -> str:
     if isinstance(value, CONSTANTS):
         return str(value)
     # The hole keeps its value alive, so that no later value can take the same `id`.
-    if (number := _HOLES.setdefault(id(value), len(_HOLES))) == len(_IN_HOLES):
-        _IN_HOLES.append(value)
-    return Loose(f"{HOLE}{number}{HOLE}")
+    if id(value) not in _HOLES:
+        # A library's member is the one unknown that entries share without being tied.
+        number = number_of(value.name) if type(value) is Library else HEAP.stamp()
+        _HOLES[id(value)] = str(number), value
+        _IN_HOLES[str(number)] = value
+    return Loose(f"{HOLE}{_HOLES[id(value)][0]}{HOLE}")
 
 
-_HOLES: dict[int, int] = {}  # each value's number, by its `id`
-_IN_HOLES: list[Value] = []
+_HOLES: dict[int, tuple[str, Value]] = {}  # each value's number, by its `id`
+_IN_HOLES: dict[str, Value] = {}
 
 
 def values_in_holes(text: str) -> list[Value]:
-    numbers = (int(part) for part in text.split(HOLE)[1::2] if part.isdecimal() and not part[9:])
-    return [_IN_HOLES[number] for number in numbers if number < len(_IN_HOLES)]
+    return [_IN_HOLES[number] for number in text.split(HOLE)[1::2] if number in _IN_HOLES]
 
 
 def forget_holes() -> None:

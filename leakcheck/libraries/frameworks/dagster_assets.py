@@ -160,7 +160,10 @@ def _start(site: Site) -> None:
     run, module = site.run, site.receiver_as(Module)
     assets, files = dict(_assets_in(module)), run.shared.files
     claim = "dagster", files.project_of(run.entry)
-    if not assets or run.shared.claims.setdefault(claim, run.entry) != run.entry:
+    if not assets:
+        return
+    run.shared.footprint.share(claim)
+    if run.shared.claims.setdefault(claim, run.entry) != run.entry:
         return
     for path in files.mentioning(r"@(\w+\.)?(graph_)?(multi_)?asset\b", run.entry):
         if path != run.entry:

@@ -7,6 +7,7 @@ from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.unknown_calls import derived, mark_of
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import rescaling
+from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
     Class,
@@ -100,7 +101,7 @@ def _decorator(site: Site) -> Value:
 
 @role("seeds")
 def _seeds(site: Site) -> None:
-    site.run.seeded, site.run.stream = True, site.run.tick()
+    site.run.seeded, site.run.stream = True, HEAP.stamp()
 
 
 @role("exits")

@@ -8,6 +8,7 @@ from leakcheck.flow.operations import access
 from leakcheck.flow.operations.unknown_calls import changed
 from leakcheck.flow.running.handlers import first_argument, function, method
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.strings import HOLE
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -62,7 +63,7 @@ _EITHER = f"database {RELATION}"
 def _connect(site: Site) -> Value:
     made = LibraryObject("database", site.name, [*site.args, *site.spread], site.kwargs)
     # Each connection to a database in memory makes another.
-    made.attrs["serial"] = site.run.tick() if site.arg(0, "database") in (None, ":memory:") else 0
+    made.attrs["serial"] = HEAP.stamp() if site.arg(0, "database") in (None, ":memory:") else 0
     return made
 
 

@@ -83,7 +83,7 @@ class QueryText:
         run = self._site.run
         keys = (key for key in run.wiring if isinstance(key, tuple) and key[:1] == (QUERY_ENDING,))
         paths = [*(key[1] for key in keys), self._site.place.path, run.entry, *run.modules]
-        paths += run.shared.imported
+        paths += run.shared.imported_by(*paths)
         files = filter(None, map(run.shared.files.code, dict.fromkeys(paths)))
         return [(Place(f.path, 1, cell.number), cell.lines) for f in files for cell in f.cells]
 

@@ -250,6 +250,9 @@ def _sole_read(finding: Finding, code: SourceTrees) -> ast.Call:
 def drop_duplicates(finding: Finding, code: SourceTrees) -> Iterator[Fix]:
     patch, read = Patch(code), _sole_read(finding, code)
     need(finding.cause and not argument(read, None, "index_col"))
+    # Copies in another file would stay, and it takes a scan of the tables to find that out.
+    scored = ((model.rows, score.rows) for model in finding.models for score in model.held_out)
+    need(any(set(theirs.sources) <= set(ours.sources) for ours, theirs in scored))
     patch.append(read, ".drop_duplicates(ignore_index=True)")
     yield patch.titled("Drop repeated rows before the split")
 

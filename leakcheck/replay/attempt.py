@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,11 @@ from leakcheck.metrics.evaluation import OF_SCORES
 from leakcheck.replay import limits, written_metrics
 from leakcheck.replay.corrected_programs import Corrector
 from leakcheck.replay.corrections import Change, Plan, is_swapped, subjects
-from leakcheck.replay.limits import Unmeasurable, needs_run
+from leakcheck.replay.limits import TooLarge, Unmeasurable, needs_run
 from leakcheck.replay.programs import Program, but, taken, then
 from leakcheck.replay.raw_tables import RawTables
 from leakcheck.replay.row_identities import RowIdentities
+from leakcheck.replay.row_samples import RowSample
 from leakcheck.replay.scoring import Outcome, Predictions
 from leakcheck.replay.training_executor import SCORES, OverAllowance, TrainingExecutor, height
 
@@ -48,13 +50,21 @@ class Attempt:
     """`allowance` is the work for one outcome."""
 
     def __init__(
-        self, model: Model, score: Score | None, tables: RawTables, allowance: float
+        self,
+        model: Model,
+        score: Score | None,
+        tables: RawTables,
+        allowance: float,
+        sample: RowSample | None = None,
     ) -> None:
         self._model, self._score, self._allowance = model, score, allowance
-        self._executor = TrainingExecutor(tables.frame)
+        self._executor = TrainingExecutor(partial(tables.frame, sample=sample))
         self._identities = RowIdentities(self._executor)
         self._outcomes: dict[Plan, Outcome] = {}
         self.notes, self._is_whole = self._executor.notes, True
+        self._stride = sample.stride if sample else 1
+        if sample:
+            self.notes[sample.note] = None
         fit = model.recipe if model.estimator.name else self._reference_fit(tables)
         if fit is None or len(fit.inputs) < 3 or (score and not score.recipe):
             raise Refused(_why_unrecorded(model, score))
@@ -154,7 +164,7 @@ class Attempt:
                     self._outcomes[plan] = self._run(plan)
             except OverAllowance:
                 if self._executor.most_trees or self._outcomes:
-                    raise Unmeasurable(needs_run("it would take too long to train")) from None
+                    raise TooLarge(needs_run("it would take too long to train")) from None
                 self._executor.most_trees = limits.FEWEST_TREES
                 self._executor.keep_only(())
         return self._outcomes[plan]
@@ -167,7 +177,12 @@ class Attempt:
 
     def _programs(self, plan: Plan) -> list[Program]:
         corrector = Corrector(self._model, self._score, plan, self._identities)
-        return corrector.programs(self._written, self._over_folds, self.classifies)
+        programs = corrector.programs(self._written, self._over_folds, self.classifies)
+        return programs if self._stride == 1 else list(map(self._on_fewer_rows, programs))
+
+    def _on_fewer_rows(self, program: Program) -> Program:
+        rows = np.arange(0, height(self._executor.value(program.inputs)), self._stride)
+        return program.fitted_to(lambda table: taken(table, rows))
 
     def _run(self, plan: Plan) -> Outcome:
         folds, training = [], []

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from leakcheck.core import gate
 from leakcheck.data.dataset import Dataset
@@ -22,9 +20,10 @@ from leakcheck.replay import corrections
 from leakcheck.replay.attempt import Attempt, as_reason
 from leakcheck.replay.corrections import NOTHING, Change, Fault, Plan, Remedy
 from leakcheck.replay.feature_corrections import covering
-from leakcheck.replay.limits import Unmeasurable
+from leakcheck.replay.limits import TooLarge, Unmeasurable
 from leakcheck.replay.model_scores import ModelScores
 from leakcheck.replay.raw_tables import RawTables
+from leakcheck.replay.row_samples import RowSample
 from leakcheck.replay.scoring import Metric, noise
 from leakcheck.replay.written_metrics import is_single_number
 
@@ -43,50 +42,66 @@ class Costing:
 
     scores: ModelScores
     costs: dict[int, Cost | str] = field(default_factory=dict)
-    work: float = 0.0
+    is_too_large: bool = False
 
 
-def cost_model(
-    model: Model,
-    findings: Mapping[int, Finding],
-    remedies: Mapping[str, Remedy],
-    dataset: Dataset | None,
-    tables: RawTables,
-    work: float,
-) -> Costing:
-    with warnings.catch_warnings(), np.errstate(all="ignore"), threadpool_limits(1):
-        warnings.simplefilter("ignore")
+class ModelReplay:
+    """`work` is what one costing may do, and `spent` what all have done."""
+
+    def __init__(
+        self,
+        model: Model,
+        findings: Mapping[int, Finding],
+        remedies: Mapping[str, Remedy],
+        dataset: Dataset | None,
+        tables: RawTables,
+        work: float,
+    ) -> None:
+        self.model, self.dataset, self._tables = model, dataset, tables
+        self.score = _headline(model, findings)
+        self.work, self.spent = work, 0.0
+        self.plans: dict[int, Plan] = {}
+        self._refusals: dict[int, str] = {}
+        time = dataset.time if dataset else None
+        cut_off = partial(tables.cut_off, dataset, model) if dataset else None
+        for number, finding in findings.items():
+            remedy = remedies[finding.rule]
+            try:
+                plan = corrections.plan_for(
+                    remedy, Fault(finding, model, self.score, time, cut_off)
+                )
+                if not plan and remedy is not Change.BALANCED_METRIC:
+                    raise Unmeasurable("the finding names nothing that a replay could change")
+                self.plans[number] = plan
+            except Unmeasurable as error:
+                self._refusals[number] = str(error)
+
+    def costing(
+        self, sample: RowSample | None = None, only: Container[int] | None = None
+    ) -> Costing:
+        """All the faults are corrected, even if `only` some of the findings are to get a cost."""
+        numbers = [*self.plans, *self._refusals]
+        outcomes = len(numbers) + (2 if numbers[1:] else 1)
+        allowance = self.work / min(outcomes, 2 + MAX_FINDINGS)
         try:
             with as_reason():
-                return _cost(model, findings, remedies, dataset, tables, work)
+                trial = Attempt(self.model, self.score, self._tables, allowance, sample)
+                found = _cost(self.model, trial, self.plans, self.plans if only is None else only)
         except Unmeasurable as error:
-            return Costing(
-                ModelScores(model, unmeasured=str(error)), dict.fromkeys(findings, str(error))
-            )
+            scores = ModelScores(self.model, unmeasured=str(error))
+            return Costing(scores, dict.fromkeys(numbers, str(error)), isinstance(error, TooLarge))
+        self.spent += trial.work
+        return Costing(found.scores, {**found.costs, **self._refusals})
 
 
 def _cost(
-    model: Model,
-    findings: Mapping[int, Finding],
-    remedies: Mapping[str, Remedy],
-    dataset: Dataset | None,
-    tables: RawTables,
-    work: float,
+    model: Model, trial: Attempt, wanted: Mapping[int, Plan], only: Container[int]
 ) -> Costing:
-    score = _headline(model, findings)
-    outcomes = 1 if not findings else 2 if len(findings) == 1 else 2 + len(findings)
-    trial = Attempt(model, score, tables, work / min(outcomes, 2 + MAX_FINDINGS))
     as_written = trial.outcome(NOTHING)
-    time = dataset.time if dataset else None
-    cut_off = partial(tables.cut_off, dataset, model) if dataset else None
     costs: dict[int, Cost | str] = {}
     plans: dict[int, Plan] = {}
-    for number, finding in findings.items():
-        remedy = remedies[finding.rule]
+    for number, plan in wanted.items():
         try:
-            plan = corrections.plan_for(remedy, Fault(finding, model, score, time, cut_off))
-            if not plan and remedy is not Change.BALANCED_METRIC:
-                raise Unmeasurable("the finding names nothing that a replay could change")
             trial.check(plan)
             plans[number] = plan
         except Unmeasurable as error:
@@ -94,6 +109,8 @@ def _cost(
     everything = NOTHING.union(*plans.values())
     corrected = trial.outcome(everything)
     for index, (number, plan) in enumerate(plans.items()):
+        if number not in only:
+            continue
         try:
             if index >= MAX_FINDINGS:
                 raise Unmeasurable(f"only {MAX_FINDINGS} findings of one model are replayed")
@@ -115,7 +132,7 @@ def _cost(
         len(corrected.pooled.ids),
         notes,
     )
-    return Costing(scores, costs, trial.work)
+    return Costing(scores, costs)
 
 
 def _headline(model: Model, findings: Mapping[int, Finding]) -> Score | None:

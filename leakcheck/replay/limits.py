@@ -8,6 +8,9 @@ from typing import Any
 
 MAX_FILE_BYTES = 200_000_000
 SAMPLE_ROWS = 20_000  # of a table that no code explains
+LONG_TABLE = 500_000  # rows; past that, a sample is tried before the whole table
+REPLAYED_ROWS = 50_000  # about so many are in that sample
+LARGEST_DRIFT = 0.015  # of a score, from a quarter of it to all; three times that share of an error
 MAX_FOLDS = 50
 SVM_WORK = 5 * 10**9  # rounds times rows
 FEWEST_TREES = 40
@@ -19,6 +22,10 @@ PROJECT_WORK = 120.0
 
 class Unmeasurable(Exception):
     """The message says why there is no score."""
+
+
+class TooLarge(Unmeasurable):
+    """A sample may still give one."""
 
 
 def needs_run(reason: str) -> str:

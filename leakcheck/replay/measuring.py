@@ -65,13 +65,14 @@ def measure(
             scores[model] = ModelScores(model, unmeasured=reason)
             found: Mapping[int, Cost | str] = dict.fromkeys(ours, reason)
         else:
-            from leakcheck.replay import costing, raw_tables
+            from leakcheck.replay import costing, estimates, raw_tables
 
             raw = raw or raw_tables.RawTables(store, (s for m in queue for s in m.rows.sources))
             work = min(limits.MODEL_WORK, left / 2) if is_needed else limits.FURTHER_MODEL_WORK
-            result = costing.cost_model(model, ours, remedies, owners.get(model), raw, work)
+            replay = costing.ModelReplay(model, ours, remedies, owners.get(model), raw, work)
+            result = estimates.cost_model(replay)
             scores[model], found = result.scores, result.costs
-            left -= result.work
+            left -= replay.spent
         for number, cost in found.items():
             costs.setdefault(number, []).append(cost)
     return Measured(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,7 @@ from leakcheck.facts.rows import Source
 from leakcheck.facts.terms import OPAQUE, Reference
 from leakcheck.replay import limits
 from leakcheck.replay.limits import Unmeasurable
+from leakcheck.replay.row_samples import RowSample
 
 _READERS = {
     "read_csv": {},
@@ -48,6 +50,7 @@ _OPTIONS = frozenset(
     skip_blank_lines skipfooter skipinitialspace skiprows thousands true_values usecols""".split()
 )
 _HARMLESS = ("engine", "filters", "memory_map")  # filters are recorded as steps of their own
+_PART_ROWS = 100_000
 
 
 class RawTables:
@@ -57,11 +60,18 @@ class RawTables:
         self._store = store
         self._readers = {source.path: source.reader.rpartition(".")[2] for source in sources}
         self._frames: dict[Recipe, pd.DataFrame] = {}
+        self._drawn: dict[tuple[Recipe, tuple[str, ...], float], pd.DataFrame] = {}
 
-    def frame(self, read: Recipe) -> pd.DataFrame:
-        if read not in self._frames:
-            self._frames[read] = self._load(read)
-        return self._frames[read]
+    def frame(self, read: Recipe, sample: RowSample | None = None) -> pd.DataFrame:
+        if sample is None or read not in sample.reads:
+            if read not in self._frames:
+                (self._frames[read],) = self._parts(read)
+            return self._frames[read]
+        draw = read, sample.key, sample.share
+        if draw not in self._drawn:
+            parts = [self._frames[read]] if read in self._frames else self._parts(read, _PART_ROWS)
+            self._drawn[draw] = _draw(parts, sample)
+        return self._drawn[draw]
 
     def sample(self, read: Recipe, features: Sequence[str | None]) -> bool:
         """Take a table as the checks read it, with its features as numbers. True if it is whole."""
@@ -84,18 +94,22 @@ class RawTables:
         except Refused as error:
             raise Unmeasurable(str(error)) from error
 
-    def _load(self, read: Recipe) -> pd.DataFrame:
+    def _parts(self, read: Recipe, rows: int | None = None) -> Iterator[pd.DataFrame]:
+        """Only a CSV file is read so many `rows` at a time, and then it may be of any size."""
         path = read.args[0]
         try:
             size = sum(file.stat().st_size for file in self._store.files(path))
         except TableError as error:
             raise _unreadable(error, path.name) from error
-        if size > limits.MAX_FILE_BYTES:
-            raise Refused(f"`{path.name}` is too large to replay")
-        reader = self._readers.get(path)
+        reader = self._readers.get(path, "")
+        if reader not in (*_READERS, "read_sql_table"):
+            reader = _BY_SUFFIX.get(path.suffix, "read_csv")
+        in_parts = {"chunksize": rows} if rows and reader == "read_csv" else {}
+        if size > limits.MAX_FILE_BYTES and not in_parts:
+            raise limits.TooLarge(limits.needs_run(f"`{path.name}` is too large to replay"))
         if reader == "read_sql_table":
-            return self._from_sqlite(read)
-        reader = reader if reader in _READERS else _BY_SUFFIX.get(path.suffix, "read_csv")
+            yield self._from_sqlite(read)
+            return
         options = {key: value for key, value in read.kwargs.items() if key not in _HARMLESS}
         for key, value in options.items():
             is_pattern = key in ("sep", "delimiter") and len(str(value)) > 1 and value != r"\s+"
@@ -104,7 +118,7 @@ class RawTables:
         if "dtype" in options:
             options["dtype"] = _types(options["dtype"])
         try:
-            return _read(str(reader), path, options | _READERS[str(reader)])
+            yield from _read(reader, path, options | _READERS[reader] | in_parts)
         except Exception as error:  # pandas raises all kinds, and quotes the data
             raise Refused(f"pandas cannot read `{path.name}` as the code asks") from error
 
@@ -122,14 +136,29 @@ class RawTables:
             raise Refused(f"a column of `{path.name}` mixes types or spellings of dates") from error
 
 
-def _read(reader: str, path: Path, options: dict[str, object]) -> pd.DataFrame:
-    if not isinstance(path, StorePath):
-        return getattr(pd, reader)(path, **options)
-    if reader == "read_parquet":
-        return pd.read_parquet(str(path), filesystem=arrow_filesystem(path), **options)
-    is_text = reader in ("read_csv", "read_json") and "compression" not in options
-    with open_bytes(path) if is_text else path.open("rb") as file:
-        return getattr(pd, reader)(file, **options)
+def _read(reader: str, path: Path, options: dict[str, object]) -> Iterator[pd.DataFrame]:
+    with ExitStack() as files:
+        source: object = path
+        if isinstance(path, StorePath) and reader == "read_parquet":
+            source, options = str(path), options | {"filesystem": arrow_filesystem(path)}
+        elif isinstance(path, StorePath):
+            is_text = reader in ("read_csv", "read_json") and "compression" not in options
+            source = files.enter_context(open_bytes(path) if is_text else path.open("rb"))
+        found = getattr(pd, reader)(source, **options)
+        yield from files.enter_context(found) if "chunksize" in options else [found]
+
+
+def _draw(parts: Iterable[pd.DataFrame], sample: RowSample) -> pd.DataFrame:
+    """It is like a shorter file: where pandas numbers the rows, they are numbered anew."""
+    kept, count = [], 0
+    for part in parts:
+        kept.append(sample.of(part, count))
+        count += len(part)
+    rows = pd.concat(
+        kept, ignore_index=isinstance(part.index, pd.RangeIndex) and not part.index.name
+    )
+    # Parts with different categories are stacked as plain text.
+    return rows.astype(dict.fromkeys(part.select_dtypes("category"), "category"))
 
 
 def _types(given: object) -> object:

@@ -28,7 +28,7 @@ _SCIPY = {
     "scipy.sparse.hstack": sparse.hstack,
     "scipy.stats.zscore": stats.zscore,
 }
-_FORESTS = ("RandomForest", "ExtraTrees")
+FORESTS = ("RandomForest", "ExtraTrees")
 _SILENT_FIT_OPTIONS = ("verbose", "eval_metric", "eval_names")
 
 
@@ -163,7 +163,7 @@ class TrainingExecutor(Executor):
             ] = None
         elif hasattr(part, "kernel") and getattr(part, "max_iter", 0) < 0:
             part.max_iter = limits.SVM_WORK // max(rows, 100)
-        elif type(part).__name__.startswith(_FORESTS) and self.most_trees:
+        elif type(part).__name__.startswith(FORESTS) and self.most_trees:
             if part.n_estimators > self.most_trees:
                 part.n_estimators = self.most_trees
                 self.notes[f"only the forest's first {self.most_trees} trees are grown"] = None

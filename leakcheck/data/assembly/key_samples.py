@@ -46,20 +46,10 @@ class KeySample:
     @property
     def is_exact(self) -> bool:
         """Whether its rows have the values that they have in the whole table."""
-        return self.share == 1 or not any(map(self._mixes_keys, self._steps))
+        return self.share == 1 or not any(mixes_keys(step, self.key) for step in self._steps)
 
     def frame(self, read: Recipe) -> pd.DataFrame:
         return self._frames[read]
-
-    def _mixes_keys(self, step: Recipe) -> bool:
-        if step.op == "groupby()":
-            return self.key.isdisjoint(_names(step.kwargs.get("by", step.args[1:])))
-        if step.op.removesuffix("()") not in ALONG_ROWS | REDUCTIONS:
-            return False
-        owner = step.args[0]
-        while owner.op in (recipes.GET, "rolling()", "expanding()", "ewm()"):
-            owner = owner.args[0]
-        return owner.op not in ("groupby()", recipes.PARAMETER)
 
     def _draw(self, fragments: Iterator[pa.Table]) -> tuple[pa.Table, Any, Hashes]:
         held: list[tuple[pa.Table, Any, Hashes]] = []
@@ -105,6 +95,18 @@ class KeySample:
         keys = [key for key in join_keys(self._steps) if not key.isdisjoint(fragment.column_names)]
         best = max(keys, key=merit, default=frozenset())
         return best.union(*(key for key in keys if key & best))
+
+
+def mixes_keys(step: Recipe, key: frozenset[str]) -> bool:
+    """Whether a row's result depends on rows with other values of the key."""
+    if step.op == "groupby()":
+        return key.isdisjoint(_names(step.kwargs.get("by", step.args[1:])))
+    if step.op.removesuffix("()") not in ALONG_ROWS | REDUCTIONS:
+        return False
+    owner = step.args[0]
+    while owner.op in (recipes.GET, "rolling()", "expanding()", "ewm()"):
+        owner = owner.args[0]
+    return owner.op not in ("groupby()", recipes.PARAMETER)
 
 
 def _size(read: Recipe) -> int:

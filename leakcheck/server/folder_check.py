@@ -17,7 +17,7 @@ from leakcheck.core.places import Place, Skipped
 from leakcheck.engine import commands
 from leakcheck.engine.fixing import Fixer
 from leakcheck.engine.intake import Intake, read_data
-from leakcheck.engine.job import Job
+from leakcheck.engine.job import Job, Traces
 from leakcheck.engine.result import Result
 from leakcheck.facts.findings import Finding
 from leakcheck.output.locations import characters
@@ -30,9 +30,14 @@ class FolderCheck:
     """As the pre-commit hook does, it reports what the files cause anywhere in the project."""
 
     def __init__(
-        self, folder: Path, buffers: Sequence[Buffer], memory: ReadMemory, codec: PositionCodec
+        self,
+        folder: Path,
+        buffers: Sequence[Buffer],
+        memory: ReadMemory,
+        traces: Traces,
+        codec: PositionCodec,
     ) -> None:
-        self._memory, self._codec = memory, codec
+        self._memory, self._traces, self._codec = memory, traces, codec
         self._started = time.time()
         self.texts = {(b.path, cell): text for b in buffers for cell, text in b.by_cell()}
         self._open = {buffer.path for buffer in buffers}
@@ -49,7 +54,7 @@ class FolderCheck:
         if not buffers:
             return Result("check", folder, folder)
         overlay = Overlay({buffer.path: buffer.contents() for buffer in buffers})
-        options = commands.Options(hook=True, overlay=overlay, cwd=folder)
+        options = commands.Options(hook=True, overlay=overlay, cwd=folder, traces=self._traces)
         self._read = commands.read_projects("check", sorted(self._open), options)
         return commands.finish(self._read, options)
 

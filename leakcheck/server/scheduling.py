@@ -13,19 +13,21 @@ from uuid import uuid4
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from leakcheck.engine.job import Traces
 from leakcheck.server.background_reads import ReadMemory
 from leakcheck.server.buffers import Buffer, buffers_by_folder
 from leakcheck.server.diagnostics import diagnostics_by_uri
 from leakcheck.server.folder_check import FolderCheck
 
 T = TypeVar("T")
-PAUSE_SECONDS = 0.1  # in typing, after which a check starts
+PAUSE_SECONDS = 0.005  # so that the messages of one edit lead to one check
 
 
 class CheckScheduler:
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
         self._memory = ReadMemory()
+        self._traces: Traces = {}
         # A thread each, so that no check queues behind a table or a fix.
         self._checking, self._reading, self._asking = (ThreadPoolExecutor(1) for _ in range(3))
         self._buffers: dict[Path, tuple[Buffer, ...]] = {}
@@ -55,7 +57,9 @@ class CheckScheduler:
     async def _check(self, folder: Path) -> FolderCheck:
         await asyncio.sleep(PAUSE_SECONDS)
         buffers, codec = self._buffers.get(folder, ()), self._server.workspace.position_codec
-        running = self._checking.submit(FolderCheck, folder, buffers, self._memory, codec)
+        running = self._checking.submit(
+            FolderCheck, folder, buffers, self._memory, self._traces, codec
+        )
         check = await asyncio.wrap_future(running)
         self._publish(folder, check)
         if check.postponed and not self._read:

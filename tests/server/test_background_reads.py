@@ -17,7 +17,7 @@ def check_now(project):
 
     def check():
         buffer = Buffer(path, (OpenText(path.as_uri(), 0, path.read_text()),))
-        return FolderCheck(project.root, [buffer], memory, PositionCodec())
+        return FolderCheck(project.root, [buffer], memory, {}, PositionCodec())
 
     return check
 

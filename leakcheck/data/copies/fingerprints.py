@@ -40,18 +40,18 @@ class Plan(NamedTuple):
     def content(self) -> tuple[str, ...]:
         return self.measures + self.discrete
 
+    @property
+    def has_near_copies(self) -> bool:
+        """Closeness in a single measure is no evidence."""
+        return len(self.measures) > 1
+
 
 class Prints(NamedTuple):
-    whole: Hashes
+    """What near copies are found from."""
+
     content: Hashes  # leaves out identities, letter case and spacing
     discrete: Hashes  # leaves out the measures and the owners too
     measures: NDArray[np.float32]  # one row for each measure
-
-    def keep(self, rows: NDArray[np.bool_]) -> Prints:
-        near = rows[: len(self.discrete)]  # the last two may cover only the first rows
-        return Prints(
-            self.whole[rows], self.content[rows], self.discrete[near], self.measures[:, near]
-        )
 
 
 def make_plan(fragment: pa.Table, columns: Sequence[str], label: str | None) -> Plan:
@@ -123,9 +123,11 @@ def _is_measure(column: pa.ChunkedArray) -> bool:
     return not _are_whole(values) or bool(np.any(np.abs(values) > _LARGEST_COUNT))
 
 
-def fingerprint(fragment: pa.Table, plan: Plan) -> Prints:
-    whole, content, discrete = np.zeros((3, len(fragment)), np.uint64)
-    measures = np.full((min(len(plan.measures), _MOST_MEASURES), len(fragment)), np.nan, np.float32)
+def fingerprint(fragment: pa.Table, plan: Plan, near: bool) -> tuple[Hashes, Prints]:
+    """Each row's hash, and its prints. Of those, only `content` is filled unless `near`."""
+    whole, content, discrete = (np.zeros(len(fragment), np.uint64) for _ in range(3))
+    kept = min(len(plan.measures), _MOST_MEASURES) if near else 0
+    measures = np.full((kept, len(fragment)), np.nan, np.float32)
     columns = dict(zip(fragment.column_names, fragment.columns, strict=True))
     for name in plan.identities:
         whole += _cell_hashes(columns[name].chunk(0), name, loose=False)[0]
@@ -134,7 +136,7 @@ def fingerprint(fragment: pa.Table, plan: Plan) -> Prints:
         exact, loose = _cell_hashes(column, name)
         whole += exact
         content += loose
-        if name in plan.owners:
+        if not near or name in plan.owners:
             continue
         if position >= len(plan.measures) or column.type == TEXT:
             fractional = column.type == pa.float64()
@@ -142,7 +144,7 @@ def fingerprint(fragment: pa.Table, plan: Plan) -> Prints:
         elif position < len(measures):
             with np.errstate(over="ignore"):
                 measures[position] = as_floats(column)
-    return Prints(whole.copy(), content.copy(), discrete.copy(), measures)
+    return whole, Prints(content, discrete, measures)
 
 
 def key_hashes(column: pa.ChunkedArray, name: str) -> Hashes:

@@ -43,8 +43,6 @@ def near_twins(
     Nothing is returned where rows are as close by nature, as a slow signal's are: then many more
     pairs lie just outside the tolerance than inside it.
     """
-    if len(prints.measures) < 2:  # closeness in a single one is no evidence
-        return _NONE, _NONE
     if prints is other and len(rows) > 4 * _PROBE:
         # Within a table only a sizeable share matters, and a few of the rows show that.
         probe = rows[:: len(rows) // _PROBE]

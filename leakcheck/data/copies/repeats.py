@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from leakcheck.data.copies.chance import chance_share
-from leakcheck.data.copies.fingerprints import Hashes, Prints
-from leakcheck.data.copies.matching import Positions, repeats, twins
+from leakcheck.data.copies.equal_hashes import Listed, Matches, equal_rows
+from leakcheck.data.copies.fingerprints import Prints
+from leakcheck.data.copies.matching import Positions
 from leakcheck.data.copies.mirrors import mirrored_rows
 from leakcheck.data.copies.near import FEWEST_ALIKE, near_twins
 from leakcheck.data.scan import reached_limits
+from leakcheck.data.scan.held_arrays import HeldArray
 from leakcheck.data.scan.scan_records import Copies
 from leakcheck.data.scan.scanning import Scan
 
 _PAIRS_SHOWN = 5
 _NONE: Positions = np.empty(0, np.intp)
-
-
-def shared_rows(test: Scan, train: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
-    return _count(test, train, twins, shown)
-
-
-def duplicate_rows(scan: Scan, shown: int = _PAIRS_SHOWN) -> Copies:
-    """The rows that repeat an earlier one."""
-    return _count(scan, scan, lambda hashes, _: repeats(hashes), shown)
 
 
 def with_mirrors(copies: Copies, scan: Scan, other: Scan, label: str | None) -> Copies:
@@ -39,40 +30,36 @@ def with_mirrors(copies: Copies, scan: Scan, other: Scan, label: str | None) -> 
     )
 
 
-def _count(
-    scan: Scan,
-    other: Scan,
-    match: Callable[[Hashes, Hashes], tuple[Positions, Positions]],
-    most: int,
-) -> Copies:
+def count_copies(scan: Scan, other: Scan, most: int = _PAIRS_SHOWN) -> Copies:
+    """The rows of `scan` that repeat one of `other`, or if that is `scan`, an earlier one."""
     plan = other.plan
     sample = other.sample[other.uniform]
-    equal = match(scan.prints.content, other.prints.content)
-    identical = match(scan.prints.whole, other.prints.whole) if len(equal[0]) else equal
-    near = near_twins(scan.prints, *_unmatched(scan, other, equal[0]))
+    equal = identical = equal_in("content", scan, other, Listed(most, scan.near_rows))
+    if equal.found:
+        identical = equal_in("whole", scan, other, Listed(most))
+    near = _near_twins(scan, other, equal.rows) if plan.has_near_copies else (_NONE, _NONE)
 
     # One row with the same key is a copy. Without a key, one equal row may be a coincidence.
     tiers = (
         (equal, "content", plan.content, FEWEST_ALIKE if plan.identities else 2),
         (identical, "whole", plan.content + plan.identities, 1 if plan.identities else 2),
     )
-    counted, by_chance = (_NONE, _NONE), 0.0
-    for pairs, kind, columns, fewest in tiers:
-        found = len(pairs[0])
-        if found >= fewest:
+    counted, by_chance = Matches(), 0.0
+    for matches, kind, columns, fewest in tiers:
+        if matches.found >= fewest:
             expected = len(scan) * chance_share(sample[list(columns)], len(other))
-            own = None if scan is other else getattr(other.prints, kind)
-            if _beyond_chance(found, expected, len(scan), own):
-                counted, by_chance = pairs, expected
+            own = None if scan is other else other.arrays[kind]
+            if _beyond_chance(matches.found, expected, len(scan), own):
+                counted, by_chance = matches, expected
                 break
-    exact = len(identical[0]) if len(counted[0]) else 0
-    rows, originals = (np.concatenate(side) for side in zip(counted, near, strict=True))
+    exact = identical.found if counted.found else 0
+    rows, originals = np.append(counted.rows, near[0]), np.append(counted.originals, near[1])
     first = np.argsort(rows)[:most]
-    shown = zip(scan.numbers[rows[first]], other.numbers[originals[first]], strict=True)
+    shown = zip(scan.numbers.take(rows[first]), other.numbers.take(originals[first]), strict=True)
     return Copies(
         len(scan),
         exact,
-        len(counted[0]) - exact,
+        counted.found - exact,
         len(near[0]),
         round(by_chance),
         plan.identities,
@@ -81,20 +68,28 @@ def _count(
     )
 
 
-def _beyond_chance(found: int, expected: float, rows: int, training: Hashes | None) -> bool:
+def equal_in(kind: str, scan: Scan, other: Scan, listed: Listed) -> Matches:
+    return equal_rows(scan.arrays[kind], other.arrays[kind], listed)
+
+
+def _beyond_chance(found: int, expected: float, rows: int, training: HeldArray | None) -> bool:
     """On public tables, natural twins number up to ten times the estimate, where they are few."""
     if found > min(12 * expected, 3 * expected + 0.1 * rows) + 3 * np.sqrt(expected):
         return True
     if training is None or found <= expected:
         return False
     # Chance gives held-out rows a twin no more often than it gives training rows one.
-    twinned = len(np.unique(np.concatenate(repeats(training))))
-    natural = rows * (twinned + 1) / len(training)
+    own = equal_rows(training, training, Listed())
+    natural = rows * (own.found + own.repeated + 1) / len(training)
     return bool(found > 1.2 * natural + 4 * np.sqrt(natural) + 2)
 
 
-def _unmatched(scan: Scan, other: Scan, matched: Positions) -> tuple[Positions, Prints, Positions]:
-    free = np.ones(len(scan.prints.discrete), bool)
-    free[matched[matched < len(free)]] = False
-    rows = np.flatnonzero(free)
-    return rows, other.prints, rows if scan is other else np.arange(len(other.prints.discrete))
+def _near_twins(scan: Scan, other: Scan, matched: Positions) -> tuple[Positions, Positions]:
+    ours = near_prints(scan)
+    theirs = ours if scan is other else near_prints(other)
+    rows = np.delete(np.arange(scan.near_rows), matched[matched < scan.near_rows])
+    return near_twins(ours, rows, theirs, rows if scan is other else np.arange(other.near_rows))
+
+
+def near_prints(scan: Scan) -> Prints:
+    return Prints(*(scan.arrays[name][: scan.near_rows].fetch().T for name in Prints._fields))

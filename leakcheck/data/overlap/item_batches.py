@@ -22,7 +22,8 @@ from leakcheck.data.overlap.record_fields import (
     stored_in,
 )
 from leakcheck.data.overlap.shortlists import Items, Stored
-from leakcheck.data.read.fragments import naming_damage, open_table, stored_parts
+from leakcheck.data.read.damage import naming_damage
+from leakcheck.data.read.fragments import open_table, stored_parts
 from leakcheck.data.read.streams import encoding_of, open_text, pieces
 from leakcheck.data.read.table_files import data_files, first_bytes
 from leakcheck.data.views import Subject, TableError, TableRef
@@ -133,10 +134,13 @@ class ItemReader:
         if not view or not (view.conditions or corpus.unique_by or is_cut):
             yield from self._parts(member)
             return
+        from leakcheck.data.scan.sampling import Quota
         from leakcheck.data.scan.scanning import scan
 
         view = view._replace(distinct=bool(corpus.unique_by))
-        kept = scan(open_table(view.table), view, Subject(), 1, corpus.unique_by).numbers
+        kept = scan(
+            open_table(view.table), view, Subject(), Quota(1), corpus.unique_by
+        ).numbers.fetch()
         for rows, part in self._parts(member):
             start, stop = kept.searchsorted([rows.start, rows.stop])
             if start < stop:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leakcheck.core.errors import InputError
 from leakcheck.core.store_paths import common_folder
-from leakcheck.data.columns.judge import sample_rows
 from leakcheck.data.copies.chance import chance_share
-from leakcheck.data.copies.matching import repeats, twins
-from leakcheck.data.copies.repeats import duplicate_rows, shared_rows
+from leakcheck.data.copies.equal_hashes import Listed
+from leakcheck.data.copies.repeats import count_copies, equal_in
 from leakcheck.data.overlap.item_batches import ItemReader
 from leakcheck.data.overlap.overlap_records import CopyPair, ItemPlace, Uncompared
 from leakcheck.data.overlap.shortlists import EqualByChance, Ruling
 from leakcheck.data.read.fragments import Reader, open_frame, open_table
+from leakcheck.data.scan.sampling import Quota, judged_quota
 from leakcheck.data.scan.scanning import Scan, scan
 from leakcheck.data.views import Subject, TableRef, View
 
@@ -30,26 +32,22 @@ def copied_rows(training: ItemReader, held_out: ItemReader, is_within: bool) -> 
     columns = sorted({*wanted} & {*_columns(held)} & {*_columns(trained)})
     if not columns:
         raise InputError(f"{theirs.path} and {ours.path} have no column in common")
-    rows = sample_rows(len(trained.schema.dtypes))
-    train = test = scan(trained, View(theirs), Subject(), rows, columns)
-    if is_within:
-        copies, equal = duplicate_rows(train, len(train)), repeats(train.prints.content)
-    else:
-        test = scan(held, View(ours), Subject(), 1, train.plan)
-        copies = shared_rows(test, train, len(test))
-        equal = twins(test.prints.content, train.prints.content)
+    train = scan(trained, View(theirs), Subject(), judged_quota(trained), columns)
+    test = train if is_within else scan(held, View(ours), Subject(), Quota(1), train.plan)
+    copies = count_copies(test, train, len(test))
+    equal = equal_in("content", test, train, Listed(len(test)))
     held_out.count_rows(len(test), columns)
     training.count_rows(len(train), columns)
 
     originals = dict(copies.pairs)
-    uncounted = {row + 1: other + 1 for row, other in np.transpose(equal).tolist()}
-    uncounted = {row: other for row, other in uncounted.items() if row not in originals}
+    pairs = zip((equal.rows + 1).tolist(), (equal.originals + 1).tolist(), strict=True)
+    uncounted = {row: other for row, other in pairs if row not in originals}
     sample = train.sample[train.uniform][list(train.plan.content)]
     if uncounted and len(test) * chance_share(sample, len(train)) < _UNLIKELY:
         originals, uncounted = originals | uncounted, {}
     name, their_name = ours.path.as_posix(), theirs.path.as_posix()
-    for row, other in originals.items():
-        verdict = _verdict(test, row - 1, train, other - 1)
+    verdicts = _verdicts(test, train, np.array([*originals.items()], np.intp).reshape(-1, 2) - 1)
+    for (row, other), verdict in zip(originals.items(), verdicts, strict=True):
         yield CopyPair(ItemPlace(name, row), ItemPlace(their_name, other), *verdict)
     yield from (EqualByChance(ItemPlace(name, row)) for row in uncounted)
     yield from (Uncompared(ItemPlace(their_name), limit, False) for limit in copies.unchecked)
@@ -77,9 +75,18 @@ def _named_alike(held: Reader, table: TableRef, trained: Reader) -> Reader:
     return open_frame(TableRef(table.path), held.read().rename_columns(theirs))
 
 
-def _verdict(test: Scan, row: int, train: Scan, other: int) -> tuple[str, float]:
-    if test.prints.content[row] == train.prints.content[other]:
-        is_whole = test.prints.whole[row] == train.prints.whole[other]
-        return "identical" if is_whole else "reformatted", 1.0
-    ours, theirs = test.prints.measures[:, row], train.prints.measures[:, other]
-    return "edited", 1 - float(np.nanmean(abs(ours - theirs) / (abs(ours) + abs(theirs) + 1e-30)))
+def _verdicts(test: Scan, train: Scan, pairs: NDArray[np.intp]) -> Iterator[tuple[str, float]]:
+    def of_pairs(name: str, pairs: NDArray[np.intp]) -> Iterator[tuple[Any, Any]]:
+        ours, theirs = test.arrays[name].take(pairs[:, 0]), train.arrays[name].take(pairs[:, 1])
+        yield from zip(ours, theirs, strict=True)
+
+    equal = np.array([ours == theirs for ours, theirs in of_pairs("content", pairs)], bool)
+    whole = (ours == theirs for ours, theirs in of_pairs("whole", pairs))
+    edited = of_pairs("measures", pairs[~equal])
+    for is_equal, is_whole in zip(equal, whole, strict=True):
+        if is_equal:
+            yield "identical" if is_whole else "reformatted", 1.0
+        else:
+            ours, theirs = next(edited)
+            gaps = abs(ours - theirs) / (abs(ours) + abs(theirs) + 1e-30)
+            yield "edited", 1 - float(np.nanmean(gaps))

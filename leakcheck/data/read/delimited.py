@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -15,12 +16,15 @@ from typing import Any, TextIO
 import pyarrow as pa
 import pyarrow.csv
 
+from leakcheck.data.read.blocks import Block, Cutting
 from leakcheck.data.read.cells import BLANKS, TEXT, Spelling
+from leakcheck.data.read.damage import LongRow
 from leakcheck.data.read.header import find_layout, quote_of
 from leakcheck.data.read.streams import pieces
+from leakcheck.data.read.text_blocks import PlainText
 
 _FIRST_LINES = 60
-_TOTAL = re.compile(r'"?(grand total|totals?|sum)"?', re.IGNORECASE)
+_TOTAL = re.compile(rb'"?(grand total|totals?|sum)"?', re.IGNORECASE)
 # pandas' own words for a missing value.
 _MISSING = (
     *("NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"),
@@ -39,6 +43,7 @@ class Delimited:
         if 100 * sum(line.count("\x00") for line in lines) > sum(map(len, lines)):
             raise ValueError("it is not text, nor a table in a format that leakcheck reads")
         self._layout = find_layout(lines, options)
+        self._quote = "" if options.get("quoting") == csv.QUOTE_NONE else quote_of(options)
         self.index = self._layout.unnamed
         missing = (*BLANKS, *(_MISSING if options.get("keep_default_na", True) else ()))
         self.spelling = Spelling(missing, self._layout.decimal, options.get("dayfirst"), False)
@@ -52,29 +57,28 @@ class Delimited:
         return [line.lstrip("\ufeff") for number, line in lines if number not in numbers]
 
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        layout = self._layout
-        quote = "" if self._options.get("quoting") == csv.QUOTE_NONE else quote_of(self._options)
+        before = self._layout.lines_before_data
         with self._open_text() as stream:
-            first = self._first_lines(stream, layout.lines_before_data + 1)
-            start = "".join(first[layout.lines_before_data :])
-            for piece in pieces(stream, size, quote, start):
-                is_last = len(piece) < size and "skipfooter" not in self._options
-                yield self._parse(self._without_total(piece) if is_last else piece, text, quote)
+            start = "".join(self._first_lines(stream, before + 1)[before:])
+            for piece in pieces(stream, size, self._quote, start):
+                yield self._parse(text, piece.encode(), len(piece) < size)
 
-    def _without_total(self, piece: str) -> str:
+    def _without_total(self, data: bytes) -> bytes:
         """A spreadsheet's last line of sums is no row of the table."""
-        end = len(piece.rstrip())
-        start = max(piece.rfind("\n", 0, end), piece.rfind("\r", 0, end)) + 1
-        word = _TOTAL.match(piece, start)
-        is_total = word and piece.startswith(self._layout.separator, word.end())
-        return piece[:start] if word and is_total and piece.count(word[0]) == 1 and start else piece
+        end = len(data.rstrip())
+        start = max(data.rfind(b"\n", 0, end), data.rfind(b"\r", 0, end)) + 1
+        word = _TOTAL.match(data, start)
+        is_total = word and data.startswith(self._layout.separator.encode(), word.end())
+        return data[:start] if word and is_total and data.count(word[0]) == 1 and start else data
 
-    def _parse(self, piece: str, text: frozenset[str], quote: str) -> pa.Table:
+    def _parse(self, text: frozenset[str], data: bytes, is_last: bool) -> pa.Table:
         layout = self._layout
+        if is_last and "skipfooter" not in self._options:
+            data = self._without_total(data)
         if len(layout.separator) == 1 and not layout.spaced and "comment" not in self._options:
             with suppress(pa.ArrowInvalid):  # ragged rows, which pandas pads or names
-                return self._parse_regular(piece.encode(), text, quote)
-        return self._parse_irregular(piece, quote)
+                return self._parse_regular(data, text, self._quote)
+        return self._parse_irregular(data.decode(), self._quote)
 
     def _parse_regular(self, data: bytes, text: frozenset[str], quote: str) -> pa.Table:
         return pyarrow.csv.read_csv(
@@ -134,12 +138,18 @@ class Delimited:
         return pa.table(columns, names=names)
 
 
-class LongRow(ValueError):
-    """A row has more cells than the table has columns. `row` counts within its piece."""
+class PlainDelimited(Delimited):
+    """Its `skiprows` is a count, if it has one."""
 
-    def __init__(self, row: int, cells: int, columns: int) -> None:
-        super().__init__(f"has {cells} cells, but the table has {columns} columns")
-        self.row = row
+    def __init__(
+        self, open_text: Callable[[], TextIO], options: Mapping[str, Any], plain: PlainText
+    ) -> None:
+        super().__init__(open_text, options)
+        self._plain, self.size = plain, plain.file.size
+
+    def blocks(self, cutting: Cutting) -> Iterator[Block]:
+        before = max(self._options.get("skiprows") or 0, 0) + self._layout.lines_before_data
+        return self._plain.blocks(before, self._quote, partial(self._parse, cutting.text), cutting)
 
 
 def open_sheet(path: Path, options: Mapping[str, Any]) -> Delimited:

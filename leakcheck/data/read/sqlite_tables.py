@@ -36,8 +36,8 @@ class SqliteTable:
         self._address, self._name, self._timed = f"{path.as_uri()}?immutable=1", name, timed
 
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        try:  # the next part is read ahead on another thread
-            with closing(sqlite3.connect(self._address, uri=True, check_same_thread=False)) as file:
+        try:
+            with closing(sqlite3.connect(self._address, uri=True)) as file:
                 yield from self._parts(file, size)
         except sqlite3.Error as error:
             raise ValueError("it is damaged, cut short or encrypted") from error

@@ -1,7 +1,8 @@
-"""Tables whose cells have types: Parquet, Feather, JSON, and frames in memory."""
+"""Tables whose cells have types: Arrow streams, JSON, and frames in memory."""
 
 from __future__ import annotations
 
+import codecs
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -10,57 +11,13 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from leakcheck.core import gate
-from leakcheck.data.read.arrow_stores import arrow_file, arrow_filesystem
+from leakcheck.data.read.blocks import Block, Cutting
 from leakcheck.data.read.cells import Spelling
 from leakcheck.data.read.streams import pieces
+from leakcheck.data.read.text_blocks import PlainText
 
 _BYTES_A_CELL = 6  # as text, which is what sizes are given in
-
-
-class Columnar:
-    """A Parquet or Feather file, or a folder of them with `key=value` partitions."""
-
-    spelling = Spelling()
-
-    def __init__(self, path: Path, files: list[Path], kind: str) -> None:
-        import pyarrow.dataset as ds
-
-        self._dataset = ds.dataset(
-            [str(file) for file in files],
-            format=kind,
-            filesystem=arrow_filesystem(path),
-            partitioning="hive" if path.is_dir() else None,
-            partition_base_dir=str(path),
-        )
-        self._kind, self._path = kind, path
-        saved = (self._dataset.schema.pandas_metadata or {}).get("index_columns", ())
-        self.index = tuple(name for name in saved if isinstance(name, str))
-
-    def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        schema = self._dataset.schema
-        rows = rows_in(size, len(schema))
-        return _joined(self._batches(rows, text), rows, schema)
-
-    def _batches(self, rows: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        import pyarrow.dataset as ds
-        import pyarrow.parquet as pq
-
-        schema = self._dataset.schema
-        for fragment in self._dataset.get_fragments():
-            if self._kind != "parquet":
-                batches = fragment.to_batches(schema, batch_size=rows, batch_readahead=1)
-                yield from (pa.Table.from_batches([batch]) for batch in batches)
-                continue
-            keys = ds.get_partition_keys(fragment.partition_expression)
-            # The dataset's own scanner holds whole row groups in memory; this streams pages.
-            with arrow_file(type(self._path)(fragment.path)) as stream:
-                file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
-                for batch in file.iter_batches(rows, use_threads=False):
-                    part = pa.Table.from_batches([batch])
-                    for name in keys.keys() - set(batch.schema.names):
-                        key = pa.scalar(keys[name], schema.field(name).type)
-                        part = part.append_column(name, pa.repeat(key, len(batch)))
-                    yield part
+_LARGEST_PART = 1 << 23  # bytes, however long the cells are
 
 
 class ArrowStream:
@@ -75,7 +32,7 @@ class ArrowStream:
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
         with self._path.open("rb") as file, pa.ipc.open_stream(file) as stream:
             batches = (pa.Table.from_batches([batch]) for batch in stream)
-            yield from _joined(batches, rows_in(size, len(stream.schema)), stream.schema)
+            yield from regrouped(batches, size, stream.schema)
 
 
 class JsonLines:
@@ -86,16 +43,28 @@ class JsonLines:
         self._open_text = open_text
 
     def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
-        import pyarrow.json
-
         with self._open_text() as stream:
-            for piece in pieces(stream, size * 2):
-                data = piece.lstrip("\ufeff").encode()
-                options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-                try:
-                    yield pyarrow.json.read_json(pa.py_buffer(data), options)
-                except pa.ArrowInvalid:  # a key holds values of several types
-                    yield _from_records(data.splitlines())
+            yield from (_parse_lines(piece.encode()) for piece in pieces(stream, size * 2))
+
+
+class PlainJsonLines(JsonLines):
+    def __init__(self, open_text: Callable[[], TextIO], plain: PlainText) -> None:
+        super().__init__(open_text)
+        self._plain, self.size = plain, plain.file.size
+
+    def blocks(self, cutting: Cutting) -> Iterator[Block]:
+        return self._plain.blocks(0, "", _parse_lines, cutting._replace(size=cutting.size * 2))
+
+
+def _parse_lines(data: bytes, is_last: bool = False) -> pa.Table:
+    import pyarrow.json
+
+    data = data.removeprefix(codecs.BOM_UTF8)
+    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    try:
+        return pyarrow.json.read_json(pa.py_buffer(data), options)
+    except pa.ArrowInvalid:  # a key holds values of several types
+        return _from_records(data.splitlines())
 
 
 def _from_records(lines: list[bytes]) -> pa.Table:
@@ -149,15 +118,19 @@ def rows_in(size: int, width: int) -> int:
     return max(1, size // (_BYTES_A_CELL * max(width, 1)))
 
 
-def _joined(parts: Iterable[pa.Table], rows: int, schema: pa.Schema) -> Iterator[pa.Table]:
+def largest_part(size: int) -> int:
+    return max(_LARGEST_PART, 2 * size)
+
+
+def regrouped(parts: Iterable[pa.Table], size: int, schema: pa.Schema) -> Iterator[pa.Table]:
     """Small partitions, put together until they are worth a pass."""
     held: list[pa.Table] = []
-    count, any_given = 0, False
+    rows, stored, any_given = 0, 0, False
     for part in parts:
         held.append(part)
-        count += len(part)
-        if 2 * count >= rows:
+        rows, stored = rows + len(part), stored + part.get_total_buffer_size()
+        if 2 * rows >= rows_in(size, len(schema)) or 2 * stored >= largest_part(size):
             yield pa.concat_tables(held, promote_options="permissive")
-            held, count, any_given = [], 0, True
+            held, rows, stored, any_given = [], 0, 0, True
     if held or not any_given:
         yield pa.concat_tables(held or [schema.empty_table()], promote_options="permissive")

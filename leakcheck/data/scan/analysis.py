@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from leakcheck.core import gate
 from leakcheck.data.assembly.join_records import JoinQuestion, JoinVerdicts
 from leakcheck.data.columns import judge
-from leakcheck.data.copies.fingerprints import Hashes, Plan
-from leakcheck.data.copies.matching import twins
-from leakcheck.data.copies.repeats import duplicate_rows, shared_rows, with_mirrors
+from leakcheck.data.copies.equal_hashes import known_keys
+from leakcheck.data.copies.fingerprints import Plan
+from leakcheck.data.copies.repeats import count_copies, with_mirrors
 from leakcheck.data.pairs import is_side
-from leakcheck.data.read.fragments import Reader, open_frame, open_table
+from leakcheck.data.read.fragments import Reader, Report, open_frame, open_table
 from leakcheck.data.read.read_options import parsing_options
-from leakcheck.data.scan import reached_limits
-from leakcheck.data.scan.scan_records import RARE_CLASSES, Comparison, Copies, Periods, Profile
+from leakcheck.data.scan import censuses, reached_limits
+from leakcheck.data.scan.sampling import Quota, judged_quota
+from leakcheck.data.scan.scan_records import RARE_CLASSES, Comparison, Copies, Profile
 from leakcheck.data.scan.scanning import Scan, scan
 from leakcheck.data.scan.shifts import find_shifts
+from leakcheck.data.scan.summaries import key_array
 from leakcheck.data.unread import BY_RUN
 from leakcheck.data.views import (
     Pairing,
     Sample,
     Schema,
-    Stretch,
     Subject,
     TableRef,
     Unassembled,
@@ -39,12 +39,16 @@ if TYPE_CHECKING:
     from leakcheck.data.assembly.assembling import AssembledTable
 
 _SCANS_KEPT = 2
-_ROWS_SHOWN = 5
-Mask = NDArray[np.bool_]
 
 
 class Analyst:
-    def __init__(self, may_read: Callable[[Path], bool], frames: dict[Path, Any]) -> None:
+    def __init__(
+        self,
+        may_read: Callable[[Path], bool],
+        frames: dict[Path, Any],
+        progress: Report | None = None,
+    ) -> None:
+        self._progress = progress
         self._may_read = may_read
         self._frames = frames
         self._readers: dict[str, Reader] = {}
@@ -56,7 +60,9 @@ class Analyst:
         if key not in self._readers:
             frame = self.assembled(table).frame if table.assembly else self._frames.get(table.path)
             self._readers[key] = (
-                open_table(table, self._may_read) if frame is None else open_frame(table, frame)
+                open_table(table, self._may_read, self._progress)
+                if frame is None
+                else open_frame(table, frame)
             )
         return self._readers[key]
 
@@ -97,7 +103,7 @@ class Analyst:
         return copies._replace(pairs=pairs, unchecked=(*copies.unchecked, *limit))
 
     def sample(self, table: TableRef, rows: int) -> Sample:
-        found = scan(self.reader(table), View(table), Subject(), rows)
+        found = scan(self.reader(table), View(table), Subject(), Quota(rows))
         return Sample(found.sample, len(found))
 
     def profile(self, view: View, subject: Subject) -> Profile:
@@ -111,7 +117,7 @@ class Analyst:
             time=present.get(subject.time),
             table_rows=len(found),
         )
-        counts = _class_counts(found, slice(None)) if verdicts.task == "classification" else {}
+        counts = censuses.class_counts(found) if verdicts.task == "classification" else {}
         classes = {name: rows for name, (rows,) in _nameable(counts).items()}
         sides = _side_columns(found.sample, subject.name)
         unchecked = tuple(reached_limits.of_columns(found, verdicts))
@@ -119,7 +125,7 @@ class Analyst:
 
     def duplicates(self, view: View, subject: Subject) -> Copies:
         found = self._scan(view, subject, self._columns(view, subject))
-        copies = with_mirrors(duplicate_rows(found), found, found, subject.name)
+        copies = with_mirrors(count_copies(found, found), found, found, subject.name)
         return self._copies_in_files(copies, view.table, view.table)
 
     def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
@@ -132,25 +138,26 @@ class Analyst:
             test, copies = train, Copies(0)
         else:
             test = self._scan(pairing.test, subject, train.plan, keys)
-            copies = with_mirrors(shared_rows(test, train), test, train, subject.name)
+            copies = with_mirrors(count_copies(test, train), test, train, subject.name)
             copies = self._copies_in_files(copies, pairing.test.table, pairing.train.table)
-        first, second = pairing.stretches or (Stretch(), Stretch())
-        trained, held = _mask(first, len(train)), _mask(second, len(test))
-        ours, others = _sample_of(train, trained), _sample_of(test, held)
-        counts = _class_counts(train, trained), _class_counts(test, held)
+        is_ordered = censuses.is_ordered_by_label(train)
+        if pairing.stretches:
+            train, test = map(train.cut, pairing.stretches)
+        ours, others = train.sample[train.uniform], test.sample[test.uniform]
+        counts = censuses.class_counts(train), censuses.class_counts(test)
         timeless = (name for name in train.plan.content if name != subject.time)
-        if periods := _periods(train, trained, test, held):
+        if periods := censuses.periods(train, test):
             first_late = self._in_file(pairing.train.table, periods.first_late)
             periods = periods._replace(first_late=tuple(first_late))
         return Comparison(
-            int(trained.sum()),
-            int(held.sum()),
+            len(train),
+            len(test),
             _nameable(*counts),
-            _ordered_by_label(train),
+            is_ordered,
             copies,
             tuple(find_shifts(ours, others, timeless)),
             periods,
-            {name: _known_share(train.keys[name][trained], test.keys[name][held]) for name in keys},
+            {name: _known_share(train, test, name) for name in keys},
             sum(rows for name, rows in counts[1].items() if counts[0] and name not in counts[0]),
         )
 
@@ -171,8 +178,7 @@ class Analyst:
         while len(self._scans) >= _SCANS_KEPT:
             del self._scans[next(iter(self._scans))]
         if found is None:
-            rows = judge.sample_rows(len(reader.schema.dtypes))
-            found = scan(reader, view, subject, rows, compared, keys)
+            found = scan(reader, view, subject, judged_quota(reader), compared, keys)
         self._scans[key] = found
         return found
 
@@ -187,35 +193,10 @@ def _side_columns(sample: pd.DataFrame, label: str | None) -> dict[str, list[str
     return {name: sides for name, sides in found.items() if sides[1:] and all(map(is_side, sides))}
 
 
-def _mask(stretch: Stretch, rows: int) -> Mask:
-    inside = np.zeros(rows, bool)
-    inside[stretch.start : stretch.stop] = True
-    return ~inside if stretch.inverted else inside
-
-
-def _sample_of(found: Scan, rows: Mask) -> pd.DataFrame:
-    positions = np.searchsorted(found.numbers, found.sample.index.to_numpy(np.uint32))
-    return found.sample[found.uniform & rows[positions]]
-
-
-def _known_share(trained: Hashes, held: Hashes) -> float:
+def _known_share(train: Scan, test: Scan, column: str) -> float:
     """Of all rows, since two samples of many entities share few of them."""
-    known = len(twins(held[held != 0], trained)[0])
-    return float(f"{known / max(len(held), 1):.3g}")
-
-
-def _class_counts(found: Scan, rows: Mask | slice) -> dict[str, int]:
-    if not found.classes:
-        return {}
-    counts = _tally(found.codes[rows], len(found.classes))
-    return {name: int(count) for name, count in zip(found.classes, counts, strict=True) if count}
-
-
-def _tally(codes: NDArray[np.int16], classes: int) -> NDArray[np.int64]:
-    """In blocks, since counting widens each code to eight bytes."""
-    blocks = np.array_split(codes, len(codes) // 500_000 + 1)
-    tallies = [np.bincount(block + 1, minlength=classes + 1)[1:] for block in blocks]
-    return np.asarray(np.sum(tallies, axis=0))
+    known = known_keys(test.arrays[key_array(column)], train.arrays[key_array(column)])
+    return float(f"{known / max(len(test), 1):.3g}")
 
 
 def _nameable(*sides: dict[str, int]) -> dict[str, Any]:
@@ -228,28 +209,3 @@ def _nameable(*sides: dict[str, int]) -> dict[str, Any]:
     if rare := [counts[name] for name in ordered[len(common) :]]:
         named[RARE_CLASSES] = tuple(map(sum, zip(*rare, strict=True)))
     return named
-
-
-def _ordered_by_label(found: Scan) -> bool:
-    codes = found.codes[found.codes >= 0]
-    classes = len(found.classes)
-    if classes < 2 or len(codes) < 5 * classes:
-        return False
-    dates = (column.dropna() for _, column in found.sample.items() if column.dtype.kind == "M")
-    if any(column.is_monotonic_increasing or column.is_monotonic_decreasing for column in dates):
-        return False
-    shares = _tally(codes, classes) / len(codes)
-    shuffled = len(codes) * (1 - np.sum(shares**2))  # the changes of class that chance would give
-    changes = np.count_nonzero(codes[1:] != codes[:-1])
-    return bool(changes <= max(2 * classes - 1, 0.1 * shuffled) and changes < shuffled / 2)
-
-
-def _periods(train: Scan, trained: Mask, test: Scan, held: Mask) -> Periods | None:
-    if train.times is None or test.times is None:
-        return None
-    held_times = test.times[held & ~np.isnan(test.times)]
-    if not len(held_times):
-        return None
-    late = train.numbers[trained & (train.times > held_times.min())]
-    dated = int(np.count_nonzero(trained & ~np.isnan(train.times)))
-    return Periods(dated, len(late), tuple(map(int, late[:_ROWS_SHOWN])))

@@ -9,7 +9,8 @@ from leakcheck.data.columns.cuts import MOST_CLASSES
 from leakcheck.data.columns.leaks import MOST_FORMULAS
 from leakcheck.data.columns.quality import MOST_DATES
 from leakcheck.data.scan.sampling import MOST_CLASSES_KEPT
-from leakcheck.data.scan.scanning import MOST_CLASSES_COUNTED, Scan
+from leakcheck.data.scan.scanning import Scan
+from leakcheck.data.scan.summaries import MOST_CLASSES_COUNTED
 
 
 def of_columns(found: Scan, verdicts: Verdicts) -> Iterator[str]:
@@ -50,8 +51,8 @@ def of_copies(held: Scan, trained: Scan) -> Iterator[str]:
     """Near copies need two measures, so a table with fewer loses nothing."""
     sides = {"rows": held} if held is trained else {"held-out rows": held, "training rows": trained}
     for rows, found in sides.items():
-        if len(found.prints.measures) > 1 and len(found.prints.discrete) < len(found):
+        if found.plan.has_near_copies and found.near_rows < len(found):
             yield (
-                f"near copies were sought in the first {len(found.prints.discrete):,} of "
+                f"near copies were sought in the first {found.near_rows:,} of "
                 f"{len(found):,} {rows} only; equal rows were sought in all"
             )

@@ -1,250 +1,181 @@
 """One pass over a view of a table: its fingerprints, classes, times and a sample.
 
-Each fragment is summarised by itself, and the summaries are merged by concatenation.
+Workers summarise each fragment by itself. The samples merge into one, and the arrays with a value
+for each row are laid end to end, where they were made.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from leakcheck.data.copies.fingerprints import (
-    Hashes,
-    Plan,
-    Prints,
-    as_floats,
-    fingerprint,
-    key_hashes,
-    make_plan,
-    mixed,
+from leakcheck.data.copies.equal_hashes import without_repeats
+from leakcheck.data.copies.fingerprints import Plan, make_plan
+from leakcheck.data.read.fragments import Fragment, Reader
+from leakcheck.data.scan.derive import Underivable
+from leakcheck.data.scan.held_arrays import Counting, HeldArray, Strip, over_rows
+from leakcheck.data.scan.row_passing import Sieve
+from leakcheck.data.scan.sampling import Bar, Quota, Sampler
+from leakcheck.data.scan.summaries import (
+    MOST_CLASSES_COUNTED,
+    NEAR_ARRAYS,
+    Needs,
+    Summariser,
+    Summary,
 )
-from leakcheck.data.read.cells import TEXT
-from leakcheck.data.read.fragments import NONE_CLASS, Reader
-from leakcheck.data.read.typed_formats import to_arrow
-from leakcheck.data.scan.derive import Underivable, derive
-from leakcheck.data.scan.sampling import MOST_CLASSES_KEPT, Drawn, Sampler, to_frame
-from leakcheck.data.views import Subject, UnfitFormula, View
-from leakcheck.facts.terms import Formula
+from leakcheck.data.views import Stretch, Subject, UnfitFormula, View
+from leakcheck.data.workers import THREADS, Held, Workers
 
 NEAR_ROWS = 1_000_000  # near copies are sought among this many rows of a table
-MOST_CLASSES_COUNTED = 2_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scan:
+    """Its `arrays` are those of a `Summariser`, and always `numbers`: the rows' in the file."""
+
     plan: Plan
-    numbers: NDArray[np.uint32]  # of the view's rows in the file
-    prints: Prints
-    classes: list[str]  # none if the label has too many values
-    codes: NDArray[np.int16]  # each row's place in `classes`; -1 for none
-    times: NDArray[np.float64] | None
+    arrays: dict[str, HeldArray]
+    classes: list[str]  # what the `codes` stand for, and -1 for none; empty if they are too many
     sample: pd.DataFrame
     uniform: NDArray[np.bool_]  # the sample's rows that are not there for a rare class's sake
-    keys: dict[str, Hashes]  # each row's entity, by column; 0 for none
     read_as_missing: Counter[str]  # rows by the word, such as `NA`, that stands in their label
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def numbers(self) -> HeldArray:
+        return self.arrays["numbers"]
+
+    @property
+    def near_rows(self) -> int:
+        return len(self.arrays.get("discrete", ()))
+
+    def cut(self, stretch: Stretch) -> Scan:
+        start, stop, _ = slice(stretch.start, stretch.stop).indices(len(self))
+
+        def part(array: HeldArray) -> HeldArray:
+            return (
+                array[:start] + array[max(start, stop) :] if stretch.inverted else array[start:stop]
+            )
+
+        return self.narrowed({name: part(array) for name, array in self.arrays.items()})
+
+    def narrowed(self, arrays: dict[str, HeldArray]) -> Scan:
+        """With the arrays of only some of its rows."""
+        if len(arrays["numbers"]) == len(self):
+            return self
+        kept = np.zeros(len(self.sample), bool)
+        for among in over_rows(partial(_among, self.sample.index.to_numpy()), arrays["numbers"]):
+            kept |= among
+        return replace(self, arrays=arrays, sample=self.sample[kept], uniform=self.uniform[kept])
+
+
+def _among(sought: NDArray[np.int64], ordered: NDArray[np.int64]) -> NDArray[np.bool_]:
+    return np.asarray(ordered.take(np.searchsorted(ordered, sought), mode="clip") == sought)
 
 
 def scan(
     reader: Reader,
     view: View,
     subject: Subject,
-    sample_rows: int,
+    quota: Quota,
     compared: Sequence[str] | Plan = (),
     keys: Sequence[str] = (),
 ) -> Scan:
     """`compared` names the columns to fingerprint, or is the plan of another table's scan."""
     label = None if subject.formula else subject.name
-    words = reader.assumed_missing(label) if label else ()
+    sieve = Sieve(view.conditions, subject, reader.assumed_missing(label) if label else ())
 
-    def run(parts: Iterator[pa.Table]) -> Scan:
-        return _Scanner(view, subject, sample_rows, keys, words).run(parts, compared)
+    def run(workers: Workers, fragments: Iterator[Fragment]) -> Scan:
+        plan, fragments = _planned(workers, fragments, sieve, compared)
+        merge = Merge(Summariser(sieve, plan, keys, quota))
+        tasks = ((fragment, merge.needs(fragment)) for fragment in fragments)
+        with closing(workers.hold(merge.summariser, tasks)) as summaries:
+            for summary, arrays in summaries:
+                merge.add(summary, arrays)
+        return merge.finish(workers is THREADS)
 
     try:
-        return reader.scan(run, kept={label: words} if label else {})
+        found = reader.spread(run, kept={label: sieve.words} if label else {})
     except Underivable as error:
         reason = f"the code's label or row filter cannot be computed: {error}"
         raise UnfitFormula(view.table.paths[0], reason) from error
+    if not view.distinct:
+        return found
+    return found.narrowed(without_repeats(found.arrays["whole"], found.arrays))
 
 
-class _Growing:
-    """Arrays joined along their last axis, in place: a copy at the end would double the memory."""
-
-    def __init__(self) -> None:
-        self._bytes = bytearray()
-        self._length = 0
-
-    def add(self, values: NDArray[Any]) -> None:
-        self._bytes += values.T.tobytes()
-        self._length += values.shape[-1]
-        self._dtype, self._width = values.dtype, values.shape[:-1]
-
-    def whole(self) -> NDArray[Any]:
-        return np.ndarray((self._length, *self._width), self._dtype, self._bytes).T
+def _planned(
+    workers: Workers, fragments: Iterator[Fragment], sieve: Sieve, compared: Sequence[str] | Plan
+) -> tuple[Plan, Iterator[Fragment]]:
+    """The plan from the first rows that pass, and the fragments that may have any."""
+    if isinstance(compared, Plan):
+        return compared, fragments
+    at_once = 1
+    while tried := list(islice(fragments, at_once)):
+        if plan := next(filter(None, workers.map(partial(_plan, sieve, compared), tried)), None):
+            return plan, chain(iter(tried), fragments)
+        at_once = workers.count
+    return Plan(), fragments
 
 
-class _Scanner:
-    def __init__(
-        self,
-        view: View,
-        subject: Subject,
-        sample_rows: int,
-        keys: Sequence[str],
-        words: Sequence[str],
-    ) -> None:
-        """`words` are those in the label that pandas reads as missing."""
-        self._words = words
-        self._read_as_missing: Counter[str] = Counter()
-        self._keys = {name: _Growing() for name in keys}
-        self._view = view
-        self._subject = subject
-        self._sampler = Sampler(sample_rows)
+def _plan(sieve: Sieve, columns: Sequence[str], fragment: Fragment) -> Plan | None:
+    first = next(sieve.passing(fragment), None)
+    return make_plan(first.rows, columns, sieve.subject.name) if first else None
+
+
+class Merge:
+    """Summaries may be added in any order."""
+
+    def __init__(self, summariser: Summariser) -> None:
+        self.summariser = summariser
+        self._sampler = Sampler(summariser.quota, Bar())
+        self._strips: defaultdict[str, dict[int, Strip]] = defaultdict(dict)  # by first row
         self._classes: dict[str, int] | None = {}
-        self._parts: defaultdict[str, _Growing] = defaultdict(_Growing)
+        self._read_as_missing: Counter[str] = Counter()
+        self._rows = 0
 
-    def run(self, fragments: Iterator[pa.Table], plan: Sequence[str] | Plan) -> Scan:
-        read = kept = 0
-        for whole in fragments:
-            numbers = np.arange(read + 1, read + len(whole) + 1, dtype=np.uint32)
-            read += len(whole)
-            fragment, numbers = self._passing(whole, numbers)
-            if not len(fragment):
-                continue
-            if not isinstance(plan, Plan):
-                plan = make_plan(fragment, plan, self._subject.name)
-            self._summarise(fragment, numbers, plan, near=kept < NEAR_ROWS)
-            kept += len(fragment)
-        if not isinstance(plan, Plan) or not kept:
-            raise Underivable("no row passes the filter")
-        return self._merged(plan)
+    def needs(self, fragment: Fragment) -> Needs:
+        """For a fragment that comes after all that were added."""
+        before = self._rows if self.summariser.sieve.conditions else fragment.first - 1
+        return Needs(self._sampler.bar, NEAR_ROWS - before, self._classes is not None)
 
-    def _passing(
-        self, fragment: pa.Table, numbers: NDArray[np.uint32]
-    ) -> tuple[pa.Table, NDArray[np.uint32]]:
-        """The rows that pass the view's conditions, with a derived label among the columns."""
-        passing = np.ones(len(fragment), bool)
-        as_read = self._without_words(fragment, self._words) if self._view.conditions else fragment
-        for condition in self._view.conditions:
-            passing &= _derived(condition, as_read).eq(True).to_numpy(bool, na_value=False)
-        name, formula = self._subject.name, self._subject.formula
-        if name and formula:
-            label = _as_column(_derived(formula, fragment))
-            others = [other for other in fragment.column_names if other != name]
-            fragment = fragment.select(others).append_column(name, label)
-        if not passing.all():
-            fragment, numbers = fragment.filter(passing), numbers[passing]
-        doubtful = [word for word in self._words if word != NONE_CLASS]
-        if (found := self._holding(fragment, doubtful)) is not None:
-            self._read_as_missing.update(fragment[name].filter(found).cast(pa.string()).to_pylist())
-        return self._without_words(fragment, doubtful), numbers
+    def add(self, summary: Summary, arrays: dict[str, Held[NDArray[Any]]]) -> None:
+        if summary.drawn is None:
+            return
+        self._sampler.add(summary.drawn)
+        self._read_as_missing += summary.read_as_missing
+        self._rows += summary.rows
+        lookups = {"codes": self._codes(summary.classes)}
+        for name, held in {"numbers": Counting(summary.first, summary.rows), **arrays}.items():
+            self._strips[name][summary.first] = Strip(held, range(summary.rows), lookups.get(name))
 
-    def _holding(self, fragment: pa.Table, words: Sequence[str]) -> pa.Array | None:
-        """Which rows have one of the words as their label, if any do."""
-        name = self._subject.name
-        if not len(fragment) or name not in fragment.column_names or fragment[name].type != TEXT:
+    def _codes(self, names: list[str] | None) -> NDArray[np.int16] | None:
+        """The table's code for each of a fragment's, and -1 last."""
+        known = self._classes
+        if names is None or known is None or len(known.keys() | names) > MOST_CLASSES_COUNTED:
+            self._classes = None
             return None
-        label = fragment[name].chunk(0)
-        found = pc.is_in(label.dictionary, pa.array(words, pa.string()))
-        return found.take(label.indices).fill_null(False) if found.true_count else None
+        return np.array([*(known.setdefault(name, len(known)) for name in names), -1], np.int16)
 
-    def _without_words(self, fragment: pa.Table, words: Sequence[str]) -> pa.Table:
-        if (found := self._holding(fragment, words)) is None:
-            return fragment
-        name = self._subject.name
-        label = pc.if_else(found, None, fragment[name].chunk(0).cast(pa.string()))
-        return fragment.set_column(
-            fragment.column_names.index(name), name, label.dictionary_encode()
-        )
-
-    def _summarise(
-        self, fragment: pa.Table, numbers: NDArray[np.uint32], plan: Plan, near: bool
-    ) -> None:
-        prints = fingerprint(fragment, plan)
-        codes = self._class_codes(fragment)
-        # Lots drawn from the content give the same sample for any order of the rows.
-        lots = mixed(prints.whole.copy() if plan.varied else numbers.astype(np.uint64), "lots")
-        self._sampler.add(Drawn(fragment, mixed(lots, "again"), numbers, codes))
-        summary: dict[str, NDArray[Any]] = {"numbers": numbers, "codes": codes}
-        summary |= {"whole": prints.whole, "content": prints.content}
-        if near:
-            summary |= {"discrete": prints.discrete, "measures": prints.measures}
-        time = self._subject.time
-        if time in fragment.column_names and fragment[time].type != TEXT:
-            summary["times"] = as_floats(fragment[time])
-        for name, values in summary.items():
-            self._parts[name].add(values)
-        for name, hashes in self._keys.items():
-            hashes.add(key_hashes(fragment[name], name))
-
-    def _class_codes(self, fragment: pa.Table) -> NDArray[np.int16]:
-        name = self._subject.name
-        if self._classes is not None and name in fragment.column_names:
-            label = fragment[name].chunk(0).dictionary_encode()
-            if len(label.dictionary) <= MOST_CLASSES_COUNTED:
-                names = map(_class_name, label.dictionary.to_pylist())
-                known = self._classes
-                codes = [-1 if n is None else known.setdefault(n, len(known)) for n in names]
-                if len(known) <= MOST_CLASSES_COUNTED:
-                    positions = label.indices.fill_null(len(codes)).to_numpy()
-                    return np.array([*codes, -1], np.int16).take(np.asarray(positions))
-        self._classes = None
-        return np.full(len(fragment), -1, np.int16)
-
-    def _merged(self, plan: Plan) -> Scan:
-        def whole(name: str) -> NDArray[Any]:
-            return self._parts[name].whole()
-
-        classes = list(self._classes or ())
-        sample, uniform = self._sampler.finish(0 < len(classes) <= MOST_CLASSES_KEPT)
-        prints = Prints(*map(whole, Prints._fields))
-        times = whole("times") if "times" in self._parts else None
-        keys = {name: hashes.whole() for name, hashes in self._keys.items()}
-        numbers, codes, unread = whole("numbers"), whole("codes"), self._read_as_missing
-        found = Scan(plan, numbers, prints, classes, codes, times, sample, uniform, keys, unread)
-        return _without_repeats(found) if self._view.distinct else found
-
-
-def _without_repeats(found: Scan) -> Scan:
-    first = ~pd.Series(found.prints.whole).duplicated().to_numpy()
-    numbers = found.numbers[first]
-    sampled = found.sample.index.isin(numbers)
-    return replace(
-        found,
-        numbers=numbers,
-        prints=found.prints.keep(first),
-        codes=found.codes[first],
-        times=None if found.times is None else found.times[first],
-        sample=found.sample[sampled],
-        uniform=found.uniform[sampled],
-        keys={name: hashes[first] for name, hashes in found.keys.items()},
-    )
-
-
-def _derived(formula: Formula, fragment: pa.Table) -> pd.Series:
-    names = [name for name in fragment.column_names if name in formula.columns]
-    return derive(formula, to_frame(fragment.select(names or fragment.column_names[:1])))
-
-
-def _as_column(values: pd.Series) -> pa.Array:
-    column = to_arrow(values.to_frame()).column(0).combine_chunks()
-    if pa.types.is_boolean(column.type) or pa.types.is_integer(column.type):
-        return column.cast(pa.int64())
-    if pa.types.is_floating(column.type) or pa.types.is_null(column.type):
-        return pc.cast(column, pa.float64())
-    return column.cast(pa.string()).dictionary_encode()
-
-
-def _class_name(value: object) -> str | None:
-    if isinstance(value, float):
-        return None if np.isnan(value) else str(int(value) if value.is_integer() else value)
-    return None if value is None else str(value)
+    def finish(self, is_local: bool) -> Scan:
+        if not self._rows:
+            raise Underivable("no row passes the filter")
+        arrays = {
+            name: HeldArray((strips[first] for first in sorted(strips)), is_local)
+            for name, strips in self._strips.items()
+            if name != "codes" or self._classes
+        }
+        arrays |= {name: arrays[name][:NEAR_ROWS] for name in NEAR_ARRAYS if name in arrays}
+        classes, (sample, uniform) = list(self._classes or ()), self._sampler.finish()
+        return Scan(self.summariser.plan, arrays, classes, sample, uniform, self._read_as_missing)

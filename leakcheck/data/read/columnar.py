@@ -1,0 +1,133 @@
+"""Parquet and Feather: a file, or a folder of them with `key=value` partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from leakcheck.core.store_paths import StorePath
+from leakcheck.data.read.arrow_stores import arrow_file, arrow_filesystem
+from leakcheck.data.read.blocks import Block, Cutting, SizedFile
+from leakcheck.data.read.cells import Spelling
+from leakcheck.data.read.typed_formats import largest_part, regrouped, rows_in
+
+_PARTS_A_BLOCK = 8  # at least, if the row groups are small
+_FOOTERS_A_TASK = 16
+
+
+class _Dataset:
+    spelling = Spelling()
+
+    def __init__(self, path: Path, files: list[Path], kind: str) -> None:
+        self._dataset = ds.dataset(
+            [str(file) for file in files],
+            format=kind,
+            filesystem=arrow_filesystem(path),
+            partitioning="hive" if path.is_dir() else None,
+            partition_base_dir=str(path),
+        )
+        self._schema = self._dataset.schema
+        saved = (self._schema.pandas_metadata or {}).get("index_columns", ())
+        self.index = tuple(name for name in saved if isinstance(name, str))
+
+
+class Feather(_Dataset):
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        super().__init__(path, files, "ipc")
+
+    def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
+        rows = rows_in(size, len(self._schema))
+        batches = (
+            pa.Table.from_batches([batch])
+            for file in self._dataset.get_fragments()
+            for batch in file.to_batches(self._schema, batch_size=rows, batch_readahead=1)
+        )
+        return regrouped(batches, size, self._schema)
+
+
+class _Partition(NamedTuple):
+    file: SizedFile
+    keys: dict[str, pa.Scalar]  # from the names of its folders
+
+    @contextmanager
+    def opened(self) -> Iterator[pq.ParquetFile]:
+        """On disk, pages are streamed. A store is asked for whole row groups, in few requests."""
+        is_far = isinstance(self.file.path, StorePath)
+        with self.file.opened(arrow_file) as stream:
+            yield pq.ParquetFile(stream, buffer_size=0 if is_far else 1 << 16, pre_buffer=is_far)
+
+    def read(self, size: int, groups: Iterable[int] | None = None) -> Iterator[pa.Table]:
+        with self.opened() as file:
+            for at in range(file.num_row_groups) if groups is None else groups:
+                group = file.metadata.row_group(at)
+                fitting = largest_part(size) * group.num_rows // max(group.total_byte_size, 1)
+                rows = max(min(rows_in(size, group.num_columns), fitting), 1)
+                for batch in file.iter_batches(rows, [at], use_threads=False):
+                    part = pa.Table.from_batches([batch])
+                    for name, key in self.keys.items():
+                        if name not in batch.schema.names:
+                            part = part.append_column(name, pa.repeat(key, len(batch)))
+                    yield part
+
+
+class Parquet(_Dataset):
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        super().__init__(path, files, "parquet")
+        self._partitions = [
+            _Partition(SizedFile.at(file), self._keys(fragment))
+            for file, fragment in zip(files, self._dataset.get_fragments(), strict=True)
+        ]
+        self.size = sum(partition.file.size for partition in self._partitions)
+
+    def _keys(self, fragment: ds.Fragment) -> dict[str, pa.Scalar]:
+        keys = ds.get_partition_keys(fragment.partition_expression)
+        return {name: pa.scalar(keys[name], self._schema.field(name).type) for name in sorted(keys)}
+
+    def parts(self, size: int, text: frozenset[str]) -> Iterator[pa.Table]:
+        parts = chain.from_iterable(partition.read(size) for partition in self._partitions)
+        return regrouped(parts, size, self._schema)
+
+    def blocks(self, cutting: Cutting) -> Iterator[Block]:
+        starts = range(0, len(self._partitions), _FOOTERS_A_TASK)
+        tasks = (self._partitions[at : at + _FOOTERS_A_TASK] for at in starts)
+        footers = chain.from_iterable(cutting.workers.map(_row_groups, tasks))
+        most_rows = _PARTS_A_BLOCK * rows_in(cutting.size, len(self._schema))
+        chosen: list[tuple[_Partition, list[int]]] = []
+        rows = size = 0
+        for partition, groups in zip(self._partitions, footers, strict=True):
+            for at, count in enumerate(groups):
+                if not (at and chosen):
+                    chosen.append((partition, []))
+                chosen[-1][1].append(at)
+                rows += count
+                size += partition.file.size // len(groups)
+                if rows >= most_rows or size >= _PARTS_A_BLOCK * cutting.size:
+                    yield Block(rows, partial(_read, chosen, cutting.size, self._schema), size)
+                    chosen, rows, size = [], 0, 0
+        yield Block(rows, partial(_read, chosen, cutting.size, self._schema), size)
+
+
+def _row_groups(partitions: Sequence[_Partition]) -> list[list[int]]:
+    """How many rows each group of each file has."""
+    found = []
+    for partition in partitions:
+        with partition.opened() as file:
+            found.append(
+                [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
+            )
+    return found
+
+
+def _read(
+    chosen: Sequence[tuple[_Partition, list[int]]], size: int, schema: pa.Schema
+) -> Iterator[pa.Table]:
+    parts = chain.from_iterable(partition.read(size, groups) for partition, groups in chosen)
+    return regrouped(parts, size, schema)

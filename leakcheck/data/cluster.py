@@ -91,9 +91,10 @@ class Cluster(Workers):
         items: Iterable[T],
         briefly: bool = False,
     ) -> Generator[tuple[R, dict[K, Held[H]]], None, None]:
-        def finish(whole: Future, note: Future) -> tuple[R, dict[K, Held[H]]]:
-            found: tuple[R, list[K]] = self._result(note)
-            result, keys = found
+        def finish(
+            whole: Future[tuple[object, ...]], note: Future[tuple[R, list[K]]]
+        ) -> tuple[R, dict[K, Held[H]]]:
+            result, keys = self._result(note)
             with _naming_failure():
                 places = range(1, len(keys) + 1)
                 parts = self._client.map(getitem, [whole] * len(keys), places, pure=False)
@@ -106,7 +107,7 @@ class Cluster(Workers):
 
         return in_order(start, items, _AHEAD * self.count)
 
-    def _submit(self, function: Callable[[T], object], item: T) -> Future:
+    def _submit(self, function: Callable[[T], R], item: T) -> Future[R]:
         """As bytes, so that the scheduler needs no leakcheck, and the worker is checked first."""
         packed = io.BytesIO()
         packer = _Packer(packed)
@@ -114,7 +115,7 @@ class Cluster(Workers):
         with _naming_failure():
             return self._client.submit(self._task, packed.getvalue(), *packer.needed, pure=False)
 
-    def _result(self, future: Future) -> R:  # type: ignore[type-var]
+    def _result(self, future: Future[R]) -> R:
         manned = time.monotonic()
         with _naming_failure():
             while not future.done():
@@ -135,7 +136,7 @@ def _laid_out(function: Callable[[T], tuple[R, Mapping[K, H]]], item: T) -> tupl
 
 
 class _OnCluster(Generic[H]):
-    def __init__(self, future: Future) -> None:
+    def __init__(self, future: Future[H]) -> None:
         self.future = future
 
     def get(self) -> H:
@@ -147,7 +148,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.needed: list[Future] = []
+        self.needed: list[Future[object]] = []
 
     def persistent_id(self, value: object) -> int | None:
         if not isinstance(value, _OnCluster):

@@ -118,7 +118,7 @@ class Reader:
         """The members, unless the table must be read from its start."""
         found = [(path, each) for path, each in self._members if isinstance(each, Divisible)]
         is_cut = "nrows" in self._options or self._options.get("skipfooter")
-        return [] if is_cut or len(found) < len(self._members) else found
+        return [] if is_cut or len(found) < len(self._members) else [*found]
 
     def _retried(
         self,

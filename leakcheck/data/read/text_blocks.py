@@ -56,7 +56,8 @@ class PlainText(NamedTuple):
         try:
             yield from _held(partial(read, quote), steps, cutting)
         except _CutInQuotes as error:
-            yield from _held(partial(read, ""), self._sought(*error.args, quote, cutting), cutting)
+            cuts = self._sought(error.args[0], quote, cutting)
+            yield from _held(partial(read, ""), cuts, cutting)
 
     def _bytes_as_text(self, start: int) -> TextIO:
         file = self.file.path.open("rb")

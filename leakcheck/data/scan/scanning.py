@@ -100,7 +100,7 @@ def scan(
         plan, fragments = _planned(workers, fragments, sieve, compared)
         merge = Merge(Summariser(sieve, plan, keys, quota))
         tasks = ((fragment, merge.needs(fragment)) for fragment in fragments)
-        with closing(workers.hold(merge.summariser, tasks)) as summaries:
+        with closing(workers.hold(merge.summariser.summarise, tasks)) as summaries:
             for summary, arrays in summaries:
                 merge.add(summary, arrays)
         return merge.finish(workers is THREADS)

@@ -49,7 +49,7 @@ class Summariser(NamedTuple):
     keys: Sequence[str]
     quota: Quota
 
-    def __call__(self, task: tuple[Fragment, Needs]) -> tuple[Summary, Arrays]:
+    def summarise(self, task: tuple[Fragment, Needs]) -> tuple[Summary, Arrays]:
         """The arrays have a value for each row, but `NEAR_ARRAYS` may cover only the first."""
         fragment, needs = task
         sampler = Sampler(self.quota, needs.bar)

@@ -40,9 +40,8 @@ from leakcheck.data import shown_rows
 from leakcheck.data.columns.column_names import says_id
 from leakcheck.facts import algebra
 from leakcheck.facts.findings import Chart, Finding, Severity
-from leakcheck.facts.records import StepKind
+from leakcheck.facts.records import POSITION, StepKind
 from leakcheck.facts.rows import Side
-from leakcheck.flow.state.lineage import POSITION
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_tables
 from leakcheck.rulebook.context import Project

@@ -32,9 +32,8 @@ print(cross_val_score(Ridge(), homes[["area"]], homes["rent"]))
 from collections.abc import Iterator
 
 from leakcheck.facts.findings import Finding, Severity, TraceStep, listed
-from leakcheck.facts.records import Column, Model
+from leakcheck.facts.records import BY_HAND, Column, Model
 from leakcheck.facts.traces import trace_of
-from leakcheck.flow.operations.arithmetic import BY_HAND
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_labelled
 from leakcheck.rulebook.context import Project

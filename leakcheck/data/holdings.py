@@ -84,7 +84,7 @@ def holdings_of(
             alike.setdefault((histories, bool(source.collection)), []).append(source)
     for sources in alike.values():
         yield Holding(_part(rows, sources), () if features.rest else tuple(inputs))
-    for read in reads.tables_of(rows):
+    for read in (read for read in reads.tables_of(rows) if read.dtypes):
         visible = tuple(reads.visible(read.table, read.dtypes))
         # Code that could not be followed, such as a tokeniser's, hides which columns it took.
         known = [name for name in inputs if name in read.dtypes]

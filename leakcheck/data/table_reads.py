@@ -43,6 +43,10 @@ class TableReads:
         self._known = {source.path: source for source in known}
         self.unassembled: set[Recipe] = set()  # bases that are listed
         self.store = store
+        self._tables: dict[int, tuple[Rows, list[TableRead]]] = {}  # by `id`: equal rows differ
+        self._tables: dict[
+            int, tuple[Rows, list[TableRead]]
+        ] = {}  # equal rows can differ in options
         self.asked_for = asked_for
         self._hook = hook
         self.sources: dict[Path, Source] = {}
@@ -51,6 +55,11 @@ class TableReads:
 
     def tables_of(self, rows: Rows) -> list[TableRead]:
         """Files with the same columns, read and treated alike, are one table."""
+        if id(rows) not in self._tables:
+            self._tables[id(rows)] = rows, self._tables_of(rows)
+        return self._tables[id(rows)][1]
+
+    def _tables_of(self, rows: Rows) -> list[TableRead]:
         alike: dict[object, list[TableRead]] = {}
         for source in rows.sources:
             if table := self._table_of(source):

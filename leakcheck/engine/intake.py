@@ -11,7 +11,6 @@ from leakcheck.data.binding import gather_datasets
 from leakcheck.data.item_copies import ItemCopies, gather_item_copies
 from leakcheck.engine.job import Job
 from leakcheck.engine.tracing import traced
-from leakcheck.facts.findings import tables_of
 from leakcheck.facts.records import Facts
 from leakcheck.metrics.gathering import gather_evaluations
 from leakcheck.rulebook.context import Project
@@ -50,7 +49,7 @@ def read_data(job: Job, facts: Facts) -> Intake:
     job.progress("Recomputing scores", 2, 3)
     evaluations, of_claims = _evaluations(job, facts)
     read = {*tables, *(source.path for source in facts.sources)}
-    unread = scope.passed_over(read.union(*map(tables_of, facts.models)))
+    unread = scope.passed_over(read.union(*(model.tables for model in facts.models)))
     # Trouble in a file that the user did not ask about does not leave the job undone.
     failing = (
         _unreadable(of_data)

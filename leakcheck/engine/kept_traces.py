@@ -13,6 +13,9 @@ from leakcheck.flow.packing import packed, unpacked
 from leakcheck.flow.running.footprints import Asked
 from leakcheck.flow.traced_groups import TracedGroup
 
+# The questions, each about one of the project's files, that bring its text into the facts.
+_SOURCES = ("version", "command_lines", "examples", "tasks")
+
 
 class KeptTraces:
     """They are in `job.traces` and in the cache, each under its first entry."""
@@ -21,33 +24,33 @@ class KeptTraces:
         self._job, self._cache = job, job.store.cache
         self._terms = repr((job.scope.root, job.settings.calls))
         self._memory = job.traces.setdefault(self._terms, {})
-        self._tried: list[TracedGroup] = []
+        self._tried: list[TracedGroup] = []  # the workspace has been asked their questions
+        self._found: list[TracedGroup] = []
 
     def still_true(self, entries: Sequence[Path]) -> list[TracedGroup]:
-        left, found = set(entries), []
+        left = set(entries)
         for entry in entries:
-            if entry in left and (group := self._memory.get(entry) or self._stored(entry)):
-                self._tried.append(group)
-                if left.issuperset(group.entries) and self._holds(group):
-                    left.difference_update(group.entries)
-                    found.append(group)
-        return found
+            group = entry in left and (self._memory.get(entry) or self._stored(entry))
+            if group and left.issuperset(group.entries) and self.holds(group):
+                left.difference_update(group.entries)
+                self._found.append(group)
+        return list(self._found)
+
+    def holds(self, group: TracedGroup) -> bool:
+        self._tried.append(group)
+        return all(self._answer(each) == each.answer for each in group.footprint.asked.values())
 
     def replace(self, groups: Sequence[TracedGroup]) -> None:
         """These are the run's. The workspace forgets what only other traces have asked of it."""
-        tried = set(map(id, self._tried))
-        if not tried.issubset(map(id, groups)):
+        if not set(map(id, groups)).issuperset(map(id, self._tried)):
             self._job.scope.forget_uses()
             for group in groups:
-                self._holds(group)
-        is_saved = not self._job.settings.overlay.files
+                self.holds(group)
+        is_saved, found = not self._job.settings.overlay.files, set(map(id, self._found))
         for group in filter(_has_not_crashed, groups):
             self._memory[group.entries[0]] = group
-            if is_saved and id(group) not in tried:
+            if is_saved and id(group) not in found:
                 self._store(group)
-
-    def _holds(self, group: TracedGroup) -> bool:
-        return all(self._answer(each) == each.answer for each in group.footprint.asked.values())
 
     def _answer(self, asked: Asked) -> Any:
         is_of_tables = asked.name in ("header", "profiled")
@@ -74,10 +77,6 @@ class KeptTraces:
             with suppress(pickle.PicklingError, RecursionError):
                 key = self._key(about_files)
                 self._cache.lock(str(group.entries[0]), about_files, key, packed(group))
-
-
-# The questions, each about one of the project's files, that bring its text into the facts.
-_SOURCES = ("version", "command_lines", "examples", "tasks")
 
 
 def _has_not_crashed(group: TracedGroup) -> bool:

@@ -10,7 +10,6 @@ from leakcheck.core.places import Skipped
 from leakcheck.engine.intake import Intake
 from leakcheck.engine.job import Job
 from leakcheck.engine.result import Coverage
-from leakcheck.facts.findings import tables_of
 from leakcheck.facts.records import Model
 from leakcheck.metrics.gathering import unchecked_claims
 from leakcheck.project.settings import Settings
@@ -26,7 +25,7 @@ class Listings(NamedTuple):
 
 def listings(job: Job, intake: Intake, shown: Project, places: Iterable[Coverage] = ()) -> Listings:
     models = shown.facts.models
-    needed = {path for m in models for path in (m.entry, m.place.path, *tables_of(m))}
+    needed = {path for m in models for path in (m.entry, m.place.path, *m.tables)}
     declared = set() if job.settings.hook else _declared_files(job.settings)
     found = [
         skip

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from leakcheck.core.places import Located, Place, Skipped
-from leakcheck.facts.findings import Finding, tables_of
+from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Model
 from leakcheck.project.bounds import resolved
 from leakcheck.project.documents import DOCUMENT_ENDINGS
@@ -58,7 +58,7 @@ class NamedPaths(Workspace):
             working_dir=cwd,
             overlay=settings.overlay,
         )
-        self._given = paths, cwd, whole, around
+        self.maker = partial(NamedPaths, paths=paths, cwd=cwd, whole=whole, around=around)
         self._hook = settings.hook
         self._users: dict[Path, set[Path]] = defaultdict(set)
         self.names = cache(self.is_named)
@@ -66,8 +66,7 @@ class NamedPaths(Workspace):
 
     def anew(self, settings: Settings) -> NamedPaths:
         """The same paths and subprojects, with nothing read yet."""
-        paths, cwd, whole, around = self._given
-        scope = NamedPaths(settings, paths, cwd, whole=whole, around=around)
+        scope = self.maker(settings)
         scope._inner = self._inner
         return scope
 
@@ -158,7 +157,7 @@ class NamedPaths(Workspace):
         return {folder for path in self.paths for folder in path.parents}
 
     def holds_model(self, model: Model) -> bool:
-        return self.touches(files_of(model))
+        return self.touches(model.files)
 
     def holds(self, finding: Finding) -> bool:
         if self.is_excluded(finding.place.path):
@@ -168,10 +167,3 @@ class NamedPaths(Workspace):
             return True
         # A list of columns to drop can be anywhere in the imports, and is no step of a trace.
         return (self._hook or bool(finding.columns)) and not entries.isdisjoint(self._affected)
-
-
-def files_of(model: Model) -> set[Path]:
-    """The files on its way from the read to the score."""
-    steps = (step.place for step in model.features.steps)
-    places = (model.place, *steps, *(score.place for score in model.scores))
-    return {model.entry, *tables_of(model), *(place.path for place in places)}

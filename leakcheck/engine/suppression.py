@@ -40,7 +40,7 @@ class Suppressions:
 
     def ignores(self, rule: str, path: Path) -> bool:
         """Whether `per-file-ignores` switches the rule off there."""
-        return any(
+        return bool(self._per_file) and any(
             rule in rules and ignoring.covers(where, path) for where, rules in self._per_file
         )
 

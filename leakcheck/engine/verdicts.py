@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from leakcheck.core.places import Place
 from leakcheck.engine.result import Coverage, Credit, Verified, is_called
-from leakcheck.engine.scope import files_of
 from leakcheck.facts.findings import Finding
 from leakcheck.facts.records import Model
 from leakcheck.rulebook.context import Project
@@ -72,7 +71,9 @@ def verified(
         # With no model, the trace tells which predictions or table it is about.
         reached = [m.place for m in finding.models] or [step.place for step in finding.trace]
         faulty[finding.rule].update((finding.place, *reached))
-    fits = _by_place(shown.facts.models)
+    fits = {
+        place: (_followed(group), group) for place, group in _by_place(shown.facts.models).items()
+    }
     found = []
     for rule in rules:
         if rule.clean:
@@ -90,12 +91,14 @@ def verified(
 
 
 def _proved(
-    judged: set[Model | Place], fits: dict[Place, list[Model]], is_off: Callable[[Path], bool]
+    judged: set[Model | Place],
+    fits: dict[Place, tuple[list[list[Model]], list[Model]]],
+    is_off: Callable[[Path], bool],
 ) -> Iterator[Place]:
     yield from (each for each in judged if isinstance(each, Place) and not is_off(each.path))
-    for place, models in fits.items():
-        if any(map(judged.issuperset, _followed(models))):
-            if not any(is_off(path) for model in models for path in files_of(model)):
+    for place, (accounts, models) in fits.items():
+        if any(map(judged.issuperset, accounts)):
+            if not any(is_off(path) for model in models for path in model.files):
                 yield place
 
 

@@ -87,13 +87,7 @@ class Finding:
     @property
     def tables(self) -> set[Path]:
         """The files that its models learn from or are scored on, and the file that it is in."""
-        return {self.place.path}.union(*map(tables_of, self.models))
-
-
-def tables_of(model: Model) -> set[Path]:
-    every = (model.rows, *(score.rows for score in model.scores))
-    read = {path for rows in every for source in rows.sources for path in source.paths}
-    return read.union(*(rows.base.recipe.files for rows in every if rows.base))
+        return {self.place.path}.union(*(model.tables for model in self.models))
 
 
 def listed(names: Iterable[str]) -> str:

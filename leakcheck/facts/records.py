@@ -74,6 +74,10 @@ class Step:
         return f"the {name}" if self.kind is StepKind.STATISTIC else name
 
 
+BY_HAND = "a model written by hand"  # in place of an estimator's name
+POSITION = "position"  # the `dtype` of row numbers
+BY_HAND = "a model written by hand"  # in place of an estimator's name
+POSITION = "position"  # the `dtype` of row numbers
 JOINED = "joined"  # with its name, among the `inputs` of a column of another table
 CENTRED = "a centred window"
 NEXT_ROW = "the index of a later row"
@@ -290,7 +294,7 @@ class Model:
         """Why it could not be followed from data to score."""
         return self.gaps[0].reason if self.gaps else None
 
-    @property
+    @cached_property
     def is_observed(self) -> bool:
         """Whether it comes from a real run, and not from reading the code."""
         return any(source.reader == OBSERVED for source in self.rows.sources)
@@ -312,12 +316,26 @@ class Model:
         return [*([self.label] if self.label else []), *(c for f in given for c in f.columns)]
 
     @cached_property
+    def tables(self) -> frozenset[Path]:
+        """The files that it learns from or is scored on."""
+        every = (self.rows, *(score.rows for score in self.scores))
+        read = frozenset(path for rows in every for source in rows.sources for path in source.paths)
+        return read.union(*(rows.base.recipe.files for rows in every if rows.base))
+
+    @cached_property
+    def files(self) -> frozenset[Path]:
+        """Those on its way from the read to the score."""
+        steps = (step.place for step in self.features.steps)
+        places = (self.place, *steps, *(score.place for score in self.scores))
+        return self.tables.union([self.entry], (place.path for place in places))
+
+    @cached_property
     def held_out(self) -> list[Score]:
         """The scores on rows that it was surely not trained on."""
         apart = cache(lambda rows: algebra.disjoint(self.rows, rows))
         return [score for score in self.scores if apart(score.rows)]
 
-    @property
+    @cached_property
     def reported(self) -> list[Score]:
         """The scores that stand as its result: the watched ones only if it has no better."""
         final = [score for score in self.scores if not score.watched]

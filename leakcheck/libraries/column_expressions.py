@@ -6,7 +6,7 @@ summarises, until a window, a grouping or a frame spreads it over rows.
 
 from __future__ import annotations
 
-from leakcheck.facts.records import Column, Mark, StepKind
+from leakcheck.facts.records import POSITION, Column, Mark, StepKind
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.operations import arithmetic, indexing, row_filters, statistics
 from leakcheck.flow.operations.coercion import as_table, column_from, known_table, tables_in
@@ -222,7 +222,7 @@ def _operated(value: Table, site: Site) -> Value:
     if meaning := METHODS.get(("expression", site.name)):
         site.receiver = value
         return apply(meaning, site)
-    if site.name == "is_in" and value.only and value.only.dtype == lineage.POSITION:
+    if site.name == "is_in" and value.only and value.only.dtype == POSITION:
         value = value.but(kind="index")
     return site.send(value, site.name, *site.args, **site.kwargs)
 

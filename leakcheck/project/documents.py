@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def read_document(path: Path, overlay: Overlay = DISK) -> Any:
     return None if data is None else parse_document(path, data)
 
 
+@lru_cache(256)  # the editor checks the same settings again at each key
 def parse_document(path: Path, data: bytes) -> Any:
     """None if it is malformed or past a limit. An INI file gives its sections."""
     if len(data) > MAX_DOCUMENT_BYTES:

@@ -19,13 +19,16 @@ _COLAB_CELL = r"(?m)(?<=Python compatibility\.\n)(?:#.*\n)*?# %%(?:time|capture)
 _COMMENTED_MAGIC = r"(?m)^([ \t]*)# (?=%(?:time|run) )"
 
 
-def read_script(path: Path, data: bytes) -> CodeFile:
+def script_text(data: bytes) -> str:
     try:
-        source = decode_source(data)
+        return decode_source(data)
     except (SyntaxError, ValueError, LookupError) as error:
         cause = "it is not UTF-8 text, and declares no other encoding that fits"
         raise InputError(f"{cause}: save it as UTF-8") from error
-    code = CodeFile(path, [])
+
+
+def read_script(path: Path, data: bytes) -> CodeFile:
+    source, code = script_text(data), CodeFile(path, [])
     runnable, shifts = _with_magics_restored(source)
     try:
         tree = parse(runnable)

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import blake2b
 from itertools import chain, takewhile
 from pathlib import Path
@@ -27,6 +27,7 @@ from leakcheck.project.locator import Locator
 from leakcheck.project.named_stores import NamedStores
 from leakcheck.project.overlay import DISK, Overlay
 from leakcheck.project.ploomber_tasks import PloomberTask
+from leakcheck.project.scripts import script_text
 from leakcheck.project.survey import Survey
 
 
@@ -69,6 +70,7 @@ class Workspace:
         )
         self._code: dict[Path, CodeFile | None] = {}
         self._damage: dict[Path, list[Skipped]] = {}
+        self._unparsed = cache(self._read_unparsed)
         self._versions: dict[Path, bytes | None] = {}
         self._located: dict[tuple[str, Path, bool], Located | None] = {}
         self._documents: dict[Path, Any] = {}
@@ -249,10 +251,17 @@ class Workspace:
 
     def source_line(self, place: Place) -> str | None:
         """The line as the user wrote it, without its line break. Secrets are not masked."""
-        cell = self.cell(place)
+        is_script = place.path.name.lower().endswith(".py") and place.path not in self._code
+        cell = self._unparsed(place.path) if is_script else self.cell(place)
         if cell is None or place.line is None or not 0 < place.line <= len(cell.lines):
             return None
         return cell.lines[place.line - 1]
+
+    def _read_unparsed(self, script: Path) -> Cell | None:
+        with suppress(InputError):
+            if (data := self._contents(script)) is not None:
+                return Cell(None, script_text(data), None)
+        return None
 
     def file_line(self, place: Place) -> int | None:
         """The line in the file on disk: in a notebook, that of the JSON which holds the code."""

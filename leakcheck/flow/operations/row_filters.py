@@ -9,7 +9,7 @@ from typing import Any
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
 from leakcheck.facts.amounts import ZERO, Amount, Length
-from leakcheck.facts.records import NEXT_ROW, Column, Horizon, Mark
+from leakcheck.facts.records import NEXT_ROW, POSITION, Column, Horizon, Mark
 from leakcheck.facts.rows import (
     NO_ROWS,
     Cleaning,
@@ -248,7 +248,7 @@ def news(table: Table, other: Rows) -> list[tuple[Event, ...]]:
 
 
 def _chosen(table: Table, chooser: Table, site: Site) -> Table:
-    if chooser.mask is None and chooser.only and chooser.only.dtype == lineage.POSITION:
+    if chooser.mask is None and chooser.only and chooser.only.dtype == POSITION:
         return _taken(table, chooser, site)
     if holds_keys(chooser, table):
         return _looked_up(table, chooser, site)

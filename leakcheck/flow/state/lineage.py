@@ -7,14 +7,13 @@ from typing import Any
 
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount
-from leakcheck.facts.records import CENTRED, Column, Horizon, Mark, Step
+from leakcheck.facts.records import CENTRED, POSITION, Column, Horizon, Mark, Step
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.heap import token
 
 MAX_FORMULA_SIZE = 40
-POSITION = "position"
 ANY = "*"  # the origin of the columns of an unknown header, while they are only recoded
 
 

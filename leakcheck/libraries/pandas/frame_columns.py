@@ -7,7 +7,7 @@ import warnings
 
 from leakcheck.core.regexes import is_quick
 from leakcheck.facts import algebra
-from leakcheck.facts.records import Column
+from leakcheck.facts.records import POSITION, Column
 from leakcheck.flow.operations import access, dtypes, indexing, statistics
 from leakcheck.flow.operations.coercion import column_from, known_table
 from leakcheck.flow.operations.row_filters import holds_keys, select_rows, without_rows
@@ -154,7 +154,7 @@ def _astype(site: Site) -> Value:
 
 
 def _typed(column: Column, written: Value) -> Column:
-    if column.dtype == lineage.POSITION:
+    if column.dtype == POSITION:
         return column
     meaning = dtypes.meaning(written)
     return column._replace(dtype=meaning[0] if meaning else None)

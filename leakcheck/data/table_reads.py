@@ -44,9 +44,6 @@ class TableReads:
         self.unassembled: set[Recipe] = set()  # bases that are listed
         self.store = store
         self._tables: dict[int, tuple[Rows, list[TableRead]]] = {}  # by `id`: equal rows differ
-        self._tables: dict[
-            int, tuple[Rows, list[TableRead]]
-        ] = {}  # equal rows can differ in options
         self.asked_for = asked_for
         self._hook = hook
         self.sources: dict[Path, Source] = {}

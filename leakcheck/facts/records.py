@@ -76,8 +76,6 @@ class Step:
 
 BY_HAND = "a model written by hand"  # in place of an estimator's name
 POSITION = "position"  # the `dtype` of row numbers
-BY_HAND = "a model written by hand"  # in place of an estimator's name
-POSITION = "position"  # the `dtype` of row numbers
 JOINED = "joined"  # with its name, among the `inputs` of a column of another table
 CENTRED = "a centred window"
 NEXT_ROW = "the index of a later row"

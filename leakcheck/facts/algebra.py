@@ -14,9 +14,12 @@ from typing import NamedTuple
 
 from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount, Length
+from leakcheck.facts.path_patterns import may_share_files
 from leakcheck.facts.rows import (
     NO_ROWS,
     Event,
+    Listed,
+    Listing,
     Part,
     Positions,
     Reorder,
@@ -223,7 +226,7 @@ def _cuts_across(rows: Rows) -> set[Event]:
 def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if a.source != b.source:
         parents = [_summarised(part.source) for part in (a, b)]
-        is_opaque = a.source.opaque or b.source.opaque
+        is_opaque = a.source.opaque or b.source.opaque or _may_list_alike(a.source, b.source)
         is_doubtful = not disjoint(*parents) if all(parents) else is_opaque
         return Relation.UNKNOWN if is_doubtful else Relation.DISJOINT
     if _division(a, b):
@@ -236,6 +239,16 @@ def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if all(_meets(x, y) for x in only_ours for y in only_theirs):
         return Relation.OVERLAPPING
     return Relation.UNKNOWN
+
+
+def _may_list_alike(a: Source, b: Source) -> bool:
+    """Whether both come from listings, of folders that are not known to lie apart."""
+    first, second = a.key, b.key
+    if isinstance(first, Listed) and isinstance(second, Listed):
+        return first.spelling == second.spelling and _may_list_alike(first.by, second.by)
+    if not isinstance(first, Listing) or not isinstance(second, Listing):
+        return False
+    return may_share_files(first.shape, second.shape)
 
 
 def _summarised(source: Source) -> Rows:

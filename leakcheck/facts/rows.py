@@ -45,6 +45,8 @@ class Source:
     is_path: bool = field(default=False, compare=False)  # `name` is, and not the code that gives it
     shown_path: Path | None = field(default=None, compare=False)  # what outputs give for `path`
     in_loop: bool = field(default=False, compare=False)  # each pass of a loop reads another file
+    # Of files that another source's rows name: so many events come from those rows.
+    inherited: int = field(default=0, compare=False)
     written: str = field(default="", compare=False)  # the path as the interpreter worked it out
     # The folders, files or patterns of its texts or pictures. Empty if `unread` says why.
     collection: tuple[Path, ...] | None = field(default=None, compare=False)
@@ -165,6 +167,26 @@ class Positions(NamedTuple):
     """The key of a source that is only the numbers from 0 to `total`."""
 
     total: Amount
+
+
+class Listing(NamedTuple):
+    """The key of a source that is the files which match a pattern."""
+
+    pattern: str
+    shape: str  # with a wildcard for each part that is not known
+
+
+class Listed(NamedTuple):
+    """The key of a source that is one file for each row of another."""
+
+    by: Source
+    spelling: Hashable  # of their paths
+
+
+class Member(NamedTuple):
+    """The subject of a test that picks one array or list of an archive, by its key."""
+
+    of: Hashable
 
 
 Event = Side | Span | Where | Reorder | Resample

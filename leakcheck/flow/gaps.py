@@ -8,7 +8,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
 from leakcheck.facts.mentions import source_mention
 from leakcheck.facts.records import Features, Gap
-from leakcheck.facts.rows import Rows
+from leakcheck.facts.rows import Member, Rows, Where
 from leakcheck.flow.operations import learning
 from leakcheck.flow.operations.arithmetic import BY_HAND
 from leakcheck.flow.running.run import Run
@@ -108,7 +108,7 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
         score.rows: algebra.relation(model.rows, score.rows) for score in model.scores if model.rows
     }
     for score in model.scores if model.rows else ():
-        if relations[score.rows] is Relation.UNKNOWN:
+        if relations[score.rows] is Relation.UNKNOWN and not score.trains:
             yield _unknown_relation(model, score.rows)
     held_out = [rows for rows, found in relations.items() if found is Relation.DISJOINT]
     if model.escape and not _tests(model):
@@ -148,5 +148,14 @@ def _unknown_influences(model: ModelDraft, held_out: list[Rows]) -> Iterator[Gap
         (choice.place, choice.rows, "this choice is made on") for choice in model.choices
     ]
     for place, rows, what in influences if held_out else ():
-        if any(algebra.relation(rows, other) is Relation.UNKNOWN for other in held_out):
+        if any(_may_be_among(rows, other, model) for other in held_out):
             yield Gap(place, f"could not tell whether {what} held-out rows", upstream=True)
+
+
+def _may_be_among(rows: Rows, held_out: Rows, model: ModelDraft) -> bool:
+    """Another array of an archive may be a further column of the same rows."""
+    division = algebra.division(rows, held_out)
+    event = division.event if division else None
+    if isinstance(event, Where) and isinstance(event.subject, Member):
+        return event in model.rows.events(Where) and not algebra.overlap(rows, model.rows)
+    return algebra.relation(rows, held_out) is Relation.UNKNOWN

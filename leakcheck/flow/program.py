@@ -73,6 +73,8 @@ def _likely_stage(files: Files, entry: Path) -> int:
     """Preparing, training, then the rest. A good guess saves running scripts twice."""
     code = files.code(entry)
     text = "".join(cell.source for cell in code.cells) if code else ""
+    if "load_state_dict(" in text and "optim" not in text:
+        return 3  # it tests a checkpoint
     writes = any(word in text for word in (".to_csv(", ".to_parquet(", "dump(", ".save"))
     return 2 if not writes else int(".fit(" in text or ".predict(" in text)
 

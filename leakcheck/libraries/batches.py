@@ -19,6 +19,7 @@ from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.table import Table, stacked
 from leakcheck.flow.state.values import Bundle, Value, key_of
+from leakcheck.libraries.filled_folders import copied_into
 
 _SLICE = re.compile(r"(-?\d{1,12}%?)?:(-?\d{1,12}%?)?\]")
 
@@ -32,6 +33,8 @@ def named_rows(
         (*map(key_of, key), part), gate.as_call(site.name), site.place, reader=site.name
     )
     source = as_collection(source, stored, site) if stored else source
+    if len(stored) == 1 and (copies := copied_into(stored[0], site)):
+        return Table.of(source).but(rows=copies.rows)
     return Table.of(named(source, given, address_of(given, site).located, site))
 
 

@@ -6,10 +6,13 @@ import ast
 from functools import lru_cache
 
 from leakcheck.flow.operations import storage
+from leakcheck.flow.operations.listed_files import naming_cell
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.paths import operand
 from leakcheck.flow.state.values import Unknown, Value
+from leakcheck.libraries.filled_folders import note_copy
+from leakcheck.libraries.folder_listings import test_of_path
 
 _SAVERS = frozenset(
     "save savez savez_compressed dump to_csv to_pickle to_parquet to_feather save_to_disk".split()
@@ -36,6 +39,8 @@ def _saved_paths(code: ast.AST) -> frozenset[str]:
 def _exists(site: Site) -> Value:
     """A file that a function looks for, and itself saves, holds what the function would make."""
     path, running = site.arg(0, default=site.receiver), site.run.frame.function
+    if naming_cell(path):
+        return test_of_path(site)
     match site.node:
         case ast.Call(args=[written]) | ast.Call(func=ast.Attribute(value=written)) if running:
             if ast.unparse(written) in _saved_paths(running.node):
@@ -53,4 +58,6 @@ def _copy_file(site: Site) -> Value:
     source, target = site.arg(0, "src"), site.arg(1, "dst")
     if (address := storage.address_of(source, site).text) in site.run.written:
         storage.save(target, operand(site.run.written[address]), site)
+    else:
+        note_copy(source, target, site)
     return target

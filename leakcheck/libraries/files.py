@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import fnmatch
 import posixpath
-import re
-from collections.abc import Callable
 
-from leakcheck.core import gate
-from leakcheck.facts.algebra import MAX_PARTS
-from leakcheck.facts.rows import Source
-from leakcheck.flow.operations import storage, unknown_calls
+from leakcheck.flow.operations import storage
 from leakcheck.flow.operations.coercion import tables_in
+from leakcheck.flow.operations.listed_files import spelt
 from leakcheck.flow.operations.operators import joined_path
 from leakcheck.flow.running.handlers import attribute, function, method
 from leakcheck.flow.running.run import Site
@@ -28,9 +23,6 @@ from leakcheck.flow.state.values import (
     pair,
     text_of,
 )
-from leakcheck.project.discovery import IMAGE_ENDINGS, TABLE_ENDINGS
-
-_ITEM_ENDINGS = (*IMAGE_ENDINGS, ".wav", ".flac", ".mp3", ".txt")
 
 function("os", "getcwd")(lambda site: ".")
 function("pathlib", "cwd")(lambda site: FilePath("."))
@@ -39,7 +31,7 @@ function("pathlib", "cwd")(lambda site: FilePath("."))
 @function("os", "join")
 def _join(site: Site) -> Value:
     if rows := [table for value in site.args for table in tables_in(value)]:
-        return rows[0]
+        return spelt(rows[-1], site, *site.args)
     path = joined_path(*site.args)
     return path if all(map(is_certain, site.args)) else Loose(path)
 
@@ -48,6 +40,8 @@ def _join(site: Site) -> Value:
 def _path(site: Site) -> Value:
     if len(site.args) == 1 and isinstance(site.args[0], Unknown) and site.args[0].maker == "option":
         return site.args[0]
+    if any(map(tables_in, site.args)):
+        return _join(site)
     return FilePath(joined_path(*site.args) or ".")
 
 
@@ -83,6 +77,8 @@ def _with_name(site: Site) -> Value:
 @function("os", "splitext")
 def _splitext(site: Site) -> Value:
     path = site.arg(0)
+    if isinstance(path, Table):
+        return pair(path, Unknown())
     return (
         pair(*posixpath.splitext(path)) if is_certain(path) and isinstance(path, str) else Unknown()
     )
@@ -91,57 +87,6 @@ def _splitext(site: Site) -> Value:
 @attribute("path", "suffix")
 def _suffix(site: Site) -> Value:
     return posixpath.splitext(site.text)[1] if is_certain(site.text) else Unknown()
-
-
-@function("glob", "glob iglob")
-def _glob(site: Site) -> Value:
-    pattern = text_of(site.arg(0, "pathname"))
-    if site.kwargs.get("recursive") is not True:
-        pattern = pattern.replace("**", "*")
-    is_plain = site.kwargs.keys() <= {"pathname", "recursive"}
-    return _tables(pattern if is_plain else "", site, str)
-
-
-@method("path", "glob rglob iterdir")
-def _glob_under(site: Site) -> Value:
-    depth = ["**"] if site.name == "rglob" else []
-    return _tables(
-        joined_path(site.text, *depth, site.arg(0, "pattern", default="*")), site, FilePath
-    )
-
-
-@function("os", "listdir")
-def _listdir(site: Site) -> Value:
-    return _tables(joined_path(site.arg(0, "path", default="."), "*"), site, posixpath.basename)
-
-
-def _tables(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
-    """The files that match, if most are tables, and few enough to be stacked."""
-    paths = site.run.shared.files.matching(pattern, site.run.entry)
-    folder, name = posixpath.split(pattern)
-    if not paths and "*" not in folder:
-        paths = [
-            f"{folder}/{each}" for each in fnmatch.filter(storage.saved_in(folder, site), name)
-        ]
-    tables = sum(path.lower().endswith(TABLE_ENDINGS) for path in paths)
-    if 0 < len(paths) <= min(2 * tables, MAX_PARTS):
-        return Seq(map(spelt, paths))
-    listing = unknown_calls.row_wise(site)
-    if isinstance(listing, Unknown):
-        listing.source = _collection(pattern, site)
-    return listing
-
-
-def _collection(pattern: str, site: Site) -> Source | None:
-    """The project's pictures, sounds or texts that match. A part that is not known matches all."""
-    shared, wide = site.run.shared, re.sub(f"{HOLE}\\d*{HOLE}", "*", pattern)
-    if wide.startswith("*") and HOLE in pattern:
-        return None
-    source = Source(pattern, gate.as_call(site.name), site.place, reader=site.name)
-    source = storage.as_collection(source, [wide], site)
-    paths = shared.files.matching(wide, site.run.entry)
-    items = sum(path.lower().endswith(_ITEM_ENDINGS) for path in paths)
-    return source if 2 * items > len(paths) or any(map(shared.profiled, source.paths)) else None
 
 
 @function("os", "getenv environ.get")
@@ -182,8 +127,14 @@ function("tarfile", "open")(lambda site: LibraryObject("archive", site.name, [si
 
 
 @method("file", "readlines splitlines split __iter__")
-def _lines(site: Site) -> Value:
-    return Table.of(storage.source_of(site.object, site), "list")
+def _lines(site: Site) -> Table:
+    return storage.lines_of(site.object, site)
+
+
+@method("file", "readline")
+def _line(site: Site) -> Value:
+    """In a loop, it reads each line in turn."""
+    return _lines(site).but(kind="row") if site.run.repeating() else Unknown()
 
 
 @function("csv", "DictReader")
@@ -200,7 +151,7 @@ def _dict_reader(site: Site) -> Value:
 
 @function("csv", "reader")
 def _reader(site: Site) -> Value:
-    return Table.of(storage.source_of(site.arg(0), site), "list")
+    return storage.lines_of(site.arg(0), site)
 
 
 @method("array", "tofile")
@@ -214,6 +165,12 @@ def _raw_array(site: Site) -> Value:
     if site.short_name == "memmap" and site.arg(2, "mode") == "w+":
         return Unknown()
     return storage.load(site.arg(0, "filename", "file"), site)
+
+
+@function("h5py", "File")
+def _hdf5(site: Site) -> Value:
+    is_read = site.arg(1, "mode", default="r") in ("r", "r+")
+    return storage.load(site.arg(0, "name"), site) if is_read else Unknown()
 
 
 function("ruamel", "YAML")(lambda site: LibraryObject("yaml_reader", site.name))

@@ -32,6 +32,7 @@ from leakcheck.flow.state.values import (
     items_of,
     pair,
 )
+from leakcheck.libraries.own_checkpoints import BEST_OR_LAST, RESTORED
 
 MAX_NESTING = 4
 PARENTS["network"] = "model"
@@ -137,7 +138,7 @@ def _set_weights(site: Site) -> None:
 def _is_from_file(weights: Value) -> bool:
     if not isinstance(weights, Unknown):
         return False
-    return bool(weights.source or (weights.owner and weights.owner[0].source))
+    return bool(weights.known_rows)
 
 
 def _own_checkpoint(model: ModelDraft, site: Site) -> LibraryObject | None:
@@ -152,8 +153,7 @@ def _own_checkpoint(model: ModelDraft, site: Site) -> LibraryObject | None:
     weights.model, weights.choices = model, own[-1].choices
     if any(bool(part.choices) != bool(weights.choices) for part in own):
         weights.choices = ()
-        doubt = "could not tell whether the best checkpoint or the last is loaded here"
-        model.gaps.append(Gap(site.place, f"{doubt}; save and load it under one name"))
+        model.gaps.append(Gap(site.place, BEST_OR_LAST))
     return weights
 
 
@@ -161,7 +161,11 @@ def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject
     """Give the network these weights, with whatever chose them."""
     known = weights if isinstance(weights, LibraryObject) else blend(weights)
     if network.model and not known.model and _is_from_file(weights):
+        named_by = known.choices
         known = _own_checkpoint(network.model, site) or known
+        known.choices = joined(known.choices, named_by)
+    elif not known.model and _is_from_file(weights):
+        network.attrs[RESTORED] = True
     network.model = known.model
     if known.model:
         learning.steer(site.run, known.model, known.choices, "checkpoint")

@@ -16,6 +16,7 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     amount_of,
+    blend,
     is_number,
 )
 
@@ -83,6 +84,18 @@ def _choice(site: Site) -> Value:
         "weights": site.arg(3, "p"),
     }
     return row_filters.sampled(table, site, {**options, "random_state": site.receiver})
+
+
+@function("numpy", "randint")
+@function("torch", "randint")
+def _batch_numbers(site: Site) -> Value:
+    """Row numbers that are drawn anew in each pass of a loop reach all of the rows."""
+    counts = [value for value in site.values if isinstance(value, Amount)]
+    is_batch = "size" in site.kwargs or site.args[2:] or isinstance(site.arg(1), Seq)
+    starts_at_zero = bool(counts) and site.arg(0, "low", default=0) in (0, counts[0])
+    if not is_batch or not starts_at_zero or not site.run.repeating():
+        return blend(*site.values)
+    return row_filters.shuffled(positions(Range(ZERO, counts[0]), site), site)
 
 
 @function("numpy", "rand random random_sample uniform")

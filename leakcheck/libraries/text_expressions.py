@@ -10,8 +10,9 @@ from leakcheck.flow.running.handlers import method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.drafts import unknown_step
+from leakcheck.flow.state.strings import HOLE
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Value, is_certain, key_of
+from leakcheck.flow.state.values import Value, is_certain, key_of, values_in_holes
 
 MAX_LENGTH = 1_000  # of a text that is parsed
 _SYMBOLS: dict[type, str] = {
@@ -21,7 +22,7 @@ _SYMBOLS: dict[type, str] = {
 _ASSIGNMENT = re.compile(r"\s*`?([\w ]+?)`?\s*=(?!=)(.*)")
 _AT_SIGN = re.compile(r"""('[^']*'|"[^"]*")|@""")
 _VARIABLE = "_leakcheck_variable_"
-_QUOTED_NAME = re.compile(r"""('[^']*'|"[^"]*")|`([^`]+)`""")
+_QUOTED_NAME = re.compile(r"""('[^']*'|"[^"]*")|`([^`]+)`|""" + f"({HOLE}[0-9]+{HOLE})")
 _ROW_WISE = frozenset("abs sqrt exp expm1 log log1p log10 floor ceil sin cos tanh".split())
 
 
@@ -32,6 +33,10 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
             return site.run.evaluate(
                 ast.copy_location(ast.Name(name.removeprefix(_VARIABLE)), site.node)
             )
+        case ast.Name(name) if HOLE in name:
+            return next(iter(values_in_holes(name)), None)
+        case ast.Attribute(ast.Name(name) as owner, member) if name.startswith(_VARIABLE):
+            return site.run.attribute(_exactly(owner, table, site), member, site.having())
         case ast.Name(name):
             return access.get_item(
                 table if table.kind == "frame" else table.but(kind="frame"), name, site
@@ -53,13 +58,14 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
 
 
 def _parsed(text: Value) -> ast.expr | None:
-    if not is_certain(text) or not isinstance(text, str) or len(text) > MAX_LENGTH:
+    is_known = is_certain(text) or (isinstance(text, str) and HOLE in text)
+    if not is_known or not isinstance(text, str) or len(text) > MAX_LENGTH:
         return None
     code = _AT_SIGN.sub(lambda found: found[1] or _VARIABLE, text.strip())
     names: dict[str, str] = {}
 
     def as_word(found: re.Match[str]) -> str:
-        return found[1] or names.setdefault(found[2], f"_leakcheck_name_{len(names)}")
+        return found[1] or names.setdefault(found[2] or found[3], f"_leakcheck_name_{len(names)}")
 
     try:
         tree = ast.parse(_QUOTED_NAME.sub(as_word, code), mode="eval").body

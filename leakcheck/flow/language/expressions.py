@@ -22,7 +22,9 @@ from leakcheck.flow.operations import (
     special_classes,
 )
 from leakcheck.flow.operations.coercion import map_tables, row_table, tables_in
+from leakcheck.flow.operations.example_objects import as_example
 from leakcheck.flow.operations.iterations import iterating
+from leakcheck.flow.operations.listed_files import spelt
 from leakcheck.flow.operations.quotes import as_message, quoting
 from leakcheck.flow.operations.recorded_functions import SYMBOLS
 from leakcheck.flow.operations.row_filters import mask_of, narrowed, unknown_filter
@@ -30,6 +32,7 @@ from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.budget import MAX_ITEMS
 from leakcheck.flow.state.conditions import Either, choice, ends
+from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.paths import PATHS, current, operand, settled
 from leakcheck.flow.state.strings import Loose, Perhaps
 from leakcheck.flow.state.table import Table, stacked
@@ -329,7 +332,8 @@ class Expressions(Calls):
             if isinstance(node, ast.DictComp):
                 item = pair(settled(self.evaluate(node.key)), self.evaluate(node.value))
             else:
-                item = self.evaluate(node.elt)
+                since, item = HEAP.stamp(), self.evaluate(node.elt)
+                item = as_example(item, site, since) if out.over_rows else item
             if out.over_rows or tests:
                 item = operand(item)
             batch_values.note_gathering(item, site)
@@ -362,7 +366,7 @@ def _formatted(site: Site, *values: Value) -> Value:
         if type(value) is Unknown and value.shaped:
             learning.mention(site, value)
     if rows := [value for value in values if type(value) is Table and value.kind == "row"]:
-        return quoting(derived(rows, site), site, *values)
+        return quoting(spelt(derived(rows, site), site, *values), site, *values)
     return quoting(operators.concatenated(*map(text_of, values)), site, *values)
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.recipes import GET
-from leakcheck.facts.rows import Side, Where
+from leakcheck.facts.rows import Event, Rows, Side, Where
 from leakcheck.flow.operations import (
     indexing,
     learning,
@@ -29,9 +29,12 @@ from leakcheck.flow.operations.coercion import (
     map_tables,
     plain_range,
     tables_in,
+    with_files_read,
 )
+from leakcheck.flow.operations.listed_files import are_listed
 from leakcheck.flow.operations.row_filters import (
     narrowed,
+    news,
     select_rows,
     under_guards,
     unknown_filter,
@@ -92,6 +95,8 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     if isinstance(value, Map):
         return _from_map(value, key, site)
     site.run.failures[LOOKUP, None] += 1
+    if isinstance(value, Table) and key == "loss" and _is_network_output(value):
+        return site.run.attribute(value, "loss", site.having())
     if isinstance(value, Table) and value.recipe:
         work = partial(indexing.get_item, value, key, site)
         return recording.recorded(GET, [value, key], {}, site, work)
@@ -123,6 +128,11 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     return value if isinstance(value, Deferred) else Unknown()
 
 
+def _is_network_output(table: Table) -> bool:
+    kinds = (getattr(prediction.learner, "kind", "") for prediction in table.predictions)
+    return table.kind == "array" and "network" in kinds
+
+
 def _as_collection(value: Class | Instance) -> Map | Seq | None:
     return value.members if isinstance(value, Class) else special_classes.as_tuple(value)
 
@@ -152,6 +162,9 @@ def _from_map(mapping: Map, key: Value, site: Site) -> Value:
         return current(found)
     is_absent = is_certain(key) and not mapping.open and not mapping.factory
     site.run.failures[LOOKUP, is_absent or None] += 1
+    stored = [k for k in mapping.items if isinstance(k, Table) and k.kind == "row"]
+    if stored and tables_in(example := mapping.items[stored[-1]]):
+        return _stored_under(stored[-1], key, example, site)
     if isinstance(key, Table) and not any(
         isinstance(v, LibraryObject | Seq) for v in mapping.items.values()
     ):
@@ -165,6 +178,18 @@ def _from_map(mapping: Map, key: Value, site: Site) -> Value:
     if not options and mapping.factory:
         options = [mapping.items.setdefault(key_of(key), site.call(mapping.factory))]
     return _one_of(options) if options or not certain else mapping.unlisted(key)
+
+
+def _stored_under(own: Table, key: Value, example: Value, site: Site) -> Value:
+    """A dict holds an example for each row's key. Other keys give the examples of their rows."""
+    cuts: list[tuple[Event, ...]] = [(unknown_filter(key_of(key), site),)]
+    if isinstance(key, Table) and key.rows.sources == own.rows.sources:
+        cuts = news(own, key.rows)
+
+    def picked(table: Table) -> Table:
+        return table.but(rows=algebra.union(table.rows.then(*each) for each in cuts))
+
+    return map_tables(example, picked)
 
 
 def _is_registry(mapping: Map) -> bool:
@@ -200,11 +225,20 @@ def any_of(options: Sequence[Value]) -> Value:
 def _one_of(options: Sequence[Value]) -> Value:
     """Any of these. Guessing among different rows could pair a model with the wrong ones."""
     rows = {table.rows for option in options for table in tables_in(option)[:1]}
+    if len(rows) > 1 and _are_folds(rows):
+        return current(options[0])
     if not options or len(rows) > 1:
         return Unknown()
     if len(options) > 1 and all(isinstance(option, CONSTANTS) for option in options):
         return Unknown()
     return any_of(options[:MAX_UNROLLED])
+
+
+def _are_folds(row_sets: set[Rows]) -> bool:
+    """Whether they are one side of one cross-validator's folds, of which any stands for all."""
+    lasts = [part.history[-1] if part.history else None for r in row_sets for part in r.parts]
+    sides = [last for last in lasts if isinstance(last, Side) and last.split.folds]
+    return len(sides) == len(lasts) and len({(side.place, side.index) for side in sides}) == 1
 
 
 def _from_list(seq: Seq, key: Value, site: Site) -> Value:
@@ -247,7 +281,10 @@ def _from_list(seq: Seq, key: Value, site: Site) -> Value:
         return blend(seq)
     if isinstance(key, str) and (tables := tables_in(seq)):
         return tables[0].holding(lineage.obscured(tables[0].every, site.place))
-    return _one_of(seq.items)
+    item = _one_of(seq.items)
+    if seq.open and (files := tables_in(item)) and all(are_listed(t.rows) for t in files):
+        return map_tables(item, lambda t: t.but(rows=select_rows(t, key, site).rows))
+    return item
 
 
 def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
@@ -266,10 +303,13 @@ def _from_unknown(value: Unknown, key: Value, site: Site) -> Value:
         return indexing.get_item(as_table(value, site, "frame" if names else "array"), key, site)
     if isinstance(key, Unknown) and key.steps:
         return blend(key)
+    if value.known_rows and (key is Ellipsis or isinstance(key, Slice)):
+        return value  # all of an array that is still in its file
     return value.member(key_of(key))
 
 
 def set_item(target: Value, key: Value, value: Value, site: Site) -> None:
+    value = with_files_read(value, site) if isinstance(key, Amount | Table) else value
     if isinstance(target, Table):
         work = partial(indexing.set_item, target, key, value, site)
         recording.stored(target, key, value, site, work)
@@ -352,7 +392,7 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         return iterate(Seq(keys, open=value.open), site)
     if isinstance(value, Range):
         return _counted(value, most_counted)
-    if isinstance(value, Unknown) and value.source:
+    if isinstance(value, Unknown) and value.known_rows:
         value = as_table(value, site, "list")
     if isinstance(value, Table):
         if numbers := plain_range(value):

@@ -13,6 +13,7 @@ from leakcheck.facts.terms import Formula
 from leakcheck.flow.operations import learning, model_outputs, statistics
 from leakcheck.flow.operations.coercion import known_table, tables_in
 from leakcheck.flow.operations.forecasts import aligned
+from leakcheck.flow.operations.own_metrics import noting_truth
 from leakcheck.flow.operations.row_filters import inverse, mask_of, new_split, unknown_filter
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage, rescaling
@@ -165,6 +166,8 @@ def _of_tables(op: str, left: Table, right: Table, site: Site) -> Value:
         result = left.but(columns=columns)
     else:
         result = overlaid(left, right)
+    if op in ("*", "+") and bool(left.predictions) != bool(right.predictions):
+        result = noting_truth(result, *((left, right) if left.predictions else (right, left)), site)
     result.chosen = left.chosen or right.chosen
     if op == "&":
         result.mask = tuple(dict.fromkeys(mask_of(left, site) + mask_of(right, site)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 from leakcheck.core import gate
@@ -11,8 +12,9 @@ from leakcheck.facts import algebra
 from leakcheck.facts.amounts import ZERO, Amount, Length
 from leakcheck.facts.mentions import source_mention
 from leakcheck.facts.records import Column, Step
-from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span, Where
+from leakcheck.facts.rows import Event, Part, Positions, Rows, Source, Span
 from leakcheck.facts.terms import Formula
+from leakcheck.flow.operations.listed_files import are_listed
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import join, lineage
 from leakcheck.flow.state.augmented import Yielded, states_of
@@ -35,6 +37,7 @@ from leakcheck.flow.state.values import (
     amount_of,
     blend,
     is_certain,
+    items_of,
     pair,
     revealed,
 )
@@ -105,7 +108,8 @@ def known_table(value: Value, site: Site) -> Table | None:
 
 def _as_sample(table: Table) -> Table:
     """A whole file as one sample. What was done along its own rows stays inside it."""
-    if any(part.history for part in table.rows.parts) or table.kind in ("row", "index"):
+    is_cut = any(part.history[part.source.inherited :] for part in table.rows.parts)
+    if is_cut or table.kind in ("row", "index"):
         return table
 
     def inside(column: Column) -> Column:
@@ -124,7 +128,7 @@ def as_table(value: Value, site: Site, kind: str = "array") -> Table:
         return as_table(bundle, site)
     if isinstance(value, Unknown):
         return _revealed(value, site, kind)
-    if value is None:
+    if value is None or (isinstance(value, Seq) and not value.items and not value.open):
         PATHS.rule_out()
     table = _unnamed(value if isinstance(value, Seq | Map) else token(), "", site, kind)
     if isinstance(value, Seq | Map) and value.document:
@@ -136,6 +140,14 @@ def as_table(value: Value, site: Site, kind: str = "array") -> Table:
     return table
 
 
+def with_files_read(value: Value, site: Site) -> Value:
+    """What is loaded from each example's own file is data, alone or in a tuple."""
+    for part in items_of(value):
+        if type(part) is Unknown and not part.table and are_listed(part.rows):
+            as_table(part, site)
+    return revealed(value)
+
+
 def _revealed(value: Unknown, site: Site, kind: str) -> Table:
     first = value
     while first.like and not first.table:
@@ -144,14 +156,10 @@ def _revealed(value: Unknown, site: Site, kind: str) -> Table:
         table = first.table
     elif first.owner and (frame := first.owner[0].table) and frame.kind == "frame":
         table = first.reveal(frame.holding(frame.column(first.owner[1])))
-    elif first.owner and (file := first.owner[0].source):
-        member = Where((file, first.owner[1]), "==", True, site.place)  # such as a manifest's list
-        made = Table.of(file, kind)
-        made.rows = made.rows.then(member)
-        table = first.reveal(made.with_steps(first.marks + _early_use(first, made)))
     else:
-        source = first.source
+        source = first.source or next(iter(first.rows.sources), None)
         made = Table.of(source, kind) if source else _unnamed(first, first.maker, site, kind)
+        made.rows = first.rows or made.rows
         table = first.reveal(made.with_steps(first.marks + _early_use(first, made)))
     if first is not value:
         table = value.reveal(table.each(lambda c: lineage.obscured([c], site.place)))
@@ -296,14 +304,20 @@ def labelled(inputs: Table) -> Bundle:
 def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
     if "bundle" not in dataset.core.attrs:
         if dataset.cls.find("__getitem__") is MISSING:
-            return None
+            return _streamed(dataset, site)
         dataset.core.attrs["bundle"] = None  # a dataset may wrap itself
         size = amount_of(site.send(dataset, "__len__"))
+        for key, _ in size.terms:
+            match key:
+                case ("len", Seq(open=True) as examples) if not tables_in(examples):
+                    size = algebra.length(as_table(examples, site, "list").rows)
         if not all(isinstance(key, Length) for key, _ in size.terms) and len(size.terms) == 1:
             size = ZERO  # the length of whatever it indexes
-        held = list(_options(Seq(dataset.attrs.values())))
+        held = list(held_values(Seq(dataset.attrs.values())))
         earlier = {mark for value in held for mark in _marks(value)}
         item = site.run.call_method(dataset, "__getitem__", site.having(cursor_over(size)))
+        item = _each_option(item, partial(with_files_read, site=site))
+        item = _each_option(item, lambda one: map_tables(one, partial(_as_listed, earlier)))
         whole = _examples_in(item, held, size)
         whole = whole or _unnamed(dataset, dataset.cls.name, site, "array")
         made_at = dataset.core.made_at or site.place
@@ -318,12 +332,39 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
     return found if isinstance(found, Bundle) else None
 
 
-def _options(value: Value, depth: int = 0) -> Iterator[Value]:
+def _streamed(dataset: Instance, site: Site) -> Bundle | None:
+    """A dataset that only yields its examples."""
+    if not any(base.endswith(".IterableDataset") for base in dataset.cls.libraries):
+        return None
+    examples = site.send(dataset, "__iter__")
+    return as_bundle(examples, site) if not isinstance(examples, Instance) else None
+
+
+def _as_listed(earlier: set[UnknownStep], table: Table) -> Table:
+    """One example's own file. No cut of it loses the example, and no call on it sees another."""
+    if not are_listed(table.rows):
+        return table
+    rows = table.rows.with_parts(
+        Part(source, history[: source.inherited]) for source, history in table.rows.parts
+    )
+
+    def stays(step: Step) -> bool:
+        if isinstance(step, UnknownStep):
+            return step in earlier
+        return not step.learns or step.rows.sources != rows.sources
+
+    def change(column: Column) -> Column:
+        return column._replace(steps=tuple(filter(stays, column.steps)), past=None, future=None)
+
+    return table.each(change, rows=rows) if _is_indexed(table.but(rows=rows)) else table
+
+
+def held_values(value: Value, depth: int = 0) -> Iterator[Value]:
     """Whatever a value is or holds, on any path."""
     for end in map(revealed, ends(value)):
         if isinstance(end, Seq | Map) and depth < 3:
             items = end.items.values() if isinstance(end, Map) else end.items
-            yield from (found for item in items for found in _options(item, depth + 1))
+            yield from (found for item in items for found in held_values(item, depth + 1))
         else:
             yield end
 
@@ -340,7 +381,7 @@ def _marks(value: Value) -> tuple[UnknownStep, ...]:
 
 def _examples_in(item: Value, held: list[Value], size: Amount) -> Table | None:
     """What a dataset's index runs over: a table that it picks from, or one that is as long."""
-    made = [found for found in _options(item) if isinstance(found, Table) and found.rows]
+    made = [found for found in held_values(item) if isinstance(found, Table) and found.rows]
     listings = (t for t in held if isinstance(t, Table) and algebra.length(t.rows) == size)
     found = chain(filter(_is_indexed, made), (t.holding(lineage.fresh()) for t in listings), made)
     return min(map(gathered, found), key=_is_opaque, default=None)

@@ -15,6 +15,7 @@ from leakcheck.flow.operations import (
 )
 from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, map_tables, marks_on, tables_in
+from leakcheck.flow.operations.example_objects import own_function
 from leakcheck.flow.operations.quotes import quoting
 from leakcheck.flow.operations.signatures import apply
 from leakcheck.flow.running.handlers import (
@@ -210,6 +211,8 @@ def _call_method(site: Site) -> Value:
             return None
         return result
     site.with_operands()
+    if isinstance(value, Table) and (function := own_function(value, name)):
+        return site.call(function, value, *site.args, **site.kwargs)
     if isinstance(value, Table):
         return unknown_calls.changed([value], site, keeps_rows=bool(value.only))
     if isinstance(value, Bundle):
@@ -325,6 +328,11 @@ def _read_attribute(site: Site) -> Value:
             value = site.receiver = _revealed(value, name, site)
     if isinstance(value, LibraryObject) and name in value.attrs:
         return current(value.attrs[name])
+    if isinstance(value, Table) and value.kind == "row":
+        if (function := own_function(value, name)) and function.binding == "property":
+            return site.call(function, value)
+        if name in value.columns:
+            return indexing.get_item(value, name, site)
     if meaning := _find(PROPERTIES, value, name):
         return apply(meaning, site)
     if isinstance(value, Map) and name in value.items:

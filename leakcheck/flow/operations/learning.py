@@ -182,6 +182,9 @@ def predict(
         steps = lineage.steps_of(features.every)
         prediction.augmentation = augmentation_in(steps)
         prediction.repeats += tuple(i for s in steps if type(s) is Transformed for i in s.repeats)
+    if model and model.family == "network":
+        picks = (pick for pick in active_choices(site.run) if _is_among_epochs(pick, model))
+        steer(site.run, model, picks, "checkpoint")  # it is tested whenever it has improved
     if model:
         model.predicted.append(prediction)
         if model.entry == site.run.entry and model not in site.run.drafts.models:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
+from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
 from leakcheck.facts.rows import Where
 from leakcheck.facts.terms import COMPARISONS, OPERATORS
@@ -21,6 +22,7 @@ from leakcheck.flow.operations import (
     statistics,
 )
 from leakcheck.flow.operations.coercion import cursor_in, known_table
+from leakcheck.flow.operations.listed_files import spelt
 from leakcheck.flow.operations.quotes import is_text, note_comparison, quoting
 from leakcheck.flow.operations.row_filters import copied, stack_rows, without_rows
 from leakcheck.flow.operations.written_dates import plus_span
@@ -155,6 +157,8 @@ def joined_path(*parts: Value) -> str:
 def binary(op: str, left: Value, right: Value, site: Site) -> Value:
     left, right = settled(left), settled(right)
     result = _operated(op, left, right, site)
+    if op in ("+", "/") and type(result) is Table:
+        result = spelt(result, site, left, right)
     if op in ("+", "%") and (is_text(left) or is_text(right)):
         return quoting(result, site, left, right)
     if type(result) is Unknown and result.scores:
@@ -215,6 +219,9 @@ def _with_table(op: str, left: Value, right: Value, site: Site) -> Value:
         return stack_rows([table for value in lists if (table := known_table(value, site))], site)
     if op == "-" and len(lists) == 2 and isinstance(left, Table) and left.kind == "index":
         return without_rows(left, right, site)  # sets of row numbers
+    if op == "-" and isinstance(left, Table) and isinstance(right, Table):
+        if left.kind == right.kind == "values":
+            return without_rows(left, right, site)
     if op == "*" and len(lists) == 1 and isinstance(lists[0], Table):
         times = right if lists[0] is left else left
         # The row numbers of one class are a list to repeat; `np.arange(n)` is one to multiply.
@@ -306,7 +313,11 @@ def _symbolic(op: str, left: Value, right: Value) -> Value:
     if isinstance(left, Amount) or isinstance(right, Amount):
         return amount
     result.amount = amount
-    result.like = next((side for side in (left, right) if isinstance(side, Unknown)), None)
+    loaded = [side.known_rows for side in (left, right) if isinstance(side, Unknown)]
+    if op == "+" and len(loaded) == 2 and all(loaded):
+        result.rows = algebra.union(loaded)  # if they are lists, they are joined
+    else:
+        result.like = next((side for side in (left, right) if isinstance(side, Unknown)), None)
     return result
 
 

@@ -14,6 +14,7 @@ from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow.operations import learning, recording, source_names
 from leakcheck.flow.operations.coercion import map_tables
+from leakcheck.flow.operations.listed_files import rows_named
 from leakcheck.flow.running.addresses import Address
 from leakcheck.flow.running.run import Run, Site
 from leakcheck.flow.running.saved_files import Saved
@@ -34,6 +35,7 @@ from leakcheck.flow.state.values import (
     Value,
     blend,
     text_of,
+    values_in_holes,
 )
 
 _RECORDS = (".json", ".jsonl", ".ndjson")
@@ -88,7 +90,17 @@ def save(path: Value, value: Value, site: Site) -> Address:
             run.shared.footprint.patterns.add(pattern)
     via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
     run.shared.save(Saved(address, run.entry, isinstance(value, Table), via))
+    for part in value.items.values() if isinstance(value, Map) else [value]:
+        if isinstance(part, LibraryObject) and part.model and part.model.family == "network":
+            also = weights_path(part.model.estimator.name, bool(part.choices))
+            run.written[also] = Map({"weights": part})
+            run.shared.save(Saved(address_of(also, site, True), run.entry, False, via))
     return address
+
+
+def weights_path(network: str, is_chosen: bool) -> str:
+    """Stands for any file with this class's best weights, or with those that nothing chose."""
+    return f"<{'best' if is_chosen else 'last'} weights of {network}>"
 
 
 def _as_saved(value: Value, choices: tuple[Chosen, ...]) -> Value:
@@ -210,7 +222,31 @@ def load(path: Value, site: Site, is_document: bool = False) -> Value:
     unknown = Unknown()
     unknown.maker, unknown.place, unknown.steps = site.name, site.place, marks
     unknown.source = source_of(path, site)
+    unknown.choices = blend(*values_in_holes(address.text)).choices  # as of the best epoch
+    unknown.rows = rows_named(_path_of(path), unknown.source)
     return unknown
+
+
+def lines_of(file: Value, site: Site) -> Table:
+    return saved_rows(file, site) or _all_of(source_of(file, site), file, "list")
+
+
+def saved_value(path: Value, site: Site) -> Value:
+    return _restored(address_of(path, site), site)
+
+
+def saved_rows(path: Value, site: Site) -> Table | None:
+    """The table that the code saves there. A file that is present speaks for itself."""
+    located = address_of(path, site).located
+    found = None if located and located.exists else saved_value(path, site)
+    return found if isinstance(found, Table) else None
+
+
+def _all_of(source: Source, path: Value, kind: str) -> Table:
+    table = Table.of(source, kind)
+    if not source.path:
+        table.rows = rows_named(_path_of(path), source) or table.rows
+    return table
 
 
 def source_of(path: Value, site: Site) -> Source:
@@ -266,7 +302,7 @@ def _table_at(path: Value, site: Site, options: Mapping[str, Any], kind: str) ->
     else:
         source = _source(path, address, site, options)
         site.run.drafts.sources.append(source)
-        table = Table.of(source, kind)
+        table = _all_of(source, path, kind)
         if header:
             columns: Columns = {name: lineage.source_column(name, type_) for name, type_ in header}
             if options.get("header", 0) is None and not options.get("names"):

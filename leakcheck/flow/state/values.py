@@ -13,7 +13,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Step
-from leakcheck.facts.rows import Source
+from leakcheck.facts.rows import NO_ROWS, Member, Part, Rows, Source, Where
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.conditions import Either, Test, ends
@@ -52,6 +52,7 @@ class Unknown:
     table: Table | None = None  # what it turned out to be, once used as data
     learner: LibraryObject | None = None  # likewise, once used as an estimator
     source: Source | None = None  # the file that it was loaded from
+    rows: Rows = NO_ROWS  # if it is data, and they are not simply all of that file's
     members: dict[Hashable, Unknown] | None = None
     stored: Slots[Hashable, Value] | None = None  # the members that the code has set
     amount: Amount | None = None
@@ -93,7 +94,25 @@ class Unknown:
             found.maker, found.place, found.is_name = self.maker, self.place, self.is_name
             found.born = self.born if isinstance(key, CONSTANTS) else found.born
             found.owner = (self, key) if isinstance(key, str) else None
+            found.rows = self._rows_of(key)
         return found.table or found
+
+    @property
+    def known_rows(self) -> Rows:
+        """Its rows, if it comes from a file and turns out to be data."""
+        return self.rows or (Rows((Part(self.source),)) if self.source else NO_ROWS)
+
+    def _rows_of(self, key: Hashable) -> Rows:
+        """Each array or list of a loaded archive has rows of its own, as each file has."""
+        rows = self.known_rows
+        if not rows or not self.place:
+            return NO_ROWS
+        if any(source.inherited or source.in_loop for source in rows.sources):
+            return rows  # they are the fields of one example
+        path = tuple(event.value for event in rows.events(Where))
+        if isinstance(key, CONSTANTS) and HOLE not in str(key):
+            return rows.then(Where(Member(path), "==", key, self.place))
+        return rows.then(Where((Member(path), key), "==", True, self.place))
 
     def store(self, key: Hashable, value: Value) -> None:
         if self.stored is None:

@@ -11,6 +11,7 @@ from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.operations import arithmetic, learning, statistics
 from leakcheck.flow.operations.coercion import known_table
 from leakcheck.flow.operations.indexing import relabelled
+from leakcheck.flow.operations.own_metrics import label_mixed_in
 from leakcheck.flow.operations.signatures import unmodelled
 from leakcheck.flow.operations.source_names import is_spelt_out
 from leakcheck.flow.running.handlers import METHODS, function, method
@@ -35,7 +36,7 @@ def _summarise(site: Site) -> Value:
     table = site.table
     if table.error:
         return arithmetic.summed_errors(table, site)
-    if (label := _label_mixed_in(table)) and not is_across(site, 0):
+    if (label := label_mixed_in(table)) and not is_across(site, 0):
         return learning.score(site, "other", table.predictions, label)
     position = _AXIS_POSITIONS.get(site.name, 0)
     axis = site.arg(position, "axis", "dim")
@@ -76,13 +77,6 @@ def _rank(site: Site) -> Value:
 method("groups", "rank")(lambda site: arithmetic.classed(site.table.but(), None, site))
 
 
-def _label_mixed_in(table: Table) -> Column | None:
-    """The label, if these values are computed from it and from predictions, as a loss is."""
-    inputs = {identity for column in table.every for identity in column.inputs}
-    labels = (p.model.label for p in table.predictions if p.model and p.model.label)
-    return next((label for label in labels if label.identity in inputs), None)
-
-
 @method("table", "argmax argmin topk")
 def _largest(site: Site) -> Value:
     table = site.table
@@ -95,6 +89,8 @@ def _largest(site: Site) -> Value:
 @method("table", "value_counts")
 def _value_counts(site: Site) -> Value:
     table = site.table
+    if label := label_mixed_in(table):  # the cells of a confusion matrix
+        return learning.score(site, "confusion_matrix", table.predictions, label)
     if isinstance(name := site.arg(0, "subset"), str):
         table = table.holding(table.column(name))
     site.run.show_table("counts", table)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from leakcheck.facts import algebra
+from leakcheck.facts.rows import Resample
 from leakcheck.flow.operations import access, arithmetic, indexing, learning, operators, statistics
 from leakcheck.flow.operations.batch_values import note_gathering
 from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
+from leakcheck.flow.operations.example_objects import as_example
 from leakcheck.flow.operations.kindred_items import with_kin
 from leakcheck.flow.operations.passes import is_within_row
 from leakcheck.flow.operations.row_filters import (
@@ -53,16 +55,23 @@ def _kept(value: Value, site: Site) -> Value:
     return map_tables(value, lambda table: under_guards(table, site))
 
 
+def _as_item(value: Value, list_born: int, site: Site) -> Value:
+    """An object that each pass makes for an older list is one of its rows."""
+    loop = site.run.repeating()
+    return as_example(value, site, max(loop.floor, list_born)) if loop else value
+
+
 @method("Seq", "append add extend update insert")
 def _append(site: Site) -> None:
     seq = site.seq
     if not site.args or len(seq.items) > MAX_ITEMS:
         return
-    run, value = site.run, site.args[-1]
+    run, value = site.run, _as_item(site.args[-1], seq.born, site)
     items, exact = [value], True
     if site.name in ("extend", "update"):
         items, exact = access.iterate(value, site)
         seq.shaped_by = blend(seq.shaped_by, getattr(value, "shaped_by", None))
+    items = [with_kin(item, seq, site) for item in items]
     pieces = (
         [table for item in items for table in tables_in(item)] if run.loops or not exact else []
     )
@@ -71,7 +80,7 @@ def _append(site: Site) -> None:
             seq.table = pieces[0].holding(row_table(Seq(pieces), site).merged(site.place))
             seq.table.backdate(seq.born)
             return
-    items = [_kept(with_kin(item, seq, site), site) for item in items]
+    items = [_kept(item, site) for item in items]
     tables = [table for item in items for table in tables_in(item)]
     repeats = not exact or run.repeating() not in (None, seq.loop)
     if repeats and tables and all(table.kind == "row" for table in tables) and not seq.items:
@@ -87,11 +96,13 @@ def _append(site: Site) -> None:
 
 @method("list", "append extend")
 def _append_rows(site: Site) -> None:
-    if new := known_table(_kept(with_kin(site.arg(0), site.table, site), site), site):
+    item = _as_item(site.arg(0), site.table.born, site)
+    if new := known_table(_kept(with_kin(item, site.table, site), site), site):
         is_row, new = new.kind == "row", row_table(new, site)
         rows, filling = site.table, (site.run.repeating(), site.node)
         # A second statement that adds the loop's own row again adds a copy of it.
         again = rows.detail and rows.detail[0] is filling[0] and rows.detail[1] is not filling[1]
+        again = again and {*new.rows.events(Resample)} <= {*rows.rows.events(Resample)}
         if again and is_row and not new.predictions and algebra.covers(rows.rows, new.rows):
             new = copied(new, site)
         indexing.update(rows, stacked([rows, new]).but(detail=filling))
@@ -111,6 +122,11 @@ def _take_rows(site: Site) -> Value:
     taken = select_rows(rows, key, site) if site.name == "pop" else None
     rows.become(without_rows(rows, taken or key, site))
     return taken and taken.but(kind="row")
+
+
+@method("values", "difference")
+def _other_values(site: Site) -> Value:
+    return without_rows(site.table, site.arg(0), site)
 
 
 @method("Seq", "remove discard")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import reduce
 
 from leakcheck.core.places import Skipped
 from leakcheck.flow.operations.coercion import map_tables
@@ -184,8 +185,12 @@ def _import_module(site: Site) -> Value:
 def _execute(site: Site) -> Value:
     """Code in a text may do anything with the tables in sight."""
     text = site.arg(0)
-    if site.short_name == "eval" and isinstance(text, str) and text.isidentifier():
-        return site.run.evaluate(ast.copy_location(ast.Name(str(text)), site.node))
+    first, *others = text.split(".") if isinstance(text, str) else [""]
+    if site.short_name == "eval" and all(map(str.isidentifier, (first, *others))):
+        found = site.run.evaluate(ast.copy_location(ast.Name(first), site.node))
+        return reduce(
+            lambda owner, name: site.run.attribute(owner, name, site.having()), others, found
+        )
     reason = f"the code that `{site.short_name}` runs is not followed; write it out"
     result = Unknown()
     result.steps = (unknown_step(site.place, reason),)

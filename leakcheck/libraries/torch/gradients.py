@@ -6,7 +6,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import Effect, Gap
 from leakcheck.flow.operations import batch_values, learning, statistics
 from leakcheck.flow.operations.augmenting import augmented, augmented_table, random_part
-from leakcheck.flow.operations.coercion import known_table, tables_in
+from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.learning import FROZEN
 from leakcheck.flow.operations.unknown_calls import derived, unknown_call
 from leakcheck.flow.operations.variations import parts_in_use
@@ -31,6 +31,7 @@ from leakcheck.flow.state.values import (
 )
 from leakcheck.libraries.metric_calls import measured
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
+from leakcheck.libraries.own_checkpoints import trained_elsewhere
 from leakcheck.libraries.torch.modes import forward_pass
 
 _OWN_LOSS = "its loss is not one that is known; declare the function that computes it as `scores`"
@@ -134,8 +135,9 @@ def _output(tables: list[Table], site: Site) -> Table:
     if len(inputs) > 1:  # what is made for each batch, such as a mask, has no rows of its own
         inputs.sort(key=lambda table: all(source.opaque for source in table.rows.sources))
         together = side_by_side(inputs).doubted().but(rows=inputs[0].rows)
-        return learning.predict(site, network, together)
-    return learning.predict(site, network, (inputs or tables or site.values or [None])[0])
+        inputs = [together]
+    given = as_table((inputs or tables or site.values or [None])[0], site)
+    return learning.predict(site, network, given, trained_elsewhere(network, given.rows, site))
 
 
 def _over_graph(network: LibraryObject, graph: Table, asked: Table, site: Site) -> Table:

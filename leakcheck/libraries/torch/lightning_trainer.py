@@ -10,7 +10,7 @@ from leakcheck.flow.operations import batch_values, learning
 from leakcheck.flow.operations.coercion import as_bundle, as_table, map_tables
 from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.operations.unknown_calls import mark_of
-from leakcheck.flow.running.handlers import method
+from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.drafts import ScoreDraft
 from leakcheck.flow.state.paths import operand
@@ -20,6 +20,7 @@ from leakcheck.flow.state.values import (
     Bundle,
     Function,
     Instance,
+    Library,
     LibraryObject,
     Seq,
     Unknown,
@@ -134,10 +135,25 @@ def _fit(site: Site) -> None:
                     trainer.attrs.update(best=best, checkpoint_callback=callback)
 
 
+@function("lightning", "Trainer.from_argparse_args")
+def _from_options(site: Site) -> Value:
+    return site.call(Library("lightning.Trainer"), **site.kwargs)
+
+
+@method("network", "load_from_checkpoint")
+def _reload(site: Site) -> Value:
+    """It gives a network of the same class."""
+    twin = site.object.copy()
+    return restore(twin, site.arg(0, "checkpoint_path"), site)
+
+
 @method("lightning", "test validate predict")
 def _test(site: Site) -> Value:
     attrs, given = site.object.attrs, site.with_operands().arg(0, "model")
     module = given if learning.learner_of(given) else attrs.get("module")
+    if isinstance(module, LibraryObject) and module.instance:  # loaded from a checkpoint
+        restored, module = module, module.instance
+        module.core.model = restored.model
     network, weights = learning.learner_of(module), site.arg(2, "ckpt_path")
     if weights == "best" or (weights is None and given is None):
         weights = attrs.get("best")

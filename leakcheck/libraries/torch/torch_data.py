@@ -103,7 +103,17 @@ def _dataset(value: Value, site: Site) -> Bundle:
     if isinstance(value, str):  # a data set's name, on the path on which no branch has taken it
         PATHS.rule_out()
         value = Unknown()
-    return as_bundle(value, site) or named_examples(site, value)
+    return as_bundle(value, site) or named_examples(site, *_identity(value))
+
+
+def _identity(dataset: Value) -> list[Value]:
+    """A library's dataset gives the same rows for the same arguments, if some text names them."""
+    if not isinstance(dataset, LibraryObject):
+        return [dataset]
+    options = {k: v for k, v in dataset.kwargs.items() if k == "root" or k not in _NOT_ROWS}
+    given = [*dataset.args, *(pair(name, options[name]) for name in sorted(options))]
+    is_named = any(isinstance(value, str) for value in (*dataset.args, *options.values()))
+    return [dataset.name, *given] if is_named else [dataset]
 
 
 def _rows_of(data: Bundle, index: Value, site: Site) -> Bundle:

@@ -97,8 +97,7 @@ def _accuracy_alone(project: Project, model: Model) -> bool:
     label = model.label and _key(model.label)
     return not any(
         other.escaped or any(score.metric not in (*ACCURACY, "loss") for score in other.scores)
-        for other in project.facts.models
-        if other.entry == model.entry
+        for other in project.by_entry[model.entry]
         if not (other.label and other.label.origin) or _key(other.label) == label
     )
 

@@ -62,8 +62,8 @@ FEW = 4
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
         if horizon := model.label and model.label.horizon:
-            total = next((data.rows for data in project.datasets if model in data.models), None)
-            yield from _overlaps(model, horizon, total)
+            dataset = project.dataset_of.get(model)
+            yield from _overlaps(model, horizon, dataset.rows if dataset else None)
 
 
 def _overlaps(model: Model, horizon: Horizon, total: int | None) -> Iterator[Finding]:

@@ -102,8 +102,8 @@ def _by_size(model: Model, project: Project) -> Iterator[Finding]:
     score = model.held_out[-1]
     if any(side.split.folds for found in model.held_out for side in found.rows.events(Side)):
         return
-    replayed = next((scores for scores in project.replayed if scores.model is model), None)
-    total = next((data.rows for data in project.datasets if model in data.models), None)
+    replayed, dataset = project.scores_of.get(model), project.dataset_of.get(model)
+    total = dataset.rows if dataset else None
     is_replayed = replayed and all(found.rows == score.rows for found in model.held_out)
     rows = replayed.test_rows if replayed and is_replayed else None
     if not rows and total and any(score.rows.events(Side)):

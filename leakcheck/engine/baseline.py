@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -68,6 +69,7 @@ class Identities:
         self._root = root
         self._sources = sources
         self._seen: Counter[Entry] = Counter()
+        self._where = cache(self._find)
 
     def entry(self, finding: Finding) -> Entry:
         path, code = self._where(finding.place)
@@ -83,7 +85,7 @@ class Identities:
         self._seen[entry] += 1
         return replace(finding, fingerprint=_digest(json.dumps([entry[:4], self._seen[entry]])))
 
-    def _where(self, place: Place) -> tuple[str, str]:
+    def _find(self, place: Place) -> tuple[str, str]:
         relative = relative_name(place.path, self._root)
         return relative.as_posix(), _digest(_LAYOUT.sub("", gate.masked(self._code(place))))
 

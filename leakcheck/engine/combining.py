@@ -43,7 +43,7 @@ def combined(results: Sequence[Result]) -> Result:
         refused=[skip for skip in distinct(lambda result: result.refused) if skip in skipped],
         accepted=[pair for pair in distinct(lambda r: r.accepted) if pair[0] not in skipped],
         models=models,
-        verified=list(_verified(results)),
+        verify=lambda: list(_verified(results)),
         credits=distinct(lambda result: result.credits),
         unchecked=dict(every(lambda result: result.unchecked.items())),
         disabled=sorted(distinct(lambda result: result.disabled)),

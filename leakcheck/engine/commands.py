@@ -189,7 +189,7 @@ def finish(read: list[tuple[Job, Intake]], options: Options) -> Result:
         recorded = {skip for each in conclusions for skip in each.acceptable}
         # A baseline from a run that could not finish would lack findings that the old one holds.
         if not result.failures and recorded.issuperset(result.refused):
-            baseline.write(Path(options.write_baseline), [each.record for each in conclusions])
+            baseline.write(Path(options.write_baseline), [each.record() for each in conclusions])
             return replace(result, failing=[], refused=[])
     return result
 

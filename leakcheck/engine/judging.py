@@ -59,7 +59,7 @@ def _judge(job: Job, intake: Intake, rules: Iterable[Rule]) -> Judgement:
             raised.extend(finding for account in accounts for finding in rule.run(account))
     raised = reconciler.united(raised) if reconciler else raised
     chosen = job.settings.severity
-    merged = merge(replace(f, severity=chosen.get(f.rule, f.severity)) for f in raised)
+    merged = merge(replace(f, severity=chosen[f.rule]) if f.rule in chosen else f for f in raised)
     left, by_file = job.suppressions.by_file(merged)
     left, by_review = job.suppressions.by_review(apply_precedence(left))
     # Before the named paths narrow them, so that a fingerprint does not depend on those.

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +24,7 @@ _FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARN
 
 class Conclusion(NamedTuple):
     result: Result
-    record: baseline.Baseline  # what `--write-baseline` writes
+    record: Callable[[], baseline.Baseline]  # what `--write-baseline` writes
     acceptable: list[Skipped]  # the listings in it
 
 
@@ -58,7 +60,7 @@ def conclude(job: Job, intake: Intake) -> Conclusion:
             *((skip, "baseline") for skip in accepted),
         ],
         models=models,
-        verified=verdicts.verified(ran, shown, judged.raised, job.suppressions.ignores),
+        verify=partial(verdicts.verified, ran, shown, judged.raised, job.suppressions.ignores),
         credits=verdicts.credits(shown.datasets),
         unchecked=unchecked,
         disabled=_disabled(job, intake, shown),
@@ -67,7 +69,7 @@ def conclude(job: Job, intake: Intake) -> Conclusion:
         strict=job.settings.strict,
         sources=job.sources,
     )
-    return Conclusion(result, baselines.record(job.top, findings, acceptable), acceptable)
+    return Conclusion(result, partial(baselines.record, job.top, findings, acceptable), acceptable)
 
 
 def conclude_profile(job: Job, intake: Intake) -> Result:

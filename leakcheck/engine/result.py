@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -108,7 +109,7 @@ class Result:
     failures: list[Skipped] = field(default_factory=list)  # those that leave the job undone
     refused: list[Skipped] = field(default_factory=list)  # those that `strict` does not let pass
     models: list[Coverage] = field(default_factory=list)
-    verified: list[Verified] = field(default_factory=list)
+    verify: Callable[[], list[Verified]] = list  # most formats do not show it
     credits: list[Credit] = field(default_factory=list)
     unchecked: dict[str, str] = field(default_factory=dict)  # why a rule could not run
     disabled: list[str] = field(default_factory=list)  # the rules that were switched off
@@ -119,6 +120,10 @@ class Result:
     sources: Sources = field(default_factory=Sources)
     # It analyses the code again, so it is asked only for fixes that are shown or applied.
     fixes: Callable[[], list[FixBatch]] = list
+
+    @cached_property
+    def verified(self) -> list[Verified]:
+        return self.verify()
 
     @property
     def table_paths(self) -> set[Path]:

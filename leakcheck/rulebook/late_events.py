@@ -70,7 +70,8 @@ def _finding(model: Model, late: Lateness, names: tuple[str, ...], share: float)
 
 def are_ruled_out(model: Model, project: Project) -> bool:
     """Whether it has no features from other tables, or else their dates were all compared."""
-    found = next((each.joins[model] for each in project.datasets if model in each.joins), None)
+    dataset = project.dataset_of.get(model)
+    found = dataset.joins.get(model) if dataset else None
     has_joins = bool(model.rows.base and model.rows.base.joins)
     joined = [
         column

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -108,8 +109,9 @@ def by_file(rewrites: Iterable[Rewrite]) -> Mapping[Path, list[Rewrite]]:
 
 def line_at(text: str, offset: int) -> tuple[int, str]:
     """The number of the line that holds a character, and that line up to it."""
-    lines = lines_of(text[:offset] + ".")
-    return len(lines), lines[-1][:-1]
+    before = text[:offset]
+    breaks = before.count("\n") + before.count("\r") - before.count("\r\n")
+    return breaks + 1, before[max(before.rfind("\n"), before.rfind("\r")) + 1 :]
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
@@ -144,8 +146,13 @@ def changed_lines(old: list[str], new: list[str]) -> Iterator[tuple[slice, slice
             yield slice(first, last), slice(start, stop)
 
 
-def differences(old: str, new: str) -> Iterator[Splice]:
+@lru_cache(16)  # each step in the check of a fix asks
+def differences(old: str, new: str) -> tuple[Splice, ...]:
     """What turns one text into another, in order."""
+    return tuple(_differences(old, new))
+
+
+def _differences(old: str, new: str) -> Iterator[Splice]:
     old_lines, new_lines = lines_of(old), lines_of(new)
     for removed, added in changed_lines(old_lines, new_lines):
         offset = sum(map(len, old_lines[: removed.start]))

@@ -12,6 +12,7 @@ from leakcheck.core.atomic import write_bytes
 from leakcheck.core.edits import Fix, Rewrite, composed
 from leakcheck.core.errors import InputError
 from leakcheck.engine.commands import AnyPath, Options, lint
+from leakcheck.engine.fixing import involved
 from leakcheck.engine.job import Progress
 from leakcheck.engine.result import Result
 from leakcheck.facts.findings import Finding
@@ -36,10 +37,9 @@ def fix_all(paths: Sequence[AnyPath], options: Options, progress: Progress | Non
         # A fix was checked against the files as they were, so it waits if one has just changed.
         touched: set[Path] = set()
         for offers, whole in result.fixes():
-            involved = {step.place.path for finding, _ in offers for step in finding.trace}
-            involved.update(model.entry for finding, _ in offers for model in finding.models)
-            if touched.isdisjoint((*involved, *whole.files)):
-                touched.update(involved, whole.files)
+            paths = {path for finding, offer in offers for path in involved(finding, offer.fix)}
+            if touched.isdisjoint(paths):
+                touched |= paths
                 applied += ((finding, offer.fix) for finding, offer in offers)
                 rewrites += whole.fix.rewrites
                 for path, change in whole.files.items():

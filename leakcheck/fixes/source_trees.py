@@ -42,8 +42,10 @@ class SourceTrees:
         self._modules: dict[Path, ast.Module] = {}
         self._homes: dict[ast.AST, _Home] = {}
         # A long notebook is asked the same questions for each of its findings.
-        self._of_kind: Callable[[ast.AST, type], list[ast.AST]] = cache(_of_kind)
-        self._variables = cache(_variables_in)
+        self._nodes = cache(_nodes_of)
+        self._of_kind: Callable[[ast.AST, type], list[ast.AST]] = cache(self._find_of_kind)
+        self._variables = cache(self._find_variables)
+        self._texts: dict[ast.AST, str] = {}
         self._owner, self.imports = cache(self._find_owner), cache(self._find_imports)
 
     def module(self, path: Path) -> ast.Module:
@@ -66,6 +68,9 @@ class SourceTrees:
 
     def within(self, tree: ast.AST, kind: type[N]) -> list[N]:
         return [node for node in self._of_kind(tree, kind) if isinstance(node, kind)]
+
+    def _find_of_kind(self, tree: ast.AST, kind: type) -> list[ast.AST]:
+        return [node for node in self._nodes(tree) if isinstance(node, kind)]
 
     def at(self, place: Place, kind: type[N]) -> N:
         """The outermost such node of a fact's place, which may start late in a chain of calls."""
@@ -145,13 +150,17 @@ class SourceTrees:
 
     def text(self, node: Written) -> str:
         """Raises `NoFix` where magics or an old dialect have moved the node from its text."""
+        if node in self._texts:
+            return self._texts[node]
         start, end = self.span(node)
         text = self.cell(node).source[start:end]
-        if isinstance(node, ast.expr) and not isinstance(node, ast.Starred | ast.Slice):
+        is_plain = text == variable(node) != "" or isinstance(node, ast.Starred | ast.Slice)
+        if isinstance(node, ast.expr) and not is_plain:
             try:
                 need(ast.unparse(ast.parse(f"({text})", mode="eval")) == ast.unparse(node))
             except SyntaxError as error:
                 raise NoFix from error
+        self._texts[node] = text
         return text
 
     def uses(self, name: str, near: ast.AST) -> list[ast.expr]:
@@ -161,6 +170,13 @@ class SourceTrees:
         return sorted(
             (n for n in found if self._owner(name, self.scope(n)) is home), key=self.order
         )
+
+    def _find_variables(self, tree: ast.AST) -> dict[str, list[ast.expr]]:
+        found: dict[str, list[ast.expr]] = {}
+        for node in self.within(tree, ast.expr):
+            if isinstance(node, ast.Name | ast.Attribute):
+                found.setdefault(variable(node), []).append(node)
+        return found
 
     def reads(self, name: str, near: ast.AST) -> list[ast.expr]:
         return [node for node in self.uses(name, near) if not is_bound(node)]
@@ -280,13 +296,5 @@ class SourceTrees:
         return set(names).isdisjoint(name for node in between for name in changed_by(node))
 
 
-def _of_kind(tree: ast.AST, kind: type) -> list[ast.AST]:
-    return [node for node in ast.walk(tree) if isinstance(node, kind)]
-
-
-def _variables_in(tree: ast.AST) -> dict[str, list[ast.expr]]:
-    found: dict[str, list[ast.expr]] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name | ast.Attribute):
-            found.setdefault(variable(node), []).append(node)
-    return found
+def _nodes_of(tree: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(tree))

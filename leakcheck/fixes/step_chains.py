@@ -160,9 +160,8 @@ class Chain(Relocation):
 
     def _copies(self, table: ast.expr, within: ast.AST) -> list[ast.expr]:
         """Wherever its values are used."""
-        same = (
-            e for e in self.code.within(within, ast.expr) if ast.unparse(e) == ast.unparse(table)
-        )
+        text = ast.unparse(table)
+        same = (each for each in self.code.within(within, type(table)) if ast.unparse(each) == text)
         asked = ("columns", "index")
         return [each for each in same if getattr(self.code.parent(each), "attr", "") not in asked]
 

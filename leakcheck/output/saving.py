@@ -22,5 +22,6 @@ def write_output(path: Path, text: str) -> None:
 def write_reports(result: Result, folder: Path) -> None:
     from leakcheck.output import html, json
 
-    write_text(folder / "report.json", json.render(result))
-    write_text(folder / "report.html", html.render(result))
+    report = json.document(result, fixes=True)
+    write_text(folder / "report.json", json.dump(report))
+    write_text(folder / "report.html", html.page(report))

@@ -71,7 +71,7 @@ def statements(source: str) -> Iterator[Statement]:
 
 
 def comments_in(source: str) -> list[str]:
-    found = statements(source)
+    found = statements(source) if "#" in source else ()
     return [each.text[start:end].rstrip() for each in found for start, end in each.comments]
 
 

@@ -46,6 +46,8 @@ def stored_change(code: CodeFile, data: bytes, rewrites: Sequence[Rewrite]) -> S
 
 def _with_line_ends(stored: str, rewrite: Rewrite) -> str:
     """A line that stays keeps its end, and a new one takes the most common."""
+    if stored == rewrite.old:
+        return rewrite.new
     lines, new = lines_of(stored), lines_of(rewrite.new)
     ends = re.findall(r"\r\n?|\n", stored)
     end = max(("\n", "\r\n", "\r"), key=ends.count)

@@ -56,3 +56,22 @@ def test_a_proposal_is_checked(project, early_scaling, monkeypatch, changes, is_
     rule = all_rules()["fit-before-split"]._replace(fixes=lambda: [lambda *_: iter([proposal])])
     monkeypatch.setitem(all_rules(), rule.name, rule)
     assert first_fix() == (proposal if is_offered else None)
+
+
+def test_one_bad_proposal_among_many_costs_few_analyses(project, early_scaling, monkeypatch):
+    project.write({f"train_{number}.py": early_scaling for number in range(16)})
+
+    def propose(finding, _):
+        path = finding.place.path
+        new = "X = acme.scale(X)" if path.stem == "train_5" else "pass"
+        yield Fix(
+            "Try it", (Rewrite(path, None, early_scaling, early_scaling.replace(SCALED, new)),)
+        )
+
+    rule = all_rules()["fit-before-split"]._replace(fixes=lambda: [propose])
+    monkeypatch.setitem(all_rules(), rule.name, rule)
+    tries, tried = [], Fixer._tried
+    monkeypatch.setattr(Fixer, "_tried", lambda *args: tries.append(args) or tried(*args))
+    findings = project.cli("check", "--format", "json").json["findings"]
+    assert [each["path"] for each in findings if not each["fix"]] == ["train_5.py"]
+    assert len(tries) == 3

@@ -202,7 +202,9 @@ def _lint(command: str, paths: Sequence[str], options: dict[str, Any], quiet: bo
     from leakcheck.engine import commands
 
     with progress_bar(quiet) as progress:
-        return commands.lint(command, paths, commands.Options(**options), progress)
+        return commands.lint(
+            command, paths, commands.Options(processes=os.cpu_count() or 1, **options), progress
+        )
 
 
 def _with_stdin(paths: Sequence[str], name: str | None, options: dict[str, Any]) -> Sequence[str]:

@@ -54,6 +54,7 @@ class Options:
     config: Sequence[str] = ()
     since: str | None = None
     no_cache: bool = False
+    processes: int = 1  # more only for the command line: a new process imports the main script
     traces: Traces | None = None  # kept in memory from one check to the next
     overlay: Overlay = DISK
     cwd: Path | None = None  # in place of the working directory; the paths are then absolute
@@ -86,6 +87,7 @@ class Options:
             time=self.time,
             hook=self.hook,
             cache=not self.no_cache,
+            processes=self.processes,
             overlay=self.overlay,
         )
 

@@ -118,10 +118,13 @@ def same(first: Rows, second: Rows) -> bool:
 
 def divisions(first: Rows, second: Rows) -> Iterator[Division]:
     """What divides each pair of parts that come from one source."""
-    for a in first.parts:
-        for b in second.parts:
-            if a.source == b.source and (found := _division(a, b)):
-                yield found
+    return iter(_divisions(first, second, id(first), id(second)))
+
+
+@lru_cache(1024)
+def _divisions(first: Rows, second: Rows, *identities: int) -> list[Division]:
+    pairs = ((a, b) for a in first.parts for b in second.parts if a.source == b.source)
+    return [found for a, b in pairs if (found := _division(a, b))]
 
 
 def division(first: Rows, second: Rows) -> Division | None:

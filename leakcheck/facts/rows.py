@@ -257,7 +257,7 @@ class Rows:
     def __bool__(self) -> bool:
         return bool(self.parts)
 
-    @property
+    @cached_property
     def sources(self) -> list[Source]:
         found = [part.source for part in self.parts]
         return list(dict.fromkeys(found)) if len(found) > 1 else found

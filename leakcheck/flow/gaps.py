@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterator
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
 from leakcheck.facts.mentions import source_mention
-from leakcheck.facts.records import Features, Gap
+from leakcheck.facts.records import BY_HAND, Features, Gap
 from leakcheck.facts.rows import Member, Rows, Where
 from leakcheck.flow.operations import learning
-from leakcheck.flow.operations.arithmetic import BY_HAND
 from leakcheck.flow.running.run import Run
 from leakcheck.flow.state.drafts import DECLARE, ModelDraft, UnknownStep
 from leakcheck.flow.state.values import LibraryObject

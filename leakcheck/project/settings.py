@@ -74,6 +74,7 @@ class Settings:
     time: str | None = None
     hook: bool = False  # pre-commit named the paths
     cache: bool = True
+    processes: int = 1  # that may trace the code
     overlay: Overlay = DISK
 
 

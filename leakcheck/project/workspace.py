@@ -159,6 +159,14 @@ class Workspace:
         """A script or a notebook as it is stored. Raises `InputError` if it cannot be had."""
         return code_bytes(path, self.overlay)
 
+    def code_size(self, path: Path) -> int:
+        """Without a notebook's outputs."""
+        return len(self._survey.texts.get(path) or b"")
+
+    def imports(self, path: Path) -> set[Path]:
+        """The project's files that it seems to import, by a search of its text."""
+        return self._entries._imports(path)
+
     def code(self, path: Path) -> CodeFile | None:
         if path not in self._code:
             self._code[path] = code = None

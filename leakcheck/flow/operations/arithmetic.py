@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from leakcheck.facts.records import Column, StepKind
+from leakcheck.facts.records import BY_HAND, Column, StepKind
 from leakcheck.facts.rows import Event, Side, Where
 from leakcheck.facts.scales import ScaleChange, ValueScale
 from leakcheck.facts.terms import Formula
@@ -39,7 +39,6 @@ _RESCALINGS = {
     "log": ScaleChange.LOG, "log1p": ScaleChange.LOG, "exp": ScaleChange.EXP,
     "sqrt": ScaleChange.ROOT, "square": ScaleChange.SQUARE,
 }  # fmt: skip
-BY_HAND = "a model written by hand"
 
 
 def combine(op: str, left: Value, right: Value, site: Site) -> Value:

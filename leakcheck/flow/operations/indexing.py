@@ -7,7 +7,7 @@ from functools import partial
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount, Length
-from leakcheck.facts.records import Column, Step
+from leakcheck.facts.records import POSITION, Column, Step
 from leakcheck.facts.rows import Positions, Side, Where
 from leakcheck.facts.scales import ValueScale
 from leakcheck.flow.operations import recording, statistics
@@ -79,7 +79,7 @@ def _names_columns(table: Table, key: Value) -> bool:
         return not table.dialect
     if isinstance(key, Table):  # names that were read from a file
         is_foreign = key.mask is None and key.rows.sources != table.rows.sources
-        return is_foreign and not (key.only and key.only.dtype == lineage.POSITION)
+        return is_foreign and not (key.only and key.only.dtype == POSITION)
     return isinstance(key, str | Seq | Unknown | Library) and not getattr(key, "negates", None)
 
 

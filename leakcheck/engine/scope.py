@@ -57,6 +57,7 @@ class NamedPaths(Workspace):
             also_exclude=settings.also_exclude,
             working_dir=cwd,
             overlay=settings.overlay,
+            declared=settings.calls,
         )
         self.maker = partial(NamedPaths, paths=paths, cwd=cwd, whole=whole, around=around)
         self._hook = settings.hook

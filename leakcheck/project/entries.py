@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 
 from leakcheck.project.bounds import Bounds, is_under
+from leakcheck.project.closure import closure
 from leakcheck.project.documents import DOCUMENT_ENDINGS
 from leakcheck.project.imports import Modules
 from leakcheck.project.launch_files import LaunchFiles
+from leakcheck.project.relevance import Relevance
 from leakcheck.project.survey import ANY_NAME, Mention, Survey, base_name
 
 # One evaluation script is enough to excuse a final fit, so only the nearest are interpreted.
@@ -20,8 +22,14 @@ MAX_EVALUATION_SCRIPTS = 8
 
 class Entries:
     def __init__(
-        self, survey: Survey, modules: Modules, bounds: Bounds, launch_files: LaunchFiles
+        self,
+        survey: Survey,
+        modules: Modules,
+        bounds: Bounds,
+        launch_files: LaunchFiles,
+        relevance: Relevance,
     ) -> None:
+        self._relevance = relevance
         self._launch_files = launch_files
         self._survey = survey
         self._modules = modules
@@ -33,14 +41,15 @@ class Entries:
         """Those that handle data or models, themselves or through what they import."""
         chosen = set(filter(self._survey.is_data_like, files))
         plain = set(files) - chosen
-        return _closure(chosen, lambda module: self._importers(module, within=plain))
+        chosen = closure(chosen, lambda module: self._importers(module, within=plain))
+        return set(filter(self._relevance.matters, chosen))
 
     def around(self, named: list[Path]) -> set[Path]:
         """The code that the named files can affect, and the code that can affect any of that."""
         texts = self._survey.texts
-        related = _closure((path for path in named if path in texts), self._importers)
+        related = closure((path for path in named if path in texts), self._importers)
         related.update(named)
-        related |= _closure(self._wired_to(related), self._importers, known=related)
+        related |= closure(self._wired_to(related), self._importers, known=related)
         self._extend(related, downstream=True)
         used = self._extend(related, downstream=False)
         chosen = self.among(used & texts.keys()) & related
@@ -64,17 +73,17 @@ class Entries:
         fresh = set(related)
         while fresh:
             active = filter(self._may_write, fresh) if downstream else fresh
-            used = _closure(active, self._imports, known=searched)
+            used = closure(active, self.imports, known=searched)
             searched |= used
             partners = {p for path in used for p in self._partners(path, downstream, related)}
-            fresh = _closure(partners, self._importers, known=related)
+            fresh = closure(partners, self._importers, known=related)
             if not downstream:
                 fresh = set(filter(self._may_write, fresh))
             related |= fresh
         return searched
 
     def _may_write(self, path: Path) -> bool:
-        return any(map(self._survey.may_write, _closure([path], self._imports)))
+        return any(map(self._survey.may_write, closure([path], self.imports)))
 
     def _partners(self, path: Path, downstream: bool, known: set[Path]) -> Iterator[Path]:
         mentions = self._survey.mentions(path)
@@ -123,7 +132,7 @@ class Entries:
             path.parent: path
             for path in chosen
             if not survey.shows_split(path)
-            and any(map(survey.may_fit, _closure([path], self._imports)))
+            and any(map(survey.may_fit, closure([path], self.imports)))
         }
         candidates = [path for path in survey.texts if lacking and survey.may_evaluate(path)]
         candidates = [path for path in candidates if survey.is_data_like(path)]
@@ -135,7 +144,7 @@ class Entries:
             nearest.update(fellows[:MAX_EVALUATION_SCRIPTS])
         return nearest
 
-    def _imports(self, path: Path) -> set[Path]:
+    def imports(self, path: Path) -> set[Path]:
         if path not in self._imported:
             names = {
                 (".".join(parts[:length]), level)
@@ -154,26 +163,10 @@ class Entries:
         return [
             path
             for path in candidates
-            if (within is None or path in within) and module in self._imports(path)
+            if (within is None or path in within) and module in self.imports(path)
         ]
 
 
 def _shared_depth(path: Path, folder: Path) -> int:
     pairs = zip(path.parts, folder.parts, strict=False)
     return next((depth for depth, (a, b) in enumerate(pairs) if a != b), len(folder.parts))
-
-
-def _closure(
-    start: Iterable[Path],
-    neighbours: Callable[[Path], Iterable[Path]],
-    known: frozenset[Path] | set[Path] = frozenset(),
-) -> set[Path]:
-    """All that can be reached from `start` without passing through `known`."""
-    reached = set(start) - known
-    pending = list(reached)
-    while pending:
-        for path in neighbours(pending.pop()):
-            if path not in reached and path not in known:
-                reached.add(path)
-                pending.append(path)
-    return reached

@@ -167,7 +167,7 @@ class Survey:
         """For each file name, the code and the settings files that name it."""
         index = defaultdict(list)
         for path, text in self.texts.items():
-            if text and _is_unit_test(path, text):  # they name files that they make up
+            if text and is_unit_test(path, text):  # they name files that they make up
                 continue
             for mention in self.mentions(path):
                 index[mention.name].append((path, mention))
@@ -203,7 +203,7 @@ class Survey:
 _WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or b == 95 else 32 for b in range(256))
 
 
-def _is_unit_test(path: Path, text: bytes) -> bool:
+def is_unit_test(path: Path, text: bytes) -> bool:
     if path.name.startswith("test_"):
         return b"def test_" in text and b"assert" in text
     return path.name == "conftest.py"

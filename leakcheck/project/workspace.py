@@ -27,6 +27,7 @@ from leakcheck.project.locator import Locator
 from leakcheck.project.named_stores import NamedStores
 from leakcheck.project.overlay import DISK, Overlay
 from leakcheck.project.ploomber_tasks import PloomberTask
+from leakcheck.project.relevance import Relevance
 from leakcheck.project.scripts import script_text
 from leakcheck.project.survey import Survey
 
@@ -35,6 +36,7 @@ class Workspace:
     """Implements `flow.inputs.Files`. Every path that it gives is absolute, with links resolved.
 
     `paths` are those named on the command line; none means the whole root.
+    `declared` are the dotted names of the calls that the settings declare.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class Workspace:
         also_exclude: Sequence[str] = (),
         working_dir: Path | None = None,
         overlay: Overlay = DISK,
+        declared: Collection[str] = (),
     ) -> None:
         self.overlay = overlay
         self.root = resolved(root)
@@ -64,6 +67,7 @@ class Workspace:
         self._survey = Survey(lambda: self._listing, overlay)
         self._locator = Locator(self._bounds, self._survey, self._stores, data_dir, working_dir)
         self._modules = Modules(self._bounds, lambda: self.code_files, overlay)
+        self._relevance = Relevance(self._survey, self._modules, self._bounds, declared)
         self._examples: dict[Path, list[tuple[str, ...]]] = {}
         self._launch_files = LaunchFiles(
             lambda: self._listing.others, lambda: self.code_files, self.document
@@ -118,7 +122,9 @@ class Workspace:
 
     @cached_property
     def _entries(self) -> Entries:
-        return Entries(self._survey, self._modules, self._bounds, self._launch_files)
+        return Entries(
+            self._survey, self._modules, self._bounds, self._launch_files, self._relevance
+        )
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -197,6 +203,9 @@ class Workspace:
         data = self.code_bytes(path)
         self._versions[path] = blake2b(data, digest_size=16).digest()
         return data
+
+    def idle(self, entry: Path) -> frozenset[str]:
+        return self._relevance.idle(entry)
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         return self._modules.find(dotted, importer, level)

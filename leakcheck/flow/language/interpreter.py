@@ -130,6 +130,7 @@ class Interpreter(Statements):
                 self._own_reached.add(path)
             return module
         if module := self.shared.modules.get((project, path)):
+            self.drafts.skipped += module.skipped
             return module
         effects = self._effects()
         # One that is loaded in a branch, or after a change to a shared one, may depend on that.
@@ -151,7 +152,7 @@ class Interpreter(Statements):
     def _effects(self) -> tuple[object, ...]:
         """What a module's top level can do for the running entry alone."""
         drafts, storage = self.drafts, self.shared.storage
-        made: list[Sized] = [drafts.models, drafts.suspects, drafts.sources, drafts.skipped]
+        made: list[Sized] = [drafts.models, drafts.suspects, drafts.sources]
         made += self.scores, self.wiring, self.singletons, self.options
         files = len(storage.loaded.get(self.entry, ())), storage.saves
         return self.seeded, self.embeds, self.process.words is not None, files, *map(len, made)
@@ -164,6 +165,7 @@ class Interpreter(Statements):
             module.scope.names.update(self.injected)
         code = self.shared.files.code(path)
         outer = getattr(self, "frame", None), self.statement
+        listed = len(self.drafts.skipped)
         for cell in code.cells if code else ():
             self.frame = Frame(module.scope, module, cell.number)
             if cell.number is None:
@@ -171,6 +173,7 @@ class Interpreter(Statements):
             else:
                 self._run_cell(cell, path)
         self.frame, self.statement = outer[0] or Frame(module.scope, module, None), outer[1]
+        module.skipped = tuple(dict.fromkeys(self.drafts.skipped[listed:]))
         if name != "__main__":
             self.shared.imported.setdefault(path, len(self.shared.imported))
         return module
@@ -234,6 +237,7 @@ class Interpreter(Statements):
 
     def uncalled(self) -> list[Function]:
         """This file's functions that nothing has called, callers before those that they call."""
+        idle = self.shared.files.idle(self.entry)
         own = [
             function
             for function in self.functions
@@ -241,6 +245,7 @@ class Interpreter(Statements):
             and function.module.scope.names.get("__name__") == "__main__"
             and function.node not in self.shared.called
             and function.scope is function.module.scope
+            and getattr(function.owner or function.node, "name", "") not in idle
             and not _is_test(function)
         ]
         if len(own) < 2:

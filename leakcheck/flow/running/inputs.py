@@ -25,6 +25,9 @@ class Files(Protocol):
     def damage(self, path: Path) -> list[Skipped]:
         """What `code` could not read of a file."""
 
+    def idle(self, entry: Path) -> frozenset[str]:
+        """Names of its top-level functions and classes that cannot lead to a model."""
+
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         """The project's module, `__init__.py` or package folder of that name, nearest first."""
 

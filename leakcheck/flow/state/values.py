@@ -9,7 +9,7 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Any, Final, NamedTuple, TypeAlias, TypeGuard
 
-from leakcheck.core.places import Place
+from leakcheck.core.places import Place, Skipped
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Step
@@ -289,6 +289,7 @@ class Module:
         self.scope.names.update(__name__=name, __file__=str(path))
         self.unbound: dict[str, Value] = {}  # what stands for the names that it uses and lacks
         self.starred: list[str] = []  # libraries imported with `*`
+        self.skipped: tuple[Skipped, ...] = ()  # what loading it could not follow
 
 
 class Function:

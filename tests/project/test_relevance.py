@@ -1,0 +1,148 @@
+"""In a large project, only the code that can lead to a model is followed."""
+
+from pathlib import Path
+
+import pytest
+
+from leakcheck.flow.running import handlers
+from leakcheck.libraries.loading import FOLDER, load
+from leakcheck.project import relevance
+from leakcheck.project.deeds import Deed, deeds_of_library, deeds_of_name
+
+CASES = Path(__file__).parents[2] / "benchmarks"
+FILLER = {
+    f"kit/part_{number}.py": "import numpy as np\ndef double(x):\n    return np.abs(x) * 2"
+    for number in range(relevance.MAX_UNSIFTED_FILES)
+}
+FIT = "import acme\ndef go(X, y):\n    return acme.Forest().fit(X, y)"
+READ = "import pandas as pd\ndef get():\n    return pd.read_csv('a.csv')"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FIT,
+        READ,
+        "import numpy\ndef go(model, X):\n    return getattr(model, 'predict')(X)",
+        "import numpy\ndef go(pool, model, X, y):\n    pool.submit(model.fit, X, y)",
+        "import numpy\ndef go(X, y, w):\n    return w - X.T @ (X @ w - y)",
+        "from numpy.linalg import lstsq as solve\ndef go(X, y):\n    return solve(X, y)",
+        "def go(a, b):\n    from sklearn.metrics import f1_score\n    return f1_score(a, b)",
+        "from sklearn.metrics import *\ndef go(a, b):\n    return f1_score(a, b)",
+        "import numpy as np\nclass Stage:\n    def go(self):\n        np.save('b', np.load('a'))",
+        "import numpy\ntry:\n    def go(m, X):\n        m.fit(X)\nexcept ImportError:\n    pass",
+        "import numpy, importlib\nimportlib.import_module(name).main()",
+        "import numpy\ndef broken(:",
+        "import numpy\nget_ipython().run_cell_magic('time', '', 'model.fit(X, y)')",
+        "import numpy\ndef test_score(model, X):\n    assert model.score(X)",
+    ],
+)
+def test_code_that_may_train_score_or_prepare_is_an_entry(text, workspace, names):
+    assert names(workspace(FILLER | {"kit/work.py": text}).entries) == ["kit/work.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("notes.py", 'import numpy\ndef go():\n    """As in `model.fit(X, y)`."""'),
+        ("typed.py", "from sklearn.base import Estimator\ndef go(model: Estimator):\n    return 1"),
+        ("files.py", "import kit.part_0\ndef go(path):\n    return open(path).read()"),
+        ("test_a.py", "import sklearn\ndef test_a(m):\n    assert m.fit([[1]], [1])"),
+    ],
+)
+def test_other_code_is_not(name, text, workspace):
+    assert not workspace(FILLER | {name: text}).entries
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from kit.reading import get\ndef go():\n    return get()",
+        "from .reading import get as fetch\ndef go():\n    return fetch()",
+        "from kit.reading import *\ndef go():\n    return get()",
+        "import kit.reading\ndef go():\n    return kit.reading.get()",
+        "import kit\ndef go():\n    return kit.get()",
+        "from kit import get\ndef go():\n    return get()",
+        "def go():\n    from . import reading\n    return reading.get()",
+        "from kit import READERS\ndef go():\n    return READERS['a']()",
+    ],
+)
+def test_a_caller_of_such_code_is_an_entry(text, workspace, names):
+    package = "from .reading import get\nREADERS = {}\nREADERS['a'] = get"
+    files = {"kit/__init__.py": package, "kit/reading.py": READ, "kit/work.py": text}
+    assert "kit/work.py" in names(workspace(FILLER | files).entries)
+
+
+def test_a_script_reaches_what_its_imports_register(workspace, names):
+    files = {
+        "registry.py": "ALL = {}\ndef add(job):\n    ALL[job.__name__] = job",
+        "jobs.py": "import registry\n" + FIT.replace("def", "@registry.add\ndef"),
+        "main.py": "import jobs, registry\nregistry.ALL['go'](1, 2)",
+    }
+    assert names(workspace(FILLER | files).entries) == ["jobs.py", "main.py"]
+
+
+def test_a_declared_call_counts(workspace, names):
+    files = FILLER | {"work.py": "import numpy, acme\ndef go():\n    acme.teach(acme.rows())"}
+    assert not workspace(files).entries
+    assert names(workspace(files, declared=["acme.teach"]).entries) == ["work.py"]
+
+
+def test_only_the_functions_that_can_lead_to_a_model_are_entry_points(workspace, project):
+    found = workspace(FILLER | {"work.py": f"{FIT}\ndef name():\n    return 'a'"})
+    assert found.idle(project.root / "work.py") - {"<top level>"} == {"name"}
+
+
+def test_a_stage_that_only_writes_a_table_is_followed(expect):
+    files = {
+        "kit/storing.py": """
+            import pickle
+            def take(path):
+                return pickle.load(open(path, "rb"))
+            def put(rows, path):
+                pickle.dump(rows, open(path, "wb"))
+            """,
+        "kit/filling.py": """
+            import pandas as pd
+            def filled(rows):
+                rows = pd.DataFrame(rows)
+                return rows.fillna(rows.mean())  # expect: fit-before-split
+            """,
+        "prepare.py": """
+            from kit import filling, storing
+            storing.put(filling.filled(storing.take("raw.pkl")), "clean.pkl")
+            """,
+        "train.py": """
+            import pandas as pd
+            from sklearn.linear_model import Ridge
+            from sklearn.model_selection import train_test_split
+            train, test = train_test_split(pd.read_pickle("clean.pkl"), random_state=0)
+            Ridge().fit(train[["a"]], train.y).score(test[["a"]], test.y)
+            """,
+    }
+    expect(FILLER | files)
+
+
+def test_each_library_and_each_call_that_moves_data_is_known():
+    load()
+    for file in FOLDER.glob("*.toml"):
+        assert Deed.HANDLES_TABLES in deeds_of_library(file.stem), file.stem
+    for package in sorted({*handlers.FUNCTIONS, *handlers.UNREAD}):
+        for name, meaning in handlers.functions_of(package).items():
+            if meaning.declaration.role.startswith(("reads-", "loads", "saves", "fetches")):
+                last = name.rpartition(".")[2]
+                deeds = deeds_of_library(package) + deeds_of_name(last) + deeds_of_name(f"{last}(")
+                assert Deed.MOVES_FILES in deeds, f"{package}.{name}"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(CASES.glob("cases-frameworks/*/faulty")), ids=lambda path: path.parent.name
+)
+def test_sifting_changes_no_result(folder, project, monkeypatch):
+    def outcome():
+        result = project.check(folder, no_cache=True)
+        return [finding.fingerprint for finding in result.findings], result.skipped
+
+    whole = outcome()
+    monkeypatch.setattr(relevance, "MAX_UNSIFTED_FILES", 0)
+    assert outcome() == whole

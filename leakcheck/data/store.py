@@ -80,6 +80,7 @@ class TableStore:
         self._answers: dict[str, tuple[Question, list[TableRef], Any]] = {}
         self._reads: dict[Path, set[tuple[str, Path]]] = {}  # the path as written, and where
         self._versions: dict[Path, str | None] = {}
+        self._asked: dict[tuple[object, ...], Question] = {}
         self._failures: dict[str, TableError] = {}
         self._skipped: dict[str, Skipped] = {}
         self.absent: set[Path] = set()  # tables known only from the profile file
@@ -126,11 +127,12 @@ class TableStore:
         return self._root / name if is_known else None
 
     def schema(self, table: TableRef) -> Schema:
+        # It is asked for each score of each model, and its question is slow to put.
+        readers = (len(self._reads.get(path, ())) for path in table.files)
+        if (key := (table.path, table.assembly, repr(table[1:3]), *readers)) not in self._asked:
+            self._asked[key] = self._question("schema", table)
         return self._answer(
-            self._question("schema", table),
-            [table],
-            Schema.from_json,
-            lambda: self._analyst.schema(table),
+            self._asked[key], [table], Schema.from_json, lambda: self._analyst.schema(table)
         )
 
     def profile(self, view: View, subject: Subject) -> Profile:

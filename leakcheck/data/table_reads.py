@@ -117,7 +117,7 @@ class TableReads:
 
     def list_unchecked(self, model: Model, checked: Collection[Path]) -> None:
         """The tables behind the model that are neither among `checked` nor listed yet."""
-        grouped = [step.rows for step in model.features.steps if step.within]
+        grouped = [s.rows for column in model.features.every for s in column.steps if s.within]
         for rows in dict.fromkeys([model.rows, *(score.rows for score in model.scores), *grouped]):
             is_listed = model.rows.base and model.rows.base.recipe in self.unassembled
             for source in () if is_listed else unread.sources_behind(rows):

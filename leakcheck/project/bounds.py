@@ -52,7 +52,7 @@ class Bounds:
             return os.path.realpath(path)
         return os.path.join(self._real_folder(folder), name)
 
-    def may_read(self, path: Path) -> bool:
+    def may_read(self, path: Path | str) -> bool:
         return self.holds(self.real(path))
 
     def holds(self, path: Path | str) -> bool:

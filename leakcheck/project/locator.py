@@ -136,7 +136,7 @@ class Locator:
     def _leaves_by_link(self, parts: Sequence[str], bases: list[Path]) -> bool:
         """Then the file is known to be elsewhere, and no namesake is it."""
         paths = (os.path.normpath(os.path.join(base, *parts)) for base in bases)
-        return any(self._bounds.holds(p) and not self._bounds.may_read(Path(p)) for p in paths)
+        return any(self._bounds.holds(p) and not self._bounds.may_read(p) for p in paths)
 
     def _is_written(self, parts: Sequence[str], near: Path) -> bool:
         project = self._bounds.project_of(near)

@@ -30,7 +30,7 @@ def combined(results: Sequence[Result]) -> Result:
     # A helper that has no caller in its own project can have one in another.
     followed = {entry.model.place for entry in models if entry.followed}
     listed = distinct(lambda result: result.skipped)
-    skipped = [skip for skip in listed if skip.kind != "model" or skip.place not in followed]
+    skipped = dict.fromkeys(s for s in listed if s.kind != "model" or s.place not in followed)
     suppressed = {_cause(each.finding): each for each in every(lambda result: result.suppressed)}
     return replace(
         first,
@@ -38,7 +38,7 @@ def combined(results: Sequence[Result]) -> Result:
         failing=[finding for cause, finding in findings.items() if cause in failing],
         suppressed=[each for cause, each in suppressed.items() if cause not in findings],
         evaluations=every(lambda result: result.evaluations),
-        skipped=skipped,
+        skipped=list(skipped),
         failures=distinct(lambda result: result.failures),
         refused=[skip for skip in distinct(lambda result: result.refused) if skip in skipped],
         accepted=[pair for pair in distinct(lambda r: r.accepted) if pair[0] not in skipped],

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def conclude(job: Job, intake: Intake) -> Conclusion:
     models = verdicts.coverage(shown.facts.models, findings, replayed)
     listed = listings(job, intake, shown, models)
     acceptable, accepted = baselines.part_listings(listed.acceptable)
-    skipped = [skip for skip in listed.skipped if skip not in accepted]
+    skipped = _without(listed.skipped, accepted)
     ran = [rule for name, rule in job.rules.items() if name not in unchecked]
 
     result = Result(
@@ -76,7 +77,7 @@ def conclude_profile(job: Job, intake: Intake) -> Result:
     """No rule is run."""
     listed = listings(job, intake._replace(whole=True), Project(Facts(), [], []))
     _, accepted = _baselines(job, ()).part_listings(listed.acceptable)
-    skipped = [skip for skip in listed.skipped if skip not in accepted]
+    skipped = _without(listed.skipped, accepted)
     return Result(
         job.command,
         job.scope.root,
@@ -87,6 +88,10 @@ def conclude_profile(job: Job, intake: Intake) -> Result:
         tables=[dataset for dataset in intake.project.datasets if dataset.profile],
         sources=job.sources,
     )
+
+
+def _without(listed: list[Skipped], accepted: list[Skipped]) -> list[Skipped]:
+    return list(filterfalse(set(accepted).__contains__, listed))
 
 
 def _named_part(job: Job, intake: Intake, findings: tuple[Finding, ...]) -> Project:

@@ -39,9 +39,8 @@ class _History:
         # A link is left as it is: the overlay would stand in for its target.
         files = [each for each in changes if _is_text(each.path) and not each.path.is_symlink()]
         self.old_files: dict[Path, bytes | None] = dict.fromkeys(each.path for each in files)
-        for _, old_path, blob in files:
-            if old_path and blob:
-                self.old_files[old_path] = git.blob_contents(top, blob)
+        blobs = {old_path: blob for _, old_path, blob in files if old_path and blob}
+        self.old_files.update(zip(blobs, git.blob_contents(top, [*blobs.values()]), strict=True))
         scripts = {path for path in self.old_files if path.name.lower().endswith(CODE_ENDINGS)}
         self._others = {Path(str(each.path).removesuffix(".dvc")) for each in changes} - scripts
         self._above = {folder for path in self._others for folder in path.parents}
@@ -73,14 +72,15 @@ def _narrowed(job: Job, result: Result, history: _History) -> Result:
 
     def is_older(each: Finding | Skipped) -> bool:
         marks = _marks(job, each, {})
-        if not marks <= spare or history.touches(_inputs(job, each)):
+        is_new = any(spare[mark] < count for mark, count in marks.items())
+        if is_new or history.touches(_inputs(job, each)):
             return False
         spare.subtract(marks)
         return True
 
     older = list(filter(is_older, result.findings))
     acceptable = (skip for skip in result.skipped if not (skip.unreadable or skip in job.crashes))
-    accepted = list(filter(is_older, acceptable))
+    accepted = dict.fromkeys(filter(is_older, acceptable))
 
     def newer(findings: Iterable[Finding]) -> list[Finding]:
         return [finding for finding in findings if finding.fingerprint not in set_aside]

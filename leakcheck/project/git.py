@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,8 +69,13 @@ def changes_since(top: Path, ref: str) -> list[ChangedFile]:
     return list(changes.values())
 
 
-def blob_contents(top: Path, blob: str) -> bytes:
-    return _git(top, top, "cat-file", "blob", blob)
+def blob_contents(top: Path, blobs: Sequence[str]) -> Iterator[bytes]:
+    stream = BytesIO(_git(top, top, "cat-file", "--batch", given=blobs))
+    for blob in blobs:
+        _, kind, *size = stream.readline().split()
+        if kind != b"blob":
+            raise InputError(f"git lacks the object {blob}; a partial clone must fetch it")
+        yield stream.read(int(size[0]) + 1)[:-1]
 
 
 def _answer(top: Path, folder: str | Path, *arguments: str) -> str:
@@ -80,7 +86,13 @@ def _answer(top: Path, folder: str | Path, *arguments: str) -> str:
         return ""
 
 
-def _git(top: Path, folder: str | Path, *arguments: str, unset: Sequence[str] = ()) -> bytes:
+def _git(
+    top: Path,
+    folder: str | Path,
+    *arguments: str,
+    unset: Sequence[str] = (),
+    given: Sequence[str] = (),
+) -> bytes:
     import shutil
     import subprocess
 
@@ -94,7 +106,7 @@ def _git(top: Path, folder: str | Path, *arguments: str, unset: Sequence[str] = 
         done = subprocess.run(
             [program, "-C", folder, *settings, *arguments],
             env=environment | _OFFLINE | {_EMPTY: ""},
-            stdin=subprocess.DEVNULL,
+            input="".join(f"{line}\n" for line in given).encode(),
             capture_output=True,
             timeout=_SECONDS,
         )

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import random
 import warnings
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,16 +26,25 @@ from leakcheck.data.overlap.overlap_records import (
     Uncompared,
 )
 from leakcheck.data.overlap.record_fields import names_answer
-from leakcheck.data.overlap.shortlists import Digest, EqualByChance, Items, Matcher, Ruling
+from leakcheck.data.overlap.record_texts import text_batches
+from leakcheck.data.overlap.shortlists import (
+    Digest,
+    EqualByChance,
+    Items,
+    Load,
+    Matcher,
+    Ruling,
+    already_read,
+    batched,
+)
 from leakcheck.data.overlap.text_matcher import TextMatcher
-from leakcheck.data.views import OutOfReach
+from leakcheck.data.views import OutOfReach, TableError
 from leakcheck.data.workers import WORKERS, Held
 
 C = TypeVar("C")
 E = TypeVar("E")
 MOST_PROBES = 20_000  # within one collection, copies are sought for a sample of this many items
-_CHARACTERS = 1 << 20  # in a batch
-_FILES = 256
+_FILES = 256  # in a batch
 
 
 @dataclass
@@ -116,23 +124,31 @@ class Sweep:
             self.progress("comparing rows", 0, 1)
             return copied_rows(self.training, self.held_out, self.is_within)
         if medium == "text":
-            texts = _batched(self.training.texts(with_answers=True), len, _CHARACTERS)
+            start = text_batches(self.training.aside().texts(with_answers=True))
             matcher = partial(TextMatcher, is_within=self.is_within)
-            return self._matched(matcher, self.held_out.texts(with_answers=False), texts, medium)
-        files = _batched(self.training.stored(medium), lambda _: 1, _FILES)
+            texts = self.held_out.texts(with_answers=False)
+            loads = self.training.text_loads(WORKERS.get())
+            return self._matched(matcher, texts, start, loads, medium)
+        first, files = (
+            batched(side.stored(medium), lambda _: 1, _FILES)
+            for side in (self.training.aside(), self.training)
+        )
+        stored = self.held_out.stored(medium), first, map(already_read, files), medium
         if medium == "file":
-            return self._matched(FileMatcher, self.held_out.stored(medium), files, medium)
+            return self._matched(FileMatcher, *stored)
         from leakcheck.data.overlap.picture_matcher import PictureMatcher
 
-        return self._matched(PictureMatcher, self.held_out.stored(medium), files, medium)
+        return self._matched(PictureMatcher, *stored)
 
     def _matched(
         self,
         matcher_of: Callable[[Items[C], Items[C]], Matcher[C, E]],
         held_out: Iterable[Items[C]],
-        batches: Iterator[Items[C]],
+        start: Iterator[Items[C]],
+        loads: Iterator[Load[C]],
         medium: Medium,
     ) -> Iterator[Ruling]:
+        """`start` gives the first batch of training, which shows the matcher what is common."""
         noun = f"{medium}s"
         self.progress(f"reading the held-out {noun}", 0, 1)
         probes = _gathered(held_out, MOST_PROBES if self.is_within else None)
@@ -140,9 +156,9 @@ class Sweep:
             self.held_out.counts[medium] = len(probes)
             reason = f"copies were sought for a sample of {len(probes):,} of its {total:,} {noun}"
             yield Uncompared(ItemPlace(_name(self.held_out)), reason, is_failure=False)
-        if not probes or (first := next(batches, None)) is None:
+        if not probes:
             return
-        matcher, workers = matcher_of(probes, first), WORKERS.get()
+        matcher, workers = matcher_of(probes, next(start, Items())), WORKERS.get()
 
         def reported(digest: Digest[E]) -> Digest[E]:
             read, total = self.training.counts[medium], len(self.training.inventory.members)
@@ -150,38 +166,26 @@ class Sweep:
             return digest
 
         summarise = partial(_summarised, workers.share(matcher))
-        digest = reduce(
-            Digest.merge, map(reported, workers.map(summarise, chain([first], batches)))
-        )
+        digest = reduce(Digest.merge, map(reported, workers.map(summarise, loads)), Digest())
         self.progress("confirming the candidates", 0, 1)
         yield from digest.skipped
         yield from matcher.confirm(digest)
 
 
-def _summarised(matcher: Held[Matcher[C, E]], batch: Items[C]) -> Digest[E]:
+def _summarised(matcher: Held[Matcher[C, E]], load: Load[C]) -> Digest[E]:
     """One task. A worker that lacks the files must not call each of them unreadable."""
-    if isinstance(file := batch.contents[0], Path) and not file.exists():
-        raise OutOfReach(file, "it is absent")
-    return matcher.get().summarise(batch)
-
-
-def _batched(
-    parts: Iterable[Items[C]], weight: Callable[[C], int], most: int
-) -> Iterator[Items[C]]:
-    """Cut by the items alone, so that a table gives the same answer in every format."""
-    batch: Items[C] = Items()
-    total = 0
-    for part in parts:
-        totals = list(accumulate(map(weight, part.contents), initial=total))
-        start = taken = 0
-        while (stop := bisect_left(totals, taken + most)) < len(totals):
-            batch.extend(part.cut(slice(start, stop)))
-            yield batch
-            batch, start, taken = Items(), stop, totals[stop]
-        batch.extend(part.cut(slice(start, None)))
-        total = totals[-1] - taken
-    if batch:
-        yield batch
+    digest: Digest[E] = Digest()
+    try:
+        for batch in load():
+            if isinstance(file := batch.contents[0], Path) and not file.exists():
+                raise OutOfReach(file, "it is absent")
+            digest = digest.merge(matcher.get().summarise(batch))
+    except OutOfReach:
+        raise
+    except TableError as error:
+        damage = Uncompared(ItemPlace(error.path.as_posix()), error.reason)
+        return digest.merge(Digest(skipped=(damage,)))
+    return digest
 
 
 def _gathered(parts: Iterable[Items[C]], most: int | None) -> Items[C]:

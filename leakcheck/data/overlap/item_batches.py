@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,21 +18,23 @@ from leakcheck.data.overlap.overlap_records import Extent, ItemPlace, Medium, Un
 from leakcheck.data.overlap.record_fields import (
     Fields,
     choose_fields,
-    is_serialised,
-    prompt_and_answer,
     stored_in,
 )
-from leakcheck.data.overlap.shortlists import Items, Stored
+from leakcheck.data.overlap.record_texts import TextBlock, text_batches, texts_in
+from leakcheck.data.overlap.shortlists import Items, Load, Stored, already_read
 from leakcheck.data.read.damage import naming_damage
-from leakcheck.data.read.fragments import open_table, stored_parts
+from leakcheck.data.read.fragments import open_table, stored_blocks, stored_parts
 from leakcheck.data.read.streams import encoding_of, open_text, pieces
 from leakcheck.data.read.table_files import data_files, first_bytes
 from leakcheck.data.views import Subject, TableError, TableRef
+from leakcheck.data.workers import Workers
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
+    from numpy.typing import NDArray
 
-C = TypeVar("C")
+T = TypeVar("T")
 _PIECE = 1 << 20  # characters
 _LINE = 1 << 24
 _SAMPLED_ROWS = 100
@@ -56,6 +59,7 @@ class ItemReader:
         self.finished = 0  # members
         self.lacks_files = False  # that its tables name
         self._homes: dict[Member, list[Path]] = {}
+        self._kept: dict[Member, NDArray[np.int64]] = {}  # the numbers of the rows that count
         self.column_names: dict[str, None] = {}
         self._fields: dict[Member, Fields] = {}
         for member in inventory.members:
@@ -87,19 +91,35 @@ class ItemReader:
         options = ({} if corpus.view else _evident_options(member.files[0])) | dict(corpus.options)
         return TableRef(member.path, options, member.files)
 
-    def texts(self, with_answers: bool) -> Iterator[Items[str]]:
-        return self._each("text", partial(self._record_texts, with_answers), self._file_texts)
+    def texts(self, with_answers: bool, members: Iterable[Member] = ()) -> Iterator[Items[str]]:
+        read_table = partial(self._record_texts, with_answers)
+        return self._each(members or self.members("text"), read_table, self._file_texts)
+
+    def text_loads(self, workers: Workers) -> Iterator[Load[str]]:
+        """The training texts. The tasks read a table, unless only some of its rows count."""
+        read_table = partial(self._text_blocks, workers)
+        for is_whole, members in groupby(self.members("text"), self._is_whole_table):
+            if is_whole:
+                yield from self._each(members, read_table, read_table)
+            else:
+                yield from map(already_read, text_batches(self.texts(True, members)))
 
     def stored(self, medium: Medium) -> Iterator[Items[Stored]]:
-        return self._each(medium, self._record_files, self._whole_file)
+        return self._each(self.members(medium), self._record_files, self._whole_file)
+
+    def aside(self) -> ItemReader:
+        """A twin, whose reading counts for nothing here."""
+        twin = copy(self)
+        twin.counts, twin.skipped = Counter(), []
+        return twin
 
     def _each(
         self,
-        medium: Medium,
-        read_table: Callable[[Member], Iterator[Items[C]]],
-        read_file: Callable[[Member], Iterator[Items[C]]],
-    ) -> Iterator[Items[C]]:
-        for member in self.members(medium):
+        members: Iterable[Member],
+        read_table: Callable[[Member], Iterator[T]],
+        read_file: Callable[[Member], Iterator[T]],
+    ) -> Iterator[T]:
+        for member in members:
             try:
                 yield from read_table(member) if member.form == "table" else read_file(member)
             except TableError as error:
@@ -127,20 +147,26 @@ class ItemReader:
             sample, named, lambda name: bool(self._located(member, name)), corpus.inputs
         )
 
+    def _is_whole_table(self, member: Member) -> bool:
+        corpus = self.inventory.corpus
+        view, is_cut = corpus.view, corpus.options.get("nrows") or corpus.options.get("skipfooter")
+        is_filtered = view and (view.conditions or corpus.unique_by or is_cut)
+        return member.form == "table" and not is_filtered
+
     def _kept_parts(self, member: Member) -> Iterator[tuple[Sequence[int], pa.Table]]:
         """Without the rows that the code filters out, or drops as duplicates."""
         corpus = self.inventory.corpus
-        view, is_cut = corpus.view, corpus.options.get("nrows") or corpus.options.get("skipfooter")
-        if not view or not (view.conditions or corpus.unique_by or is_cut):
+        if not corpus.view or self._is_whole_table(member):
             yield from self._parts(member)
             return
         from leakcheck.data.scan.sampling import Quota
         from leakcheck.data.scan.scanning import scan
 
-        view = view._replace(distinct=bool(corpus.unique_by))
-        kept = scan(
-            open_table(view.table), view, Subject(), Quota(1), corpus.unique_by
-        ).numbers.fetch()
+        if member not in self._kept:
+            view = corpus.view._replace(distinct=bool(corpus.unique_by))
+            found = scan(open_table(view.table), view, Subject(), Quota(1), corpus.unique_by)
+            self._kept[member] = found.numbers.fetch()
+        kept = self._kept[member]
         for rows, part in self._parts(member):
             start, stop = kept.searchsorted([rows.start, rows.stop])
             if start < stop:
@@ -158,15 +184,17 @@ class ItemReader:
             row += len(part)
 
     def _record_texts(self, with_answers: bool, member: Member) -> Iterator[Items[str]]:
-        fields = self._fields[member]
         for rows, part in self._kept_parts(member):
             self.counts["text"] += len(rows)
-            prompts, answers = _column_texts(part, fields.compared)
-            yield Items([member.name] * len(rows), list(rows), _joined(prompts, len(rows)))
-            if with_answers and (
-                answers := [*answers, *chain(*_column_texts(part, fields.answers))]
-            ):
-                yield Items([member.name] * len(rows), list(rows), _joined(answers, len(rows)))
+            yield from texts_in(part, member.name, rows, self._fields[member], with_answers)
+
+    def _text_blocks(self, workers: Workers, member: Member) -> Iterator[Load[str]]:
+        options, row = self.table(member).options, 1
+        for file in member.files:
+            for block in stored_blocks(file, options, not self.inventory.corpus.view, workers):
+                self.counts["text"] += block.rows
+                yield TextBlock(member.path, self._fields[member], row, block)
+                row += block.rows
 
     def _file_texts(self, member: Member) -> Iterator[Items[str]]:
         file, row = data_files(member.files[0])[0], 1
@@ -228,27 +256,3 @@ def _evident_options(file: Path) -> dict[str, object]:
         return {}
     is_record = any(isinstance(value, str) for value in record.values())
     return {"lines": True} if record and (second or is_record) else {}
-
-
-def _column_texts(
-    part: pa.Table, names: tuple[str, ...]
-) -> tuple[list[list[str]], list[list[str]]]:
-    """The prompts in each column, and the answers in each that holds chats."""
-    prompts, answers = [], []
-    for name in filter(part.column_names.__contains__, names):  # JSON omits empty keys
-        cells = part[name].to_pylist()
-        if str(part[name].type).endswith("string") and not any(map(is_serialised, cells[:20])):
-            prompts.append([cell or "" for cell in cells] if part[name].null_count else cells)
-        else:
-            asked, answered = zip(*map(prompt_and_answer, cells), strict=True)
-            prompts.append(
-                [prompt or answer for prompt, answer in zip(asked, answered, strict=True)]
-            )
-            answers.append(list(answered))
-    return prompts, answers
-
-
-def _joined(columns: list[list[str]], rows: int) -> list[str]:
-    if len(columns) == 1:
-        return columns[0]
-    return list(map("\n".join, zip(*columns, strict=True))) or [""] * rows

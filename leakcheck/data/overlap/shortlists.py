@@ -6,8 +6,11 @@ matcher and one batch, and `Digest.merge` is associative, so batches can be summ
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -53,6 +56,30 @@ class Items(Generic[C]):
         return Items(self.paths[part], self.rows[part], self.contents[part])
 
 
+Load = Callable[[], Iterable[Items[C]]]  # a task calls it for its batches
+
+
+def already_read(batch: Items[C]) -> Load[C]:
+    return partial(iter, [batch])
+
+
+def batched(parts: Iterable[Items[C]], weight: Callable[[C], int], most: int) -> Iterator[Items[C]]:
+    """Cut by the items alone, so that a table gives the same answer in every format."""
+    batch: Items[C] = Items()
+    total = 0
+    for part in parts:
+        totals = list(accumulate(map(weight, part.contents), initial=total))
+        start = taken = 0
+        while (stop := bisect_left(totals, taken + most)) < len(totals):
+            batch.extend(part.cut(slice(start, stop)))
+            yield batch
+            batch, start, taken = Items(), stop, totals[stop]
+        batch.extend(part.cut(slice(start, None)))
+        total = totals[-1] - taken
+    if batch:
+        yield batch
+
+
 @dataclass(frozen=True)
 class Shortlist(Generic[E]):
     """The best few entries for each probe, a probe's together and its best first."""
@@ -73,8 +100,8 @@ class Shortlist(Generic[E]):
         return cls(most, probes[kept], scores[kept], list(map(entry, kept.tolist())))
 
     @classmethod
-    def empty(cls) -> Shortlist[E]:
-        return cls(MOST_ALIKE, np.empty(0, np.intp), np.empty(0), [])
+    def empty(cls, most: int = MOST_ALIKE) -> Shortlist[E]:
+        return cls(most, np.empty(0, np.intp), np.empty(0), [])
 
     def merge(self, later: Shortlist[E]) -> Shortlist[E]:
         probes, scores = np.append(self.probes, later.probes), np.append(self.scores, later.scores)
@@ -92,8 +119,8 @@ Twin = tuple[ItemPlace, bytes]  # with a hash of its content as it is stored
 
 @dataclass(frozen=True)
 class Digest(Generic[E]):
-    equal: Shortlist[Twin]
-    alike: Shortlist[E]
+    equal: Shortlist[Twin] = field(default_factory=lambda: Shortlist.empty(MOST_EQUAL))
+    alike: Shortlist[E] = field(default_factory=Shortlist.empty)
     skipped: tuple[Uncompared, ...] = ()
 
     def merge(self, later: Digest[E]) -> Digest[E]:

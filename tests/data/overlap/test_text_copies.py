@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import leakcheck
-from leakcheck.data.overlap import comparing
+from leakcheck.data.overlap import comparing, record_texts
 from leakcheck.data.overlap.copy_finder import CopyFinder
 from leakcheck.data.overlap.overlap_records import Corpus
 from leakcheck.data.overlap.shortlists import Items
@@ -60,7 +60,7 @@ def test_other_scripts(copies_of, prose, first, letters, joiner):
 
 
 def test_a_template_that_only_one_held_out_text_has_makes_no_copy(copies_of, prose, monkeypatch):
-    monkeypatch.setattr(comparing, "_CHARACTERS", 20_000)  # the template starts after a batch
+    monkeypatch.setattr(record_texts, "CHARACTERS_A_BATCH", 20_000)  # the template comes later
     training = [*prose(200), *map(TEMPLATE.format, prose(8, 2, 6))]
     assert copies_of(training, [*prose(20, 1), TEMPLATE.format(*prose(1, 3, 6))]) == {}
 

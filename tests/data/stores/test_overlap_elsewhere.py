@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from leakcheck.data.overlap import comparing
+from leakcheck.data.overlap import comparing, record_texts
 from leakcheck.engine.overlap_command import find_overlap
 
 
@@ -30,7 +30,7 @@ def picture(seed, quality=90):
 @pytest.fixture
 def sides(project, orders, monkeypatch):
     """Under `data`, with many tasks for each training side."""
-    monkeypatch.setattr(comparing, "_CHARACTERS", 20_000)
+    monkeypatch.setattr(record_texts, "CHARACTERS_A_BATCH", 20_000)
     monkeypatch.setattr(comparing, "_FILES", 4)
     trained = texts(1000, 0)
     held_out = [*texts(20, 1), trained[3], trained[500].upper(), trained[999][:-20]]
@@ -103,6 +103,20 @@ def test_a_picture_that_the_store_refuses_is_not_called_damaged(sides, bucket, p
     outcome = sides.cli("overlap", f"{url}/photos", f"{url}/new")
     assert (outcome.status, outcome.out) == (2, "")
     assert f"{url}/photos/5.jpg: access was refused" in outcome.err
+
+
+def test_a_damaged_row_group_is_listed_and_the_other_shards_are_read(sides, cluster):
+    shard = sides.root / "data/shards/1.parquet"
+    pd.DataFrame({"text": texts(4000, 2)}).to_parquet(shard, row_group_size=1000)
+    content = bytearray(shard.read_bytes())
+    content[-100_000:-20_000] = bytes(80_000)
+    shard.write_bytes(content)
+    local = overlap(sides, "data", ("shards", "test.csv"))
+    assert len(local.json["pairs"]) == 3
+    assert [(each["path"], each["failure"]) for each in local.json["skipped"]] == [
+        ("data/shards/1.parquet", True)
+    ]
+    assert overlap(sides, "data", ("shards", "test.csv"), "--scheduler", cluster) == local
 
 
 def test_a_killed_worker_changes_nothing(sides, start_cluster, monkeypatch):

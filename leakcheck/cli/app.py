@@ -143,7 +143,6 @@ def overlap(train: str, test: str, column: Sequence[str], form: str) -> int:
     from leakcheck.engine.overlap_command import find_overlap
     from leakcheck.output.overlap_listing import render_overlap, skipped_lines
 
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin as numpy starts
     with progress_bar() as progress:
         found = find_overlap(train, test, column, progress)
     sys.stdout.write(render_overlap(found, form))
@@ -253,6 +252,10 @@ def main() -> NoReturn:
         sys.exit(run(sys.argv[1:]))
     # Syntax trees are many small objects that live to the end, so collecting them is wasted work.
     gc.set_threshold(1_000_000, 50, 100)
+    # Arrow's own allocator keeps hundreds of megabytes that its threads have freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.argv[1:2] != [audit.name]:  # idle threads spin as numpy starts, and only a replay trains
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])

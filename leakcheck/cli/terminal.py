@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -15,6 +16,7 @@ from leakcheck.output.wording import harmless
 
 _REDRAW_SECONDS = 0.3  # quicker work shows no bar
 _BAR_WIDTH = 20
+_LOG_SECONDS = 30
 
 
 def _is_terminal(stream: TextIO) -> bool:
@@ -34,11 +36,24 @@ def tell(message: str) -> None:
     print(harmless(gate.masked(message)), file=sys.stderr)
 
 
+def _progress_lines() -> Callable[[str, int, int], None]:
+    """For a log, where a long silence looks like a hang."""
+    last = time.monotonic()
+
+    def update(what: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_SECONDS:
+            last = time.monotonic()
+            tell(f"{done}/{total} {what}")
+
+    return update
+
+
 @contextmanager
 def progress_bar(quiet: bool = False) -> Iterator[Callable[[str, int, int], None] | None]:
     """A bar on stderr, if that is a terminal. It is wiped at the end."""
     if quiet or not _is_terminal(sys.stderr):
-        yield None
+        yield None if quiet else _progress_lines()
         return
     line = ""
     finished = threading.Event()

@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from operator import getitem, itemgetter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import cloudpickle
 import dask.config
@@ -98,7 +98,7 @@ class Cluster(Workers):
             with _naming_failure():
                 places = range(1, len(keys) + 1)
                 parts = self._client.map(getitem, [whole] * len(keys), places, pure=False)
-            return result, dict(zip(keys, map(_OnCluster, parts), strict=True))
+            return result, {key: _OnCluster(part) for key, part in zip(keys, parts, strict=True)}
 
         def start(item: T) -> Callable[[], tuple[R, dict[K, Held[H]]]]:
             whole = self._submit(partial(_laid_out, function), item)
@@ -136,7 +136,7 @@ def _laid_out(function: Callable[[T], tuple[R, Mapping[K, H]]], item: T) -> tupl
 
 
 class _OnCluster(Generic[H]):
-    def __init__(self, future: Future[H]) -> None:
+    def __init__(self, future: Future[Any]) -> None:
         self.future = future
 
     def get(self) -> H:
@@ -148,7 +148,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.needed: list[Future[object]] = []
+        self.needed: list[Future[Any]] = []
 
     def persistent_id(self, value: object) -> int | None:
         if not isinstance(value, _OnCluster):
@@ -172,7 +172,7 @@ def run_packed(packed: bytes, values: tuple[object, ...]) -> object:
         ) from None
 
 
-def _task_runner(version: str) -> Callable[..., object]:
+def _task_runner(version: str) -> Callable[..., Any]:
     """An inner function is sent as code, so it also runs on a worker that lacks leakcheck."""
 
     def leakcheck_task(packed: bytes = b"", *values: object) -> object:

@@ -72,7 +72,9 @@ class TableStore:
         may_read: Callable[[Path], bool] = lambda path: True,
         *,
         cache: bool = True,
+        progress: Callable[[str, int, int], None] | None = None,
     ) -> None:
+        self._progress = progress
         self._root = root
         self._may_read = may_read
         self.cache = Cache(root) if cache else None
@@ -251,7 +253,7 @@ class TableStore:
     def _analyst(self) -> Analyst:
         from leakcheck.data.scan.analysis import Analyst
 
-        return Analyst(self._may_read, self._frames)
+        return Analyst(self._may_read, self._frames, self._progress)
 
     @cached_property
     def _profile_file(self) -> ProfileFile:

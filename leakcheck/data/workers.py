@@ -104,13 +104,13 @@ def in_order(
 class Threads(Workers):
     def __init__(self, count: int) -> None:
         self.count = count
+        self._pool: Callable[[], ThreadPoolExecutor | None] = lambda: None
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-        pool = ThreadPoolExecutor(self.count)
-        try:
-            yield from in_order(lambda item: pool.submit(function, item).result, items, self.count)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        """Maps that feed one another share the threads, which end with the last of them."""
+        pool = self._pool() or ThreadPoolExecutor(self.count)
+        self._pool = weakref.ref(pool)
+        return in_order(lambda item: pool.submit(function, item).result, items, self.count)
 
     def hold(
         self,

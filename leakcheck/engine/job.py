@@ -41,7 +41,9 @@ class Job:
         self.command, self.settings, self.scope, self.cwd = command, settings, scope, cwd
         self.progress: Progress = progress or (lambda *_: None)
         self.outer = outer
-        self.store = store or TableStore(scope.root, scope.may_read, cache=settings.cache)
+        self.store = store or TableStore(
+            scope.root, scope.may_read, cache=settings.cache, progress=progress
+        )
         self.traces = {} if traces is None else traces
         scope.stand_in = self.store.stand_in
         self.rules = enabled_rules(settings, notes=command == "audit")

@@ -35,7 +35,8 @@ def mirrored_rows(scan: Scan, other: Scan, label: str | None, shown: int) -> Mir
     }
     names = [name for name, values in members.items() if len(values) >= _FEWEST_MEMBERS]
     for a, b in combinations(names[:_MOST_COLUMNS], 2):
-        shared = members[a].isin(members[b]).mean() if ours[a].dtype == theirs[b].dtype else 0
+        is_alike = ours[a].dtype == theirs[b].dtype
+        shared = np.mean(members[b].get_indexer(members[a]) >= 0) if is_alike else 0
         if shared < 0.2 or theirs.duplicated([a, b]).mean() > 0.05:
             continue
         first, second = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from leakcheck.data.copies.chance import chance_share
 from leakcheck.data.copies.equal_hashes import Listed, Matches, equal_rows
@@ -85,11 +86,21 @@ def _beyond_chance(found: int, expected: float, rows: int, training: HeldArray |
 
 
 def _near_twins(scan: Scan, other: Scan, matched: Positions) -> tuple[Positions, Positions]:
-    ours = near_prints(scan)
-    theirs = ours if scan is other else near_prints(other)
     rows = np.delete(np.arange(scan.near_rows), matched[matched < scan.near_rows])
+    if not _any_alike(scan, other, rows):
+        return _NONE, _NONE
+    ours = _near_prints(scan)
+    theirs = ours if scan is other else _near_prints(other)
     return near_twins(ours, rows, theirs, rows if scan is other else np.arange(other.near_rows))
 
 
-def near_prints(scan: Scan) -> Prints:
+def _any_alike(scan: Scan, other: Scan, rows: Positions) -> bool:
+    """In all but the measures, which take most of the memory and are else not needed."""
+    theirs = pd.Series(other.arrays["discrete"].fetch())
+    if scan is other:
+        return not theirs.take(rows).is_unique
+    return bool(theirs.isin(scan.arrays["discrete"].fetch()[rows]).any())
+
+
+def _near_prints(scan: Scan) -> Prints:
     return Prints(*(scan.arrays[name][: scan.near_rows].fetch().T for name in Prints._fields))

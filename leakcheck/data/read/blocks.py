@@ -34,6 +34,7 @@ class Cutting(NamedTuple):
     text: frozenset[str]  # the columns that stay text
     tidy: Callable[[pa.Table], pa.Table]  # drops what is no row, before rows are counted
     workers: Workers
+    floats: frozenset[str] = frozenset()  # columns that are likely to be so in every block
 
 
 class Format(Protocol):

@@ -148,7 +148,8 @@ def _stored_dtype(kind: pa.DataType) -> str | None:
 def _number(column: pa.Array, whole: bool, spelling: Spelling) -> pa.Array:
     if pa.types.is_duration(column.type):
         column = column.cast(pa.int64())
-    column = column.cast(pa.int64() if whole else pa.float64(), safe=False)
+    if column.type != (wanted := pa.int64() if whole else pa.float64()):
+        column = column.cast(wanted, safe=False)
     for code in _missing_numbers(spelling.missing):
         column = pc.if_else(pc.equal(column.cast(pa.float64(), safe=False), code), None, column)
     return column

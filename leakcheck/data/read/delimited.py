@@ -61,7 +61,7 @@ class Delimited:
         with self._open_text() as stream:
             start = "".join(self._first_lines(stream, before + 1)[before:])
             for piece in pieces(stream, size, self._quote, start):
-                yield self._parse(text, piece.encode(), len(piece) < size)
+                yield self._parse(text, frozenset(), piece.encode(), len(piece) < size)
 
     def _without_total(self, data: bytes) -> bytes:
         """A spreadsheet's last line of sums is no row of the table."""
@@ -71,16 +71,22 @@ class Delimited:
         is_total = word and data.startswith(self._layout.separator.encode(), word.end())
         return data[:start] if word and is_total and data.count(word[0]) == 1 and start else data
 
-    def _parse(self, text: frozenset[str], data: bytes, is_last: bool) -> pa.Table:
+    def _parse(
+        self, text: frozenset[str], floats: frozenset[str], data: bytes, is_last: bool
+    ) -> pa.Table:
         layout = self._layout
         if is_last and "skipfooter" not in self._options:
             data = self._without_total(data)
         if len(layout.separator) == 1 and not layout.spaced and "comment" not in self._options:
+            types = dict.fromkeys(text, TEXT)
+            if floats:  # else pyarrow tries six other types on each of them first
+                with suppress(pa.ArrowInvalid):
+                    return self._parse_regular(data, types | dict.fromkeys(floats, pa.float64()))
             with suppress(pa.ArrowInvalid):  # ragged rows, which pandas pads or names
-                return self._parse_regular(data, text, self._quote)
+                return self._parse_regular(data, types)
         return self._parse_irregular(data.decode(), self._quote)
 
-    def _parse_regular(self, data: bytes, text: frozenset[str], quote: str) -> pa.Table:
+    def _parse_regular(self, data: bytes, types: dict[str, pa.DataType]) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(
@@ -88,12 +94,12 @@ class Delimited:
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._layout.separator,
-                quote_char=quote or False,
+                quote_char=self._quote or False,
                 escape_char=self._options.get("escapechar", False),
                 newlines_in_values=True,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(text, TEXT),
+                column_types=types,
                 null_values=self.spelling.missing,
                 true_values=["True", "true", "TRUE"],
                 false_values=["False", "false", "FALSE"],
@@ -149,7 +155,8 @@ class PlainDelimited(Delimited):
 
     def blocks(self, cutting: Cutting) -> Iterator[Block]:
         before = max(self._options.get("skiprows") or 0, 0) + self._layout.lines_before_data
-        return self._plain.blocks(before, self._quote, partial(self._parse, cutting.text), cutting)
+        parse = partial(self._parse, cutting.text, cutting.floats)
+        return self._plain.blocks(before, self._quote, parse, cutting)
 
 
 def open_sheet(path: Path, options: Mapping[str, Any]) -> Delimited:

@@ -30,7 +30,7 @@ Kept = Mapping[str, Collection[str]]
 Report = Callable[[str, int, int], None]  # what is being done, and how much of how much
 HEAD_SIZE = 1 << 20  # characters from which the columns' types are decided
 FRAGMENT_SIZE = 1 << 22
-_SIZE_A_COLUMN = 1 << 13  # a wide table gets larger fragments, to spread the cost of each column
+_SIZE_A_COLUMN = 1 << 12  # a wide table gets larger fragments, to spread the cost of each column
 _LARGE_CELLS = 1 << 12  # a size that gives few rows, since a cell may be a whole picture
 NONE_CLASS = "None"  # no program writes this for a missing cell, but people name classes so
 _NO_ROWS = "cannot be read: it has no rows"
@@ -68,6 +68,7 @@ class Reader:
             if len(set(head.column_names)) < head.num_columns:
                 raise ValueError("two of its columns have the same name")
             self._cells = self._cleaner.new_cells(head[: len(head) - footer])
+        self._floats = frozenset(field.name for field in head.schema if field.type == pa.float64())
 
     @property
     def schema(self) -> Schema:
@@ -141,7 +142,8 @@ class Reader:
         size = max(FRAGMENT_SIZE, _SIZE_A_COLUMN * len(self._cells))
         missing = set(cleaner.spelling.missing).difference(*cleaner.kept.values())
         tidy = partial(without_blank_rows, None if cleaner.spelling.typed else tuple(missing))
-        cutting, divisible = Cutting(size, text, tidy, workers), self._divisible()
+        cutting = Cutting(size, text, tidy, workers, self._floats - text)
+        divisible = self._divisible()
         rows, done, total = 0, 0, sum(source.size for _, source in divisible)
         divided = ((path, b) for path, source in divisible for b in _blocks(path, source, cutting))
         for path, block in divided if divisible else self._streamed(cutting):
@@ -231,6 +233,8 @@ def _as_stored(source: Format, blanks: bool, workers: Workers) -> Cutting:
 
 def plain(fragment: pa.Table) -> pa.Table:
     """With text as strings, so that a few rows do not keep a fragment's whole dictionary."""
+    if TEXT not in fragment.schema.types:
+        return fragment
     columns = [c.cast(pa.large_string()) if c.type == TEXT else c for c in fragment.columns]
     return pa.table(columns, names=fragment.column_names)
 

@@ -51,7 +51,7 @@ class PlainText(NamedTuple):
             start = sum(map(len, islice(stream, lines_before))) or 3 * has_mark
         read = partial(self._parsed, start, parse, cutting.tidy)
         length = self.file.size - start
-        count = max(length // cutting.size, 1)
+        count = length // cutting.size + 1
         steps = (start + length * step // count for step in range(count + 1))
         try:
             yield from _held(partial(read, quote), steps, cutting)

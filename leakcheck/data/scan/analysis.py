@@ -95,7 +95,12 @@ class Analyst:
             return numbers
         return self.assembled(table).numbers[np.asarray(numbers, int) - 1].tolist()
 
-    def _copies_in_files(self, copies: Copies, held: TableRef, trained: TableRef) -> Copies:
+    def _copies(
+        self, test: Scan, train: Scan, subject: Subject, held: TableRef, trained: TableRef
+    ) -> Copies:
+        if self._progress:
+            self._progress(f"Seeking copies of the rows of {held.paths[0].name}", 0, 1)
+        copies = with_mirrors(count_copies(test, train), test, train, subject.name)
         sides = zip((held, trained), zip(*copies.pairs, strict=True), strict=False)
         pairs = tuple(zip(*(self._in_file(*side) for side in sides), strict=True))
         share = self.assembled(held).sample.share if held.assembly else 1
@@ -125,8 +130,7 @@ class Analyst:
 
     def duplicates(self, view: View, subject: Subject) -> Copies:
         found = self._scan(view, subject, self._columns(view, subject))
-        copies = with_mirrors(count_copies(found, found), found, found, subject.name)
-        return self._copies_in_files(copies, view.table, view.table)
+        return self._copies(found, found, subject, view.table, view.table)
 
     def compare(self, pairing: Pairing, subject: Subject, entities: Sequence[str]) -> Comparison:
         theirs = set(self._columns(pairing.test, subject))
@@ -138,8 +142,7 @@ class Analyst:
             test, copies = train, Copies(0)
         else:
             test = self._scan(pairing.test, subject, train.plan, keys)
-            copies = with_mirrors(count_copies(test, train), test, train, subject.name)
-            copies = self._copies_in_files(copies, pairing.test.table, pairing.train.table)
+            copies = self._copies(test, train, subject, pairing.test.table, pairing.train.table)
         is_ordered = censuses.is_ordered_by_label(train)
         if pairing.stretches:
             train, test = map(train.cut, pairing.stretches)

@@ -11,6 +11,7 @@ import pandas as pd
 from leakcheck.facts.terms import COMPARISONS, OPERATORS, Formula
 
 _STATISTICS = frozenset({"mean", "sum", "min", "max", "std", "var", "median", "count"})
+_ALONG_ROWS = frozenset({"shift", "diff", "pct_change", "rolling", "statistic"})
 _DATE_PARTS = frozenset({"year", "quarter", "month", "day", "dayofweek", "weekday", "hour"})
 
 
@@ -25,6 +26,11 @@ def derive(formula: Formula, table: pd.DataFrame) -> pd.Series:
             return _series(formula, table)
     except (TypeError, ValueError, ArithmeticError, NotImplementedError, RecursionError) as error:
         raise Underivable(f"its values do not fit the operation `{formula.op}`") from error
+
+
+def needs_other_rows(formula: Formula) -> bool:
+    inner = (arg for arg in formula.args if isinstance(arg, Formula))
+    return formula.op in _ALONG_ROWS or any(map(needs_other_rows, inner))
 
 
 def _series(formula: Formula, table: pd.DataFrame) -> pd.Series:

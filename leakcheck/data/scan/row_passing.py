@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from leakcheck.data.read.cells import TEXT
-from leakcheck.data.read.fragments import NONE_CLASS, Fragment
+from leakcheck.data.read.fragments import NONE_CLASS, Fragment, Reader, joined, plain
 from leakcheck.data.read.typed_formats import to_arrow
-from leakcheck.data.scan.derive import derive
+from leakcheck.data.scan.derive import Underivable, derive, needs_other_rows
 from leakcheck.data.scan.sampling import to_frame
 from leakcheck.data.views import Subject
+from leakcheck.data.workers import AtHand, Held
 from leakcheck.facts.terms import Formula
+
+MOST_ROWS_AHEAD = 20_000_000
 
 
 class Passed(NamedTuple):
@@ -31,6 +34,37 @@ class Sieve(NamedTuple):
     conditions: tuple[Formula, ...]
     subject: Subject
     words: Sequence[str]  # those in the label that pandas reads as missing
+    ahead: Held[Mapping[int, pd.Series]] = AtHand({})  # from `derived_ahead`
+
+    @property
+    def _formulas(self) -> list[Formula]:
+        """The label's comes last."""
+        label = self.subject.formula if self.subject.name else None
+        return [*self.conditions, label] if label else [*self.conditions]
+
+    @property
+    def kept(self) -> dict[str, Sequence[str]]:
+        return {self.subject.name: self.words} if self.subject.name and self.words else {}
+
+    def derived_ahead(self, reader: Reader) -> dict[int, pd.Series]:
+        """For all rows, the formulas that no fragment can compute alone, such as with a median."""
+        needy = {at: each for at, each in enumerate(self._formulas) if needs_other_rows(each)}
+        if not needy:
+            return {}
+
+        def whole(parts: Iterator[pa.Table]) -> pa.Table:
+            held, rows = [], 0
+            for part in parts:
+                held.append(plain(self._without_words(part, self.words)))
+                if (rows := rows + len(part)) > MOST_ROWS_AHEAD:
+                    raise Underivable(f"it needs over {MOST_ROWS_AHEAD:,} rows at once")
+            return joined(held)
+
+        used = {name for formula in needy.values() for name in formula.columns}
+        table = reader.scan(
+            whole, [name for name in reader.schema.dtypes if name in used], self.kept
+        )
+        return {at: _derived(formula, table) for at, formula in needy.items()}
 
     def passing(self, fragment: Fragment) -> Iterator[Passed]:
         """A part at a time, and none that is empty."""
@@ -42,13 +76,18 @@ class Sieve(NamedTuple):
                 yield passed
 
     def _of_part(self, part: pa.Table, numbers: NDArray[np.int64]) -> Passed:
-        passing = np.ones(len(part), bool)
         as_read = self._without_words(part, self.words) if self.conditions else part
-        for condition in self.conditions:
-            passing &= _derived(condition, as_read).eq(True).to_numpy(bool, na_value=False)
-        name, formula = self.subject.name, self.subject.formula
-        if name and formula:
-            label = _as_column(_derived(formula, part))
+        ahead, rows = self.ahead.get(), slice(numbers[0] - 1, numbers[-1])
+        values = [
+            ahead[at].iloc[rows] if at in ahead else _derived(formula, as_read)
+            for at, formula in enumerate(self._formulas)
+        ]
+        passing = np.ones(len(part), bool)
+        for condition in values[: len(self.conditions)]:
+            passing &= condition.eq(True).to_numpy(bool, na_value=False)
+        name = self.subject.name
+        if name and self.subject.formula:
+            label = _as_column(values[-1])
             others = [other for other in part.column_names if other != name]
             part = part.select(others).append_column(name, label)
         if not passing.all():

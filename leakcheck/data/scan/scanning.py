@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from leakcheck.data.copies.equal_hashes import without_repeats
@@ -96,23 +97,32 @@ def scan(
     label = None if subject.formula else subject.name
     sieve = Sieve(view.conditions, subject, reader.assumed_missing(label) if label else ())
 
-    def run(workers: Workers, fragments: Iterator[Fragment]) -> Scan:
-        plan, fragments = _planned(workers, fragments, sieve, compared)
-        merge = Merge(Summariser(sieve, plan, keys, quota))
+    def run(ahead: dict[int, pd.Series], workers: Workers, fragments: Iterator[Fragment]) -> Scan:
+        shared = sieve._replace(ahead=workers.share(ahead)) if ahead else sieve
+        plan, fragments = _planned(workers, fragments, shared, compared)
+        merge = Merge(Summariser(shared, plan, keys, quota))
         tasks = ((fragment, merge.needs(fragment)) for fragment in fragments)
         with closing(workers.hold(merge.summariser.summarise, tasks)) as summaries:
             for summary, arrays in summaries:
                 merge.add(summary, arrays)
+        _release_memory()
         return merge.finish(workers is THREADS)
 
     try:
-        found = reader.spread(run, kept={label: sieve.words} if label else {})
+        found = reader.spread(partial(run, sieve.derived_ahead(reader)), sieve.kept)
     except Underivable as error:
         reason = f"the code's label or row filter cannot be computed: {error}"
         raise UnfitFormula(view.table.paths[0], reason) from error
+    _release_memory()
     if not view.distinct:
         return found
     return found.narrowed(without_repeats(found.arrays["whole"], found.arrays))
+
+
+def _release_memory() -> None:
+    """Allocators keep what a thread frees for that thread, so the next step would take more."""
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def _planned(

@@ -75,7 +75,7 @@ reporting_options = _options(
     ),
 )
 table_options = _options(
-    click.option("--data-dir", metavar="DIR", help="Look for the code's tables there too."),
+    click.option("--data-dir", metavar="DIR|URL", help="Look for the code's tables there too."),
     click.option("--group", metavar="COLUMN", help="The patient, user or device of each row."),
     click.option("--time", metavar="COLUMN", help="When each prediction is made."),
 )

@@ -12,8 +12,8 @@ BY_RUN = "`leakcheck run` sees the real table"
 REASONS = {
     Unread.OUTSIDE: "its path, or a link on the way, leaves the project; name its folder with "
     "--data-dir",
-    Unread.REMOTE: "nothing is downloaded; put a copy of the same name in the project, or name "
-    "the copy's folder with --data-dir",
+    Unread.REMOTE: "nothing is downloaded unless the command line says so; give its folder's URL "
+    "as --data-dir, or put a copy of the same name in the project",
     Unread.RUN_TIME: "its path is known only when the code runs, or is a pattern that does not "
     f"give 1 to {MAX_PARTS} tables; write the path out or as an option's default, or {BY_NAME}",
     Unread.FORMAT: f"pickles, arrays and text that the code parses are not opened; {BY_NAME}",

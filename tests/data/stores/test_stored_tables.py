@@ -4,7 +4,10 @@ import gzip
 import io
 import lzma
 import pickle
+import re
+import shlex
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -167,3 +170,16 @@ def test_a_path_pickles_without_its_neighbours_or_the_credentials(bucket):
     with pickle.loads(sent).open("rb") as file:
         file.seek(-2, io.SEEK_END)
         assert file.read() == b"1\n"
+
+
+def test_the_manuals_commands_run(shop, bucket, orders):
+    shop.edit("train.py", 'read_csv("data/train.csv")', 'read_parquet("data/train.parquet")')
+    for name, seed in ("train", 0), ("test", 1):
+        bucket.put(f"churn/{name}.parquet", orders(seed=seed).drop(columns="refund").to_parquet())
+    shop.edit("features.py", '"refund", ', "")
+    page = (Path(__file__).parents[3] / "docs/stores-and-clusters.md").read_text(encoding="utf-8")
+    commands = re.findall(r"(?m)^leakcheck ((?!.*--scheduler).*s3://.*)", page)
+    assert len(commands) >= 4
+    for command in commands:
+        outcome = shop.cli(*shlex.split(command.replace("s3://bucket", bucket.url)))
+        assert outcome.status == 0, (command, outcome)

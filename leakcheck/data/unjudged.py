@@ -57,9 +57,8 @@ def model_reason(dataset: Dataset, model: Model, has_header: bool) -> str | None
 
 def _names_read(model: Model, known: Collection[str]) -> set[str]:
     """An input is a source column's name, or ends in a name that its frame was not seen to have."""
-    unbuilt = (
-        c for c in model.features.columns if not (c.formula and c.formula.columns <= {*known})
-    )
+    columns, names = model.features.columns, set(known)
+    unbuilt = (c for c in columns if not (c.formula and c.formula.columns <= names))
     inputs = {each for column in unbuilt for each in column.inputs}
     asked = (each[-1] for each in inputs if isinstance(each, tuple) and each)
     indicators = tuple(f"{name}_" for name in known)

@@ -63,6 +63,12 @@ def fit_work(estimator: Any, rows: int, width: int, classes: int) -> float:
 
 
 _MEMBERS = ("estimators", "transformers", "transformer_list")
+# Any other may factorise its table.
+_LINEAR_IN_WIDTH = frozenset(
+    """BernoulliNB ComplementNB GaussianNB LinearSVC LinearSVR LogisticRegression MaxAbsScaler
+    MinMaxScaler MultinomialNB Normalizer Perceptron RobustScaler SGDClassifier SGDRegressor
+    SimpleImputer StandardScaler VarianceThreshold""".split()
+)
 _HELD = ("estimator", "final_estimator", "regressor")
 
 
@@ -115,4 +121,5 @@ def _single(name: str, own: dict[str, Any], rows: int, width: int, outputs: int)
         weights = sum(sizes[index] * size for index, size in enumerate(sizes[1:]))
         return float(min(own["max_iter"], 300) * rows * (2e-6 + 4e-10 * weights))
     rounds = min(own.get("max_iter") or 20, 300) * (5 if name.endswith("CV") else 1)
-    return float(2e-9 * rows * width * (rounds * outputs + min(width, rows)))
+    is_linear = name in _LINEAR_IN_WIDTH and own.get("solver") != "newton-cholesky"
+    return float(2e-9 * rows * width * (rounds * outputs + (0 if is_linear else min(width, rows))))

@@ -44,6 +44,19 @@ def test_work_counts_every_tree_of_nested_ensembles():
     assert fit_work(build("BaggingClassifier", forest, 500), 500, 2, 2) > MODEL_WORK
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "is_quick"),
+    [
+        ("StandardScaler", {}, True),
+        ("LogisticRegression", {}, True),
+        ("LogisticRegression", {"solver": "newton-cholesky"}, False),
+        ("LinearRegression", {}, False),
+    ],
+)
+def test_a_wide_table_is_slow_only_to_factorise(name, options, is_quick):
+    assert (fit_work(build(name, **options), 2000, 5000, 2) < MODEL_WORK / 10) == is_quick
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("strategy", ["auto", "all", 0.8])
 @pytest.mark.parametrize(

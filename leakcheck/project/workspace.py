@@ -171,7 +171,7 @@ class Workspace:
 
     def imports(self, path: Path) -> set[Path]:
         """The project's files that it seems to import, by a search of its text."""
-        return self._entries._imports(path)
+        return self._entries.imports(path)
 
     def code(self, path: Path) -> CodeFile | None:
         if path not in self._code:

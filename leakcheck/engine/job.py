@@ -45,7 +45,7 @@ class Job:
             scope.root, scope.may_read, cache=settings.cache, progress=progress
         )
         self.traces = {} if traces is None else traces
-        scope.stand_in = self.store.stand_in
+        scope.stand_in, scope.sketches.cache = self.store.stand_in, self.store.cache
         self.rules = enabled_rules(settings, notes=command == "audit")
         self.sources = Sources([scope])
         # A fingerprint does not depend on which folders under the named one have settings.

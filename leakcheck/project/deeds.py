@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from enum import Enum
+from enum import IntEnum, auto
 from functools import cache
 
 
-class Deed(Enum):
-    LEARNS = "it trains, predicts or scores"
-    HANDLES_TABLES = "it works with tables or arrays"
-    MOVES_FILES = "it reads or writes data, or has another program do so"
-    MULTIPLIES = "it takes a matrix product, as a linear model that is written by hand does"
-    RUNS_BY_NAME = "it runs code that no import shows"
+class Deed(IntEnum):
+    LEARNS = auto()  # it trains, predicts or scores
+    HANDLES_TABLES = auto()  # it works with tables or arrays
+    MOVES_FILES = auto()  # it reads or writes data, or has another program do so
+    MULTIPLIES = auto()  # it takes a matrix product, as a linear model that is written by hand does
+    RUNS_BY_NAME = auto()  # it runs code that no import shows
 
 
 LEARNING_LIBRARIES = frozenset(

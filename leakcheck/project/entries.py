@@ -42,7 +42,7 @@ class Entries:
         chosen = set(filter(self._survey.is_data_like, files))
         plain = set(files) - chosen
         chosen = closure(chosen, lambda module: self._importers(module, within=plain))
-        return set(filter(self._relevance.matters, chosen))
+        return self._relevance.sifted(chosen)
 
     def around(self, named: list[Path]) -> set[Path]:
         """The code that the named files can affect, and the code that can affect any of that."""

@@ -13,49 +13,74 @@ and is followed as an entry point if nothing calls it.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from leakcheck.project.bounds import Bounds
 from leakcheck.project.closure import closure
-from leakcheck.project.deeds import Deed
+from leakcheck.project.deeds import LEARNING_LIBRARIES, Deed
 from leakcheck.project.digests import Digest, Member, Need
 from leakcheck.project.imports import Modules
-from leakcheck.project.survey import Survey
+from leakcheck.project.kept_sketches import KeptSketches
+from leakcheck.project.survey import Survey, is_unit_test
 
-MAX_UNSIFTED_FILES = 50  # in a project this small, following everything is about as quick
+MAX_UNSIFTED_FILES = 50  # plain ones; with so few, following everything is about as quick
 _LEARNING = {Deed.LEARNS, Deed.MULTIPLIES}
 _HAVING_DATA = {Deed.HANDLES_TABLES, Deed.MOVES_FILES}
 
 
 class Relevance:
     def __init__(
-        self, survey: Survey, modules: Modules, bounds: Bounds, declared: Iterable[str]
+        self, survey: Survey, modules: Modules, bounds: Bounds, sketches: KeptSketches
     ) -> None:
-        """`declared` are the dotted names of the calls that the settings declare."""
         self._survey, self._modules, self._bounds = survey, modules, bounds
-        self._declared = {name.rpartition(".")[2] for name in declared}
-        self._digests: dict[Path, Digest] = {}
+        self._sketches = sketches
+        self._is_large = cache(self._has_many_plain_files)
+        self._digests: dict[str, Digest] = {}
         self._explored: set[Need] = set(Deed)
         self._doers: dict[Deed, set[Need]] = {deed: {deed} for deed in Deed}
 
-    def matters(self, path: Path) -> bool:
-        return not self._is_sifted(path) or len(self.idle(path)) < len(self._digest(path).starts)
+    def sifted(self, files: Iterable[Path]) -> set[Path]:
+        """Those that can lead to a model."""
+        kept = {path for path in files if not self._is_sifted(path) or any(self._leading(path))}
+        self._sketches.store()
+        return kept
 
     def idle(self, path: Path) -> frozenset[str]:
-        """The names of its functions and classes that cannot lead to a model."""
-        starts = self._digest(path).starts if self._is_sifted(path) else ()
-        return frozenset(name for name in starts if not self._may_lead(Member(path, name)))
+        """The names of its functions and classes that are no entry points."""
+        if not self._is_sifted(path):
+            return frozenset()
+        digest = self._digest(str(path))
+        return frozenset([*digest.starts, *digest.helpers]).difference(self._leading(path))
 
     def _is_sifted(self, path: Path) -> bool:
-        is_large = self._sizes[self._bounds.project_of(path)] > MAX_UNSIFTED_FILES
-        return is_large and not self._survey.is_wiring(path)
+        return self._is_large(self._bounds.project_of(path)) and not self._survey.is_wiring(path)
+
+    def _has_many_plain_files(self, project: Path) -> bool:
+        """Nearly all of a file that imports a library for learning can lead to a model."""
+
+        def is_plain(path: Path) -> bool:
+            packages = (name.partition(".")[0] for name, _ in self._survey.imports(path))
+            is_test = is_unit_test(path, self._survey.texts[path] or b"")
+            return is_test or LEARNING_LIBRARIES.isdisjoint(packages)
+
+        files = self._files[project]
+        plain = filter(is_plain, files if len(files) > MAX_UNSIFTED_FILES else ())
+        return any(islice(plain, MAX_UNSIFTED_FILES, None))
 
     @cached_property
-    def _sizes(self) -> Counter[Path]:
-        return Counter(map(self._bounds.project_of, self._survey.texts))
+    def _files(self) -> dict[Path, list[Path]]:
+        by_project = defaultdict(list)
+        for path in self._survey.texts:
+            by_project[self._bounds.project_of(path)].append(path)
+        return by_project
+
+    def _leading(self, path: Path) -> Iterator[str]:
+        starts = self._digest(str(path)).starts
+        return (name for name in starts if self._may_lead(Member(str(path), name)))
 
     def _may_lead(self, start: Member) -> bool:
         digest = self._digest(start.module)
@@ -81,8 +106,8 @@ class Relevance:
     def _needs(self, need: Need) -> set[Need]:
         return self._digest(need.module).needs_of(need.name) if isinstance(need, Member) else set()
 
-    def _digest(self, path: Path) -> Digest:
-        if path not in self._digests:
-            text = self._survey.texts.get(path)
-            self._digests[path] = Digest(path, text, self._modules, self._declared)
-        return self._digests[path]
+    def _digest(self, module: str) -> Digest:
+        if module not in self._digests:
+            path = Path(module)
+            self._digests[module] = Digest(path, self._sketches.get(path), self._modules)
+        return self._digests[module]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +57,7 @@ _COMMAND_LINE_WORDS = (b"add_argument", b"sys.argv", b"@click.", b"typer")
 _WRITTEN_BY_HAND = (".toml", ".yaml", ".yml", ".ini", ".cfg", ".sql")
 _GIVEN_NAME = "<argument>.csv"  # stands for a table that the command line names
 ANY_NAME = "*"  # stands for a name that the code builds
+_remembered = lru_cache(8192)  # by the text, for an editor or a fix, which check it again and again
 
 
 class Import(NamedTuple):
@@ -80,7 +81,7 @@ class Survey:
     def __init__(self, listing: Callable[[], Listing], overlay: Overlay) -> None:
         self._overlay = overlay
         self._listing = listing
-        self._mentions: dict[Path, set[Mention]] = {}
+        self._mentions: dict[Path, frozenset[Mention]] = {}
 
     @cached_property
     def texts(self) -> dict[Path, bytes | None]:
@@ -95,16 +96,16 @@ class Survey:
     def is_data_like(self, path: Path) -> bool:
         """Unreadable files count, so that they are reported."""
         text = self.texts.get(path)
-        return text is None or any(map(text.__contains__, _DATA_WORDS)) or self.is_wiring(path)
+        return text is None or _has_any(text, _DATA_WORDS) or self.is_wiring(path)
 
     def is_wiring(self, path: Path) -> bool:
-        return any(map((self.texts.get(path) or b"").__contains__, _WIRING_WORDS))
+        return _has_any(self.texts.get(path), _WIRING_WORDS)
 
     def may_evaluate(self, path: Path) -> bool:
-        return any(map((self.texts.get(path) or b"").__contains__, _EVALUATION_WORDS))
+        return _has_any(self.texts.get(path), _EVALUATION_WORDS)
 
     def may_fit(self, path: Path) -> bool:
-        return any(map((self.texts.get(path) or b"").__contains__, _FIT_WORDS))
+        return _has_any(self.texts.get(path), _FIT_WORDS)
 
     def may_write(self, path: Path) -> bool:
         """A table or a settings file counts, since to its readers it is as if just written."""
@@ -113,53 +114,31 @@ class Survey:
     def shows_split(self, path: Path) -> bool:
         return b"= train_test_split(" in (self.texts.get(path) or b"")
 
-    def imports(self, path: Path) -> Iterator[Import]:
+    def imports(self, path: Path) -> Collection[Import]:
         """Everything that may be a module: `from a import b` gives `a` and `a.b`."""
-        text = self.texts.get(path) or b""
-        for found in _IMPORT.finditer(text):
-            start = found.start()
-            names = _IMPORTED_NAME.findall(found[0][6:].decode(errors="replace").strip(" \t("))
-            if source := _FROM.search(text, text.rfind(b"\n", 0, start) + 1, start):
-                package, level = source[2].decode(), len(source[1])
-                yield Import(package, level)
-                yield from (Import(f"{package}.{name}".lstrip("."), level) for name in names)
-            else:
-                yield from (Import(name, 0) for name in names)
-        for found in _RUN.finditer(text):
-            from leakcheck.project.magics import module_run
-
-            if module := module_run(found[0][4:].decode(errors="replace")):
-                yield Import(module.lstrip("."), len(module) - len(module.lstrip(".")))
+        return _imports_in(self.texts.get(path) or b"")
 
     def may_import(self, module: Path) -> list[Path]:
         """The files with an import that has the module's name in it."""
         name = module.parent.name if module.stem == "__init__" else module.stem
-        found = self._importing.get(importable_name(name).encode(), [])
+        found = self._importing.get(importable_name(name), [])
         if module.stem == "__init__":  # `from . import name`
             found = found + [path for path in self.texts if path.parent == module.parent]
         return found
 
     @cached_property
-    def _importing(self) -> dict[bytes, list[Path]]:
+    def _importing(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
         for path, text in self.texts.items():
-            if not text:
-                continue
-            lines = [
-                text[text.rfind(b"\n", 0, found.start()) + 1 : found.end()]
-                for found in _IMPORT.finditer(text)
-            ]
-            if b"%run" in text:
-                lines += (found.dotted.encode() for found in self.imports(path))
-            for word in set(b" ".join(lines).translate(_WORDS_ONLY).split()):
+            for word in _words_of_imports(text or b""):
                 index[word].append(path)
         return index
 
-    def mentions(self, path: Path) -> set[Mention]:
+    def mentions(self, path: Path) -> frozenset[Mention]:
         if path not in self._mentions:
             is_code = path in self.texts
             text = self.texts[path] if is_code else _document_text(path, self._overlay)
-            self._mentions[path] = set(_mentions(text or b"", is_code))
+            self._mentions[path] = _mentions_in(text or b"", is_code)
         return self._mentions[path]
 
     @cached_property
@@ -200,7 +179,41 @@ class Survey:
         ]
 
 
-_WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or b == 95 else 32 for b in range(256))
+@_remembered
+def _has_any(text: bytes | None, words: tuple[bytes, ...]) -> bool:
+    return any(map((text or b"").__contains__, words))
+
+
+@_remembered
+def _imports_in(text: bytes) -> tuple[Import, ...]:
+    return tuple(_imports(text))
+
+
+def _imports(text: bytes) -> Iterator[Import]:
+    for found in _IMPORT.finditer(text):
+        start = found.start()
+        names = _IMPORTED_NAME.findall(found[0][6:].decode(errors="replace").strip(" \t("))
+        if source := _FROM.search(text, text.rfind(b"\n", 0, start) + 1, start):
+            package, level = source[2].decode(), len(source[1])
+            yield Import(package, level)
+            yield from (Import(f"{package}.{name}".lstrip("."), level) for name in names)
+        else:
+            yield from (Import(name, 0) for name in names)
+    for found in _RUN.finditer(text):
+        from leakcheck.project.magics import module_run
+
+        if module := module_run(found[0][4:].decode(errors="replace")):
+            yield Import(module.lstrip("."), len(module) - len(module.lstrip(".")))
+
+
+@_remembered
+def _words_of_imports(text: bytes) -> tuple[str, ...]:
+    return tuple({word for each in _imports_in(text) for word in each.dotted.split(".")})
+
+
+@_remembered
+def _mentions_in(text: bytes, is_code: bool) -> frozenset[Mention]:
+    return frozenset(_mentions(text, is_code))
 
 
 def is_unit_test(path: Path, text: bytes) -> bool:
@@ -227,7 +240,7 @@ def _document_text(path: Path, overlay: Overlay) -> bytes | None:
 
 def _mentions(text: bytes, is_code: bool) -> Iterator[Mention]:
     reads, writes = b"read_" in text, b".to_" in text
-    if is_code and (reads or writes) and any(map(text.__contains__, _COMMAND_LINE_WORDS)):
+    if is_code and (reads or writes) and _has_any(text, _COMMAND_LINE_WORDS):
         yield Mention(_GIVEN_NAME, reads, writes)
     for ending in _FILE_ENDING.finditer(text):
         start = ending.start()

@@ -22,6 +22,7 @@ from leakcheck.project.code_reading import code_bytes, is_query, read_code
 from leakcheck.project.documents import DOCUMENT_ENDINGS, document_bytes, parse_document
 from leakcheck.project.entries import Entries
 from leakcheck.project.imports import Modules
+from leakcheck.project.kept_sketches import KeptSketches
 from leakcheck.project.launch_files import LaunchFiles
 from leakcheck.project.locator import Locator
 from leakcheck.project.named_stores import NamedStores
@@ -67,7 +68,8 @@ class Workspace:
         self._survey = Survey(lambda: self._listing, overlay)
         self._locator = Locator(self._bounds, self._survey, self._stores, data_dir, working_dir)
         self._modules = Modules(self._bounds, lambda: self.code_files, overlay)
-        self._relevance = Relevance(self._survey, self._modules, self._bounds, declared)
+        self.sketches = KeptSketches(self._survey, declared)
+        self._relevance = Relevance(self._survey, self._modules, self._bounds, self.sketches)
         self._examples: dict[Path, list[tuple[str, ...]]] = {}
         self._launch_files = LaunchFiles(
             lambda: self._listing.others, lambda: self.code_files, self.document

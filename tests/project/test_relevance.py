@@ -6,13 +6,13 @@ import pytest
 
 from leakcheck.flow.running import handlers
 from leakcheck.libraries.loading import FOLDER, load
-from leakcheck.project import relevance
+from leakcheck.project import kept_sketches, relevance
 from leakcheck.project.deeds import Deed, deeds_of_library, deeds_of_name
 
 CASES = Path(__file__).parents[2] / "benchmarks"
 FILLER = {
     f"kit/part_{number}.py": "import numpy as np\ndef double(x):\n    return np.abs(x) * 2"
-    for number in range(relevance.MAX_UNSIFTED_FILES)
+    for number in range(relevance.MAX_UNSIFTED_FILES + 1)
 }
 FIT = "import acme\ndef go(X, y):\n    return acme.Forest().fit(X, y)"
 READ = "import pandas as pd\ndef get():\n    return pd.read_csv('a.csv')"
@@ -48,6 +48,7 @@ def test_code_that_may_train_score_or_prepare_is_an_entry(text, workspace, names
         ("typed.py", "from sklearn.base import Estimator\ndef go(model: Estimator):\n    return 1"),
         ("files.py", "import kit.part_0\ndef go(path):\n    return open(path).read()"),
         ("test_a.py", "import sklearn\ndef test_a(m):\n    assert m.fit([[1]], [1])"),
+        ("test_b.py", "def toy(m):\n    return m.fit([[1]])\ndef test_b(m):\n    assert toy(m)"),
     ],
 )
 def test_other_code_is_not(name, text, workspace):
@@ -144,5 +145,20 @@ def test_sifting_changes_no_result(folder, project, monkeypatch):
         return [finding.fingerprint for finding in result.findings], result.skipped
 
     whole = outcome()
-    monkeypatch.setattr(relevance, "MAX_UNSIFTED_FILES", 0)
+    monkeypatch.setattr(relevance.Relevance, "_has_many_plain_files", lambda *_: True)
     assert outcome() == whole
+
+
+def test_a_later_run_parses_only_the_changed_file_to_sift(project, monkeypatch):
+    project.write(FILLER | {"work.py": "import numpy"})
+    assert not project.check().models
+    parsed, sketch_of = [], kept_sketches.sketch_of
+
+    def noting(path, *given):
+        parsed.append(path.name)
+        return sketch_of(path, *given)
+
+    monkeypatch.setattr(kept_sketches, "sketch_of", noting)
+    monkeypatch.setattr(kept_sketches, "_IN_MEMORY", {})
+    assert project.write({"work.py": f"import numpy\n{FIT}"}).check().models
+    assert parsed == ["work.py"]

@@ -128,6 +128,17 @@ def partitions(folder: Path, count: int) -> None:
     script(folder, "table.parquet")
 
 
+def partitioned_customers(folder: Path, rows: int) -> None:
+    """make_project.py's project in 100 files a table, made one pair at a time."""
+    share = rows // 100
+    for number in range(100):
+        tables = make_project.train_and_test(share, 1 + 2 * share * number, RNG)
+        for name, table in zip(("train", "test"), tables, strict=True):
+            (folder / f"{name}.parquet").mkdir(exist_ok=True)
+            pyarrow.parquet.write_table(table, folder / f"{name}.parquet/part-{number:03}.parquet")
+    (folder / "train.py").write_text(make_project.SCRIPT.format(format="parquet"))
+
+
 def notebook(folder: Path, size: int) -> None:
     """Half of it is pictures, and half is a training log."""
     picture = base64.b64encode(RNG.bytes(size * 3 // 8 // 100)).decode()
@@ -213,10 +224,12 @@ def main(name: str, target: str, scale: str, clones: str) -> None:
         "10m-csv": lambda: make_project.main(target, str(size(10**7, 1000))),
         "1m-parquet": lambda: make_project.main(target, str(size(10**6, 1000)), "parquet"),
         "10m-parquet": lambda: make_project.main(target, str(size(10**7, 1000)), "parquet"),
+        "100m-parquet": lambda: partitioned_customers(folder, size(10**8, 10_000)),
         "join-csv": lambda: joined(folder, size(10**6, 1000), "csv"),
         "join-parquet": lambda: joined(folder, size(10**6, 1000), "parquet"),
         "wide": lambda: csv_project(folder, numbers(2000, size(5000))),
         "long-text": lambda: long_text(folder, size(20_000, 200)),
+        "longer-text": lambda: long_text(folder, size(43_000, 200)),
         "classes": lambda: csv_project(folder, numbers(size(1000) * 200, 20, size(1000))),
         "partitions": lambda: partitions(folder, size(1000)),
         "notebook": lambda: notebook(folder, size(50_000_000)),

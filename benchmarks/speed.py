@@ -7,24 +7,26 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 LEAKCHECK = ("-m", "leakcheck")
-# A floor times its own work, without Python's start and the imports, and prints the seconds.
+CLUSTER = str(HERE / "with_cluster.py")
+# A floor times its own work, without Python's start and the imports, and prints both times.
 TIMED = """\
 import time, pathlib, warnings, {module}
 warnings.simplefilter("ignore")
 paths = sorted(pathlib.Path().{pattern})
-start = time.process_time()
+cpu, wall = time.process_time(), time.perf_counter()
 for path in paths:
     try:
         {call}
     except SyntaxError:
         pass
-print(time.process_time() - start)
+print(time.process_time() - cpu, time.perf_counter() - wall)
 """
 FLOORS = {
     "ast.parse": ("ast", 'rglob("*.py")', "ast.parse(path.read_bytes())"),
@@ -43,12 +45,14 @@ class Case(NamedTuple):
     most: float | None = None  # the target, as a multiple of the floor
     megabytes: int | None = None  # the target for peak memory
     cached: bool = False
+    wall: float | None = None  # the target for wall time, as a multiple of the floor's
+    workers: int = 0  # of a Dask cluster on this machine
 
 
 CASES = {
     "script": Case("script", "check", "import pandas", 0.5),
     "code": Case("code", "check", "ast.parse", 8),
-    "1m-csv": Case("1m-csv", "check", "read_csv", 2.5, 500),
+    "1m-csv": Case("1m-csv", "check", "read_csv", 1.5, 300, wall=1),
     "1m-cached": Case("1m-csv", "check", "read_csv", 0.2, cached=True),
     "1m-audit": Case("1m-csv", "audit", "read_csv", 6),
     "1m-profile": Case("1m-csv", "profile", "read_csv"),
@@ -58,15 +62,21 @@ CASES = {
     "1m-parquet": Case("1m-parquet", "check", "read_parquet"),
     "10m-csv": Case("10m-csv", "check", "1m-csv", 11, 1000),
     "10m-parquet": Case("10m-parquet", "check", "1m-parquet", 11, 1000),
+    "100m-local": Case("100m-parquet", "check", "10m-parquet", None, 2000),
+    "100m-one-worker": Case("100m-parquet", "check", "100m-local", None, 2000, workers=1),
+    "100m-two-workers": Case(
+        "100m-parquet", "check", "100m-one-worker", None, 2000, wall=0.65, workers=2
+    ),
     "join-csv": Case("join-csv", "check", "read_csv", 2, 1000),
     "join-parquet": Case("join-parquet", "check", "read_parquet", None, 1000),
     "repository": Case("repository", "check train.py", "ast.parse", 2),
     "1k-modules": Case("1k-modules", "check", "ast.parse"),
     "10k-modules": Case("10k-modules", "check", "1k-modules", 10),
     "rules": Case("script", "rules", "import pandas"),
-    "wide": Case("wide", "check", "read_csv"),
+    "wide": Case("wide", "check", "read_csv", None, 500),
     "wide-audit": Case("wide", "audit", "read_csv"),
-    "long-text": Case("long-text", "check", "read_csv"),
+    "long-text": Case("long-text", "check", "read_csv", None, 500),
+    "longer-text": Case("longer-text", "check", "read_csv", None, 500),
     "classes": Case("classes", "check", "read_csv"),
     "classes-audit": Case("classes", "audit", "read_csv"),
     "partitions": Case("partitions", "check", "read_parquet"),
@@ -88,10 +98,11 @@ CASES = {
 
 
 class Cost(NamedTuple):
-    seconds: float  # of CPU, user and system, on all cores
-    megabytes: float
-    output: str
-    has_findings: bool
+    seconds: float  # of CPU, user and system, on all cores and in all processes
+    wall: float
+    megabytes: float = 0  # of the largest process
+    output: str = ""
+    has_findings: bool = False
 
 
 class Failed(Exception):
@@ -102,20 +113,24 @@ def run(folder: Path, *arguments: str) -> Cost:
     """This process stays small, because a child's peak memory starts from its parent's."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
         child = subprocess.Popen(
             [sys.executable, *arguments], cwd=folder, env=environment, stdout=output, stderr=errors
         )
         _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         complaint = errors.read().strip()
-        has_findings = child.returncode == 1 and arguments[:2] == LEAKCHECK
+        has_findings = child.returncode == 1 and (
+            arguments[:2] == LEAKCHECK or arguments[0] == CLUSTER
+        )
         if (child.returncode and not has_findings) or "Traceback (most recent" in complaint:
             raise Failed(f"exit {child.returncode}: {complaint[-200:]}")
         unit = 1 if sys.platform == "darwin" else 1024
         seconds = usage.ru_utime + usage.ru_stime
-        return Cost(seconds, usage.ru_maxrss * unit / 1e6, output.read(99), has_findings)
+        return Cost(seconds, wall, usage.ru_maxrss * unit / 1e6, output.read(99), has_findings)
 
 
 class Bench:
@@ -140,7 +155,8 @@ class Bench:
         case = CASES[name]
         folder = self.folder(case.input)
         code = case.command.removeprefix("python: ")
-        arguments = ("-c", code) if code != case.command else (*LEAKCHECK, *case.command.split())
+        program = (CLUSTER, str(case.workers)) if case.workers else LEAKCHECK
+        arguments = ("-c", code) if code != case.command else (*program, *case.command.split())
         costs = []
         for _ in range(self.options.repeat):
             shutil.rmtree(folder / ".leakcheck_cache", ignore_errors=True)
@@ -154,15 +170,16 @@ class Bench:
             raise Failed("the planted fault was not found")
         return min(costs)
 
-    def _floor(self, floor: str, name: str) -> float:
+    def _floor(self, floor: str, name: str) -> Cost:
         if floor in CASES:
-            return self.cost(floor).seconds
+            return self.cost(floor)
         repeats = range(self.options.repeat)
         if floor not in FLOORS:
-            return min(run(self.work, "-c", floor).seconds for _ in repeats)
+            return min(run(self.work, "-c", floor) for _ in repeats)
         module, pattern, call = FLOORS[floor]
         code = TIMED.format(module=module, pattern=pattern, call=call)
-        return min(float(run(self.folder(name), "-c", code).output) for _ in repeats)
+        times = (run(self.folder(name), "-c", code).output.split() for _ in repeats)
+        return min(Cost(float(cpu), float(wall)) for cpu, wall in times)
 
     def report(self, name: str) -> bool:
         """Print the case's row. False if it failed or missed a target."""
@@ -172,8 +189,12 @@ class Bench:
         except Failed as error:
             print(f"| {name} | failed: {' '.join(str(error).split())} |", flush=True)
             return False
-        ratio = cost.seconds / floor
-        targets = [(ratio, case.most, "x"), (cost.megabytes, case.megabytes, " MB")]
+        ratio, wall_ratio = cost.seconds / floor.seconds, cost.wall / floor.wall
+        targets = [
+            (ratio, case.most, "x"),
+            (wall_ratio, case.wall, "x wall"),
+            (cost.megabytes, case.megabytes, " MB"),
+        ]
         targets = [target for target in targets if target[1] and self.options.scale == 1]
         missed = [found > most for found, most, _ in targets]
         verdicts = ", ".join(
@@ -181,8 +202,8 @@ class Bench:
             for (_, most, unit), is_missed in zip(targets, missed, strict=True)
         )
         print(
-            f"| {name} | {cost.seconds:.2f} | {case.floor} | {floor:.3f} | {ratio:.2f} "
-            f"| {cost.megabytes:.0f} | {verdicts} |",
+            f"| {name} | {cost.seconds:.2f} | {case.floor} | {floor.seconds:.3f} | {ratio:.2f} "
+            f"| {cost.wall:.2f} | {wall_ratio:.2f} | {cost.megabytes:.0f} | {verdicts} |",
             flush=True,
         )
         return not any(missed)
@@ -199,8 +220,10 @@ def main() -> int:
     names = [name for name in CASES if name.startswith(tuple(options.only))]
     if not names or options.repeat < 1:
         parser.error("there is nothing to run")
-    print("| Case | CPU s | Floor | Floor's CPU s | Ratio | Peak MB | Target |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Case | CPU s | Floor | Floor's CPU s | Ratio | Wall s | Wall ratio | Peak MB | Target |"
+    )
+    print("|---|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)

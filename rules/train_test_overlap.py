@@ -47,7 +47,7 @@ from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.mentions import model_mention
 from leakcheck.facts.recipes import name_of
-from leakcheck.facts.records import Model
+from leakcheck.facts.records import Model, Score
 from leakcheck.facts.rows import Rows, Side, Span, Where
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change, Correction, Fault, Plan
@@ -118,7 +118,7 @@ def _fixes() -> Proposers:
     fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
-    tested = {holdout.kind_of(model) for model in project.models if model.held_out}
+    tested = {holdout.kind_of(model) for model in project.models if _final_tests(model)}
     for model in project.models:
         yield from list(_in_code(model)) or _validated_on_training(model)
         yield from islice(_shared_bounds(model), 1)
@@ -156,8 +156,12 @@ def _is_by_chance(finding: Finding, found: ItemCopies) -> bool:
     return copies.total < min(2 * found.tally.stock_phrases, _DOUBLED * copies.rows)
 
 
+def _final_tests(model: Model) -> list[Score]:
+    return [score for score in model.held_out if not score.watched]
+
+
 def _in_code(model: Model) -> Iterator[Finding]:
-    has_final_test = any(not score.watched for score in model.held_out)
+    has_final_test = bool(_final_tests(model))
     for score in model.reported:
         is_seen = algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
         if has_final_test and is_seen and not holdout.validates(model, score.rows):
@@ -232,7 +236,8 @@ def _only_mixed_scores(model: Model) -> Iterator[Finding]:
     if not model.reported or not model.has_known_scores or model.statistical:
         return
     score = model.reported[0]
-    if holdout.trials(model) or algebra.covers(model.rows, score.rows):
+    only_watched = all(trial.score and trial.score.watched for trial in holdout.trials(model))
+    if not only_watched or algebra.covers(model.rows, score.rows):
         return
     # A small sample for speed leaves the score nearly honest.
     is_sample = any(side.split.call.name == "sample" for side in model.rows.events(Side))

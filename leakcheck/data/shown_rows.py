@@ -59,7 +59,7 @@ def copies(shown: Shown, label: str | None) -> Iterator[tuple[str, str]]:
     """Columns that show the label's own varied values on every row, with the evidence."""
     labels = shown.get(label or "", ())
     varied = {value for value in labels if _DECIMAL.fullmatch(value)}
-    if len(labels) >= 5 and len(varied) >= FEWEST_SHOWN:
+    if len(labels) >= 5 and len(varied) >= 3:
         for name, values in shown.items():
             if name != label and values == labels:
                 yield name, f"it equals `{label}` in all {len(labels)} rows shown"

@@ -102,6 +102,7 @@ def _is_test_cut(event: Narrowing, model: Model) -> bool:
         call = event.split.call
         # A sample of a few rows is a spot check; a share of them is a test set.
         is_share = "frac" in call.kwargs or any(model.rows.events(Side))
+        is_share |= any(span.start for span in model.rows.events(Span))  # rows were dropped for it
         return bool(event.index) or (call.name == "sample" and is_share)
     if isinstance(event, Where):
         dated = isinstance(event.value, str) and event.value[:4].isdigit()

@@ -37,6 +37,7 @@ RECEIVERS = {
     "spark_stage": "pyspark.ml.feature.StandardScaler()",
     "datasets": "datasets.Dataset.from_pandas(d)",
     "Bundle": "tensorflow.data.Dataset.from_tensor_slices(X)",
+    "ticker": "yfinance.Ticker('A')",
     "Seq": "[1, 2]",
     "Map": "{'k': 1}",
     "Amount": "len(d)",
@@ -427,7 +428,8 @@ def test_reads(probed, use):
 
 @each("fetches")
 def test_fetches(probed, use):
-    code = f"probe.see({use.code('1')}, {use.code('1')}, {use.code('2')})"
+    one, two = (use.code(*filter(None, [use.receiver]), value) for value in "12")
+    code = f"import yfinance\nprobe.see({one}, {one}, {two})"
     first, again, other = probed(use.script(code)).values
     assert first.rows == again.rows != other.rows
     assert first.rows.sources[0].opaque

@@ -230,6 +230,13 @@ def test_what_a_notebook_shows_of_an_absent_table(check, columns, expected):
     assert sorted(finding.rule for finding in result.findings) == expected
 
 
+def test_values_are_learned_after_the_columns_are(check):
+    cells = displayed(Loan_ID=["LP02", "LP03", "LP05", "LP06", "LP08"], y=[1] * 5)
+    names = ("df.columns", "Index(['Loan_ID', 'y', 'a'], dtype='object')")
+    cells["train.ipynb"].insert(1, names)
+    assert [finding.rule for finding in check(cells, select=RULES).findings] == ["id-feature"]
+
+
 def test_a_coarse_reading_that_repeats_is_no_entity(found, rng):
     reading = rng.integers(200, size=600)
     y = np.where(rng.random(200) < 0.7, np.arange(200) // 34, rng.integers(6, size=200))[reading]

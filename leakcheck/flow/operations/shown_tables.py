@@ -33,7 +33,9 @@ def _learn_columns(cell: Cell, display: Display, seen: dict[Rows, Table]) -> Non
 
     table = display.table
     unchanged = table.columns is display.then.columns and table.rest is display.then.rest
-    if not unchanged or table.kind != "frame" or not table.rest:
+    sources = table.rows.sources
+    lacks_values = display.kind == "frame" and len(sources) == 1 and not sources[0].shown_values
+    if not unchanged or table.kind != "frame" or not (table.rest or lacks_values):
         return
     shown = shown_table(cell, display.kind)  # type: ignore[arg-type]
     if shown is None or any(
@@ -41,13 +43,15 @@ def _learn_columns(cell: Cell, display: Display, seen: dict[Rows, Table]) -> Non
     ):
         return  # the cell was run at another time than its place says
     complete = shown.complete and not any(c.one_hot for c in table.columns.values())
-    pristine = not table.columns and not table.dropped and not table.rest.steps
+    pristine = not table.columns and not table.dropped and not table.steps
     columns: Columns = {}
     for name, dtype, values in shown.columns:
         column = table.column(name)
         columns[name] = column._replace(dtype=dtype or column.dtype)
-        if values and column.origin and not column.steps and len(table.rows.sources) == 1:
-            table.rows.sources[0].shown_values.setdefault(column.origin, list(values))
+        if values and column.origin and not column.steps and len(sources) == 1:
+            sources[0].shown_values.setdefault(column.origin, list(values))
+    if not table.rest:
+        return
     missing = {key: column for key, column in table.columns.items() if key not in columns}
     if complete:
         columns |= {key: lineage.doubted(column) for key, column in missing.items()}

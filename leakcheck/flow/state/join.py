@@ -128,7 +128,7 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
     if _is_quantity(a) and _is_quantity(b):
         return _blended([a, b]) if _learned(a) == _learned(b) else MISSING
     for cell, other in ((a, b), (b, a)):  # in some rows, a function of a cell gives a constant
-        if isinstance(cell, Table) and _is_cell(cell) and isinstance(other, CONSTANTS):
+        if isinstance(cell, Table) and _is_cell(cell) and isinstance(other, (*CONSTANTS, Library)):
             return cell.each(lambda column: column._replace(formula=None))
     if depth > MAX_NESTING or not isinstance(a, Mutable) or not isinstance(b, Mutable):
         return MISSING

@@ -13,7 +13,7 @@ from leakcheck.flow.operations.row_filters import is_one_sample, stack_rows
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
-from leakcheck.flow.state.drafts import FileDraft
+from leakcheck.flow.state.drafts import FileDraft, unknown_step
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import Map, Seq, Unknown, Value, blend, items_of, pair, text_of
 
@@ -170,6 +170,9 @@ def _merge(site: Site) -> Value:
     if site.arg(1 if site.name == "merge" else 2, "how") in ("right", "outer", "full"):
         for key in (key for key in keys if key in left.columns):  # some come from the right
             left = left.assigned(key, left.columns[key]._replace(formula=None))
+    if left.rest and added.rest and (later := added.rest.future) and not left.rest.future:
+        doubt = f"could not tell which columns come from {later.what}; pick them by name before it"
+        added = added.but(rest=lineage.with_steps(added.rest, (unknown_step(later.place, doubt),)))
     joined = side_by_side([left, added])
     return joined.but(ordered=joined.ordered and site.name == "join")
 

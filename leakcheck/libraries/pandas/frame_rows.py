@@ -184,8 +184,12 @@ def _isin(site: Site) -> Value:
 
 @method("table", "between")
 def _between(site: Site) -> Value:
-    low = operators.compare(">=", site.table, site.arg(0, "left"), site)
-    high = operators.compare("<=", site.table, site.arg(1, "right"), site)
+    ends = site.arg(2, "inclusive", "closed", default="both")
+    above, below = (
+        sign + "=" * (ends in (True, "both", end)) for sign, end in ((">", "left"), ("<", "right"))
+    )
+    low = operators.compare(above, site.table, site.arg(0, "left", "lower_bound"), site)
+    high = operators.compare(below, site.table, site.arg(1, "right", "upper_bound"), site)
     return operators.binary("&", low, high, site)
 
 

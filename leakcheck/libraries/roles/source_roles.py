@@ -19,14 +19,16 @@ from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.plain_data import plain
 from leakcheck.flow.state.table import Table, side_by_side
-from leakcheck.flow.state.values import Map, Seq, Unknown, Value, key_of, pair
+from leakcheck.flow.state.values import LibraryObject, Map, Seq, Unknown, Value, key_of, pair
 from leakcheck.libraries.roles.catalogue import operand, role
 
 
 def _rows(site: Site, part: str = "", opaque: bool = False) -> Table:
     """The same arguments give the same rows."""
     name = site.declaration.name if site.receiver else site.name
-    key = (name, part, *map(key_of, (site.receiver, *site.values)))
+    owner = site.receiver  # objects that are made alike serve the same rows
+    asked = [*owner.args, *owner.kwargs.values()] if isinstance(owner, LibraryObject) else [owner]
+    key = (name, part, *map(key_of, (*asked, *site.values)))
     title = gate.as_call(name)
     return Table.of(Source(key, title, site.place, reader=name, opaque=opaque))
 
@@ -52,6 +54,7 @@ def _fetches(site: Site) -> Value:
         return _rows(site, opaque=True)
     others = {name: value for name, value in site.kwargs.items() if name not in ("start", "end")}
     series = site.having(*site.args[:first], *site.args[first + 2 :], **others)
+    series.declaration = site.declaration
     return between_labels(_rows(series, opaque=True), *map(site.parameter, ("start", "end")), site)
 
 

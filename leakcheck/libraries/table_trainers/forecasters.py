@@ -115,6 +115,13 @@ def _fit_series(learner: LibraryObject, series: Value, site: Site) -> None:
     model.scale = learning.label_of(values, site).scale
 
 
+@function("pmdarima", "auto_arima")
+def _search_orders(site: Site) -> Value:
+    learner = construct(site, "series_model")
+    _fit_series(learner, site.arg(0, "y"), site)
+    return learner
+
+
 @method("series_model", "fit")
 def _fit(site: Site) -> Value:
     learner = site.object

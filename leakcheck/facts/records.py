@@ -223,6 +223,7 @@ class Score:
     augmentation: Augmentation | None = None  # a random one that its rows pass through
     batch_mean: BatchMean | None = None
     trains: bool = False  # the network goes on to learn from the same predictions
+    is_final: bool = False  # it is made outside every loop that trains
     repeated: bool = False  # its rows are predicted again and again, with no training in between
     arguments: tuple[Argument, ...] = ()
     id: str = ""  # the same in every run on the same code

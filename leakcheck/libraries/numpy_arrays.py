@@ -6,7 +6,9 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 
 from leakcheck.facts import algebra
+from leakcheck.facts.amounts import Amount, Length
 from leakcheck.facts.records import StepKind
+from leakcheck.facts.rows import Rows
 from leakcheck.facts.scales import ScaleChange
 from leakcheck.flow.operations import (
     arithmetic,
@@ -341,3 +343,18 @@ def _correlation(site: Site) -> Value:
     if any(table.predictions for table in tables):
         return learning.compare(site, "other", tables)
     return statistics.statistic(tables[0], "corr", site) if tables else Unknown()
+
+
+@function("numpy", "zeros ones empty")
+def _blank(site: Site) -> Value:
+    """An array in the shape of a table has a place for each of its rows."""
+    blank, shape = Unknown(), site.arg(0, "shape")
+    if isinstance(shape, Seq) and shape.kind == "shape" and isinstance(shape.items[0], Amount):
+        for key, _ in shape.items[0].terms:
+            if (
+                isinstance(key, Length)
+                and isinstance(key.of, Rows)
+                and shape.items[0] == Amount.of(key)
+            ):
+                blank.rows = key.of
+    return blank

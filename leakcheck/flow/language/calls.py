@@ -264,7 +264,8 @@ class Calls(Run):
     def passes_over(self, function: Function) -> bool:
         if self.steps <= self.skims_after or self.has_data or self.drafts.evaluates:
             return False
-        return not skimming.may_handle_data(function.node)
+        is_for_training = any(skimming.descends(caller.node) for caller in self.stack)
+        return not is_for_training and not skimming.may_handle_data(function.node)
 
     def _run_function(self, function: Function, site: Site) -> Value:
         node = function.node

@@ -9,11 +9,14 @@ from functools import partial, reduce
 
 from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.flow.language import patterns
+from leakcheck.flow.language.buffered_lines import flushes
 from leakcheck.flow.language.expressions import Expressions
 from leakcheck.flow.operations import access, learning, operators, recording
-from leakcheck.flow.operations.coercion import cursor_in
+from leakcheck.flow.operations.coercion import cursor_in, map_tables
+from leakcheck.flow.operations.example_objects import as_example
 from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.operations.passes import loosen_attributes
+from leakcheck.flow.operations.row_filters import unknown_filter
 from leakcheck.flow.running.run import Guard
 from leakcheck.flow.state.conditions import Atom, Test, ends
 from leakcheck.flow.state.exits import Exit, Jump, Return, either_exit, replaced, taken, when_left
@@ -27,6 +30,7 @@ from leakcheck.flow.state.values import (
     RAISED,
     Cursor,
     Instance,
+    Library,
     Range,
     Seq,
     Unknown,
@@ -56,6 +60,8 @@ class Control(Expressions):
         if isinstance(test, bool):
             return yes() if test else no()
         rows = [end for end in ends(value) if isinstance(end, Table) and end.kind == "row"]
+        if rows and isinstance(node, ast.If):
+            self._name_test(rows[0], node.test)
         self.frame.row_tests += rows
         guard = Guard(rows[0] if rows else value, True, test, blend(value).choices)
         depth, skipping = len(self.guards), []
@@ -74,6 +80,16 @@ class Control(Expressions):
         if len(skipping) == 1:  # the rest of the pass runs on the other outcome only
             self.guards.append(guard._replace(holds=not skipping[0]))
         return leaving
+
+    def _name_test(self, test: Table, written: ast.expr) -> None:
+        """A test of nothing but a line as it was read keeps the same lines at each reading."""
+        if test.mask is not None or test.predictions or (test.only and test.only.formula):
+            return
+        values = [self.evaluate(n) for n in ast.walk(written) if isinstance(n, ast.Name)]
+        lines = (v for v in values if not isinstance(v, Library))
+        if all(isinstance(v, Table) and v is not test and v.whole_header for v in lines):
+            site = self.at(written)
+            test.mask = (unknown_filter(site.place, site),)
 
     def run_match(self, node: ast.Match) -> Exit:
         subject = self.evaluate(node.subject)
@@ -132,6 +148,8 @@ class Control(Expressions):
         self.loops.append(loop)
         try:
             leaving = self._passes(node, items, loop)
+            if not exact and items and isinstance(items[0], Table):
+                self._flush_buffers(node)
             # A first pass has no best score yet to compare with, and may score before it trains.
             tests = any(not score.watched for score in self.scores[scores:])
             is_over_epochs = (
@@ -150,6 +168,16 @@ class Control(Expressions):
         if leaving is Jump.BREAK:
             return None
         return self.go_on(leaving, partial(self.execute, node.orelse))
+
+    def _flush_buffers(self, node: Loops) -> None:
+        def flush(call: ast.Call, buffer: Value, kept: Value) -> None:
+            if isinstance(buffer, Table) and isinstance(kept, Seq) and not kept.items:
+                site, since = self.at(call), HEAP.stamp()
+                example = as_example(self.evaluate(call.args[0]), site, since)
+                site.send(kept, "append", map_tables(example, lambda t: t.but(kind="row")))
+
+        for buffer, kept, call in flushes(node):
+            self.operate(partial(flush, call), self.evaluate(buffer), self.evaluate(kept))
 
     def _loosen_counters(self, body: list[ast.stmt], item: Value) -> None:
         """A counter's first value must not stand for all of its values."""

@@ -31,7 +31,6 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
-    is_certain,
     items_of,
 )
 
@@ -97,8 +96,6 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
         return table.holding(lineage.combined(table.every, site.place))
     if table.kind == "frame" and _is_period(table, key):
         return narrowed(table, Where("index", "==", str(key), site.place))
-    if table.kind == "frame" and not table.view and is_certain(key) and isinstance(key, str):
-        _confirm(table, key)
     rows, columns = _axes(table, key)
     if columns is key and _may_be_mask(key):
         rows = key
@@ -119,13 +116,6 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
     if table.view in ("groups", "window") or stays_turned:
         chosen.view, chosen.detail = table.view, table.detail
     return chosen
-
-
-def _confirm(table: Table, name: str) -> None:
-    """A frame has the column that the code takes from it, whatever chose its columns."""
-    column = table.columns.get(name) or (table.rest if name not in table.dropped else None)
-    if column and not column.sure and not table.marks:
-        table.columns = {**table.columns, name: table.column(name)}
 
 
 def _is_period(table: Table, key: Value) -> bool:

@@ -125,7 +125,8 @@ def fit_rows(
     may_see_label = False
     if label:
         # A selection that could not be evaluated has left the label out, as it nearly always does.
-        kept = (c for c in features.columns if c.sure or c.identity != label.identity)
+        columns = (lineage.beside_label(column, label) for column in features.columns)
+        kept = (c for c in columns if c.sure or c.identity != label.identity)
         given, features = features, features._replace(columns=tuple(kept))
         may_see_label = len(features.columns) < len(given.columns)
         of_label = (step for step in features.steps if step.inputs == {label.identity})
@@ -230,6 +231,7 @@ def score(
         made.threshold = prediction.threshold
         made.via, made.arguments, made.compared = run.via, site.arguments, compared
         made.forward, made.repeats = prediction.forward, prediction.repeats
+        made.is_final = not any(iteration.trains for iteration in run.iterations)
         made.augmentation, made.trains = prediction.augmentation, prediction.trains
         made.watched = watched or logged or (run.searching and not _seen(prediction))
         result.scores += (Scored(made, prediction, label),)
@@ -350,7 +352,15 @@ def update(site: Site, prediction: Prediction, label: Column | None) -> ModelDra
         return None  # it has no label, or it rebuilds its input
     label = model_outputs.as_learned(label, prediction)
     rows = all_passes(prediction.rows)
-    return fit_rows(site, learner, rows, prediction.features, label, continues=True)
+    # A step that is spelt in two ways, as with and without mixed precision, trains one model.
+    updated = site.run.loops[-1].updated if site.run.loops else {}
+    key = learner, learner.model, rows, frozenset(prediction.features.steps)
+    if (twin := updated.get(key)) and twin.place != site.place:
+        twin.conditions &= frozenset(PATHS.assumed.outcomes)
+        learner.model = twin
+        return twin
+    updated[key] = fit_rows(site, learner, rows, prediction.features, label, continues=True)
+    return updated[key]
 
 
 def choose(site: Site, scores: Value, what: str = "search") -> Unknown:
@@ -377,8 +387,22 @@ def _judged_rows(made: ScoreDraft) -> Rows:
 
 
 def steer(run: Run, model: ModelDraft, choices: Iterable[Chosen], what: str | None = None) -> None:
-    for choice, _ in choices:
-        model.choices.append(choice._replace(what=what or choice.what, order=run.tick()))
+    for choice, scored in choices:
+        if not scored or not all(
+            _is_on_other_data(each.prediction.model, model) for each in scored
+        ):
+            model.choices.append(choice._replace(what=what or choice.what, order=run.tick()))
+
+
+def _is_on_other_data(other: ModelDraft | None, model: ModelDraft) -> bool:
+    """Whether it is the same fit, on a path on which an option gives it another data set."""
+    if not other or (other.place, other.via) != (model.place, model.via):
+        return False
+    return (
+        bool(model.conditions)
+        and other is not model
+        and set(other.rows.sources).isdisjoint(model.rows.sources)
+    )
 
 
 def steer_after_loop(run: Run, model: ModelDraft, choices: tuple[Chosen, ...], what: str) -> None:

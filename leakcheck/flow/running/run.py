@@ -201,9 +201,10 @@ class Run(ABC):
 
     @property
     def scored_untrained(self) -> set[Rows]:
-        """The rows on which it scores models whose training it has not seen."""
+        """The rows on which it scores only models whose training it has not seen."""
         lost = (p for p in self.orphans if getattr(p and p.learner, "model", None) is None)
-        return {prediction.rows if prediction else NO_ROWS for prediction in lost}
+        rows = {prediction.rows if prediction else NO_ROWS for prediction in lost}
+        return rows - {s.rows for model in self.drafts.models for s in model.scores if s.rows}
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps

@@ -19,6 +19,7 @@ MAX_ALLOWANCE = 100_000  # however many tasks and jobs a framework starts
 UNCALLED_ALLOWANCE = 1_000  # for all of a file's functions that nothing calls
 PASSED_OVER = "this call was passed over, since so much code runs before any data is seen"
 
+_DESCENDS = re.compile("backward")
 _HANDLES_DATA = re.compile(
     r"(partial_)?fit(_\w+)?|train(_\w+)?|fine_?tune|learn|backward|minimize|predict(_\w+)?"
     r"|cross_val\w+|\w+SearchCV|(read|scan)_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
@@ -26,11 +27,20 @@ _HANDLES_DATA = re.compile(
 )
 
 
-@lru_cache(4096)
 def may_handle_data(function: ast.AST) -> bool:
+    return _calls(function, _HANDLES_DATA)
+
+
+def descends(function: ast.AST) -> bool:
+    """Whether it holds a training loop, which gets its data from the functions that it calls."""
+    return _calls(function, _DESCENDS)
+
+
+@lru_cache(8192)
+def _calls(function: ast.AST, wanted: re.Pattern[str]) -> bool:
     callees = (node.func for node in ast.walk(function) if type(node) is ast.Call)
     names = (getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in callees)
-    return any(map(_HANDLES_DATA.fullmatch, names))
+    return any(map(wanted.fullmatch, names))
 
 
 def is_data(value: Value) -> bool:

@@ -51,6 +51,10 @@ class Tag(Step):
         return id(self)
 
 
+class ByType(Tag):
+    """Nothing but its type, which is not known, decides whether the column is still there."""
+
+
 def unknown_step(place: Place, reason: str) -> UnknownStep:
     gap = Gap(place, reason, upstream=True)
     return UnknownStep(place, StepKind.STATELESS, _NO_CALL, NO_ROWS, gap=gap)
@@ -86,6 +90,7 @@ class ScoreDraft:
     augmentation: Augmentation | None = None
     batch_mean: BatchMean | None = None
     trains: bool = False
+    is_final: bool = False
     repeats: tuple[Iteration, ...] = ()
 
     @property

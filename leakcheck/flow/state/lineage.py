@@ -11,6 +11,7 @@ from leakcheck.facts.records import CENTRED, POSITION, Column, Horizon, Mark, St
 from leakcheck.facts.terms import Formula
 from leakcheck.flow.state import rescaling
 from leakcheck.flow.state.budget import joined
+from leakcheck.flow.state.drafts import ByType
 from leakcheck.flow.state.heap import token
 
 MAX_FORMULA_SIZE = 40
@@ -202,7 +203,21 @@ def either(first: Column, second: Column) -> Column:
 
 
 def doubted(column: Column) -> Column:
+    if ByType in map(type, column.steps):
+        steps = tuple(step for step in column.steps if type(step) is not ByType)
+        return column._replace(sure=False, steps=steps)
     return column._replace(sure=False) if column.sure else column
+
+
+def kept_by_type(column: Column, selection: ByType) -> Column:
+    steps = (*column.steps, selection) if column.sure else column.steps
+    return column._replace(sure=False, steps=steps)
+
+
+def beside_label(column: Column, label: Column) -> Column:
+    """The label is taken from the columns of some type, so it is surely among those."""
+    is_shown = any(type(step) is ByType and step in label.steps for step in column.steps)
+    return column._replace(sure=True) if is_shown and column.identity == label.identity else column
 
 
 def on_either_path(first: Column, second: Column) -> Column:

@@ -8,7 +8,7 @@ assumption, and the two states are joined. So a handler only ever sees one alter
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -56,6 +56,7 @@ class Loop:
         self.on_exit: list[Callable[[], None]] = []
         self.item: Value = None  # of the running pass
         self.recording: object = None  # what the running pass has read, as `kindred_items` keeps it
+        self.updated: dict[Hashable, ModelDraft] = {}  # what its passes train, on any path
         self.fitted: list[ModelDraft] = []  # by updates written by hand
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from functools import partial
 
 from leakcheck.core.regexes import is_quick
 from leakcheck.facts import algebra
@@ -14,6 +15,7 @@ from leakcheck.flow.operations.row_filters import holds_keys, select_rows, witho
 from leakcheck.flow.running.handlers import attribute, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage, rescaling
+from leakcheck.flow.state.drafts import ByType
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
     DType,
@@ -127,16 +129,14 @@ def _select_dtypes(site: Site) -> Value:
     table = site.table
     include, exclude = site.arg(0, "include"), site.arg(1, "exclude")
     include = "number" if site.name != "select_dtypes" else include
-    columns = {}
+    columns, unsure = {}, partial(lineage.kept_by_type, selection=ByType(site.place))
     for key, column in table.columns.items():
         wanted = True if include is None else dtypes.matches(column.dtype, include)
         unwanted = False if exclude is None else dtypes.matches(column.dtype, exclude)
         if wanted is not False and unwanted is not True:
-            columns[key] = column if wanted and unwanted is False else lineage.doubted(column)
+            columns[key] = column if wanted and unwanted is False else unsure(column)
     ordered = table.ordered and all(column.sure for column in columns.values())
-    return table.but(
-        columns=columns, rest=table.rest and lineage.doubted(table.rest), ordered=ordered
-    )
+    return table.but(columns=columns, rest=table.rest and unsure(table.rest), ordered=ordered)
 
 
 @method("table", "astype")

@@ -52,6 +52,8 @@ def _kept(value: Value, site: Site) -> Value:
         return Perhaps(value) if isinstance(value, str) else value
     if isinstance(value, Unknown) and not value.is_name and not value.table:
         return blend(value)  # no longer the same as the items that the test turned away
+    if not tables_in(value):
+        return value  # a list that is still empty is filled by later passes
     return map_tables(value, lambda table: under_guards(table, site))
 
 

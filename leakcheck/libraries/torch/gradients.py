@@ -31,7 +31,7 @@ from leakcheck.flow.state.values import (
 )
 from leakcheck.libraries.metric_calls import measured
 from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
-from leakcheck.libraries.own_checkpoints import trained_elsewhere
+from leakcheck.libraries.own_checkpoints import OPTIMISES, trained_elsewhere
 from leakcheck.libraries.torch.modes import forward_pass
 
 _OWN_LOSS = "its loss is not one that is known; declare the function that computes it as `scores`"
@@ -257,6 +257,7 @@ def _members(site: Site) -> Value:
 
 @function("torch", "optim.*")
 def _optimiser(site: Site) -> Value:
+    site.run.singletons[OPTIMISES] = True
     for parameter in items_of(first_argument(site)):
         if network := _owner(parameter):
             note_settings(network, *site.values)

@@ -30,6 +30,7 @@ from leakcheck.flow.state.values import (
     Bundle,
     Instance,
     LibraryObject,
+    Map,
     Range,
     Seq,
     Slice,
@@ -103,7 +104,13 @@ def _dataset(value: Value, site: Site) -> Bundle:
     if isinstance(value, str):  # a data set's name, on the path on which no branch has taken it
         PATHS.rule_out()
         value = Unknown()
-    return as_bundle(value, site) or named_examples(site, *_identity(value))
+    if known := as_bundle(value, site):
+        return known
+    data = named_examples(site, *_identity(value))
+    classes = value.cls.libraries if isinstance(value, Instance) else [getattr(value, "name", "")]
+    if "torch_geometric" in map(package_of, classes):  # its examples are graphs
+        return Bundle(Map(dict(zip("xy", items_of(data.item), strict=True)), open=True))
+    return data
 
 
 def _identity(dataset: Value) -> list[Value]:

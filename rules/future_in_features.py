@@ -53,9 +53,9 @@ from leakcheck.rulebook.registry import Proposers, rule
 
 
 def _fixes() -> Proposers:
-    from leakcheck.fixes import column_drops, time_windows
+    from leakcheck.fixes import time_windows
 
-    return [time_windows.trailing, column_drops.drop]
+    return [time_windows.trailing, time_windows.drop]
 
 
 def _correction(fault: Fault) -> Plan:

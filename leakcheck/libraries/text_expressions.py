@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
+from leakcheck.facts.terms import COMPARISONS
 from leakcheck.flow.operations import access, operators, row_filters
+from leakcheck.flow.operations.recorded_functions import SYMBOLS
 from leakcheck.flow.running.handlers import method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
@@ -15,10 +17,7 @@ from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Value, is_certain, key_of, values_in_holes
 
 MAX_LENGTH = 1_000  # of a text that is parsed
-_SYMBOLS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Eq: "==",
-    ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
-}  # fmt: skip
+_EXACT = {"+", "-", "*", "/", "**", *COMPARISONS}
 _ASSIGNMENT = re.compile(r"\s*`?([\w ]+?)`?\s*=(?!=)(.*)")
 _AT_SIGN = re.compile(r"""('[^']*'|"[^"]*")|@""")
 _VARIABLE = "_leakcheck_variable_"
@@ -45,10 +44,12 @@ def _exactly(node: ast.expr, table: Table, site: Site) -> Value:
             return constant
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
             return -number
-        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _SYMBOLS:
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
+            SYMBOLS[type(op)] in _EXACT
+        ):
             a, b = _exactly(left, table, site), _exactly(right, table, site)
             work = operators.compare if isinstance(node, ast.Compare) else operators.binary
-            return None if a is None or b is None else work(_SYMBOLS[type(op)], a, b, site)
+            return None if a is None or b is None else work(SYMBOLS[type(op)], a, b, site)
         case ast.BoolOp(op, [*others, last]):
             first = ast.BoolOp(op, others) if others[1:] else others[0]
             a, b = _exactly(first, table, site), _exactly(last, table, site)

@@ -1,5 +1,7 @@
 """A proposal is offered only if the code with it, analysed again, is better and hides nothing."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from leakcheck.core.edits import Fix, Rewrite
@@ -75,3 +77,25 @@ def test_one_bad_proposal_among_many_costs_few_analyses(project, early_scaling, 
     findings = project.cli("check", "--format", "json").json["findings"]
     assert [each["path"] for each in findings if not each["fix"]] == ["train_5.py"]
     assert len(tries) == 3
+
+
+def test_a_group_that_is_the_prefix_of_a_name_gets_no_fix(project):
+    """Each whole name would be a group of its own, so the fix would only seem to work."""
+    random = np.random.default_rng(0)
+    patients = np.repeat(np.arange(40), 10)
+    takes = pd.DataFrame({"name": [f"S{n // 10:02}_take{n % 10}" for n in range(400)]})
+    takes["pitch"] = random.normal(size=40)[patients] + random.normal(0, 0.02, 400)
+    takes["ill"] = random.integers(2, size=40)[patients]
+    script = """
+        import pandas as pd
+        from sklearn.model_selection import KFold, cross_val_score
+        from sklearn.svm import SVC
+
+        takes = pd.read_csv("takes.csv")
+        folds = KFold(5, shuffle=True, random_state=0)
+        print(cross_val_score(SVC(), takes[["pitch"]], takes["ill"], cv=folds))
+    """
+    project.write({"takes.csv": takes, "train.py": script})
+    [finding] = project.cli("check", "--format", "json").json["findings"]
+    assert "prefix of `name`" in finding["message"]
+    assert finding["fix"] is None

@@ -107,6 +107,12 @@ def undated(tables):
     return tables | {"labels.csv": labels.assign(snapshot=pd.NaT)}
 
 
+def test_late_events_are_not_fixed_by_dropping_their_feature(project, shop_tables):
+    files = script(JOINS["merge"])
+    outcome = project.write(files | shop_tables()).cli("check", "--diff")
+    assert (outcome.status, outcome.out) == (1, "")
+
+
 def test_a_cut_off_on_one_table_holds_for_the_other(check, shop_tables):
     tables = undated(shop_tables())
     steps = """

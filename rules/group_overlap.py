@@ -56,7 +56,6 @@ from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change, Fault, Plan, plan_for
 from leakcheck.replay.limits import Unmeasurable
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.overlaps import has_mirrored_pairs
 from leakcheck.rulebook.reach import Reach, reaches
 from leakcheck.rulebook.registry import Proposers, rule
 
@@ -102,8 +101,6 @@ def check(project: Project) -> Iterator[Finding]:
         model = reach.model
         if not model or (reach.dataset and reach.dataset.is_copied_after_split(model)):
             continue  # its sides are compared below
-        if has_mirrored_pairs(model, project.datasets):
-            continue
         if model.family != "recommender" and (key := next(_keys(reach), None)):
             yield from _ungrouped_splits(model, key, reach)
     for dataset in project.datasets:

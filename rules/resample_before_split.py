@@ -44,7 +44,6 @@ from leakcheck.facts.traces import reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
-from leakcheck.rulebook.overlaps import has_mirrored_pairs
 from leakcheck.rulebook.registry import Proposers, rule
 
 
@@ -68,12 +67,9 @@ def _has_no_copies(model: Model) -> bool:
 )
 def check(project: Project) -> Iterator[Finding]:
     for model in project.models:
-        is_mirrored = has_mirrored_pairs(model, project.datasets)
         for trial in holdout.trials(model):
             before = list(holdout.copies_on_both_sides(model, trial.rows))
             for event in before:
-                if is_mirrored and event.call.short_name == "concat":
-                    continue  # `train-test-overlap` names the pairs that it adds
                 what = "adds rows before the split, so that copies land on both sides"
                 yield _finding(model, trial, event, what)
             for event in holdout.oversampling(trial.rows):

@@ -110,6 +110,7 @@ def _fixes() -> Proposers:
     helped_by_data=True,
     seeks_copies=True,
     gives_way_to=("resample-before-split",),
+    explains=overlaps.explains_by_mirroring,
     correction=_correction,
     clean=clean_models(
         "The code keeps training and held-out rows apart", _has_no_mixed_score, observable=True

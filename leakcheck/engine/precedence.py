@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from leakcheck.facts.findings import Finding, Severity, listed
 from leakcheck.rulebook.registry import all_rules
@@ -68,6 +69,7 @@ def _united(group: list[Finding]) -> Finding:
 
 def apply_precedence(findings: list[Finding]) -> list[Finding]:
     """Leave out what another rule already says about the same model."""
+    findings = list(_unexplained(findings))
     named: dict[tuple[str, object], set[str]] = {}
     for finding in findings:
         for subject in finding.models or [finding.place.path]:
@@ -93,6 +95,20 @@ def apply_precedence(findings: list[Finding]) -> list[Finding]:
             narrowed = without_columns(finding, everywhere, "reported under another rule")
             kept.append(replace(narrowed, models=models))
     return kept
+
+
+def _unexplained(findings: list[Finding]) -> Iterator[Finding]:
+    asked = defaultdict(list)
+    for finding in findings:
+        if explains := all_rules()[finding.rule].explains:
+            for model in finding.models:
+                asked[model].append(partial(explains, finding))
+    for finding in findings:
+        left = tuple(m for m in finding.models if not any(test(finding) for test in asked[m]))
+        if left == finding.models:
+            yield finding
+        elif left:
+            yield replace(finding, models=left)
 
 
 def without_columns(finding: Finding, columns: Collection[str], why: str) -> Finding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from leakcheck.core.places import Place
 from leakcheck.data.dataset import Dataset, Holdout
@@ -78,10 +78,13 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
         )
 
 
-def has_mirrored_pairs(model: Model, datasets: Iterable[Dataset]) -> bool:
-    """That finding then explains the added rows, and the keys that recur."""
-    copies = (dataset.duplicates for dataset in datasets if model in dataset.models)
-    return any(each and each.swapped and are_too_many(each) for each in copies)
+def explains_by_mirroring(finding: Finding, other: Finding) -> bool:
+    """Mirrored pairs explain the rows that are stacked on, and the keys that recur in the split."""
+    if not (isinstance(finding.cause, Copies) and finding.cause.swapped):
+        return False
+    if isinstance(other.cause, Resample):
+        return other.rule == "resample-before-split" and other.cause.call.short_name == "concat"
+    return other.rule == "group-overlap" and other.place == finding.place
 
 
 def _has_key(copies: Copies) -> bool:

@@ -39,6 +39,8 @@ class Rule(NamedTuple):
     about_features: bool = False
     about_comments: bool = False  # it runs last, once the comments in use are known
     gives_way_to: tuple[str, ...] = ()  # the rules that report a cause which fits both
+    # Whether one of its findings makes another about the same model needless. It is asked first.
+    explains: Callable[[Finding, Finding], bool] | None = None
     # Where the report draws its findings. It is needed if their place does not tell: one call,
     # such as `cross_val_score`, can be the split, the fit and the score.
     stage: Literal["split", "features", "choose", "score"] | None = None

@@ -103,7 +103,7 @@ def _classes(part: pa.Table, name: str | None) -> pd.Categorical | None:
     names = map(_class_name, label.dictionary.take(used).to_pylist())
     codes = np.full(len(label.dictionary) + 1, -1, np.int16)
     codes[used] = [-1 if each is None else known.setdefault(each, len(known)) for each in names]
-    return pd.Categorical.from_codes(codes[positions], pd.Index(known, object), validate=False)
+    return pd.Categorical.from_codes(codes[positions], pd.Index(known, str), validate=False)
 
 
 def _class_name(value: object) -> str | None:

@@ -100,7 +100,10 @@ class TableStore:
     def note_read(self, source: Source) -> None:
         """How the code names a table tells it from its namesakes, once the data is absent."""
         for path in source.paths if source.path or source.written else ():
-            self._reads.setdefault(path, set()).add((source.written, source.place.path))
+            self.note_name(path, source.written, source.place.path)
+
+    def note_name(self, path: Path, written: str, file: Path) -> None:
+        self._reads.setdefault(path, set()).add((written, file))
 
     def stand_in(self, written: str) -> Path | None:
         """The table that a path out of the project led to, when the profile was written."""

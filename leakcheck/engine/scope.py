@@ -62,13 +62,14 @@ class NamedPaths(Workspace):
         self.maker = partial(NamedPaths, paths=paths, cwd=cwd, whole=whole, around=around)
         self._hook = settings.hook
         self._users: dict[Path, set[Path]] = defaultdict(set)
+        self.declared_at: dict[Path, Path] = {}  # where the settings put a table found elsewhere
         self.names = cache(self.is_named)
         self.stand_in: Callable[[str], Path | None] = lambda written: None
 
     def anew(self, settings: Settings) -> NamedPaths:
         """The same paths and subprojects, with nothing read yet."""
         scope = self.maker(settings)
-        scope._inner = self._inner
+        scope._inner, scope.declared_at = self._inner, self.declared_at
         return scope
 
     def is_excluded(self, path: Path) -> bool:
@@ -76,7 +77,8 @@ class NamedPaths(Workspace):
         return path in self._around or super().is_excluded(path)
 
     def is_named(self, path: Path) -> bool:
-        return super().is_named(path) and self.owns(path)
+        places = {path, self.declared_at.get(path, path)}
+        return any(map(super().is_named, places)) and self.owns(path)
 
     def owns(self, path: Path) -> bool:
         """Whether it lies outside the subprojects, or these settings ask to recompute it."""

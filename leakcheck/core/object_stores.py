@@ -7,7 +7,7 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 Parts = tuple[str, ...]  # such as `s3:bucket`, then the key's
+Details = Mapping[str, object]  # of an object or a folder, from fsspec
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "http": "http", "https": "http"}
 # A password may hold any character. Azure's `container@` is no credential.
 _URL = re.compile(
@@ -29,7 +30,7 @@ _URL = re.compile(
 )
 _VERSION_KEYS = ("etag", "generation", "lastmodified", "last-modified", "last_modified", "mtime")
 _FOLDER_MARKS = ("/", "_$folder$")  # empty objects that consoles and Hadoop leave
-_STARTS_KEPT = 8
+_SMALL_READ, _SMALL_READS_KEPT = 1 << 20, 32
 
 
 class StoreEntry(NamedTuple):
@@ -82,7 +83,8 @@ class ObjectStore:
         self._system, self._top, self._name, self._known = system, top, name, known
         self._listings: dict[Parts, dict[str, StoreEntry]] = {}
         self._failure: str | None = None
-        self._start = lru_cache(_STARTS_KEPT)(self._fetch)  # a file's start is read many times
+        # A file's start and its footer are read many times.
+        self._recall = lru_cache(_SMALL_READS_KEPT)(self._fetch)
 
     def __reduce__(self) -> tuple[type[ObjectStore], tuple[object, ...]]:
         return ObjectStore, (self._system, self._top, self._name, self._known)
@@ -112,23 +114,20 @@ class ObjectStore:
     def listing(self, parts: Parts) -> Mapping[str, StoreEntry]:
         folder = self.entry(parts)
         if folder and folder.is_folder and parts not in self._listings:
+            top = folder.name.rstrip("/")
             with self._failing(parts):
-                listed = self._system.ls(folder.name, detail=True)
-                entries = (_entry(details["name"], details) for details in listed)
-                self._listings[parts] = {
-                    entry.name.rstrip("/").rpartition("/")[2]: entry
-                    # A folder wins over an object of its name.
-                    for entry in sorted(entries, key=lambda entry: entry.is_folder)
-                    if entry.name.rstrip("/") != folder.name.rstrip("/")
-                    and (entry.is_folder or not entry.name.endswith(_FOLDER_MARKS))
-                }
+                found = _listings(parts, top, self._system.ls(top, detail=True))
+                # Partitions are listed in a request for every thousand, and not in one each.
+                if any("=" in name and entry.is_folder for name, entry in found[parts].items()):
+                    found = _listings(parts, top, self._system.find(top, detail=True).values())
+            self._listings |= found
         return self._listings.get(parts, {})
 
     def ranges(self, parts: Parts) -> io.RawIOBase:
         return _Ranges(partial(self._read, parts), self.found(parts).size)
 
     def _read(self, parts: Parts, start: int, stop: int) -> bytes:
-        return (self._fetch if start else self._start)(parts, start, stop)
+        return (self._fetch if stop - start > _SMALL_READ else self._recall)(parts, start, stop)
 
     def _fetch(self, parts: Parts, start: int, stop: int) -> bytes:
         entry = self.found(parts)
@@ -151,7 +150,26 @@ class ObjectStore:
             raise StoreError(self._failure) from None
 
 
-def _entry(name: str, details: Mapping[str, object]) -> StoreEntry:
+def _listings(
+    parts: Parts, top: str, listed: Iterable[Details]
+) -> dict[Parts, dict[str, StoreEntry]]:
+    """Of the folder `top` and those under it. A folder wins over an object of its name."""
+    found: dict[Parts, dict[str, StoreEntry]] = {parts: {}}
+    for details in listed:
+        entry = _entry(str(details["name"]), details)
+        way = entry.name.removeprefix(top).strip("/").split("/")
+        if not way[0] or (entry.name.endswith(_FOLDER_MARKS) and not entry.is_folder):
+            continue
+        for depth, name in enumerate(way):
+            listing = found.setdefault((*parts, *way[:depth]), {})
+            if entry.is_folder or way[depth + 1 :]:
+                listing[name] = StoreEntry("/".join([top, *way[: depth + 1]]), True, 0, 0)
+            else:
+                listing.setdefault(name, entry)
+    return found
+
+
+def _entry(name: str, details: Details) -> StoreEntry:
     is_folder, size = details["type"] == "directory", details.get("size")
     if not is_folder and not isinstance(size, int):
         raise StoreError("its server does not give its size")

@@ -189,11 +189,13 @@ class ItemReader:
             yield from texts_in(part, member.name, rows, self._fields[member], with_answers)
 
     def _text_blocks(self, workers: Workers, member: Member) -> Iterator[Load[str]]:
-        options, row = self.table(member).options, 1
+        options, fields, row = self.table(member).options, self._fields[member], 1
+        blanks = not self.inventory.corpus.view
+        unwanted = frozenset(self.column_names).difference(fields.compared, fields.answers)
         for file in member.files:
-            for block in stored_blocks(file, options, not self.inventory.corpus.view, workers):
+            for block in stored_blocks(file, options, blanks, workers, unwanted):
                 self.counts["text"] += block.rows
-                yield TextBlock(member.path, self._fields[member], row, block)
+                yield TextBlock(member.path, fields, row, block)
                 row += block.rows
 
     def _file_texts(self, member: Member) -> Iterator[Items[str]]:

@@ -9,18 +9,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from leakcheck.core.store_paths import StorePath
 from leakcheck.data.overlap.file_matcher import FileMatcher
 from leakcheck.data.overlap.overlap_records import CopyPair, ItemPlace, Uncompared
 from leakcheck.data.overlap.picture_search import OutlineIndex, views
 from leakcheck.data.overlap.picture_verdicts import Original, Posed, Shot
-from leakcheck.data.overlap.pictures import UnreadablePicture, decode, inside_frame, thumbnails
+from leakcheck.data.overlap.pictures import (
+    UnreadablePicture,
+    decode,
+    fetched,
+    inside_frame,
+    thumbnails,
+)
 from leakcheck.data.overlap.shortlists import MOST_ALIKE, Digest, Items, Ruling, Shortlist, Stored
+from leakcheck.data.workers import Threads
 
 Lookalike = tuple[ItemPlace, Posed, int]  # with the group of its probe
 _DECODED_SIDE = 45
 _FEWEST_FRAMED = 5
 _MOST_FRAMES = 4
 _PEERS = 5
+_REQUESTS = 16  # at once, since a store takes longer to answer than a picture does to decode
 _MOST_MISSES = 2  # a probe's candidates are tried best first, until so many are no copies
 
 
@@ -108,9 +117,11 @@ class PictureMatcher:
 
 def _shots_of(items: Items[Stored]) -> _Shots:
     found = _Shots([], [], [], [])
-    for at, stored in enumerate(items.contents):
+    is_far = any(isinstance(stored, StorePath) for stored in items.contents)
+    contents = Threads(_REQUESTS).map(fetched, items.contents) if is_far else items.contents
+    for at, (stored, content) in enumerate(zip(items.contents, contents, strict=True)):
         try:
-            image, size = decode(stored, _DECODED_SIDE)
+            image, size = decode(content, _DECODED_SIDE)
         except UnreadablePicture as error:
             found.skipped.append(Uncompared(items.place(at), f"not compared as a picture: {error}"))
             continue

@@ -32,11 +32,16 @@ class Decoded(NamedTuple):
     size: tuple[int, int]  # as stored
 
 
+def fetched(stored: Stored) -> Stored:
+    if not isinstance(stored, StorePath):
+        return stored
+    with stored.open("rb") as file:
+        return bytes(file.read())
+
+
 def decode(stored: Stored, side: int) -> Decoded:
     """With at least `side` pixels each way, if it has as many. A JPEG is not decoded in full."""
-    if isinstance(stored, StorePath):  # a store's failure is no damage to the picture
-        with stored.open("rb") as file:
-            stored = file.read()
+    stored = fetched(stored)  # a store's failure is no damage to the picture
     try:
         source = io.BytesIO(stored) if isinstance(stored, bytes) else stored
         with Image.open(source, formats=_FORMATS) as image:

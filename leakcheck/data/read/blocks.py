@@ -35,6 +35,7 @@ class Cutting(NamedTuple):
     tidy: Callable[[pa.Table], pa.Table]  # drops what is no row, before rows are counted
     workers: Workers
     floats: frozenset[str] = frozenset()  # columns that are likely to be so in every block
+    unwanted: frozenset[str] = frozenset()  # columns that need not be read
 
 
 class Format(Protocol):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -21,6 +21,7 @@ from leakcheck.data.read.typed_formats import largest_part, regrouped, rows_in
 
 _PARTS_A_BLOCK = 8  # at least, if the row groups are small
 _FOOTERS_A_TASK = 16
+_FAR_BUFFER = 1 << 19  # of each column
 
 
 class _Dataset:
@@ -58,19 +59,29 @@ class _Partition(NamedTuple):
     keys: dict[str, pa.Scalar]  # from the names of its folders
 
     @contextmanager
-    def opened(self) -> Iterator[pq.ParquetFile]:
-        """On disk, pages are streamed. A store is asked for whole row groups, in few requests."""
-        is_far = isinstance(self.file.path, StorePath)
+    def opened(self, may_stop_early: bool = False) -> Iterator[pq.ParquetFile]:
+        """On disk, pages are streamed. A store is asked for whole row groups, in few requests,
+        unless they are large and only their start may be wanted."""
         with self.file.opened(arrow_file) as stream:
-            yield pq.ParquetFile(stream, buffer_size=0 if is_far else 1 << 16, pre_buffer=is_far)
+            if not isinstance(self.file.path, StorePath):
+                yield pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+                return
+            footer = pq.read_metadata(stream)
+            chunks = footer.num_row_groups * footer.num_columns
+            buffer = _FAR_BUFFER if may_stop_early and self.file.size > chunks * _FAR_BUFFER else 0
+            yield pq.ParquetFile(stream, metadata=footer, buffer_size=buffer, pre_buffer=not buffer)
 
-    def read(self, size: int, groups: Iterable[int] | None = None) -> Iterator[pa.Table]:
-        with self.opened() as file:
+    def read(
+        self, size: int, groups: Iterable[int] | None = None, unwanted: Collection[str] = ()
+    ) -> Iterator[pa.Table]:
+        with self.opened(may_stop_early=groups is None) as file:
+            wanted = [name for name in file.schema_arrow.names if name not in unwanted]
+            columns = wanted if wanted and unwanted else None
             for at in range(file.num_row_groups) if groups is None else groups:
                 group = file.metadata.row_group(at)
                 fitting = largest_part(size) * group.num_rows // max(group.total_byte_size, 1)
                 rows = max(min(rows_in(size, group.num_columns), fitting), 1)
-                for batch in file.iter_batches(rows, [at], use_threads=False):
+                for batch in file.iter_batches(rows, [at], columns, use_threads=False):
                     part = pa.Table.from_batches([batch])
                     for name, key in self.keys.items():
                         if name not in batch.schema.names:
@@ -100,6 +111,7 @@ class Parquet(_Dataset):
         tasks = (self._partitions[at : at + _FOOTERS_A_TASK] for at in starts)
         footers = chain.from_iterable(cutting.workers.map(_row_groups, tasks))
         most_rows = _PARTS_A_BLOCK * rows_in(cutting.size, len(self._schema))
+        read = partial(_read, size=cutting.size, schema=self._schema, unwanted=cutting.unwanted)
         chosen: list[tuple[_Partition, list[int]]] = []
         rows = size = 0
         for partition, groups in zip(self._partitions, footers, strict=True):
@@ -110,9 +122,9 @@ class Parquet(_Dataset):
                 rows += count
                 size += partition.file.size // len(groups)
                 if rows >= most_rows or size >= _PARTS_A_BLOCK * cutting.size:
-                    yield Block(rows, partial(_read, chosen, cutting.size, self._schema), size)
+                    yield Block(rows, partial(read, chosen), size)
                     chosen, rows, size = [], 0, 0
-        yield Block(rows, partial(_read, chosen, cutting.size, self._schema), size)
+        yield Block(rows, partial(read, chosen), size)
 
 
 def _row_groups(partitions: Sequence[_Partition]) -> list[list[int]]:
@@ -127,7 +139,10 @@ def _row_groups(partitions: Sequence[_Partition]) -> list[list[int]]:
 
 
 def _read(
-    chosen: Sequence[tuple[_Partition, list[int]]], size: int, schema: pa.Schema
+    chosen: Sequence[tuple[_Partition, list[int]]],
+    size: int,
+    schema: pa.Schema,
+    unwanted: Collection[str],
 ) -> Iterator[pa.Table]:
-    parts = chain.from_iterable(partition.read(size, groups) for partition, groups in chosen)
+    parts = chain.from_iterable(each.read(size, groups, unwanted) for each, groups in chosen)
     return regrouped(parts, size, schema)

@@ -142,7 +142,8 @@ class Reader:
         size = max(FRAGMENT_SIZE, _SIZE_A_COLUMN * len(self._cells))
         missing = set(cleaner.spelling.missing).difference(*cleaner.kept.values())
         tidy = partial(without_blank_rows, None if cleaner.spelling.typed else tuple(missing))
-        cutting = Cutting(size, text, tidy, workers, self._floats - text)
+        unwanted = frozenset(self._cells).difference(cleaner.columns)
+        cutting = Cutting(size, text, tidy, workers, self._floats - text, unwanted)
         divisible = self._divisible()
         rows, done, total = 0, 0, sum(source.size for _, source in divisible)
         divided = ((path, b) for path, source in divisible for b in _blocks(path, source, cutting))
@@ -211,14 +212,14 @@ def stored_parts(path: Path, options: Mapping[str, Any], blanks: bool) -> Iterat
 
 
 def stored_blocks(
-    path: Path, options: Mapping[str, Any], blanks: bool, workers: Workers
+    path: Path, options: Mapping[str, Any], blanks: bool, workers: Workers, unwanted: frozenset[str]
 ) -> Iterator[Block]:
     """The rows of `stored_parts`, for the workers to read. Where they cannot, they are sent them.
 
     A task calls a block's `parts` under `naming_damage`.
     """
     source = _opened(path, options)
-    cutting = _as_stored(source, blanks, workers)
+    cutting = _as_stored(source, blanks, workers)._replace(unwanted=unwanted)
     if isinstance(source, Divisible):
         return _blocks(path, source, cutting)
     parts = map(cutting.tidy, _parts(path, source, cutting.size))

@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import pickle
+import random
 import re
 import shlex
 import zipfile
@@ -12,7 +13,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import leakcheck
 from leakcheck.core.store_paths import named_path
+from leakcheck.data.overlap import record_texts
+from leakcheck.data.read import fragments
 
 
 def essence(outcome):
@@ -159,6 +163,50 @@ def test_a_profile_serves_a_checkout_without_access(leaky_shop, bucket, proxy, o
 
     bucket.put("churn/train.csv", orders().assign(refund=1).to_csv(index=False))
     assert "is stale" in leaky_shop.check(data_dir=url).skipped[0].reason
+
+
+@pytest.mark.parametrize("written", ["data/train.csv", "{url}/train.csv"])
+@pytest.mark.parametrize("has_code", [True, False])
+def test_what_the_settings_declare_applies(shop, bucket, written, has_code):
+    url = bucket.move(shop.root / "data", "churn")
+    written = written.format(url=url)
+    shop.edit("train.py", "data/train.csv", written)
+    declared = f'path = "{written}"\ntarget = "late"\nunavailable = ["basket"]\nallow = ["refund"]'
+    shop.write({"leakcheck.toml": f"[[datasets]]\n{declared}"})
+    if not has_code:
+        (shop.root / "train.py").unlink()
+    stored = shop.check(data_dir=url)
+    assert shop.cli("profile", "--data-dir", url).status == 0
+    for result in stored, shop.check():
+        assert [finding.columns for finding in result.findings] == [("basket",)]
+        assert not result.skipped
+
+
+def test_parquet_is_fetched_by_row_group_and_column(project, bucket, proxy, monkeypatch):
+    monkeypatch.setattr(fragments, "HEAD_SIZE", 1000)
+    monkeypatch.setattr(record_texts, "CHARACTERS_A_BATCH", 1000)
+    lots = random.Random(0)
+    frame = pd.DataFrame({"number": range(3000), "late": [0, 1] * 1500})
+    frame["noise"] = [lots.randbytes(6000) for _ in frame.index]
+    url = bucket.put("train.parquet", frame.to_parquet(row_group_size=300, use_dictionary=False))
+    assert project.check(url, target="late").tables[0].rows == 3000
+    assert proxy.sent < 6_000_000  # of 18 MB
+
+    frame["text"] = [f"the text of row number {number}" for number in frame.index]
+    bucket.put("train.parquet", frame.to_parquet(row_group_size=300, use_dictionary=False))
+    project.write({"test.csv": frame[["text"]][-5:]})
+    proxy.sent = 0
+    assert leakcheck.overlap(url, "test.csv", column="text").training.items == {"text": 3000}
+    assert proxy.sent < 12_000_000  # its first rows are read whole, twice
+
+
+def test_partitions_are_listed_together(project, bucket, proxy, orders):
+    frame = orders().assign(year=lambda f: f.index % 2, day=lambda f: f.index % 5)
+    frame.to_parquet("train", partition_cols=["year", "day"], index=False)
+    url, requests = bucket.move(project.root / "train", "train"), []
+    proxy.meddle = requests.append
+    assert project.check(url, target="late").tables[0].rows == 600
+    assert sum(b"list-type" in request for request in requests) <= 4
 
 
 def test_a_path_pickles_without_its_neighbours_or_the_credentials(bucket):

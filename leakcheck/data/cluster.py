@@ -176,7 +176,7 @@ def _task_runner(version: str) -> Callable[..., Any]:
     """An inner function is sent as code, so it also runs on a worker that lacks leakcheck."""
 
     def leakcheck_task(packed: bytes = b"", *values: object) -> object:
-        from distributed import get_worker
+        from socket import gethostname
 
         try:
             from leakcheck.core.version import __version__ as found
@@ -188,7 +188,7 @@ def _task_runner(version: str) -> Callable[..., Any]:
         if found != version:
             has = f"has leakcheck {found}" if found else "cannot import leakcheck"
             raise ImportError(
-                f"worker {get_worker().address} {has}; on every worker, run "
+                f"a worker on {gethostname()} {has}; on every worker, run "
                 f"`pip install 'leakcheck-lint[dask]=={version}'`"
             )
         return run_packed(packed, values) if packed else None

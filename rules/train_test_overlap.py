@@ -121,7 +121,7 @@ def _fixes() -> Proposers:
 def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if _final_tests(model)}
     for model in project.models:
-        yield from list(_in_code(model)) or _validated_on_training(model)
+        yield from list(_in_code(model)) or [*_validated_on_training(model), *_retested(model)][:1]
         yield from islice(_shared_bounds(model), 1)
         if holdout.kind_of(model) not in tested:
             yield from _only_mixed_scores(model)
@@ -228,6 +228,19 @@ def _validated_on_training(model: Model) -> Iterator[Finding]:
             "validate on rows that are kept from training",
             model.place,
             trace_of(model, fault, score=choice.by),
+            models=(model,),
+        )
+
+
+def _retested(model: Model) -> Iterator[Finding]:
+    """Held-out rows only watch the training, and the test that follows it is not on them."""
+    if model.held_out and (score := holdout.training_retest(model)):
+        fault = TraceStep(score.rows.sources[0].place, "the training rows are read again here")
+        yield Finding(
+            f"{model_mention(model)} is tested after training only on rows that it was trained on",
+            "give the final evaluation rows that are kept from training",
+            model.place,
+            trace_of(model, fault, score=score),
             models=(model,),
         )
 

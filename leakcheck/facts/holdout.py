@@ -10,7 +10,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Narrowing
 from leakcheck.facts.records import Choice, Features, Model, Score, Step, StepKind
-from leakcheck.facts.rows import Reorder, Resample, Rows, Side, Span, Where
+from leakcheck.facts.rows import Member, Reorder, Resample, Rows, Side, Span, Where
 from leakcheck.facts.terms import Call
 
 _EPOCH_CHOICES = ("checkpoint", "early stopping")
@@ -67,9 +67,25 @@ def meant_apart(model: Model, rows: Rows) -> Place | None:
         elif _is_test_cut(event, model) or (_is_clear_network(model) and validates(model, rows)):
             return event.place
     trained_on = model.rows.sources
-    if len(trained_on) == 2 and rows.sources == trained_on[1:] and trained_on[1].path:
-        return trained_on[1].place
+    if len(trained_on) in (2, 3) and len(rows.sources) == 1 and rows.sources[0] in trained_on[1:]:
+        added = rows.sources[0]
+        return added.place if added.path or (added.unread and not added.in_loop) else None
     return None
+
+
+def training_retest(model: Model) -> Score | None:
+    """A network's only test after training, if it reads the training rows a second time for it."""
+    final = [score for score in model.scores if score.is_final and not score.watched]
+    if not final or not _is_clear_network(model) or not model.has_known_scores:
+        return None
+    own = {identity for column in model.features.every for identity in column.inputs}
+
+    def reads_again(score: Score) -> bool:
+        is_reread = all(own.isdisjoint(column.inputs) for column in score.features.every)
+        return is_reread and algebra.covers(model.rows, score.rows)
+
+    whole = (score for score in final if algebra.covers(score.rows, model.rows))
+    return next(whole, None) if all(map(reads_again, final)) else None
 
 
 def _is_clear_network(model: Model) -> bool:
@@ -104,6 +120,8 @@ def _is_test_cut(event: Narrowing, model: Model) -> bool:
         is_share = "frac" in call.kwargs or any(model.rows.events(Side))
         is_share |= any(span.start for span in model.rows.events(Span))  # rows were dropped for it
         return bool(event.index) or (call.name == "sample" and is_share)
+    if isinstance(event, Where) and isinstance(event.subject, Member):
+        return event not in model.rows.parts[0].history  # it is added to the training part
     if isinstance(event, Where):
         dated = isinstance(event.value, str) and event.value[:4].isdigit()
         earlier = (w.op == "<" for w in model.rows.events(Where) if w.subject == event.subject)

@@ -67,7 +67,7 @@ def concatenate(parts: Value, across: bool, site: Site) -> Value:
     if isinstance(parts, Table):
         return parts.but(kind="array" if parts.kind == "list" else parts.kind)
     items = list(parts.items.values()) if isinstance(parts, Map) else items_of(parts)
-    items = [as_table(item, site) if getattr(item, "source", None) else item for item in items]
+    items = [as_table(item, site) if getattr(item, "known_rows", None) else item for item in items]
     if not any(tables_in(item) for item in items):
         result = blend(parts)
         result.maker, result.place = site.name, site.place

@@ -37,9 +37,9 @@ def fix_all(paths: Sequence[AnyPath], options: Options, progress: Progress | Non
         # A fix was checked against the files as they were, so it waits if one has just changed.
         touched: set[Path] = set()
         for offers, whole in result.fixes():
-            paths = {path for finding, offer in offers for path in involved(finding, offer.fix)}
-            if touched.isdisjoint(paths):
-                touched |= paths
+            ours = {path for finding, offer in offers for path in involved(finding, offer.fix)}
+            if touched.isdisjoint(ours):
+                touched |= ours
                 applied += ((finding, offer.fix) for finding, offer in offers)
                 rewrites += whole.fix.rewrites
                 for path, change in whole.files.items():

@@ -202,3 +202,10 @@ def test_a_refit_after_the_fit_is_traced_after_it(check, early_scaling):
     source = source.replace("print(", "X_test = StandardScaler().fit_transform(X_test)\nprint(")
     [finding] = check(source).findings
     assert [step.place.line for step in finding.trace] == [7, 8, 9, 10, 11]
+
+
+def test_what_is_left_in_other_files_is_still_reported(project, early_scaling):
+    unfixable = early_scaling.replace("X = Standard", "if len(X) > 9:\n    X = Standard")
+    outcome = project.write({"a.py": early_scaling, "b.py": unfixable}).cli("check", "--fix")
+    assert outcome.status == 1
+    assert "Fixed 1 finding in 1 file; no safe fix for 1." in outcome.err

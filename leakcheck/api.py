@@ -16,6 +16,7 @@ from leakcheck.engine.commands import AnyPath
 from leakcheck.engine.intake import read_declared
 from leakcheck.engine.job import Job
 from leakcheck.engine.result import Result
+from leakcheck.engine.scheduling import scheduled_by
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.output import json, text
 from leakcheck.output.saving import write_reports
@@ -89,20 +90,26 @@ class ProjectOptions(RunOptions, total=False):
 
 
 def check(
-    paths: AnyPath | Iterable[AnyPath] = ".", **options: Unpack[ProjectOptions]
+    paths: AnyPath | Iterable[AnyPath] = ".",
+    *,
+    scheduler: str | None = None,
+    **options: Unpack[ProjectOptions],
 ) -> PublicResult:
     """Lint, as `leakcheck check` does. Bad usage or settings raise `InputError`."""
-    return _public(commands.lint("check", _listed(paths), commands.Options(**options)))
+    with scheduled_by(scheduler):
+        return _public(commands.lint("check", _listed(paths), commands.Options(**options)))
 
 
 def audit(
     paths: AnyPath | Iterable[AnyPath] = ".",
     *,
     output_dir: AnyPath | None = None,
+    scheduler: str | None = None,
     **options: Unpack[ProjectOptions],
 ) -> PublicResult:
     """As `check`, with notes and each leak's cost. Writes the reports if given `output_dir`."""
-    result = commands.lint("audit", _listed(paths), commands.Options(**options))
+    with scheduled_by(scheduler):
+        result = commands.lint("audit", _listed(paths), commands.Options(**options))
     if output_dir is not None:
         write_reports(result, Path(output_dir))
     return _public(result)
@@ -167,11 +174,14 @@ def check_frames(
     return _public(commands.finish([(job, read_declared(job))], chosen))
 
 
-def overlap(train: AnyPath, test: AnyPath, *, column: str | Iterable[str] = ()) -> OverlapResult:
+def overlap(
+    train: AnyPath, test: AnyPath, *, column: str | Iterable[str] = (), scheduler: str | None = None
+) -> OverlapResult:
     """List the held-out rows, texts or images that have a copy in training."""
     from leakcheck.engine.overlap_command import find_overlap
 
-    return OverlapResult(**vars(find_overlap(train, test, _names(column))))
+    with scheduled_by(scheduler):
+        return OverlapResult(**vars(find_overlap(train, test, _names(column))))
 
 
 def _assert_passed(result: Result | Overlap) -> None:

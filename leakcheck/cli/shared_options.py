@@ -8,7 +8,7 @@ from functools import wraps
 import click
 
 from leakcheck.cli.delivery import FORMATS
-from leakcheck.core.errors import InputError
+from leakcheck.engine.scheduling import scheduled_by
 
 Command = Callable[..., int]
 
@@ -30,15 +30,7 @@ def scheduler_option(command: Command) -> Command:
     @click.option("--scheduler", metavar="ADDRESS", help="Scan tables on that Dask cluster.")
     @wraps(command)
     def connected(scheduler: str | None, **options: object) -> int:
-        if scheduler is None:
-            return command(**options)
-        try:
-            from leakcheck.data.cluster import on_cluster
-        except ModuleNotFoundError as error:
-            raise InputError(
-                "--scheduler needs Dask: pip install 'leakcheck-lint[dask]'"
-            ) from error
-        with on_cluster(scheduler):
+        with scheduled_by(scheduler):
             return command(**options)
 
     return connected

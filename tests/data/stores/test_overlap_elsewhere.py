@@ -4,15 +4,20 @@ import io
 import json
 import os
 import random
+import shutil
 import signal
 
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 from PIL import Image
+from s3fs import S3FileSystem
 
+import leakcheck
 from leakcheck.data.overlap import comparing, record_texts
-from leakcheck.engine.overlap_command import find_overlap
+
+REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 
 
 def texts(count, seed):
@@ -87,7 +92,7 @@ def test_the_cache_notices_a_changed_object_and_a_new_one(sides, bucket):
     url = bucket.move(sides.root / "data", "corpus")
 
     def pairs():
-        return len(find_overlap(f"{url}/photos", f"{url}/new", []).pairs)
+        return len(leakcheck.overlap(f"{url}/photos", f"{url}/new").pairs)
 
     assert pairs() == pairs() == 3
     bucket.put("corpus/photos/0.jpg", picture(10))
@@ -98,8 +103,7 @@ def test_the_cache_notices_a_changed_object_and_a_new_one(sides, bucket):
 
 def test_a_picture_that_the_store_refuses_is_not_called_damaged(sides, bucket, proxy):
     url = bucket.move(sides.root / "data", "corpus")
-    refusal = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
-    proxy.meddle = lambda request: refusal if b"photos/5.jpg" in request else None
+    proxy.meddle = lambda request: REFUSAL if b"photos/5.jpg" in request else None
     outcome = sides.cli("overlap", f"{url}/photos", f"{url}/new")
     assert (outcome.status, outcome.out) == (2, "")
     assert f"{url}/photos/5.jpg: access was refused" in outcome.err
@@ -117,6 +121,41 @@ def test_a_damaged_row_group_is_listed_and_the_other_shards_are_read(sides, clus
         ("data/shards/1.parquet", True)
     ]
     assert overlap(sides, "data", ("shards", "test.csv"), "--scheduler", cluster) == local
+
+
+def test_the_api_takes_a_url_and_a_scheduler(leaky_shop, bucket, cluster, monkeypatch):
+    url, tasks, submit = bucket.move(leaky_shop.root / "data", "churn"), [], Client.submit
+    monkeypatch.setattr(Client, "submit", lambda *a, **k: tasks.append(a) or submit(*a, **k))
+    for run in leakcheck.check, leakcheck.audit:
+        shutil.rmtree(".leakcheck_cache", ignore_errors=True)
+        assert [each.rule for each in run(data_dir=url, scheduler=cluster).findings] == [
+            "leaky-column"
+        ]
+        assert tasks
+        tasks.clear()
+    table = f"{url}/train.csv"
+    assert len(leakcheck.overlap(table, table, scheduler=cluster).pairs) == 600
+    assert tasks
+
+
+def test_a_key_that_the_workers_lack_fails_the_run(sides, bucket, cluster, s3_server, proxy):
+    """Each worker reads the store with its own environment."""
+    url = bucket.move(sides.root / "data", "corpus")
+
+    def point_at(endpoint):
+        os.environ["AWS_ENDPOINT_URL"] = endpoint
+        S3FileSystem.clear_instance_cache()
+
+    with Client(cluster, set_as_default=False) as client:
+        client.run(point_at, proxy.url)
+        try:
+            os.environ["AWS_ENDPOINT_URL"] = "http://{}:{}".format(*s3_server)
+            proxy.meddle = lambda request: REFUSAL
+            outcome = overlap(sides, url, ("shards", "test.csv"), "--scheduler", cluster)
+        finally:
+            client.run(point_at, os.environ["AWS_ENDPOINT_URL"])
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "data/shards/0.parquet: access was refused" in outcome.err
 
 
 def test_a_killed_worker_changes_nothing(sides, start_cluster, monkeypatch):

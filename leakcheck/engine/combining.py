@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from leakcheck.core.places import Place
@@ -43,7 +44,7 @@ def combined(results: Sequence[Result]) -> Result:
         refused=[skip for skip in distinct(lambda result: result.refused) if skip in skipped],
         accepted=[pair for pair in distinct(lambda r: r.accepted) if pair[0] not in skipped],
         models=models,
-        verify=lambda: list(_verified(results)),
+        verify=cache(lambda: list(_verified(results))),
         credits=distinct(lambda result: result.credits),
         unchecked=dict(every(lambda result: result.unchecked.items())),
         disabled=sorted(distinct(lambda result: result.disabled)),

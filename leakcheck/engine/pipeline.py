@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
@@ -61,7 +61,9 @@ def conclude(job: Job, intake: Intake) -> Conclusion:
             *((skip, "baseline") for skip in accepted),
         ],
         models=models,
-        verify=partial(verdicts.verified, ran, shown, judged.raised, job.suppressions.ignores),
+        verify=cache(
+            lambda: verdicts.verified(ran, shown, judged.raised, job.suppressions.ignores)
+        ),
         credits=verdicts.credits(shown.datasets),
         unchecked=unchecked,
         disabled=_disabled(job, intake, shown),

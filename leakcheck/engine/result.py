@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -121,7 +120,7 @@ class Result:
     # It analyses the code again, so it is asked only for fixes that are shown or applied.
     fixes: Callable[[], list[FixBatch]] = list
 
-    @cached_property
+    @property
     def verified(self) -> list[Verified]:
         return self.verify()
 

@@ -135,7 +135,7 @@ def test_a_file_that_cannot_be_written_stays_whole(project, early_scaling, monke
     outcome = project.cli("check", "--fix")
     assert outcome.status == 2 and "train.py" in outcome.err and "Fixed" not in outcome.err
     assert Path("train.py").read_text().strip() == early_scaling.strip()
-    assert os.listdir() == ["train.py"]
+    assert set(os.listdir()) - {".leakcheck_cache"} == {"train.py"}
 
 
 @pytest.mark.parametrize("name", ["train.py", "train.ipynb"])

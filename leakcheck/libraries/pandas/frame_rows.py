@@ -148,7 +148,7 @@ def _repeat(site: Site) -> Value:
 
 
 @method("index", "difference")
-def _difference(site: Site) -> Value:
+def without_other(site: Site) -> Value:
     return row_filters.without_rows(site.table, site.arg(0, "other"), site)
 
 

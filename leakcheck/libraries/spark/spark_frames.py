@@ -23,6 +23,7 @@ from leakcheck.flow.state.values import (
     text_of,
 )
 from leakcheck.libraries.column_expressions import columns_named, combination, flat, on
+from leakcheck.libraries.pandas.frame_rows import without_other
 from leakcheck.libraries.roles.catalogue import role
 from leakcheck.libraries.sql.clients import frame_of
 from leakcheck.libraries.sql.databases import Database
@@ -198,9 +199,7 @@ def _union(site: Site) -> Value:
     return site.send(site.table, "append", site.arg(0, "other"))
 
 
-@method("spark", "subtract exceptAll")
-def _subtract(site: Site) -> Value:
-    return row_filters.without_rows(site.table, site.arg(0, "other"), site)
+method("spark", "subtract exceptAll")(without_other)
 
 
 @method("spark", "sample sampleBy")

@@ -59,8 +59,12 @@ class Step:
     momentary: bool = False  # and one of them is a time
     cross_fitted: bool = False  # each row's own label is kept out of its value
 
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.place, self.rows, self.inputs))  # a loop makes one for each column
+
     def __hash__(self) -> int:
-        return hash((self.place, self.rows))
+        return self._hash
 
     @property
     def learns(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from leakcheck.facts import algebra
 from leakcheck.facts.algebra import Relation
@@ -68,7 +69,7 @@ def _unexplained(run: Run) -> list[ModelDraft]:
     if strong or models:
         return strong
     weak = [suspect.model for suspect in left if not suspect.faint]
-    return weak[-1:] or list(_untrained(run))[:1]
+    return weak[-1:] or list(islice(_untrained(run), 1))
 
 
 def faint_suspects(run: Run) -> list[ModelDraft]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 
 from leakcheck.flow.operations import learning
 from leakcheck.flow.operations.coercion import known_table
@@ -25,8 +26,15 @@ def _names_in(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
+@lru_cache(256)  # a network is called on many paths
+def _calls_and_assignments(body: ast.AST) -> list[ast.AST]:
+    return [
+        each for each in ast.walk(body) if isinstance(each, ast.Call | ast.Assign | ast.AugAssign)
+    ]
+
+
 def _assignments(body: ast.AST) -> Iterator[tuple[str, ast.expr]]:
-    for node in ast.walk(body):
+    for node in _calls_and_assignments(body):
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AugAssign(ast.Name(name), _, value):
                 yield name, value
@@ -77,7 +85,7 @@ def _forward_with_labels(site: Site) -> Value:
     given = dict(zip(parameters, site.args, strict=False)) | site.kwargs
     if len(given) < 2:
         return MISSING
-    calls = [node for node in ast.walk(body) if isinstance(node, ast.Call) and node.args[1:]]
+    calls = [n for n in _calls_and_assignments(body) if isinstance(n, ast.Call) and n.args[1:]]
     calls = [call for call in calls if _is_loss(call.func, body, network)]
     targets = {name for call in calls for name in _names_in(call.args[1])} & given.keys()
     # The first argument is an input, or a prediction if the module is itself a loss.

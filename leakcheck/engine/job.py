@@ -88,6 +88,7 @@ class Job:
         """A quiet `check` of the same paths, as if the files held that. Nothing is done twice."""
         settings = replace(self.settings, overlay=self.settings.overlay.plus(files))
         scope = self.scope.anew(settings)
+        scope.start_from(self.scope)
         traces = {terms: dict(groups) for terms, groups in self.traces.items()}
         job = Job("check", settings, scope, self.cwd, None, self.outer, self.store, traces)
         job.suppressions.used = set()  # its comments are not those of the real files

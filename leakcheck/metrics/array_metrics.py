@@ -38,10 +38,12 @@ def tally(truth: Array, predicted: Array, labels: Sequence[str]) -> list[Tally]:
 
 def row_errors(metric: str, truth: Array, predicted: Array) -> Array:
     """What `mae`, `mape` and `mse` are the means of."""
-    errors: Array = np.abs(predicted - truth.astype(float))
+    errors: Array = predicted - truth.astype(float, copy=False)
+    if metric == "mse":
+        return np.square(errors, out=errors)
     if metric == "mape":
-        errors = errors / np.maximum(np.abs(truth), _TINY)
-    return errors**2 if metric == "mse" else errors
+        errors /= np.maximum(np.abs(truth), _TINY)
+    return np.abs(errors, out=errors)
 
 
 def of_numbers(metric: str, truth: Array, predicted: Array) -> float:

@@ -38,7 +38,7 @@ def evaluate_numbers(place: Place, truth: Array, predicted: Array) -> Evaluation
     r2_reach = _reach((row_errors("mse", truth, predicted) - (1 - r2) * spread) / spread.mean())
     ends["rmse"] = math.sqrt(ends["mse"][0]), math.sqrt(ends["mse"][1])
     ends["r2"] = r2 - r2_reach, min(1.0, r2 + r2_reach)
-    constant = np.full(len(truth), truth.mean())
+    constant = np.broadcast_to(truth.mean(), len(truth))
     return Evaluation(
         place,
         "predictions",

@@ -40,7 +40,9 @@ class _Cell(NamedTuple):
 def stored_evaluations(facts: Facts, source_of: Callable[[Place], str]) -> list[Evaluation]:
     owners = {score: model for model in facts.models for score in model.scores}
     evaluations: list[Evaluation] = []
-    for _, outputs in groupby(facts.outputs, lambda output: output.place.path):
+    notebooks = (list(own) for _, own in groupby(facts.outputs, lambda output: output.place.path))
+    # Asking for a cell's source reads and parses its whole notebook.
+    for outputs in (each for each in notebooks if any(map(_may_hold_table, each))):
         cells = [_Cell(output, source_of(output.place)) for output in outputs]
         found = [
             _cell_evaluations(cell, cells[index - 1].source if index else "", owners)
@@ -53,9 +55,13 @@ def stored_evaluations(facts: Facts, source_of: Callable[[Place], str]) -> list[
     return _without_repeats(evaluations)
 
 
+def _may_hold_table(output: ShownOutput) -> bool:
+    return "]]" in output.text or "f1-score" in output.text
+
+
 def _cell_evaluations(cell: _Cell, before: str, owners: dict[Score, Model]) -> list[Evaluation]:
     text = cell.output.text
-    if "]]" not in text and "f1-score" not in text:
+    if not _may_hold_table(cell.output):
         return []
     tables = [
         table

@@ -82,11 +82,17 @@ class Survey:
         self._overlay = overlay
         self._listing = listing
         self._mentions: dict[Path, frozenset[Mention]] = {}
+        self._known: dict[Path, bytes | None] = {}
+
+    def start_from(self, other: Survey) -> None:
+        """It reads only what its overlay holds. The rest is as the other found it."""
+        self._known = {p: text for p, text in other.texts.items() if p not in self._overlay.files}
 
     @cached_property
     def texts(self) -> dict[Path, bytes | None]:
         """Each code file's code. None where it cannot be read."""
-        return {path: _code_text(path, self._overlay) for path in self._listing().code}
+        paths = self._listing().code
+        return {path: self._known.get(path) or _code_text(path, self._overlay) for path in paths}
 
     @cached_property
     def code_folders(self) -> set[Path]:

@@ -133,6 +133,10 @@ class Workspace:
         """The folders, files and cells that were needed so far and could not be read."""
         return [*self._listing.skipped, *chain(*self._damage.values())]
 
+    def start_from(self, other: Workspace) -> None:
+        """Of the same files, at the same moment."""
+        self._survey.start_from(other._survey)
+
     def forget_uses(self) -> None:
         """As if no file had been needed yet."""
         for path in self._damage:

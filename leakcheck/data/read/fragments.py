@@ -242,11 +242,10 @@ def plain(fragment: pa.Table) -> pa.Table:
 
 def _compact(fragment: pa.Table) -> pa.Table:
     """Classes are often small whole numbers, and then need an eighth of the memory."""
-    columns = plain(fragment).columns
-    for at, column in enumerate(columns):
+    for at in [at for at, kind in enumerate(fragment.schema.types) if pa.types.is_int64(kind)]:
         with suppress(pa.ArrowInvalid):
-            columns[at] = column.cast(pa.int8()) if column.type == pa.int64() else column
-    return pa.table(columns, names=fragment.column_names)
+            fragment = fragment.set_column(at, fragment.field(at).name, fragment[at].cast("int8"))
+    return plain(fragment)
 
 
 def joined(fragments: Sequence[pa.Table]) -> pa.Table:

@@ -21,6 +21,7 @@ from leakcheck.server.folder_check import FolderCheck
 
 T = TypeVar("T")
 PAUSE_SECONDS = 0.005  # so that the messages of one edit lead to one check
+_IDLE_SECONDS = 2
 
 
 class CheckScheduler:
@@ -33,6 +34,7 @@ class CheckScheduler:
         self._buffers: dict[Path, tuple[Buffer, ...]] = {}
         self._checks: dict[Path, asyncio.Task[FolderCheck]] = {}
         self._published: dict[Path, dict[str, list[types.Diagnostic]]] = {}
+        self._collection: asyncio.TimerHandle | None = None
         self._read: asyncio.Task[None] | None = None
 
     def update(self, *, everything: bool = False) -> None:
@@ -64,7 +66,11 @@ class CheckScheduler:
         self._publish(folder, check)
         if check.postponed and not self._read:
             self._read = asyncio.create_task(self._read_tables(check))
-        self._checking.submit(gc.collect)  # the command collects seldom, since it ends soon
+        # The command collects garbage seldom, since it ends soon. No keystroke should wait for it.
+        if self._collection:
+            self._collection.cancel()
+        later = asyncio.get_running_loop().call_later
+        self._collection = later(_IDLE_SECONDS, self._checking.submit, gc.collect)
         return check
 
     def _publish(self, folder: Path, check: FolderCheck) -> None:

@@ -162,6 +162,28 @@ def test_random_edits(project, traced, seed):
     assert spared > 0
 
 
+TIES = {
+    "a saved table": (("train.py", 3), ("prepare.py", 1)),
+    "a saved table whose name is partly known": (("train.py", 4), ("prepare.py", 3)),
+    "a library's constant as the path": (("train.py", 5), ("prepare.py", 4)),
+    "a saved model": (("train.py", 7), ("evaluate.py", 1)),
+    "a model that may be the one that is scored": (("train.py", 7), ("evaluate.py", 3)),
+    "a function that is called": (("steps.py", 3), ("tuned.py", 3)),
+    "a script that is started": (("train.py", 9), ("tuned.py", 4)),
+    "assets": (("flow/second.py", 1), ("flow/first.py", 1)),
+}
+
+
+@pytest.mark.parametrize("pair", TIES.values(), ids=TIES)
+def test_a_new_entry_that_is_tied_to_a_kept_one(project, traced, pair):
+    for name, version in pair:
+        put(project, name, VERSIONS[name][version])
+        traced.clear()
+        warm = shown(project)
+    assert {Path(name).name for name, _ in pair} <= set(traced)
+    assert warm == shown(project, "--no-cache")
+
+
 @pytest.fixture
 def pipeline(project, traced):
     files = {"train.py": VERSIONS["train.py"][3], "prepare.py": VERSIONS["prepare.py"][1]}

@@ -1,6 +1,7 @@
 """Write a file whole or not at all."""
 
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ def write_bytes(
     The file gets the permissions of `like`, and its owner if this user may give it away.
     Unless it is `durable`, a power cut may damage it.
     """
+    if re.fullmatch(r"\w\w+:", "".join(path.parts[:1])):  # else it would be a folder named `s3:`
+        raise InputError("nothing is written to a URL; name a local file or folder")
     draft = path.parent / f".{path.name}.{os.urandom(4).hex()}.tmp"
     try:
         if path.is_char_device() or path.is_fifo():  # such as /dev/null: not ours to replace

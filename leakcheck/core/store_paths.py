@@ -30,6 +30,12 @@ def named_path(name: str | os.PathLike[str]) -> Path:
     return name if isinstance(name, Path) else Path(name)
 
 
+def named_paths(name: str | os.PathLike[str]) -> Sequence[Path]:
+    """No shell expands a pattern in a URL. One that matches nothing stays as it is."""
+    path = named_path(name)
+    return (path.matches() if isinstance(path, StorePath) else []) or [path]
+
+
 def is_stored(path: Path) -> bool:
     return isinstance(path, StorePath) and path.exists()
 
@@ -83,6 +89,11 @@ class StorePath(_LocalPath):
 
     def iterdir(self) -> Generator[Self, None, None]:
         return (self / name for name in self.store.listing(self.parts[1:]))
+
+    def matches(self) -> list[Self]:
+        """What it stands for, taken as a glob."""
+        top = next((each for each in (self, *self.parents) if each.exists()), self)
+        return sorted(top.matching(self.parts[len(top.parts) :]))
 
     def matching(self, pattern: Sequence[str]) -> Iterator[Self]:
         """What lies under it at the parts of a glob."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from leakcheck.core.atomic import write_text
 from leakcheck.core.errors import InputError
 from leakcheck.core.places import Place, Skipped
-from leakcheck.core.store_paths import StorePath, named_path
+from leakcheck.core.store_paths import StorePath, named_path, named_paths
 from leakcheck.engine import baseline
 from leakcheck.engine.combining import combined
 from leakcheck.engine.intake import Intake, read_project
@@ -112,8 +112,8 @@ def _jobs(
 ) -> list[Job]:
     """One for each project that is named or lies in a named folder. A subproject comes later."""
     cwd = options.cwd or Path.cwd()
+    given = (path for name in dict.fromkeys(paths) for path in named_paths(name))
     # A commit can hold a link that leads nowhere.
-    given = map(named_path, dict.fromkeys(paths))
     present = (path for path in given if not options.hook or _exists(path, options.overlay))
     named = [_existing(path, options.overlay) for path in present]
     stored = [path for path in named if isinstance(path, StorePath)]

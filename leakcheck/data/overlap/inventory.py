@@ -103,9 +103,9 @@ def medium_by_name(name: str) -> Literal["image", "file"] | None:
 
 
 def _matches(pattern: Path) -> list[Path]:
-    top = next((folder for folder in pattern.parents if folder.exists()), Path())
-    if isinstance(top, StorePath):
-        return sorted(top.matching(pattern.parts[len(top.parts) :]))
+    if isinstance(pattern, StorePath):
+        return [*pattern.matches()]
+    top = next(filter(Path.exists, pattern.parents), Path())
     names = glob.glob(str(pattern.relative_to(top)), root_dir=top, recursive=True)
     return [top / name for name in sorted(names)]
 

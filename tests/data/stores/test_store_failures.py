@@ -172,6 +172,8 @@ def test_a_signed_url_is_read_and_never_shown(leaky_shop, url, bucket, proxy):
         ("{url}/a.csv?Proof=made-up", "/a.csv: no such bucket, object or folder"),
         ("simplecache::s3://made-up-key:made-up@bucket/a.csv", "chained"),
         ("nowhere://made-up:made-up@host/a.csv", "nowhere://host/a.csv: "),
+        ("{url}/*.parquet", "/*.parquet: no such file or folder"),
+        ("--data-dir {url} --output {url}/report.txt", "nothing is written to a URL"),
         ("s3://", "names no bucket"),
     ],
 )

@@ -118,6 +118,8 @@ def test_tables_that_no_code_explains(project, bucket, orders, names):
     local = essence(as_json(project, "check", *(f"data{n}" for n in names), "--target", "late"))
     assert len(local[1]) == 2
     url = bucket.move(project.root / "data", "churn")
+    by_pattern = as_json(project, "check", f"{url}/t*.parquet", "--target", "late")
+    assert essence(by_pattern) == local
     stored = as_json(project, "check", *(url + name for name in names), "--target", "late")
     assert essence(stored) == local
     assert f"{url}/train.parquet" in stored.out

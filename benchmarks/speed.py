@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -45,13 +47,16 @@ class Case(NamedTuple):
     most: float | None = None  # the target, as a multiple of the floor
     megabytes: int | None = None  # the target for peak memory
     cached: bool = False
+    edited: bool = False  # between the run that fills the cache and the one that counts
     wall: float | None = None  # the target for wall time, as a multiple of the floor's
     workers: int = 0  # of a Dask cluster on this machine
 
 
 CASES = {
     "script": Case("script", "check", "import pandas", 0.5),
-    "code": Case("code", "check", "ast.parse", 8),
+    "code": Case("code", "check", "ast.parse", 5),
+    "code-cached": Case("code", "check", "ast.parse", 2, cached=True),
+    "code-edited": Case("code", "check", "ast.parse", 2, cached=True, edited=True),
     "1m-csv": Case("1m-csv", "check", "read_csv", 1.5, 300, wall=1),
     "1m-cached": Case("1m-csv", "check", "read_csv", 0.2, cached=True),
     "1m-audit": Case("1m-csv", "audit", "read_csv", 6),
@@ -71,7 +76,7 @@ CASES = {
     "join-parquet": Case("join-parquet", "check", "read_parquet", None, 1000),
     "repository": Case("repository", "check train.py", "ast.parse", 2),
     "1k-modules": Case("1k-modules", "check", "ast.parse"),
-    "10k-modules": Case("10k-modules", "check", "1k-modules", 10),
+    "10k-modules": Case("10k-modules", "check", "1k-modules", 10, 150),
     "rules": Case("script", "rules", "import pandas"),
     "wide": Case("wide", "check", "read_csv", None, 500),
     "wide-audit": Case("wide", "audit", "read_csv"),
@@ -133,6 +138,19 @@ def run(folder: Path, *arguments: str) -> Cost:
         return Cost(seconds, wall, usage.ru_maxrss * unit / 1e6, output.read(99), has_findings)
 
 
+@contextmanager
+def one_edit(folder: Path) -> Iterator[None]:
+    """Add a line to the middle one, by size, of the scripts that fit a model."""
+    scripts = [path for path in sorted(folder.rglob("*.py")) if b".fit(" in path.read_bytes()]
+    script = sorted(scripts, key=lambda path: path.stat().st_size)[len(scripts) // 2]
+    before = script.read_bytes()
+    script.write_bytes(before + b"\nedits = 1\n")
+    try:
+        yield
+    finally:
+        script.write_bytes(before)
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, work: Path) -> None:
         self.options = options
@@ -164,7 +182,8 @@ class Bench:
             (folder / "leakcheck-profile.json").unlink(missing_ok=True)
             if case.cached:
                 run(folder, *arguments)
-            costs.append(run(folder, *arguments))
+            with one_edit(folder) if case.edited else nullcontext():
+                costs.append(run(folder, *arguments))
         is_faulty = case.command.startswith(("check", "audit")) and case.input != "code"
         if is_faulty and not costs[0].has_findings:
             raise Failed("the planted fault was not found")

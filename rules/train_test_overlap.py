@@ -120,11 +120,14 @@ def _fixes() -> Proposers:
 )
 def check(project: Project) -> Iterator[Finding]:
     tested = {holdout.kind_of(model) for model in project.models if _final_tests(model)}
+    testing = {model.entry for model in project.models if model.held_out or model.reported}
     for model in project.models:
         yield from list(_in_code(model)) or [*_validated_on_training(model), *_retested(model)][:1]
         yield from islice(_shared_bounds(model), 1)
         if holdout.kind_of(model) not in tested:
             yield from _only_mixed_scores(model)
+        if model.entry not in testing:
+            yield from _stopped_on_training(model)
     yield from _in_data(project)
 
 
@@ -165,7 +168,8 @@ def _in_code(model: Model) -> Iterator[Finding]:
     has_final_test = bool(_final_tests(model))
     for score in model.reported:
         is_seen = algebra.covers(model.rows, score.rows) or _is_start(score.rows, model)
-        if has_final_test and is_seen and not holdout.validates(model, score.rows):
+        is_beside = has_final_test and not holdout.is_only_final_test(model, score)
+        if is_beside and is_seen and not holdout.validates(model, score.rows):
             continue  # a training score beside a held-out one
         if not model.has_known_scores and algebra.same(model.rows, score.rows):
             continue  # or beside one that may be held out
@@ -230,6 +234,21 @@ def _validated_on_training(model: Model) -> Iterator[Finding]:
             trace_of(model, fault, score=choice.by),
             models=(model,),
         )
+
+
+def _stopped_on_training(model: Model) -> Iterator[Finding]:
+    """Its script has no score but the one that stops it, on rows that were split off for that."""
+    for choice in model.choices:
+        if choice.what == "early stopping" and algebra.covers(model.rows, choice.rows):
+            if split := holdout.meant_apart(model, choice.rows):
+                yield Finding(
+                    f"{model_mention(model)} is trained on its validation rows: all of them",
+                    "fit it on the training side alone",
+                    model.place,
+                    trace_of(model, TraceStep(split, "these rows are meant to be held out")),
+                    models=(model,),
+                )
+                return
 
 
 def _retested(model: Model) -> Iterator[Finding]:

@@ -132,13 +132,19 @@ def _is_published(rows: Rows) -> bool:
 
 
 def _has_other_test(project: Project, model: Model, choice: Choice) -> bool:
-    """Where the rows are not known, its test may have been kept on another path through the fit."""
-    paths = [model] if model.held_out else [m for m in project.models if m.place == model.place]
+    """Its test may have been kept on another path through the fit, with the same choice."""
+
+    def is_alike(own: Choice) -> bool:
+        is_on_them = not model.held_out or algebra.overlap(own.rows, choice.rows)
+        return own.place == choice.place and is_on_them
+
+    paths = (other for other in project.models if other.place == model.place)
     return any(
         _tested_apart(project, other, own)
         for other in paths
+        if not model.held_out or (other.entry, other.via) == (model.entry, model.via)
         for own in other.choices
-        if own is choice or (other is not model and own.place == choice.place)
+        if own is choice or (other is not model and is_alike(own))
     )
 
 
@@ -146,11 +152,12 @@ def _tested_apart(project: Project, model: Model, choice: Choice) -> bool:
     """Whether this model, or a later one beside it, has a test set that steered nothing."""
     later = (m for m in project.models if m.entry == model.entry and m.place != model.place)
     first = min(c.order for c in model.choices if (c.place, c.rows) == (choice.place, choice.rows))
+    steering = {c.rows for c in model.choices if c.place == choice.place}  # on any path
     return any(
         not score.watched
         and score.order >= first
         and not (_is_published(choice.rows) and _is_validation(score))
-        and not algebra.overlap(score.rows, choice.rows)
+        and not any(algebra.overlap(score.rows, rows) for rows in steering)
         and not algebra.overlap(score.rows, model.rows)
         for other in (model, *(m for m in later if algebra.overlap(m.rows, model.rows)))
         for score in other.scores

@@ -405,8 +405,8 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
 
 
 def _are_shuffled_apart(first: object, second: object) -> bool:
-    """Whether they are the same rows, in two random orders that owe nothing to each other."""
-    if not isinstance(first, Rows) or not isinstance(second, Rows) or not same(first, second):
+    """Whether they are in two random orders that owe nothing to each other."""
+    if not isinstance(first, Rows) or not isinstance(second, Rows):
         return False
     orders = (part.history[-1] for rows in (first, second) for part in rows.parts if part.history)
     match list(dict.fromkeys(orders)):

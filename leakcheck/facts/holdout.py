@@ -88,6 +88,12 @@ def training_retest(model: Model) -> Score | None:
     return next(whole, None) if all(map(reads_again, final)) else None
 
 
+def is_only_final_test(model: Model, score: Score) -> bool:
+    """Whether it follows a network's training, which the held-out rows only watch."""
+    is_last = score.is_final and not any(other.is_final for other in model.held_out)
+    return is_last and _is_clear_network(model) and model.has_known_scores
+
+
 def _is_clear_network(model: Model) -> bool:
     """Where paths were merged, a choice on other rows may have been lost."""
     return model.family in _NETWORKS and not model.is_blurred

@@ -1,10 +1,11 @@
-"""Services that hand out tables through an object: OpenML, and the Hopsworks feature store."""
+"""Services that hand out tables through an object: OpenML, Azure ML and Hopsworks."""
 
 from __future__ import annotations
 
 from leakcheck.core import gate
 from leakcheck.facts.rows import Source
-from leakcheck.flow.operations import indexing
+from leakcheck.flow.operations import indexing, learning
+from leakcheck.flow.operations.unknown_calls import unknown_training
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
@@ -37,6 +38,22 @@ def _openml_data(site: Site) -> Value:
         )
     return pair(table, None if target is None else table.holding(lineage.fresh()), Unknown(), names)
 
+
+@function("azureml", "get_by_name get_by_id from_delimited_files from_parquet_files")
+def _azure_dataset(site: Site) -> Value:
+    named = site.args[site.short_name.startswith("get") :]  # after the workspace
+    options = {name: value for name, value in site.kwargs.items() if name != "workspace"}
+    return LibraryObject("azure_dataset", site.name, named, options)
+
+
+@function("azureml", "AutoMLConfig")
+def _azure_search(site: Site) -> Value:
+    learning.suspect(site, unknown_training(site), None)
+    return Unknown()
+
+
+method("azure_dataset", "register")(lambda site: site.object)
+method("azure_dataset", "to_pandas_dataframe")(_served)
 
 function("hopsworks", "login")(lambda site: LibraryObject("feature_store", site.name))
 method("feature_store", "get_feature_store")(lambda site: site.object)

@@ -184,7 +184,7 @@ class Control(Expressions):
         names = self.frame.scope.names
         travelled: dict[int, Amount] = {}  # counters with one stride keep their distance
         loosen_attributes(body, self.evaluate)
-        for line in body:
+        for line in map(_as_increment, body):
             match line:
                 case ast.AugAssign(ast.Name(name), ast.Add(), step) if type(names.get(name)) is int:
                     stride = self.evaluate(step) if self._is_fixed(step, body) else Unknown()
@@ -298,6 +298,15 @@ class Control(Expressions):
         if isinstance(manager, Seq) and manager.kind == "iterator" and manager.items:
             return current(manager.items[0])  # a generator that has already run
         return settled(manager)
+
+
+def _as_increment(line: ast.stmt) -> ast.stmt:
+    match line:
+        case ast.Assign(
+            [ast.Name(name) as target], ast.BinOp(ast.Name(old), ast.Add() as op, step)
+        ):
+            return ast.AugAssign(target, op, step) if name == old else line
+    return line
 
 
 def _once_more(items: Sequence[Value]) -> list[Value]:

@@ -13,11 +13,11 @@ from leakcheck.core.places import Place
 from leakcheck.facts.records import Gap, ShownOutput
 from leakcheck.flow.language.statements import Statements
 from leakcheck.flow.operations import dispatch, learning
+from leakcheck.flow.operations.coercion import held_values
 from leakcheck.flow.operations.shown_tables import learn_from_output
 from leakcheck.flow.running.handlers import STARTERS
 from leakcheck.flow.running.run import Frame, Process, Shared, Site
 from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE
-from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.state.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.state.paths import PATHS, TOO_MANY
@@ -32,7 +32,6 @@ from leakcheck.flow.state.values import (
     Partial,
     Unknown,
     Value,
-    items_of,
 )
 
 if TYPE_CHECKING:
@@ -281,12 +280,12 @@ class Interpreter(Statements):
             first_model = len(self.drafts.models)
             result = self.call(callee, site)
             # Whoever calls it may go on to score what it returns or keeps.
-            returned = (item for end in ends(result) for item in items_of(end))
-            learning.escape(
-                returned, Gap(site.place._replace(end_line=None, end_column=None), _NO_CALLER)
-            )
-            for model in self.drafts.models[first_model:]:
-                if owner is not None or not model.scores:
+            gap = Gap(site.place._replace(end_line=None, end_column=None), _NO_CALLER)
+            learning.escape(held_values(result), gap)
+            made = self.drafts.models[first_model:]
+            scored = {model.place for model in made if model.scores}  # a last refit needs no score
+            for model in made:
+                if owner is not None or model.place not in scored:
                     model.escape = model.escape or Gap(model.place, _NO_CALLER)
 
 

@@ -22,6 +22,7 @@ from leakcheck.flow.operations import (
 from leakcheck.flow.operations.quotes import quoting
 from leakcheck.flow.operations.recorded_functions import SYMBOLS
 from leakcheck.flow.running.run import Frame, Site
+from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.exits import Exit, Jump, Return
 from leakcheck.flow.state.paths import operand, settled
 from leakcheck.flow.state.table import Table
@@ -126,11 +127,21 @@ class Statements(Control):
     def _guarded(self, value: Value, node: ast.stmt) -> Value:
         """What is stored under a condition owes something to that condition."""
         if choices := learning.active_choices(self):
+            if self._is_local_text(value, node):
+                return value
             return self.operate(lambda kept: learning.picked(self, kept, choices), value)
         test = self.guards[-1].test
         if isinstance(test, Table) and test.kind == "row" and isinstance(value, int | str):
             return arithmetic.conditional([test], [value], self.at(node))
         return value
+
+    def _is_local_text(self, value: Value, node: ast.stmt) -> bool:
+        """A function that only saves the best so far spells the same path whoever calls it."""
+        match node:
+            case ast.Assign([ast.Name(name)]) if name not in self.frame.scope.outer:
+                is_own = any(guard.choices for guard in self.guards[self.frame.guards_outside :])
+                return not is_own and all(isinstance(end, str) for end in ends(value))
+        return False
 
     def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
         if node.value is None:

@@ -97,6 +97,8 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     site.run.failures[LOOKUP, None] += 1
     if isinstance(value, Table) and key == "loss" and _is_network_output(value):
         return site.run.attribute(value, "loss", site.having())
+    if isinstance(value, Table) and _picks_outputs(key, site) and _is_network_output(value):
+        return value.but()
     if isinstance(value, Table) and value.recipe:
         work = partial(indexing.get_item, value, key, site)
         return recording.recorded(GET, [value, key], {}, site, work)
@@ -131,6 +133,14 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
 def _is_network_output(table: Table) -> bool:
     kinds = (getattr(prediction.learner, "kind", "") for prediction in table.predictions)
     return table.kind == "array" and "network" in kinds
+
+
+def _picks_outputs(key: Value, site: Site) -> bool:
+    """As in `loss, logits = outputs[:2]`, which leaves out no rows."""
+    match site.run.statement:
+        case ast.Assign([ast.Tuple(names)], value) if value is site.node:
+            return key == Slice(None, len(names))
+    return False
 
 
 def _as_collection(value: Class | Instance) -> Map | Seq | None:

@@ -310,7 +310,8 @@ def _project_dataset(dataset: Instance, site: Site) -> Bundle | None:
         for key, _ in size.terms:
             match key:
                 case ("len", Seq(open=True) as examples) if not tables_in(examples):
-                    size = algebra.length(as_table(examples, site, "list").rows)
+                    if not any(isinstance(item, Amount) for item in examples.items):  # positions
+                        size = algebra.length(as_table(examples, site, "list").rows)
         if not all(isinstance(key, Length) for key, _ in size.terms) and len(size.terms) == 1:
             size = ZERO  # the length of whatever it indexes
         held = list(held_values(Seq(dataset.attrs.values())))
@@ -382,7 +383,8 @@ def _marks(value: Value) -> tuple[UnknownStep, ...]:
 def _examples_in(item: Value, held: list[Value], size: Amount) -> Table | None:
     """What a dataset's index runs over: a table that it picks from, or one that is as long."""
     made = [found for found in held_values(item) if isinstance(found, Table) and found.rows]
-    listings = (t for t in held if isinstance(t, Table) and algebra.length(t.rows) == size)
+    tables = (each for each in map(revealed, held) if isinstance(each, Table))
+    listings = (table for table in tables if algebra.length(table.rows) == size)
     found = chain(filter(_is_indexed, made), (t.holding(lineage.fresh()) for t in listings), made)
     return min(map(gathered, found), key=_is_opaque, default=None)
 

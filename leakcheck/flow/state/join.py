@@ -126,7 +126,8 @@ def _merged(a: Value, b: Value, is_new: Callable[[int], bool], depth: int) -> Va
     if isinstance(a, Amount) and isinstance(b, Amount) and a.terms == b.terms:
         return MISSING  # one position, with either of two offsets
     if _is_quantity(a) and _is_quantity(b):
-        return _blended([a, b]) if _learned(a) == _learned(b) else MISSING
+        loaded = {value.rows for value in (a, b) if isinstance(value, Unknown) and value.rows}
+        return _blended([a, b]) if _learned(a) == _learned(b) and len(loaded) < 2 else MISSING
     for cell, other in ((a, b), (b, a)):  # in some rows, a function of a cell gives a constant
         if isinstance(cell, Table) and _is_cell(cell) and isinstance(other, (*CONSTANTS, Library)):
             return cell.each(lambda column: column._replace(formula=None))

@@ -116,6 +116,9 @@ def _part(site: Site) -> Value:
     return site.seq
 
 
+function("kedro_mlflow", "pipeline_ml_factory")(lambda site: site.arg(0, "training"))
+
+
 @function("kedro", "find_pipelines")
 def _find_pipelines(site: Site) -> Value:
     run, folder = site.run, site.place.path.parent

@@ -75,11 +75,8 @@ def _len(site: Site) -> Value:
     if isinstance(value, Table | Bundle) and (table := known_table(value, site)):
         return Unknown() if table.kind == "row" else algebra.length(table.rows)
     if isinstance(value, Unknown) and not value.shaped and not value.is_name:
-        return (
-            algebra.length(as_table(value, site).rows)
-            if value.source
-            else Amount.of(("len", value))
-        )
+        rows = as_table(value, site).rows if value.source else value.rows
+        return algebra.length(rows) if rows else Amount.of(("len", value))
     return Amount.of(("len", key_of(value))) if isinstance(value, Seq) else Unknown()
 
 

@@ -127,9 +127,10 @@ def _shared(name: str, value: Value, site: Site) -> Value:
 
 def _value(words: Sequence[str], declared: Mapping[str, Value]) -> Value:
     default = declared.get("default")
-    if not words or declared.get("action") is not None:
-        return adjustable(default)
     is_numeric = declared.get("type") in (Library("builtins.int"), Library("builtins.float"))
+    if not words or declared.get("action") is not None:
+        is_parsed = is_numeric and isinstance(default, str)  # as a settings file gives it
+        return adjustable(from_word(text_of(default)) if is_parsed else default)
     values = [adjustable(from_word(w, not (is_numeric or is_number(default)))) for w in words]
     return values[0] if declared.get("nargs") in (None, "?") else Seq(values)
 

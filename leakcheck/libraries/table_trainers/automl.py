@@ -6,7 +6,7 @@ from leakcheck.flow.operations import indexing, learning, storage
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.running.handlers import PARENTS, attribute, first_argument, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state.values import LibraryObject, Seq, Unknown, Value
+from leakcheck.flow.state.values import Library, LibraryObject, Seq, Unknown, Value, items_of
 from leakcheck.libraries.networks import choice_by
 from leakcheck.libraries.table_trainers.labelled_fits import (
     dealt,
@@ -103,6 +103,15 @@ def _split_frame(site: Site) -> Value:
     return Seq(dealt(site.table, site, options, ways))
 
 
+@method("frame", "rbind cbind")
+def _bind(site: Site) -> Value:
+    frames = Seq([site.table, *items_of(site.arg(0, "data"))])
+    return site.call(Library("pandas.concat"), frames, axis=int(site.name == "cbind"))
+
+
+method("table", "asfactor asnumeric ascharacter as_data_frame")(lambda site: site.table.but())
+
+
 @method("h2o", "train")
 def _train(site: Site) -> Value:
     """The label is taken out of `x` if it is there. With no label, nothing is supervised."""
@@ -130,5 +139,8 @@ def _performance(site: Site) -> Value:
     return own_validation(site, site.object) if site.kwargs.get("xval") is True else Unknown()
 
 
+function("h2o", "get_leaderboard")(
+    lambda site: site.run.attribute(site.arg(0), "leaderboard", site)
+)
 attribute("h2o", "leader")(lambda site: site.object)
 attribute("h2o", "leaderboard")(_best_loss)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -152,7 +153,8 @@ class Features(NamedTuple):
 
     @property
     def steps(self) -> list[Step]:
-        return list(dict.fromkeys(step for column in self.every for step in column.steps))
+        shared = {id(column.steps): column.steps for column in self.every}  # most share theirs
+        return list(dict.fromkeys(chain.from_iterable(shared.values())))
 
     @property
     def is_one_variable(self) -> bool:

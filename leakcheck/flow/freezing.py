@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import fields, is_dataclass, replace
+from functools import cache, lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +39,16 @@ _PLAIN = {
     type(OPAQUE),
     type(Path()),
 }
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+@lru_cache(256)
+def _name_under(root: Path, path: Path) -> str:
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
 class Freezer:
@@ -81,15 +93,14 @@ class Freezer:
 
     def _record(self, draft: ModelDraft | ScoreDraft, kind: type, **given: Any) -> None:
         given["id"] = self._identity(kind, draft.place)
-        names = (field.name for field in fields(kind) if field.name not in given)
-        copied = {name: self.plain(getattr(draft, name)) for name in names}
-        self._done[id(draft)] = draft, kind(**given, **copied)
+        names = [name for name in _field_names(kind) if name not in given]
+        copied = zip(names, self._each(attrgetter(*names)(draft)), strict=True)
+        self._done[id(draft)] = draft, kind(**given, **dict(copied))
 
     def _identity(self, kind: type, place: Place) -> str:
         """Its place, and how many of its kind came there before it."""
-        path = place.path
-        path = path.relative_to(self._root) if path.is_relative_to(self._root) else path
-        name = ":".join(map(str, (kind.__name__.lower(), path.as_posix(), *place.order[1:])))
+        path = _name_under(self._root, place.path)
+        name = ":".join(map(str, (kind.__name__.lower(), path, *place.order[1:])))
         self._named[name] = self._named.get(name, 0) + 1
         return f"{name}#{self._named[name]}"
 
@@ -105,23 +116,26 @@ class Freezer:
         result: T = done[1]
         return result
 
+    def _each(self, values: Iterable[Any]) -> list[Any]:
+        return [value if type(value) in _PLAIN else self.plain(value) for value in values]
+
     def _converted(self, value: Any) -> Any:
         kind, plain = Amount if isinstance(value, Amount) else type(value), self.plain
         if kind is Column:
             value = value._replace(steps=self._known_steps(value.steps)) if value.steps else value
         if kind in (tuple, frozenset, list):
-            return kind(map(plain, value))
+            return kind(self._each(value))
         if isinstance(value, dict):
             return {plain(key): plain(item) for key, item in value.items()}
         is_fact = kind.__module__.startswith("leakcheck.facts.")
         if isinstance(value, tuple):
-            return kind(*map(plain, value)) if is_fact else tuple(map(plain, value))
+            return kind(*self._each(value)) if is_fact else tuple(self._each(value))
         if isinstance(value, Path):  # one in a store
             return value
         if isinstance(value, str):
             return value if is_fact else str(value)
         if is_fact and is_dataclass(kind):
-            record = kind(**{each.name: plain(getattr(value, each.name)) for each in fields(kind)})
+            record = kind(*self._each([getattr(value, name) for name in _field_names(kind)]))
             return self._step(value, record) if isinstance(record, Step) else record
         if kind is Prediction or not hasattr(value, "serial"):
             return Token(self._era + len(self._done))

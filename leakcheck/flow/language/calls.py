@@ -59,7 +59,7 @@ class Calls(Run):
 
     def operate(self, work: Callable[..., Any], *operands: Value) -> Value:
         """Do the work for each alternative of its operands, and join what comes of it."""
-        result: Value = PATHS.explore(lambda: work(*map(settled, operands)))
+        result: Value = PATHS.explore((lambda: work(*map(settled, operands))) if operands else work)
         return Unknown() if result is RAISED else result
 
     def go_on(self, leaving: Exit, rest: Callable[[], Exit]) -> Exit:
@@ -115,13 +115,13 @@ class Calls(Run):
         receiver = current(receiver)
         if type(receiver) is Either:
             return self.operate(lambda one: self.call_method(one, name, site.again()), receiver)
-        if isinstance(receiver, Class | Instance) and name in ("_make", "_replace", "_asdict"):
+        if name in ("_make", "_replace", "_asdict") and isinstance(receiver, Class | Instance):
             if (made := special_classes.tuple_method(receiver, name, site)) is not MISSING:
                 return made
-        if isinstance(receiver, Library | Module | Class | Function) and name != "__call__":
+        if isinstance(receiver, (Library, Module, Class, Function)) and name != "__call__":
             if type(receiver) is not Function or name in receiver.attrs:
                 return self.call(self.attribute(receiver, name, site), site)
-        if isinstance(receiver, Instance | Super):
+        if isinstance(receiver, (Instance, Super)):
             return self._call_own_method(receiver, name, site)
         if isinstance(receiver, Unknown) and receiver.stored and name in receiver.stored:
             return self.call(receiver.stored[name], site)
@@ -189,7 +189,7 @@ class Calls(Run):
         if isinstance(value, Module):
             found = current(value.scope.names.get(name, MISSING))
             return self.submodule(value, name) if found is MISSING else found
-        if isinstance(value, Class | Instance | Super):
+        if isinstance(value, (Class, Instance, Super)):
             found = self._member(value, name, site)
             return self._undefined_member(value, name) if found is MISSING else found
         if name == "value" and isinstance(value, str | int):

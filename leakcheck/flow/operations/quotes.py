@@ -12,7 +12,7 @@ from leakcheck.facts.terms import Token
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.drafts import PromptDraft, Tag
 from leakcheck.flow.state.paths import current
-from leakcheck.flow.state.strings import Perhaps
+from leakcheck.flow.state.strings import HOLE, Perhaps
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Map, Seq, Unknown, Value, blend, is_number, values_in_holes
 
@@ -48,13 +48,13 @@ def _quotes(value: Value, site: Site, depth: int = 0) -> Iterator[Quote]:
             yield Quote(site.place, rows=rows, inputs=fields)
     elif isinstance(value, Unknown):
         yield from (step for step in value.steps if isinstance(step, Quote))
-    elif depth < MAX_DEPTH:
+    elif depth < MAX_DEPTH and (not isinstance(value, str) or HOLE in value):
         for part in islice(_parts(value), MAX_QUOTED):
             yield from _quotes(part, site, depth + 1)
 
 
 def _parts(value: Value) -> Iterator[Value]:
-    if isinstance(value, Seq | Map):
+    if isinstance(value, (Seq, Map)):
         yield from value.items.values() if isinstance(value, Map) else value.items
     elif isinstance(value, str) and not isinstance(value, Perhaps):
         yield from values_in_holes(value)

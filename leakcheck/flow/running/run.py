@@ -410,8 +410,10 @@ class Site:
     def on_one_path(self) -> Site:
         """A copy whose operands hold no alternatives. A container keeps those that it stores."""
         site = self.again()
+        if self.receiver is None:
+            return site.with_operands()
         site.receiver = settled(self.receiver)
-        if not isinstance(site.receiver, Seq | Map):
+        if not isinstance(site.receiver, (Seq, Map)):
             site.receiver = operand(site.receiver)
         core = site.receiver.core if isinstance(site.receiver, Instance) else site.receiver
         defers = isinstance(core, LibraryObject) and core.declaration.defers
@@ -419,8 +421,8 @@ class Site:
 
     def with_operands(self) -> Site:
         """It, once its arguments hold no alternatives."""
-        self.args = [operand(value) for value in self.args]
-        self.kwargs = {name: operand(value) for name, value in self.kwargs.items()}
+        self.args, given = list(map(operand, self.args)), self.kwargs
+        self.kwargs = {name: operand(value) for name, value in given.items()} if given else {}
         return self
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:

@@ -1,5 +1,6 @@
 """How large the interpreter's values may grow."""
 
+from operator import is_
 from typing import TypeVar
 
 MAX_ITEMS = 10_000  # in a list, a dict or a text that is worked out
@@ -18,6 +19,8 @@ def joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
         return first
     if not first:
         return second
+    if len(second) <= len(first) and all(map(is_, first, second)):
+        return first
     known = set(map(id, first))
     if known.issuperset(map(id, second)):
         return first

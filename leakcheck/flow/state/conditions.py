@@ -52,11 +52,12 @@ Test = Atom | Either
 
 def ends(value: object) -> Iterator[Any]:
     """Each thing that it may be."""
-    if type(value) is Either:
-        yield from ends(value.yes)
-        yield from ends(value.no)
-    else:
-        yield value
+    pending = [value]
+    while pending:
+        if type(value := pending.pop()) is Either:
+            pending += value.no, value.yes
+        else:
+            yield value
 
 
 def choice(test: Test | bool, yes: Test | bool, no: Test | bool) -> Test | bool:

@@ -31,11 +31,7 @@ class Snapshot(NamedTuple):
 
 
 Journal = dict[int, Snapshot]  # by the owner's `id`
-
-
-class Section(NamedTuple):
-    floor: int  # the first stamp that was given within it
-    journal: Journal
+Section = tuple[int, Journal]  # with the first stamp that was given within it
 
 
 class Heap:
@@ -67,16 +63,17 @@ class Heap:
 
     def open(self) -> Section:
         """Start a section, and give the enclosing one."""
-        outer = Section(self.floor, self.journal)
+        outer = self.floor, self.journal
         self.floor, self.journal = self.clock + 1, {}
         return outer
 
     def close(self, outer: Section) -> None:
         """Let the section's changes stand, as changes of the enclosing one."""
-        for key, change in self.journal.items():
-            if key not in outer.journal and not self.is_since(outer.floor, change.owner.born):
-                outer.journal[key] = change
-        self.floor, self.journal = outer
+        changes = self.journal
+        self.floor, self.journal = floor, journal = outer
+        for key in changes:
+            if key not in journal and not floor <= changes[key].owner.born <= self.clock:
+                journal[key] = changes[key]
 
 
 HEAP = Heap()

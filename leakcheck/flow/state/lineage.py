@@ -84,8 +84,10 @@ def with_steps(column: Column, steps: tuple[Step, ...]) -> Column:
 
 def steps_of(columns: Iterable[Column]) -> tuple[Step, ...]:
     steps: tuple[Step, ...] = ()
+    latest = steps
     for column in columns:
-        steps = joined(steps, column.steps)
+        if column.steps is not latest:  # neighbours mostly share theirs
+            steps = joined(steps, latest := column.steps)
     return steps
 
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Hashable, Sequence
+from itertools import filterfalse
+from operator import is_not
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,6 +26,7 @@ from leakcheck.flow.state.values import (
     RAISED,
     Bundle,
     Instance,
+    Library,
     LibraryObject,
     Map,
     Names,
@@ -36,6 +39,8 @@ from leakcheck.flow.state.values import (
 MAX_RUNS = 64  # of one operation, for its operands' alternatives
 MAX_SEARCHED = 200  # items of an operand, for alternatives inside it
 TOO_MANY = "too many conditions lead here to tell the paths apart; move some into settings"
+_SIMPLE = frozenset(CONSTANTS)
+_WHOLE = frozenset([Table, Unknown, Library])  # once settled, they hold no alternatives
 
 T = TypeVar("T")
 Combine = Callable[[Test, Any, Any], Any]
@@ -90,7 +95,7 @@ class Paths:
         """Run the work on each path that it asks about. It gives `RAISED` if none can be taken."""
         outer, self._open = self._open, _Exploration(len(self.assumed.outcomes))
         try:
-            return self._attempt(work, combine or self.join)
+            return self._attempt(work, combine)
         finally:
             self._open = outer
 
@@ -122,7 +127,7 @@ class Paths:
             self.assumed.assume(test, holds := True)
         return holds
 
-    def _attempt(self, work: Callable[[], Any], combine: Combine) -> Any:
+    def _attempt(self, work: Callable[[], Any], combine: Combine | None) -> Any:
         exploration = self._open
         assert exploration
         decided = exploration.decided = []
@@ -133,7 +138,7 @@ class Paths:
             except Impossible:
                 result = RAISED
             while decided:
-                result = self._other_way(decided[-1], result, work, combine)
+                result = self._other_way(decided[-1], result, work, combine or self.join)
                 decided.pop()
             return result
         finally:
@@ -148,7 +153,7 @@ class Paths:
         loops = [loop for loop in self._loops if HEAP.is_since(loop.floor, test.born)]
         after_first: dict[int, State] = {}
         for key, (owner, before) in HEAP.journal.items():
-            if not _accumulates(owner, loops):
+            if not (loops and _accumulates(owner, loops)):
                 after_first[key] = dict(state_of(owner))
                 restore(owner, before)
         self.assumed.assume(test, False)
@@ -156,7 +161,7 @@ class Paths:
         if first is not RAISED:
             is_fallback = test in self._fallbacks and not _has_changed_data()
             for key, (owner, before) in list(HEAP.journal.items()):
-                if _accumulates(owner, loops):
+                if loops and _accumulates(owner, loops):
                     continue
                 yes, no = after_first.get(key, before), state_of(owner)
                 if second is RAISED:
@@ -175,9 +180,8 @@ class Paths:
         return combine(test, first, second)
 
     def _under(self, test: Test, holds: bool, value: Value) -> Value:
-        if type(value) is not Either:
-            return value
-        before = self.assumed.outcomes[test]
+        if type(value) is not Either or (before := self.assumed.outcomes[test]) is holds:
+            return cast(Value, self.assumed.narrowed(value))
         self.assumed.assume(test, holds)
         value = self.assumed.narrowed(value)
         self.assumed.assume(test, before)
@@ -188,7 +192,7 @@ class Paths:
     ) -> None:
         """Given their state `before` a fallback, those that it left alone are as in `first`."""
         changed = [key for key, value in cells.items() if first.get(key, MISSING) is not value]
-        for key in (*changed, *(key for key in first if key not in cells)):
+        for key in (*changed, *filterfalse(cells.__contains__, first)):
             yes, no = first.get(key, MISSING), cells.get(key, MISSING)
             if before is not None and no is before.get(key, MISSING):
                 value = yes
@@ -272,7 +276,7 @@ def _has_changed_data() -> bool:
 
 def _accumulates(owner: object, loops: Sequence[Loop]) -> bool:
     """What a loop fills gets the work of both branches, since its passes take both."""
-    if not loops or not isinstance(owner, Seq | Table):
+    if not isinstance(owner, (Seq, Table)):
         return False
     is_list = isinstance(owner, Seq) or owner.kind == "list"
     return any(
@@ -284,9 +288,11 @@ def current(value: Value) -> Value:
     """The value, with whichever alternatives the running path leaves it."""
     if type(value) is Either:
         value = PATHS.assumed.narrowed(value)
-    if type(value) is Unknown and value.blurs:
+    if type(value) is not Unknown:
+        return revealed(value) if type(value) is Seq else value
+    if value.blurs:
         join.give_up_on(value)
-    return revealed(value)
+    return value.table or value
 
 
 def settled(value: Value) -> Value:
@@ -310,13 +316,15 @@ def settled(value: Value) -> Value:
 
 def operand(value: Value) -> Value:
     """The value with no alternatives left inside it, as a library's handler needs it."""
-    return value if type(value) in CONSTANTS else _thoroughly(value, [MAX_SEARCHED])
+    if type(value) in _SIMPLE:
+        return value
+    value = settled(value)
+    return value if type(value) in _WHOLE else _thoroughly(value, [MAX_SEARCHED])
 
 
 def _thoroughly(value: Value, budget: list[int]) -> Value:
-    value = settled(value)
     budget[0] -= 1
-    if isinstance(value, Instance | LibraryObject):
+    if isinstance(value, (Instance, LibraryObject)):
         core = settled(value.core) if isinstance(value, Instance) else value
         if isinstance(core, LibraryObject):
             for name, item in list(core.attrs.items()):
@@ -324,7 +332,7 @@ def _thoroughly(value: Value, budget: list[int]) -> Value:
                     core.attrs[name] = settled(item)
     elif isinstance(value, Seq) and budget[0] > 0:
         items = [_item(item, budget) for item in value.items[:MAX_SEARCHED]]
-        if any(new is not old for new, old in zip(items, value.items, strict=False)):
+        if any(map(is_not, items, value.items)):
             return value.twin({**vars(value), "items": [*items, *value.items[MAX_SEARCHED:]]})
     elif isinstance(value, Map) and len(value.items) < budget[0]:
         entries = {key: _item(item, budget) for key, item in value.items.items()}
@@ -334,7 +342,7 @@ def _thoroughly(value: Value, budget: list[int]) -> Value:
 
 
 def _item(item: Value, budget: list[int]) -> Value:
-    if type(item) in CONSTANTS or budget[0] <= 0:
+    if type(item) in _SIMPLE or budget[0] <= 0:
         return item
-    found = _thoroughly(item, budget)
+    found = _thoroughly(settled(item), budget)
     return item if found is revealed(item) else found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
-from typing import Any, cast
+from typing import Any
 
 from leakcheck.core import gate
 from leakcheck.core.places import Place
@@ -114,10 +114,12 @@ class Table(Mutable):
     @property
     def predictions(self) -> tuple[Prediction, ...]:
         """Whose output it is. A frame that holds other columns too is no one's."""
-        columns = self.every
-        if not columns or not all(column.predictions for column in columns):
-            return ()
-        return cast(tuple[Prediction, ...], reduce(joined, (c.predictions for c in columns)))
+        found: tuple[Any, ...] = ()
+        for column in self.every if self.rest else self.columns.values():
+            if not column.predictions:
+                return ()
+            found = joined(found, column.predictions)
+        return found
 
     @property
     def marks(self) -> tuple[UnknownStep, ...]:

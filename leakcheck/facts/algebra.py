@@ -230,6 +230,7 @@ def _relate_parts(a: Part, b: Part, doubtful: set[Event]) -> Relation:
     if a.source != b.source:
         parents = [_summarised(part.source) for part in (a, b)]
         is_opaque = a.source.opaque or b.source.opaque or _may_list_alike(a.source, b.source)
+        is_opaque |= (a.source.whole or a.source.key) == (b.source.whole or b.source.key)
         is_doubtful = not disjoint(*parents) if all(parents) else is_opaque
         return Relation.UNKNOWN if is_doubtful else Relation.DISJOINT
     if _division(a, b):
@@ -273,7 +274,7 @@ def _share_members(a: Narrowing, b: Narrowing) -> bool | None:
 
 def _contains(outer: Part, inner: Part) -> bool:
     if outer.source != inner.source:
-        return False
+        return outer.source.key == inner.source.whole and not outer.history
     thinned = (e for e in outer.history if isinstance(e, Resample) and not e.adds)
     if any(event not in inner.history for event in thinned):
         return False

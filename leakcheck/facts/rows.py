@@ -48,6 +48,7 @@ class Source:
     # Of files that another source's rows name: so many events come from those rows.
     inherited: int = field(default=0, compare=False)
     written: str = field(default="", compare=False)  # the path as the interpreter worked it out
+    whole: Hashable = field(default=None, compare=False)  # the key of what it is the first rows of
     # The folders, files or patterns of its texts or pictures. Empty if `unread` says why.
     collection: tuple[Path, ...] | None = field(default=None, compare=False)
 

@@ -22,7 +22,7 @@ from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.drafts import DECLARE, UnknownStep, unknown_step
 from leakcheck.flow.state.heap import token
 from leakcheck.flow.state.paths import PATHS, TOO_MANY, settled
-from leakcheck.flow.state.table import Table, side_by_side, stacked
+from leakcheck.flow.state.table import Table, beside, side_by_side, stacked
 from leakcheck.flow.state.values import (
     MISSING,
     Bundle,
@@ -201,7 +201,7 @@ def _record(record: Map, site: Site, first: Table) -> Table:
         if inner and not isinstance(key, str) and inner.rest:
             table = side_by_side([table, inner])
         else:
-            table = table.assigned(key, column_from(item, site))
+            table = table.assigned(key, column_from(beside(table, inner) if inner else item, site))
     return table.but(ordered=table.ordered and not record.open)
 
 

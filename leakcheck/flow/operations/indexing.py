@@ -12,6 +12,7 @@ from leakcheck.facts.rows import Positions, Side, Where
 from leakcheck.facts.scales import ValueScale
 from leakcheck.flow.operations import recording, statistics
 from leakcheck.flow.operations.coercion import column_from, known_table
+from leakcheck.flow.operations.labels_within import with_items
 from leakcheck.flow.operations.row_filters import EVERYTHING, narrowed, select_rows
 from leakcheck.flow.running.handlers import is_foreign
 from leakcheck.flow.running.run import Site
@@ -21,7 +22,7 @@ from leakcheck.flow.state.drafts import DECLARE, unknown_step
 from leakcheck.flow.state.heap import token
 from leakcheck.flow.state.paths import settled
 from leakcheck.flow.state.strings import HOLE
-from leakcheck.flow.state.table import Columns, Table, side_by_side
+from leakcheck.flow.state.table import Columns, Table, beside, side_by_side
 from leakcheck.flow.state.values import (
     Deferred,
     Library,
@@ -78,8 +79,14 @@ def _names_columns(table: Table, key: Value) -> bool:
         return not table.dialect
     if isinstance(key, Table):  # names that were read from a file
         is_foreign = key.mask is None and key.rows.sources != table.rows.sources
-        return is_foreign and not (key.only and key.only.dtype == POSITION)
+        is_position = key.only and key.only.dtype == POSITION
+        return is_foreign and not (is_position and (table.dialect or _may_number_rows(key)))
     return isinstance(key, str | Seq | Unknown | Library) and not getattr(key, "negates", None)
+
+
+def _may_number_rows(index: Table) -> bool:
+    """Otherwise it is the index of another table, such as one that ranks the columns."""
+    return any(isinstance(s.key, Positions) for s in index.rows.sources) or _numbers_rows(index)
 
 
 def _reveal_frame(table: Table, key: Value) -> None:
@@ -103,6 +110,9 @@ def get_item(table: Table, key: Value, site: Site) -> Table:
     if not table.view and _may_be_names(rows, table):
         is_marked = isinstance(rows, Table) and rows.marks
         chosen = (_with_shared_steps(chosen) if is_marked else chosen).doubted()
+    if isinstance(key, Seq) and key.kind == "tuple" and table.kind != "row":
+        if len(key.items) > (1 if table.only else 2) and table.view in ("", "iloc"):
+            chosen = with_items(chosen, settled(key.items[1]), site.place)
     if columns != EVERYTHING:
         by_position = table.view == "iloc" or (table.kind != "frame" and table.view != "loc")
         chosen = select_columns(chosen, columns, site, by_position)
@@ -233,7 +243,7 @@ def _positions(table: Table, key: Slice) -> list[Hashable] | None:
 
 def _column_slice(table: Table, key: Slice, site: Site) -> Table:
     if table.only:
-        return table.but()
+        return with_items(table, key, site.place) if table.kind == "row" else table.but()
     if (keys := _positions(table, key)) is not None:
         return table.but(columns={key: table.columns[key] for key in keys})
     start, stop = key.start or 0, key.stop
@@ -266,7 +276,7 @@ def set_item(view: Table, key: Value, value: Value, site: Site) -> None:
     if rows != EVERYTHING or (table.kind == "row" and not isinstance(columns, str)):
         changed = _patched(table, rows, columns, value, site, by_position)
     elif isinstance(columns, str) and not (HOLE in columns and columns.startswith(HOLE)):
-        changed = table.assigned(columns, column_from(value, site))
+        changed = table.assigned(columns, column_from(beside(table, new) if new else value, site))
         if not table.rows and new:
             changed.rows = new.rows
     else:

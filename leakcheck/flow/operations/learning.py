@@ -17,6 +17,7 @@ from leakcheck.flow.operations.coercion import all_passes, as_table, known_table
 from leakcheck.flow.operations.estimator_kinds import traits_of
 from leakcheck.flow.operations.forecasts import aligned
 from leakcheck.flow.operations.iterations import repeating
+from leakcheck.flow.operations.labels_within import apart_from
 from leakcheck.flow.operations.passes import across_batches
 from leakcheck.flow.operations.quotes import note_comparison
 from leakcheck.flow.running.run import Run, Site
@@ -80,7 +81,7 @@ def label_of(
         # As in `fit(series[:-1], series[1:])`: the label is the same column, on another row.
         if any(label.identity in column.inputs for column in features.every):
             return lineage.repeated(label, site.place)._replace(name=label.name)
-    return label
+    return apart_from(label, features, site.place) if features else label
 
 
 def _bounds(rows: Rows) -> set[tuple[object, object]]:

@@ -186,19 +186,20 @@ def _restored(address: Address, site: Site) -> Value:
 def _source(given: Value, address: Address, site: Site, options: Mapping[str, Any]) -> Source:
     located = address.located
     written = str(address.text) if HOLE not in address.text else "/".join(address.tail)
-    part = tuple(
-        repr(options.get(key)) for key in ("sheet_name", "skiprows", "nrows", "skipfooter", "key")
-    )
-    key = (str(located.path) if located and HOLE not in address.text else address.text, part)
-    if located and located.exists:
-        key = (str(located.path), part)
+    part = tuple(repr(options.get(key)) for key in ("sheet_name", "skiprows", "skipfooter", "key"))
+    is_located = located and (located.exists or HOLE not in address.text)
+    whole = (str(located.path) if located and is_located else address.text, part)
+    is_head = options.get("nrows") is not None
+    key = (*whole, repr(options["nrows"])) if is_head else whole
     path, guessed = (located.path, located.guessed) if located else (None, False)
     if HOLE in address.text and not (located and located.exists):
         path = None
     unread = None if path else _why_unread(address.text)
     source = Source(key, gate.as_call(site.name), site.place, path, site.name, options, guessed)
     in_loop = HOLE in address.text and site.run.repeating() is not None
-    source = replace(source, unread=unread, written=written, in_loop=in_loop)
+    source = replace(
+        source, unread=unread, written=written, in_loop=in_loop, whole=whole if is_head else None
+    )
     return source_names.named(source, _path_of(given), located, site)
 
 

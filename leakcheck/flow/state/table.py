@@ -11,7 +11,7 @@ from leakcheck.core.places import Place
 from leakcheck.facts import algebra
 from leakcheck.facts.recipes import Recipe
 from leakcheck.facts.records import Column, Features, Step
-from leakcheck.facts.rows import NO_ROWS, Event, Part, Rows, Source
+from leakcheck.facts.rows import NO_ROWS, Event, Part, Rows, Source, Span
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.budget import OverBudget, joined
 from leakcheck.flow.state.drafts import Chosen, Prediction, UnknownStep
@@ -257,11 +257,29 @@ def _plain_key(key: Hashable) -> Hashable:
     return str(key) if isinstance(key, str) else key
 
 
+def beside(table: Table, other: Table) -> Table:
+    """Two slices of one column that start apart, and are paired by position, are two columns."""
+    if other.rows is table.rows or (other.kind in ("frame", "series") and not other.renumbered):
+        return other
+    ours, theirs = ({s.start: s.place for s in t.rows.events(Span)} for t in (table, other))
+    if not (starts := (ours.keys() ^ theirs.keys()) - {None}):
+        return other
+    place = next(place for start, place in (ours | theirs).items() if start in starts)
+    shared = {column.identity for column in table.every}
+
+    def moved(column: Column) -> Column:
+        if column.identity not in shared or column.predictions or column.one_hot:
+            return column
+        return lineage.repeated(column, place)._replace(future=column.future, sure=column.sure)
+
+    return other.each(moved)
+
+
 def side_by_side(tables: Sequence[Table], kind: str | None = None) -> Table:
     """The tables' columns together, for the rows that most of them have."""
     columns: Columns = {}
     for table in tables:
-        for key, column in table.columns.items():
+        for key, column in beside(tables[0], table).columns.items():
             columns[token() if key in columns else key] = column
     if len(columns) > MAX_COLUMNS:
         raise OverBudget(f"a table has more than {MAX_COLUMNS:,} columns")

@@ -11,6 +11,7 @@ from leakcheck.facts import algebra
 from leakcheck.facts.records import POSITION, Column
 from leakcheck.flow.operations import access, dtypes, indexing, statistics
 from leakcheck.flow.operations.coercion import column_from, known_table
+from leakcheck.flow.operations.labels_within import Popped
 from leakcheck.flow.operations.row_filters import holds_keys, select_rows, without_rows
 from leakcheck.flow.running.handlers import attribute, function, method
 from leakcheck.flow.running.run import Site
@@ -194,7 +195,7 @@ def _pop(site: Site) -> Value:
     table, name = site.table, site.arg(0, "item")
     column = indexing.select_columns(table, name, site)
     table.become(drop_columns(table, name, site))
-    return column
+    return column.with_steps((Popped(site.place),)) if table.kind == "row" else column
 
 
 @method("table", "set_index")

@@ -153,7 +153,8 @@ def _pop(site: Site) -> Value:
 def _as_text(site: Site) -> Value:
     seq = site.seq
     numbered = seq.kind == "names" and any(isinstance(item, int) for item in seq.items)
-    return Seq(map(text_of, seq.items), seq.kind, seq.open) if numbered and not seq.open else seq
+    texts = (text_of(item) if isinstance(item, int) else item for item in seq.items)
+    return Seq(texts, seq.kind, seq.open) if numbered else seq
 
 
 @method("Seq", "copy tolist to_list unique to_numpy ravel flatten")

@@ -21,7 +21,7 @@ from leakcheck.flow.state.budget import joined
 from leakcheck.flow.state.drafts import DECLARE, unknown_step
 from leakcheck.flow.state.heap import token
 from leakcheck.flow.state.paths import settled
-from leakcheck.flow.state.strings import HOLE
+from leakcheck.flow.state.strings import HOLE, Perhaps
 from leakcheck.flow.state.table import Columns, Table, beside, side_by_side
 from leakcheck.flow.state.values import (
     Deferred,
@@ -426,7 +426,9 @@ def set_attribute(table: Table, name: str, value: Value, site: Site) -> None:
     elif name == "index":
         recording.relabelled(table, name, value, site, table.but(indexed=True, renumbered=None))
     elif table.kind == "frame":
-        recording.stored(table, name, value, site, partial(set_item, table, name, value, site))
+        # An attribute changes a column that is there, and never makes one.
+        key = name if table.has(name) else Perhaps(name)
+        recording.stored(table, name, value, site, partial(set_item, table, key, value, site))
     elif name == "name":
         named = table.named([value]) if isinstance(value, str) and table.only else table.but()
         recording.relabelled(table, name, value, site, named)

@@ -45,9 +45,13 @@ def _learn_columns(cell: Cell, display: Display, seen: dict[Rows, Table]) -> Non
     complete = shown.complete and not any(c.one_hot for c in table.columns.values())
     pristine = not table.columns and not table.dropped and not table.steps
     columns: Columns = {}
+    is_numbered = any(s.options.get("header", 0) is None for s in sources[:1]) and all(
+        name.isdecimal() and name not in table.columns for name in shown.names
+    )
     for name, dtype, values in shown.columns:
-        column = table.column(name)
-        columns[name] = column._replace(dtype=dtype or column.dtype)
+        key = int(name) if is_numbered else name
+        column = table.columns.get(key) or table.column(name)
+        columns[key] = column._replace(dtype=dtype or column.dtype)
         if values and column.origin and not column.steps and len(sources) == 1:
             sources[0].shown_values.setdefault(column.origin, list(values))
     if not table.rest:

@@ -126,6 +126,14 @@ class Table(Mutable):
         """Those that code which was not followed has left on it."""
         return tuple(step for step in self.steps if isinstance(step, UnknownStep))
 
+    def has(self, name: Hashable) -> bool:
+        """Whether it surely has this column. Of an unknown header, it has those that are used."""
+        if name in self.columns:
+            return self.columns[name].sure
+        header = self.rest.identity if self.rest and self.rest.sure else None
+        is_used = isinstance(header, lineage.Header) and name in header.names
+        return is_used and name not in self.dropped
+
     def merged(self, place: Place) -> Column:
         return self.only or lineage.combined(self.every, place)
 

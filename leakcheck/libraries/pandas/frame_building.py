@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
-from leakcheck.facts.records import JOINED, Mark
+from leakcheck.facts.records import JOINED, Column, Mark
 from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow.operations import recording, storage
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
@@ -124,13 +122,21 @@ def as_of(right: Value, direction: Value, site: Site) -> Value:
     return table.each(lambda column: column._replace(future=column.future or mark))
 
 
-def _has(table: Table, name: Hashable) -> bool:
-    """Whether it surely has this column. Of an unknown header, it has those that the code uses."""
-    header = table.rest.identity if table.rest and table.rest.sure else None
-    is_used = isinstance(header, lineage.Header) and name in header.names
-    if name in table.columns:
-        return table.columns[name].sure
-    return is_used and name not in table.dropped
+def _renamed_apart(added: Table, left: Table) -> Table:
+    """Two files may each have a `Value`, which the code renames to say what it is."""
+    sources = added.rows.sources
+    if not all(s.path or s.unread for s in sources) or set(sources) & set(left.rows.sources):
+        return added
+    taken = {column.identity for column in left.every}
+
+    def apart(column: Column) -> Column:
+        if column.identity not in taken or column.origin in (None, column.name):
+            return column
+        identity = (sources[0], column.identity)
+        inputs = column.inputs - {column.identity} | {identity}
+        return column._replace(identity=identity, inputs=inputs)
+
+    return added.each(apart)
 
 
 def _suffixes(site: Site) -> list[Value]:
@@ -158,9 +164,9 @@ def _merge(site: Site) -> Value:
     is_keyed = bool(keys) or not {"right_on", "right_index"}.isdisjoint(site.kwargs)
     if not is_keyed and site.name == "merge":
         keys = [key for key in right.columns if key in left.columns and isinstance(key, str)]
-    added = right.without(keys)
+    added = _renamed_apart(right.without(keys), left)
     if (is_keyed or site.name == "join") and len(suffixes) == 2:
-        shared = [key for key in added.columns if isinstance(key, str) and _has(left, key)]
+        shared = [key for key in added.columns if isinstance(key, str) and left.has(key)]
         left, added = (
             table.renamed({name: name + text_of(suffix) for name in shared if suffix})
             for table, suffix in zip((left, added), suffixes, strict=True)

@@ -20,7 +20,7 @@ from leakcheck.flow.running.run import Frame, Process, Shared, Site
 from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE
 from leakcheck.flow.state.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.state.heap import HEAP, Journal, Snapshot, restore, state_of
-from leakcheck.flow.state.paths import PATHS, TOO_MANY
+from leakcheck.flow.state.paths import PATHS, TOO_MANY, current
 from leakcheck.flow.state.plain_data import lifted
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -32,6 +32,8 @@ from leakcheck.flow.state.values import (
     Partial,
     Unknown,
     Value,
+    is_certain,
+    items_of,
 )
 
 if TYPE_CHECKING:
@@ -209,11 +211,25 @@ class Interpreter(Statements):
                     alias.asname or alias.name, self.attribute(source, alias.name, self.at(node))
                 )
             elif isinstance(source, Module):
+                self._import_listed(source)
                 public = (item for item in source.scope.names.items() if item[0][0] != "_")
                 self.frame.scope.names.update(list(public))
                 self.frame.module.starred += source.starred
             elif isinstance(source, Library):
                 self.frame.module.starred.append(source.name)
+
+    def _import_listed(self, package: Module) -> None:
+        """The modules in a package's `__all__`. One that is computed lists its whole folder."""
+        listed = current(package.scope.names.get("__all__"))
+        if package.path.name != "__init__.py" or listed is None:
+            return
+        names = [name for name in items_of(listed) if isinstance(name, str) and is_certain(name)]
+        if len(names) < len(items_of(listed)):
+            paths = self.shared.files.matching(f"{package.path.parent}/*.py", self.entry)
+            names = [Path(path).stem for path in paths]
+        for name in names:
+            if name not in package.scope.names and name[:1] != "_":
+                self.frame.scope.names[name] = self.submodule(package, name)
 
     def import_module(self, dotted: str, level: int = 0) -> Value:
         files, importer = self.shared.files, self.frame.module.path
@@ -277,8 +293,11 @@ class Interpreter(Statements):
                     continue
                 is_of_class = function.binding == "classmethod"
                 callee = Partial(function, (owner if is_of_class else instances[owner],))
-            first_model = len(self.drafts.models)
+            first_model, first_orphan = len(self.drafts.models), len(self.orphans)
             result = self.call(callee, site)
+            if len(function.node.args.args) > len(function.defaults) + bool(owner):
+                # A metric of its caller's values is no sign of a model that is scored here.
+                self.orphans[first_orphan:] = filter(None, self.orphans[first_orphan:])
             # Whoever calls it may go on to score what it returns or keeps.
             gap = Gap(site.place._replace(end_line=None, end_column=None), _NO_CALLER)
             learning.escape(held_values(result), gap)

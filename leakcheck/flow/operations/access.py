@@ -81,6 +81,7 @@ _SUBSCRIPTS = {
     "os.environ": "os.getenv",
     "numpy.c_": "numpy.column_stack",
     "numpy.r_": "numpy.vstack",
+    "torch_geometric.graphgym.register.train_dict": "torch_geometric.train_dict.get",
 }
 
 

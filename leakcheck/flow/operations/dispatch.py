@@ -254,7 +254,8 @@ def reveal_learner(value: Unknown, kind: str) -> LibraryObject:
 
 def _revealed(value: Unknown, name: str, site: Site) -> Value:
     """What an unknown value must be, given the method that the code calls on it."""
-    if not value.learner and value.steps == value.marks and not value.scores:
+    is_plain = value.steps == value.marks and not value.scores and value.maker != "display"
+    if is_plain and not value.learner:
         if name in _REVEALS_NETWORK or name in _REVEALS_ESTIMATOR:
             reveal_learner(value, "network" if name in _REVEALS_NETWORK else "object")
     if value.learner:

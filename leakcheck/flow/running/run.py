@@ -203,7 +203,8 @@ class Run(ABC):
     def scored_untrained(self) -> set[Rows]:
         """The rows on which it scores only models whose training it has not seen."""
         lost = (p for p in self.orphans if getattr(p and p.learner, "model", None) is None)
-        rows = {prediction.rows if prediction else NO_ROWS for prediction in lost}
+        given = (prediction.rows if prediction else NO_ROWS for prediction in lost)
+        rows = {each for each in given if all(s.reader != "parameter" for s in each.sources)}
         return rows - {s.rows for model in self.drafts.models for s in model.scores if s.rows}
 
     def spend(self, steps: int = 1) -> None:

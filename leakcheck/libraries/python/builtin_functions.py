@@ -15,7 +15,7 @@ from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, cursor_in, cursor_over, known_table
 from leakcheck.flow.operations.quotes import as_message
 from leakcheck.flow.operations.row_filters import narrowed, unknown_filter
-from leakcheck.flow.operations.unknown_calls import row_wise
+from leakcheck.flow.operations.unknown_calls import row_wise, unknown_call
 from leakcheck.flow.running.handlers import function
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import rescaling
@@ -40,6 +40,7 @@ from leakcheck.flow.state.values import (
     text_of,
 )
 
+_MAX_NUMBERED = 3  # of a range, such as a data set's parts; a longer one counts epochs or folds
 _ROUNDINGS: dict[str, Callable[[float], int]] = {
     "int": math.trunc,
     "floor": math.floor,
@@ -170,7 +171,7 @@ def _default_dict(site: Site) -> Value:
 @function("builtins", "enumerate")
 def _enumerate(site: Site) -> Value:
     value = site.arg(0, "iterable")
-    items, exact = access.iterate(value, site)
+    items, exact = access.iterate(value, site, _MAX_NUMBERED)
     start = site.arg(1, "start", default=0)
     if exact and isinstance(start, int):
         return Seq(pair(index, item) for index, item in enumerate(items, start))
@@ -197,6 +198,16 @@ def _zip(site: Site) -> Value:
 def _product(site: Site) -> Value:
     firsts = (access.iterate(value, site)[0] for value in site.args)
     return Seq([pair(*(items[0] if items else Unknown() for items in firsts))], open=True)
+
+
+@function("itertools", "chain from_iterable")
+def _chain(site: Site) -> Value:
+    whole = site.arg(0) if site.short_name == "from_iterable" else next(iter(site.spread), None)
+    parts, exact = (site.args, True) if whole is None else access.iterate(whole, site)
+    if not exact or not parts:
+        return unknown_call(site)
+    lists = (_list(site.having(part)) for part in parts)
+    return reduce(lambda a, b: operators.binary("+", a, b, site), lists)
 
 
 @function("builtins", "iter")

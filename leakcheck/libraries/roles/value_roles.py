@@ -41,6 +41,8 @@ def _same_values(site: Site) -> Value:
         made = unchanged(table, kind)
         if kind == "array":
             made.dialect = ""
+            if site.name == "reshape" and site.args == [1, -1] and made.only and made.kind != "row":
+                made.view = "transposed"
             if table.kind == "frame" and not made.picked_at:
                 made.note_pick(site.place)
         return made

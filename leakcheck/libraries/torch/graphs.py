@@ -18,7 +18,7 @@ from leakcheck.libraries.torch.torch_data import published_part
 _MASKS = ("train_mask", "val_mask", "test_mask")
 
 
-def _graph(site: Site) -> Map:
+def published_graph(site: Site) -> Map:
     """Its rows are the graphs of a set, or the nodes of one graph."""
     table = named_rows(site, site.short_name, part=published_part(site))
     labels = table.holding(lineage.fresh(), "array")
@@ -32,7 +32,7 @@ def _own_graph(site: Site) -> Value:
     return Map({**members, **site.kwargs}, open=True)
 
 
-def _published_sides(table: Table, site: Site) -> list[Value]:
+def published_sides(table: Table, site: Site) -> list[Value]:
     site.run.drafts.evaluates = True
     split = row_filters.new_split(
         site, PUBLISHED, table.rows, {}, random=False, ways=3, grouped=True
@@ -45,15 +45,15 @@ def _published_sides(table: Table, site: Site) -> list[Value]:
 @function("torch_geometric", "PPI MNISTSuperpixels ModelNet ShapeNet FAUST UPFD MalNetTiny")
 @function("ogb", "PygGraphPropPredDataset")
 def _graphs(site: Site) -> Value:
-    return Bundle(_graph(site))
+    return Bundle(published_graph(site))
 
 
 @function("torch_geometric", "Planetoid Reddit Reddit2 Flickr Yelp WikiCS Actor WebKB")
 @function("torch_geometric", "WikipediaNetwork Amazon Coauthor HeterophilousGraphDataset")
 @function("ogb", "PygNodePropPredDataset")
 def _nodes(site: Site) -> Value:
-    dataset, graph = construct(site, "one_graph"), _graph(site)
-    graph.items.update(zip(_MASKS, _published_sides(tables_in(graph)[0], site), strict=True))
+    dataset, graph = construct(site, "one_graph"), published_graph(site)
+    graph.items.update(zip(_MASKS, published_sides(tables_in(graph)[0], site), strict=True))
     dataset.attrs["data"] = graph
     return dataset
 
@@ -64,7 +64,7 @@ method("one_graph", "__getitem__")(lambda site: site.object.attrs["data"])
 @method("one_graph Bundle", "get_idx_split")
 def _index_split(site: Site) -> Value:
     data = site.receiver if isinstance(site.receiver, Bundle) else site.object.attrs["data"]
-    sides = _published_sides(tables_in(data)[0], site)
+    sides = published_sides(tables_in(data)[0], site)
     return Map(dict(zip(("train", "valid", "test"), sides, strict=True)))
 
 

@@ -50,7 +50,8 @@ def _learn_columns(cell: Cell, display: Display, seen: dict[Rows, Table]) -> Non
     )
     for name, dtype, values in shown.columns:
         key = int(name) if is_numbered else name
-        column = table.columns.get(key) or table.column(name)
+        column = table.column(key)
+        column = column._replace(name=name) if is_numbered else column
         columns[key] = column._replace(dtype=dtype or column.dtype)
         if values and column.origin and not column.steps and len(sources) == 1:
             sources[0].shown_values.setdefault(column.origin, list(values))

@@ -55,7 +55,8 @@ def _fetches(site: Site) -> Value:
     others = {name: value for name, value in site.kwargs.items() if name not in ("start", "end")}
     series = site.having(*site.args[:first], *site.args[first + 2 :], **others)
     series.declaration = site.declaration
-    return between_labels(_rows(series, opaque=True), *map(site.parameter, ("start", "end")), site)
+    start, end = site.parameter("start"), site.parameter("end")
+    return between_labels(_rows(series, opaque=True), start, end, site)
 
 
 @role("reads-file", "separator")

@@ -37,12 +37,26 @@ from collections.abc import Iterator
 
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
-from leakcheck.facts.records import StepKind
+from leakcheck.facts.records import Model, Step, StepKind
 from leakcheck.facts.traces import follows_fit, reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
 from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Proposers, rule
+
+
+def _prepares_other_training(step: Step, model: Model) -> bool:
+    """Whether it is the model's own step, on a path on which an option names another data set.
+
+    The same call then fits it, and that call's step rightly serves other held-out rows.
+    """
+
+    def origin(each: Step) -> object:
+        return each.place, each.via[-1:], {source.place for source in each.rows.sources}
+
+    twins = {own for own in model.features.steps if own != step and origin(own) == origin(step)}
+    twins = {own for own in twins if own.rows.sources != step.rows.sources}
+    return any(twins.intersection(score.features.steps) for score in model.held_out)
 
 
 def _fixes() -> Proposers:
@@ -69,6 +83,8 @@ def check(project: Project) -> Iterator[Finding]:
             fitted = (step for step in trial.features.steps if step.kind is not StepKind.STATELESS)
             for step in holdout.causes(fitted):
                 if holdout.stays_on_its_side(step, model.rows, trial.rows):
+                    continue
+                if _prepares_other_training(step, model):
                     continue
                 if algebra.disjoint(step.rows, model.rows) and algebra.overlap(
                     step.rows, trial.rows

@@ -38,10 +38,21 @@ def models_of(run: Run, scored_elsewhere: Collection[Rows]) -> list[ModelDraft]:
         if may_be_it and not model.escape and model.place not in scored_here:
             run.shared.footprint.takes.add((SCORED_ELSEWHERE, run.project))
             model.escape = Gap(model.place, SCORED_ELSEWHERE) if unmet[model.place] else None
+        if model in run.saved and _may_be_tested_later(model, run):
+            model.gaps.append(Gap(model.place, SCORED_ELSEWHERE, blurs=True))
         if run.embeds and model.family == "network":
             model.family = "recommender"
         model.gaps = list(dict.fromkeys(_gaps(model)))
     return [*run.drafts.models, *_unexplained(run)]
+
+
+def _may_be_tested_later(model: ModelDraft, run: Run) -> bool:
+    """Whether all of its scores steer it, and its script scores loaded weights on other rows."""
+    if not model.choices or not model.rows or _tests(model):
+        return False
+    seen = {model.rows, *(choice.rows for choice in model.choices)}
+    others = filter(None, run.scored_untrained)
+    return any(not any(algebra.overlap(rows, own) for own in seen) for rows in others)
 
 
 def _is_scored_wholly(model: ModelDraft) -> bool:

@@ -31,6 +31,7 @@ from leakcheck.flow.state.values import (
     pair,
     text_of,
 )
+from leakcheck.libraries.batches import label_apart
 from leakcheck.libraries.estimators import inputs_of, labels_of
 from leakcheck.libraries.sklearn.model_selection import cross_predict
 
@@ -52,7 +53,11 @@ _METRICS |= dict.fromkeys(
 @function("catboost", "Pool")
 @method("Bundle", "create_valid")
 def _matrix(site: Site) -> Value:
-    return Bundle(pair(as_table(site.arg(0, "data"), site), site.arg(1, "label")))
+    data, label = site.arg(0, "data"), site.arg(1, "label")
+    if isinstance(data, str):  # a file, which holds the labels too
+        rows = storage.lines_of(data.partition("?")[0], site)
+        data, label = label_apart(rows.but(kind="array"), None)
+    return Bundle(pair(as_table(data, site), label))
 
 
 def _labels(data: Value, given: Value = None) -> Value:

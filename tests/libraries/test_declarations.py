@@ -513,7 +513,7 @@ def test_alias(probed, alias, package):
 
 @pytest.mark.parametrize(("name", "value"), handlers.CONSTANTS.items())
 def test_constant(probed, name, value):
-    assert probed(f"import numpy, os\nprobe.see({name})").values == [value]
+    assert probed(f"import {name.partition('.')[0]}\nprobe.see({name})").values == [value]
 
 
 @pytest.mark.parametrize(("package", "default"), handlers.DEFAULTS.items())

@@ -76,6 +76,8 @@ from leakcheck.flow.state.values import (
 
 MAX_UNROLLED = 120  # items of a list
 MAX_COUNTED = 12  # numbers of a range
+LOSS_FIRST = "loss first"  # the `detail` of the outputs of a transformer that is given labels
+_MAX_OUTPUTS = 4
 _SUBSCRIPTS = {
     "sys.argv": "sys.argv.__getitem__",
     "os.environ": "os.getenv",
@@ -98,6 +100,13 @@ def get_item(value: Value, key: Value, site: Site) -> Value:
     site.run.failures[LOOKUP, None] += 1
     if isinstance(value, Table) and key == "loss" and _is_network_output(value):
         return site.run.attribute(value, "loss", site.having())
+    if (
+        isinstance(value, Table)
+        and value.detail is LOSS_FIRST
+        and (index := _index(key)) is not None
+    ):
+        outputs = unpack(value, _MAX_OUTPUTS, site)
+        return Seq(outputs[index], "tuple") if isinstance(index, slice) else outputs[bool(index)]
     if isinstance(value, Table) and _picks_outputs(key, site) and _is_network_output(value):
         return value.but()
     if isinstance(value, Table) and value.recipe:
@@ -480,11 +489,15 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
             return [_from_list(value, index, site) for index in range(count)]
         if value.kind == "shape":
             return [value.items[0], *(Unknown() for _ in range(count - 1))]
-        if (tables := tables_in(value)) and len({table.rows for table in tables}) == 1:
+        tables = tables_in(value)  # a loader's own function may have regrouped its batch
+        if tables and (tables[0].batch or len({table.rows for table in tables}) == 1):
             value = tables[0].but(kind="row")
     if isinstance(value, Table):
         if value.results:
             return _several_results(value.results, count, site)
+        if value.detail is LOSS_FIRST:
+            loss = site.run.attribute(value, "loss", site.having())
+            return [loss, *(value.but() for _ in range(count - 1))]
         if value.predictions:
             return [value.but() for _ in range(count)]
         if value.kind == "row" or value.view == "transposed":

@@ -242,6 +242,9 @@ def _positions(table: Table, key: Slice) -> list[Hashable] | None:
 
 
 def _column_slice(table: Table, key: Slice, site: Site) -> Table:
+    if (only := table.only) and only.past and table.kind != "row" and key.stop == -1:
+        earlier = lineage.shifted(only, only.past, None, False)  # a window, less its last value
+        return table.holding(earlier._replace(future=only.future))
     if table.only:
         return with_items(table, key, site.place) if table.kind == "row" else table.but()
     if (keys := _positions(table, key)) is not None:

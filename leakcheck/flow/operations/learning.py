@@ -315,7 +315,8 @@ def compare(site: Site, metric: str, values: Sequence[Value], call: Call | None 
     truths = [table for table in tables if not table.predictions]
     if not outputs:
         site.run.drafts.evaluates = True
-        site.run.orphans.append(None)
+        if not any(v is None or (type(v) is Seq and not (v.items or v.open)) for v in values[:2]):
+            site.run.orphans.append(None)  # else it is the path on which a loop gathered nothing
         if len(tables) > 1:
             suspect(site, Gap(site.place, TRAINED_ELSEWHERE), None, weak=True, faint=True)
         return Unknown()
@@ -388,11 +389,27 @@ def _judged_rows(made: ScoreDraft) -> Rows:
 
 
 def steer(run: Run, model: ModelDraft, choices: Iterable[Chosen], what: str | None = None) -> None:
+    choices = list(choices)
+    own = {pick.choice.place for pick in choices if _scores_of(pick) == {model}}
     for choice, scored in choices:
+        others = _scores_of(Chosen(choice, scored))
+        if choice.place in own and others and all(_is_rival_path(each, model) for each in others):
+            continue
         if not scored or not all(
             _is_on_other_data(each.prediction.model, model) for each in scored
         ):
             model.choices.append(choice._replace(what=what or choice.what, order=run.tick()))
+
+
+def _scores_of(pick: Chosen) -> set[ModelDraft | None]:
+    return {scored.prediction.model for scored in pick.scored}
+
+
+def _is_rival_path(other: ModelDraft | None, model: ModelDraft) -> bool:
+    """Whether it is the same fit, which a condition gives other rows."""
+    if not other or (other.place, other.via) != (model.place, model.via):
+        return False
+    return bool(model.conditions) and other.rows != model.rows
 
 
 def _is_on_other_data(other: ModelDraft | None, model: ModelDraft) -> bool:
@@ -452,8 +469,8 @@ def mention(site: Site, value: Value) -> None:
     batch_values.note_display(value, site)
     if not isinstance(value, Unknown) or not value.choices:
         return
-    if site.run.repeating():
-        return
+    if site.run.repeating() and not any(_is_third_side(p.choice.rows) for p in value.choices):
+        return  # the best so far is only progress, unless it is that of the rows kept for the test
     shown: set[ModelDraft] = set()  # each path has its own
     for made, prediction, label in value.scores:
         model = prediction.model
@@ -470,8 +487,12 @@ def mention(site: Site, value: Value) -> None:
             shown.add(model)
 
 
+def _is_third_side(rows: Rows) -> bool:
+    return any(side.index == 2 == side.split.ways - 1 for side in rows.events(Side))
+
+
 def _is_among_epochs(pick: Chosen, model: ModelDraft) -> bool:
-    models = {scored.prediction.model for scored in pick.scored}
+    models = _scores_of(pick)
     return model in models and all(other and other.place == model.place for other in models)
 
 

@@ -6,6 +6,7 @@ from leakcheck.facts.records import JOINED, Column, Mark
 from leakcheck.facts.rows import NO_ROWS
 from leakcheck.flow.operations import recording, storage
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
+from leakcheck.flow.operations.forecasts import aligned
 from leakcheck.flow.operations.indexing import is_name
 from leakcheck.flow.operations.row_filters import is_one_sample, stack_rows
 from leakcheck.flow.running.handlers import function, method
@@ -153,6 +154,7 @@ def _merge(site: Site) -> Value:
         steps = blend(site.arg(0, "right", "other")).steps
         extra = left.holding(lineage.with_steps(lineage.fresh(), steps))
         return side_by_side([left, extra]).but(ordered=False)
+    left = aligned(left, right)
     suffixes, is_recorded = _suffixes(site), site.table.recipe and right.recipe
     if left.rows and left.rows.sources[0].reader == "groupby" and right.rows:
         if right.rows.sources[0].reader != "groupby":

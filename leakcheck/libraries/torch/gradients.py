@@ -5,6 +5,7 @@ from __future__ import annotations
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Effect, Gap
 from leakcheck.flow.operations import batch_values, learning, statistics
+from leakcheck.flow.operations.access import LOSS_FIRST
 from leakcheck.flow.operations.augmenting import augmented, augmented_table, random_part
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.learning import FROZEN
@@ -114,6 +115,8 @@ def _forward(site: Site) -> Value:
     passes = [own, *(p.forward for table in tables for p in table.predictions if p.forward)]
     for prediction in output.predictions:  # networks in a row are as sound as the worst of them
         prediction.forward = min(passes, key=lambda each: (not each.layer, each.evaluates))
+    if package_of(site.object.name) == "transformers" and tables_in(site.kwargs.get("labels")):
+        output.detail = LOSS_FIRST
     return output
 
 

@@ -84,7 +84,8 @@ def _dropout_calls(part: LibraryObject) -> Iterator[tuple[Variation, bool]]:
         ends = call.end_lineno, call.end_col_offset
         place = Place(function.module.path, call.lineno, function.cell, call.col_offset, *ends)
         layer = Variation(Effect.DROPOUT, how.name.rpartition(".")[2], place)
-        match _may_be_zero(given.get("p"), function, part), given.get("training"):
+        mode = given.get("training", given.get("train"))  # as `torch.dropout` names it
+        match _may_be_zero(given.get("p"), function, part), mode:
             case False, None:
                 yield layer, False
             case False, ast.Attribute(attr="training"):

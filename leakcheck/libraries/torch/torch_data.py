@@ -247,6 +247,9 @@ def _pieces(site: Site) -> Value:
     return Seq(row_filters.sliced_rows(table, *span, site) for span in pairwise(bounds))
 
 
+method("array", "dim numel nelement new_zeros new_ones new_full")(lambda site: Unknown())
+
+
 @method("array", "repeat_interleave")
 def _repeat(site: Site) -> Value:
     return site.send(site.table, "repeat", site.arg(0, "repeats"), site.arg(1, "dim"))

@@ -16,7 +16,7 @@ from leakcheck.engine.commands import AnyPath
 from leakcheck.engine.intake import read_declared
 from leakcheck.engine.job import Job
 from leakcheck.engine.result import Result
-from leakcheck.engine.scheduling import scheduled_by
+from leakcheck.engine.scheduler_choice import scheduled_by
 from leakcheck.engine.scope import NamedPaths
 from leakcheck.output import json, text
 from leakcheck.output.saving import write_reports

@@ -48,7 +48,7 @@ from leakcheck.facts.findings import Finding, Severity, TraceStep
 from leakcheck.facts.mentions import model_mention
 from leakcheck.facts.recipes import name_of
 from leakcheck.facts.records import Model, Score
-from leakcheck.facts.rows import Rows, Side, Span, Where
+from leakcheck.facts.rows import Resample, Rows, Side, Span, Where
 from leakcheck.facts.traces import trace_of
 from leakcheck.replay.corrections import Change, Correction, Fault, Plan
 from leakcheck.replay.limits import Unmeasurable
@@ -93,6 +93,15 @@ def _has_no_mixed_score(model: Model) -> bool:
     return is_apart and all(algebra.covers(model.rows, rows) for rows in others)
 
 
+def _explains_by_mirroring(finding: Finding, other: Finding) -> bool:
+    """Mirrored pairs explain the rows that are stacked on, and the keys that recur in the split."""
+    if not (isinstance(finding.cause, Copies) and finding.cause.swapped):
+        return False
+    if isinstance(other.cause, Resample):
+        return other.rule == "resample-before-split" and other.cause.call.short_name == "concat"
+    return other.rule == "group-overlap" and other.place == finding.place
+
+
 def _fixes() -> Proposers:
     from leakcheck.fixes import split_options, training_sides
 
@@ -110,7 +119,7 @@ def _fixes() -> Proposers:
     helped_by_data=True,
     seeks_copies=True,
     gives_way_to=("resample-before-split",),
-    explains=overlaps.explains_by_mirroring,
+    explains=_explains_by_mirroring,
     correction=_correction,
     clean=clean_models(
         "The code keeps training and held-out rows apart", _has_no_mixed_score, observable=True

@@ -20,6 +20,8 @@ def watch(event, args):
     if event == "open" and not isinstance(args[0], int):
         writes = args[2] & (os.O_WRONLY | os.O_RDWR)
         events.append(["write" if writes else "read", os.path.realpath(os.fsdecode(args[0]))])
+    elif event == "pickle.find_class" and args[0].partition(".")[0] in ("leakcheck", "numpy"):
+        pass  # a scan reads its own hashes back from a temporary file
     elif event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "pickle.find_class"):
         events.append([event, str(args)])
 from leakcheck.cli import app

@@ -8,7 +8,7 @@ from functools import wraps
 import click
 
 from leakcheck.cli.delivery import FORMATS
-from leakcheck.engine.scheduling import scheduled_by
+from leakcheck.engine.scheduler_choice import scheduled_by
 
 Command = Callable[..., int]
 

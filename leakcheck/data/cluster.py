@@ -110,7 +110,7 @@ class Cluster(Workers):
     def _submit(self, function: Callable[[T], R], item: T) -> Future[R]:
         """As bytes, so that the scheduler needs no leakcheck, and the worker is checked first."""
         packed = io.BytesIO()
-        packer = _Packer(packed)
+        packer = _TaskPacker(packed)
         packer.dump((function, item))
         with _naming_failure():
             return self._client.submit(self._task, packed.getvalue(), *packer.needed, pure=False)
@@ -143,7 +143,7 @@ class _OnCluster(Generic[H]):
         raise AssertionError("a task gets the value in its place")
 
 
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+class _TaskPacker(cloudpickle.Pickler):  # type: ignore[misc]
     """It sets the held values aside, for Dask to bring to the task."""
 
     def __init__(self, file: io.BytesIO) -> None:
@@ -174,15 +174,17 @@ def run_packed(packed: bytes, values: tuple[object, ...]) -> object:
 
 def _task_runner(version: str) -> Callable[..., Any]:
     """An inner function is sent as code, so it also runs on a worker that lacks leakcheck."""
+    module = __name__
 
     def leakcheck_task(packed: bytes = b"", *values: object) -> object:
+        from importlib import import_module
         from socket import gethostname
 
         try:
             from leakcheck.core.version import __version__ as found
 
             if found == version:
-                from leakcheck.data.cluster import run_packed
+                run = import_module(module).run_packed
         except ImportError:
             found = ""
         if found != version:
@@ -191,7 +193,7 @@ def _task_runner(version: str) -> Callable[..., Any]:
                 f"a worker on {gethostname()} {has}; on every worker, run "
                 f"`pip install 'leakcheck-lint[dask]=={version}'`"
             )
-        return run_packed(packed, values) if packed else None
+        return run(packed, values) if packed else None
 
     return leakcheck_task
 

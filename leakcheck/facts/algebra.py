@@ -18,8 +18,8 @@ from leakcheck.facts.path_patterns import may_share_files
 from leakcheck.facts.rows import (
     NO_ROWS,
     Event,
+    Globbed,
     Listed,
-    Listing,
     Part,
     Positions,
     Reorder,
@@ -250,7 +250,7 @@ def _may_list_alike(a: Source, b: Source) -> bool:
     first, second = a.key, b.key
     if isinstance(first, Listed) and isinstance(second, Listed):
         return first.spelling == second.spelling and _may_list_alike(first.by, second.by)
-    if not isinstance(first, Listing) or not isinstance(second, Listing):
+    if not isinstance(first, Globbed) or not isinstance(second, Globbed):
         return False
     return may_share_files(first.shape, second.shape)
 

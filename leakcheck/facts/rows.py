@@ -170,7 +170,7 @@ class Positions(NamedTuple):
     total: Amount
 
 
-class Listing(NamedTuple):
+class Globbed(NamedTuple):
     """The key of a source that is the files which match a pattern."""
 
     pattern: str

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
-from leakcheck.facts.rows import Listing, Source, Unread
+from leakcheck.facts.rows import Globbed, Source, Unread
 from leakcheck.flow.operations import storage, unknown_calls
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.operations.listed_files import naming_cell, rows_named, spelling_of
@@ -88,7 +88,7 @@ def _files(pattern: str, site: Site, spelt: Callable[[str], str]) -> Value:
 def _listing(pattern: str, site: Site) -> Unknown:
     listing = Unknown()
     listing.maker, listing.place = site.name, site.place
-    key = Listing(str(pattern), posixpath.normpath(_HOLES.sub(_any_name, pattern)))
+    key = Globbed(str(pattern), posixpath.normpath(_HOLES.sub(_any_name, pattern)))
     source = Source(key, gate.as_call(site.name), site.place, reader=site.name)
     shared, wide = site.run.shared, _HOLES.sub("*", pattern)
     if not (wide.startswith("*") and HOLE in pattern):

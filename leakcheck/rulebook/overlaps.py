@@ -78,15 +78,6 @@ def split_duplicates(dataset: Dataset) -> Iterator[Finding]:
         )
 
 
-def explains_by_mirroring(finding: Finding, other: Finding) -> bool:
-    """Mirrored pairs explain the rows that are stacked on, and the keys that recur in the split."""
-    if not (isinstance(finding.cause, Copies) and finding.cause.swapped):
-        return False
-    if isinstance(other.cause, Resample):
-        return other.rule == "resample-before-split" and other.cause.call.short_name == "concat"
-    return other.rule == "group-overlap" and other.place == finding.place
-
-
 def _has_key(copies: Copies) -> bool:
     """Whether an identifier shows that the equal rows are one thing, and not two of one kind."""
     return bool(copies.ignored) and 2 * copies.identical >= copies.total

@@ -11,7 +11,12 @@ import pytest
 from leakcheck.data.cluster import on_cluster
 from leakcheck.data.columns import judge
 from leakcheck.data.copies import fingerprints, partitions
-from leakcheck.data.copies.equal_hashes import Listed, equal_rows, known_keys, without_repeats
+from leakcheck.data.copies.equal_hashes import (
+    ListedMatches,
+    equal_rows,
+    known_keys,
+    without_repeats,
+)
 from leakcheck.data.read import fragments
 from leakcheck.data.scan import held_arrays, row_passing, sampling, scanning
 from leakcheck.data.scan.held_arrays import HeldArray, Strip
@@ -136,7 +141,7 @@ def test_partitioned_counts_are_those_of_pandas(seed, monkeypatch):
         rng.integers(2**64, size=[2, 40, 900][seed % 3], dtype=np.uint64), np.uint64(0)
     )
     ours, theirs = rng.choice(values, 400), rng.choice(values[1:], 700)
-    test, train, listed = held(ours, rng), held(theirs, rng), Listed(5, 60)
+    test, train, listed = held(ours, rng), held(theirs, rng), ListedMatches(5, 60)
     cases = [(train, theirs, np.isin(ours, theirs)), (test, ours, pd.Series(ours).duplicated())]
     for other, hashes, is_match in cases:
         matches, rows = equal_rows(test, other, listed), np.flatnonzero(is_match)

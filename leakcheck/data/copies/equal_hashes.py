@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from leakcheck.data.copies.matching import Positions, repeats, twins
-from leakcheck.data.copies.partitions import Entries, Pile, Spared, by_hash, dealt, gathered
+from leakcheck.data.copies.partitions import HashedRows, Pile, Spared, by_hash, dealt, gathered
 from leakcheck.data.scan.held_arrays import HeldArray, Strip, task_slices, workers_for
 
 _NONE: Positions = np.empty(0, np.intp)
 
 
-class Listed(NamedTuple):
+class ListedMatches(NamedTuple):
     """Which matches are listed: the first few, and all among the table's first rows."""
 
     first: int = 0
@@ -31,7 +31,7 @@ class Matches(NamedTuple):
     repeated: int = 0  # within one table, the rows that others repeat
 
 
-def equal_rows(ours: HeldArray, theirs: HeldArray, listed: Listed) -> Matches:
+def equal_rows(ours: HeldArray, theirs: HeldArray, listed: ListedMatches) -> Matches:
     """Those of `ours` that are among `theirs`, or if it is the same array, among its earlier."""
     if ours is theirs:
         return _matched(_repeating, [ours], listed)
@@ -40,10 +40,12 @@ def equal_rows(ours: HeldArray, theirs: HeldArray, listed: Listed) -> Matches:
 
 def known_keys(ours: HeldArray, theirs: HeldArray) -> int:
     """How many of `ours` are among `theirs`. A missing key, which is 0, never is."""
-    return _matched(_sharing_keys, [ours, theirs], Listed()).found
+    return _matched(_sharing_keys, [ours, theirs], ListedMatches()).found
 
 
-def _matched(match: Callable[..., Matches], arrays: list[HeldArray], listed: Listed) -> Matches:
+def _matched(
+    match: Callable[..., Matches], arrays: list[HeldArray], listed: ListedMatches
+) -> Matches:
     partitions = by_hash(arrays, Spared(listed.first + 2, listed.within))
     parts = workers_for(*arrays).map(partial(_in_partition, match, listed), partitions)
     found, rows, originals, repeated = zip(Matches(), *parts, strict=True)
@@ -52,23 +54,23 @@ def _matched(match: Callable[..., Matches], arrays: list[HeldArray], listed: Lis
 
 
 def _in_partition(
-    match: Callable[..., Matches], listed: Listed, sides: Sequence[list[Pile]]
+    match: Callable[..., Matches], listed: ListedMatches, sides: Sequence[list[Pile]]
 ) -> Matches:
     matches = match(*map(gathered, sides))
     count = max(listed.first, int(np.searchsorted(matches.rows, listed.within)))
     return matches._replace(rows=matches.rows[:count], originals=matches.originals[:count])
 
 
-def _sharing(ours: Entries, theirs: Entries) -> Matches:
+def _sharing(ours: HashedRows, theirs: HashedRows) -> Matches:
     rows, originals = twins(ours.hashes, theirs.hashes)
     return Matches(int(ours.weights[rows].sum()), ours.places[rows], theirs.places[originals])
 
 
-def _sharing_keys(ours: Entries, theirs: Entries) -> Matches:
+def _sharing_keys(ours: HashedRows, theirs: HashedRows) -> Matches:
     return _sharing(ours.at(ours.hashes != 0), theirs)
 
 
-def _repeating(entries: Entries) -> Matches:
+def _repeating(entries: HashedRows) -> Matches:
     rows, originals = repeats(entries.hashes)
     found = int(entries.weights.sum()) - len(entries.hashes) + len(rows)
     return Matches(
@@ -93,13 +95,13 @@ def without_repeats(hashes: HeldArray, arrays: Mapping[str, HeldArray]) -> dict[
     }
 
 
-def _firsts(sides: Sequence[list[Pile]]) -> tuple[int, dict[int, Entries]]:
+def _firsts(sides: Sequence[list[Pile]]) -> tuple[int, dict[int, HashedRows]]:
     entries = gathered(sides[0])
     firsts = entries.at(~pd.Series(entries.hashes).duplicated().to_numpy())
     return len(firsts.hashes), {0: firsts}
 
 
-def _of_place(rows: int, entries: Entries) -> NDArray[np.int64]:
+def _of_place(rows: int, entries: HashedRows) -> NDArray[np.int64]:
     return entries.places // rows
 
 

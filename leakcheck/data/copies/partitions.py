@@ -20,20 +20,20 @@ from leakcheck.data.workers import Held, Workers
 _MOST_PILES = 64  # that a task deals into; more partitions take more rounds
 
 
-class Entries(NamedTuple):
+class HashedRows(NamedTuple):
     """Rows in the table's order. The first with a hash also stands for those that were left out."""
 
     hashes: Hashes
     places: Positions
     weights: NDArray[np.unsignedinteger[Any]]
 
-    def at(self, rows: NDArray[Any]) -> Entries:
-        return Entries(self.hashes[rows], self.places[rows], self.weights[rows])
+    def at(self, rows: NDArray[Any]) -> HashedRows:
+        return HashedRows(self.hashes[rows], self.places[rows], self.weights[rows])
 
 
 class Pile(NamedTuple):
     rows: int
-    entries: Held[Entries]
+    entries: Held[HashedRows]
 
 
 class Spared(NamedTuple):
@@ -47,18 +47,20 @@ class _Numbered(NamedTuple):
     hashes: HeldArray
     start: int
 
-    def get(self) -> Entries:
+    def get(self) -> HashedRows:
         rows = len(self.hashes)
         places = np.arange(self.start, self.start + rows)
-        return Entries(self.hashes.read(), places, np.ones(rows, np.uint8))
+        return HashedRows(self.hashes.read(), places, np.ones(rows, np.uint8))
 
 
-def gathered(piles: Sequence[Pile]) -> Entries:
+def gathered(piles: Sequence[Pile]) -> HashedRows:
     """Only within a task."""
     parts = [pile.entries.get() for pile in piles]
     if not parts:
-        return Entries(np.empty(0, np.uint64), np.empty(0, np.intp), np.empty(0, np.uint8))
-    return parts[0] if len(parts) == 1 else Entries(*map(np.concatenate, zip(*parts, strict=True)))
+        return HashedRows(np.empty(0, np.uint64), np.empty(0, np.intp), np.empty(0, np.uint8))
+    return (
+        parts[0] if len(parts) == 1 else HashedRows(*map(np.concatenate, zip(*parts, strict=True)))
+    )
 
 
 def by_hash(arrays: Sequence[HeldArray], spared: Spared) -> list[tuple[list[Pile], ...]]:
@@ -72,7 +74,7 @@ def by_hash(arrays: Sequence[HeldArray], spared: Spared) -> list[tuple[list[Pile
     return list(zip(*sides, strict=True))
 
 
-def _of_hash(count: int, entries: Entries) -> NDArray[np.int64]:
+def _of_hash(count: int, entries: HashedRows) -> NDArray[np.int64]:
     """By the low bits, since a join within the partition goes by the high ones."""
     return (entries.hashes.view(np.int64) & 0xFFFFFFFF) * count >> 32
 
@@ -80,7 +82,7 @@ def _of_hash(count: int, entries: Entries) -> NDArray[np.int64]:
 def dealt(
     piles: list[Pile],
     count: int,
-    partition_of: Callable[[Entries], NDArray[np.int64]],
+    partition_of: Callable[[HashedRows], NDArray[np.int64]],
     spared: Spared,
     workers: Workers,
 ) -> list[list[Pile]]:
@@ -112,11 +114,11 @@ def _bundled(piles: list[Pile]) -> Iterator[list[Pile]]:
 
 
 def _split(
-    partition_of: Callable[[Entries], NDArray[np.int64]],
+    partition_of: Callable[[HashedRows], NDArray[np.int64]],
     step: int,
     spared: Spared,
     bundle: list[Pile],
-) -> tuple[dict[int, int], dict[int, Entries]]:
+) -> tuple[dict[int, int], dict[int, HashedRows]]:
     entries = _thinned(gathered(bundle), spared)
     groups = partition_of(entries) // step
     order = np.argsort(groups.astype(np.uint8), kind="stable")  # they differ in the last digit only
@@ -125,7 +127,7 @@ def _split(
     return {group: len(part.hashes) for group, part in parts.items()}, parts
 
 
-def _thinned(entries: Entries, spared: Spared) -> Entries:
+def _thinned(entries: HashedRows, spared: Spared) -> HashedRows:
     """Else a table of few distinct rows would fill one partition."""
     ordered, most = np.sort(entries.hashes), spared.of_a_hash
     common = pd.unique(ordered[most:][ordered[most:] == ordered[:-most]])

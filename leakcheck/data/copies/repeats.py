@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from leakcheck.data.copies.chance import chance_share
-from leakcheck.data.copies.equal_hashes import Listed, Matches, equal_rows
+from leakcheck.data.copies.equal_hashes import ListedMatches, Matches, equal_rows
 from leakcheck.data.copies.fingerprints import Prints
 from leakcheck.data.copies.matching import Positions
 from leakcheck.data.copies.mirrors import mirrored_rows
@@ -35,9 +35,9 @@ def count_copies(scan: Scan, other: Scan, most: int = _PAIRS_SHOWN) -> Copies:
     """The rows of `scan` that repeat one of `other`, or if that is `scan`, an earlier one."""
     plan = other.plan
     sample = other.sample[other.uniform]
-    equal = identical = equal_in("content", scan, other, Listed(most, scan.near_rows))
+    equal = identical = equal_in("content", scan, other, ListedMatches(most, scan.near_rows))
     if equal.found:
-        identical = equal_in("whole", scan, other, Listed(most))
+        identical = equal_in("whole", scan, other, ListedMatches(most))
     near = _near_twins(scan, other, equal.rows) if plan.has_near_copies else (_NONE, _NONE)
 
     # One row with the same key is a copy. Without a key, one equal row may be a coincidence.
@@ -69,7 +69,7 @@ def count_copies(scan: Scan, other: Scan, most: int = _PAIRS_SHOWN) -> Copies:
     )
 
 
-def equal_in(kind: str, scan: Scan, other: Scan, listed: Listed) -> Matches:
+def equal_in(kind: str, scan: Scan, other: Scan, listed: ListedMatches) -> Matches:
     return equal_rows(scan.arrays[kind], other.arrays[kind], listed)
 
 
@@ -80,7 +80,7 @@ def _beyond_chance(found: int, expected: float, rows: int, training: HeldArray |
     if training is None or found <= expected:
         return False
     # Chance gives held-out rows a twin no more often than it gives training rows one.
-    own = equal_rows(training, training, Listed())
+    own = equal_rows(training, training, ListedMatches())
     natural = rows * (own.found + own.repeated + 1) / len(training)
     return bool(found > 1.2 * natural + 4 * np.sqrt(natural) + 2)
 

@@ -28,9 +28,9 @@ from leakcheck.data.overlap.overlap_records import (
 from leakcheck.data.overlap.record_fields import names_answer
 from leakcheck.data.overlap.record_texts import text_batches
 from leakcheck.data.overlap.shortlists import (
-    Digest,
+    BatchDigest,
     EqualByChance,
-    Items,
+    ItemColumns,
     Load,
     Matcher,
     Ruling,
@@ -142,9 +142,9 @@ class Sweep:
 
     def _matched(
         self,
-        matcher_of: Callable[[Items[C], Items[C]], Matcher[C, E]],
-        held_out: Iterable[Items[C]],
-        start: Iterator[Items[C]],
+        matcher_of: Callable[[ItemColumns[C], ItemColumns[C]], Matcher[C, E]],
+        held_out: Iterable[ItemColumns[C]],
+        start: Iterator[ItemColumns[C]],
         loads: Iterator[Load[C]],
         medium: Medium,
     ) -> Iterator[Ruling]:
@@ -158,23 +158,25 @@ class Sweep:
             yield Uncompared(ItemPlace(_name(self.held_out)), reason, is_failure=False)
         if not probes:
             return
-        matcher, workers = matcher_of(probes, next(start, Items())), WORKERS.get()
+        matcher, workers = matcher_of(probes, next(start, ItemColumns())), WORKERS.get()
 
-        def reported(digest: Digest[E]) -> Digest[E]:
+        def reported(digest: BatchDigest[E]) -> BatchDigest[E]:
             read, total = self.training.counts[medium], len(self.training.inventory.members)
             self.progress(f"files, {read:,} training {noun}", self.training.finished, total)
             return digest
 
         summarise = partial(_summarised, workers.share(matcher))
-        digest = reduce(Digest.merge, map(reported, workers.map(summarise, loads)), Digest())
+        digest = reduce(
+            BatchDigest.merge, map(reported, workers.map(summarise, loads)), BatchDigest()
+        )
         self.progress("confirming the candidates", 0, 1)
         yield from digest.skipped
         yield from matcher.confirm(digest)
 
 
-def _summarised(matcher: Held[Matcher[C, E]], load: Load[C]) -> Digest[E]:
+def _summarised(matcher: Held[Matcher[C, E]], load: Load[C]) -> BatchDigest[E]:
     """One task. A worker that lacks the files must not call each of them unreadable."""
-    digest: Digest[E] = Digest()
+    digest: BatchDigest[E] = BatchDigest()
     try:
         for batch in load():
             if isinstance(file := batch.contents[0], Path) and not file.exists():
@@ -184,13 +186,13 @@ def _summarised(matcher: Held[Matcher[C, E]], load: Load[C]) -> Digest[E]:
         raise
     except TableError as error:
         damage = Uncompared(ItemPlace(error.path.as_posix()), error.reason)
-        return digest.merge(Digest(skipped=(damage,)))
+        return digest.merge(BatchDigest(skipped=(damage,)))
     return digest
 
 
-def _gathered(parts: Iterable[Items[C]], most: int | None) -> Items[C]:
+def _gathered(parts: Iterable[ItemColumns[C]], most: int | None) -> ItemColumns[C]:
     """All of them, or a seeded sample."""
-    items: Items[C] = Items()
+    items: ItemColumns[C] = ItemColumns()
     lots, seen = random.Random(0), 0
     for part in parts:
         room = len(part) if most is None else most - len(items)

@@ -8,11 +8,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from leakcheck.data.overlap.overlap_records import CopyPair, Uncompared
-from leakcheck.data.overlap.shortlists import MOST_EQUAL, Digest, Items, Ruling, Shortlist, Stored
+from leakcheck.data.overlap.shortlists import (
+    MOST_EQUAL,
+    BatchDigest,
+    ItemColumns,
+    Ruling,
+    Shortlist,
+    Stored,
+)
 
 
 class FileMatcher:
-    def __init__(self, held_out: Items[Stored], background: Items[Stored]) -> None:
+    def __init__(self, held_out: ItemColumns[Stored], background: ItemColumns[Stored]) -> None:
         self._held_out = held_out
         self._sizes: set[int] | None = None
         found, self._skipped = self._hashed(held_out)
@@ -21,12 +28,12 @@ class FileMatcher:
         for at, (_, checksum) in found.items():
             self._probes.setdefault(checksum, []).append(at)
 
-    def summarise(self, batch: Items[Stored]) -> Digest[None]:
+    def summarise(self, batch: ItemColumns[Stored]) -> BatchDigest[None]:
         found, skipped = self._hashed(batch)
         twins = [(at, sum_) for at, (_, sum_) in found.items() if sum_ in self._probes]
         probes = np.array([self._probes[checksum][0] for _, checksum in twins], np.intp)
         scores = np.zeros(len(twins))
-        return Digest(
+        return BatchDigest(
             Shortlist.of(
                 MOST_EQUAL, probes, scores, lambda n: (batch.place(twins[n][0]), twins[n][1])
             ),
@@ -34,14 +41,14 @@ class FileMatcher:
             skipped,
         )
 
-    def confirm(self, digest: Digest[None]) -> Iterator[Ruling]:
+    def confirm(self, digest: BatchDigest[None]) -> Iterator[Ruling]:
         yield from self._skipped
         for place, checksum in digest.equal.entries:
             for at in self._probes[checksum]:
                 yield CopyPair(self._held_out.place(at), place, "identical", 1.0)
 
     def _hashed(
-        self, items: Items[Stored]
+        self, items: ItemColumns[Stored]
     ) -> tuple[dict[int, tuple[int, bytes]], tuple[Uncompared, ...]]:
         """A training file is read only if its size is a held-out one's. Empty is no copy."""
         found, skipped = {}, []

@@ -41,7 +41,7 @@ _MEDIA_A_LIST = 3  # texts and tables that are so outnumbered describe the other
 _FILES_A_SHARD = 200  # more JSON files than this in a folder are documents, and not shards
 
 
-class Member(NamedTuple):
+class SideFile(NamedTuple):
     form: Form
     files: tuple[Path, ...]  # several for the shards of one table
     path: Path
@@ -54,7 +54,7 @@ class Member(NamedTuple):
 
 class Inventory(NamedTuple):
     corpus: Corpus
-    members: list[Member]
+    members: list[SideFile]
     skipped: list[Uncompared]
 
     @property
@@ -66,7 +66,7 @@ def take_inventory(corpus: Corpus, may_read: Callable[[Path], bool]) -> Inventor
     found = Inventory(corpus, [], [])
     if corpus.view:
         parts = tuple(file for path in corpus.paths for file in data_files(path, may_read))
-        found.members.append(Member("table", parts, corpus.view.table.path))
+        found.members.append(SideFile("table", parts, corpus.view.table.path))
         return found
     for path in corpus.paths:
         if not path.exists() and (matches := _matches(path)):
@@ -78,12 +78,12 @@ def take_inventory(corpus: Corpus, may_read: Callable[[Path], bool]) -> Inventor
             form = "lines" if _LINES.search(path.name.lower()) else _form(path)
             is_table = form == "text" and path.suffix.lower() in (".data", ".dat")
             parts = tuple(data_files(path, may_read))
-            found.members.append(Member("table" if is_table else form, parts, path))
+            found.members.append(SideFile("table" if is_table else form, parts, path))
         elif (path / "dataset_dict.json").exists():
             splits = ", ".join(sorted(each.name for each in path.iterdir() if each.is_dir()))
             raise InputError(f"{path} holds several splits; name one of its folders: {splits}")
         elif (path / "state.json").exists() and (shards := _matches(path / "data-*.arrow")):
-            found.members.append(Member("table", tuple(shards), path))
+            found.members.append(SideFile("table", tuple(shards), path))
         else:
             files = _files_at(path, found.skipped)
             found.members.extend(_members(path, files, may_read, found.skipped))
@@ -116,7 +116,7 @@ def _files_at(path: Path, skipped: list[Uncompared]) -> Iterable[Path]:
 
 def _members(
     top: Path, files: Iterable[Path], may_read: Callable[[Path], bool], skipped: list[Uncompared]
-) -> list[Member]:
+) -> list[SideFile]:
     members = []
     for file in files:
         try:
@@ -124,7 +124,7 @@ def _members(
                 raise PermissionError(0, "it lies outside the project")
             if not file.is_file():
                 raise OSError(0, "it is a broken link, or no ordinary file")
-            members.append(Member(_form(file), (file,), file))
+            members.append(SideFile(_form(file), (file,), file))
         except OSError as error:
             skipped.append(
                 Uncompared(ItemPlace(file.as_posix()), f"cannot be read: {error.strerror}")

@@ -12,7 +12,7 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from leakcheck.data.overlap.inventory import Inventory, Member
+from leakcheck.data.overlap.inventory import Inventory, SideFile
 from leakcheck.data.overlap.manifests import homes_of, is_file
 from leakcheck.data.overlap.overlap_records import Extent, ItemPlace, Medium, Uncompared
 from leakcheck.data.overlap.record_fields import (
@@ -21,7 +21,7 @@ from leakcheck.data.overlap.record_fields import (
     stored_in,
 )
 from leakcheck.data.overlap.record_texts import TextBlock, text_batches, texts_in
-from leakcheck.data.overlap.shortlists import Items, Load, Stored, already_read
+from leakcheck.data.overlap.shortlists import ItemColumns, Load, Stored, already_read
 from leakcheck.data.read.damage import naming_damage
 from leakcheck.data.read.fragments import open_table, stored_blocks, stored_parts
 from leakcheck.data.read.streams import encoding_of, open_text, pieces
@@ -58,10 +58,10 @@ class ItemReader:
         self.counts: Counter[str] = Counter()
         self.finished = 0  # members
         self.lacks_files = False  # that its tables name
-        self._homes: dict[Member, list[Path]] = {}
-        self._kept: dict[Member, NDArray[np.int64]] = {}  # the numbers of the rows that count
+        self._homes: dict[SideFile, list[Path]] = {}
+        self._kept: dict[SideFile, NDArray[np.int64]] = {}  # the numbers of the rows that count
         self.column_names: dict[str, None] = {}
-        self._fields: dict[Member, Fields] = {}
+        self._fields: dict[SideFile, Fields] = {}
         for member in inventory.members:
             try:
                 self._fields[member] = self._fields_of(member)
@@ -83,15 +83,17 @@ class ItemReader:
         self.counts["row"] = rows
         self._fields |= dict.fromkeys(self.members("row"), Fields("row", tuple(columns)))
 
-    def members(self, medium: Medium) -> list[Member]:
+    def members(self, medium: Medium) -> list[SideFile]:
         return [member for member, fields in self._fields.items() if fields.medium == medium]
 
-    def table(self, member: Member) -> TableRef:
+    def table(self, member: SideFile) -> TableRef:
         corpus = self.inventory.corpus
         options = ({} if corpus.view else _evident_options(member.files[0])) | dict(corpus.options)
         return TableRef(member.path, options, member.files)
 
-    def texts(self, with_answers: bool, members: Iterable[Member] = ()) -> Iterator[Items[str]]:
+    def texts(
+        self, with_answers: bool, members: Iterable[SideFile] = ()
+    ) -> Iterator[ItemColumns[str]]:
         read_table = partial(self._record_texts, with_answers)
         return self._each(members or self.members("text"), read_table, self._file_texts)
 
@@ -104,7 +106,7 @@ class ItemReader:
             else:
                 yield from map(already_read, text_batches(self.texts(True, members)))
 
-    def stored(self, medium: Medium) -> Iterator[Items[Stored]]:
+    def stored(self, medium: Medium) -> Iterator[ItemColumns[Stored]]:
         return self._each(self.members(medium), self._record_files, self._whole_file)
 
     def aside(self) -> ItemReader:
@@ -115,9 +117,9 @@ class ItemReader:
 
     def _each(
         self,
-        members: Iterable[Member],
-        read_table: Callable[[Member], Iterator[T]],
-        read_file: Callable[[Member], Iterator[T]],
+        members: Iterable[SideFile],
+        read_table: Callable[[SideFile], Iterator[T]],
+        read_file: Callable[[SideFile], Iterator[T]],
     ) -> Iterator[T]:
         for member in members:
             try:
@@ -126,11 +128,11 @@ class ItemReader:
                 self.skipped.append(Uncompared(ItemPlace(member.name), error.reason))
             self.finished += 1
 
-    def _whole_file(self, member: Member) -> Iterator[Items[Stored]]:
+    def _whole_file(self, member: SideFile) -> Iterator[ItemColumns[Stored]]:
         self.counts[member.form] += 1
-        yield Items([member.name], [None], [member.files[0].absolute()])
+        yield ItemColumns([member.name], [None], [member.files[0].absolute()])
 
-    def _fields_of(self, member: Member) -> Fields:
+    def _fields_of(self, member: SideFile) -> Fields:
         if member.form != "table":
             return Fields("text" if member.form == "lines" else member.form, ())
         head = next(self._parts(member), None)
@@ -147,13 +149,13 @@ class ItemReader:
             sample, named, lambda name: bool(self._located(member, name)), corpus.inputs
         )
 
-    def _is_whole_table(self, member: Member) -> bool:
+    def _is_whole_table(self, member: SideFile) -> bool:
         corpus = self.inventory.corpus
         view, is_cut = corpus.view, corpus.options.get("nrows") or corpus.options.get("skipfooter")
         is_filtered = view and (view.conditions or corpus.unique_by or is_cut)
         return member.form == "table" and not is_filtered
 
-    def _kept_parts(self, member: Member) -> Iterator[tuple[Sequence[int], pa.Table]]:
+    def _kept_parts(self, member: SideFile) -> Iterator[tuple[Sequence[int], pa.Table]]:
         """Without the rows that the code filters out, or drops as duplicates."""
         corpus = self.inventory.corpus
         if not corpus.view or self._is_whole_table(member):
@@ -172,7 +174,7 @@ class ItemReader:
             if start < stop:
                 yield kept[start:stop].tolist(), part.take(kept[start:stop] - rows.start)
 
-    def _parts(self, member: Member) -> Iterator[tuple[range, pa.Table]]:
+    def _parts(self, member: SideFile) -> Iterator[tuple[range, pa.Table]]:
         """With their rows' numbers. A view's are those that the other checks give them."""
         options, row = self.table(member).options, 1
         blanks = not self.inventory.corpus.view
@@ -183,12 +185,12 @@ class ItemReader:
                 yield range(row, row + len(part)), part
             row += len(part)
 
-    def _record_texts(self, with_answers: bool, member: Member) -> Iterator[Items[str]]:
+    def _record_texts(self, with_answers: bool, member: SideFile) -> Iterator[ItemColumns[str]]:
         for rows, part in self._kept_parts(member):
             self.counts["text"] += len(rows)
             yield from texts_in(part, member.name, rows, self._fields[member], with_answers)
 
-    def _text_blocks(self, workers: Workers, member: Member) -> Iterator[Load[str]]:
+    def _text_blocks(self, workers: Workers, member: SideFile) -> Iterator[Load[str]]:
         options, fields, row = self.table(member).options, self._fields[member], 1
         blanks = not self.inventory.corpus.view
         unwanted = frozenset(self.column_names).difference(fields.compared, fields.answers)
@@ -198,22 +200,24 @@ class ItemReader:
                 yield TextBlock(member.path, fields, row, block)
                 row += block.rows
 
-    def _file_texts(self, member: Member) -> Iterator[Items[str]]:
+    def _file_texts(self, member: SideFile) -> Iterator[ItemColumns[str]]:
         file, row = data_files(member.files[0])[0], 1
         with naming_damage(file), open_text(file, encoding_of(file)) as stream:
             if member.form == "text":
                 self.counts["text"] += 1
                 for piece in pieces(stream, _PIECE):
-                    yield Items([member.name], [None], [piece])
+                    yield ItemColumns([member.name], [None], [piece])
             while lines := stream.readlines(_PIECE):
                 self.counts["text"] += len(lines) - sum(map(str.isspace, lines))
-                yield Items([member.name] * len(lines), list(range(row, row + len(lines))), lines)
+                yield ItemColumns(
+                    [member.name] * len(lines), list(range(row, row + len(lines))), lines
+                )
                 row += len(lines)
 
-    def _record_files(self, member: Member) -> Iterator[Items[Stored]]:
+    def _record_files(self, member: SideFile) -> Iterator[ItemColumns[Stored]]:
         fields = self._fields[member]
         for rows, part in self._kept_parts(member):
-            items: Items[Stored] = Items()
+            items: ItemColumns[Stored] = ItemColumns()
             for name in filter(part.column_names.__contains__, fields.compared):
                 for row, cell in zip(rows, part[name].to_pylist(), strict=True):
                     for stored in stored_in(cell):
@@ -232,7 +236,7 @@ class ItemReader:
             self.counts[fields.medium] += len(set(items.rows))
             yield items
 
-    def _located(self, member: Member, written: str) -> Path | None:
+    def _located(self, member: SideFile, written: str) -> Path | None:
         files = (folder / written.replace("\\", "/") for folder in self._homes[member])
         for file in filter(self._may_read, files):
             self._watch(file)

@@ -21,7 +21,14 @@ from leakcheck.data.overlap.pictures import (
     inside_frame,
     thumbnails,
 )
-from leakcheck.data.overlap.shortlists import MOST_ALIKE, Digest, Items, Ruling, Shortlist, Stored
+from leakcheck.data.overlap.shortlists import (
+    MOST_ALIKE,
+    BatchDigest,
+    ItemColumns,
+    Ruling,
+    Shortlist,
+    Stored,
+)
 from leakcheck.data.workers import Threads
 
 Lookalike = tuple[ItemPlace, Posed, int]  # with the group of its probe
@@ -46,7 +53,7 @@ class _Shots(NamedTuple):
 class PictureMatcher:
     """Its probes are the held-out shots, in groups that have the same frame or none."""
 
-    def __init__(self, held_out: Items[Stored], background: Items[Stored]) -> None:
+    def __init__(self, held_out: ItemColumns[Stored], background: ItemColumns[Stored]) -> None:
         self._held_out = held_out
         self._files = FileMatcher(held_out, background)
         self._probes = _shots_of(held_out)
@@ -64,7 +71,7 @@ class PictureMatcher:
         if probes := sorted(unframed):
             self._groups.append((probes, OutlineIndex(self._probes.stack(probes), np.eye(3))))
 
-    def summarise(self, batch: Items[Stored]) -> Digest[Lookalike]:
+    def summarise(self, batch: ItemColumns[Stored]) -> BatchDigest[Lookalike]:
         found = _shots_of(batch)
         stack = found.stack(range(len(found.shots)))
         alike: Shortlist[Lookalike] = Shortlist.empty()
@@ -75,14 +82,14 @@ class PictureMatcher:
                 for at, placement in zip(theirs, views()[chosen] @ index.inside, strict=True)
             ]
             alike = alike.merge(Shortlist(MOST_ALIKE, np.array(probes)[ours], scores, entries))
-        return Digest(self._files.summarise(batch).equal, alike, tuple(found.skipped))
+        return BatchDigest(self._files.summarise(batch).equal, alike, tuple(found.skipped))
 
-    def confirm(self, digest: Digest[Lookalike]) -> Iterator[Ruling]:
+    def confirm(self, digest: BatchDigest[Lookalike]) -> Iterator[Ruling]:
         yield from self._probes.skipped
         shots = zip(self._probes.shots, self._probes.items, strict=True)
         blank = {self._held_out.place(at) for shot, at in shots if not np.ptp(shot.thumbnail)}
         known = set()
-        for pair in self._files.confirm(Digest(digest.equal, Shortlist.empty())):
+        for pair in self._files.confirm(BatchDigest(digest.equal, Shortlist.empty())):
             if isinstance(pair, CopyPair) and pair.held_out not in blank:
                 known.add(pair[:2])
                 yield pair
@@ -115,7 +122,7 @@ class PictureMatcher:
         return [peer for item, peer in peers.items() if item != items[probe]][:_PEERS]
 
 
-def _shots_of(items: Items[Stored]) -> _Shots:
+def _shots_of(items: ItemColumns[Stored]) -> _Shots:
     found = _Shots([], [], [], [])
     is_far = any(isinstance(stored, StorePath) for stored in items.contents)
     contents = Threads(_REQUESTS).map(fetched, items.contents) if is_far else items.contents

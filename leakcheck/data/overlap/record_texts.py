@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from leakcheck.data.overlap.record_fields import Fields, is_serialised, prompt_and_answer
-from leakcheck.data.overlap.shortlists import Items, batched
+from leakcheck.data.overlap.shortlists import ItemColumns, batched
 from leakcheck.data.read.blocks import Block
 from leakcheck.data.read.damage import naming_damage
 
@@ -19,14 +19,14 @@ CHARACTERS_A_BATCH = 1 << 20
 
 def texts_in(
     part: pa.Table, name: str, rows: Sequence[int], fields: Fields, with_answers: bool
-) -> Iterator[Items[str]]:
+) -> Iterator[ItemColumns[str]]:
     prompts, answers = _column_texts(part, fields.compared)
-    yield Items([name] * len(rows), list(rows), _joined(prompts, len(rows)))
+    yield ItemColumns([name] * len(rows), list(rows), _joined(prompts, len(rows)))
     if with_answers and (answers := [*answers, *chain(*_column_texts(part, fields.answers))]):
-        yield Items([name] * len(rows), list(rows), _joined(answers, len(rows)))
+        yield ItemColumns([name] * len(rows), list(rows), _joined(answers, len(rows)))
 
 
-def text_batches(parts: Iterable[Items[str]]) -> Iterator[Items[str]]:
+def text_batches(parts: Iterable[ItemColumns[str]]) -> Iterator[ItemColumns[str]]:
     return batched(parts, len, CHARACTERS_A_BATCH)
 
 
@@ -38,10 +38,10 @@ class TextBlock(NamedTuple):
     first_row: int
     block: Block
 
-    def __call__(self) -> Iterator[Items[str]]:
+    def __call__(self) -> Iterator[ItemColumns[str]]:
         return text_batches(self._texts())
 
-    def _texts(self) -> Iterator[Items[str]]:
+    def _texts(self) -> Iterator[ItemColumns[str]]:
         row, name = self.first_row, self.path.as_posix()
         with naming_damage(self.path):
             for part in filter(len, self.block.parts()):

@@ -1,7 +1,8 @@
 """What a batch of training items is boiled down to, and how two such summaries merge.
 
 A matcher is built from the held-out side, which is small. `summarise` is a pure function of the
-matcher and one batch, and `Digest.merge` is associative, so batches can be summarised anywhere.
+matcher and one batch, and `BatchDigest.merge` is associative, so batches can be summarised
+anywhere.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ MOST_ALIKE = 6
 
 
 @dataclass
-class Items(Generic[C]):
+class ItemColumns(Generic[C]):
     """A batch, column by column."""
 
     paths: list[str] = field(default_factory=list)
@@ -47,25 +48,27 @@ class Items(Generic[C]):
         self.rows.append(place.row)
         self.contents.append(content)
 
-    def extend(self, other: Items[C]) -> None:
+    def extend(self, other: ItemColumns[C]) -> None:
         self.paths += other.paths
         self.rows += other.rows
         self.contents += other.contents
 
-    def cut(self, part: slice) -> Items[C]:
-        return Items(self.paths[part], self.rows[part], self.contents[part])
+    def cut(self, part: slice) -> ItemColumns[C]:
+        return ItemColumns(self.paths[part], self.rows[part], self.contents[part])
 
 
-Load = Callable[[], Iterable[Items[C]]]  # a task calls it for its batches
+Load = Callable[[], Iterable[ItemColumns[C]]]  # a task calls it for its batches
 
 
-def already_read(batch: Items[C]) -> Load[C]:
+def already_read(batch: ItemColumns[C]) -> Load[C]:
     return partial(iter, [batch])
 
 
-def batched(parts: Iterable[Items[C]], weight: Callable[[C], int], most: int) -> Iterator[Items[C]]:
+def batched(
+    parts: Iterable[ItemColumns[C]], weight: Callable[[C], int], most: int
+) -> Iterator[ItemColumns[C]]:
     """Cut by the items alone, so that a table gives the same answer in every format."""
-    batch: Items[C] = Items()
+    batch: ItemColumns[C] = ItemColumns()
     total = 0
     for part in parts:
         totals = list(accumulate(map(weight, part.contents), initial=total))
@@ -73,7 +76,7 @@ def batched(parts: Iterable[Items[C]], weight: Callable[[C], int], most: int) ->
         while (stop := bisect_left(totals, taken + most)) < len(totals):
             batch.extend(part.cut(slice(start, stop)))
             yield batch
-            batch, start, taken = Items(), stop, totals[stop]
+            batch, start, taken = ItemColumns(), stop, totals[stop]
         batch.extend(part.cut(slice(start, None)))
         total = totals[-1] - taken
     if batch:
@@ -118,13 +121,13 @@ Twin = tuple[ItemPlace, bytes]  # with a hash of its content as it is stored
 
 
 @dataclass(frozen=True)
-class Digest(Generic[E]):
+class BatchDigest(Generic[E]):
     equal: Shortlist[Twin] = field(default_factory=lambda: Shortlist.empty(MOST_EQUAL))
     alike: Shortlist[E] = field(default_factory=Shortlist.empty)
     skipped: tuple[Uncompared, ...] = ()
 
-    def merge(self, later: Digest[E]) -> Digest[E]:
-        return Digest(
+    def merge(self, later: BatchDigest[E]) -> BatchDigest[E]:
+        return BatchDigest(
             self.equal.merge(later.equal),
             self.alike.merge(later.alike),
             self.skipped + later.skipped,
@@ -140,9 +143,9 @@ Ruling = CopyPair | Uncompared | EqualByChance
 
 
 class Matcher(Protocol[C, E]):
-    def summarise(self, batch: Items[C]) -> Digest[E]: ...
+    def summarise(self, batch: ItemColumns[C]) -> BatchDigest[E]: ...
 
-    def confirm(self, digest: Digest[E]) -> Iterator[Ruling]: ...
+    def confirm(self, digest: BatchDigest[E]) -> Iterator[Ruling]: ...
 
 
 def spans(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:

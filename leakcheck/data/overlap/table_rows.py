@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from leakcheck.core.errors import InputError
 from leakcheck.core.store_paths import common_folder
 from leakcheck.data.copies.chance import chance_share
-from leakcheck.data.copies.equal_hashes import Listed
+from leakcheck.data.copies.equal_hashes import ListedMatches
 from leakcheck.data.copies.repeats import count_copies, equal_in
 from leakcheck.data.overlap.item_batches import ItemReader
 from leakcheck.data.overlap.overlap_records import CopyPair, ItemPlace, Uncompared
@@ -35,7 +35,7 @@ def copied_rows(training: ItemReader, held_out: ItemReader, is_within: bool) -> 
     train = scan(trained, View(theirs), Subject(), judged_quota(trained), columns)
     test = train if is_within else scan(held, View(ours), Subject(), Quota(1), train.plan)
     copies = count_copies(test, train, len(test))
-    equal = equal_in("content", test, train, Listed(len(test)))
+    equal = equal_in("content", test, train, ListedMatches(len(test)))
     held_out.count_rows(len(test), columns)
     training.count_rows(len(train), columns)
 

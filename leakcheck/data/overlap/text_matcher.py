@@ -12,9 +12,9 @@ from leakcheck.data.overlap.rarity import Rarity
 from leakcheck.data.overlap.shortlists import (
     MOST_ALIKE,
     MOST_EQUAL,
-    Digest,
+    BatchDigest,
     EqualByChance,
-    Items,
+    ItemColumns,
     Ruling,
     Shortlist,
     Twin,
@@ -34,7 +34,7 @@ _WORDS_AT_ONCE = 200_000
 
 class TextMatcher:
     def __init__(
-        self, held_out: Items[str], background: Items[str], is_within: bool = False
+        self, held_out: ItemColumns[str], background: ItemColumns[str], is_within: bool = False
     ) -> None:
         """`background`, the start of training, shows what wording and what twins are common."""
         self._held_out = held_out
@@ -55,7 +55,7 @@ class TextMatcher:
             self._probes.excerpts(self._probes.bounds[:-1], lengths), self._rarity
         )
 
-    def summarise(self, batch: Items[str]) -> Digest[Passage]:
+    def summarise(self, batch: ItemColumns[str]) -> BatchDigest[Passage]:
         tokens = tokenise(batch.contents)
         phrases = tokens.phrases()
         keys = tokens.keys(phrases)
@@ -76,12 +76,12 @@ class TextMatcher:
             text, words = texts[at], tokens.words[starts[at] : stops[at]].tobytes()
             return batch.paths[text], batch.rows[text], words, lengths[text]
 
-        return Digest(
+        return BatchDigest(
             Shortlist.of(MOST_EQUAL, nearest[twins], np.zeros(len(twins)), twin),
             Shortlist.of(MOST_ALIKE, found.probes[unequal], found.scores[unequal], passage),
         )
 
-    def confirm(self, digest: Digest[Passage]) -> Iterator[Ruling]:
+    def confirm(self, digest: BatchDigest[Passage]) -> Iterator[Ruling]:
         yield from self._equal(digest.equal.by_probe())
         pending: dict[tuple[int, bytes], list[Passage]] = {}
         words, lengths = 0, self._probes.lengths.tolist()

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
 
-from leakcheck.data.read.cells import Spelling
+from leakcheck.data.read.cells import CellSpelling
 from leakcheck.data.views import OutOfReach
 from leakcheck.data.workers import Held, Workers
 
@@ -40,7 +40,7 @@ class Cutting(NamedTuple):
 
 class Format(Protocol):
     @property
-    def spelling(self) -> Spelling: ...
+    def spelling(self) -> CellSpelling: ...
 
     @property
     def index(self) -> tuple[str, ...]: ...

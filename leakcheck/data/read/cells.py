@@ -25,7 +25,7 @@ _DATE_LIKE = re.compile(
 )
 
 
-class Spelling(NamedTuple):
+class CellSpelling(NamedTuple):
     """How a file writes its cells."""
 
     missing: tuple[str, ...] = BLANKS
@@ -42,7 +42,7 @@ class Cells(NamedTuple):
     """How one column is read. Text comes out trimmed and dictionary-encoded."""
 
     dtype: str | None  # None for lists, maps, structs and bytes
-    spelling: Spelling
+    spelling: CellSpelling
     date_format: str | None = None
     doubt: str | None = None  # why it stays text
     unseen: bool = False  # its start is empty, so its type is a guess
@@ -80,7 +80,7 @@ class Cells(NamedTuple):
         return parsed
 
 
-def infer_cells(column: pa.Array, spelling: Spelling) -> Cells:
+def infer_cells(column: pa.Array, spelling: CellSpelling) -> Cells:
     """Decide from the start of a column."""
     dtype = _stored_dtype(column.type)
     if dtype != "text":
@@ -115,7 +115,7 @@ def infer_cells(column: pa.Array, spelling: Spelling) -> Cells:
     return _clearest([cells for cells in readings if fits(cells)], text.dictionary, spelling)
 
 
-def _clearest(readings: list[Cells], words: pa.Array, spelling: Spelling) -> Cells:
+def _clearest(readings: list[Cells], words: pa.Array, spelling: CellSpelling) -> Cells:
     """The one reading of a date column that fits best. Two that disagree leave it as text."""
     if not readings:
         return Cells("text", spelling)
@@ -145,7 +145,7 @@ def _stored_dtype(kind: pa.DataType) -> str | None:
     return "text" if is_string or pa.types.is_time(kind) else None
 
 
-def _number(column: pa.Array, whole: bool, spelling: Spelling) -> pa.Array:
+def _number(column: pa.Array, whole: bool, spelling: CellSpelling) -> pa.Array:
     if pa.types.is_duration(column.type):
         column = column.cast(pa.int64())
     if column.type != (wanted := pa.int64() if whole else pa.float64()):
@@ -161,7 +161,7 @@ def _missing_numbers(words: tuple[str, ...]) -> list[float]:
     return [float(word) for word in words if re.fullmatch(r"-?\d+(\.\d*)?", word)]
 
 
-def _text(column: pa.Array, spelling: Spelling) -> pa.DictionaryArray:
+def _text(column: pa.Array, spelling: CellSpelling) -> pa.DictionaryArray:
     if column.type != TEXT:
         if _stored_dtype(column.type) is None:
             return pa.nulls(len(column), pa.string()).dictionary_encode()
@@ -192,7 +192,7 @@ def _numbers(words: pa.Array, decimal: str) -> pa.Array:
     return words.cast(pa.int64() if whole else pa.float64())
 
 
-def _date_formats(words: list[str], spelling: Spelling) -> list[str]:
+def _date_formats(words: list[str], spelling: CellSpelling) -> list[str]:
     from pandas.tseries.api import guess_datetime_format
 
     if re.match(r"\d{4}-", words[0]):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leakcheck.data.read.cells import TEXT, Cells, Retyped, Spelling, infer_cells
+from leakcheck.data.read.cells import TEXT, Cells, CellSpelling, Retyped, infer_cells
 
 
 class Restart(Exception):
@@ -16,13 +16,13 @@ class Restart(Exception):
 
 
 class Cleaner(NamedTuple):
-    spelling: Spelling
+    spelling: CellSpelling
     options: Mapping[str, Any]
     cells: Mapping[str, Cells] = {}
     columns: Collection[str] = ()  # that are wanted
     kept: Mapping[str, Collection[str]] = {}  # words that are no missing values in these columns
 
-    def spelling_of(self, name: str) -> Spelling:
+    def spelling_of(self, name: str) -> CellSpelling:
         spelling = self.spelling
         words = self.options.get("na_values", [])
         words = words.get(name, []) if isinstance(words, dict) else words

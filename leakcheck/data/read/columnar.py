@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from leakcheck.core.store_paths import StorePath
 from leakcheck.data.read.arrow_stores import arrow_file, arrow_filesystem
 from leakcheck.data.read.blocks import Block, Cutting, SizedFile
-from leakcheck.data.read.cells import Spelling
+from leakcheck.data.read.cells import CellSpelling
 from leakcheck.data.read.typed_formats import largest_part, regrouped, rows_in
 
 _PARTS_A_BLOCK = 8  # at least, if the row groups are small
@@ -25,7 +25,7 @@ _FAR_BUFFER = 1 << 19  # of each column
 
 
 class _Dataset:
-    spelling = Spelling()
+    spelling = CellSpelling()
 
     def __init__(self, path: Path, files: list[Path], kind: str) -> None:
         self._dataset = ds.dataset(

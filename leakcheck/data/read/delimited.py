@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from leakcheck.data.read.blocks import Block, Cutting
-from leakcheck.data.read.cells import BLANKS, TEXT, Spelling
+from leakcheck.data.read.cells import BLANKS, TEXT, CellSpelling
 from leakcheck.data.read.damage import LongRow
 from leakcheck.data.read.header import find_layout, quote_of
 from leakcheck.data.read.streams import pieces
@@ -46,7 +46,7 @@ class Delimited:
         self._quote = "" if options.get("quoting") == csv.QUOTE_NONE else quote_of(options)
         self.index = self._layout.unnamed
         missing = (*BLANKS, *(_MISSING if options.get("keep_default_na", True) else ()))
-        self.spelling = Spelling(missing, self._layout.decimal, options.get("dayfirst"), False)
+        self.spelling = CellSpelling(missing, self._layout.decimal, options.get("dayfirst"), False)
 
     def _first_lines(self, stream: TextIO, count: int) -> list[str]:
         """`count` lines that `skiprows` leaves, or more if it names later ones."""

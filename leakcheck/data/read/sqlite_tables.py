@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from leakcheck.core.store_paths import StorePath
-from leakcheck.data.read.cells import Spelling
+from leakcheck.data.read.cells import CellSpelling
 from leakcheck.data.read.typed_formats import rows_in
 
 _STORED = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND lower(name) = ?"
@@ -20,7 +20,7 @@ _DATE_LENGTH = len("2024-01-31")
 class SqliteTable:
     """With `timed`, only the columns whose text is longer than a bare date are given."""
 
-    spelling = Spelling()
+    spelling = CellSpelling()
     index: tuple[str, ...] = ()
 
     def __init__(self, path: Path, name: str | None, timed: bool = False) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from leakcheck.core import gate
 from leakcheck.data.read.blocks import Block, Cutting
-from leakcheck.data.read.cells import Spelling
+from leakcheck.data.read.cells import CellSpelling
 from leakcheck.data.read.streams import pieces
 from leakcheck.data.read.text_blocks import PlainText
 
@@ -23,7 +23,7 @@ _LARGEST_PART = 1 << 23  # bytes, however long the cells are
 class ArrowStream:
     """Arrow's streaming format, in which Hugging Face saves its data sets."""
 
-    spelling = Spelling()
+    spelling = CellSpelling()
     index: tuple[str, ...] = ()
 
     def __init__(self, path: Path) -> None:
@@ -36,7 +36,7 @@ class ArrowStream:
 
 
 class JsonLines:
-    spelling = Spelling()
+    spelling = CellSpelling()
     index: tuple[str, ...] = ()
 
     def __init__(self, open_text: Callable[[], TextIO]) -> None:
@@ -80,7 +80,7 @@ def _from_records(lines: list[bytes]) -> pa.Table:
 
 
 class InMemory:
-    spelling = Spelling()
+    spelling = CellSpelling()
     index: tuple[str, ...] = ()
 
     def __init__(self, frame: Any) -> None:

@@ -36,7 +36,7 @@ def judged_quota(reader: Reader) -> Quota:
     return Quota(judge.sample_rows(len(reader.schema.dtypes)), _TEXT_BYTES)
 
 
-class Bar(NamedTuple):
+class LotLimits(NamedTuple):
     """The highest lots that can still win, for any row and for each class."""
 
     every: int = _NO_LIMIT
@@ -49,7 +49,7 @@ class Drawn(NamedTuple):
     numbers: NDArray[np.int64]
     classes: pd.Categorical | None  # its categories are all that were seen; None if too many
 
-    def under(self, bar: Bar) -> Drawn:
+    def under(self, bar: LotLimits) -> Drawn:
         """The rows that can still win, with text as strings."""
         classes, limits = self.classes, np.array([bar.every], np.uint64)
         if bar.classes is None or classes is None or len(classes.categories) > MOST_CLASSES_KEPT:
@@ -66,7 +66,7 @@ class Drawn(NamedTuple):
 class Sampler:
     """A `bar` from other rows of the table saves work, and leaves the table's sample the same."""
 
-    def __init__(self, quota: Quota, bar: Bar) -> None:
+    def __init__(self, quota: Quota, bar: LotLimits) -> None:
         self._quota = quota
         self._held: list[Drawn] = []
         self.bar = bar
@@ -84,7 +84,7 @@ class Sampler:
         rows, lots, numbers, classes = zip(*self._held, strict=True)
         drawn = Drawn(joined(rows), np.concatenate(lots), np.concatenate(numbers), united(classes))
         every = min(self.bar.every, _nth_lowest(drawn.lots, self._rows_wanted(drawn)))
-        self.bar = Bar(every, self._class_limits(drawn))
+        self.bar = LotLimits(every, self._class_limits(drawn))
         return drawn.under(self.bar)
 
     def finish(self) -> tuple[pd.DataFrame, NDArray[np.bool_]]:

@@ -25,13 +25,13 @@ from leakcheck.data.read.fragments import Fragment, Reader
 from leakcheck.data.scan.derive import Underivable
 from leakcheck.data.scan.held_arrays import Counting, HeldArray, Strip, over_rows
 from leakcheck.data.scan.row_passing import Sieve
-from leakcheck.data.scan.sampling import Bar, Quota, Sampler
+from leakcheck.data.scan.sampling import LotLimits, Quota, Sampler
 from leakcheck.data.scan.summaries import (
     MOST_CLASSES_COUNTED,
     NEAR_ARRAYS,
+    FragmentSummary,
     Needs,
     Summariser,
-    Summary,
 )
 from leakcheck.data.views import Stretch, Subject, UnfitFormula, View
 from leakcheck.data.workers import THREADS, Held, Workers
@@ -149,7 +149,7 @@ class Merge:
 
     def __init__(self, summariser: Summariser) -> None:
         self.summariser = summariser
-        self._sampler = Sampler(summariser.quota, Bar())
+        self._sampler = Sampler(summariser.quota, LotLimits())
         self._strips: defaultdict[str, dict[int, Strip]] = defaultdict(dict)  # by first row
         self._classes: dict[str, int] | None = {}
         self._read_as_missing: Counter[str] = Counter()
@@ -160,7 +160,7 @@ class Merge:
         before = self._rows if self.summariser.sieve.conditions else fragment.first - 1
         return Needs(self._sampler.bar, NEAR_ROWS - before, self._classes is not None)
 
-    def add(self, summary: Summary, arrays: dict[str, Held[NDArray[Any]]]) -> None:
+    def add(self, summary: FragmentSummary, arrays: dict[str, Held[NDArray[Any]]]) -> None:
         if summary.drawn is None:
             return
         self._sampler.add(summary.drawn)

@@ -15,7 +15,7 @@ from leakcheck.data.copies.fingerprints import Plan, as_floats, fingerprint, key
 from leakcheck.data.read.cells import TEXT
 from leakcheck.data.read.fragments import Fragment
 from leakcheck.data.scan.row_passing import Sieve
-from leakcheck.data.scan.sampling import Bar, Drawn, Quota, Sampler, united
+from leakcheck.data.scan.sampling import Drawn, LotLimits, Quota, Sampler, united
 
 MOST_CLASSES_COUNTED = 2_000
 NEAR_ARRAYS = ("discrete", "measures")
@@ -30,12 +30,12 @@ def key_array(column: str) -> str:
 class Needs(NamedTuple):
     """What the fragments before leave to be found. Finding more would only waste time."""
 
-    bar: Bar
+    bar: LotLimits
     near_rows: int
     classes: bool
 
 
-class Summary(NamedTuple):
+class FragmentSummary(NamedTuple):
     first: int  # the number of the fragment's first row
     rows: int  # that pass
     classes: list[str] | None  # what the codes stand for; None if the label has too many values
@@ -49,7 +49,7 @@ class Summariser(NamedTuple):
     keys: Sequence[str]
     quota: Quota
 
-    def summarise(self, task: tuple[Fragment, Needs]) -> tuple[Summary, Arrays]:
+    def summarise(self, task: tuple[Fragment, Needs]) -> tuple[FragmentSummary, Arrays]:
         """The arrays have a value for each row, but `NEAR_ARRAYS` may cover only the first."""
         fragment, needs = task
         sampler = Sampler(self.quota, needs.bar)
@@ -68,14 +68,16 @@ class Summariser(NamedTuple):
             read_as_missing += words
             rows += len(part)
         if not rows:
-            return Summary(fragment.first, 0, [], None, read_as_missing), {}
+            return FragmentSummary(fragment.first, 0, [], None, read_as_missing), {}
         arrays = {
             name: np.concatenate(each) if each[1:] else each[0] for name, each in parts.items()
         }
         label, classes = united(labels), None
         if label is not None and len(label.categories) <= MOST_CLASSES_COUNTED:
             arrays["codes"], classes = label.codes, list(label.categories)
-        return Summary(fragment.first, rows, classes, sampler.merged(), read_as_missing), arrays
+        return FragmentSummary(
+            fragment.first, rows, classes, sampler.merged(), read_as_missing
+        ), arrays
 
     def _arrays(self, part: pa.Table, numbers: NDArray[np.int64], near: bool) -> Arrays:
         near = near and self.plan.has_near_copies

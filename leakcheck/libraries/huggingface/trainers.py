@@ -70,7 +70,7 @@ def _own_from_pretrained(site: Site) -> Value:
     """The project's subclass is built from a configuration and the remaining arguments."""
     options = dict(site.kwargs)
     saved = storage.load(site.arg(1, "pretrained_model_name_or_path"), site)
-    made = site.call(site.args[0], options.pop("config", Unknown()), *site.args[2:], **options)
+    made = site.call(site.arg(0), options.pop("config", Unknown()), *site.args[2:], **options)
     if isinstance(saved, LibraryObject) and (network := learning.learner_of(made)):
         network.model = saved.model
     return made

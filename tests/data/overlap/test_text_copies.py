@@ -9,7 +9,7 @@ import leakcheck
 from leakcheck.data.overlap import comparing, record_texts
 from leakcheck.data.overlap.copy_finder import CopyFinder
 from leakcheck.data.overlap.overlap_records import Corpus
-from leakcheck.data.overlap.shortlists import Items
+from leakcheck.data.overlap.shortlists import ItemColumns
 from leakcheck.data.overlap.text_matcher import TextMatcher
 from leakcheck.data.overlap.words import tokenise
 
@@ -108,7 +108,7 @@ def test_summaries_merge_to_the_same_however_training_is_cut(prose, seed):
     r, held_out = random.Random(seed), prose(30, seed + 1)
     training = prose(150) + [text[: r.randint(150, 300)] for text in held_out[:8] * 9]
     r.shuffle(training)
-    ours, theirs = (Items(["f"] * len(t), [*range(len(t))], t) for t in (held_out, training))
+    ours, theirs = (ItemColumns(["f"] * len(t), [*range(len(t))], t) for t in (held_out, training))
     matcher = pickle.loads(pickle.dumps(TextMatcher(ours, theirs.cut(slice(20)))))
     first, second = sorted(r.sample(range(1, len(training)), 2))
     cuts = slice(first), slice(first, second), slice(second, None)

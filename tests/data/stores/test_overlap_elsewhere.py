@@ -160,7 +160,7 @@ def test_a_key_that_the_workers_lack_fails_the_run(sides, bucket, cluster, s3_se
 
 def test_a_killed_worker_changes_nothing(sides, start_cluster, monkeypatch):
     pair = "shards", "test.csv"
-    local, merge = overlap(sides, "data", pair), comparing.Digest.merge
+    local, merge = overlap(sides, "data", pair), comparing.BatchDigest.merge
     with start_cluster() as cluster:
         doomed = [nanny.pid for nanny in cluster.workers.values()]
 
@@ -169,6 +169,6 @@ def test_a_killed_worker_changes_nothing(sides, start_cluster, monkeypatch):
                 os.kill(doomed.pop(), signal.SIGKILL)
             return merge(earlier, later)
 
-        monkeypatch.setattr(comparing.Digest, "merge", merge_and_kill)
+        monkeypatch.setattr(comparing.BatchDigest, "merge", merge_and_kill)
         assert overlap(sides, "data", pair, "--scheduler", cluster.scheduler_address) == local
     assert not doomed

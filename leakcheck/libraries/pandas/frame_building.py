@@ -154,8 +154,13 @@ def _merge(site: Site) -> Value:
         steps = blend(site.arg(0, "right", "other")).steps
         extra = left.holding(lineage.with_steps(lineage.fresh(), steps))
         return side_by_side([left, extra]).but(ordered=False)
-    left = aligned(left, right)
     suffixes, is_recorded = _suffixes(site), site.table.recipe and right.recipe
+    if (forecast := aligned(left, right)) is not left:  # its periods are those of the series
+        left, right, suffixes = (
+            right.but(kind="frame", rows=forecast.rows),
+            forecast,
+            suffixes[::-1],
+        )
     if left.rows and left.rows.sources[0].reader == "groupby" and right.rows:
         if right.rows.sources[0].reader != "groupby":
             left, right, suffixes = right, left, suffixes[::-1]

@@ -54,9 +54,9 @@ def _prepares_other_training(step: Step, model: Model) -> bool:
     def origin(each: Step) -> object:
         return each.place, each.via[-1:], {source.place for source in each.rows.sources}
 
-    twins = {own for own in model.features.steps if own != step and origin(own) == origin(step)}
-    twins = {own for own in twins if own.rows.sources != step.rows.sources}
-    return any(twins.intersection(score.features.steps) for score in model.held_out)
+    others = (own for own in model.features.steps if own.rows.sources != step.rows.sources)
+    twins = {own for own in others if origin(own) == origin(step)}
+    return bool(twins) and any(twins.intersection(s.features.steps) for s in model.held_out)
 
 
 def _fixes() -> Proposers:
@@ -84,10 +84,10 @@ def check(project: Project) -> Iterator[Finding]:
             for step in holdout.causes(fitted):
                 if holdout.stays_on_its_side(step, model.rows, trial.rows):
                     continue
-                if _prepares_other_training(step, model):
-                    continue
-                if algebra.disjoint(step.rows, model.rows) and algebra.overlap(
-                    step.rows, trial.rows
+                if (
+                    algebra.disjoint(step.rows, model.rows)
+                    and algebra.overlap(step.rows, trial.rows)
+                    and not _prepares_other_training(step, model)
                 ):
                     call = reached_by(model, step, "the held-out rows are passed here")
                     fault = TraceStep(step.place, f"{step.title} learns from them here")

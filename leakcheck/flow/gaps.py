@@ -26,6 +26,7 @@ def models_of(run: Run, scored_elsewhere: Collection[Rows]) -> list[ModelDraft]:
     """
     scored_here = {model.place for model in run.drafts.models if _tests(model)}  # on some path
     # An option that only evaluates a checkpoint adds nothing if the fit is scored on those rows.
+    untrained = run.scored_untrained
     unmet = {model.place: set(scored_elsewhere) for model in run.drafts.models}
     for model in run.drafts.models:
         unmet[model.place] -= {score.rows for score in model.scores if score.rows}
@@ -34,11 +35,11 @@ def models_of(run: Run, scored_elsewhere: Collection[Rows]) -> list[ModelDraft]:
             model.escape = model.own_loss
         if model in run.saved or model.predicted:
             model.inference = model.statistical
-        may_be_it = model in run.saved or run.scored_untrained
+        may_be_it = model in run.saved or untrained
         if may_be_it and not model.escape and model.place not in scored_here:
             run.shared.footprint.takes.add((SCORED_ELSEWHERE, run.project))
             model.escape = Gap(model.place, SCORED_ELSEWHERE) if unmet[model.place] else None
-        if model in run.saved and _may_be_tested_later(model, run):
+        if model in run.saved and _may_be_tested_later(model, untrained):
             model.gaps.append(Gap(model.place, SCORED_ELSEWHERE, blurs=True))
         if run.embeds and model.family == "network":
             model.family = "recommender"
@@ -46,12 +47,12 @@ def models_of(run: Run, scored_elsewhere: Collection[Rows]) -> list[ModelDraft]:
     return [*run.drafts.models, *_unexplained(run)]
 
 
-def _may_be_tested_later(model: ModelDraft, run: Run) -> bool:
+def _may_be_tested_later(model: ModelDraft, untrained: set[Rows]) -> bool:
     """Whether all of its scores steer it, and its script scores loaded weights on other rows."""
     if not model.choices or not model.rows or _tests(model):
         return False
     seen = {model.rows, *(choice.rows for choice in model.choices)}
-    others = filter(None, run.scored_untrained)
+    others = filter(None, untrained)
     return any(not any(algebra.overlap(rows, own) for own in seen) for rows in others)
 
 

@@ -233,8 +233,9 @@ def _shared_bounds(model: Model) -> Iterator[Finding]:
 
 
 def _validated_on_training(model: Model) -> Iterator[Finding]:
-    """With no held-out score at all, it is not a matter of overlap."""
-    if model.held_out and (choice := holdout.training_validation(model)):
+    """With no held-out score at all, here or out of sight, it is not a matter of overlap."""
+    may_be_tested = model.held_out or (model.escaped and not model.has_known_scores)
+    if may_be_tested and (choice := holdout.training_validation(model)):
         fault = TraceStep(choice.place, "scores of training rows choose the epoch")
         yield Finding(
             f"{model_mention(model)} is trained on its validation rows: all of them",

@@ -76,7 +76,10 @@ def _only_steers(model: Model) -> bool:
 def check(project: Project) -> Iterator[Finding]:
     blurred = {model.place for model in project.models if model.is_blurred}
     for model in project.models:
+        told: set[bool] = set()  # a threshold is a fault of its own
         for choice in () if model.place in blurred else model.choices:
+            if (is_threshold := choice.what == "threshold") in told:
+                continue
             final = next((s for s in _tests(model) if _is_steered(s, choice)), None)
             if final and not _is_validation(final) and not _has_other_test(project, model, choice):
                 what = _WHAT[choice.what]
@@ -99,7 +102,7 @@ def check(project: Project) -> Iterator[Finding]:
                     ),
                     models=(model,),
                 )
-                break
+                told.add(is_threshold)
 
 
 def _tests(model: Model) -> list[Score]:

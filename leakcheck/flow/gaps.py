@@ -125,7 +125,17 @@ def _gaps(model: ModelDraft) -> Iterator[Gap]:
     held_out = [rows for rows, found in relations.items() if found is Relation.DISJOINT]
     if model.escape and not _tests(model):
         yield model.escape._replace(upstream=False)
+    if model.family in ("network", "recommender") and all(score.trains for score in model.scores):
+        yield from islice(_unknown_metrics(model), 1)
     yield from _unknown_influences(model, held_out)
+
+
+def _unknown_metrics(model: ModelDraft) -> Iterator[Gap]:
+    """Other rows are predicted between epochs in order to be scored."""
+    for each in model.predicted:
+        if each.watches and not each.trains and not algebra.covers(model.rows, each.rows):
+            advice = "declare the function that does it as `scores`"
+            yield Gap(each.watches, f"could not tell how these predictions are scored; {advice}")
 
 
 def _tests(model: ModelDraft) -> list[Rows]:

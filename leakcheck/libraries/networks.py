@@ -157,6 +157,14 @@ def _own_checkpoint(model: ModelDraft, site: Site) -> LibraryObject | None:
     return weights
 
 
+def _is_of_other_class(model: ModelDraft, network: LibraryObject, site: Site) -> bool:
+    """Whether another script saved another network's weights, in a file of the same name."""
+    is_strict = site.name == "load_state_dict" and site.arg(1, "strict", default=True) is True
+    own = network.instance.cls.lineage if network.instance else ()
+    is_other = bool(own) and all(cls.name != model.estimator.short_name for cls in own)
+    return is_strict and is_other and model.entry != site.run.entry
+
+
 def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject:
     """Give the network these weights, with whatever chose them."""
     known = weights if isinstance(weights, LibraryObject) else blend(weights)
@@ -166,6 +174,8 @@ def restore(network: LibraryObject, weights: Value, site: Site) -> LibraryObject
         known.choices = joined(known.choices, named_by)
     elif not known.model and _is_from_file(weights):
         network.attrs[RESTORED] = True
+    if known.model and _is_of_other_class(known.model, network, site):
+        known = Unknown()
     network.model = known.model
     if known.model:
         learning.steer(site.run, known.model, known.choices, "checkpoint")

@@ -500,8 +500,8 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
             return [loss, *(value.but() for _ in range(count - 1))]
         if value.predictions:
             return [value.but() for _ in range(count)]
-        if value.kind == "row" or value.view == "transposed":
-            kind = "row" if value.kind == "row" else "list"
+        if value.kind == "row" or value.view == "transposed" or value.batch:
+            kind = "list" if value.kind != "row" and not value.batch else value.kind
             row = value.but(kind="row")
             return [
                 indexing.select_columns(row, i, site, True).but(kind=kind) for i in range(count)

@@ -53,6 +53,8 @@ def combine(op: str, left: Value, right: Value, site: Site) -> Value:
     if table.error:
         squared = op == "**" and other == 2
         return table.but(error="square" if squared else table.error, detail=table.detail)
+    if table.predictions and op == "+" and isinstance(other, Unknown) and other.scores:
+        return blend(other)  # a loss, with a further term that is made of outputs
     if table.predictions and op in ("==", "!=", "-") and _may_be_labels(other):
         return _against_labels(op, table, lineage.fresh(), site)
     result = table.each(_with_scalar(op, other, flipped, site))

@@ -218,7 +218,11 @@ def row_table(row: Value, site: Site) -> Table:
     """The list of rows that this row stands for."""
     is_list = isinstance(row, Seq) and not row.table
     table = side_by_side(tables_in(row)) if is_list else as_table(row, site)
-    return table.but(kind="list", rows=all_passes(table.rows))
+    rows, item = table.rows, site.run.loops[-1].item if is_list and site.run.loops else None
+    if isinstance(item, Table) and item.rows.sources != rows.sources:
+        # As in `(folder, file)`: there is one for each pass of the innermost loop.
+        rows = next((t.rows for t in tables_in(row) if t.rows.sources == item.rows.sources), rows)
+    return table.but(kind="list", rows=all_passes(rows))
 
 
 def cursor_in(amount: Amount | None) -> tuple[Cursor, float] | None:

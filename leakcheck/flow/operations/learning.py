@@ -180,6 +180,8 @@ def predict(
     prediction = Prediction(learner, model, rows, features)
     prediction.in_loop = bool(site.run.loops) and site.name != "predict"
     prediction.repeats = repeating(site.run, rows)
+    if prediction.in_loop and any(iteration.trains for iteration in site.run.iterations):
+        prediction.watches = site.place
     if learner and learner.kind == "network":
         steps = lineage.steps_of(features.every)
         prediction.augmentation = augmentation_in(steps)

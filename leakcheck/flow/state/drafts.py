@@ -111,6 +111,7 @@ class Prediction:
     ahead: bool = False  # a forecast, which is for the rows of whichever labels it meets
     with_history: bool = False  # and it covers the training period too
     in_loop: bool = False  # a network's forward pass in a loop, as between epochs
+    watches: Place | None = None  # where it is made, if that is within a loop that trains
     forward: ForwardPass | None = None
     augmentation: Augmentation | None = None
     repeats: tuple[Iteration, ...] = ()  # each of their passes predicts the same rows

@@ -34,6 +34,9 @@ _OF_COLUMNS = ("greatest", "least", "datediff", "concat", "array", "struct", "ca
 method("spark", "count")(lambda site: algebra.length(site.table.rows))
 
 
+function("kedro_datasets", "get_spark")(lambda site: LibraryObject("session"))
+
+
 @method("session", "option options")
 def _option(site: Site) -> Value:
     named = {text_of(site.args[0]): site.args[1]} if len(site.args) > 1 else {}

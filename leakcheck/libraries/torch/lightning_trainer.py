@@ -6,6 +6,7 @@ import ast
 from typing import TypeGuard
 
 from leakcheck.facts import algebra
+from leakcheck.facts.records import Gap
 from leakcheck.flow.operations import batch_values, learning
 from leakcheck.flow.operations.coercion import as_bundle, as_table, map_tables
 from leakcheck.flow.operations.iterations import iterating
@@ -106,6 +107,8 @@ def _fit(site: Site) -> None:
     trainer, module = site.object, site.with_operands().arg(0, "model")
     network = learning.learner_of(module)
     if network is None:
+        reason = "the module that is trained here is not known; make it with its class"
+        learning.suspect(site, Gap(site.place, reason), None)
         return
     trainer.attrs["module"] = module
     providers = _providers(module, site)
@@ -133,6 +136,9 @@ def _fit(site: Site) -> None:
                 callback.attrs["best_model_path"] = best
                 if callback is savers[0]:  # the trainer's own best is that of its first
                     trainer.attrs.update(best=best, checkpoint_callback=callback)
+
+
+function("lightning", "Trainer.add_argparse_args")(lambda site: site.arg(0, "parent_parser"))
 
 
 @function("lightning", "Trainer.from_argparse_args")

@@ -250,6 +250,12 @@ def _pieces(site: Site) -> Value:
 method("array", "dim numel nelement new_zeros new_ones new_full")(lambda site: Unknown())
 
 
+@method("array", "items")
+def _named_members(site: Site) -> Value:
+    """A loader's own function may make a dict of tensors of it, as a tokenizer does."""
+    return Seq([pair(Unknown(), site.table.but())], open=True)
+
+
 @method("array", "repeat_interleave")
 def _repeat(site: Site) -> Value:
     return site.send(site.table, "repeat", site.arg(0, "repeats"), site.arg(1, "dim"))

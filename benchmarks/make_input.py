@@ -5,6 +5,7 @@ make_input.py NAME FOLDER SCALE CLONES
 """
 
 import base64
+import importlib
 import json
 import random
 import shutil
@@ -207,6 +208,16 @@ def package(folder: Path, count: int) -> None:
     (folder / "train.py").write_text("import kit\n" + SCRIPT.format(format="csv", table="t.csv"))
 
 
+def installed(folder: Path, name: str, scale: float) -> None:
+    """A package's Python files. Under `src`, they cannot stand in for the package itself."""
+    home = Path(importlib.import_module(name).__path__[0])
+    paths = sorted(home.rglob("*.py"))
+    for path in paths[: max(1, round(len(paths) * scale))]:
+        copy = folder / "src" / name / path.relative_to(home)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
 def main(name: str, target: str, scale: str, clones: str) -> None:
     folder = Path(target)
     folder.mkdir(parents=True)
@@ -238,7 +249,10 @@ def main(name: str, target: str, scale: str, clones: str) -> None:
         "10k-classes": lambda: class_predictions(folder, size(10_000), size(500_000, 1000)),
         "findings": lambda: findings(folder, size(2000)),
     }
-    makers[name]()
+    if name.startswith("package-"):
+        installed(folder, name.removeprefix("package-"), float(scale))
+    else:
+        makers[name]()
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ FLOORS = {
     "read_parquet": ("pandas, pyarrow.parquet", 'glob("*.parquet")', "pandas.read_parquet(path)"),
 }
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")
+PACKAGES = ("package-pip", "package-pandas", "package-scipy", "package-leakcheck")
 METRICS = "metrics predictions.csv --truth y_true --prediction y_pred --score y_score"
 
 
@@ -77,6 +78,7 @@ CASES = {
     "repository": Case("repository", "check train.py", "ast.parse", 2),
     "1k-modules": Case("1k-modules", "check", "ast.parse"),
     "10k-modules": Case("10k-modules", "check", "1k-modules", 10, 150),
+    **{name: Case(name, "check", "ast.parse", 5, 500) for name in PACKAGES},
     "rules": Case("script", "rules", "import pandas"),
     "wide": Case("wide", "check", "read_csv", None, 500),
     "wide-audit": Case("wide", "audit", "read_csv"),
@@ -185,7 +187,10 @@ class Bench:
             with one_edit(folder) if case.edited else nullcontext():
                 costs.append(run(folder, *arguments))
         is_faulty = case.command.startswith(("check", "audit")) and case.input != "code"
-        if is_faulty and not costs[0].has_findings:
+        if case.input in PACKAGES:
+            if costs[0].has_findings:
+                raise Failed("a false alarm")
+        elif is_faulty and not costs[0].has_findings:
             raise Failed("the planted fault was not found")
         return min(costs)
 

@@ -74,9 +74,11 @@ def _batches(scope: NamedPaths, entries: Sequence[Path], size: float) -> list[li
 
 
 def _start(settings: Settings, scope: Callable[[Settings], NamedPaths], cwd: Path) -> None:
+    import atexit
     import gc
 
     gc.set_threshold(1_000_000, 50, 100)
+    atexit.register(gc.freeze)  # else it takes seconds to free its syntax trees, one by one
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent says that it was interrupted
     _own_job.append(Job("check", settings, scope(settings), cwd))
 

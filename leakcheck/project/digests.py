@@ -27,10 +27,9 @@ class Digest:
         self._needs: defaultdict[str, set[Need]] = defaultdict(set)
         # What the project defines is judged by its code, and not by the names of the calls.
         self._own = {start for start, *_ in sketch.statements}
-        self.is_script = sketch.is_script
+        self.sketch = sketch
         # What following it as an entry runs, with the deeds of their own calls.
-        self.starts: dict[str, set[Deed]] = {name: set() for name in (TOP_LEVEL, *self._own)}
-        self.helpers = sketch.helpers
+        self.starts: dict[str, tuple[Deed, ...]] = dict.fromkeys((TOP_LEVEL, *self._own), ())
         self._needs[TOP_LEVEL].update([Member(here, ON_IMPORT)] * sketch.is_script)
         self._needs[STARRED].update(Deed if sketch.is_opaque else ())
         for name in sketch.helpers:  # other code seldom uses one, so they are not looked into
@@ -40,15 +39,17 @@ class Digest:
         starred = [STARRED] if self._needs[STARRED] else []
         for start, bound, used, calls in sketch.statements:
             deeds = {Deed(deed) for owner, deed in calls if owner not in self._own}
-            self.starts[start] |= deeds
+            self.starts[start] = tuple(deeds.union(self.starts[start]))
             members = [Member(here, name) for name in used + starred]
             for name in (start, *bound):
                 self._needs[name].update(deeds, members)
         names = self._needs.keys() - {TOP_LEVEL, ON_IMPORT}
         self._needs[_ANY].update(Member(here, name) for name in names)
+        self._kept = {name: tuple(needs) for name, needs in self._needs.items()}
+        del self._needs, self._own  # sets take several times the memory
 
-    def needs_of(self, name: str) -> set[Need]:
-        return self._needs[name if name in self._needs else STARRED]
+    def needs_of(self, name: str) -> tuple[Need, ...]:
+        return self._kept.get(name, self._kept[STARRED])
 
     def _import(self, name: str, dotted: str, level: int, is_at_top: bool) -> None:
         parts = dotted.split(".")

@@ -27,18 +27,18 @@ class KeptSketches:
     def __init__(self, survey: Survey, declared: Iterable[str]) -> None:
         """`declared` are the dotted names of the calls that the settings declare."""
         self._survey = survey
-        self._declared = sorted({name.rpartition(".")[2] for name in declared})
+        self.declared = sorted({name.rpartition(".")[2] for name in declared})
         self._made: Versions = {}
 
     def get(self, path: Path) -> Sketch:
         name, text = str(path), self._survey.texts.get(path)
-        version = blake2b(repr((self._declared, text is None)).encode() + (text or b""))
+        version = blake2b(repr((self.declared, text is None)).encode() + (text or b""))
         key = version.hexdigest()[:32]
         known, sketch = _IN_MEMORY.get(name, ("", ()))
         if known != key:
             known, sketch = self._stored.get(name, ("", ()))
         if known != key:
-            sketch = sketch_of(path, text, self._declared)
+            sketch = sketch_of(path, text, self.declared)
             self._made[name] = key, sketch
         _IN_MEMORY[name] = key, (sketch := Sketch(*sketch))
         return sketch

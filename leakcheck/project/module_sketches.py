@@ -33,6 +33,7 @@ class Sketch(NamedTuple):
     statements: Sequence[SketchedStatement] = ()
     helpers: Sequence[str] = ()  # tests, and what serves them: no entry points
     is_opaque: bool = False  # a notebook, or a broken file, which is followed so as to be reported
+    has_guard: bool = False  # a test of `__name__`
 
 
 class _Vocabulary:
@@ -98,7 +99,7 @@ def sketch_of(path: Path, text: bytes | None, declared: Collection[str]) -> Sket
         )
         for (statement, words), names in zip(said, bound, strict=True)
     ]
-    return Sketch(is_script, imports, sketched, helpers)
+    return Sketch(is_script, imports, sketched, helpers, has_guard=any(map(_is_guard, body)))
 
 
 def _names(node: ast.Import | ast.ImportFrom, statement: ast.AST) -> Iterator[ImportedName]:

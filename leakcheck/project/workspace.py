@@ -210,8 +210,14 @@ class Workspace:
         self._versions[path] = blake2b(data, digest_size=16).digest()
         return data
 
+    def is_sifted(self, entry: Path) -> bool:
+        return self._relevance.is_sifted(entry)
+
     def idle(self, entry: Path) -> frozenset[str]:
         return self._relevance.idle(entry)
+
+    def may_use_ml_library(self, entry: Path) -> bool:
+        return self._relevance.may_use_ml_library(entry)
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         return self._modules.find(dotted, importer, level)

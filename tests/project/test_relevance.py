@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from leakcheck.flow.running import handlers
+from leakcheck.flow.running.skimming import FRUITLESS
 from leakcheck.libraries.loading import FOLDER, load
 from leakcheck.project import kept_sketches, relevance
 from leakcheck.project.deeds import Deed, deeds_of_library, deeds_of_name
@@ -162,3 +163,93 @@ def test_a_later_run_parses_only_the_changed_file_to_sift(project, monkeypatch):
     monkeypatch.setattr(kept_sketches, "_IN_MEMORY", {})
     assert project.write({"work.py": f"import numpy\n{FIT}"}).check().models
     assert parsed == ["work.py"]
+
+
+PLAIN = dict.fromkeys(FILLER, "def double(x):\n    return x * 2")
+RECORDS = """
+import csv
+def allowed(marker):
+    return [row for row in csv.reader(open('RECORD')) if marker.evaluate(row)]
+"""
+
+
+def test_a_project_without_numbers_or_training_has_no_entry(workspace):
+    assert not workspace(PLAIN | {"records.py": RECORDS}).entries
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["import numpy", "import statsmodels", FIT, "def go(X, w):\n    return predict(X @ w)"],
+)
+def test_any_sign_of_either_brings_its_entries_back(text, workspace, names):
+    files = PLAIN | {"records.py": RECORDS, "other.py": text}
+    assert "records.py" in names(workspace(files).entries)
+
+
+def test_a_function_that_runs_a_text_is_an_entry_and_its_callers_are_not(workspace, names):
+    files = {
+        "kit/making.py": "import numpy\ndef make(text):\n    exec(text, vars(numpy))",
+        "kit/using.py": "from kit.making import make\ndef go():\n    make('a = 1')",
+    }
+    assert names(workspace(FILLER | files).entries) == ["kit/making.py"]
+
+
+LONG_WORK = """
+import os
+import numpy as np
+import pandas as pd
+{imports}
+def step(value):
+    return np.abs(value)
+def go():
+    data = {data}
+    for first in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9):
+        for second in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9):
+{body}
+    return data
+"""
+
+
+def long_work(data, imports="", lines=70):
+    body = f"            value = {' + '.join(['step(1)'] * lines)}"
+    return {"work.py": LONG_WORK.format(data=data, imports=imports, body=body)}
+
+
+def test_long_work_that_shows_no_model_is_given_up_and_listed(project):
+    files = long_work("pd.read_csv('a.csv')")
+    assert not any(FRUITLESS in skip.reason for skip in project.write(files).check().skipped)
+    assert any(FRUITLESS in skip.reason for skip in project.write(FILLER).check().skipped)
+
+
+@pytest.mark.parametrize(("imports", "is_followed"), [("", False), ("import torch", True)])
+def test_a_folder_listing_is_data_only_for_code_with_an_ml_library(imports, is_followed, project):
+    data = "sorted(name for name in os.listdir('in'))" + "; torch.ones(1)" * is_followed
+    result = project.write(FILLER | long_work(data, imports)).check()
+    assert any(FRUITLESS in skip.reason for skip in result.skipped) is is_followed
+
+
+def test_a_caller_that_is_left_out_leaves_no_pass(project):
+    files = {
+        "registry.py": "ALL = {}\ndef add(job):\n    ALL[job.__name__] = job\n    return job",
+        "jobs.py": """
+            import pandas as pd, registry
+            from sklearn.linear_model import Ridge
+            from sklearn.model_selection import train_test_split
+            @registry.add
+            def job(alpha):
+                a, b = train_test_split(pd.read_csv("t.csv"), random_state=0)
+                return Ridge(alpha=alpha).fit(a[["x"]], a.y).score(b[["x"]], b.y)
+            """,
+        "tune.py": """
+            import jobs, registry
+            def main():
+                best, chosen = 0, None
+                for alpha in [1, 2, 3]:
+                    if (score := registry.ALL["job"](alpha)) > best:
+                        best, chosen = score, alpha
+                print(registry.ALL["job"](chosen))
+            """,
+    }
+    assert [each.rule for each in project.write(files).check().findings] == ["tuned-on-test"]
+    listed = project.write(FILLER).check().skipped
+    assert any(skip.kind == "model" and "its score goes" in skip.reason for skip in listed)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from leakcheck.flow.operations import access, arithmetic, dispatch, learning, special_classes
 from leakcheck.flow.operations.coercion import as_table, map_tables, tables_in
 from leakcheck.flow.running import skimming
 from leakcheck.flow.running.handlers import FORWARDING
-from leakcheck.flow.running.run import Frame, Run, Site
+from leakcheck.flow.running.run import MAX_STEPS, Frame, Run, Site
 from leakcheck.flow.state.budget import OverBudget
 from leakcheck.flow.state.conditions import Either
 from leakcheck.flow.state.drafts import unknown_step
@@ -46,6 +47,7 @@ _PROTOCOL = ("fit", "train", "predict", "predict_proba")
 
 class Calls(Run):
     stack: tuple[Function, ...] = ()
+    patience = MAX_STEPS  # after so many steps it stops if it has no model, and skims if no data
     managed: tuple[ast.expr, Callable[[Value], None]] | None = None  # a `with` item and its block
 
     @abstractmethod
@@ -75,7 +77,8 @@ class Calls(Run):
             site.name, site.receiver = function.name, None
             self._may_fail(site.short_name, site.arg(0))
             result = self.operate(lambda: dispatch.call_function(site))
-            self.has_data = self.has_data or skimming.is_data(result)
+            if not self.has_data and skimming.is_data(result):
+                self.has_data = not skimming.is_listing(result) or self._takes_hints
             return result
         if type(function) is Function:
             return self._run_function(function, site)
@@ -262,10 +265,17 @@ class Calls(Run):
                 self.call_method(instance, hook, site.having())
 
     def passes_over(self, function: Function) -> bool:
-        if self.steps <= self.skims_after or self.has_data or self.drafts.evaluates:
+        if self.steps <= self.skims_after or self.has_data:
             return False
-        is_for_training = any(skimming.descends(caller.node) for caller in self.stack)
-        return not is_for_training and not skimming.may_handle_data(function.node)
+        if self.drafts.evaluates or any(skimming.descends(caller.node) for caller in self.stack):
+            if self._takes_hints and self.steps <= self.patience:
+                return False
+        return not skimming.may_handle_data(function.node)
+
+    @cached_property
+    def _takes_hints(self) -> bool:
+        """Code of many kinds lists folders, sums squared differences or calls `backward`."""
+        return self.shared.files.may_use_ml_library(self.entry)
 
     def _run_function(self, function: Function, site: Site) -> Value:
         node = function.node
@@ -280,6 +290,8 @@ class Calls(Run):
         if len(self.stack) >= MAX_DEPTH:
             raise OverBudget(f"its calls are nested more than {MAX_DEPTH} deep")
         self.spend()
+        if self.steps > self.patience and not self.drafts.models:
+            raise OverBudget(skimming.FRUITLESS)
         frame = Frame(Scope(function.scope), function.module, function.cell, function)
         frame.scope.names.update(_bound(function, site))
         frame.receiver = site.args[0] if site.args else None

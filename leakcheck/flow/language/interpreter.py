@@ -17,7 +17,7 @@ from leakcheck.flow.operations.coercion import held_values
 from leakcheck.flow.operations.shown_tables import learn_from_output
 from leakcheck.flow.running.handlers import STARTERS
 from leakcheck.flow.running.run import Frame, Process, Shared, Site
-from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE
+from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE, UNCALLED_PATIENCE
 from leakcheck.flow.state.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.state.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.state.paths import PATHS, TOO_MANY, current
@@ -32,6 +32,7 @@ from leakcheck.flow.state.values import (
     Partial,
     Unknown,
     Value,
+    blend,
     is_certain,
     items_of,
 )
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
     from leakcheck.project.code import Cell
 
 _NO_CALLER = "it goes to a caller that is not in the project"
+# Sifting misses a caller that finds a function at run time, as in a registry.
+_SCORE_LEAVES = "its score goes to a caller that was not followed, and may steer a choice there"
 
 
 class Interpreter(Statements):
@@ -276,6 +279,8 @@ class Interpreter(Statements):
     def run_uncalled(self) -> None:
         instances: dict[Class, Instance] = {}
         had_data, self.skims_after = self.has_data, self.steps + UNCALLED_ALLOWANCE
+        if is_sifted := self.shared.files.is_sifted(self.entry):
+            self.patience = self.steps + UNCALLED_PATIENCE
         for function in self.uncalled():
             self.has_data = had_data
             if function.node in self.shared.called or self.passes_over(function):
@@ -306,6 +311,8 @@ class Interpreter(Statements):
             for model in made:
                 if owner is not None or model.place not in scored:
                     model.escape = model.escape or Gap(model.place, _NO_CALLER)
+                if is_sifted and model.scores and blend(result).scores:
+                    model.gaps.append(gap._replace(reason=_SCORE_LEAVES, upstream=False))
 
 
 def _has_merged_paths(model: ModelDraft) -> bool:

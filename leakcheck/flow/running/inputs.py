@@ -25,8 +25,14 @@ class Files(Protocol):
     def damage(self, path: Path) -> list[Skipped]:
         """What `code` could not read of a file."""
 
+    def is_sifted(self, entry: Path) -> bool:
+        """Whether its project is so large that only what can lead to a model is followed."""
+
     def idle(self, entry: Path) -> frozenset[str]:
         """Names of its top-level functions and classes that cannot lead to a model."""
+
+    def may_use_ml_library(self, entry: Path) -> bool:
+        """False only for one that is sifted, if nothing that its code names leads to one."""
 
     def module(self, dotted: str, importer: Path, level: int = 0) -> Path | None:
         """The project's module, `__init__.py` or package folder of that name, nearest first."""

@@ -10,6 +10,7 @@ import ast
 import re
 from functools import lru_cache
 
+from leakcheck.facts.rows import Listing
 from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Bundle, Value
@@ -17,6 +18,8 @@ from leakcheck.flow.state.values import Bundle, Value
 ENTRY_ALLOWANCE = 10_000  # steps
 MAX_ALLOWANCE = 100_000  # however many tasks and jobs a framework starts
 UNCALLED_ALLOWANCE = 1_000  # for all of a file's functions that nothing calls
+UNCALLED_PATIENCE = 20_000  # for those of a sifted file, until they have data and a model
+FRUITLESS = f"its uncalled functions take over {UNCALLED_PATIENCE:,} steps and show no model"
 PASSED_OVER = "this call was passed over, since so much code runs before any data is seen"
 
 _DESCENDS = re.compile("backward")
@@ -51,3 +54,15 @@ def is_data(value: Value) -> bool:
         return type(value) is Bundle
     readers = (source.reader for source in value.rows.sources if not source.opaque)
     return any("." in reader and not reader.startswith("builtins.") for reader in readers)
+
+
+def is_listing(value: Value) -> bool:
+    """Whether it holds nothing but the names of a folder's files."""
+    return all(
+        type(end) is not Bundle and (type(end) is not Table or _is_listed(end))
+        for end in ends(value)
+    )
+
+
+def _is_listed(table: Table) -> bool:
+    return all(isinstance(source.key, Listing) for source in table.rows.sources)

@@ -10,7 +10,7 @@ import ast
 import re
 from functools import lru_cache
 
-from leakcheck.facts.rows import Listing
+from leakcheck.facts.rows import Globbed
 from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import Bundle, Value
@@ -65,4 +65,4 @@ def is_listing(value: Value) -> bool:
 
 
 def _is_listed(table: Table) -> bool:
-    return all(isinstance(source.key, Listing) for source in table.rows.sources)
+    return all(isinstance(source.key, Globbed) for source in table.rows.sources)

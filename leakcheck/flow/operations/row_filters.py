@@ -112,11 +112,15 @@ def _one_row(table: Table, index: Amount, site: Site) -> Table:
         mark = Mark(site.place, "an earlier row")
         return row.each(lambda column: lineage.shifted(column, mark, None, False))
 
+    # Within what is cut off at a moment, the first one too, no row is later than that moment.
+    stops = (span.stop for span in table.rows.events(Span) if span.stop)
+    is_history = any(stop == ONE or cursor_in(stop) for stop in stops)
+
     def later(column: Column) -> Column:
         identity = lineage.on_row(column, offset)
         made = lineage.repeated(column, site.place)
         inputs = frozenset((identity,))
-        ahead = None if offset.terms else Mark(site.place, NEXT_ROW, weak=True)
+        ahead = None if offset.terms or is_history else Mark(site.place, NEXT_ROW, weak=True)
         return made._replace(name=column.name, identity=identity, inputs=inputs, future=ahead)
 
     return row.each(later)

@@ -36,6 +36,7 @@ from leakcheck.libraries.own_checkpoints import OPTIMISES, trained_elsewhere
 from leakcheck.libraries.torch.modes import forward_pass
 
 _OWN_LOSS = "its loss is not one that is known; declare the function that computes it as `scores`"
+_NO_OPTIMISER = "could not tell whether this gradient trains the network, which no optimiser holds"
 
 
 @function("torch", "Embedding")
@@ -206,10 +207,14 @@ def backward(site: Site) -> Value:
             learning.suspect(site, gap, None, weak=not losses.marks)
     for loss in losses.scores:
         network = loss.prediction.learner
-        if isinstance(network, LibraryObject) and network.model and network.attrs.get(FROZEN):
-            network.attrs["gradient"] = _Gradient(loss, site.having())
-        else:
+        if not isinstance(network, LibraryObject) or not network.attrs.get(FROZEN):
             _descend(loss, site)
+        elif network.model:
+            network.attrs["gradient"] = _Gradient(loss, site.having())
+        elif site.run.singletons.get(OPTIMISES):
+            _descend(loss, site)
+        else:
+            learning.suspect(site, Gap(site.place, _NO_OPTIMISER), network)
     return Unknown()
 
 
@@ -260,8 +265,12 @@ def _members(site: Site) -> Value:
 
 @function("torch", "optim.*")
 def _optimiser(site: Site) -> Value:
-    site.run.singletons[OPTIMISES] = True
-    for parameter in items_of(first_argument(site)):
+    given, kept = first_argument(site), site.run.singletons
+    # Tensors that are listed one by one, as in `[noise]`, are seldom a network's.
+    is_list = isinstance(given, Seq) and not given.open and bool(given.items)
+    has_weights = not is_list or any(type(each) is Map or _owner(each) for each in items_of(given))
+    kept[OPTIMISES] = kept.get(OPTIMISES) or has_weights
+    for parameter in items_of(given):
         if network := _owner(parameter):
             note_settings(network, *site.values)
     return construct(site, "object")

@@ -58,6 +58,7 @@ class Freezer:
         self._root, self._era = root, era
         self._sees_labels = sees_labels
         self._done: dict[int, tuple[object, Any]] = {}  # the draft is kept, and so is its `id`
+        self._known: dict[int, tuple[object, tuple[Step, ...]]] = {}  # likewise
         self._steps: dict[Step, Step] = {}
         self._named: dict[str, int] = {}
 
@@ -105,8 +106,10 @@ class Freezer:
         return f"{name}#{self._named[name]}"
 
     def _known_steps(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        known = (self.plain(step) for step in steps if not isinstance(step, UnknownStep | Tag))
-        return tuple(dict.fromkeys(known))
+        if id(steps) not in self._known:  # a table's columns mostly share theirs
+            known = (self.plain(step) for step in steps if not isinstance(step, UnknownStep | Tag))
+            self._known[id(steps)] = steps, tuple(dict.fromkeys(known))
+        return self._known[id(steps)][1]
 
     def plain(self, value: T) -> T:
         if type(value) in _PLAIN:

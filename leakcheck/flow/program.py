@@ -44,13 +44,24 @@ def trace_groups(
     shared = Shared(files, headers, SavedFiles(), profiled, calls or OwnCalls())
     with _ALONE, deep_recursion():
         try:
-            runs = _runs(entries, shared)
+            runs = _on_roomy_stack(partial(_runs, entries, shared))
             kept = [runs[entry] for entry in entries if entry not in shared.launched]
             models = _models(kept)
             groups = tied([runs[entry].shared.footprint for entry in entries], files)
             return [_frozen([runs[entries[at]] for at in group], models) for group in groups]
         finally:
             forget_holes()
+
+
+def _on_roomy_stack(work: Callable[[], dict[Path, Interpreter]]) -> dict[Path, Interpreter]:
+    """CPython maps memory for its frames 16 kB at a time, and unmaps each block on leaving it.
+
+    Deep recursion does that without end, unless a huge frame has made it map one large block.
+    """
+    return work()
+
+
+_on_roomy_stack.__code__ = _on_roomy_stack.__code__.replace(co_stacksize=2**17)
 
 
 def _runs(entries: Sequence[Path], shared: Shared) -> dict[Path, Interpreter]:

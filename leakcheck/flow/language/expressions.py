@@ -48,6 +48,7 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
+    is_certain,
     items_of,
     key_of,
     pair,
@@ -186,6 +187,9 @@ class Expressions(Calls):
 
     def _binary(self, node: ast.BinOp) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
+        if type(left) is str and type(right) is str and type(node.op) is ast.Add:
+            if is_certain(left) and is_certain(right):  # loops spell out names by the thousand
+                return operators.concatenated(left, right)
         op, site = SYMBOLS[type(node.op)], self.at(node)
         return self.operate(lambda: operators.binary(op, operand(left), operand(right), site))
 

@@ -17,7 +17,12 @@ from leakcheck.flow.operations.coercion import held_values
 from leakcheck.flow.operations.shown_tables import learn_from_output
 from leakcheck.flow.running.handlers import STARTERS
 from leakcheck.flow.running.run import Frame, Process, Shared, Site
-from leakcheck.flow.running.skimming import MAX_ALLOWANCE, UNCALLED_ALLOWANCE, UNCALLED_PATIENCE
+from leakcheck.flow.running.skimming import (
+    MAX_ALLOWANCE,
+    UNCALLED_ALLOWANCE,
+    UNCALLED_PATIENCE,
+    callees_of,
+)
 from leakcheck.flow.state.drafts import ModelDraft, UnknownStep
 from leakcheck.flow.state.heap import HEAP, Journal, Snapshot, restore, state_of
 from leakcheck.flow.state.paths import PATHS, TOO_MANY, current
@@ -268,12 +273,7 @@ class Interpreter(Statements):
         ]
         if len(own) < 2:
             return own
-        used = {
-            getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-            for function in own
-            for node in ast.walk(function.node)
-            if isinstance(node, ast.Call)
-        }
+        used = {name for function in own for name in callees_of(function.node)}
         return sorted(own, key=lambda function: getattr(function.node, "name", "") in used)
 
     def run_uncalled(self) -> None:

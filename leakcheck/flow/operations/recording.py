@@ -196,7 +196,7 @@ def renewed(member: Value) -> Value:
 def of_operator(operate: Operator) -> Operator:
     @wraps(operate)
     def recording(op: str, left: Value, right: Value, site: Site) -> Value:
-        if not any(recipe_of(side) or _is_constant(side) for side in (left, right)):
+        if not (recipe_of(left) or recipe_of(right) or _is_constant(left) or _is_constant(right)):
             return operate(op, left, right, site)
         return recorded(op, [left, right], {}, site, lambda: operate(op, left, right, site))
 

@@ -22,7 +22,6 @@ UNCALLED_PATIENCE = 20_000  # for those of a sifted file, until they have data a
 FRUITLESS = f"its uncalled functions take over {UNCALLED_PATIENCE:,} steps and show no model"
 PASSED_OVER = "this call was passed over, since so much code runs before any data is seen"
 
-_DESCENDS = re.compile("backward")
 _HANDLES_DATA = re.compile(
     r"(partial_)?fit(_\w+)?|train(_\w+)?|fine_?tune|learn|backward|minimize|predict(_\w+)?"
     r"|cross_val\w+|\w+SearchCV|(read|scan)_(csv|parquet|table|excel|feather|sql\w*)|load_dataset"
@@ -30,20 +29,21 @@ _HANDLES_DATA = re.compile(
 )
 
 
+@lru_cache(8192)
 def may_handle_data(function: ast.AST) -> bool:
-    return _calls(function, _HANDLES_DATA)
+    return any(map(_HANDLES_DATA.fullmatch, callees_of(function)))
 
 
 def descends(function: ast.AST) -> bool:
     """Whether it holds a training loop, which gets its data from the functions that it calls."""
-    return _calls(function, _DESCENDS)
+    return "backward" in callees_of(function)
 
 
 @lru_cache(8192)
-def _calls(function: ast.AST, wanted: re.Pattern[str]) -> bool:
+def callees_of(function: ast.AST) -> frozenset[str]:
+    """The last names of what its text calls."""
     callees = (node.func for node in ast.walk(function) if type(node) is ast.Call)
-    names = (getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in callees)
-    return any(map(wanted.fullmatch, names))
+    return frozenset(getattr(each, "attr", "") or getattr(each, "id", "") for each in callees)
 
 
 def is_data(value: Value) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ TOP_LEVEL, ON_IMPORT, STARRED = "<top level>", "<on import>", "*"
 _TYPES = ("returns", "annotation")
 _WORK = (ast.For, ast.While, ast.With, ast.Match, ast.AugAssign)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DEFINITION = re.compile(rb"\n(?:async def|def|class) (\w+).*(?:\n(?:[ \t\r)#].*|(?=\n)))*+")
 
 # The name that it binds, what it imports, its level, and whether it runs on import.
 ImportedName = tuple[str, str, int, bool]
@@ -74,12 +76,15 @@ class _Vocabulary:
 
 def sketch_of(path: Path, text: bytes | None, declared: Collection[str]) -> Sketch:
     """`declared` are the last names of the calls that the settings declare."""
-    body = _body(path, text) if path.suffix else []  # a namespace package has none
+    is_test = is_unit_test(path, text or b"")
+    body = _body(path, _DEFINITION.sub(_emptied, text)) if is_test and text else None
+    if body is None:
+        body = _body(path, text) if path.suffix else []  # a namespace package has none
     if body is None:
         return Sketch(is_script=True, is_opaque=True)
     statements, is_script = list(_flattened(body)), _is_script(path, body)
     helpers = []
-    if is_unit_test(path, text or b""):
+    if is_test:
         helpers = [each.name for each in statements if isinstance(each, _DEFINITIONS)]
         statements = [each for each in statements if not isinstance(each, _DEFINITIONS)]
     said = [(statement, _Vocabulary(statement)) for statement in statements]
@@ -100,6 +105,14 @@ def sketch_of(path: Path, text: bytes | None, declared: Collection[str]) -> Sket
         for (statement, words), names in zip(said, bound, strict=True)
     ]
     return Sketch(is_script, imports, sketched, helpers, has_guard=any(map(_is_guard, body)))
+
+
+def _emptied(definition: re.Match[bytes]) -> bytes:
+    """Tests are often half of the code, and only their names count."""
+    # A text, or a line that is continued, may go on at the margin.
+    is_cut = any(definition[0].count(quotes) % 2 for quotes in (b'"""', b"'''"))
+    is_cut |= definition[0].rstrip().endswith(b"\\")
+    return definition[0] if is_cut else b"\ndef %s(): pass" % definition[1]
 
 
 def _names(node: ast.Import | ast.ImportFrom, statement: ast.AST) -> Iterator[ImportedName]:

@@ -9,6 +9,7 @@ from leakcheck.flow.running.skimming import FRUITLESS
 from leakcheck.libraries.loading import FOLDER, load
 from leakcheck.project import kept_sketches, relevance
 from leakcheck.project.deeds import Deed, deeds_of_library, deeds_of_name
+from leakcheck.project.module_sketches import sketch_of
 
 CASES = Path(__file__).parents[2] / "benchmarks"
 FILLER = {
@@ -73,6 +74,18 @@ def test_a_caller_of_such_code_is_an_entry(text, workspace, names):
     package = "from .reading import get\nREADERS = {}\nREADERS['a'] = get"
     files = {"kit/__init__.py": package, "kit/reading.py": READ, "kit/work.py": text}
     assert "kit/work.py" in names(workspace(FILLER | files).entries)
+
+
+@pytest.mark.parametrize(
+    "value", ["1", '"""\ntext\n"""', "[\n1]", "1 + \\\n1", "1\n\n# a\n    pass"]
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_top_level_between_tests_is_read(value, ending):
+    test = f"def test_a(\n    m,\n):\n    assert m.fit(1) == {value}\n"
+    text = f"import numpy\n{test}model.predict(X)\n{test}".replace("\n", ending)
+    sketch = sketch_of(Path("test_a.py"), text.encode(), ())
+    assert sketch.helpers == ["test_a", "test_a"]
+    assert [calls for *_, calls in sketch.statements] == [[], [("model", Deed.LEARNS)]]
 
 
 def test_a_script_reaches_what_its_imports_register(workspace, names):
@@ -153,7 +166,7 @@ def test_sifting_changes_no_result(folder, project, monkeypatch):
 def test_a_later_run_parses_only_the_changed_file_to_sift(project, monkeypatch):
     project.write(FILLER | {"work.py": "import numpy"})
     assert not project.check().models
-    parsed, sketch_of = [], kept_sketches.sketch_of
+    parsed = []
 
     def noting(path, *given):
         parsed.append(path.name)

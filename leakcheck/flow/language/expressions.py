@@ -34,7 +34,7 @@ from leakcheck.flow.state.budget import MAX_ITEMS
 from leakcheck.flow.state.conditions import Either, choice, ends
 from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.paths import PATHS, current, operand, settled
-from leakcheck.flow.state.strings import Loose, Perhaps
+from leakcheck.flow.state.strings import HOLE, Loose, Perhaps
 from leakcheck.flow.state.table import Table, stacked
 from leakcheck.flow.state.values import (
     MISSING,
@@ -48,7 +48,6 @@ from leakcheck.flow.state.values import (
     Unknown,
     Value,
     blend,
-    is_certain,
     items_of,
     key_of,
     pair,
@@ -188,7 +187,7 @@ class Expressions(Calls):
     def _binary(self, node: ast.BinOp) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
         if type(left) is str and type(right) is str and type(node.op) is ast.Add:
-            if is_certain(left) and is_certain(right):  # loops spell out names by the thousand
+            if HOLE not in left + right:  # loops spell out names by the thousand
                 return operators.concatenated(left, right)
         op, site = SYMBOLS[type(node.op)], self.at(node)
         return self.operate(lambda: operators.binary(op, operand(left), operand(right), site))

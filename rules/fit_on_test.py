@@ -45,18 +45,20 @@ from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Proposers, rule
 
 
-def _prepares_other_training(step: Step, model: Model) -> bool:
+def _prepares_other_training(step: Step, model: Model, project: Project) -> bool:
     """Whether it is the model's own step, on a path on which an option names another data set.
 
-    The same call then fits it, and that call's step rightly serves other held-out rows.
+    The same call then fits it, and that call's step rightly serves a held-out file.
     """
-
-    def origin(each: Step) -> object:
-        return each.place, each.via[-1:], {source.place for source in each.rows.sources}
-
-    others = (own for own in model.features.steps if own.rows.sources != step.rows.sources)
-    twins = {own for own in others if origin(own) == origin(step)}
-    return bool(twins) and any(twins.intersection(s.features.steps) for s in model.held_out)
+    paths = (other for other in project.models if other.place == model.place)
+    return any(
+        (own.place, own.via[-1:]) == (step.place, step.via[-1:])
+        and own in other.features.steps
+        and set(own.rows.sources).isdisjoint([*score.rows.sources, *step.rows.sources])
+        for other in paths
+        for score in other.held_out
+        for own in score.features.steps
+    )
 
 
 def _fixes() -> Proposers:
@@ -87,7 +89,7 @@ def check(project: Project) -> Iterator[Finding]:
                 if (
                     algebra.disjoint(step.rows, model.rows)
                     and algebra.overlap(step.rows, trial.rows)
-                    and not _prepares_other_training(step, model)
+                    and not _prepares_other_training(step, model, project)
                 ):
                     call = reached_by(model, step, "the held-out rows are passed here")
                     fault = TraceStep(step.place, f"{step.title} learns from them here")

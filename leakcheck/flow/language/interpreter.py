@@ -220,7 +220,8 @@ class Interpreter(Statements):
                 )
             elif isinstance(source, Module):
                 self._import_listed(source)
-                public = (item for item in source.scope.names.items() if item[0][0] != "_")
+                named = source.scope.names.items()  # through `globals()`, a name may be unknown
+                public = ((k, v) for k, v in named if isinstance(k, str) and k[:1] != "_")
                 self.frame.scope.names.update(list(public))
                 self.frame.module.starred += source.starred
             elif isinstance(source, Library):

@@ -25,7 +25,7 @@ from pathlib import Path
 from leakcheck.project.bounds import Bounds
 from leakcheck.project.closure import closure
 from leakcheck.project.deeds import LEARNING_LIBRARIES, NUMERIC_LIBRARIES, Deed
-from leakcheck.project.digests import Digest, Member, Need
+from leakcheck.project.digests import Digest, ModuleMember, Need
 from leakcheck.project.imports import Modules
 from leakcheck.project.kept_sketches import KeptSketches
 from leakcheck.project.module_sketches import TOP_LEVEL
@@ -65,7 +65,7 @@ class Relevance:
     def may_use_ml_library(self, path: Path) -> bool:
         if not self.is_sifted(path):
             return True
-        starts = (Member(str(path), name) for name in self._digest(str(path)).starts)
+        starts = (ModuleMember(str(path), name) for name in self._digest(str(path)).starts)
         return any(Deed.USES_ML_LIBRARY in self._deeds(start) for start in starts)
 
     def is_sifted(self, path: Path) -> bool:
@@ -106,9 +106,9 @@ class Relevance:
     def _leading(self, path: Path) -> Iterator[str]:
         is_inert = self._is_inert(self._bounds.project_of(path))
         starts = () if is_inert else self._digest(str(path)).starts
-        return (name for name in starts if self._may_lead(Member(str(path), name)))
+        return (name for name in starts if self._may_lead(ModuleMember(str(path), name)))
 
-    def _may_lead(self, start: Member) -> bool:
+    def _may_lead(self, start: ModuleMember) -> bool:
         digest = self._digest(start.module)
         own = digest.starts[start.name]
         is_run = digest.sketch.is_script if start.name == TOP_LEVEL else digest.sketch.has_guard
@@ -119,13 +119,13 @@ class Relevance:
             deeds.add(Deed.MOVES_FILES)
         return deeds >= _HAVING_DATA or (is_run and bool(deeds & _LEARNING))
 
-    def _deeds(self, start: Member) -> set[Deed]:
+    def _deeds(self, start: ModuleMember) -> set[Deed]:
         """Its own, and those of all that it names."""
         if start not in self._explored:
             self._explore(start)
         return {deed for deed, doers in self._doers.items() if start in doers}
 
-    def _explore(self, start: Member) -> None:
+    def _explore(self, start: ModuleMember) -> None:
         fresh = closure([start], self._needs, known=self._explored)
         self._explored |= fresh
         needs = {member: self._needs(member) for member in fresh}
@@ -138,7 +138,9 @@ class Relevance:
             doers |= closure(direct, users.__getitem__)
 
     def _needs(self, need: Need) -> tuple[Need, ...]:
-        return self._digest(need.module).needs_of(need.name) if isinstance(need, Member) else ()
+        return (
+            self._digest(need.module).needs_of(need.name) if isinstance(need, ModuleMember) else ()
+        )
 
     def _digest(self, module: str) -> Digest:
         if module not in self._digests:

@@ -266,3 +266,17 @@ def test_a_caller_that_is_left_out_leaves_no_pass(project):
     assert [each.rule for each in project.write(files).check().findings] == ["tuned-on-test"]
     listed = project.write(FILLER).check().skipped
     assert any(skip.kind == "model" and "its score goes" in skip.reason for skip in listed)
+
+
+def test_nor_does_one_that_finds_the_score_on_an_object(project):
+    job = """
+        import pandas as pd
+        from sklearn.linear_model import Ridge
+        from sklearn.model_selection import train_test_split
+        class Job:
+            def run(self, alpha):
+                a, b = train_test_split(pd.read_csv("t.csv"), random_state=0)
+                self.result = Ridge(alpha=alpha).fit(a[["x"]], a.y).score(b[["x"]], b.y)
+        """
+    listed = project.write(FILLER | {"jobs.py": job}).check().skipped
+    assert any(skip.kind == "model" and "its score goes" in skip.reason for skip in listed)

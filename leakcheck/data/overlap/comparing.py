@@ -6,7 +6,7 @@ import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -166,9 +166,9 @@ class Sweep:
             return digest
 
         summarise = partial(_summarised, workers.share(matcher))
-        digest = reduce(
-            BatchDigest.merge, map(reported, workers.map(summarise, loads)), BatchDigest()
-        )
+        digest: BatchDigest[E] = BatchDigest()
+        for each in workers.map(summarise, loads):
+            digest = digest.merge(reported(each))
         self.progress("confirming the candidates", 0, 1)
         yield from digest.skipped
         yield from matcher.confirm(digest)

@@ -197,7 +197,7 @@ class ItemReader:
         for file in member.files:
             for block in stored_blocks(file, options, blanks, workers, unwanted):
                 self.counts["text"] += block.rows
-                yield TextBlock(member.path, fields, row, block)
+                yield TextBlock(member.path, fields, row, block).batches
                 row += block.rows
 
     def _file_texts(self, member: SideFile) -> Iterator[ItemColumns[str]]:

@@ -31,14 +31,14 @@ def text_batches(parts: Iterable[ItemColumns[str]]) -> Iterator[ItemColumns[str]
 
 
 class TextBlock(NamedTuple):
-    """A `Load` of training rows that the task reads for itself."""
+    """Training rows that the task reads for itself."""
 
     path: Path
     fields: Fields
     first_row: int
     block: Block
 
-    def __call__(self) -> Iterator[ItemColumns[str]]:
+    def batches(self) -> Iterator[ItemColumns[str]]:
         return text_batches(self._texts())
 
     def _texts(self) -> Iterator[ItemColumns[str]]:

@@ -232,7 +232,7 @@ class Interpreter(Statements):
         listed = current(package.scope.names.get("__all__"))
         if package.path.name != "__init__.py" or listed is None:
             return
-        names = [name for name in items_of(listed) if isinstance(name, str) and is_certain(name)]
+        names = [str(n) for n in items_of(listed) if isinstance(n, str) and is_certain(n)]
         if len(names) < len(items_of(listed)):
             paths = self.shared.files.matching(f"{package.path.parent}/*.py", self.entry)
             names = [Path(path).stem for path in paths]
@@ -309,10 +309,11 @@ class Interpreter(Statements):
             learning.escape(held_values(result), gap)
             made = self.drafts.models[first_model:]
             scored = {model.place for model in made if model.scores}  # a last refit needs no score
+            kept = instances[owner].attrs.values() if owner in instances else ()
             for model in made:
                 if owner is not None or model.place not in scored:
                     model.escape = model.escape or Gap(model.place, _NO_CALLER)
-                if is_sifted and model.scores and blend(result).scores:
+                if is_sifted and model.scores and blend(result, *kept).scores:
                     model.gaps.append(gap._replace(reason=_SCORE_LEAVES, upstream=False))
 
 

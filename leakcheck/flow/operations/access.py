@@ -448,7 +448,7 @@ def any_next(iterator: Instance, site: Site) -> Value:
     def whole(item: Value) -> Value:
         return map_tables(item, lambda table: table.but(rows=passes.ever(table.rows, since)))
 
-    passes.loosen_attributes(ast.walk(method.node), lambda _: iterator)
+    passes.loosen_attributes(ast.walk(method.node), lambda _: iterator, restarts=True)
     items = site.run.call_method(iterator, "__next__", site.having())
     return pruned(site.run.operate(whole, items), PATHS.mark)
 

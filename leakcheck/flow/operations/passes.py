@@ -11,7 +11,7 @@ from leakcheck.facts.amounts import ZERO, Amount
 from leakcheck.facts.rows import Event, Rows, Span
 from leakcheck.flow.operations.coercion import MAX_NESTED_ITEMS, cursor_in, without_events
 from leakcheck.flow.running.run import Run
-from leakcheck.flow.state.conditions import ends
+from leakcheck.flow.state.conditions import Either, ends
 from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -20,13 +20,16 @@ from leakcheck.flow.state.values import (
     Map,
     Range,
     Seq,
+    Unknown,
     Value,
     amount_of,
     revealed,
 )
 
 
-def loosen_attributes(code: Iterable[ast.AST], named: Callable[[ast.Name], Value]) -> None:
+def loosen_attributes(
+    code: Iterable[ast.AST], named: Callable[[ast.Name], Value], restarts: bool = False
+) -> None:
     """The counters that this code advances stand for all of their values from now on."""
     for node in code:
         match node:
@@ -35,6 +38,8 @@ def loosen_attributes(code: Iterable[ast.AST], named: Callable[[ast.Name], Value
                 first = owner.attrs.get(name) if isinstance(owner, Instance) else None
                 if isinstance(first, Amount) and (earlier := cursor_in(first)):
                     first = int(earlier[0].over.start.constant)
+                elif restarts and isinstance(first, Unknown | Either):
+                    first = 0  # an earlier pass over it has run to the end
                 if isinstance(owner, Instance) and type(first) is int:
                     given = owner.attrs.get(getattr(step, "attr", ""))
                     stride = getattr(step, "value", None) if type(step) is ast.Constant else given

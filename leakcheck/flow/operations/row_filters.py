@@ -86,13 +86,16 @@ def select_rows(table: Table, key: Value, site: Site) -> Table:
 def _in_loop(table: Table, cursor: Cursor, start: Amount, stop: Amount, site: Site) -> Table:
     """The rows of one pass, among those that the whole loop passes over."""
     first, end, _ = cursor.over
-    offset = start.minus(Amount.of(cursor))
+    size = found[1] if (found := cursor_in(start)) else 1
+    offset = start.minus(Amount.of(cursor).times(size))
+    first, end = first.times(size), end.times(size)
     is_later = offset.sign == 1 or any(isinstance(k, Length) and w > 0 for k, w in offset.terms)
     if is_later and end != ZERO:  # as in `table[first_row + i]`
         first, end = first.plus(offset), end.plus(offset)
     short = algebra.length(table.rows).minus(end)  # by the width of a window, at most
     reaches_end = bool(end.terms) and not any(isinstance(key, Length) for key, _ in short.terms)
-    counts_rows = cursor_in(start) == (cursor, 1)
+    is_share = any(isinstance(k, Length) and 0 < w < 1 for k, w in (*offset.terms, *end.terms))
+    counts_rows = size == 1 or (size > 1 and is_share)  # batches of a part of the table
     visited = table
     if counts_rows:
         visited = sliced_rows(table, first, None if reaches_end or end == ZERO else end, site)

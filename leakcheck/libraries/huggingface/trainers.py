@@ -31,6 +31,7 @@ from leakcheck.flow.state.values import (
     blend,
     text_of,
 )
+from leakcheck.libraries.batches import label_apart
 from leakcheck.libraries.networks import choice_by, examples, parts_of, validate
 
 method("network", "prepare_tf_dataset")(first_argument)
@@ -121,7 +122,9 @@ def _examples(dataset: Value, site: Site) -> tuple[Table, Value]:
     """The trainer drops the columns that the network does not take, and finds the label by name."""
     inputs, labels = examples(Unknown() if dataset is None else dataset, None, site)
     name = next((name for name in ("labels", "label") if name in inputs.columns), None)
-    return inputs.doubted(), inputs.holding(inputs.column(name)) if name else labels
+    if name:
+        inputs, labels = label_apart(inputs, name)
+    return inputs.doubted(), labels
 
 
 @method("trainer", "train")

@@ -34,10 +34,12 @@ print(model.score(scaler.transform(test[["area"]]), test["rent"]))
 """
 
 from collections.abc import Iterator
+from functools import cache, partial
 
+from leakcheck.core.places import Place
 from leakcheck.facts import algebra, holdout
 from leakcheck.facts.findings import Finding, Severity, TraceStep
-from leakcheck.facts.records import Model, Step, StepKind
+from leakcheck.facts.records import Step, StepKind
 from leakcheck.facts.traces import follows_fit, reached_by, trace_of
 from leakcheck.replay.corrections import Change
 from leakcheck.rulebook.clean import clean_models, is_tested
@@ -45,20 +47,21 @@ from leakcheck.rulebook.context import Project
 from leakcheck.rulebook.registry import Proposers, rule
 
 
-def _prepares_other_training(step: Step, model: Model, project: Project) -> bool:
-    """Whether it is the model's own step, on a path on which an option names another data set.
+def _serving_other_files(project: Project, fit: Place) -> list[Step]:
+    """The steps that, on some path to this fit, rightly serve a held-out file."""
+    found: set[Step] = set()
+    for model in (each for each in project.models if each.place == fit):
+        own = set(model.features.steps)
+        for score in model.held_out:
+            files, steps = set(score.rows.sources), score.features.steps
+            found |= own.intersection(s for s in steps if files.isdisjoint(s.rows.sources))
+    return list(found)
 
-    The same call then fits it, and that call's step rightly serves a held-out file.
-    """
-    paths = (other for other in project.models if other.place == model.place)
-    return any(
-        (own.place, own.via[-1:]) == (step.place, step.via[-1:])
-        and own in other.features.steps
-        and set(own.rows.sources).isdisjoint([*score.rows.sources, *step.rows.sources])
-        for other in paths
-        for score in other.held_out
-        for own in score.features.steps
-    )
+
+def _is_twin(step: Step, other: Step) -> bool:
+    """Whether it is the same call, on a path on which an option names another data set."""
+    is_same_call = (other.place, other.via[-1:]) == (step.place, step.via[-1:])
+    return is_same_call and set(other.rows.sources).isdisjoint(step.rows.sources)
 
 
 def _fixes() -> Proposers:
@@ -80,6 +83,7 @@ def _fixes() -> Proposers:
     fixes=_fixes,
 )
 def check(project: Project) -> Iterator[Finding]:
+    rightful = cache(partial(_serving_other_files, project))
     for model in project.models:
         for trial in holdout.trials(model):
             fitted = (step for step in trial.features.steps if step.kind is not StepKind.STATELESS)
@@ -89,7 +93,7 @@ def check(project: Project) -> Iterator[Finding]:
                 if (
                     algebra.disjoint(step.rows, model.rows)
                     and algebra.overlap(step.rows, trial.rows)
-                    and not _prepares_other_training(step, model, project)
+                    and not any(_is_twin(step, other) for other in rightful(model.place))
                 ):
                     call = reached_by(model, step, "the held-out rows are passed here")
                     fault = TraceStep(step.place, f"{step.title} learns from them here")

@@ -6,6 +6,7 @@ any process, in any format and for any order of the columns.
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -166,18 +167,23 @@ def as_floats(column: Any) -> NDArray[np.float64]:
 def _cell_hashes(column: pa.Array, name: str, loose: bool = True) -> tuple[Hashes, Hashes]:
     """Each cell's hash as it is, and if `loose`, without regard to letter case and spacing."""
     if column.type != TEXT:
-        hashes = _number_hashes(as_floats(column), name)
+        is_plain = column.type == pa.int64() and not column.null_count
+        hashes = _number_hashes(column.to_numpy() if is_plain else as_floats(column), name)
         return hashes, hashes
     words = column.dictionary
-    codes = column.indices.fill_null(len(words)).to_numpy()
+    codes = column.indices.fill_null(len(words)).cast(pa.int64()).to_numpy()
+
+    def hashes_of(spellings: NDArray[np.object_]) -> Hashes:
+        return _word_hashes(spellings, name).take(codes, out=_pooled(codes.shape), mode="clip")
+
     encoded = _encoded(words)
-    exact = _word_hashes(encoded, name).take(codes)
+    exact = hashes_of(encoded)
     if not loose:
         return exact, exact
     if pc.string_is_ascii(words).false_count:
         encoded = _encoded(pc.utf8_lower(words))
     folded = np.array([word.translate(_LOWER_CASE, b" \t\r\n") for word in encoded], object)
-    return exact, _word_hashes(folded, name).take(codes)
+    return exact, hashes_of(folded)
 
 
 def _encoded(words: pa.Array) -> NDArray[np.object_]:
@@ -189,17 +195,24 @@ def _word_hashes(words: NDArray[np.object_], name: str) -> Hashes:
     return mixed(np.append(pd.util.hash_array(words, categorize=False), _MISSING), name)
 
 
-def _number_hashes(values: NDArray[np.float64], name: str) -> Hashes:
-    bits = (values + 0.0).view(np.uint64)  # a copy, in which -0.0 has become 0.0
+def _number_hashes(values: NDArray[Any], name: str) -> Hashes:
+    bits = _pooled(values.shape)
+    np.add(values, 0.0, out=bits.view(np.float64))  # -0.0 becomes 0.0
     np.putmask(bits, np.isnan(values), _MISSING)
     return mixed(bits, name)
 
 
+def _pooled(shape: tuple[int, ...]) -> Hashes:
+    """Unset. Arrow reuses its memory, while Dask has malloc fetch new pages for each array."""
+    return np.ndarray(shape, np.uint64, pa.allocate_buffer(8 * math.prod(shape)))
+
+
 def mixed(bits: Hashes, salt: str) -> Hashes:
     """Scramble in place, as SplitMix64 does."""
-    bits ^= bits >> np.uint64(32)
+    shifted = _pooled(bits.shape)
+    bits ^= np.right_shift(bits, np.uint64(32), out=shifted)
     bits += np.uint64(zlib.crc32(salt.encode(errors="replace")) * 0x9E3779B97F4A7C15 % 2**64)
     bits *= np.uint64(0xBF58476D1CE4E5B9)
-    bits ^= bits >> np.uint64(29)
+    bits ^= np.right_shift(bits, np.uint64(29), out=shifted)
     bits *= np.uint64(0x94D049BB133111EB)
     return bits

@@ -261,15 +261,39 @@ def _summarised(source: Source) -> Rows:
     return next((item for item in key[1:2] if isinstance(item, Rows)), NO_ROWS)
 
 
-def _share_members(a: Narrowing, b: Narrowing) -> bool | None:
-    """For two tests of one column against lists that are written out."""
-    lists = []
-    for test in (a, b):
-        match test:
-            case Where(subject=(column, "isin", tuple(members)), op="==", value=True):
-                if all(type(member) in (str, int) for member in members):
-                    lists.append((column, set(members)))
-    return bool(lists[0][1] & lists[1][1]) if lists[1:] and lists[0][0] == lists[1][0] else None
+class _Members(NamedTuple):
+    """The values of a column that a test lets through."""
+
+    column: object
+    listed: frozenset[object]
+    are_others: bool  # it is all but those
+
+    def is_within(self, other: _Members) -> bool:
+        if self.are_others:
+            return other.are_others and other.listed <= self.listed
+        return not self.listed & other.listed if other.are_others else self.listed <= other.listed
+
+    def rest(self) -> _Members:
+        return self._replace(are_others=not self.are_others)
+
+
+def _members(test: Narrowing) -> _Members | None:
+    match test:
+        case Where(subject=(column, "isin", tuple(listed)), op="==" | "!=" as op, value=True):
+            pass
+        case Where(subject=column, op="==" | "!=" as op, value=value):
+            listed = (value,)
+        case _:
+            return None
+    is_written_out = all(type(member) in (str, int) for member in listed)
+    return _Members(column, frozenset(listed), op == "!=") if is_written_out else None
+
+
+def _both_members(a: Narrowing, b: Narrowing) -> tuple[_Members, _Members] | None:
+    """For two tests of one column against values that are written out."""
+    if (first := _members(a)) and (second := _members(b)) and first.column == second.column:
+        return first, second
+    return None
 
 
 def _contains(outer: Part, inner: Part) -> bool:
@@ -307,8 +331,8 @@ def _counts_rows(amount: Amount) -> bool:
 
 
 def _excludes(a: Narrowing, b: Narrowing) -> bool:
-    if _share_members(a, b) is False:
-        return True
+    if both := _both_members(a, b):
+        return both[0].is_within(both[1].rest())
     if isinstance(a, Side) and isinstance(b, Side):
         return a.split == b.split and a.index != b.index
     if isinstance(a, Span) and isinstance(b, Span):
@@ -361,6 +385,8 @@ def _moment(text: str) -> datetime | None:
 
 
 def _within(inner: Narrowing, outer: Narrowing) -> bool:
+    if both := _both_members(inner, outer):
+        return both[0].is_within(both[1])
     if isinstance(inner, Span) and isinstance(outer, Span) and inner.over == outer.over:
         starts_inside = (inner.start or ZERO).minus(outer.start or ZERO).sign in (0, 1)
         stops_inside = outer.stop is None or outer.stop.minus(_stop(inner)).sign in (0, 1)
@@ -395,8 +421,8 @@ def _meets(a: Narrowing, b: Narrowing) -> bool:
         other_fold = a.split.folds and b.split.folds and a.place == b.place
         other_fold = other_fold and not (a.index and b.index)  # their test sides may be apart
         return other_fold or (differ and a.split.random and b.split.random)
-    if _share_members(a, b):
-        return True
+    if (both := _both_members(a, b)) and not (both[0].are_others and both[1].are_others):
+        return not _excludes(a, b)
     if isinstance(a, Where) and isinstance(b, Where):
         return _within(a, b) or _within(b, a) or _ranges_cross(a, b) or _ranges_cross(b, a)
     return any(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -113,6 +113,11 @@ def _scale_after(
     return rescaling.changed(column, change, site.place, factor)
 
 
+def subject_of(table: Table, column: Column) -> Hashable:
+    """Equal for two tests of the same values."""
+    return "index" if table.kind == "index" else column.formula or column.identity
+
+
 def _compared(
     table: Table, op: str, value: Value, flipped: bool, result: Table, site: Site
 ) -> tuple[Event, ...]:
@@ -132,7 +137,7 @@ def _compared(
         return table.mask if value == (test == "==") else inverse(table.mask, site)
     if isinstance(value, bool | int) and value in (0, 1) and test in ("==", "!="):
         value = int(value)
-    subject = "index" if table.kind == "index" else column.formula or column.identity
+    subject = subject_of(table, column)
     names = frozenset(name for name in column.inputs if isinstance(name, str))
     known = value if isinstance(value, str | int | float) else amount_of(value)
     condition = result.only.formula if result.only else None

@@ -9,7 +9,7 @@ from leakcheck.facts.amounts import Amount
 from leakcheck.facts.records import Column
 from leakcheck.facts.rows import Cleaning, Event, Part, Reorder, Where
 from leakcheck.facts.terms import Formula
-from leakcheck.flow.operations import arithmetic, operators, row_filters, statistics
+from leakcheck.flow.operations import access, arithmetic, operators, row_filters, statistics
 from leakcheck.flow.operations.coercion import known_table
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.handlers import method
@@ -17,7 +17,17 @@ from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.plain_data import plain
 from leakcheck.flow.state.table import Table
-from leakcheck.flow.state.values import Map, Slice, Value, is_certain, items_of, key_of, pair
+from leakcheck.flow.state.values import (
+    Map,
+    Range,
+    Seq,
+    Slice,
+    Value,
+    is_certain,
+    items_of,
+    key_of,
+    pair,
+)
 from leakcheck.libraries.pandas.frame_building import is_across
 from leakcheck.libraries.roles.value_roles import unchanged
 
@@ -160,6 +170,9 @@ def _align(site: Site) -> Value:
 @method("table", "isin")
 def _isin(site: Site) -> Value:
     table, values = site.table, site.arg(0, "values")
+    if isinstance(values, Range):
+        numbers, exact = access.iterate(values, site, access.MAX_UNROLLED)
+        values = Seq(numbers) if exact else values
     options = plain(values)
     listed = isinstance(options, list | tuple) and all(map(is_certain, options))
     result = arithmetic.classed(
@@ -177,7 +190,7 @@ def _isin(site: Site) -> Value:
     if result.mask is None:
         names = frozenset(name for name in column.inputs if isinstance(name, str))
         condition = result.only.formula if result.only else None
-        subject = (column.identity, "isin", key_of(values))
+        subject = (arithmetic.subject_of(table, column), "isin", key_of(values))
         result.mask = (Where(subject, "==", True, site.place, condition, names),)
     return result
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leakcheck.facts import algebra
 from leakcheck.facts.records import Column, Gap
-from leakcheck.flow.operations import learning
+from leakcheck.flow.operations import learning, statistics
 from leakcheck.flow.operations.coercion import (
     all_passes,
     as_bundle,
@@ -14,6 +14,7 @@ from leakcheck.flow.operations.coercion import (
     map_tables,
     tables_in,
 )
+from leakcheck.flow.operations.variations import parts_in_use, sure_to_run
 from leakcheck.flow.running.handlers import PARENTS, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.budget import joined
@@ -21,6 +22,7 @@ from leakcheck.flow.state.conditions import ends
 from leakcheck.flow.state.drafts import ChoiceDraft, Chosen, ModelDraft
 from leakcheck.flow.state.table import Table, side_by_side
 from leakcheck.flow.state.values import (
+    MISSING,
     Bundle,
     Instance,
     LibraryObject,
@@ -35,6 +37,7 @@ from leakcheck.flow.state.values import (
 from leakcheck.libraries.own_checkpoints import BEST_OR_LAST, RESTORED
 
 MAX_NESTING = 4
+_LIVE = "live weights"  # a `state_dict` that nothing has copied changes as the network trains
 PARENTS["network"] = "model"
 
 
@@ -105,6 +108,28 @@ def parts_of(value: Value, depth: int = 0) -> Iterator[LibraryObject]:
             yield from parts_of(part, depth + 1)
 
 
+def scaled_inside(network: LibraryObject, inputs: Table) -> Table:
+    """The inputs, with the statistics of them that the network subtracts or divides by."""
+    parts = (part.instance for part in parts_in_use(network) if part.instance)
+    held = [
+        own.attrs.get(name) for own in parts for _, code in sure_to_run(own) for name in code.scales
+    ]
+    columns, sources = {column.identity for column in inputs.every}, set(inputs.rows.sources)
+    steps = tuple(
+        step
+        for step in statistics.used(Seq(held), "scale")
+        if step.learns and sources.intersection(step.rows.sources)
+        if not step.inputs or step.inputs & columns
+    )
+    return inputs.with_steps(steps) if steps else inputs
+
+
+@method("network", "register_buffer")
+def _register_buffer(site: Site) -> None:
+    if (own := site.object.instance) and isinstance(name := site.arg(0, "name"), str):
+        own.attrs[name] = site.arg(1, "tensor")
+
+
 def note_settings(network: LibraryObject, *given: Value) -> None:
     """Scores that chose these values, or the options of its layers, have steered the network."""
     options = (value for part in parts_of(network) for value in (*part.args, *part.kwargs.values()))
@@ -120,7 +145,16 @@ def _initialise(site: Site) -> None:
 def _weights(site: Site) -> Value:
     weights = LibraryObject("weights")
     weights.model, weights.choices = site.object.model, learning.active_choices(site.run)
+    if site.name == "state_dict" and not weights.model:
+        site.object.attrs[_LIVE] = weights
     return weights
+
+
+@method("network", "to cuda cpu double float half")
+def _move(site: Site) -> Value:
+    """It may get new tensors, and leave the old ones to an earlier `state_dict`."""
+    site.object.attrs.pop(_LIVE, None)
+    return site.object
 
 
 @method("weights", "items")
@@ -132,7 +166,9 @@ def _named_weights(site: Site) -> Value:
 
 @method("network", "set_weights load_state_dict")
 def _set_weights(site: Site) -> None:
-    restore(site.object, site.arg(0, "state_dict", "weights"), site)
+    weights = site.arg(0, "state_dict", "weights")
+    if weights is not site.object.attrs.get(_LIVE, MISSING):
+        restore(site.object, weights, site)
 
 
 def _is_from_file(weights: Value) -> bool:

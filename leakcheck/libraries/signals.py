@@ -12,6 +12,7 @@ from leakcheck.flow.state import lineage
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import LibraryObject, Map, Seq, Unknown, Value, pair
 from leakcheck.libraries.pandas.frame_times import inside_samples
+from leakcheck.libraries.pandas.frame_values import BY_COLUMN
 from leakcheck.libraries.roles.catalogue import role
 
 
@@ -28,6 +29,8 @@ def _smoothed(series: Table, name: str, site: Site, both_ways: bool, weak: bool 
 
 def _runs_across(series: Table, site: Site) -> bool | None:
     """Whether it runs along each row. None if that depends on a shape that is not known."""
+    if getattr(site.run.singletons.get(BY_COLUMN), "rows", None) == series.rows:
+        return False
     axis = site.parameter("axis")
     if axis is None:
         axis = -1 if site.declaration.across else 0

@@ -293,7 +293,8 @@ class Calls(Run):
         if self.steps > self.patience and not self.drafts.models:
             raise OverBudget(skimming.FRUITLESS)
         frame = Frame(Scope(function.scope), function.module, function.cell, function)
-        frame.scope.names.update(_bound(function, site))
+        given, takes = _bound(function, site), function.takes
+        frame.scope.names.update({n: takes(v) for n, v in given.items()} if takes else given)
         frame.receiver = site.args[0] if site.args else None
         outer = self.frame, self.stack, self.via, self.statement
         guards, loops = len(self.guards), len(self.loops)

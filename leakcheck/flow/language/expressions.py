@@ -24,6 +24,7 @@ from leakcheck.flow.operations import (
 from leakcheck.flow.operations.coercion import map_tables, row_table, tables_in
 from leakcheck.flow.operations.example_objects import as_example
 from leakcheck.flow.operations.iterations import iterating
+from leakcheck.flow.operations.kindred_items import note_parts
 from leakcheck.flow.operations.listed_files import spelt
 from leakcheck.flow.operations.quotes import as_message, quoting
 from leakcheck.flow.operations.recorded_functions import SYMBOLS
@@ -291,6 +292,7 @@ class Expressions(Calls):
             frame.yields = Seq()
             frame.yields.backdate(frame.scope.names.born)  # each path keeps its own
         self.operate(partial(_add_yields, items), frame.yields)
+        note_parts(node, self.loops)
         loops = self.loops[frame.loops_outside :]
         frame.yields_exactly &= exact and all(loop.exact for loop in loops)
         frame.is_endless |= any(isinstance(loop.node, ast.While) for loop in loops)
@@ -300,6 +302,8 @@ class Expressions(Calls):
         def gather(source: Value) -> Value:
             return recording.of_comprehension(self.at(node), source, self._gather(node, source))
 
+        if isinstance(node, ast.ListComp | ast.GeneratorExp):
+            note_parts(node, self.loops)
         return self.operate(gather, self.evaluate(node.generators[0].iter))
 
     def _gather(self, node: Comprehension, source: Value) -> Value:

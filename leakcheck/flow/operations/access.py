@@ -18,6 +18,7 @@ from leakcheck.flow.operations import (
     passes,
     recorded_training,
     recording,
+    score_records,
     special_classes,
     statistics,
 )
@@ -42,12 +43,11 @@ from leakcheck.flow.operations.row_filters import (
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state import lineage
 from leakcheck.flow.state.budget import MAX_ITEMS
-from leakcheck.flow.state.conditions import Atom
 from leakcheck.flow.state.drafts import unknown_step
 from leakcheck.flow.state.failures import LOOKUP
 from leakcheck.flow.state.heap import HEAP
 from leakcheck.flow.state.join import MAX_ALTERNATIVES, pruned
-from leakcheck.flow.state.paths import PATHS, current, settled
+from leakcheck.flow.state.paths import PATHS, any_of, current, settled
 from leakcheck.flow.state.strings import HOLE, Loose, Perhaps
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -88,6 +88,8 @@ _SUBSCRIPTS = {
 
 
 def get_item(value: Value, key: Value, site: Site) -> Value:
+    if isinstance(value, Unknown) and value.records:
+        return score_records.item_of(value, key, site)
     if isinstance(key, Unknown) and key.choices and not isinstance(value, Table):
         options = value.items.values() if isinstance(value, Map) else iterate(value, site)[0]
         return any_of([learning.picked(site.run, v, key.choices) for v in options] or [key])
@@ -234,14 +236,6 @@ def _by_key(mapping: Map, key: Value, site: Site) -> Value:
     return current(found)
 
 
-def any_of(options: Sequence[Value]) -> Value:
-    """One of them, by a choice of which nothing is known."""
-    if len(options) == 1:
-        return current(options[0])
-    half = len(options) // 2
-    return PATHS.join(Atom(HEAP.stamp(), None), any_of(options[:half]), any_of(options[half:]))
-
-
 def _one_of(options: Sequence[Value]) -> Value:
     """Any of these. Guessing among different rows could pair a model with the wrong ones."""
     rows = {table.rows for option in options for table in tables_in(option)[:1]}
@@ -264,6 +258,8 @@ def _are_folds(row_sets: set[Rows]) -> bool:
 def _from_list(seq: Seq, key: Value, site: Site) -> Value:
     if seq.kind == "shape" and isinstance(key, int) and key not in (0, 1):
         return Unknown()
+    if seq.shaped_by and seq.shaped_by.records and isinstance(key, int):
+        return score_records.item_of(seq.shaped_by, key, site)
     if seq.width and isinstance(key, int):
         start, stop = seq.width.times(key), seq.width.times(key + 1)
         return select_rows(
@@ -412,6 +408,8 @@ def iterate(value: Value, site: Site, most_counted: int = 0) -> tuple[list[Value
         return iterate(Seq(keys, open=value.open), site)
     if isinstance(value, Range):
         return _counted(value, most_counted)
+    if isinstance(value, Unknown) and (layer := score_records.inner_table(value)):
+        return [layer], False
     if isinstance(value, Unknown) and value.known_rows:
         value = as_table(value, site, "list")
     if isinstance(value, Table):
@@ -480,6 +478,8 @@ def unpack(value: Value, count: int, site: Site) -> list[Value]:
         value = value.item
     elif isinstance(value, Instance) and len(value.cls.fields) == count:
         return [value.attrs.get(name, Unknown()) for name in value.cls.fields]
+    elif isinstance(value, Unknown) and value.is_record and value.records:
+        return [score_records.field_of(value, index, site) for index in range(count)]
     if isinstance(value, Seq):
         if value.kind == "prediction" and count == len(value.items) == 3 and _keeps_last(site):
             return [*value.items[:-1], site.run.attribute(value, "metrics", site.again())]

@@ -83,6 +83,17 @@ def map_tables(value: Value, change: Callable[[Table], Table], depth: int = 0) -
     return value
 
 
+def copied(value: Value) -> Value:
+    """With its own tables and, if it is a checkpoint's dict, its own weights."""
+    made = map_tables(value, Table.copy)
+    if not isinstance(made, Map):
+        return made
+    for key, item in list(made.items.items()):
+        if isinstance(item, LibraryObject) and item.kind == "weights":
+            made.items[key] = item.copy()
+    return made
+
+
 def known_table(value: Value, site: Site) -> Table | None:
     """The value as one table, if it is already known to hold data."""
     value = settled(value)

@@ -11,6 +11,7 @@ from leakcheck.flow.operations import (
     learning,
     recorded_training,
     recording,
+    score_records,
     unknown_calls,
 )
 from leakcheck.flow.operations.batch_values import averaged
@@ -325,6 +326,10 @@ def read_attribute(site: Site) -> Value:
 def _read_attribute(site: Site) -> Value:
     value, name = site.receiver, site.name
     if isinstance(value, Unknown):
+        if value.records and name in ("iloc", "loc", "at"):
+            return value
+        if score_records.has_field(value, name):
+            return score_records.field_of(value, name, site)
         if name in ("iloc", "loc", "columns", "shape", "dt", "str") or value.learner:
             value = site.receiver = _revealed(value, name, site)
     if isinstance(value, LibraryObject) and name in value.attrs:

@@ -23,7 +23,7 @@ class Recording:
     reader: str
     event: Resample | None = None  # all lists that are filled from it share this
     fed: dict[int, ast.AST] = field(default_factory=dict)  # what has added to each list, by `born`
-    holders: set[int] = field(default_factory=set)  # the pass's own lists of its parts
+    has_parts: bool = False  # the pass has a list or a generator of its parts
 
 
 def note_recording(site: Site) -> None:
@@ -32,21 +32,39 @@ def note_recording(site: Site) -> None:
         run.loops[-1].recording = Recording(site.name)
 
 
+def _latest(loops: list[Loop]) -> tuple[Recording, Loop, list[Loop]] | None:
+    """What a running pass has read, with its loop and the loops inside that."""
+    for depth in reversed(range(len(loops))):
+        if isinstance(recording := loops[depth].recording, Recording):
+            return recording, loops[depth], loops[depth + 1 :]
+    return None
+
+
+def note_parts(node: ast.AST, loops: list[Loop]) -> None:
+    """A `yield` or a comprehension may step through the positions of what a pass has read."""
+    if found := _latest(loops):
+        is_cut = any(map(_counts, found[2]))
+        if isinstance(node, ast.ListComp | ast.GeneratorExp):
+            picks = any(isinstance(each, ast.Subscript) for each in ast.walk(node.elt))
+            is_cut = picks and _is_range(node.generators[0].iter)
+        found[0].has_parts |= is_cut
+
+
 def with_kin(value: Value, into: Seq | Table, site: Site) -> Value:
     """An item as it enters a list, marked if other items there come from the same thing."""
     if _is_pair(value):
         return _marked(value, _event(site, "pairs", site.name))
-    loops = site.run.loops
-    depth = next((i for i in reversed(range(len(loops))) if loops[i].recording), None)
-    if depth is None or not isinstance(recording := loops[depth].recording, Recording):
+    if not (found := _latest(site.run.loops)):
         return value
-    is_cut = any(map(_counts, loops[depth + 1 :]))
-    if HEAP.is_since(loops[depth].floor, into.born):
-        recording.holders.update([into.born] * is_cut)
+    recording, reading, inner = found
+    is_cut = any(map(_counts, inner))
+    if HEAP.is_since(reading.floor, into.born):
+        recording.has_parts |= is_cut
         return value
+    is_cut |= recording.has_parts and (bool(inner) or site.name == "extend")
     is_second = recording.fed.setdefault(into.born, site.node) is not site.node
     is_variant = is_second and not site.run.loop_guards()
-    if not (is_cut or is_variant or _adds_parts(recording, site)):
+    if not (is_cut or is_variant or _adds_parts(site)):
         return value
     if isinstance(value, Unknown) and value.maker and not value.shaped:
         value = as_table(value, site).but(kind="row")
@@ -72,13 +90,12 @@ def _counts(loop: Loop) -> bool:
     return _is_range(loop.node.iter) if isinstance(loop.node, ast.For) else True
 
 
-def _adds_parts(recording: Recording, site: Site) -> bool:
+def _adds_parts(site: Site) -> bool:
     """Whether the list is extended by a whole list of the recording's parts."""
     node = site.node
     written = node.args[-1:] if isinstance(node, ast.Call) else [getattr(node, "value", None)]
     made = (each for each in written if isinstance(each, ast.ListComp | ast.GeneratorExp))
-    is_held = any(getattr(value, "born", None) in recording.holders for value in site.args)
-    return site.name == "extend" and (is_held or any(_is_range(c.generators[0].iter) for c in made))
+    return site.name == "extend" and any(_is_range(each.generators[0].iter) for each in made)
 
 
 def _is_pair(value: Value) -> bool:

@@ -162,6 +162,9 @@ def binary(op: str, left: Value, right: Value, site: Site) -> Value:
     if op in ("+", "%") and (is_text(left) or is_text(right)):
         return quoting(result, site, left, right)
     if type(result) is Unknown and result.scores:
+        for table, factor in ((left, right), (right, left)):
+            if isinstance(table, Unknown) and is_number(factor):
+                result.records, result.is_record = table.records, table.is_record
         return batch_values.operated(op, left, right, result, site)
     return result
 

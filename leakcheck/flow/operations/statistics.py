@@ -33,7 +33,9 @@ def learned(table: Table, name: str, site: Site, kind: StepKind = StepKind.STATI
 
 def statistic(table: Table, name: str, site: Site) -> Unknown:
     result = Unknown()
-    result.steps = (learned(table, name, site),)
+    is_origin = name in ("min", "max") and table.only and _counts_time(table, table.only)
+    kind = StepKind.STATELESS if is_origin else StepKind.STATISTIC  # any origin would do
+    result.steps = (learned(table, name, site, kind),)
     if table.only and name in ("mean", "median", "min", "max", "std"):
         result.formula = lineage.formula("statistic", table.only.formula, name)
     return result
@@ -43,6 +45,22 @@ def _is_time(table: Table, column: Column) -> bool:
     listed = (source.options.get("parse_dates") for source in table.rows.sources)
     parsed = any(isinstance(names, list) and column.origin in names for names in listed)
     return column.dtype == "date" or parsed
+
+
+def _counts_time(table: Table, column: Column) -> bool:
+    is_part = column.formula is not None and column.formula.op == "part"
+    return not any(table.group) and (is_part or _is_time(table, column))
+
+
+def of_earlier_groups(table: Table) -> Table:
+    """A period's statistic that is shifted on to a later period was known by then."""
+    places = {source.place for source in table.rows.sources if source.reader == "groupby"}
+
+    def known(step: Step) -> Step:
+        is_own = step.place in places and step.kind is StepKind.STATISTIC
+        return replace(step, kind=StepKind.STATELESS) if is_own else step
+
+    return table.each(lambda c: c._replace(steps=tuple(map(known, c.steps)))) if places else table
 
 
 def grouping(whole: Table, keys: Iterable[Value]) -> tuple[frozenset[str], bool]:

@@ -7,13 +7,14 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 from leakcheck.core import gate
 from leakcheck.facts.algebra import MAX_PARTS
 from leakcheck.facts.rows import Resample, Side, Source, Span, Unread
 from leakcheck.flow.operations import learning, recording, source_names
-from leakcheck.flow.operations.coercion import map_tables
+from leakcheck.flow.operations.coercion import copied, map_tables
 from leakcheck.flow.operations.listed_files import rows_named
 from leakcheck.flow.running.addresses import Address
 from leakcheck.flow.running.run import Run, Site
@@ -110,7 +111,7 @@ def _as_saved(value: Value, choices: tuple[Chosen, ...]) -> Value:
     if isinstance(value, Map) and choices and any(map(learning.model_of, value.items.values())):
         return Map({key: _as_saved(item, choices) for key, item in value.items.items()}, value.open)
     if not isinstance(value, LibraryObject):
-        return map_tables(value, Table.copy)
+        return copied(value)
     value = value.copy()
     value.choices = joined(value.choices, choices)
     return value
@@ -126,7 +127,8 @@ def _outside_changes(address: Address, site: Site) -> tuple[UnknownStep, ...]:
     """The mark of a program or a save that may have made the file, or changed it."""
     run = site.run
     writers = run.shared.writers(address)
-    marks = [saved.mark for saved in writers if saved.mark]
+    marks = [] if address.piped else [*_rival_writers(writers, site)]
+    marks += (saved.mark for saved in writers if saved.mark)
     if address.text in run.written or not (address.located and address.located.exists):
         marks += blend(run.singletons.get("program")).marks
     if not writers and not (address.located and address.located.exists):
@@ -152,14 +154,34 @@ def _lie_apart(saves: Sequence[Saved]) -> bool:
     return len({saved.address.tail[-2] for saved in saves if saved.address.tail[1:]}) > 1
 
 
+def _by_others(writers: Sequence[Saved], reader: Path) -> list[Saved]:
+    """The saves of other scripts. If the reader's own folder has some, the rest are namesakes."""
+    others = [saved for saved in writers if saved.entry != reader and not saved.mark]
+    # A script that runs another's code writes the same file as that one does.
+    others = [saved for saved in others if saved.via.isdisjoint(each.entry for each in others)]
+    nearby = ([s for s in others if s.entry.is_relative_to(folder)] for folder in reader.parents)
+    return next(filter(None, nearby), []) if others[1:] else others
+
+
+def _rival_writers(writers: Sequence[Saved], site: Site) -> tuple[UnknownStep, ...]:
+    """A mark, if the table may be any of several scripts', and one has fitted a step to it."""
+    entry, contents = site.run.entry, site.run.shared.storage.contents
+    others = _by_others(writers, entry)
+    if len({saved.entry for saved in others}) < 2 or any(s.entry == entry for s in writers):
+        return ()
+    held = (e for s in others for e in ends(contents[s.entry].get(s.address.text)))
+    if not any(step.learns for each in held if isinstance(each, Table) for step in each.steps):
+        return ()
+    reason = "several scripts write the file that is read here; give each its own name"
+    return (unknown_step(site.place, reason),)
+
+
 def _restored(address: Address, site: Site) -> Value:
     run, storage = site.run, site.run.shared.storage
     writers = [saved for saved in run.shared.writers(address) if not saved.mark]
     own = [saved for saved in writers if saved.address.text in run.written]
     own = [saved for saved in own if saved.entry == run.entry]
-    others = [saved for saved in writers if saved.entry != run.entry]
-    # A script that runs another's code writes the same file as that one does.
-    others = [saved for saved in others if saved.via.isdisjoint(each.entry for each in others)]
+    others = _by_others(writers, run.entry)
     if address.piped or not own:
         storage.loaded[run.entry].append(address)
     if HOLE in address.text and _lie_apart(own or others):

@@ -60,6 +60,7 @@ class FlaggedCode(NamedTuple):
     """The part of a method that runs if certain members are set."""
 
     attributes: set[str]
+    scales: set[str]  # those that it subtracts or divides by
     varying_calls: list[ast.Call]  # those named as PyTorch's dropout and batch norm are
 
 
@@ -86,13 +87,15 @@ def _by_flags(function: ast.AST) -> dict[tuple[str, ...], FlaggedCode]:
     while pending:
         node, flags = pending.pop()
         inner = list(ast.iter_child_nodes(node))
-        code = found.setdefault(flags, FlaggedCode(set(), []))
+        code = found.setdefault(flags, FlaggedCode(set(), set(), []))
         match node:
             case ast.Attribute(attr=name):
                 code.attributes.add(name)
             case ast.Call(ast.Attribute(attr=name) | ast.Name(name)):
                 if declaration_of(f"torch.{name}").varies:
                     code.varying_calls.append(node)
+            case ast.BinOp(_, ast.Sub() | ast.Div(), right):
+                code.scales.update(n.attr for n in ast.walk(right) if type(n) is ast.Attribute)
             case ast.If(ast.Attribute(attr=flag), body):
                 inner, flags = list(body), (*flags, flag)
             case ast.If() | ast.IfExp():

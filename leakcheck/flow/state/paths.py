@@ -16,7 +16,7 @@ from typing import Any, TypeVar, cast
 
 from leakcheck.core.places import Place
 from leakcheck.flow.state import join
-from leakcheck.flow.state.conditions import Assumptions, Either, Test, ends
+from leakcheck.flow.state.conditions import Assumptions, Atom, Either, Test, ends
 from leakcheck.flow.state.drafts import ModelDraft, UnknownStep, unknown_step
 from leakcheck.flow.state.heap import HEAP, Mutable, Slots, State, restore, state_of
 from leakcheck.flow.state.table import Table
@@ -312,6 +312,14 @@ def settled(value: Value) -> Value:
     elif value.blurs:
         join.give_up_on(value)
     return settled(value.table) if value.table else value
+
+
+def any_of(options: Sequence[Value]) -> Value:
+    """One of them, by a choice of which nothing is known."""
+    if len(options) == 1:
+        return current(options[0])
+    half = len(options) // 2
+    return PATHS.join(Atom(HEAP.stamp(), None), any_of(options[:half]), any_of(options[half:]))
 
 
 def operand(value: Value) -> Value:

@@ -45,6 +45,8 @@ class Unknown:
     steps: tuple[Step, ...] = ()
     scores: tuple[Scored, ...] = ()
     choices: tuple[Chosen, ...] = ()
+    records: tuple[Value, ...] = ()  # it lists these tuples, dicts or objects, which hold scores
+    is_record: bool = False  # it is one of those
     outputs: tuple[Prediction, ...] = ()  # it sums these up, as a loss that is written out does
     is_spread: bool = False  # it is the variance of those, or a sum of their squares
     model: ModelDraft | None = None  # it is this model's weights
@@ -295,6 +297,7 @@ class Module:
 class Function:
     owner: Class | None = None
     binding = "method"  # or `staticmethod`, `classmethod`, `property`
+    takes: Callable[[Value], Value] | None = None  # what a decorator makes of each argument
 
     def __init__(
         self,

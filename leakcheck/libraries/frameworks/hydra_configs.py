@@ -163,9 +163,12 @@ def _compose(site: Site) -> Value:
 
 function("hydra", "ConfigStore.instance")(lambda site: LibraryObject("config_store", site.name))
 function("hydra", "get_original_cwd")(lambda site: ".")
-function("hydra", "get_class get_method get_object get_static_method")(
-    lambda site: imported(first_argument(site), site)
-)
+
+
+@function("hydra", "get_class get_method get_object get_static_method")
+@function("pydoc", "locate")
+def _by_name(site: Site) -> Value:
+    return imported(first_argument(site), site)
 
 
 @method("config_store", "store")

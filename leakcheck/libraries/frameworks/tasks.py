@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from leakcheck.flow.operations import access
 from leakcheck.flow.running.handlers import FORWARDING, attribute, first_argument, function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.values import (
     Class,
+    Function,
     Library,
     LibraryObject,
     Map,
@@ -100,6 +103,24 @@ def _for_each(site: Site) -> Value:
         results.append(site.run.call(task, site.having(*row[:size], **named)))
     is_open = any(isinstance(v, Unknown) or (isinstance(v, Seq) and v.open) for v in site.values)
     return Seq(results, open=is_open)
+
+
+def _is_future(value: Value) -> TypeGuard[LibraryObject]:
+    return isinstance(value, LibraryObject) and value.kind == "future"
+
+
+def _awaited(value: Value) -> Value:
+    if isinstance(value, Seq) and any(map(_is_future, value.items)):
+        return Seq(map(_awaited, value.items), value.kind, value.open)
+    return value.args[0] if _is_future(value) else value
+
+
+@function("prefect", "task flow")
+def _prefect_task(site: Site) -> Value:
+    """It gets the results of the futures that it is given."""
+    if isinstance(given := site.arg(0), Function):
+        given.takes = _awaited
+    return Library(site.name) if given is None else given
 
 
 function("prefect", "unmapped")(lambda site: LibraryObject("unmapped", site.name, site.args))

@@ -194,7 +194,10 @@ def _evaluate(site: Site) -> Value:
 def _predict(site: Site) -> Value:
     _supersede_history(site.object)
     inputs, _ = _received(site.object, site.arg(0, "x", "generator"), Unknown(), site)
-    return learning.predict(site, site.object, inputs)
+    output = learning.predict(site, site.object, inputs)
+    if site.kwargs.get("return_y") is True:  # PyTorch Forecasting gives the labels too
+        return Map({"output": output, "y": inputs.holding(lineage.fresh(), "array")}, open=True)
+    return output
 
 
 def _built(tuner: LibraryObject, settings: Value, site: Site) -> LibraryObject:

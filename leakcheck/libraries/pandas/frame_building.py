@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakcheck.facts.records import JOINED, Column, Mark
 from leakcheck.facts.rows import NO_ROWS
-from leakcheck.flow.operations import recording, storage
+from leakcheck.flow.operations import recording, score_records, storage
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.forecasts import aligned
 from leakcheck.flow.operations.indexing import is_name
@@ -35,6 +35,8 @@ def _construct(site: Site) -> Value:
     table = known_table(data, site)
     if table is None:
         if (summary := blend(data, *site.kwargs.values())).shaped:
+            if isinstance(data, Seq):
+                summary.records = score_records.as_frame(data, site.arg(2, "columns")).records
             return summary
         table = as_table(data, site, kind)
         if isinstance(data, Map) and not data.open and all(map(is_name, data.items)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakcheck.facts.records import CENTRED, Column, Horizon, Mark
 from leakcheck.facts.rows import Reorder
-from leakcheck.flow.operations import arithmetic
+from leakcheck.flow.operations import arithmetic, statistics
 from leakcheck.flow.operations.row_filters import is_one_sample
 from leakcheck.flow.operations.unknown_calls import derived
 from leakcheck.flow.running.handlers import construct, function, method
@@ -107,7 +107,7 @@ def _shift(site: Site) -> Value:
         made = lineage.shifted(column, mark, count, direction == -1)
         return lineage.looking_ahead(made, column, horizon)
 
-    return table.each(change)
+    return (statistics.of_earlier_groups(table) if direction == 1 else table).each(change)
 
 
 @method("table", "diff pct_change")

@@ -45,6 +45,9 @@ def _text_operation(site: Site) -> Value:
     return derived([table], site)
 
 
+BY_COLUMN = "by column"  # the frame that stands for each of its columns in a function
+
+
 @method("table", "apply map transform")
 def _apply(site: Site) -> Value:
     table = site.table
@@ -58,7 +61,9 @@ def _apply(site: Site) -> Value:
     by_column = site.name != "map" and not is_across(site, 1)
     whole = table.kind == "frame" and by_column
     extra = items_of(site.kwargs.get("args", Seq()))
+    site.run.singletons[BY_COLUMN] = table if whole else None
     result = site.call(how, table.but(kind="array" if whole else "row"), *extra)
+    site.run.singletons[BY_COLUMN] = None
     if made := known_table(result, site):
         if whole or (table.kind == "frame" and not is_across(site, 1)):
             return made.but(kind=table.kind, rows=table.rows)

@@ -10,7 +10,7 @@ from functools import reduce
 
 from leakcheck.facts import algebra
 from leakcheck.facts.amounts import Amount
-from leakcheck.flow.operations import access, arithmetic, learning, operators
+from leakcheck.flow.operations import access, arithmetic, learning, operators, score_records
 from leakcheck.flow.operations.batch_values import averaged
 from leakcheck.flow.operations.coercion import as_table, cursor_in, cursor_over, known_table
 from leakcheck.flow.operations.quotes import as_message
@@ -126,6 +126,9 @@ def _bool(site: Site) -> Value:
 @function("builtins", "list tuple set frozenset sorted")
 def _list(site: Site) -> Value:
     value, name = site.arg(0, default=Seq()), site.short_name
+    if name == "sorted" and isinstance(value, Seq | Map):
+        if order := _in_order_of_scores(value, site):
+            return order
     if name == "sorted" and blend(value).scores:
         return learning.choose(site, value)
     if isinstance(value, Table) and (value.kind != "frame" or value.dialect):
@@ -147,6 +150,10 @@ def _list(site: Site) -> Value:
     if made.open and (table := known_table(made, site)) and table.kind == "list":
         return table
     return made
+
+
+def _in_order_of_scores(value: Seq | Map, site: Site) -> Unknown | None:
+    return score_records.ranked(access.iterate(value, site)[0], site.kwargs.get("key"), site)
 
 
 @function("builtins", "dict")
@@ -198,6 +205,17 @@ def _zip(site: Site) -> Value:
 def _product(site: Site) -> Value:
     firsts = (access.iterate(value, site)[0] for value in site.args)
     return Seq([pair(*(items[0] if items else Unknown() for items in firsts))], open=True)
+
+
+@function("itertools", "combinations permutations")
+def _pairs(site: Site) -> Value:
+    source = site.arg(0, "iterable")
+    is_rows = isinstance(source, Table) and source.kind != "frame"
+    if site.arg(1, "r") != 2 or not (is_rows or isinstance(source, Range)):
+        return unknown_call(site)
+    positions = (cursor_over(_len(site.having(source))) for _ in range(2))
+    members = (access.get_item(source, at, site) if is_rows else at for at in positions)
+    return Seq([pair(*members)], open=True)
 
 
 @function("itertools", "chain from_iterable")
@@ -281,6 +299,9 @@ def _summary(site: Site) -> Value:
         lists = [*values[1:], *first.items]
         if all(isinstance(each, Seq) for each in lists):
             return reduce(lambda a, b: operators.binary("+", a, b, site), lists)
+    if name in ("min", "max") and len(values) == 1 and isinstance(values[0], Seq | Map):
+        if order := _in_order_of_scores(values[0], site):
+            return score_records.item_of(order, 0, site) if order.records else order
     result = blend(*values)
     if name in ("mean", "fmean"):
         return averaged(result, site)

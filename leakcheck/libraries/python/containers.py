@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from leakcheck.facts import algebra
 from leakcheck.facts.rows import Resample
-from leakcheck.flow.operations import access, arithmetic, indexing, learning, operators, statistics
+from leakcheck.flow.operations import (
+    access,
+    arithmetic,
+    indexing,
+    learning,
+    operators,
+    score_records,
+    statistics,
+)
 from leakcheck.flow.operations.batch_values import note_gathering
 from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.operations.example_objects import as_example
@@ -193,8 +201,11 @@ def _place_among(site: Site) -> Value:
 def _sort(site: Site) -> None:
     seq = site.seq
     seq.open = True
-    if blend(seq).scores:
-        seq.items = [learning.choose(site, seq)]
+    order = score_records.ranked(seq.items, site.kwargs.get("key"), site)
+    if order and order.records:
+        seq.shaped_by = order
+    elif order:
+        seq.items = [order]
 
 
 @method("Map", "get pop setdefault")
@@ -245,6 +256,9 @@ def _best(site: Site) -> Value:
     value = site.receiver_as(Unknown)
     if site.name == "nlargest":
         statistics.cut_off(value, site.arg(0, "n"))
+    if value.records and site.name in ("sort_values", "nlargest", "nsmallest"):
+        names = site.arg(0, "by") if site.name == "sort_values" else site.arg(1, "columns")
+        return score_records.sorted_by(value, names, site)
     return learning.choose(site, value) if value.scores else blend(value)
 
 

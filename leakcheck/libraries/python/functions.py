@@ -92,6 +92,22 @@ def _partial(site: Site) -> Value:
     return Partial(site.arg(0), tuple(site.args[1:]), site.kwargs)
 
 
+@function("operator", "itemgetter attrgetter")
+def _getter(site: Site) -> Value:
+    return construct(site, "getter")
+
+
+@method("getter", "__call__")
+def _get_parts(site: Site) -> Value:
+    def part(key: Value) -> Value:
+        if site.object.short_name == "itemgetter":
+            return access.get_item(site.arg(0), key, site)
+        return site.call(Library("builtins.getattr"), site.arg(0), key)
+
+    parts = [part(key) for key in site.object.args]
+    return parts[0] if len(parts) == 1 else pair(*parts)
+
+
 def _call(site: Site, callee: Value, args: Value, kwargs: Value = None) -> Value:
     options = kwargs.items if isinstance(kwargs, Map) else {}
     named = {key: value for key, value in options.items() if isinstance(key, str)}

@@ -6,7 +6,7 @@ import ast
 from functools import reduce
 
 from leakcheck.core.places import Skipped
-from leakcheck.flow.operations.coercion import map_tables
+from leakcheck.flow.operations.coercion import copied
 from leakcheck.flow.operations.unknown_calls import unknown_call
 from leakcheck.flow.running.handlers import function
 from leakcheck.flow.running.run import Site
@@ -49,11 +49,7 @@ def _copy(site: Site) -> Value:
         if bundle := twin.core.attrs.get("bundle"):
             twin.core.attrs["bundle"] = detached(bundle, twin.attrs)
         return twin
-    return (
-        value.copy()
-        if isinstance(value, LibraryObject)
-        else detached(map_tables(value, Table.copy))
-    )
+    return value.copy() if isinstance(value, LibraryObject) else detached(copied(value))
 
 
 @function("builtins", "isinstance")

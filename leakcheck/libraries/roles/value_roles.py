@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from leakcheck.flow.operations import arithmetic, dispatch, learning, operators, statistics
+from leakcheck.flow.operations import (
+    arithmetic,
+    dispatch,
+    learning,
+    operators,
+    score_records,
+    statistics,
+)
 from leakcheck.flow.operations.coercion import as_table, known_table, tables_in
 from leakcheck.flow.operations.unknown_calls import derived, mark_of
 from leakcheck.flow.running.run import Site
@@ -47,7 +54,7 @@ def _same_values(site: Site) -> Value:
                 made.note_pick(site.place)
         return made
     if isinstance(value, Seq) and not any(isinstance(item, str) for item in value.items):
-        whole = blend(value)
+        whole = score_records.tabulated(value.items) if blend(value).scores else blend(value)
         return whole if whole.shaped else as_table(value, site) if value.open else value
     return value
 

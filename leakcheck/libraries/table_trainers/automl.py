@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from leakcheck.flow.operations import indexing, learning, storage
 from leakcheck.flow.operations.coercion import as_table
 from leakcheck.flow.running.handlers import PARENTS, attribute, first_argument, function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state.values import Library, LibraryObject, Seq, Unknown, Value, items_of
+from leakcheck.flow.state.table import Table
+from leakcheck.flow.state.values import Library, LibraryObject, Map, Seq, Unknown, Value, items_of
 from leakcheck.libraries.networks import choice_by
+from leakcheck.libraries.pandas.frame_columns import drop_columns
 from leakcheck.libraries.table_trainers.labelled_fits import (
     dealt,
     fit_table,
@@ -31,12 +35,19 @@ def _predict(site: Site) -> Value:
     return learning.predict(site, learner, inputs_for(learner, first_argument(site), site))
 
 
+def _without_ignored(table: Table, options: Mapping[str, Value], site: Site) -> Table:
+    names = options.get("ignored_columns")
+    return table if names is None else drop_columns(table, names, site)
+
+
 @method("autogluon", "fit")
 def _fit_autogluon(site: Site) -> Value:
     predictor, tuning = site.object, site.arg(None, "tuning_data")
     if tuning is None and predictor.short_name == "TabularPredictor":
         tuning = site.arg(1)
     table = table_from(site.arg(0, "train_data"), site)
+    if isinstance(options := predictor.kwargs.get("learner_kwargs"), Map):
+        table = _without_ignored(table, options.items, site)
     fit_table(site, predictor, table, predictor.option(0, "label"))
     tune_on(site, predictor, tuning, "search")
     predictor.attrs["is tuned apart"] = tuning is not None
@@ -119,6 +130,7 @@ def _train(site: Site) -> Value:
     if label is None and not site.spread:
         return learner
     table = table_from(site.arg(2, "training_frame"), site)
+    table = _without_ignored(table, {**learner.kwargs, **site.kwargs}, site)
     if names is not None and isinstance(label, str):
         table = indexing.select_columns(table, names, site).assigned(label, table.column(label))
     fit_table(site, learner, table, label)
@@ -134,9 +146,16 @@ def _train(site: Site) -> Value:
 
 @method("h2o", "model_performance")
 def _performance(site: Site) -> Value:
-    if (data := site.arg(0, "test_data")) is not None:
-        return score_table(site, site.object, data)
-    return own_validation(site, site.object) if site.kwargs.get("xval") is True else Unknown()
+    """With no rows it gives the training metrics, which a forest measures out of bag."""
+    learner, data = site.object, site.arg(0, "test_data")
+    if data is not None:
+        return score_table(site, learner, data)
+    if site.kwargs.get("xval") is True:
+        return own_validation(site, learner)
+    may_be_forest = learner.short_name in ("H2ORandomForestEstimator", "H2OAutoML")
+    if may_be_forest or site.kwargs.keys() - {"train"} or not learner.model:
+        return Unknown()
+    return score_table(site, learner, learner.attrs.get("its table"))
 
 
 function("h2o", "get_leaderboard")(

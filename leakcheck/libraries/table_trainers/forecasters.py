@@ -75,6 +75,9 @@ def _join_series(site: Site) -> Value:
 def _cut(table: Table, point: Value, site: Site) -> list[Table]:
     """Before and after a date, a position or a share of the length."""
     site.run.drafts.evaluates = True
+    if isinstance(point, str):  # unlike a slice by labels, it gives each date to one side
+        before = row_filters.between_labels(table, None, point, site, inclusive=False)
+        return [before, row_filters.between_labels(table, point, None, site, inclusive=True)]
     if isinstance(point, float):
         point = algebra.length(table.rows).times(point)
     return [

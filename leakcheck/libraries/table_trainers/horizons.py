@@ -27,6 +27,8 @@ def mark_short_lags(model: ModelDraft | None, series: Value, given: Value, site:
             ahead = f"the forecast's {horizon} periods" if horizon else "the forecast"
             mark = Mark(column.past.place, f"a lag that is shorter than {ahead}")
             marked.append(column._replace(future=mark))
+        elif column.future and not column.future.weak:
+            marked.append(column)
     model.features = model.features._replace(columns=(*model.features.columns, *marked))
 
 

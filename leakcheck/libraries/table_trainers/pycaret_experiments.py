@@ -9,7 +9,7 @@ from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
 from leakcheck.flow.state.paths import settled
 from leakcheck.flow.state.table import Table, stacked
-from leakcheck.flow.state.values import LibraryObject, Seq, Unknown, Value, items_of
+from leakcheck.flow.state.values import Library, LibraryObject, Seq, Unknown, Value, items_of
 from leakcheck.libraries.pandas.frame_columns import drop_columns
 from leakcheck.libraries.table_trainers.labelled_fits import (
     dealt,
@@ -78,6 +78,11 @@ def _train(site: Site) -> Value:
     is_plain = settings.get("fold_strategy") in (None, "kfold", "stratifiedkfold")
     own_validation(site, learner, random=settings.get("fold_shuffle") is True, grouped=not is_plain)
     return Seq([learner], open=True) if site.kwargs.get("n_select", 1) != 1 else learner
+
+
+@method("experiment", "save_model load_model")
+def _stored(site: Site) -> Value:
+    return site.call(Library(f"pycaret.classification.{site.name}"), *site.args, **site.kwargs)
 
 
 @function("pycaret", "finalize_model")

@@ -31,7 +31,7 @@ from leakcheck.flow.state.values import (
     pair,
 )
 from leakcheck.libraries.metric_calls import measured
-from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore
+from leakcheck.libraries.networks import note_settings, parts_of, rebuilds, restore, scaled_inside
 from leakcheck.libraries.own_checkpoints import OPTIMISES, trained_elsewhere
 from leakcheck.libraries.torch.modes import forward_pass
 
@@ -140,7 +140,7 @@ def _output(tables: list[Table], site: Site) -> Table:
         inputs.sort(key=lambda table: all(source.opaque for source in table.rows.sources))
         together = side_by_side(inputs).doubted().but(rows=inputs[0].rows)
         inputs = [together]
-    given = as_table((inputs or tables or site.values or [None])[0], site)
+    given = scaled_inside(network, as_table((inputs or tables or site.values or [None])[0], site))
     return learning.predict(site, network, given, trained_elsewhere(network, given.rows, site))
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from leakcheck.flow.operations import access, learning, row_filters
+from leakcheck.flow.operations import learning, row_filters
 from leakcheck.flow.operations.coercion import known_table, map_tables, tables_in
 from leakcheck.flow.operations.unknown_calls import unknown_call
 from leakcheck.flow.running.handlers import first_argument, function
 from leakcheck.flow.running.run import Site
+from leakcheck.flow.state.paths import any_of
 from leakcheck.flow.state.values import (
     Bundle,
     Library,
@@ -62,5 +63,5 @@ function("torch_geometric", "train_dict.get")(lambda site: Library("torch_geomet
 def _run_registered(site: Site) -> Value:
     """The settings may name any of them."""
     if loops := items_of(site.run.singletons.get(_LOOPS, Seq())):
-        return site.run.call(access.any_of(loops), site.again())
+        return site.run.call(any_of(loops), site.again())
     return unknown_call(site)

@@ -13,7 +13,7 @@ from leakcheck.flow.operations.iterations import iterating
 from leakcheck.flow.operations.unknown_calls import mark_of
 from leakcheck.flow.running.handlers import function, method
 from leakcheck.flow.running.run import Site
-from leakcheck.flow.state.drafts import ScoreDraft
+from leakcheck.flow.state.drafts import Scored
 from leakcheck.flow.state.paths import operand
 from leakcheck.flow.state.table import Table
 from leakcheck.flow.state.values import (
@@ -28,7 +28,7 @@ from leakcheck.flow.state.values import (
     Value,
     items_of,
 )
-from leakcheck.libraries.networks import best_weights, choice_by, examples, restore
+from leakcheck.libraries.networks import best_weights, choice_by, examples, restore, scaled_inside
 from leakcheck.libraries.torch.modes import evaluating
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader", "predict_dataloader")
@@ -60,9 +60,7 @@ def _loader(given: Value, stage: str, providers: list[Instance], site: Site) -> 
     return next((site.send(owner, hook) for owner in providers if _defines(owner, hook)), None)
 
 
-def _score(
-    module: Value, network: LibraryObject, stage: str, data: Bundle, site: Site
-) -> list[ScoreDraft]:
+def _score(module: Value, network: LibraryObject, stage: str, data: Bundle, site: Site) -> Unknown:
     """Follow the module's step on a batch, to see what it measures. The trainer reports that."""
     scores = network.model.scores if network.model else []
     before = len(scores)
@@ -79,9 +77,16 @@ def _score(
                 site.send(module, hook, outputs)
     if len(scores) == before or endings:  # which may measure more than could be followed
         learning.score_inputs(site, network, data, ["other"])
-    for score in scores[before:]:
-        score.place, score.via = site.place, site.run.via
-    return scores[before:]
+    logged, predictions = Unknown(), network.model.predicted if network.model else []
+    logged.scores = tuple(
+        Scored(score, each, None)
+        for each in predictions
+        for score in each.scores
+        if score in scores[before:]
+    )
+    learning.report_at(site, logged)
+    site.object.attrs.update(callback_metrics=logged, logged_metrics=logged)
+    return logged
 
 
 @method("network", "log log_dict")
@@ -114,12 +119,12 @@ def _fit(site: Site) -> None:
     providers = _providers(module, site)
     given = site.arg(1, "train_dataloaders", "train_dataloader")
     inputs, labels = examples(_loader(given, "train", providers, site) or Unknown(), None, site)
-    model = learning.fit(site, network, inputs, labels, continues=True)
+    model = learning.fit(site, network, scaled_inside(network, inputs), labels, continues=True)
     data = as_bundle(_loader(site.arg(2, "val_dataloaders"), "val", providers, site), site)
     if data is None:
         return
     held = as_table(data, site)
-    for score in _score(module, network, "validation", data, site):
+    for score, _, _ in _score(module, network, "validation", data, site).scores:
         score.watched = not algebra.overlap(model.rows, held.rows)
     callbacks = items_of(operand(trainer.kwargs.get("callbacks")))
     savers = [each for each in callbacks if getattr(each, "short_name", "") == "ModelCheckpoint"]
@@ -173,5 +178,4 @@ def _test(site: Site) -> Value:
         return Unknown()
     if site.name == "predict":
         return learning.predict(site, network, data)
-    _score(module, network, "validation" if stage == "val" else stage, data, site)
-    return Unknown()
+    return _score(module, network, "validation" if stage == "val" else stage, data, site)

@@ -29,6 +29,7 @@ from leakcheck.flow.state.values import (
     MISSING,
     Bundle,
     Instance,
+    Library,
     LibraryObject,
     Map,
     Range,
@@ -141,12 +142,14 @@ def _loader(site: Site) -> Value:
 
 @method("Instance", "__init__")
 def _own_loader(site: Site) -> Value:
-    """The project's subclass of a loader yields what it hands to its base class."""
-    loader = site.receiver_as(Instance)
-    if not any(meaning_of(base).handler is _loader for base in loader.cls.libraries):
-        return MISSING
-    loader.core.attrs["bundle"] = _loader(site)
-    return None
+    """The project's subclass of a loader or a dataset yields what it hands to its base class."""
+    own = site.receiver_as(Instance)
+    for base in own.cls.libraries:
+        handler = meaning_of(base).handler
+        if handler is _loader or (handler is _published and own.cls.find("__getitem__") is MISSING):
+            own.core.attrs["bundle"] = site.call(Library(base), *site.args, **site.kwargs)
+            return None
+    return MISSING
 
 
 def _drawn_by(sampler: Value, data: Bundle, site: Site) -> Value:

@@ -67,8 +67,10 @@ _on_roomy_stack.__code__ = _on_roomy_stack.__code__.replace(co_stacksize=2**17)
 def _runs(entries: Sequence[Path], shared: Shared) -> dict[Path, Interpreter]:
     in_stages = sorted(entries, key=partial(_likely_stage, shared.files))
     runs = {entry: _run(entry, shared.seen_by(entry)) for entry in in_stages}
+    order: list[Path] = []
     for _ in range(MAX_ROUNDS):
-        if not (order := _better_order(runs, shared.storage)):
+        earlier, order = order, _better_order(runs, shared.storage)
+        if not order or order == earlier:  # in a cycle, some reader always comes too soon
             break
         shared.storage.forget(set(order))
         for entry in order:
@@ -81,13 +83,17 @@ def _runs(entries: Sequence[Path], shared: Shared) -> dict[Path, Interpreter]:
 
 
 def _likely_stage(files: Files, entry: Path) -> int:
-    """Preparing, training, then the rest. A good guess saves running scripts twice."""
+    """Generating, preparing, training, then the rest. A good guess saves running scripts twice."""
     code = files.code(entry)
     text = "".join(cell.source for cell in code.cells) if code else ""
     if "load_state_dict(" in text and "optim" not in text:
         return 3  # it tests a checkpoint
-    writes = any(word in text for word in (".to_csv(", ".to_parquet(", "dump(", ".save"))
-    return 2 if not writes else int(".fit(" in text or ".predict(" in text)
+    writes_table = ".to_csv(" in text or ".to_parquet(" in text
+    if not (writes_table or "dump(" in text or ".save" in text):
+        return 2
+    if ".fit(" in text or ".predict(" in text:
+        return 1
+    return -1 if writes_table and not any(word in text for word in ("read_", ".load")) else 0
 
 
 def _run(entry: Path, shared: Shared) -> Interpreter:

@@ -40,6 +40,7 @@ from leakcheck.flow.state.values import (
 )
 
 _RECORDS = (".json", ".jsonl", ".ndjson")
+_UNTOLD = "<a table that is fitted or resampled, and saved at a path that is not known>"
 
 
 def _path_of(file: Value) -> Value:
@@ -89,6 +90,9 @@ def save(path: Value, value: Value, site: Site) -> Address:
             pattern = "*".join(map(glob.escape, address.text.split(HOLE)[::2]))
             run.shared.storage.unnamed[pattern] = unknown_step(site.place, reason)
             run.shared.footprint.patterns.add(pattern)
+    if HOLE in address.text and is_data and isinstance(value, Table) and _can_leak(value):
+        reason = "another script may read the table that is saved here; write out both paths"
+        hand_over(_UNTOLD, unknown_step(site.place, reason), site)
     via = frozenset(place.path for place in (*run.via, site.place)) - {run.entry}
     run.shared.save(Saved(address, run.entry, isinstance(value, Table), via))
     for part in value.items.values() if isinstance(value, Map) else [value]:
@@ -97,6 +101,10 @@ def save(path: Value, value: Value, site: Site) -> Address:
             run.written[also] = Map({"weights": part})
             run.shared.save(Saved(address_of(also, site, True), run.entry, False, via))
     return address
+
+
+def _can_leak(table: Table) -> bool:
+    return any(step.learns for step in table.steps) or any(table.rows.events(Resample))
 
 
 def weights_path(network: str, is_chosen: bool) -> str:
@@ -131,6 +139,10 @@ def _outside_changes(address: Address, site: Site) -> tuple[UnknownStep, ...]:
     marks += (saved.mark for saved in writers if saved.mark)
     if address.text in run.written or not (address.located and address.located.exists):
         marks += blend(run.singletons.get("program")).marks
+    if HOLE in address.text and not address.tail and len(writers) != 1:
+        untold = address_of(_UNTOLD, site)
+        run.shared.storage.loaded[run.entry].append(untold)
+        marks += (s.mark for s in run.shared.writers(untold) if s.mark and s.entry != run.entry)
     if not writers and not (address.located and address.located.exists):
         unnamed = run.shared.storage.unnamed.items()
         marks += (mark for pattern, mark in unnamed if fnmatchcase(address.text, pattern))

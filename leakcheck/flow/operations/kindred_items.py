@@ -72,6 +72,36 @@ def with_kin(value: Value, into: Seq | Table, site: Site) -> Value:
     return _marked(value, recording.event)
 
 
+def makes_negatives(loop: ast.AST) -> bool:
+    """Whether a pass adds examples of two written-out classes, which are no copies of one row."""
+    classes: dict[str, tuple[object, ...]] = {}
+    pending = [loop]
+    while pending:
+        match node := pending.pop():
+            case ast.If(_, body):  # no pass takes both branches
+                pending += body
+            case ast.Call(ast.Attribute(into, "append" | "extend"), [item]):
+                if (found := _numbers(item)) and classes.setdefault(ast.dump(into), found) != found:
+                    return True
+            case _:
+                pending += ast.iter_child_nodes(node)
+    return False
+
+
+def _numbers(item: ast.expr) -> tuple[object, ...]:
+    """Those that are the item, or one of its fields."""
+    match item:
+        case ast.Constant(int(number) | float(number)):
+            return (number,)
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
+            return (-number,)
+        case ast.BinOp(ast.List() as repeated, ast.Mult()):
+            return _numbers(repeated)
+        case ast.List(fields) | ast.Tuple(fields) | ast.Dict(_, fields):
+            return tuple(number for each in fields for number in _numbers(each))
+    return ()
+
+
 def _event(site: Site, kin: str, maker: str) -> Resample:
     return Resample(site.unique(), site.place, Call(maker), via=site.run.via, kin=kin)
 

@@ -16,7 +16,7 @@ from leakcheck.flow.operations import (
 from leakcheck.flow.operations.batch_values import note_gathering
 from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.operations.example_objects import as_example
-from leakcheck.flow.operations.kindred_items import with_kin
+from leakcheck.flow.operations.kindred_items import makes_negatives, with_kin
 from leakcheck.flow.operations.passes import is_within_row
 from leakcheck.flow.operations.row_filters import (
     cleaned,
@@ -111,10 +111,11 @@ def _append_rows(site: Site) -> None:
         is_row, new = new.kind == "row", row_table(new, site)
         rows, filling = site.table, (site.run.repeating(), site.node)
         # A second statement that adds the loop's own row again adds a copy of it.
-        again = rows.detail and rows.detail[0] is filling[0] and rows.detail[1] is not filling[1]
+        loop, statement, *_ = rows.detail or (None, site.node)
+        again = statement is not site.node and loop in (filling[0], *site.run.loops)
         again = again and {*new.rows.events(Resample)} <= {*rows.rows.events(Resample)}
         if again and is_row and not new.predictions and algebra.covers(rows.rows, new.rows):
-            new = copied(new, site)
+            new = new if loop and makes_negatives(loop.node) else copied(new, site)
         indexing.update(rows, stacked([rows, new]).but(detail=filling))
 
 

@@ -144,8 +144,9 @@ def firefox(tmp_path):
     driver.cleanup()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running, which must end before any asyncio test starts."""
     executable = installed("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 

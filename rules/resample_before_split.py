@@ -72,7 +72,7 @@ def check(project: Project) -> Iterator[Finding]:
             for event in before:
                 what = "adds rows before the split, so that copies land on both sides"
                 yield _finding(model, trial, event, what)
-            for event in holdout.oversampling(trial.rows):
+            for event in holdout.oversampling(model, trial.rows):
                 if event not in before and trial.score:
                     yield _finding(model, trial, event, "adds rows to the held-out side")
 

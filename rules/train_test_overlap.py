@@ -183,7 +183,7 @@ def _in_code(model: Model) -> Iterator[Finding]:
         if not model.has_known_scores and algebra.same(model.rows, score.rows):
             continue  # or beside one that may be held out
         split = holdout.meant_apart(model, score.rows)
-        if split and not any(holdout.oversampling(score.rows)):
+        if split and not any(holdout.oversampling(model, score.rows)):
             edit_at = None
             if any(side.split.folds and side.place == split for side in model.rows.events(Side)):
                 how, advice = "in an earlier fold", "make a new model for each fold"

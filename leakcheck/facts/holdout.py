@@ -176,7 +176,15 @@ def copies_on_both_sides(model: Model, rows: Rows) -> Iterator[Resample]:
     """The resampling that put copies or blends of training rows among these rows."""
     for found in algebra.divisions(model.rows, rows):
         if not isinstance(found.event, Where) and not found.grouped:
-            yield from (e for e in found.before if isinstance(e, Resample) and e.adds and not e.kin)
+            made = (event for event in found.before if isinstance(event, Resample))
+            yield from (event for event in made if _adds_copies(model, event))
+
+
+def _adds_copies(model: Model, event: Resample) -> bool:
+    """A number that differs makes a row a negative, unless the label comes from the data."""
+    label = model.label
+    is_read = label and (label.origin or any(isinstance(name, str) for name in label.inputs))
+    return event.adds and not event.kin and not (event.renumbers and not is_read)
 
 
 def kin_on_both_sides(model: Model, rows: Rows) -> Iterator[tuple[Resample, Place]]:
@@ -186,11 +194,11 @@ def kin_on_both_sides(model: Model, rows: Rows) -> Iterator[tuple[Resample, Plac
         yield from ((event, found.place) for event in made if found.random)
 
 
-def oversampling(rows: Rows) -> Iterator[Resample]:
+def oversampling(model: Model, rows: Rows) -> Iterator[Resample]:
     """The resampling that changed these rows' class shares. A bootstrap of them all does not."""
     for part in rows.parts:
         for index, event in enumerate(part.history):
-            if isinstance(event, Resample) and event.adds and not event.kin:
+            if isinstance(event, Resample) and _adds_copies(model, event):
                 of_a_class = index > 0 and isinstance(part.history[index - 1], Where)
                 if of_a_class or event.call.name.startswith("imblearn"):
                     yield event

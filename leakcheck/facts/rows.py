@@ -156,6 +156,7 @@ class Resample:
     adds: bool = field(default=True, compare=False)
     via: tuple[Place, ...] = field(default=(), compare=False)  # the calls that lead to `place`
     kin: str = field(default="", compare=False)  # the rows are `parts` of recordings, or `pairs`
+    renumbers: bool = field(default=False, compare=False)  # one written-out number differs in them
 
 
 class Draw(NamedTuple):

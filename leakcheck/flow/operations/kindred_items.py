@@ -72,16 +72,16 @@ def with_kin(value: Value, into: Seq | Table, site: Site) -> Value:
     return _marked(value, recording.event)
 
 
-def makes_negatives(loop: ast.AST) -> bool:
-    """Whether a pass adds examples of two written-out classes, which are no copies of one row."""
-    classes: dict[str, tuple[object, ...]] = {}
+def adds_unlike_numbers(loop: ast.AST) -> bool:
+    """Whether a pass gives one list two written-out numbers, as of a row and its negatives."""
+    firsts: dict[str, tuple[object, ...]] = {}
     pending = [loop]
     while pending:
         match node := pending.pop():
             case ast.If(_, body):  # no pass takes both branches
                 pending += body
             case ast.Call(ast.Attribute(into, "append" | "extend"), [item]):
-                if (found := _numbers(item)) and classes.setdefault(ast.dump(into), found) != found:
+                if (found := _numbers(item)) and firsts.setdefault(ast.dump(into), found) != found:
                     return True
             case _:
                 pending += ast.iter_child_nodes(node)

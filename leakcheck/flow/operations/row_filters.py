@@ -391,11 +391,10 @@ def shuffled(table: Table, site: Site, seed: Value = None, key: Hashable = None)
     return narrowed(table, Reorder(key or site.unique(), site.place, stream=stream))
 
 
-def copied(table: Table, site: Site) -> Table:
+def copied(table: Table, site: Site, renumbers: bool = False) -> Table:
     """Further copies of these rows, perhaps altered."""
-    return narrowed(
-        table, Resample(site.unique(), site.place, Call(site.name or "*"), via=site.run.via)
-    )
+    call, via = Call(site.name or "*"), site.run.via
+    return narrowed(table, Resample(site.unique(), site.place, call, via=via, renumbers=renumbers))
 
 
 def stack_rows(tables: list[Table], site: Site) -> Table:

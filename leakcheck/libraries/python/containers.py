@@ -16,7 +16,7 @@ from leakcheck.flow.operations import (
 from leakcheck.flow.operations.batch_values import note_gathering
 from leakcheck.flow.operations.coercion import known_table, map_tables, row_table, tables_in
 from leakcheck.flow.operations.example_objects import as_example
-from leakcheck.flow.operations.kindred_items import makes_negatives, with_kin
+from leakcheck.flow.operations.kindred_items import adds_unlike_numbers, with_kin
 from leakcheck.flow.operations.passes import is_within_row
 from leakcheck.flow.operations.row_filters import (
     cleaned,
@@ -115,7 +115,7 @@ def _append_rows(site: Site) -> None:
         again = statement is not site.node and loop in (filling[0], *site.run.loops)
         again = again and {*new.rows.events(Resample)} <= {*rows.rows.events(Resample)}
         if again and is_row and not new.predictions and algebra.covers(rows.rows, new.rows):
-            new = new if loop and makes_negatives(loop.node) else copied(new, site)
+            new = copied(new, site, renumbers=loop is not None and adds_unlike_numbers(loop.node))
         indexing.update(rows, stacked([rows, new]).but(detail=filling))
 
 
